@@ -1,0 +1,87 @@
+import type { SourceChart } from './chart.ts';
+import type { Place } from './problem.ts';
+import type { Setting } from './setting.ts';
+
+export const API_VERSION = 'application.epinio.io/v1';
+
+/** Where Epinio finds the Helm chart. An empty `helmRepo` makes `helmChart` a tarball URL. */
+export interface Location {
+  helmChart: string;
+  helmRepo: string;
+}
+
+/** An AppChart's `spec`, with absent fields empty. */
+export interface AppChartSpec extends Location {
+  description: string;
+  shortDescription: string;
+  values: Record<string, string>;
+  settings: Record<string, Setting>;
+}
+
+/** What chartsync records on each AppChart that it writes. */
+export interface Marks {
+  /** Empty when the repository had no remote and no `--owner`. */
+  owner: string;
+  /** The spec's file, or the folder of a chart that has no spec. */
+  source: string;
+  commit?: string;
+  /** The content digest of a pushed chart. */
+  digest?: string;
+  /** The digest of the OCI manifest that held that content, so that one HEAD request can vouch for it. */
+  manifest?: string;
+  keep?: boolean;
+  /** The declared name, on an AppChart that the `versioned` policy named. */
+  versionOf?: string;
+  /** The AppChart became external, and the tags of its pushed chart are still to be removed. */
+  cleanup?: boolean;
+  /** The keys that the repository declared, which tell a dropped one from one that others added. */
+  labelKeys?: string[];
+  annotationKeys?: string[];
+}
+
+export interface AppChart {
+  name: string;
+  spec: AppChartSpec;
+  labels: Record<string, string>;
+  /** Without the annotations that hold the marks. */
+  annotations: Record<string, string>;
+}
+
+export interface LiveAppChart extends AppChart {
+  marks?: Marks;
+  /** Why this AppChart can never be taken over, such as `belongs to the Helm release epinio`. */
+  untouchable?: string;
+  /** Changes whenever the object does; the precondition of every write. */
+  revision: string;
+  /** Apps that this identity cannot list may use it. */
+  hiddenUsers?: boolean;
+}
+
+export const IN_USE_POLICIES = ['block', 'update', 'versioned'] as const;
+export type InUsePolicy = (typeof IN_USE_POLICIES)[number];
+
+/** An AppChart as the repository declares it. A pushed one has a `chart`, and no location until a target gives one. */
+export interface DeclaredAppChart extends AppChart {
+  chart?: SourceChart;
+  source: string;
+  place: Place;
+  inUse: InUsePolicy;
+  keep: boolean;
+  versionOf?: string;
+  /** Ids of the `check` rules that are off for this chart. */
+  skippedRules: string[];
+}
+
+export interface App {
+  namespace: string;
+  name: string;
+  /** The name of its AppChart. */
+  chart: string;
+  settings: Record<string, string>;
+  /** As Epinio stores them: `domain` or `domain/path`. */
+  routes: string[];
+}
+
+export function appId(app: App): string {
+  return `${app.namespace}/${app.name}`;
+}

@@ -1,0 +1,41 @@
+export interface ChartDependency {
+  name: string;
+  version?: string;
+  repository?: string;
+  alias?: string;
+  [field: string]: unknown;
+}
+
+/** Chart.yaml as Helm sees it: known fields only, typed as Helm types them, empty ones left out. */
+export interface ChartMetadata {
+  apiVersion: string;
+  name: string;
+  version: string;
+  type?: string;
+  description?: string;
+  annotations?: Record<string, string>;
+  dependencies?: ChartDependency[];
+  [field: string]: unknown;
+}
+
+/** A whole Helm chart in memory. */
+export interface Chart {
+  metadata: ChartMetadata;
+  /** By path from the chart's root, with forward slashes. Subcharts are unpacked under `charts/`. */
+  files: ReadonlyMap<string, Buffer>;
+}
+
+/** A chart folder of the repository. Its bytes are read on demand, so that memory does not grow with the repository. */
+export interface SourceChart {
+  /** Relative to the repository's root; `.` for the root itself. */
+  directory: string;
+  metadata: ChartMetadata;
+  digest: string;
+  /** The size of its files, in bytes. */
+  size: number;
+  /** Fails if the folder no longer has the digest that was planned. */
+  load(): Promise<Chart>;
+}
+
+/** Epinio's limit on a pushed archive. */
+export const MAX_ARCHIVE_BYTES = 32 * 1024 * 1024;

@@ -1,0 +1,16 @@
+/** The first Epinio that deploys from an OCI registry, and so from a pushed chart. */
+export const FIRST_WITH_PUSH = '1.14.3';
+
+function releaseOf(version: string): number[] | undefined {
+  return /^v?(\d+)\.(\d+)\.(\d+)/.exec(version)?.slice(1).map(Number);
+}
+
+/** False when the version is not known. A release candidate counts as its release. */
+export function isKnownOlder(version: string | undefined, than: string): boolean {
+  const actual = releaseOf(version ?? '');
+  const wanted = releaseOf(than);
+  // Development builds report 0.0.0.
+  if (!actual || !wanted || actual.every((part) => part === 0)) return false;
+  const differences = actual.map((part, index) => part - (wanted[index] ?? 0));
+  return (differences.find((difference) => difference !== 0) ?? 0) < 0;
+}

@@ -1,0 +1,93 @@
+import type { Problem } from './problem.ts';
+
+export const ACTIONS = ['create', 'update', 'replace', 'delete', 'kept', 'unchanged', 'blocked'] as const;
+export type Action = (typeof ACTIONS)[number];
+
+export const OUTCOMES = ['done', 'failed', 'skipped'] as const;
+export type Outcome = (typeof OUTCOMES)[number];
+
+export type Edit = 'added' | 'changed' | 'removed';
+
+export interface FieldChange {
+  /** Such as `description`, `settings.replicas` or `values.token`. */
+  field: string;
+  edit: Edit;
+  from?: string;
+  to?: string;
+  /** `from` and `to` are left out, unless `--show-values` is on. */
+  secret?: boolean;
+}
+
+export interface FileChange {
+  /** From the chart's root. */
+  path: string;
+  edit: Edit;
+  /** Unified hunks, from the first `@@`. */
+  diff?: string;
+  /** Why there is no diff, such as `binary` or `only line ends differ`. */
+  note?: string;
+}
+
+/** Apps whose next deploy changes in the same way. */
+export interface ImpactGroup {
+  /** As `namespace/name`. */
+  apps: string[];
+  /** A unified diff of the rendered objects; empty when they stay the same. */
+  diff: string;
+  /** Why their next deploy would fail or lose data. Never holds a value, even with `--show-values`. */
+  breaking: string[];
+  /** What a reviewer should notice, such as new RBAC. */
+  notes: string[];
+}
+
+export interface Impact {
+  groups: ImpactGroup[];
+  /** Why old and new could not be rendered side by side. */
+  notCompared?: string;
+}
+
+export interface Change {
+  name: string;
+  action: Action;
+  /** Whether a chart's bytes move to the registry. */
+  push: boolean;
+  reasons: string[];
+  /** As `namespace/name`. */
+  usedBy: string[];
+  source?: string;
+  fields: FieldChange[];
+  files: FileChange[];
+  impact?: Impact;
+  outcome?: Outcome;
+  /** Why it failed or was skipped, or a warning about one that was done. */
+  detail?: string;
+}
+
+export const TARGET_KINDS = ['cluster', 'epinio', 'directory', 'revision'] as const;
+
+export interface TargetName {
+  kind: (typeof TARGET_KINDS)[number];
+  /** For people, and the same in every run against that target: `namespace epinio at https://…`. No credentials. */
+  name: string;
+}
+
+export interface Plan {
+  formatVersion: 1;
+  command: 'plan' | 'apply' | 'check';
+  /** Absent for `check`, and when the run ended before it reached a target. */
+  target?: TargetName;
+  owner?: string;
+  commit?: string;
+  changes: Change[];
+  problems: Problem[];
+  /** What this run could not see or did not do. */
+  notes: string[];
+  /** The AppCharts that `check` looked at. */
+  checked?: string[];
+}
+
+const WRITING_ACTIONS: readonly Action[] = ['create', 'update', 'replace', 'delete'];
+
+export function writes(change: Change): boolean {
+  return WRITING_ACTIONS.includes(change.action);
+}

@@ -1,0 +1,66 @@
+export const SETTING_TYPES = ['string', 'bool', 'integer', 'number'] as const;
+
+/** A value that developers may set on their app. `type` is any text, since a live AppChart can hold any. */
+export interface Setting {
+  type: string;
+  minimum?: string;
+  maximum?: string;
+  enum?: string[];
+}
+
+export type SettingValue = string | boolean | number | bigint;
+
+/** `refused` never quotes the app's value, which may be a secret. */
+export type SettingResult = { value: SettingValue } | { refused: string };
+
+const TRUE = ['1', 't', 'T', 'TRUE', 'true', 'True'];
+const FALSE = ['0', 'f', 'F', 'FALSE', 'false', 'False'];
+
+/** Reads a number as Go's `strconv.ParseFloat` does, which Epinio uses; hexadecimal floats are not read. */
+export function parseNumber(text: string): number | undefined {
+  if (/^[+-]?inf(inity)?$/i.test(text)) return text.startsWith('-') ? -Infinity : Infinity;
+  if (/^nan$/i.test(text)) return Number.NaN;
+  if (!/^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(text)) return undefined;
+  return Number.isFinite(Number(text)) ? Number(text) : undefined;
+}
+
+function parseInteger(text: string): bigint | undefined {
+  if (!/^[+-]?\d+$/.test(text)) return undefined;
+  const value = BigInt(text);
+  return BigInt.asIntN(64, value) === value ? value : undefined;
+}
+
+function withinBounds(value: number | bigint, { minimum, maximum }: Setting): SettingResult {
+  const lowest = minimum ? parseNumber(minimum) : -Infinity;
+  const highest = maximum ? parseNumber(maximum) : Infinity;
+  if (lowest === undefined || highest === undefined) return { refused: 'has a bound that is not a number' };
+  if (Number(value) < lowest) return { refused: `is below the minimum ${minimum}` };
+  if (Number(value) > highest) return { refused: `is above the maximum ${maximum}` };
+  return { value };
+}
+
+/** Validates and types an app's setting as Epinio does at each deploy. Epinio applies `enum` to strings only. */
+export function readSetting(settings: Record<string, Setting>, name: string, text: string): SettingResult {
+  const setting = Object.hasOwn(settings, name) ? settings[name] : undefined;
+  if (!setting) return { refused: 'is not declared' };
+  switch (setting.type) {
+    case 'string':
+      return !setting.enum?.length || setting.enum.includes(text)
+        ? { value: text }
+        : { refused: `is not one of ${setting.enum.join(', ')}` };
+    case 'bool':
+      return TRUE.includes(text) || FALSE.includes(text)
+        ? { value: TRUE.includes(text) }
+        : { refused: 'is not a bool' };
+    case 'integer': {
+      const value = parseInteger(text);
+      return value === undefined ? { refused: 'is not an integer' } : withinBounds(value, setting);
+    }
+    case 'number': {
+      const value = parseNumber(text);
+      return value === undefined ? { refused: 'is not a number' } : withinBounds(value, setting);
+    }
+    default:
+      return { refused: `has the unknown type "${setting.type}"` };
+  }
+}

@@ -1,0 +1,91 @@
+import type { App, AppChart, LiveAppChart, Marks } from './appchart.ts';
+import type { Chart } from './chart.ts';
+import type { Action, TargetName } from './plan.ts';
+
+/** What a target cannot do, as data, so that the planner need not know which target it has. */
+export interface Limits {
+  /** It refuses to change the chart or location of an AppChart that apps use. */
+  fixedWhileInUse?: boolean;
+  /** It neither shows nor sets labels and annotations. */
+  noMetadata?: boolean;
+  /** It deletes and creates an AppChart to clear `helmRepo`, or to go between pushed and external. */
+  recreatesToMove?: boolean;
+  /** It stands for no real installation, so external charts are not contacted. */
+  neverProbes?: boolean;
+}
+
+export interface Installation {
+  appCharts: LiveAppChart[];
+  apps: App[];
+  /** Why apps could not be listed. Every AppChart then counts as in use. */
+  appsUnknown?: string;
+  /** `helmRepo` of pushed charts, or why it is not known. External AppCharts work without it. */
+  registry: { url: string } | { unknown: string };
+  epinioVersion?: string;
+  limits: Limits;
+  /** What this target cannot see, for the plan to say. */
+  notes: string[];
+}
+
+/** What the target holds under one AppChart's name and one version. */
+export type StoredChart =
+  | { state: 'absent' }
+  /** `digest` is absent when what is stored is not a readable chart. */
+  | { state: 'present'; digest?: string; manifest?: string }
+  /** 401 or 403 from a registry that also answers so for a repository that does not exist yet. */
+  | { state: 'denied'; reason: string }
+  /** The read failed, or nothing can ever be stored under that name. */
+  | { state: 'unknown'; reason: string };
+
+/** Creates or changes one AppChart. */
+export interface Put {
+  /** Whole, with the labels and annotations of others merged in. */
+  appChart: AppChart;
+  /** With `chart`, the target adds `manifest` once it is stored. */
+  marks: Marks;
+  /** What the plan saw. The write fails if the target holds anything else. */
+  live?: LiveAppChart;
+  /** To store before the AppChart points at it. */
+  chart?: Chart;
+  /** What the plan saw under the chart's version. The push fails if other content has appeared there since. */
+  stored?: StoredChart;
+  /** Remove the tags of the formerly pushed chart, once the AppChart points elsewhere. */
+  removeTags?: boolean;
+}
+
+export interface Removal {
+  live: LiveAppChart;
+  removeTags: boolean;
+}
+
+export interface WriteResult {
+  warning?: string;
+}
+
+export interface Lock {
+  /** Throws when the lock has been lost. Asked before each change. */
+  assertHeld(): void;
+  release(): Promise<void>;
+}
+
+/** One way to reach an installation. Failures are thrown as `UserError`s unless a type here has room for them. */
+export interface Target {
+  readonly name: TargetName;
+  observe(): Promise<Installation>;
+  /** Costs one request when `live` has marks that still vouch for the stored chart. */
+  inspect(name: string, version: string, live: LiveAppChart | undefined): Promise<StoredChart>;
+  /** Undefined when the chart is absent, or this target cannot show charts. */
+  pull(name: string, version: string): Promise<Chart | undefined>;
+  /** A fresh look at who uses an AppChart, as `namespace/name`. Throws when that cannot be known. */
+  usersOf(name: string): Promise<string[]>;
+  /** Runs once before the first write, and throws if the writes cannot work. */
+  prepare?(): Promise<void>;
+  put(put: Put): Promise<WriteResult>;
+  /** An AppChart that is already gone is a success. */
+  remove(removal: Removal): Promise<WriteResult>;
+  /** Keeps other applies out until released. */
+  lock?(): Promise<Lock>;
+  /** Leaves word of a finished change where operators look for it. Never throws. */
+  announce?(name: string, action: Action, message: string): Promise<void>;
+  close(): Promise<void>;
+}
