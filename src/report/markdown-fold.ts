@@ -1,0 +1,73 @@
+import type { Change, FieldChange, FileChange, Impact, ImpactGroup } from '../model/plan.ts';
+import { bullets, diff, firstOf, type Limits, message, names } from './markdown-limits.ts';
+import { code, htmlCode, paragraphs } from './markdown-text.ts';
+
+export function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
+}
+
+export function fold(summaryHtml: string, body: string): string {
+  return paragraphs(`<details><summary>${summaryHtml}</summary>`, body, '</details>');
+}
+
+function fieldLines({ field, edit, from, to, secret }: FieldChange): string[] {
+  const line = (sign: string, value: string) => `${sign} ${field}: ${value}`.replaceAll('\n', `\n${sign}   `);
+  if (from === undefined && to === undefined) {
+    return [line({ added: '+', changed: '!', removed: '-' }[edit], secret ? `(hidden, ${edit})` : `(${edit})`)];
+  }
+  return [...(from === undefined ? [] : [line('-', from)]), ...(to === undefined ? [] : [line('+', to)])];
+}
+
+function filePart(file: FileChange, limits: Limits): string {
+  return `${code(file.path)} ${file.edit}${file.note ? ` (${message(file.note, limits)})` : ''}`;
+}
+
+function groupPart(group: ImpactGroup, limits: Limits): string {
+  return paragraphs(
+    `${names(group.apps, limits.entries)}${group.diff || group.breaking.length > 0 ? '' : ': the same objects as now'}`,
+    [
+      bullets(group.breaking, limits.entries, (cause) => `**Breaking:** ${message(cause, limits)}`),
+      bullets(group.notes, limits.entries, (note) => message(note, limits)),
+    ]
+      .filter(Boolean)
+      .join('\n'),
+    group.diff && diff(group.diff, limits),
+  );
+}
+
+function impactPart({ groups, notCompared }: Impact, limits: Limits): string {
+  const breakingFirst = groups.toSorted((a, b) => Math.sign(b.breaking.length) - Math.sign(a.breaking.length));
+  return paragraphs(
+    '**Effect on apps.** Nothing rolls until each app next deploys.',
+    notCompared && `Not compared: ${message(notCompared, limits)}`,
+    ...firstOf(breakingFirst, limits.parts, (group) => groupPart(group, limits)),
+  );
+}
+
+export function hasDetails({ fields, files, impact, usedBy, action }: Change): boolean {
+  return fields.length + files.length > 0 || impact !== undefined || (action !== 'unchanged' && usedBy.length > 0);
+}
+
+/** One change's fields, files and effect on apps, folded away. */
+export function changeFold({ name, fields, files, impact, usedBy }: Change, limits: Limits): string {
+  const amounts = { field: fields.length, file: files.length, app: usedBy.length };
+  const contents = Object.entries(amounts).flatMap(([noun, amount]) => (amount > 0 ? count(amount, noun) : []));
+  return fold(
+    [htmlCode(name), contents.join(', ')].join(' '),
+    paragraphs(
+      fields.length > 0 && diff(fields.flatMap(fieldLines).join('\n'), limits),
+      ...firstOf(
+        files.filter((file) => file.diff),
+        limits.parts,
+        (file) => paragraphs(filePart(file, limits), diff(file.diff ?? '', limits)),
+      ),
+      bullets(
+        files.filter((file) => !file.diff),
+        limits.entries,
+        (file) => filePart(file, limits),
+      ),
+      usedBy.length > 0 && !impact?.groups.length && `Used by ${names(usedBy, limits.entries)}`,
+      impact && impactPart(impact, limits),
+    ),
+  );
+}

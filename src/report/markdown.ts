@@ -1,0 +1,130 @@
+import type { Action, Change, Outcome, Plan } from '../model/plan.ts';
+import { describePlace, type Problem } from '../model/problem.ts';
+import { changeFold, count, fold, hasDetails } from './markdown-fold.ts';
+import { bullets, firstOf, fittingLimits, type Limits, message, NO_LIMITS, names } from './markdown-limits.ts';
+import { code, paragraphs, prose } from './markdown-text.ts';
+import { tally } from './tally.ts';
+
+export interface MarkdownOptions {
+  /** In UTF-8 bytes, which are never fewer than the characters. */
+  maxLength?: number;
+  /** Trusted Markdown that completes "The whole plan is …". */
+  wholePlan?: string;
+}
+
+/** In the table's order, so that a cut table keeps what is hardest to undo. */
+const ACTION_LABELS: Record<Action, string> = {
+  blocked: '⛔ blocked',
+  delete: '🔴 delete',
+  replace: '🟠 replace',
+  update: '🟡 update',
+  create: '🟢 create',
+  kept: '⚪ kept',
+  unchanged: 'unchanged',
+};
+const OUTCOME_LABELS: Record<Outcome, string> = { done: 'done', failed: '**failed**', skipped: '**skipped**' };
+
+const ACTION_ORDER = Object.keys(ACTION_LABELS);
+const NAMED_APPS = 2;
+
+/** Rendered only if there is room for it. */
+type Entry = (limits: Limits) => string;
+
+function problemEntry(problem: Problem): Entry {
+  const place = describePlace(problem) || problem.chart;
+  return (limits) => `${place ? `${code(place)}: ` : ''}${message(problem.message, limits)} (${code(problem.rule)})`;
+}
+
+function changeEntry(change: Change, verb: string, causes: readonly string[]): Entry {
+  return (limits) => `${code(change.name)} ${verb}: ${message(causes.join('; '), limits)}`;
+}
+
+function blockersOf({ problems, changes }: Plan): Entry[] {
+  return [
+    ...problems.filter((problem) => problem.severity === 'error').map(problemEntry),
+    ...changes.flatMap((change) => {
+      if (change.outcome === 'failed') return changeEntry(change, 'failed', [change.detail ?? '']);
+      return change.action === 'blocked' ? changeEntry(change, 'is blocked', change.reasons) : [];
+    }),
+  ];
+}
+
+function warningsOf({ problems, changes }: Plan): Entry[] {
+  const allowedBreaks = changes.flatMap((change) => {
+    const causes = new Set(change.impact?.groups.flatMap((group) => group.breaking));
+    return change.action !== 'blocked' && causes.size > 0 ? changeEntry(change, '**breaks apps**', [...causes]) : [];
+  });
+  return [...allowedBreaks, ...problems.filter((problem) => problem.severity === 'warning').map(problemEntry)];
+}
+
+function section(title: string, entries: readonly Entry[], limit: number, limits: Limits): string | false {
+  const list = bullets(entries, limit, (entry) => entry(limits));
+  return entries.length > 0 && paragraphs(`#### ${title}`, list);
+}
+
+function context({ target, owner, commit }: Plan, limits: Limits): string {
+  const facts = [
+    target && `Target: ${message(target.name, limits)}`,
+    owner && `Owner: ${code(owner)}`,
+    commit && `Commit: ${code(commit.slice(0, 7))}`,
+  ];
+  return facts.filter(Boolean).join(' · ');
+}
+
+function table(changes: readonly Change[], limits: Limits): string {
+  const columns: Record<string, (change: Change) => string> = {
+    AppChart: ({ name }) => code(name),
+    Action: ({ action }) => ACTION_LABELS[action].replace(' ', '&nbsp;'),
+    Why: ({ action, reasons }) =>
+      action === 'blocked'
+        ? 'see above'
+        : firstOf(reasons, limits.entries, (reason) => message(reason, limits)).join('<br>'),
+  };
+  if (changes.some(({ usedBy }) => usedBy.length > 0)) {
+    columns['Used by'] = ({ usedBy }) =>
+      usedBy.length > NAMED_APPS ? count(usedBy.length, 'app') : names(usedBy, NAMED_APPS);
+  }
+  if (changes.some(({ outcome }) => outcome)) {
+    columns.Outcome = ({ outcome, detail }) =>
+      [outcome && OUTCOME_LABELS[outcome], detail && message(detail, limits)].filter(Boolean).join(': ');
+  }
+  const row = (cells: string[]) => `| ${cells.join(' | ')} |`;
+  const titles = Object.keys(columns);
+  const rows = firstOf(changes, limits.rows, (change) => row(Object.values(columns).map((cell) => cell(change))));
+  return [row(titles), row(titles.map(() => '---')), ...rows].join('\n');
+}
+
+function nameFold(summary: string, all: readonly string[], limits: Limits): string | false {
+  return all.length > 0 && fold(`${all.length} ${summary}`, names(all, limits.entries));
+}
+
+function render(plan: Plan, limits: Limits): string {
+  const changes = plan.changes
+    .filter(({ action }) => action !== 'unchanged')
+    .sort((a, b) => ACTION_ORDER.indexOf(a.action) - ACTION_ORDER.indexOf(b.action));
+  const unchanged = plan.changes.filter(({ action }) => action === 'unchanged').map(({ name }) => name);
+  const notes = plan.notes.map((note) => () => message(note, limits));
+  return paragraphs(
+    `### chartsync ${plan.command}: ${prose(tally(plan))}`,
+    context(plan, limits),
+    plan.target?.kind === 'revision' && '**The cluster was not consulted.**',
+    section('⛔ Blockers', blockersOf(plan), limits.blockers, limits),
+    changes.length > 0 && table(changes, limits),
+    ...firstOf(changes.filter(hasDetails), limits.folds, (change) => changeFold(change, limits)),
+    nameFold('unchanged', unchanged, limits),
+    nameFold('checked', plan.checked ?? [], limits),
+    section('Warnings', warningsOf(plan), limits.remarks, limits),
+    section('Notes', notes, limits.remarks, limits),
+  );
+}
+
+/** GitHub-flavoured Markdown. To fit `maxLength`, diffs are cut first and blockers last. */
+export function renderMarkdown(plan: Plan, options: MarkdownOptions = {}): string {
+  const { maxLength = Infinity, wholePlan = 'in the output of `--format json`' } = options;
+  const whole = `${render(plan, NO_LIMITS)}\n`;
+  if (Buffer.byteLength(whole) <= maxLength) return whole;
+  const notice = `**This report is cut to fit.** The whole plan is ${wholePlan}.\n`;
+  const renderCut = (limits: Limits) => paragraphs(render(plan, limits), notice);
+  const limits = fittingLimits(maxLength, renderCut);
+  return limits ? renderCut(limits) : notice;
+}
