@@ -1,0 +1,67 @@
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { needs, request, start, startEpinioStack, startProxy, waitFor } from '../support/index.js';
+import { kubeApi } from '../support/kube-api.js';
+
+describe('programs that tests start', () => {
+  test('end when the process that started them is killed', async () => {
+    const server =
+      'require("http").createServer((_, r) => r.end()).listen(0, "127.0.0.1", function () { console.log(this.address().port) })';
+    const parent = start(process.execPath, [
+      '--input-type=module',
+      '--eval',
+      `import { start } from ${JSON.stringify(new URL('../support/process.js', import.meta.url))};
+       start(process.execPath, ['--eval', ${JSON.stringify(server)}], { env: { HOME: process.env.HOME } }).child.stdout.pipe(process.stdout);`,
+    ]);
+    const url = `http://127.0.0.1:${await waitFor(() => parent.stdout.trim())}`;
+    const outcome = () =>
+      request(url).then(
+        ({ status }) => status,
+        ({ code }) => code,
+      );
+    expect(await outcome()).toBe(200);
+    await parent.stop();
+    await expect.poll(outcome).toBe('ECONNREFUSED');
+  });
+});
+
+needs('stack')('the servers that tests run against', () => {
+  let stack;
+  beforeAll(async () => {
+    stack = await startEpinioStack();
+  });
+  afterAll(() => stack?.stop());
+
+  test('the cluster knows tokens, service accounts and client certificates, and enforces RBAC', async () => {
+    const { cluster } = stack;
+    const as = async (token) => (await kubeApi({ ...cluster, token }).tryApi('GET', '/api/v1/secrets')).status;
+    expect(await as(cluster.tokens.admin)).toBe(200);
+    expect(await as(cluster.tokens.nobody)).toBe(403);
+    expect(await as(await cluster.serviceAccountToken('default', 'robot'))).toBe(403);
+    expect(await as('wrong')).toBe(401);
+    const { cert, key } = await cluster.clientCertificate('dana', ['system:masters']);
+    expect((await request(`${cluster.url}/api/v1/secrets`, { ca: cluster.ca, cert, key })).status).toBe(200);
+  });
+
+  test('a new installation starts with no AppCharts and no Apps', async () => {
+    const first = await stack.newInstallation();
+    await first.createAppChart('web', { helmChart: 'https://charts.example.com/web.tgz' });
+    await first.createApp({ name: 'shop', chart: 'web' });
+    const second = await stack.newInstallation();
+    expect((await first.appChart('web')).spec.helmChart).toBe('https://charts.example.com/web.tgz');
+    expect(await second.appChart('web')).toBeUndefined();
+    expect(await second.tags('web')).toEqual([]);
+    expect((await stack.cluster.api('GET', '/apis/application.epinio.io/v1/apps')).items).toEqual([]);
+  });
+
+  test('a proxy can lose the reply to a write that the registry served', async () => {
+    const { registry } = stack;
+    const proxy = await startProxy({ upstream: registry });
+    const path = '/v2/lost/blobs/uploads/';
+    expect((await registry.request('POST', `${proxy.url}${path}`)).headers.location).toContain(proxy.url);
+    proxy.intercept = async (_, forward) => (await forward()) && 'reset';
+    await expect(registry.request('POST', `${proxy.url}${path}`)).rejects.toThrow('socket hang up');
+    await proxy.stop();
+    expect(proxy.writes().map(({ status }) => status)).toEqual([202, 'reset']);
+    expect((await registry.requests()).filter((served) => served.path === path)).toHaveLength(2);
+  });
+});

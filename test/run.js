@@ -1,0 +1,28 @@
+// Installs what the tests need, then runs vitest with the given arguments.
+import { spawnSync } from 'node:child_process';
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { installTools } from './support/install-tools.js';
+import { ROOT } from './support/tools.js';
+
+function runOrExit(program, args) {
+  const { status, error } = spawnSync(program, args, { cwd: ROOT, stdio: 'inherit' });
+  if (error) console.error(`${program} could not be run: ${error.message}`);
+  if (status !== 0) process.exit(status ?? 1);
+}
+
+function packagesAreCurrent() {
+  const packagesIn = (file) => JSON.parse(readFileSync(join(ROOT, file), 'utf8')).packages;
+  if (!existsSync(join(ROOT, 'node_modules/.package-lock.json'))) return false;
+  const installed = packagesIn('node_modules/.package-lock.json');
+  return Object.entries(packagesIn('package-lock.json')).every(
+    ([path, { version, optional }]) =>
+      path === '' || (installed[path] ? installed[path].version === version : optional),
+  );
+}
+
+if (!packagesAreCurrent()) runOrExit('npm', ['ci', '--include=dev', '--no-audit', '--no-fund']);
+for (const [name, reason] of Object.entries(installTools())) {
+  console.error(`Could not fetch ${name}: ${reason}. Put it on PATH to run the suites that need it.`);
+}
+runOrExit(process.execPath, ['node_modules/vitest/vitest.mjs', 'run', ...process.argv.slice(2)]);

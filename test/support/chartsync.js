@@ -1,0 +1,53 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync, mkdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { runDir, tempDir } from './files.js';
+import { start, waitFor } from './process.js';
+import { onPath, ROOT } from './tools.js';
+
+/** The folder of a bundle of the current source. The first caller of a run builds it, and the others wait. */
+export async function bundleDir() {
+  const dir = join(runDir(), 'bundle');
+  const outcome = `${dir}.errors`;
+  if (claim(dir)) {
+    const built = spawnSync(process.execPath, [join(ROOT, 'scripts/bundle.js'), dir], { encoding: 'utf8' });
+    writeFileSync(`${outcome}.new`, built.status === 0 ? '' : `the bundle did not build\n${built.stderr}`);
+    renameSync(`${outcome}.new`, outcome);
+  }
+  await waitFor(() => existsSync(outcome), 'the bundle');
+  const errors = readFileSync(outcome, 'utf8');
+  if (errors) throw new Error(errors);
+  return dir;
+}
+
+function claim(dir) {
+  try {
+    mkdirSync(dir);
+    return true;
+  } catch (error) {
+    if (error.code === 'EEXIST') return false;
+    throw error;
+  }
+}
+
+/** A folder for PATH that holds exactly these programs, as `{ name: path }`. */
+export function pathWith(programs) {
+  const dir = tempDir('bin');
+  for (const [name, path] of Object.entries(programs)) if (path) symlinkSync(path, join(dir, name));
+  return dir;
+}
+
+/**
+ * Starts the bundle with its own HOME and only git, node and sh on PATH; `helm: tools.helm4` adds Helm.
+ * Gives what `start` gives: `child` for signals, the output so far, and `done`.
+ */
+export async function startChartsync(args, options = {}) {
+  const { cwd = tempDir('cwd'), env, input, helm, node = process.execPath, entry = 'cli.js' } = options;
+  const PATH = pathWith({ git: onPath('git')[0], sh: '/bin/sh', node, helm });
+  return start(node, [join(await bundleDir(), entry), ...args], { cwd, input, env: { PATH, ...env } });
+}
+
+/** Runs the bundle to its end, and gives `{ status, signal, stdout, stderr }`. */
+export async function chartsync(args, options) {
+  return (await startChartsync(args, options)).done;
+}
