@@ -1,0 +1,40 @@
+/** Every rule of `check`. An error is what breaks Epinio; docs/checks.md says why each exists. */
+export const SEVERITIES = {
+  render: 'error',
+  lint: 'error',
+  'object-invalid': 'error',
+  'object-duplicate': 'error',
+  'api-version': 'warning',
+  controller: 'error',
+  'controller-unknown': 'warning',
+  'controller-selector': 'error',
+  image: 'error',
+  'pod-identity': 'error',
+  'app-container': 'error',
+  'pod-label': 'warning',
+  'pod-annotation': 'warning',
+  replicas: 'warning',
+  env: 'warning',
+  'env-value': 'error',
+  configurations: 'warning',
+  restart: 'warning',
+  service: 'warning',
+  route: 'warning',
+  'ingress-route': 'error',
+  'ingress-backend': 'error',
+  'ingress-labels': 'warning',
+  'ingress-class': 'warning',
+  'route-tls': 'warning',
+  'setting-unread': 'warning',
+  'setting-undeclared': 'warning',
+  'setting-refused': 'warning',
+  'spread-min-domains': 'error',
+  'spread-max-skew': 'error',
+  'spread-selector': 'error',
+  'spread-rollout': 'warning',
+  'spread-zone': 'warning',
+} as const;
+
+export type RuleId = keyof typeof SEVERITIES;
+
+export const RULE_IDS: readonly string[] = Object.keys(SEVERITIES);
