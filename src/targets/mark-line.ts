@@ -1,0 +1,72 @@
+import type { Marks } from '../model/appchart.ts';
+
+// Epinio's API shows no annotations, so there the marks are the last line of the description:
+//   [chartsync v1] owner=git.example.com/acme/charts source="my charts/web" commit=4f2a… digest=v1:sha256:…
+
+const FORMAT_VERSION = 1;
+const HEADER = /^\[chartsync v(\d+)\]/;
+const PAIR = / (\w+)=("(?:[^"\\]|\\.)*"|[^\s"]+)/gy;
+
+export interface SplitDescription {
+  description: string;
+  marks?: Marks;
+  /** A push was begun, and its digest is not recorded yet. */
+  pushPending?: boolean;
+  untouchable?: string;
+}
+
+/** As JSON when it is no plain word, with all that could end a line or hide in one escaped. */
+function quote(text: string): string {
+  if (/^[\w./:@+~-]+$/.test(text)) return text;
+  const escaped = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return JSON.stringify(text).replace(/[\p{C}\p{Zl}\p{Zp}]/gu, (char) => char.split('').map(escaped).join(''));
+}
+
+function readPairs(text: string): Map<string, string> | undefined {
+  const pairs = [...text.matchAll(PAIR)];
+  if (pairs.map(([whole]) => whole).join('') !== text) return undefined;
+  try {
+    return new Map(pairs.map(([, key = '', value = '']) => [key, value.startsWith('"') ? JSON.parse(value) : value]));
+  } catch {
+    return undefined;
+  }
+}
+
+export function withMarkLine(description: string, marks: Marks, { pushPending = false } = {}): string {
+  const fields = {
+    owner: marks.owner,
+    source: marks.source,
+    commit: marks.commit,
+    versionOf: marks.versionOf,
+    keep: marks.keep ? 'true' : undefined,
+    ...(pushPending ? { push: 'pending' } : { digest: marks.digest }),
+  };
+  const pairs = Object.entries(fields).flatMap(([key, value]) => (value === undefined ? [] : `${key}=${quote(value)}`));
+  const line = [`[chartsync v${FORMAT_VERSION}]`, ...pairs].join(' ');
+  return description === '' ? line : `${description}\n${line}`;
+}
+
+/** A last line that only looks like marks stays part of the description, which leaves the AppChart nobody's. */
+export function splitMarkLine(text: string): SplitDescription {
+  // Editors and YAML block scalars add white space at the end.
+  const trimmed = text.trimEnd();
+  const lineBreak = trimmed.lastIndexOf('\n');
+  const line = trimmed.slice(lineBreak + 1);
+  const [header, version] = HEADER.exec(line) ?? [];
+  if (!header) return { description: text };
+  const description = text.slice(0, Math.max(lineBreak, 0));
+  if (Number(version) > FORMAT_VERSION) {
+    return { description, untouchable: `was written by a newer chartsync (format ${version}); upgrade chartsync` };
+  }
+
+  const fields = readPairs(line.slice(header.length));
+  const owner = fields?.get('owner');
+  const source = fields?.get('source');
+  if (!fields || owner === undefined || source === undefined) return { description: text };
+  const marks: Marks = { owner, source };
+  for (const key of ['commit', 'digest', 'versionOf'] as const) {
+    if (fields.has(key)) marks[key] = fields.get(key);
+  }
+  if (fields.get('keep') === 'true') marks.keep = true;
+  return { description, marks, ...(fields.get('push') === 'pending' && { pushPending: true }) };
+}
