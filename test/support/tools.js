@@ -23,7 +23,7 @@ export const PROGRAMS = {
     program: 'kubectl',
     folder: 'kubectl',
     conda: 'kubernetes-client=1.34',
-    version: [['version', '--client'], /v1\.3\d\./],
+    version: [['version', '--client'], /Client Version: v1\.3\d\.\d+\s/],
   },
   oras: { program: 'oras', folder: 'oras', conda: 'oras' },
   act: { program: 'act', folder: 'act', conda: 'act' },
