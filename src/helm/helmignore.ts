@@ -1,0 +1,76 @@
+import { error, type Problem, ProblemError } from '../model/problem.ts';
+import { decodeText } from '../yaml/parse.ts';
+import { compileGlob } from './glob.ts';
+import { assertNotUtf16 } from './helm-yaml.ts';
+
+const MAX_BYTES = 64 * 1024;
+
+export interface IgnoreRule {
+  text: string;
+  /** Absent for the rule that is built into Helm. */
+  line?: number;
+}
+
+/** Gives the first rule that hides a path. Hidden folders are not to be entered. */
+export type Ignore = (path: string, isFolder: boolean) => IgnoreRule | undefined;
+
+function compileRule(rule: IgnoreRule) {
+  const negated = rule.text.startsWith('!');
+  const foldersOnly = rule.text.endsWith('/');
+  const pattern = rule.text.slice(negated ? 1 : 0, foldersOnly ? -1 : undefined);
+  const anchored = pattern.includes('/');
+  const glob = compileGlob(pattern.replace(/^\/+/, ''));
+  return {
+    rule,
+    hides: (path: string[], base: string[], isFolder: boolean) =>
+      ((isFolder || !foldersOnly) && glob(anchored ? path : base) === true) !== negated,
+  };
+}
+
+const BUILT_IN = compileRule({ text: 'templates/.?*' });
+
+function faultOf(text: string): string | undefined {
+  if (text.includes('**')) {
+    return `Helm refuses ** in "${text}"; a pattern without a slash, such as *.md, already matches at any depth`;
+  }
+  // Helm tries each pattern on this one name, so a fault further along goes unnoticed.
+  if (compileGlob(text)([...'abc']) !== undefined) return undefined;
+  return `Helm refuses the pattern "${text}"; close each [ ], or write \\[ and \\\\ for the characters themselves`;
+}
+
+/** Helm's rules, which are not git's: see docs/packaging.md. */
+export function parseHelmignore(bytes: Buffer, file: string): Ignore {
+  assertNotUtf16(bytes, file);
+  if (bytes.length > MAX_BYTES) {
+    throw new ProblemError(
+      error('helmignore', `the file is larger than ${MAX_BYTES / 1024} KiB; use fewer rules`, { file }),
+    );
+  }
+  const rules = decodeText(bytes)
+    .split('\n')
+    .map((text, index) => ({ text: text.trim(), line: index + 1 }))
+    .filter(({ text }) => text !== '' && !text.startsWith('#'));
+  const problems = rules.flatMap(({ text, line }): Problem[] => {
+    const fault = faultOf(text);
+    return fault ? [error('helmignore', fault, { file, line })] : [];
+  });
+  if (problems.length > 0) throw new ProblemError(...problems);
+
+  const compiled = [...rules.map(compileRule), BUILT_IN];
+  return (path, isFolder) => {
+    const whole = [...path];
+    const base = whole.slice(whole.lastIndexOf('/') + 1);
+    return compiled.find(({ hides }) => hides(whole, base, isFolder))?.rule;
+  };
+}
+
+/** Says what a rule did, and why when that is a surprise. */
+export function describeHiding({ text }: IgnoreRule, what: string): string {
+  const fact = `the rule "${text}" hides ${what}`;
+  return text.startsWith('!')
+    ? `${fact}: in Helm, ! brings nothing back, and hides everything that does not match. Remove it, and list only what to leave out`
+    : `${fact}; remove the rule or make it narrower`;
+}
+
+/** A file of this name in `charts/` keeps the chart's .helmignore away from subcharts. Helm skips it. */
+export const AS_STORED = 'charts/.as-stored';

@@ -1,0 +1,123 @@
+// Files to and from a gzipped tar. The tar library is loaded on first use, since most plans need no archive.
+import { posix } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { createGunzip, createGzip } from 'node:zlib';
+import type { ReadEntry } from 'tar/read-entry';
+import { messageOf, UserError } from '../model/problem.ts';
+import { pathFault, withoutBom } from './content.ts';
+import { type Budget, FILE_TOO_LARGE, LimitError, MAX_FILE_BYTES } from './limits.ts';
+
+const BLOCK = 512;
+const CHUNK_BYTES = 64 * 1024;
+/** What headers and padding may add to each entry, and to the archive. */
+const ENTRY_OVERHEAD = 8 * BLOCK;
+const ARCHIVE_OVERHEAD = 1024 * 1024;
+const GZIP_SYSTEM = { offset: 9, unknown: 255 };
+
+async function* tarChunks(files: Iterable<[string, Buffer]>): AsyncGenerator<Buffer> {
+  const [{ Header }, { Pax }] = await Promise.all([import('tar/header'), import('tar/pax')]);
+  // Each write to zlib is a trip to another thread, so small pieces travel together.
+  let pieces: Buffer[] = [];
+  let size = 0;
+  for (const [path, bytes] of files) {
+    const block = Buffer.alloc(BLOCK);
+    const header = new Header({
+      path,
+      type: 'File',
+      size: bytes.length,
+      mode: 0o644,
+      uid: 0,
+      gid: 0,
+      mtime: new Date(0),
+    });
+    if (header.encode(block)) pieces.push(new Pax({ path }).encode());
+    pieces.push(block);
+    size += BLOCK + bytes.length;
+    if (size < CHUNK_BYTES) pieces.push(bytes);
+    else {
+      yield* [Buffer.concat(pieces), bytes];
+      pieces = [];
+      size = 0;
+    }
+    pieces.push(Buffer.alloc(-bytes.length & (BLOCK - 1)));
+  }
+  yield Buffer.concat([...pieces, Buffer.alloc(2 * BLOCK)]);
+}
+
+export async function writeTarball(files: Iterable<[string, Buffer]>): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  await pipeline(tarChunks(files), createGzip({ chunkSize: CHUNK_BYTES }), async (gzip: AsyncIterable<Buffer>) => {
+    for await (const chunk of gzip) chunks.push(chunk);
+  });
+  const archive = Buffer.concat(chunks);
+  archive[GZIP_SYSTEM.offset] = GZIP_SYSTEM.unknown;
+  return archive;
+}
+
+function isGzip(bytes: Buffer): boolean {
+  return bytes[0] === 0x1f && bytes[1] === 0x8b;
+}
+
+/** The path below the archive's top folder, whatever that is called. Archives made on Windows may have backslashes. */
+function pathInChart(entry: ReadEntry): string {
+  const [top, ...rest] = entry.path.split(/[/\\]/);
+  const path = posix.normalize(rest.join('/'));
+  const fault = top === '' || top === '..' ? 'is not a path inside the chart' : pathFault(path);
+  const refuse = (reason: string) => new UserError(`the archive's entry "${entry.path.slice(0, 200)}" ${reason}`);
+  if (fault) throw refuse(fault);
+  if (!['File', 'OldFile', 'ContiguousFile'].includes(entry.type)) throw refuse(`is a ${entry.type}, not a plain file`);
+  if (entry.size > MAX_FILE_BYTES) throw refuse(FILE_TOO_LARGE);
+  return path;
+}
+
+/** Stops inflating at the first header that goes past a limit. */
+export async function readTarball(archive: Buffer, budget: Budget): Promise<Map<string, Buffer>> {
+  if (!isGzip(archive)) {
+    const isPointer = archive.subarray(0, 64).includes('git-lfs');
+    throw new UserError(isPointer ? 'the archive is a Git LFS pointer; run git lfs pull' : 'the archive is not gzip');
+  }
+  const { Parser } = await import('tar/parse');
+  const files = new Map<string, Buffer>();
+  let allowance = ARCHIVE_OVERHEAD;
+  let inflated = 0;
+  let ended = false;
+
+  function take(entry: ReadEntry): void {
+    allowance += ENTRY_OVERHEAD;
+    if (ended || entry.type === 'Directory') {
+      budget.spendFolder();
+      entry.resume();
+      return;
+    }
+    const path = pathInChart(entry);
+    budget.spend(1, entry.size);
+    allowance += entry.size;
+    const bytes = Buffer.allocUnsafe(entry.size);
+    let filled = 0;
+    entry.on('data', (chunk) => {
+      filled += chunk.copy(bytes, filled);
+    });
+    entry.on('end', () => files.set(path, withoutBom(bytes.subarray(0, filled))));
+  }
+
+  const parser = new Parser({ strict: true, brotli: false, zstd: false });
+  parser.on('entry', take).on('ignoredEntry', (entry: ReadEntry) => {
+    throw new UserError(`the archive has an entry of a kind that charts do not have (${entry.type})`);
+  });
+  parser.on('eof', () => {
+    ended = true;
+  });
+  try {
+    for await (const chunk of createGunzip({ chunkSize: CHUNK_BYTES }).end(archive)) {
+      // The parser would inflate a second layer by itself, with no limit.
+      if (inflated === 0 && isGzip(chunk)) throw new UserError('the archive is compressed twice');
+      inflated += chunk.length;
+      if (!ended) parser.write(chunk);
+      if (inflated > allowance) throw new LimitError('the archive inflates to much more than the files that it lists');
+    }
+    parser.end();
+  } catch (thrown) {
+    throw thrown instanceof UserError ? thrown : new UserError(`the archive is damaged (${messageOf(thrown)})`);
+  }
+  return files;
+}

@@ -1,0 +1,56 @@
+import { lstatSync, mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Chart } from '../model/chart.ts';
+import { messageOf, ProblemError, UserError } from '../model/problem.ts';
+import { type Files, pathFault } from './content.ts';
+import { packagedFiles } from './digest.ts';
+import { AS_STORED, parseHelmignore } from './helmignore.ts';
+
+const AS_STORED_TEXT = `# format 1
+# While this file exists, chartsync packages these subcharts whole, without applying ../.helmignore to them.
+`;
+
+/** `a/b/c` gives `a` and `a/b`. */
+function foldersOf(path: string): string[] {
+  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
+}
+
+/** The chart's rules never saw the subcharts that came from elsewhere, and would once those are folders. */
+function wouldHideSubchartFiles(files: Files): boolean {
+  const rules = files.get('.helmignore');
+  if (!rules) return false;
+  try {
+    const ignore = parseHelmignore(rules, '.helmignore');
+    return [...files.keys()].some(
+      (path) =>
+        path.startsWith('charts/') && (ignore(path, false) || foldersOf(path).some((folder) => ignore(folder, true))),
+    );
+  } catch (thrown) {
+    // Loading the folder reports the faulty rules.
+    if (thrown instanceof ProblemError) return false;
+    throw thrown;
+  }
+}
+
+/** Writes a folder that loads with the same digest. Refuses before the first write if anything is in the way. */
+export async function writeChart(chart: Chart, directory: string): Promise<void> {
+  for (const path of chart.files.keys()) {
+    const fault = pathFault(path);
+    if (fault) throw new UserError(`the chart's file "${path}" ${fault}`);
+  }
+  const files = new Map(packagedFiles(chart).map(({ path, bytes }) => [path, bytes]));
+  if (wouldHideSubchartFiles(files)) files.set(AS_STORED, Buffer.from(AS_STORED_TEXT));
+  const folders = new Set([...files.keys()].flatMap(foldersOf));
+
+  try {
+    for (const path of [...folders, ...files.keys()]) {
+      const existing = lstatSync(join(directory, path), { throwIfNoEntry: false });
+      // A link in place of a folder could lead anywhere.
+      if (existing && !(existing.isDirectory() && folders.has(path))) throw new Error(`${path} exists already`);
+    }
+    for (const folder of ['', ...folders]) mkdirSync(join(directory, folder), { recursive: true });
+    for (const [path, bytes] of files) writeFileSync(join(directory, path), bytes, { flag: 'wx' });
+  } catch (thrown) {
+    throw new UserError(`cannot write the chart to ${directory}: ${messageOf(thrown)}`);
+  }
+}
