@@ -85,3 +85,27 @@ export interface App {
 export function appId(app: App): string {
   return `${app.namespace}/${app.name}`;
 }
+
+export const NAME_RULE =
+  'a name has at most 253 lower-case letters, digits, "-" and ".", with a letter or digit at each end and beside each "."';
+
+/** A DNS-1123 subdomain. */
+export function isAppChartName(name: string): boolean {
+  return name.length <= 253 && name.split('.').every((label) => /^[a-z0-9]([a-z0-9-]*[a-z0-9])?$/.test(label));
+}
+
+/** Fills in absent fields, and drops empty and unknown parts of settings, so that equal specs look equal. */
+export function completeSpec(spec: Partial<AppChartSpec> = {}): AppChartSpec {
+  const settings = Object.entries(spec.settings ?? {}).map(([name, { type, minimum, maximum, enum: choices }]) => [
+    name,
+    { type, ...(minimum && { minimum }), ...(maximum && { maximum }), ...(choices?.length ? { enum: choices } : {}) },
+  ]);
+  return {
+    shortDescription: spec.shortDescription ?? '',
+    description: spec.description ?? '',
+    helmRepo: spec.helmRepo ?? '',
+    helmChart: spec.helmChart ?? '',
+    values: spec.values ?? {},
+    settings: Object.fromEntries(settings),
+  };
+}

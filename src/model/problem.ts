@@ -1,3 +1,5 @@
+import { byText } from './records.ts';
+
 /** Where something is written. `file` is relative to the repository's root, with forward slashes. */
 export interface Place {
   file?: string;
@@ -44,4 +46,23 @@ export class ProblemError extends UserError {
 
 export function messageOf(thrown: unknown): string {
   return thrown instanceof Error ? thrown.message : String(thrown);
+}
+
+/** A refusal by the operating system, such as a missing right or a full disk. Its message names the path. */
+export function isSystemError(thrown: unknown): thrown is NodeJS.ErrnoException {
+  return thrown instanceof Error && 'syscall' in thrown;
+}
+
+/** Turns a failure that is not a bug of ours into problems, and throws any other again. */
+export function problemsOf(thrown: unknown, rule: string, place: Place = {}): Problem[] {
+  if (thrown instanceof ProblemError) return thrown.problems;
+  if (thrown instanceof UserError || isSystemError(thrown)) return [error(rule, thrown.message, place)];
+  throw thrown;
+}
+
+/** By place, and each once, though several charts may have met it in a library that they share. */
+export function sortProblems(problems: readonly Problem[]): Problem[] {
+  const keyOf = ({ file = '', line = 0, rule, message, chart = '' }: Problem) =>
+    [file, String(line).padStart(9, '0'), rule, message, chart].join('\0');
+  return [...new Map(problems.map((problem) => [keyOf(problem), problem])).values()].sort(byText(keyOf));
 }

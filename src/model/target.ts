@@ -89,3 +89,6 @@ export interface Target {
   announce?(name: string, action: Action, message: string): Promise<void>;
   close(): Promise<void>;
 }
+
+/** Marks a folder as a directory target, and holds its format version. */
+export const DIRECTORY_TARGET_FILE = 'chartsync-target.json';

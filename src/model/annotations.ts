@@ -1,0 +1,35 @@
+/** What a spec can say to chartsync. */
+export const DIRECTIVES = {
+  chart: 'chartsync/chart',
+  inUse: 'chartsync/in-use',
+  keep: 'chartsync/keep',
+  skipRules: 'chartsync/skip-rules',
+} as const;
+
+/** Where the marks stand on an AppChart. `keep` is read from the directive of that name, which is copied to it. */
+export const MARK_ANNOTATIONS = {
+  format: 'chartsync/format',
+  owner: 'chartsync/owner',
+  source: 'chartsync/source',
+  commit: 'chartsync/commit',
+  digest: 'chartsync/digest',
+  manifest: 'chartsync/manifest',
+  versionOf: 'chartsync/version-of',
+  cleanup: 'chartsync/cleanup',
+  labelKeys: 'chartsync/label-keys',
+  annotationKeys: 'chartsync/annotation-keys',
+} as const;
+
+export const HELM_RELEASE_ANNOTATION = 'meta.helm.sh/release-name';
+export const MANAGED_BY_LABEL = 'app.kubernetes.io/managed-by';
+
+/** kubectl's copy of a whole object, values included. */
+export const LAST_APPLIED_ANNOTATION = 'kubectl.kubernetes.io/last-applied-configuration';
+
+export function isMarkAnnotation(key: string): boolean {
+  return Object.values<string>(MARK_ANNOTATIONS).includes(key);
+}
+
+export function isTrue(text: string | undefined): boolean {
+  return /^(true|yes)$/i.test(text ?? '');
+}

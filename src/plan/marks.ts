@@ -1,0 +1,61 @@
+import { DIRECTIVES, isTrue } from '../model/annotations.ts';
+import type { AppChart, AppChartSpec, DeclaredAppChart, LiveAppChart, Marks } from '../model/appchart.ts';
+import { pick } from '../model/records.ts';
+import type { Limits } from '../model/target.ts';
+
+/** The marks that an apply writes, but for the manifest's digest, which only the target knows. */
+export function marksFor(declared: DeclaredAppChart, { owner, commit }: { owner?: string; commit?: string }): Marks {
+  return {
+    owner: owner ?? '',
+    source: declared.source,
+    commit,
+    digest: declared.chart?.digest,
+    keep: declared.keep,
+    versionOf: declared.versionOf,
+    labelKeys: Object.keys(declared.labels).sort(),
+    annotationKeys: Object.keys(declared.annotations).sort(),
+  };
+}
+
+/** The AppChart to write: what is declared, with the labels and annotations that others added. */
+export function merge(
+  declared: DeclaredAppChart,
+  spec: AppChartSpec,
+  marks: Marks,
+  live: LiveAppChart | undefined,
+  limits: Limits,
+): { appChart: AppChart; marks: Marks } {
+  const { name } = declared;
+  if (limits.noMetadata) {
+    return {
+      appChart: { name, spec, labels: {}, annotations: {} },
+      marks: { ...marks, labelKeys: [], annotationKeys: [] },
+    };
+  }
+  const before = live?.marks?.owner === marks.owner ? live.marks : undefined;
+  const labels = { ...pick(live?.labels ?? {}, (key) => !before?.labelKeys?.includes(key)), ...declared.labels };
+  const annotations = {
+    ...pick(live?.annotations ?? {}, (key) => !before?.annotationKeys?.includes(key)),
+    ...declared.annotations,
+  };
+  return {
+    appChart: { name, spec, labels, annotations },
+    marks: { ...marks, keep: isTrue(annotations[DIRECTIVES.keep]) },
+  };
+}
+
+/** The commit and the manifest do not count: neither alone is worth a write. */
+export function sameMarks(a: Marks, b: Marks): boolean {
+  const essence = (marks: Marks) =>
+    JSON.stringify([
+      marks.owner,
+      marks.source,
+      marks.digest,
+      marks.versionOf,
+      !!marks.keep,
+      !!marks.cleanup,
+      marks.labelKeys ?? [],
+      marks.annotationKeys ?? [],
+    ]);
+  return essence(a) === essence(b);
+}

@@ -1,0 +1,45 @@
+import { ACTIONS, type Action, type Plan, writes } from '../model/plan.ts';
+import { count } from '../model/wording.ts';
+
+const WORDS: Record<Action, { planned: string; done: string }> = {
+  create: { planned: 'to create', done: 'created' },
+  update: { planned: 'to update', done: 'updated' },
+  replace: { planned: 'to replace', done: 'replaced' },
+  delete: { planned: 'to delete', done: 'deleted' },
+  kept: { planned: 'kept', done: 'kept' },
+  unchanged: { planned: 'unchanged', done: 'unchanged' },
+  blocked: { planned: 'blocked', done: 'blocked' },
+};
+
+function countChanges({ changes }: Plan): string[] {
+  const words = changes.map((change) =>
+    writes(change) && change.outcome && change.outcome !== 'done'
+      ? change.outcome
+      : WORDS[change.action][change.outcome ? 'done' : 'planned'],
+  );
+  const order = new Set([...ACTIONS.flatMap((action) => Object.values(WORDS[action])), 'failed', 'skipped']);
+  return [...order].flatMap((word) => {
+    const amount = words.filter((each) => each === word).length;
+    return amount > 0 ? [`${amount} ${word}`] : [];
+  });
+}
+
+/** One sentence. A run that failed never reads as having nothing to do. */
+export function tally(plan: Plan): string {
+  const errors = plan.problems.filter(({ severity }) => severity === 'error').length;
+  const warnings = plan.problems.length - errors;
+  const problems = [errors && count(errors, 'error'), warnings && count(warnings, 'warning')]
+    .filter(Boolean)
+    .join(', ');
+  const withProblems = (text: string) => `${text}${problems && `; ${problems}`}.`;
+  if (plan.command === 'check') {
+    return plan.checked
+      ? `Checked ${count(plan.checked.length, 'AppChart')}: ${problems || 'no problems'}.`
+      : `Not checked: ${problems}.`;
+  }
+  if (errors > 0 && plan.changes.length === 0) return `No plan, and nothing was written: ${problems}.`;
+  const counts = countChanges(plan).join(', ');
+  const isIdle = errors === 0 && !plan.changes.some((change) => writes(change) || change.action === 'blocked');
+  if (isIdle) return withProblems(`Nothing to do${counts && `: ${counts}`}`);
+  return withProblems(`${plan.changes.some(({ outcome }) => outcome) ? 'Result' : 'Plan'}: ${counts}`);
+}

@@ -1,0 +1,134 @@
+import { styleText } from 'node:util';
+import type { Action, Change, Edit, FieldChange, FileChange, Impact, Plan } from '../model/plan.ts';
+import { describePlace, type Problem } from '../model/problem.ts';
+import { count, some } from '../model/wording.ts';
+import { plainLine } from './plain.ts';
+import { tally } from './tally.ts';
+
+type Style = 'green' | 'yellow' | 'red' | 'magenta' | 'cyan' | 'dim' | 'bold';
+
+/** A line is kept apart from its style until it has been made safe. */
+interface Line {
+  text: string;
+  style?: Style;
+}
+
+const MAX_DIFF_LINES = 200;
+const MAX_FIELD_LENGTH = 200;
+
+const ACTION_LOOKS: Record<Action, [sign: string, style: Style]> = {
+  create: ['+', 'green'],
+  update: ['~', 'yellow'],
+  replace: ['±', 'magenta'],
+  delete: ['-', 'red'],
+  kept: ['=', 'cyan'],
+  unchanged: [' ', 'dim'],
+  blocked: ['!', 'red'],
+};
+const EDIT_LOOKS: Record<Edit, [sign: string, style: Style]> = {
+  added: ACTION_LOOKS.create,
+  changed: ACTION_LOOKS.update,
+  removed: ACTION_LOOKS.delete,
+};
+const DIFF_STYLES: Record<string, Style> = { '+': 'green', '-': 'red', '@': 'cyan' };
+
+const BLANK: Line = { text: '' };
+
+function indent(lines: Line[], by = 4): Line[] {
+  return lines.map((line) => ({ ...line, text: `${' '.repeat(by)}${line.text}` }));
+}
+
+/** Later lines are set in, so that they cannot pass for entries of the plan. */
+function paragraph(text: string, style?: Style): Line[] {
+  return text.split('\n').map((line, index) => ({ text: index === 0 ? line : `  | ${line}`, style }));
+}
+
+function diffLines(diff: string): Line[] {
+  const all = diff ? diff.replace(/\n$/, '').split('\n') : [];
+  const shown = all.slice(0, MAX_DIFF_LINES).map((text) => ({ text, style: DIFF_STYLES[text.charAt(0)] }));
+  const left = all.length - shown.length;
+  return left > 0 ? [...shown, { text: `… ${count(left, 'more line')}; --format json has all`, style: 'dim' }] : shown;
+}
+
+function fieldLines({ field, edit, from, to }: FieldChange): Line[] {
+  const [sign, style] = EDIT_LOOKS[edit];
+  const sides = [from, to].filter((side) => side !== undefined);
+  if (sides.some((side) => side.length > MAX_FIELD_LENGTH || side.includes('\n'))) {
+    const side = (text: string | undefined, mark: string) =>
+      text
+        ?.replace(/\n$/, '')
+        .split('\n')
+        .map((line) => mark + line) ?? [];
+    return [
+      { text: `${sign} ${field}:`, style },
+      ...indent(diffLines([...side(from, '-'), ...side(to, '+')].join('\n'))),
+    ];
+  }
+  const shown = sides.map((side) => (side.trim() === side && side !== '' ? side : `"${side}"`)).join(' -> ');
+  return [{ text: `${sign} ${field}: ${shown || `(hidden, ${edit})`}`, style }];
+}
+
+function fileLines({ path, edit, diff, note }: FileChange): Line[] {
+  const [sign, style] = EDIT_LOOKS[edit];
+  return [{ text: `${sign} file ${path}${note ? ` (${note})` : ''}`, style }, ...indent(diffLines(diff ?? ''))];
+}
+
+function impactLines({ groups, notCompared }: Impact): Line[] {
+  const lines = groups.flatMap(({ apps, diff, breaking, notes }) => [
+    { text: `effect on ${some(apps)}:${diff || breaking.length > 0 ? '' : ' none'}`, style: 'bold' as const },
+    ...indent([
+      ...breaking.flatMap((cause) => paragraph(`breaking: ${cause}`, 'red')),
+      ...notes.flatMap((note) => paragraph(`note: ${note}`, 'yellow')),
+      ...diffLines(diff),
+    ]),
+  ]);
+  if (notCompared) lines.push(...paragraph(`effect on apps not compared: ${notCompared}`, 'yellow'));
+  return [...lines, { text: 'Nothing rolls until each app next deploys.', style: 'dim' }];
+}
+
+function changeLines(change: Change, brief: boolean): Line[] {
+  const { name, action, reasons, usedBy, outcome, detail } = change;
+  const [sign, style] = ACTION_LOOKS[action];
+  const result = outcome && action !== 'blocked' ? `: ${outcome}` : '';
+  const details = [
+    ...reasons.flatMap((reason) => paragraph(reason)),
+    ...(usedBy.length > 0 ? [{ text: `used by ${count(usedBy.length, 'app')}: ${some(usedBy, 10)}` }] : []),
+    ...change.fields.flatMap(fieldLines),
+    ...change.files.flatMap(fileLines),
+    ...(change.impact ? impactLines(change.impact) : []),
+  ];
+  return [
+    {
+      text: `${sign} ${action} ${name}${change.source ? ` (${change.source})` : ''}${result}`,
+      style: outcome === 'failed' ? 'red' : style,
+    },
+    ...indent(
+      detail
+        ? paragraph(`${outcome === 'done' ? 'warning: ' : ''}${detail}`, outcome === 'failed' ? 'red' : 'yellow')
+        : [],
+    ),
+    ...indent(brief ? [] : details),
+  ];
+}
+
+function problemLines(problem: Problem): Line[] {
+  const parts = [describePlace(problem), problem.severity, problem.message].filter(Boolean);
+  const tag = [problem.rule, problem.chart].filter(Boolean).join(', ');
+  return paragraph(`${parts.join(': ')} [${tag}]`, problem.severity === 'error' ? 'red' : 'yellow');
+}
+
+/** `brief` leaves out what a plan that was shown before the apply has already said. */
+export function renderText(plan: Plan, { colour, brief = false }: { colour: boolean; brief?: boolean }): string {
+  const heading = [plan.target && `Target: ${plan.target.name}`, plan.owner && `Owner:  ${plan.owner}`];
+  const sections: Line[][] = [
+    brief ? [] : heading.flatMap((text) => (text ? [{ text, style: 'dim' as const }] : [])),
+    ...plan.changes.filter(({ action }) => action !== 'unchanged').map((change) => changeLines(change, brief)),
+    plan.problems.flatMap(problemLines),
+    brief ? [] : plan.notes.flatMap((note) => paragraph(`Note: ${note}`, 'dim')),
+    [{ text: tally(plan), style: 'bold' }],
+  ];
+  const paint = ({ text, style }: Line) =>
+    colour && style ? styleText(style, plainLine(text), { validateStream: false }) : plainLine(text);
+  const lines = sections.filter((section) => section.length > 0).flatMap((section) => [BLANK, ...section]);
+  return `${lines.slice(1).map(paint).join('\n')}\n`;
+}

@@ -1,0 +1,68 @@
+import { basename, posix } from 'node:path';
+import { parseVersion } from '../helm/version-range.ts';
+import { completeSpec, type DeclaredAppChart, type InUsePolicy, isAppChartName, NAME_RULE } from '../model/appchart.ts';
+import type { SourceChart } from '../model/chart.ts';
+import { splitChartReference } from '../model/location.ts';
+import { describePlace, error, type Problem } from '../model/problem.ts';
+import { groupBy } from '../model/records.ts';
+import type { Repository } from './repository.ts';
+import type { Spec } from './spec.ts';
+
+/** The spec that a chart without one behaves as if it had. */
+export function impliedSpec(
+  chartFolder: string,
+  chart: SourceChart,
+  repository: Repository,
+): { spec: Spec; problems: Problem[] } {
+  const name = chart.directory === '.' ? repository.name : basename(chartFolder);
+  const { description } = chart.metadata;
+  const place = { file: posix.join(chart.directory, 'Chart.yaml') };
+  const spec = completeSpec({ description, shortDescription: description });
+  const message = `the folder's name "${name}" cannot name an AppChart (${NAME_RULE}); rename it, or add an appchart.yaml`;
+  return {
+    spec: {
+      name,
+      spec,
+      labels: {},
+      annotations: {},
+      keep: false,
+      skippedRules: [],
+      source: chart.directory,
+      place,
+      chartFolder,
+    },
+    problems: isAppChartName(name) ? [] : [error('name', message, place)],
+  };
+}
+
+function exactVersionOf({ spec }: Spec): string | undefined {
+  const version = spec.helmRepo
+    ? splitChartReference(spec.helmChart).version
+    : /-(v?\d+\.\d+\.\d+[^/?]*)\.(?:tgz|tar\.gz)(?:\?|$)/.exec(spec.helmChart)?.[1];
+  return version && parseVersion(version) ? version : undefined;
+}
+
+/** Under the `versioned` policy the version becomes part of the name. An external chart without one keeps its name. */
+export function declare(spec: Spec, chart: SourceChart | undefined, defaultPolicy: InUsePolicy): DeclaredAppChart {
+  const { chartFolder: _folder, chartPath: _path, inUse = defaultPolicy, ...rest } = spec;
+  const version = inUse === 'versioned' ? (chart?.metadata.version ?? exactVersionOf(spec)) : undefined;
+  const suffix = version
+    ?.toLowerCase()
+    .split(/[^a-z0-9]+/)
+    .filter(Boolean)
+    .join('-');
+  return { ...rest, chart, inUse, ...(suffix && { name: `${spec.name}-${suffix}`, versionOf: spec.name }) };
+}
+
+export function checkNames(appCharts: readonly DeclaredAppChart[]): Problem[] {
+  const twice = [...groupBy(appCharts, ({ name }) => name)].flatMap(([name, [first, ...others]]) =>
+    others.map((other) => {
+      const places = [first, other].map((each) => describePlace(each?.place ?? {})).join(' and ');
+      return error('duplicate-name', `the AppChart ${name} is declared by both ${places}; rename one`, other.place);
+    }),
+  );
+  const tooLong = appCharts
+    .filter(({ name, versionOf }) => versionOf && isAppChartName(versionOf) && !isAppChartName(name))
+    .map(({ place }) => error('name', 'with its version added, the name has over 253 characters; shorten it', place));
+  return [...twice, ...tooLong];
+}

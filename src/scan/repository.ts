@@ -1,0 +1,70 @@
+import { existsSync, realpathSync, statSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { UserError } from '../model/problem.ts';
+
+export interface Repository {
+  /** Source paths and problems are relative to this. Absolute and free of symlinks, like the two below. */
+  root: string;
+  /** Symlinks and `file://` paths may not leave this. */
+  boundary: string;
+  /** The folder to scan. */
+  directory: string;
+  /** `directory` relative to `root`, with forward slashes; `.` for the root itself. */
+  scope: string;
+  /** The root folder's name, which names a chart that fills the whole repository. */
+  name: string;
+  isGit: boolean;
+}
+
+export function isInside(folder: string, path: string): boolean {
+  const way = relative(folder, path);
+  return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way);
+}
+
+export function sourcePath(root: string, path: string): string {
+  return relative(root, path).split(sep).join('/') || '.';
+}
+
+/** The folder itself, then each one above it. */
+export function ancestors(folder: string): string[] {
+  return dirname(folder) === folder ? [folder] : [folder, ...ancestors(dirname(folder))];
+}
+
+export function holdsChart(folder: string): boolean {
+  return existsSync(join(folder, 'Chart.yaml'));
+}
+
+function realFolder(cwd: string, path: string): string {
+  const absolute = resolve(cwd, path);
+  if (!existsSync(absolute)) throw new UserError(`${path} does not exist; give the folder that holds charts and specs`);
+  if (!statSync(absolute).isDirectory()) throw new UserError(`${path} is a file; give the folder that holds it`);
+  return realpathSync.native(absolute);
+}
+
+/** `root` is the user's word; `fallbackRoot` serves when there is no `.git` and it holds the path. */
+export function locateRepository(
+  path: string,
+  cwd: string,
+  given: { root?: string; fallbackRoot?: string } = {},
+): Repository {
+  const directory = realFolder(cwd, path);
+  const ifAbove = (folder: string | undefined) =>
+    [folder ?? []]
+      .flat()
+      .map((each) => realFolder(cwd, each))
+      .find((each) => isInside(each, directory));
+  if (given.root && !ifAbove(given.root)) throw new UserError(`${path} is not inside --root ${given.root}`);
+  const gitRoot = ancestors(directory).find((folder) => existsSync(join(folder, '.git')));
+  const known = ifAbove(given.root) ?? gitRoot ?? ifAbove(given.fallbackRoot);
+  // With nothing to go by, reach no further than a lone chart's libraries need.
+  const boundary = known ?? (holdsChart(directory) ? dirname(directory) : directory);
+  const root = known ?? ifAbove(cwd) ?? boundary;
+  return {
+    root,
+    boundary,
+    directory,
+    scope: sourcePath(root, directory),
+    name: basename(root),
+    isGit: root === gitRoot,
+  };
+}

@@ -1,0 +1,66 @@
+import { readFileSync } from 'node:fs';
+import { join, posix } from 'node:path';
+import { packChart } from '../helm/archive.ts';
+import { chartDigest } from '../helm/digest.ts';
+import { createChartLoader } from '../helm/load.ts';
+import { readMetadata } from '../helm/metadata.ts';
+import { MAX_ARCHIVE_BYTES, type SourceChart } from '../model/chart.ts';
+import { error, type Problem, problemsOf, UserError } from '../model/problem.ts';
+import type { RemoteCharts } from '../remote/remote-charts.ts';
+import { type Repository, sourcePath } from './repository.ts';
+
+/** A tar header, and the padding of the file's last block. */
+const TAR_BYTES_PER_FILE = 1024;
+
+export interface ChartReader {
+  /** Cheap, and false for a chart that cannot be read, so that `read` reports why. */
+  isLibrary(folder: string): boolean;
+  read(folder: string): Promise<{ chart?: SourceChart; problems: Problem[] }>;
+}
+
+export function createChartReader(
+  { root, boundary }: Repository,
+  omitted: ReadonlySet<string>,
+  remote: Pick<RemoteCharts, 'dependency'>,
+): ChartReader {
+  const loader = createChartLoader({ root, boundary, omit: (path) => omitted.has(path), remote });
+  return {
+    isLibrary(folder) {
+      try {
+        const bytes = readFileSync(join(folder, 'Chart.yaml'));
+        return bytes.includes('library') && readMetadata(bytes, 'Chart.yaml').type === 'library';
+      } catch {
+        return false;
+      }
+    },
+
+    async read(folder) {
+      const directory = sourcePath(root, folder);
+      const place = { file: posix.join(directory, 'Chart.yaml') };
+      try {
+        const { chart, warnings } = await loader.load(folder);
+        const size = [...chart.files.values()].reduce((sum, bytes) => sum + bytes.length, 0);
+        const mayBeTooLarge = size + chart.files.size * TAR_BYTES_PER_FILE > MAX_ARCHIVE_BYTES * 0.99;
+        const packed = mayBeTooLarge ? (await packChart(chart)).length : 0;
+        if (packed > MAX_ARCHIVE_BYTES) {
+          const message = `the archive is ${(packed / 2 ** 20).toFixed(1)} MiB, and Epinio takes 32 MiB at most; list large files in .helmignore`;
+          return { problems: [...warnings, error('chart-size', message, place)] };
+        }
+        const digest = chartDigest(chart);
+        return {
+          chart: { directory, metadata: chart.metadata, digest, size, load: () => reload(folder, digest) },
+          problems: warnings,
+        };
+      } catch (thrown) {
+        return { problems: problemsOf(thrown, 'chart', place) };
+      }
+    },
+  };
+
+  async function reload(folder: string, digest: string) {
+    const { chart } = await loader.load(folder);
+    if (chartDigest(chart) !== digest)
+      throw new UserError(`${sourcePath(root, folder)} changed after planning; plan again`);
+    return chart;
+  }
+}

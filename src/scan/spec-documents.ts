@@ -1,0 +1,93 @@
+import { isUtf8 } from 'node:buffer';
+import { readFileSync, realpathSync, statSync } from 'node:fs';
+import { FAILSAFE_SCHEMA, mergeTag } from 'js-yaml';
+import { API_VERSION } from '../model/appchart.ts';
+import { error, isSystemError, messageOf, type Problem, ProblemError, warning } from '../model/problem.ts';
+import { mentionsSpec } from '../model/spec-file.ts';
+import { decodeText, isMap, parseYaml, type YamlDocument } from '../yaml/parse.ts';
+import { isInside, type Repository, sourcePath } from './repository.ts';
+
+const MIB = 1024 * 1024;
+const MAX_SEARCHED_BYTES = 64 * MIB;
+const MAX_SPEC_BYTES = 4 * MIB;
+
+/** The CRD's fields are all strings, so every scalar is kept as it was typed. */
+const AS_TYPED = FAILSAFE_SCHEMA.withTags(mergeTag);
+
+/** Also finds the words in UTF-16, so that such a file is refused rather than passed over. */
+const SPEC_WORDS = /a\0?p\0?p\0?c\0?h\0?a\0?r\0?t|application\.epinio\.io/i;
+
+export interface SpecDocuments {
+  documents: YamlDocument[];
+  problems: Problem[];
+}
+
+function fieldInAnyCase(value: unknown, name: string): unknown {
+  return isMap(value) ? Object.entries(value).find(([key]) => key.toLowerCase() === name)?.[1] : undefined;
+}
+
+/** Near misses count, so that a slip is reported and its AppChart is not pruned. */
+function isMeantAsSpec(value: unknown): boolean {
+  const apiVersion = String(fieldInAnyCase(value, 'apiversion') ?? '');
+  const kind = String(fieldInAnyCase(value, 'kind') ?? '');
+  if (/^appchart$/i.test(kind.trim())) return !apiVersion.includes('/') || /epinio|^app/i.test(apiVersion);
+  return apiVersion === API_VERSION && !/^(App|\w+List|(?!App)\w+)$/.test(kind);
+}
+
+function holdsSpecs(value: unknown): boolean {
+  const items = fieldInAnyCase(value, 'items');
+  return Array.isArray(items) && items.some(isMeantAsSpec);
+}
+
+function isEvidentlySpec(text: string): boolean {
+  const bare = text.replace(/[\0\ufffd]/g, '');
+  const otherKind = /^kind:\s*(?!AppChart)\w+\s*$/m;
+  return mentionsSpec(bare) || (/^apiVersion:\s*["']?application\.epinio\.io\//m.test(bare) && !otherKind.test(bare));
+}
+
+function read(path: string, file: string, repository: Repository): SpecDocuments {
+  const none = (...problems: Problem[]) => ({ documents: [], problems });
+  if (statSync(path).size > MAX_SEARCHED_BYTES) {
+    return none(warning('file-size', 'a YAML file over 64 MiB is not searched for specs; --ignore it', { file }));
+  }
+  const bytes = readFileSync(path);
+  if (!SPEC_WORDS.test(bytes.toString('latin1'))) return none();
+  const text = decodeText(bytes);
+  const refuse = (...problems: Problem[]) => (isEvidentlySpec(text) ? none(...problems) : none());
+  if (!isInside(repository.boundary, realpathSync.native(path))) {
+    return refuse(error('symlink', 'this link to a spec leaves the repository; copy the spec in', { file }));
+  }
+  if (bytes.length > MAX_SPEC_BYTES) {
+    return refuse(error('file-size', 'a file of specs may hold 4 MiB at most; split it', { file }));
+  }
+  if (!isUtf8(bytes)) return refuse(error('encoding', 'this file is not UTF-8; save it as UTF-8', { file }));
+  try {
+    const all = parseYaml(text, { file, schema: AS_TYPED });
+    const advice = 'AppCharts inside a list are not read; write each as a document of its own, or use chartsync import';
+    const documents = all.filter(({ value }) => isMeantAsSpec(value));
+    if (all.some(({ value }) => typeof value === 'string' && value.includes(API_VERSION))) {
+      return refuse(error('yaml', 'this reads as one text and not as fields; put a space after each colon', { file }));
+    }
+    return {
+      documents,
+      problems: all
+        .filter(({ value }) => holdsSpecs(value))
+        .map((list) => warning('spec-list', advice, { file, line: list.lineOf([]) })),
+    };
+  } catch (thrown) {
+    if (thrown instanceof ProblemError) return refuse(...thrown.problems);
+    throw thrown;
+  }
+}
+
+/** The documents of a YAML file that are meant as specs. Other YAML gives nothing, even when it is broken. */
+export function readSpecDocuments(path: string, repository: Repository): SpecDocuments {
+  const file = sourcePath(repository.root, path);
+  try {
+    return read(path, file, repository);
+  } catch (thrown) {
+    if (!isSystemError(thrown)) throw thrown;
+    const message = `cannot read this file (${messageOf(thrown)}); fix its rights, or --ignore it`;
+    return { documents: [], problems: [error('unreadable', message, { file })] };
+  }
+}

@@ -1,0 +1,69 @@
+import * as z from 'zod/mini';
+import { DIRECTIVES } from '../model/annotations.ts';
+import { API_VERSION } from '../model/appchart.ts';
+import { SETTING_TYPES } from '../model/setting.ts';
+
+/** How editors should see the shapes below, where that differs from what the reader gets. */
+export const editorHints = z.registry<{ description?: string; scalar?: true; enum?: readonly string[] }>();
+
+const hinted = <T extends z.ZodMiniType>(schema: T, hint: Parameters<typeof editorHints.add>[1]): T => {
+  editorHints.add(schema, hint);
+  return schema;
+};
+const text = (description?: string) => hinted(z.string(), { description, scalar: true });
+const optionalText = (description: string) => z.optional(text(description));
+
+const setting = z.strictObject({
+  type: hinted(z.string(), { enum: SETTING_TYPES }),
+  minimum: optionalText('The lowest value of an integer or number.'),
+  maximum: optionalText('The highest value of an integer or number.'),
+  enum: z.optional(hinted(z.array(text()), { description: 'The values that a string may have.' })),
+});
+
+const annotations = z.catchall(
+  z.object({
+    [DIRECTIVES.chart]: optionalText("The chart's folder, relative to this file. By default this file's folder."),
+    [DIRECTIVES.inUse]: optionalText('block, update or versioned: what a new chart does while apps use this one.'),
+    [DIRECTIVES.keep]: optionalText('true: never prune this AppChart.'),
+    [DIRECTIVES.skipRules]: optionalText('Ids of the check rules that are off for this chart, with commas between.'),
+  }),
+  text(),
+);
+
+/** What kubectl adds to a copy of a live object; accepted and not used. */
+const ignored = z.optional(z.unknown());
+
+export const specSchema = z.strictObject({
+  apiVersion: z.literal(API_VERSION),
+  kind: z.literal('AppChart'),
+  metadata: z.strictObject({
+    name: text('The name that developers choose the chart by.'),
+    namespace: optionalText("Epinio's namespace. Best left out."),
+    labels: z.optional(z.record(z.string(), text())),
+    annotations: z.optional(annotations),
+    creationTimestamp: ignored,
+    generation: ignored,
+    managedFields: ignored,
+    resourceVersion: ignored,
+    uid: ignored,
+  }),
+  spec: z.optional(
+    z.strictObject({
+      description: optionalText('Shown by epinio app chart show.'),
+      shortDescription: optionalText('Shown in lists.'),
+      helmChart: optionalText('A tarball URL, or NAME:VERSION in helmRepo. Leave it out to push a chart folder.'),
+      helmRepo: optionalText('A Helm repository, or oci://HOST/PATH.'),
+      values: z.optional(
+        hinted(z.record(z.string(), text()), { description: 'Reach the chart as strings under chartConfig.' }),
+      ),
+      settings: z.optional(
+        hinted(z.record(z.string(), setting), {
+          description: 'What developers may set; reach the chart under userConfig.',
+        }),
+      ),
+    }),
+  ),
+  status: ignored,
+});
+
+export type SpecDocument = z.infer<typeof specSchema>;
