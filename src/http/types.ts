@@ -6,11 +6,11 @@ export interface HttpRequest {
   /** Names in lower case. */
   headers?: Record<string, string>;
   body?: Buffer | string;
-  /** The largest response body to accept. */
+  /** The largest response body to accept; 64 MiB by default. */
   maxBytes?: number;
   /** Whether sending it twice is harmless. By default only GET and HEAD are; any request is repeated after a 429. */
   repeatable?: boolean;
-  /** Replaces the runtime's signal, for clean-up that has to outlive it. */
+  /** Replaces the runtime's signals, for clean-up that has to outlive them. */
   signal?: AbortSignal;
 }
 
@@ -26,13 +26,18 @@ export interface HttpResponse {
 /** Resolves for any status. Rejects with a `NetworkError` when no whole response arrived. */
 export type Send = (request: HttpRequest) => Promise<HttpResponse>;
 
+/** Resolves early when the signal is aborted. */
+export type Sleep = (ms: number, signal: AbortSignal) => Promise<void>;
+
 export interface ConnectionOptions {
-  /** For each attempt. */
+  /** For each attempt. It starts anew with every 64 KiB that move, so that a slow transfer outlasts it. */
   timeoutMs: number;
-  /** The settings below apply to this `host:port` only; other hosts get the system's trust and the usual route. */
-  host?: string;
-  /** PEM, trusted in addition to the system's authorities. */
+  /** Waits between attempts. */
+  sleep?: Sleep;
+  /** PEM, trusted in addition to the system's authorities, also for the hosts that `host` refers to. */
   ca?: string[];
+  /** The settings below apply to this `host:port` only; other hosts get the usual trust and route. */
+  host?: string;
   /** Trust `ca` alone, as a kubeconfig means it. */
   onlyCa?: boolean;
   insecure?: boolean;
@@ -41,6 +46,8 @@ export interface ConnectionOptions {
   servername?: string;
   /** Replaces the proxy that the environment names. */
   proxy?: string;
+  /** The `host:port` to connect to. Requests still name `host`, and the certificate may name either. */
+  endpoint?: string;
   /** Opens the byte stream to `host`, in place of TCP and any proxy. TLS runs over it. */
   dial?: () => Promise<Duplex>;
 }

@@ -1,0 +1,56 @@
+import { readFileSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import { createSecureContext, rootCertificates, type SecureContext } from 'node:tls';
+import { messageOf, UserError } from '../model/problem.ts';
+import type { Runtime } from '../model/runtime.ts';
+import { decodeText } from '../yaml/parse.ts';
+import { NetworkError } from './errors.ts';
+import type { ConnectionOptions } from './types.ts';
+
+export type Trust = Pick<ConnectionOptions, 'ca' | 'onlyCa' | 'insecure' | 'cert' | 'key'>;
+
+/** Reads the PEM file that the option `flag` names, as a `ca`. */
+export async function readCaFile(runtime: Runtime, file: string | undefined, flag: string): Promise<string[]> {
+  if (!file) return [];
+  const bytes = await readFile(resolve(runtime.cwd, file)).catch((thrown) => {
+    throw new UserError(`${flag}: cannot read ${file} (${thrown.code}); name a PEM file`);
+  });
+  const pem = decodeText(bytes);
+  if (!pem.includes('-----BEGIN CERTIFICATE-----')) {
+    throw new UserError(`${flag}: ${file} holds no certificate; name a PEM file, with a BEGIN CERTIFICATE line`);
+  }
+  return [pem];
+}
+
+function extraAuthorities({ env, cwd }: Runtime): string[] {
+  try {
+    return env.NODE_EXTRA_CA_CERTS ? [readFileSync(resolve(cwd, env.NODE_EXTRA_CA_CERTS), 'utf8')] : [];
+  } catch {
+    // Node has warned of it at start-up, and goes on without.
+    return [];
+  }
+}
+
+/** Undefined leaves Node's own list, which any `ca` replaces. */
+function authorities(runtime: Runtime, { ca = [], onlyCa, insecure }: Trust): string[] | undefined {
+  if (insecure) return [];
+  if (ca.length === 0) return undefined;
+  return onlyCa ? ca : [...rootCertificates, ...extraAuthorities(runtime), ...ca];
+}
+
+/** Parsing the authorities takes tens of milliseconds, so a context is built on first use and then shared. */
+export function lazySecureContext(runtime: Runtime, trust: Trust): () => SecureContext {
+  let context: SecureContext | undefined;
+  return () => {
+    try {
+      // As in Go, a server's own certificate can be the trusted one. That is what Epinio's secret holds.
+      const options = { cert: trust.cert, key: trust.key, allowPartialTrustChain: true };
+      context ??= createSecureContext({ ...options, ca: authorities(runtime, trust) });
+      return context;
+    } catch (thrown) {
+      const message = `the client certificate cannot be used (${messageOf(thrown)}); check that it and its key are PEM`;
+      throw new NetworkError(message, 'rejected');
+    }
+  };
+}
