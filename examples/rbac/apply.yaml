@@ -1,0 +1,85 @@
+# An identity for chartsync apply and watch. See docs/cluster.md.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: chartsync-apply
+  namespace: epinio
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: chartsync-apply
+  namespace: epinio
+rules:
+  - apiGroups: [application.epinio.io]
+    resources: [appcharts]
+    verbs: [get, list, create, update, delete]
+  # The registry's address and credentials. If Epinio has a containerregistry.certificateSecret, add its name.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [registry-creds]
+    verbs: [get]
+  # Optional: Epinio's version, and the name of its registry's certificate.
+  - apiGroups: [apps]
+    resources: [deployments]
+    resourceNames: [epinio-server]
+    verbs: [get]
+  # The lock that keeps two applies apart.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [chartsync]
+    verbs: [get, create, update]
+  # Optional: watch leaves an Event on each AppChart that it changes.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  # The last three rules are for the tunnel to the bundled registry. Drop them if the registry is external, if you
+  # give --registry-endpoint, or if chartsync runs in this cluster.
+  - apiGroups: [""]
+    resources: [services]
+    resourceNames: [registry]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+  # A WebSocket port-forward needs get, and from Kubernetes 1.35 also create.
+  - apiGroups: [""]
+    resources: [pods/portforward]
+    verbs: [get, create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: chartsync-apply
+  namespace: epinio
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: chartsync-apply
+subjects:
+  - kind: ServiceAccount
+    name: chartsync-apply
+    namespace: epinio
+---
+# Apps of every namespace can use an AppChart.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: chartsync-apply
+rules:
+  - apiGroups: [application.epinio.io]
+    resources: [apps]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: chartsync-apply
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: chartsync-apply
+subjects:
+  - kind: ServiceAccount
+    name: chartsync-apply
+    namespace: epinio

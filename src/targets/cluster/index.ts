@@ -1,0 +1,77 @@
+import { messageOf, UserError } from '../../model/problem.ts';
+import type { Runtime } from '../../model/runtime.ts';
+import type { Installation, Target } from '../../model/target.ts';
+import type { ChartStore } from '../../oci/store.ts';
+import type { Options } from '../../options/table.ts';
+import { registryBacked } from '../registry-backed.ts';
+import { attempt, kubeApi } from './api.ts';
+import { clusterAppCharts } from './appcharts.ts';
+import { freshUsers, listApps } from './apps.ts';
+import { readEpinioServer } from './epinio-server.ts';
+import { recordEvent } from './events.ts';
+import { loadContext } from './kubeconfig.ts';
+import { takeLease } from './lease.ts';
+import { type RegistryAccess, reachRegistry } from './registry.ts';
+import { openSession } from './session.ts';
+
+/** Epinio's resources through the Kubernetes API, and its charts in the registry that those name. */
+export async function openClusterTarget(runtime: Runtime, options: Options): Promise<Target> {
+  const { namespace, lockTimeout } = options;
+  const session = openSession(runtime, await loadContext(runtime, options), options.requestTimeout);
+  const api = kubeApi(session);
+  const appCharts = clusterAppCharts(api, namespace);
+  let registry: RegistryAccess | undefined;
+
+  function charts(): ChartStore {
+    if (!registry) throw new Error('the registry is not known before observe()');
+    if ('unknown' in registry) throw new UserError(registry.unknown);
+    return registry.store;
+  }
+
+  async function replaceRegistry(next: RegistryAccess | undefined): Promise<void> {
+    const previous = registry;
+    registry = next;
+    if (previous && 'store' in previous) await previous.store.close();
+  }
+
+  async function observe(): Promise<Installation> {
+    const server = attempt(readEpinioServer(api, namespace));
+    const known = server.then(({ value }) => value ?? {});
+    const [live, apps, access, { version }] = await Promise.all([
+      appCharts.list(),
+      attempt(listApps(api)),
+      reachRegistry(runtime, options, session, known),
+      known,
+    ]);
+    await replaceRegistry(access);
+    const { failure } = await server;
+    return {
+      appCharts: live,
+      apps: apps.value ?? [],
+      appsUnknown: apps.failure,
+      registry: 'unknown' in access ? access : { url: access.url },
+      epinioVersion: version,
+      limits: {},
+      notes: [
+        ...(failure ? [`Epinio's version is not known: ${failure}.`] : []),
+        ...('notes' in access ? access.notes : []),
+      ],
+    };
+  }
+
+  return {
+    name: { kind: 'cluster', name: `namespace ${namespace} at ${session.server}` },
+    observe,
+    ...registryBacked(appCharts, charts, options.verify),
+    usersOf: freshUsers(api),
+    lock: () => takeLease(runtime, api, { namespace, lockTimeout }),
+    announce: (name, action, message) =>
+      recordEvent(api, { namespace, name, uid: appCharts.uidOf(name) }, action, runtime.secrets.redact(message)).catch(
+        (thrown) => runtime.log.warn(`no Event was recorded for ${name}: ${messageOf(thrown)}`),
+      ),
+    async close() {
+      await replaceRegistry(undefined);
+      await session.close();
+    },
+  };
+}

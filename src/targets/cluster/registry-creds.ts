@@ -1,0 +1,49 @@
+import { UserError } from '../../model/problem.ts';
+import type { Secrets } from '../../model/runtime.ts';
+import type { KubeApi } from './api.ts';
+import { fromBase64, mapAt, parseObject, textAt } from './fields.ts';
+
+const NAME = 'registry-creds';
+
+export interface EpinioRegistry {
+  /** `helmRepo` of pushed charts, spelt as Epinio spells it. */
+  url: string;
+  credentials?: { username: string; password: string };
+  plainHttp: boolean;
+}
+
+function credentialsOf(entry: unknown): EpinioRegistry['credentials'] {
+  const [username, password] = [textAt(entry, 'username'), textAt(entry, 'password')];
+  if (username && password) return { username, password };
+  const [, user, secret] = /^([^:]*):(.*)$/s.exec(fromBase64(textAt(entry, 'auth'))) ?? [];
+  return user && secret ? { username: user, password: secret } : undefined;
+}
+
+/** Reads the registry that Epinio pushes to, by Epinio's own rules. */
+export async function readRegistryCreds(api: KubeApi, secrets: Secrets, namespace: string): Promise<EpinioRegistry> {
+  const secret = await api.get({ apiVersion: 'v1', plural: 'secrets', namespace }, NAME);
+  const unusable = (fact: string, next: string) =>
+    new UserError(`the Secret ${NAME} in the namespace ${namespace} ${fact}; ${next}, or use --registry`);
+  if (!secret) throw unusable('does not exist', "check that --namespace is Epinio's");
+
+  const encoded = textAt(secret, 'data', '.dockerconfigjson');
+  secrets.add(encoded);
+  const config = parseObject(fromBase64(encoded));
+  if (!config) throw unusable('has no JSON under .dockerconfigjson', 'mend it');
+  const auths = mapAt(config, 'auths');
+  for (const entry of Object.values(auths)) {
+    for (const value of [textAt(entry, 'auth'), textAt(entry, 'password'), credentialsOf(entry)?.password]) {
+      secrets.add(value);
+    }
+  }
+
+  const [key, ...others] = Object.keys(auths).filter((candidate) => !candidate.includes('127.0.0.1'));
+  if (!key) throw unusable('names no registry but 127.0.0.1, which Epinio skips', 'add its address');
+  if (others.length > 0) {
+    throw unusable(`names several registries (${[key, ...others].join(', ')}), of which Epinio takes any`, 'keep one');
+  }
+  const path = textAt(secret, 'metadata', 'annotations', 'epinio.io/registry-namespace');
+  const base = (path ? `${key}/${path}` : key).replace(/^(oci|https?):\/\//, '').replace(/\/$/, '');
+  if (!URL.canParse(`https://${base}`)) throw unusable(`names "${key}", which is no address`, 'mend it');
+  return { url: `oci://${base}`, credentials: credentialsOf(auths[key]), plainHttp: key.startsWith('http://') };
+}

@@ -1,0 +1,62 @@
+import { isInsideCluster } from '../../http/hosts.ts';
+import { readCaFile } from '../../http/trust.ts';
+import type { Runtime } from '../../model/runtime.ts';
+import { openOwnRegistry } from '../../oci/own-registry.ts';
+import { openRegistry } from '../../oci/registry.ts';
+import type { ChartStore } from '../../oci/store.ts';
+import type { Options } from '../../options/table.ts';
+import { attempt, type KubeApi, kubeApi } from './api.ts';
+import type { EpinioServer } from './epinio-server.ts';
+import { fromBase64, textAt } from './fields.ts';
+import { readRegistryCreds } from './registry-creds.ts';
+import type { Session } from './session.ts';
+import { openTunnel, serviceToTunnel } from './tunnel.ts';
+
+/** Where pushed charts go, or why that is not known. */
+export type RegistryAccess = { url: string; store: ChartStore; notes: string[] } | { unknown: string };
+
+/** As for Epinio, a Secret that is missing leaves the system's authorities. */
+async function epinioCertificate(api: KubeApi, namespace: string, { certificateSecret }: EpinioServer) {
+  if (!certificateSecret) return { ca: [], notes: [] };
+  const { value, failure } = await attempt(
+    api.get({ apiVersion: 'v1', plural: 'secrets', namespace }, certificateSecret),
+  );
+  const pem = fromBase64(textAt(value, 'data', 'tls.crt'));
+  return {
+    ca: pem ? [pem] : [],
+    notes: failure
+      ? [`The certificate that Epinio trusts for its registry was not read: ${failure}, or give --registry-ca.`]
+      : [],
+  };
+}
+
+/** Contacts the cluster only. The registry, and any tunnel to it, wait for their first use. */
+export async function reachRegistry(
+  runtime: Runtime,
+  options: Options,
+  session: Session,
+  server: Promise<EpinioServer>,
+): Promise<RegistryAccess> {
+  if (options.registry) return { ...(await openOwnRegistry(runtime, options)), notes: [] };
+  const { namespace, registryEndpoint: endpoint, requestTimeout: timeoutMs } = options;
+  const api = kubeApi(session);
+  const ownCa = await readCaFile(runtime, options.registryCa, '--registry-ca');
+  const { value: registry, failure } = await attempt(readRegistryCreds(api, runtime.secrets, namespace));
+  if (!registry) return { unknown: failure };
+
+  const { url, credentials } = registry;
+  const plainHttp = options.plainHttp || registry.plainHttp;
+  const address = new URL(url.replace('oci:', plainHttp ? 'http:' : 'https:'));
+  // Epinio's exemption is for traffic that stays inside, which traffic to an endpoint elsewhere does not.
+  const insecure = isInsideCluster(endpoint ?? address.host);
+  const { ca, notes } = await epinioCertificate(api, namespace, insecure || plainHttp ? {} : await server);
+  const service = endpoint ? undefined : serviceToTunnel(address, new URL(session.server), runtime.env);
+  const tunnel = service && openTunnel(runtime, session, service, timeoutMs);
+  const reach = { endpoint, plainHttp, timeoutMs, insecure, ca: [...ownCa, ...ca], dial: tunnel?.dial };
+  const store = openRegistry(runtime, { url, credentials, ...reach });
+  return {
+    url,
+    notes: ownCa.length > 0 ? [] : notes,
+    store: { ...store, close: () => store.close().finally(tunnel?.close) },
+  };
+}
