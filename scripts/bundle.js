@@ -43,6 +43,8 @@ const { metafile } = await build({
   lineLimit: 500,
   legalComments: 'none',
   metafile: true,
+  // The files that `init` writes. Their imports end in `?raw` for vitest; esbuild passes over that.
+  loader: { '.tpl': 'text', '.yaml': 'text', '.yml': 'text' },
   logLevel: 'warning',
   // CommonJS dependencies require Node's own modules.
   banner: {
