@@ -1,0 +1,146 @@
+// One chart folder of the repository, read and validated, with its dependencies still unresolved.
+import { join } from 'node:path';
+import { error, messageOf, type Problem, ProblemError, warning } from '../model/problem.ts';
+import { type Files, isOurs } from './content.ts';
+import { assertNotUtf16, parseHelmYaml } from './helm-yaml.ts';
+import { describeHiding } from './helmignore.ts';
+import { LimitError } from './limits.ts';
+import { type Hidden, type Listing, listChart, readChartFile } from './listing.ts';
+import { type Lock, readLock } from './lock.ts';
+import { type Declaration, readDeclaration } from './metadata.ts';
+import type { Tree } from './tree.ts';
+
+export interface Folder extends Pick<Listing, 'hidden' | 'oversized'> {
+  directory: string;
+  /** Comes before a path in the chart to name it in a problem. */
+  prefix: string;
+  /** With whatever lies in `charts/`. */
+  files: Files;
+  declaration: Declaration;
+  lock?: Lock;
+  problems: Problem[];
+}
+
+/** Helm knows these in one spelling only. */
+const KNOWN_NAMES = [
+  'Chart.yaml',
+  'Chart.lock',
+  'values.yaml',
+  'values.schema.json',
+  '.helmignore',
+  'templates/',
+  'charts/',
+  'crds/',
+];
+
+export function hidingPlace(prefix: string, { rule }: Hidden) {
+  return { file: `${prefix}.helmignore`, line: rule.line };
+}
+
+function hidingProblems({ hidden, files }: Listing, prefix: string): Problem[] {
+  const hasTemplates = [...files.keys()].some((path) => path.startsWith('templates/'));
+  const weight = ({ path, rule }: Hidden) => {
+    if (path === 'Chart.yaml') return 3;
+    if (path === 'values.yaml' || (!hasTemplates && /^templates(\/(?!tests(\/|$)|\.)|$)/.test(path))) return 2;
+    return Number(rule.text.startsWith('!'));
+  };
+  // Each rule is explained once, by the most important thing that it hides.
+  const surprising = hidden.filter(weight).sort((a, b) => weight(a) - weight(b));
+  return [...new Map(surprising.map((one) => [one.rule, one])).values()].map((one) =>
+    (one.path === 'Chart.yaml' ? error : warning)(
+      'helmignore',
+      describeHiding(one.rule, one.path),
+      hidingPlace(prefix, one),
+    ),
+  );
+}
+
+function spellingProblems({ files }: Listing, prefix: string): Problem[] {
+  const names = new Set([...files.keys()].map((path) => path.replace(/\/.*/s, '/')));
+  return [...names].flatMap((name) => {
+    const loose = name.toLowerCase().replace(/\.yml$/, '.yaml');
+    const known = KNOWN_NAMES.find((candidate) => candidate.toLowerCase() === loose);
+    if (!known || names.has(known)) return [];
+    const message = `Helm looks for ${known}, spelt exactly so, and does not take ${name} for it; rename it`;
+    return [
+      (known === 'Chart.yaml' ? error : warning)('chart-file-name', message, { file: prefix + name.replace('/', '') }),
+    ];
+  });
+}
+
+function checkSchema(bytes: Buffer, file: string): void {
+  assertNotUtf16(bytes, file);
+  const text = bytes.toString();
+  try {
+    JSON.parse(text);
+  } catch (thrown) {
+    const position = /at position (\d+)/.exec(messageOf(thrown))?.[1];
+    const line = position === undefined ? undefined : text.slice(0, Number(position)).split('\n').length;
+    const message = 'not valid JSON, which Helm requires; look for a comment, or a missing or trailing comma';
+    throw new ProblemError(error('values-schema', message, { file, line }));
+  }
+}
+
+function listWithinLimits(tree: Tree, directory: string): Listing {
+  try {
+    return listChart(tree, directory);
+  } catch (thrown) {
+    if (!(thrown instanceof LimitError)) throw thrown;
+    const message = `${thrown.message}; list what it does not need in .helmignore`;
+    throw new ProblemError(error('chart-size', message, { file: tree.nameOf(directory) }));
+  }
+}
+
+/** Throws only when Chart.yaml cannot be had, so that the problems of dependencies can join the others. */
+export function readFolder(tree: Tree, directory: string): Folder {
+  const prefix = tree.nameOf(join(directory, 'Chart.yaml')).slice(0, -'Chart.yaml'.length);
+  const listing = listWithinLimits(tree, directory);
+  const problems = [...listing.problems, ...hidingProblems(listing, prefix), ...spellingProblems(listing, prefix)];
+  function attempt<Value>(work: () => Value): Value | undefined {
+    try {
+      return work();
+    } catch (thrown) {
+      if (!(thrown instanceof ProblemError)) throw thrown;
+      return void problems.push(...thrown.problems);
+    }
+  }
+
+  const files = new Map<string, Buffer>();
+  for (const [path, onDisk] of listing.files) {
+    const bytes = attempt(() => readChartFile(tree, onDisk));
+    if (!bytes || isOurs(path, bytes)) continue;
+    files.set(path, bytes);
+    const name = path.replace(/^(charts\/[^/]+\/)+/, '');
+    if (name === 'values.yaml') attempt(() => parseHelmYaml(bytes, prefix + path));
+    if (name === 'values.schema.json') attempt(() => checkSchema(bytes, prefix + path));
+  }
+
+  const chartYaml = files.get('Chart.yaml');
+  const declaration =
+    chartYaml && attempt(() => readDeclaration(chartYaml, `${prefix}Chart.yaml`, files.get('requirements.yaml')));
+  const [chartLock, requirementsLock] = ['Chart.lock', 'requirements.lock'].map((name) => {
+    const bytes = files.get(name);
+    return bytes && attempt(() => readLock(bytes, prefix + name));
+  });
+  if (!declaration) {
+    if (problems.every(({ severity }) => severity !== 'error')) {
+      problems.push(
+        error('chart-yaml', 'this folder has no Chart.yaml, so it is no chart', { file: tree.nameOf(directory) }),
+      );
+    }
+    throw new ProblemError(...problems);
+  }
+  const lock =
+    declaration.metadata.apiVersion === 'v1' ? (requirementsLock ?? chartLock) : (chartLock ?? requirementsLock);
+  const { hidden, oversized } = listing;
+  return {
+    directory,
+    prefix,
+    files,
+    declaration,
+    lock,
+    hidden,
+    oversized,
+    problems: [...problems, ...declaration.advice],
+  };
+}
