@@ -1,10 +1,7 @@
 import type { Change, FieldChange, FileChange, Impact, ImpactGroup } from '../model/plan.ts';
+import { count } from '../model/wording.ts';
 import { bullets, diff, firstOf, type Limits, message, names } from './markdown-limits.ts';
 import { code, htmlCode, paragraphs } from './markdown-text.ts';
-
-export function count(amount: number, noun: string): string {
-  return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
-}
 
 export function fold(summaryHtml: string, body: string): string {
   return paragraphs(`<details><summary>${summaryHtml}</summary>`, body, '</details>');

@@ -9,7 +9,7 @@ const FLOORS = {
   /** Characters of one diff. */
   diff: 600,
   /** Files, and groups of apps, in one fold. */
-  parts: 3,
+  parts: 1,
   folds: 0,
   remarks: 0,
   rows: 0,

@@ -1,8 +1,9 @@
 import type { Action, Change, Outcome, Plan } from '../model/plan.ts';
 import { describePlace, type Problem } from '../model/problem.ts';
-import { changeFold, count, fold, hasDetails } from './markdown-fold.ts';
+import { count } from '../model/wording.ts';
+import { changeFold, fold, hasDetails } from './markdown-fold.ts';
 import { bullets, firstOf, fittingLimits, type Limits, message, NO_LIMITS, names } from './markdown-limits.ts';
-import { code, paragraphs, prose } from './markdown-text.ts';
+import { code, paragraphs } from './markdown-text.ts';
 import { tally } from './tally.ts';
 
 export interface MarkdownOptions {
@@ -105,7 +106,8 @@ function render(plan: Plan, limits: Limits): string {
   const unchanged = plan.changes.filter(({ action }) => action === 'unchanged').map(({ name }) => name);
   const notes = plan.notes.map((note) => () => message(note, limits));
   return paragraphs(
-    `### chartsync ${plan.command}: ${prose(tally(plan))}`,
+    `### chartsync ${plan.command}`,
+    `**${tally(plan)}**`,
     context(plan, limits),
     plan.target?.kind === 'revision' && '**The cluster was not consulted.**',
     section('⛔ Blockers', blockersOf(plan), limits.blockers, limits),

@@ -1,0 +1,76 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { startChartsync } from './chartsync.js';
+import { tempDir, writeTree } from './files.js';
+
+const unescaped = (text) => text.replace(/%(0A|0D|3A|2C|25)/g, decodeURIComponent);
+
+/** The workflow commands that the runner would find in a log, in either form. */
+export function commandsIn(log) {
+  return log.split(/\r\n|\r|\n/).flatMap((line) => {
+    const found = /^[\s\u0085]*::([\w-]+) ?(.*?)::(.*)$/s.exec(line) ?? /##\[([\w-]+) ?(.*?)\](.*)$/s.exec(line);
+    if (!found) return [];
+    const [, name, properties, message] = found;
+    const pairs = properties ? properties.split(',').map((pair) => pair.split(/=(.*)/s, 2).map(unescaped)) : [];
+    return { name, ...Object.fromEntries(pairs), message: unescaped(message) };
+  });
+}
+
+/** Starts the Action's bundle as the runner does. `finished` adds what the runner would collect afterwards. */
+export async function startAction(inputs, { workspace, event = {}, env, ...options }) {
+  const files = writeTree(tempDir('runner'), { output: '', summary: '', event: JSON.stringify(event) });
+  const temp = tempDir('runner-temp');
+  const running = await startChartsync([], {
+    ...options,
+    entry: 'action.js',
+    cwd: workspace,
+    env: {
+      GITHUB_ACTIONS: 'true',
+      GITHUB_WORKSPACE: workspace,
+      GITHUB_OUTPUT: join(files, 'output'),
+      GITHUB_STEP_SUMMARY: join(files, 'summary'),
+      GITHUB_EVENT_NAME: event.pull_request ? 'pull_request' : 'push',
+      GITHUB_EVENT_PATH: join(files, 'event'),
+      RUNNER_TEMP: temp,
+      ...Object.fromEntries(Object.entries(inputs).map(([name, value]) => [`INPUT_${name.toUpperCase()}`, value])),
+      ...env,
+    },
+  });
+  running.finished = running.done.then(({ status, stdout, stderr }) => {
+    const written = readFileSync(join(files, 'output'), 'utf8').matchAll(/^(.+)<<(.+)\n([\s\S]*?)\n\2$/gm);
+    const outputs = Object.fromEntries([...written].map(([, name, , value]) => [name, value]));
+    const commands = commandsIn(`${stdout}\n${stderr}`);
+    const messagesOf = (wanted) => commands.filter(({ name }) => name === wanted).map(({ message }) => message);
+    return {
+      status,
+      temp,
+      outputs,
+      commands,
+      log: `${stdout}${stderr}`.replace(/^::add-mask::.*\n/gm, ''),
+      errors: messagesOf('error'),
+      warnings: messagesOf('warning'),
+      masks: messagesOf('add-mask'),
+      summary: readFileSync(join(files, 'summary'), 'utf8'),
+      plan: outputs['plan-file'] && JSON.parse(readFileSync(outputs['plan-file'], 'utf8')),
+    };
+  });
+  return running;
+}
+
+export async function runAction(inputs, options) {
+  return (await startAction(inputs, options)).finished;
+}
+
+/** The files of a small application chart in charts/NAME. */
+export function chartFiles(name, version = '1.0.0', files = {}) {
+  const all = {
+    'Chart.yaml': `apiVersion: v2\nname: ${name}\nversion: ${version}\ndescription: The ${name} chart\n`,
+    'templates/config.yaml': 'apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: config\n',
+    ...files,
+  };
+  return Object.fromEntries(Object.entries(all).map(([path, content]) => [`charts/${name}/${path}`, content]));
+}
+
+export function specText(name, rest = 'spec: {}\n') {
+  return `apiVersion: application.epinio.io/v1\nkind: AppChart\nmetadata:\n  name: ${name}\n${rest}`;
+}
