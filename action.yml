@@ -1,0 +1,120 @@
+# Written by scripts/generate.js from src/options/table.ts and src/action/interface.ts. Edit those.
+name: chartsync
+description: Keeps the application charts of an Epinio installation equal to a git repository
+branding:
+  icon: refresh-cw
+  color: blue
+inputs:
+  command:
+    default: plan
+    description: One of plan, apply, check.
+  path:
+    default: '.'
+    description: The folder to scan, relative to the workspace.
+  ignore:
+    description: Leave matching paths out of the scan. One on each line.
+  owner:
+    description: Who owns the AppCharts that are written. By default the origin remote, as host/org/repo. For plan and apply.
+  root:
+    description: The root of a repository that has no .git.
+  prune:
+    description: Delete our AppCharts that are gone from the repository. true or false. For plan and apply.
+  max-deletes:
+    description: Block all deletions when there are more than this. By default 5. For plan and apply.
+  allow-empty:
+    description: Accept a scan that finds nothing. true or false.
+  adopt:
+    description: Take over declared AppCharts that exist and are not ours. true or false. For plan and apply.
+  overwrite:
+    description: Allow new content under a version that is already stored. true or false. For plan and apply.
+  in-use:
+    description: What a new chart does to an AppChart that apps use. One of block, update, versioned. By default block.
+  allow-breaking:
+    description: Allow a change that would fail an app's next deploy. true or false. For plan and apply.
+  helm:
+    description: The Helm 3 or 4 that renders charts. By default helm on PATH.
+  no-render:
+    description: 'Do not render charts: no contract checks, and no rendered effect on apps. true or false.'
+  strict:
+    description: Fail on warnings, and when Helm is missing. true or false. For check.
+  offline:
+    description: Do not contact the hosts of external charts. true or false. For plan and apply.
+  kubeconfig:
+    description: >-
+      The kubeconfig. By default $KUBECONFIG, ~/.kube/config, or the Pod's service account. The Action also takes
+      the file's content, plain or base64. For plan and apply.
+  context:
+    description: The kubeconfig's context. By default its current one. For plan and apply.
+  namespace:
+    description: Epinio's namespace. By default epinio.
+  epinio-url:
+    description: Use Epinio's API in place of the cluster. For plan and apply.
+  epinio-user:
+    description: The user for Epinio's API. For plan and apply.
+  epinio-password:
+    description: That user's password. For plan and apply.
+  epinio-token:
+    description: A bearer token for Epinio's API, in place of user and password. For plan and apply.
+  epinio-ca:
+    description: A PEM certificate to trust for Epinio's API. For plan and apply.
+  target-dir:
+    description: Use a directory in place of the cluster. For plan and apply.
+  base:
+    description: Compare with this git revision in place of the cluster. For plan.
+  registry:
+    description: Publish here in place of Epinio's registry. It must allow anonymous pulls. For plan and apply.
+  registry-username:
+    description: The user for registry. By default from Docker's config. For plan and apply.
+  registry-password:
+    description: That user's password or token. For plan and apply.
+  registry-endpoint:
+    description: >-
+      Reach the registry at this address, with no tunnel. AppCharts keep the registry's own name. For plan and
+      apply.
+  registry-ca:
+    description: A PEM certificate to trust for registries and Helm repositories.
+  plain-http:
+    description: Talk to registries without TLS. true or false.
+  verify:
+    description: Download every stored chart, to find a layer that the registry has lost. true or false. For plan and apply.
+  show-values:
+    description: Print spec.values, apps' settings and rendered Secrets. true or false. For plan and apply.
+  detailed-exitcode:
+    description: Exit with 2 when changes are pending. In the Action, that fails the step. true or false. For plan and apply.
+  out:
+    description: Save the plan for apply plan. For plan.
+  verbose:
+    description: Log each request. true or false.
+  comment:
+    description: Keep the plan in a comment on the pull request. true or false. By default true.
+  github-token:
+    description: The token for that comment, and for fetching the base commit. By default the job's.
+    default: ${{ github.token }}
+  plan:
+    description: Apply this saved plan, or refuse if anything has changed since. For apply.
+  dry-run:
+    description: Only plan. true or false. For apply.
+  lock-timeout:
+    description: How long to wait for another apply to finish. By default 2m. For apply.
+  request-timeout:
+    description: The time limit of each request and each render. By default 60s.
+  cache-dir:
+    description: Where downloaded dependencies are kept. By default chartsync in $XDG_CACHE_HOME or ~/.cache.
+outputs:
+  has-changes:
+    description: true when created, updated or deleted holds a name; else false.
+  created:
+    description: The AppCharts to create or, after an apply, that were created. A JSON array of names.
+  updated:
+    description: The same, for updated and replaced AppCharts.
+  deleted:
+    description: The same, for deleted AppCharts.
+  blocked:
+    description: The AppCharts whose change a rule forbids. A JSON array of names.
+  unfinished:
+    description: The AppCharts whose change an apply failed to make or had to skip. A JSON array of names.
+  plan-file:
+    description: The path of the whole plan as JSON. After a plan that succeeded, the plan input takes it.
+runs:
+  using: node24
+  main: dist/action.js

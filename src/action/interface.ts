@@ -1,0 +1,24 @@
+import { OPTION_LIST } from '../options/table.ts';
+
+export const ACTION_COMMANDS = ['plan', 'apply', 'check'] as const;
+export type ActionCommand = (typeof ACTION_COMMANDS)[number];
+
+/** The inputs that stand for the command line's arguments. */
+export const ARGUMENT_INPUTS = {
+  command: { default: 'plan', description: `One of ${ACTION_COMMANDS.join(', ')}.` },
+  path: { default: '.', description: 'The folder to scan, relative to the workspace.' },
+} as const;
+
+export const OPTION_INPUTS = OPTION_LIST.filter(
+  (option) => option.only !== 'cli' && ACTION_COMMANDS.some((command) => option.commands.includes(command)),
+);
+
+export const OUTPUTS = {
+  'has-changes': 'true when created, updated or deleted holds a name; else false.',
+  created: 'The AppCharts to create or, after an apply, that were created. A JSON array of names.',
+  updated: 'The same, for updated and replaced AppCharts.',
+  deleted: 'The same, for deleted AppCharts.',
+  blocked: 'The AppCharts whose change a rule forbids. A JSON array of names.',
+  unfinished: 'The AppCharts whose change an apply failed to make or had to skip. A JSON array of names.',
+  'plan-file': 'The path of the whole plan as JSON. After a plan that succeeded, the plan input takes it.',
+} as const;
