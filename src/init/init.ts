@@ -1,6 +1,7 @@
 import { existsSync, lstatSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import workflowText from '../../examples/workflows/plan-and-apply.yml?raw';
+import { isAppChartName } from '../model/appchart.ts';
 import { messageOf, UserError } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
 import { starterFiles } from './starter.ts';
@@ -15,7 +16,7 @@ function assertUsable(name: string): void {
   if (name.length > MAX_NAME_LENGTH) {
     throw new UserError(`the name that starts ${quoted} has more than ${MAX_NAME_LENGTH} characters; shorten it`);
   }
-  if (!name.split('.').every((part) => /^[a-z0-9]([a-z0-9-]*[a-z0-9])?$/.test(part))) {
+  if (!isAppChartName(name)) {
     throw new UserError(
       `${quoted} cannot name an AppChart; use a-z and 0-9, with - or . between them, as in my-web-app`,
     );
