@@ -2,6 +2,7 @@
 export * from './certificates.js';
 export * from './chartsync.js';
 export * from './cluster.js';
+export * from './epinio-api.js';
 export * from './epinio-stack.js';
 export * from './files.js';
 export * from './git.js';

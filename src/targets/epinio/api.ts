@@ -1,0 +1,119 @@
+import type * as z from 'zod/mini';
+import { openConnection } from '../../http/connection.ts';
+import { parseJson } from '../../http/errors.ts';
+import { isLoopback } from '../../http/hosts.ts';
+import { readCaFile } from '../../http/trust.ts';
+import type { HttpRequest, HttpResponse } from '../../http/types.ts';
+import type { App } from '../../model/appchart.ts';
+import { UserError } from '../../model/problem.ts';
+import type { Runtime } from '../../model/runtime.ts';
+import type { Setting } from '../../model/setting.ts';
+import type { Options } from '../../options/table.ts';
+import { isMap } from '../../yaml/parse.ts';
+import { readEpinioUrl } from './address.ts';
+import { findCredentials } from './credentials.ts';
+import { CHECK_THE_URL, errorTitle, type Operation, Refusal, refusal } from './refusal.ts';
+import { appsReply, chartReply, chartsReply, infoReply, type User, userReply } from './replies.ts';
+import { readShownChart, type ShownChart } from './shown-chart.ts';
+import type { Upload } from './upload.ts';
+
+/** To `update`, an empty or missing text means "keep". Maps are replaced whole. */
+export interface ChartFields {
+  description: string;
+  short_description?: string;
+  helm_chart?: string;
+  helm_repo?: string;
+  values?: Record<string, string>;
+  settings?: Record<string, Setting>;
+}
+
+/** One method for each route. A write is sent once; any status but a success is a `Refusal`. */
+export interface EpinioApi {
+  url: string;
+  version(): Promise<string>;
+  user(): Promise<User>;
+  apps(): Promise<App[]>;
+  list(): Promise<ShownChart[]>;
+  show(name: string): Promise<ShownChart | undefined>;
+  create(name: string, fields: ChartFields): Promise<void>;
+  push(name: string, upload: Upload): Promise<void>;
+  update(name: string, fields: ChartFields): Promise<void>;
+  delete(name: string): Promise<void>;
+  close(): Promise<void>;
+}
+
+type Request = Pick<HttpRequest, 'method' | 'headers' | 'body'>;
+
+function json(method: HttpRequest['method'], value: object): Request {
+  return { method, headers: { 'content-type': 'application/json' }, body: JSON.stringify(value) };
+}
+
+/** Does not quote the body, which may hold apps' environments. */
+function notEpinio(attempt: string, { url }: HttpResponse): UserError {
+  return new UserError(`could not ${attempt}: the answer of ${url.host} is not that of Epinio's API; ${CHECK_THE_URL}`);
+}
+
+export async function openEpinioApi(runtime: Runtime, options: Options): Promise<EpinioApi> {
+  const url = readEpinioUrl(options.epinioUrl ?? '');
+  const credentials = await findCredentials(runtime, options, url);
+  const ca = [...credentials.ca, ...(await readCaFile(runtime, options.epinioCa, '--epinio-ca'))];
+  const connection = openConnection(runtime, { timeoutMs: options.requestTimeout, ca });
+  const { protocol, host } = new URL(url);
+  if (protocol === 'http:' && !isLoopback(host)) runtime.log.warn(`${url} has no TLS: credentials travel in the clear`);
+
+  async function send(attempt: string, operation: Operation, path: string, request: Request): Promise<HttpResponse> {
+    const headers = { accept: 'application/json', authorization: credentials.authorization, ...request.headers };
+    const response = await connection.send({ ...request, url: new URL(`${url}/api/v1${path}`), headers });
+    if (response.status < 300) return response;
+    throw refusal(attempt, operation, response, credentials, runtime.secrets);
+  }
+
+  async function read<Reply>(attempt: string, path: string, schema: z.ZodMiniType<Reply>): Promise<Reply> {
+    const response = await send(attempt, path === '/applications' ? 'apps' : 'read', path, { method: 'GET' });
+    const value = parseJson(response.body);
+    const reply = schema.safeParse(value);
+    if (value === undefined || !reply.success) throw notEpinio(attempt, response);
+    return reply.data;
+  }
+
+  async function write(operation: Operation, name: string, path: string, request: Request): Promise<void> {
+    const attempt = `${operation} ${name}`;
+    const response = await send(attempt, operation, path, request);
+    // The login page of a gateway can come with a 200.
+    if (!isMap(parseJson(response.body))) throw notEpinio(attempt, response);
+  }
+
+  const pathOf = (name: string) => `/appcharts/${encodeURIComponent(name)}`;
+
+  return {
+    url,
+    version: async () => (await read("read Epinio's version", '/info', infoReply)).version,
+    user: () => read("read the user's roles", '/me', userReply),
+    async apps() {
+      const apps = await read('list the apps', '/applications', appsReply);
+      return apps.map(({ meta, configuration: { appchart, settings, routes } }) => ({
+        ...meta,
+        chart: appchart ?? '',
+        settings: settings ?? {},
+        routes,
+      }));
+    },
+    list: async () => (await read('list the AppCharts', '/appcharts', chartsReply)).map(readShownChart),
+    async show(name) {
+      try {
+        return readShownChart(await read(`read ${name}`, pathOf(name), chartReply));
+      } catch (thrown) {
+        // The 404 of an ingress that has lost its backend says nothing about the AppChart.
+        if (thrown instanceof Refusal && thrown.response.status === 404 && errorTitle(thrown.response))
+          return undefined;
+        throw thrown;
+      }
+    },
+    create: (name, fields) => write('create', name, '/appcharts', json('POST', { name, ...fields })),
+    push: (name, { contentType, body }) =>
+      write('push', name, '/appcharts/push', { method: 'POST', headers: { 'content-type': contentType }, body }),
+    update: (name, fields) => write('update', name, pathOf(name), json('PATCH', fields)),
+    delete: (name) => write('delete', name, pathOf(name), { method: 'DELETE' }),
+    close: () => connection.close(),
+  };
+}

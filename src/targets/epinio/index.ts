@@ -1,0 +1,72 @@
+import { FIRST_WITH_PUSH, isKnownOlder } from '../../model/epinio-version.ts';
+import { repositoryOf } from '../../model/location.ts';
+import { UserError } from '../../model/problem.ts';
+import type { Runtime } from '../../model/runtime.ts';
+import type { Target } from '../../model/target.ts';
+import type { Options } from '../../options/table.ts';
+import { openEpinioApi } from './api.ts';
+import { observe, usersOf } from './observe.ts';
+import { FIRST_WITH_WRITES, needsRole, needsVersion } from './refusal.ts';
+import { UNSEEN_REGISTRY } from './registry-url.ts';
+import { mayWriteCharts } from './rights.ts';
+import { put, remove, type Session } from './writes.ts';
+
+export async function openEpinioTarget(runtime: Runtime, options: Options): Promise<Target> {
+  const api = await openEpinioApi(runtime, options);
+  const session: Session = { api, runtime, registry: UNSEEN_REGISTRY };
+  let knownVersion: string | undefined;
+
+  async function version(): Promise<string> {
+    knownVersion ??= await api.version();
+    return knownVersion;
+  }
+
+  async function assertVersion(attempt: string, first: string): Promise<void> {
+    const actual = await version();
+    if (!isKnownOlder(actual, first)) return;
+    throw new UserError(`cannot ${attempt} through the API of Epinio ${actual}: ${needsVersion(first)}`);
+  }
+
+  return {
+    name: { kind: 'epinio', name: `Epinio at ${api.url}` },
+
+    async observe() {
+      const installation = await observe(api, await version());
+      session.registry = installation.registry.url;
+      return installation;
+    },
+
+    // The registry is out of sight. The recorded digest speaks for the live version; any other is pushed anew.
+    async inspect(name, chartVersion, live) {
+      const digest = live?.marks?.digest;
+      const isLive =
+        live?.spec.helmRepo === session.registry && live.spec.helmChart === `${repositoryOf(name)}:${chartVersion}`;
+      return digest && isLive ? { state: 'present', digest } : { state: 'absent' };
+    },
+
+    pull: async () => undefined,
+    usersOf: async (name) => usersOf(api, await version(), name),
+
+    async prepare() {
+      await assertVersion('write AppCharts', FIRST_WITH_WRITES);
+      const user = await api.user();
+      if (mayWriteCharts(user)) return;
+      throw new UserError(`the Epinio user ${user.user} may not write AppCharts; ${needsRole('chart_write')}`);
+    },
+
+    async put(request) {
+      // Before the delete that a move may begin with.
+      if (request.chart) await assertVersion('push a chart', FIRST_WITH_PUSH);
+      await put(session, request);
+      return {};
+    },
+
+    // Epinio removes the tags itself.
+    async remove({ live }) {
+      await remove(session, live);
+      return {};
+    },
+
+    close: api.close,
+  };
+}

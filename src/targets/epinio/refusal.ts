@@ -1,0 +1,84 @@
+import { describeResponse, parseJson } from '../../http/errors.ts';
+import type { HttpResponse } from '../../http/types.ts';
+import { FIRST_WITH_PUSH } from '../../model/epinio-version.ts';
+import { UserError } from '../../model/problem.ts';
+import type { Secrets } from '../../model/runtime.ts';
+import type { Credentials } from './credentials.ts';
+import { errorReply } from './replies.ts';
+
+/** The first Epinio whose API writes AppCharts, and shows their `values` and `bound_apps`. */
+export const FIRST_WITH_WRITES = '1.14.1';
+
+export const CHECK_THE_URL = 'check that --epinio-url is the address that "epinio login" takes';
+
+export type Operation = 'read' | 'apps' | 'create' | 'push' | 'update' | 'delete';
+
+/** The server answered, and not with a success. */
+export class Refusal extends UserError {
+  readonly response: HttpResponse;
+
+  constructor(message: string, response: HttpResponse) {
+    super(message);
+    this.response = response;
+  }
+}
+
+/** What Epinio says is wrong. Undefined when something else answered, such as an ingress. */
+export function errorTitle({ body }: HttpResponse): string | undefined {
+  return errorReply.safeParse(parseJson(body)).data?.errors[0]?.title;
+}
+
+export function needsRole(action: string): string {
+  const example = action === 'chart_write' ? ', such as system_manager' : '';
+  return `give the user a global role that has the action ${action}${example}`;
+}
+
+export function needsVersion(version: string): string {
+  return `this takes Epinio ${version} or later; upgrade it`;
+}
+
+function afterConflict(operation: Operation, title: string): string {
+  if (!title.includes('already exists')) {
+    return 'apps use it; move them to another AppChart first, or publish beside it with --in-use versioned';
+  }
+  return operation === 'push'
+    ? 'Epinio does not count the AppChart of that name as pushed, as when its registry has moved; delete it with "epinio app chart delete", and apply again'
+    : 'it was created after planning; plan again';
+}
+
+function nextStep(operation: Operation, response: HttpResponse, credentials: Credentials): string {
+  const { status } = response;
+  const title = errorTitle(response);
+  const reads = operation === 'read' || operation === 'apps';
+  if (status === 401) return credentials.whenRefused;
+  if (status === 413) return "raise the limit on request bodies at Epinio's ingress";
+  if (status === 429) return 'try again later';
+  if (status >= 500) {
+    const withoutDex = reads && status === 500 && credentials.authorization.startsWith('Bearer ');
+    return `see the log of epinio-server, and try again${withoutDex ? '. An Epinio without Dex takes no tokens' : ''}`;
+  }
+  if (!reads && (status === 405 || (status === 404 && title === undefined))) {
+    return needsVersion(operation === 'push' ? FIRST_WITH_PUSH : FIRST_WITH_WRITES);
+  }
+  if (title === undefined) return CHECK_THE_URL;
+  if (status === 403) return needsRole(operation === 'apps' ? 'app_read' : reads ? 'chart_read' : 'chart_write');
+  if (status === 409) return afterConflict(operation, title);
+  if (status === 404 && !reads) return 'it was deleted after planning; plan again';
+  if (status === 400 && operation === 'push') return 'correct the chart; "chartsync check" may tell more';
+  if (status === 400 && operation === 'update') {
+    return 'if Epinio counts it as pushed, its location cannot change: delete it with "epinio app chart delete", and apply again';
+  }
+  return reads ? CHECK_THE_URL : 'correct the spec';
+}
+
+/** `attempt` completes "could not …". */
+export function refusal(
+  attempt: string,
+  operation: Operation,
+  response: HttpResponse,
+  credentials: Credentials,
+  secrets: Secrets,
+): Refusal {
+  const answer = `${response.url.host} answered ${describeResponse(response, secrets)}`;
+  return new Refusal(`could not ${attempt}: ${answer}; ${nextStep(operation, response, credentials)}`, response);
+}

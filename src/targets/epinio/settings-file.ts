@@ -1,0 +1,49 @@
+import { readFile } from 'node:fs/promises';
+import { platform } from 'node:os';
+import { join, resolve } from 'node:path';
+import { FAILSAFE_SCHEMA } from 'js-yaml';
+import { UserError } from '../../model/problem.ts';
+import type { Environment, Runtime } from '../../model/runtime.ts';
+import { decodeText, isMap, parseYaml } from '../../yaml/parse.ts';
+
+/** What `epinio login` left. Absent fields are empty. */
+export interface Settings {
+  file: string;
+  api: string;
+  user: string;
+  password: string;
+  token: string;
+  certs: string;
+}
+
+function configDirectory(env: Environment): string | undefined {
+  if (env.XDG_CONFIG_HOME) return env.XDG_CONFIG_HOME;
+  if (platform() === 'win32') return env.LOCALAPPDATA;
+  return env.HOME && join(env.HOME, platform() === 'darwin' ? 'Library/Application Support' : '.config');
+}
+
+function textAt(map: unknown, key: string): string {
+  return isMap(map) && typeof map[key] === 'string' ? map[key] : '';
+}
+
+/** Undefined when the Epinio CLI has no settings at its usual place. */
+export async function readSettings({ env, cwd }: Runtime): Promise<Settings | undefined> {
+  const directory = configDirectory(env);
+  const path = env.EPINIO_SETTINGS || (directory && join(directory, 'epinio', 'settings.yaml'));
+  if (!path) return undefined;
+  const file = resolve(cwd, path);
+  const bytes = await readFile(file).catch(({ code }) => {
+    if (code === 'ENOENT' && !env.EPINIO_SETTINGS) return undefined;
+    throw new UserError(`cannot read the Epinio settings ${file} (${code}); check that file, or EPINIO_SETTINGS`);
+  });
+  if (!bytes) return undefined;
+  const settings = parseYaml(decodeText(bytes), { file, schema: FAILSAFE_SCHEMA })[0]?.value;
+  return {
+    file,
+    api: textAt(settings, 'api'),
+    user: textAt(settings, 'user'),
+    password: Buffer.from(textAt(settings, 'pass'), 'base64').toString(),
+    token: isMap(settings) ? textAt(settings.token, 'accesstoken') : '',
+    certs: textAt(settings, 'certs'),
+  };
+}

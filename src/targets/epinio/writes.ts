@@ -1,0 +1,167 @@
+import { isDeepStrictEqual } from 'node:util';
+import { packChart } from '../../helm/archive.ts';
+import { completeSpec, type LiveAppChart } from '../../model/appchart.ts';
+import type { Chart } from '../../model/chart.ts';
+import { isPushed, pushedLocation, sameLocation } from '../../model/location.ts';
+import { UserError } from '../../model/problem.ts';
+import type { Runtime } from '../../model/runtime.ts';
+import type { Put } from '../../model/target.ts';
+import { withMarkLine } from '../mark-line.ts';
+import type { ChartFields, EpinioApi } from './api.ts';
+import { type Condition, guardedWrite } from './guarded-write.ts';
+import { errorTitle, Refusal } from './refusal.ts';
+import { type ShownChart, toShortDescription } from './shown-chart.ts';
+import { chartUpload } from './upload.ts';
+
+export interface Session {
+  api: EpinioApi;
+  runtime: Runtime;
+  /** As the plan took it. */
+  registry: string;
+}
+
+function isStill(live: LiveAppChart | undefined): Condition {
+  return (now) => now?.live.revision === live?.revision;
+}
+
+/** The description as the API holds it. */
+function markedDescription({ live: { spec, marks }, pushPending }: ShownChart): string {
+  return marks ? withMarkLine(spec.description, marks, { pushPending }) : spec.description;
+}
+
+/** Epinio deletes an AppChart under its apps, and before 1.14.3 also moves one. */
+function assertUnused(now: ShownChart | undefined): void {
+  if (now?.bound) throw new UserError(`apps use ${now.live.name}, which the plan did not see; plan again`);
+}
+
+function fieldsOf({ appChart: { spec }, marks }: Put, now: ShownChart | undefined): ChartFields {
+  const { description, shortDescription, values, settings } = spec;
+  const staysEmpty = shortDescription === '' && !now?.live.spec.shortDescription;
+  return {
+    description: withMarkLine(description, marks),
+    short_description: staysEmpty ? undefined : toShortDescription(shortDescription),
+    values,
+    settings,
+  };
+}
+
+/** Whether the AppChart is all that `put` asks for. Where a pushed chart is stored is for Epinio to say. */
+function fulfils(put: Put): Condition {
+  const { appChart, marks, chart } = put;
+  return (now) => {
+    if (!now) return false;
+    const helmRepo = chart ? now.live.spec.helmRepo : appChart.spec.helmRepo;
+    return (
+      markedDescription(now) === withMarkLine(appChart.spec.description, marks) &&
+      isDeepStrictEqual(now.live.spec, completeSpec({ ...appChart.spec, helmRepo }))
+    );
+  };
+}
+
+export function remove({ api, runtime }: Session, live: LiveAppChart): Promise<void> {
+  return guardedWrite(api, runtime, {
+    name: live.name,
+    expects: isStill(live),
+    isDone: (now) => !now,
+    async send(now) {
+      assertUnused(now);
+      await api.delete(live.name).catch((thrown) => {
+        const isGone = thrown instanceof Refusal && thrown.response.status === 404 && errorTitle(thrown.response);
+        if (!isGone) throw thrown;
+      });
+    },
+  });
+}
+
+/** For a change that neither PATCH nor a push can make. */
+async function recreate(session: Session, live: LiveAppChart, create: () => Promise<void>): Promise<void> {
+  await remove(session, live);
+  try {
+    await create();
+  } catch (thrown) {
+    if (!(thrown instanceof UserError)) throw thrown;
+    throw new UserError(`${thrown.message}. The old ${live.name} is already deleted; the next apply creates the new`);
+  }
+}
+
+function createOrUpdate({ api, runtime }: Session, put: Put, live: LiveAppChart | undefined): Promise<void> {
+  const { name, spec } = put.appChart;
+  const moves = !live || !sameLocation(live.spec, spec);
+  return guardedWrite(api, runtime, {
+    name,
+    expects: isStill(live),
+    isDone: fulfils(put),
+    send(now) {
+      if (!moves) return api.update(name, fieldsOf(put, now));
+      assertUnused(now);
+      const fields = { ...fieldsOf(put, now), helm_chart: spec.helmChart, helm_repo: spec.helmRepo };
+      return now ? api.update(name, fields) : api.create(name, fields);
+    },
+  });
+}
+
+function putWithoutChart(session: Session, put: Put): Promise<void> {
+  const { appChart, live } = put;
+  const { name, spec } = appChart;
+  if (live && sameLocation(live.spec, spec)) return createOrUpdate(session, put, live);
+  if (isPushed(session.registry, name, spec)) {
+    throw new UserError(`Epinio's API points ${name} at its own registry only by a push; declare it with its chart`);
+  }
+  if (live && (isPushed(session.registry, name, live.spec) || (live.spec.helmRepo && !spec.helmRepo))) {
+    return recreate(session, live, () => createOrUpdate(session, put, undefined));
+  }
+  return createOrUpdate(session, put, live);
+}
+
+/**
+ * Epinio creates the AppChart before it stores the chart, so only the reply to a push proves that it is stored. The
+ * push therefore carries the marks as pending, which makes a next run push again, and a PATCH records the digest.
+ */
+async function putWithChart(session: Session, put: Put, chart: Chart): Promise<void> {
+  const { api, runtime, registry } = session;
+  const { appChart, marks, live } = put;
+  const { name, spec } = appChart;
+  const { helmChart } = pushedLocation(registry, name, chart.metadata.version);
+  const description = withMarkLine(spec.description, marks, { pushPending: true });
+  const upload = chartUpload({ name, description }, await packChart(chart));
+  const isPending: Condition = (now) =>
+    now?.live.spec.helmChart === helmChart && markedDescription(now) === description;
+
+  async function push(before: LiveAppChart | undefined): Promise<void> {
+    await guardedWrite(api, runtime, {
+      name,
+      expects: (now) => isStill(before)(now) || isPending(now),
+      isDone: () => false,
+      async send(now) {
+        assertUnused(now);
+        // Were a push to fail after it overwrote the version, the old digest would vouch for other content.
+        if (now?.live.marks?.digest && now.live.spec.helmChart === helmChart) await pushOver(now);
+        else await api.push(name, upload);
+      },
+    });
+    await guardedWrite(api, runtime, {
+      name,
+      expects: isPending,
+      isDone: fulfils(put),
+      send: (now) => api.update(name, fieldsOf(put, now)),
+    });
+  }
+
+  async function pushOver(now: ShownChart): Promise<void> {
+    await api.update(name, { description });
+    await api.push(name, upload).catch(async (thrown) => {
+      const storedNothing = thrown instanceof Refusal && thrown.response.status < 500;
+      if (storedNothing && isPending(await api.show(name))) {
+        await api.update(name, { description: markedDescription(now) });
+      }
+      throw thrown;
+    });
+  }
+
+  if (live && !isPushed(registry, name, live.spec)) await recreate(session, live, () => push(undefined));
+  else await push(live);
+}
+
+export async function put(session: Session, request: Put): Promise<void> {
+  await (request.chart ? putWithChart(session, request, request.chart) : putWithoutChart(session, request));
+}
