@@ -5,9 +5,10 @@ import type { Runtime } from '../model/runtime.ts';
 import { chartArtifact, isDigest } from './manifest.ts';
 import { pushArtifact } from './push.ts';
 import { apiHost, isHost, joinPath, parseRegistryUrl, pathFault, storageFault, tagFault } from './reference.ts';
+import { isDenied, RefusalError } from './refusal.ts';
 import { removeAllTags } from './remove.ts';
-import { DeniedError, Repository } from './repository.ts';
-import { createSession, LoginError } from './session.ts';
+import { Repository } from './repository.ts';
+import { createSession } from './session.ts';
 import type { ChartStore, Resolution } from './store.ts';
 import type { Credentials } from './tokens.ts';
 
@@ -23,9 +24,7 @@ export interface RegistryOptions
 
 /** Undefined when the read was refused. */
 function unlessRefused<T>(read: Promise<T>): Promise<T | undefined> {
-  return read.catch((thrown) =>
-    thrown instanceof DeniedError || thrown instanceof LoginError ? undefined : Promise.reject(thrown),
-  );
+  return read.catch((thrown) => (thrown instanceof RefusalError ? undefined : Promise.reject(thrown)));
 }
 
 function notPublic(repository: Repository, tag: string): UserError {
@@ -69,7 +68,7 @@ export function openRegistry(runtime: Runtime, options: RegistryOptions): ChartS
     resolve: (name, tag) =>
       resolve(name, tag).catch((thrown) => {
         if (!(thrown instanceof UserError)) throw thrown;
-        return { state: thrown instanceof DeniedError ? 'denied' : 'unknown', reason: thrown.message };
+        return { state: isDenied(thrown) ? 'denied' : 'unknown', reason: thrown.message };
       }),
 
     async pull(name, reference) {

@@ -1,7 +1,8 @@
 import type { HttpResponse } from '../http/types.ts';
 import { UserError } from '../model/problem.ts';
 import { tagFault } from './reference.ts';
-import { DeniedError, type Repository } from './repository.ts';
+import { isDenied } from './refusal.ts';
+import type { Repository } from './repository.ts';
 import { isRefusal } from './session.ts';
 
 /** How registries say that a kind of delete is off, that a right is missing, or that a tag is immutable. */
@@ -39,7 +40,7 @@ export async function removeAllTags(repository: Repository): Promise<{ refused?:
     }
     return refusal ? { refused: repository.session.describe(refusal) } : {};
   } catch (thrown) {
-    if (thrown instanceof DeniedError) return { refused: thrown.message };
+    if (isDenied(thrown)) return { refused: thrown.fact };
     throw thrown;
   }
 }

@@ -3,6 +3,7 @@ import type { HttpRequest, HttpResponse } from '../http/types.ts';
 import { UserError } from '../model/problem.ts';
 import { isMap } from '../yaml/parse.ts';
 import { isDigest, MANIFEST_TYPE, parseManifest, sha256Digest } from './manifest.ts';
+import { RefusalError } from './refusal.ts';
 import { type Access, isRefusal, type Session } from './session.ts';
 
 const MIB = 1024 * 1024;
@@ -18,9 +19,6 @@ const ACCEPT = [
   'application/vnd.docker.distribution.manifest.v2+json',
   'application/vnd.docker.distribution.manifest.list.v2+json',
 ].join(', ');
-
-/** A 401 or 403 for one repository, from a registry that does not refuse the login as such. */
-export class DeniedError extends UserError {}
 
 /** One repository of a registry. */
 export class Repository {
@@ -60,7 +58,7 @@ export class Repository {
       return new UserError(response.status >= 500 || response.status === 429 ? `${fact}; try again later` : fact);
     }
     await this.session.assertLogin();
-    return new DeniedError(`${fact}; check that the repository or its project exists, and the rights to it`);
+    return new RefusalError(fact, 'check that the repository or its project exists, and the rights to it', false);
   }
 
   /** The digest of the manifest that a tag points at. */

@@ -4,6 +4,7 @@ import type { HttpRequest, HttpResponse, Send } from '../http/types.ts';
 import { UserError } from '../model/problem.ts';
 import type { Secrets } from '../model/runtime.ts';
 import { parseChallenges } from './challenge.ts';
+import { RefusalError } from './refusal.ts';
 import { type Credentials, createTokens, type Grant, IDENTITY_TOKEN_USER, type Tokens } from './tokens.ts';
 
 export type Access = 'pull' | 'push' | 'delete';
@@ -20,9 +21,6 @@ export interface Session {
   forget(path: string): void;
   describe(response: HttpResponse): string;
 }
-
-/** The registry refuses this identity altogether. */
-export class LoginError extends UserError {}
 
 export function isRefusal({ status }: HttpResponse): boolean {
   return status === 401 || status === 403;
@@ -54,7 +52,7 @@ export function createSession(send: Send, secrets: Secrets, base: URL, login?: C
   const describe = (response: HttpResponse) => describeResponse(response, secrets);
   const ping: HttpRequest = { method: 'GET', url: base, maxBytes: 1024 * 1024 };
   let tokens: Tokens | undefined;
-  let wrongLogin: LoginError | undefined;
+  let wrongLogin: RefusalError | undefined;
 
   /** Takes up a Bearer challenge, and returns its parameters. Only the registry itself may name a token server. */
   function learn(response: HttpResponse): Map<string, string> | undefined {
@@ -94,10 +92,11 @@ export function createSession(send: Send, secrets: Secrets, base: URL, login?: C
     const response = await authorized(ping, '', () => '');
     // A token server may refuse anonymous callers a token for nothing, and still serve public repositories.
     if (!isRefusal(response) || (!login && tokens)) return;
-    wrongLogin = new LoginError(
-      login
-        ? `the registry ${base.host} refused the login (${describe(response)}); check the user name and the password`
-        : `the registry ${base.host} asks for a login (${describe(response)}), and there are no credentials for it`,
+    const fact = `the registry ${base.host} ${login ? 'refused the' : 'asks for a'} login (${describe(response)})`;
+    wrongLogin = new RefusalError(
+      fact,
+      login ? 'check the user name and the password' : 'give credentials for it',
+      true,
     );
   });
 

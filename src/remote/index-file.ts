@@ -1,0 +1,71 @@
+import { FAILSAFE_SCHEMA, mergeTag } from 'js-yaml';
+import { parseVersion } from '../helm/version-range.ts';
+import { parseJson } from '../http/errors.ts';
+import { ProblemError, UserError } from '../model/problem.ts';
+import { decodeText, isMap, parseYaml } from '../yaml/parse.ts';
+import { outlineIndex } from './index-outline.ts';
+import { createMemo } from './memo.ts';
+
+const SCHEMA = FAILSAFE_SCHEMA.withTags(mergeTag);
+
+export interface IndexEntry {
+  version: string;
+  url: string;
+  digest?: string;
+}
+
+/** The versions of a chart. */
+export type Index = (name: string) => IndexEntry[];
+
+function parse(bytes: Buffer, file: string): unknown {
+  return parseYaml(decodeText(bytes), { file, schema: SCHEMA, allowDuplicateKeys: true })[0]?.value;
+}
+
+/** As in Helm, an entry that cannot be used is skipped, and only its first URL counts. */
+function entriesOf(list: unknown): IndexEntry[] {
+  return (Array.isArray(list) ? list : []).filter(isMap).flatMap(({ version, urls, digest }) => {
+    const url: unknown = Array.isArray(urls) ? urls[0] : undefined;
+    if (typeof version !== 'string' || !parseVersion(version) || !url || typeof url !== 'string') return [];
+    return { version, url, digest: digest && typeof digest === 'string' ? digest : undefined };
+  });
+}
+
+function parseWhole(bytes: Buffer, place: string): Map<string, IndexEntry[]> {
+  const notAnIndex = (cause: string) =>
+    new UserError(`${place} is not the index of a Helm repository (${cause}); check the repository's URL`);
+  let index: unknown;
+  try {
+    index = parseJson(bytes) ?? parse(bytes, 'index.yaml');
+  } catch (thrown) {
+    throw thrown instanceof ProblemError ? notAnIndex(thrown.message) : thrown;
+  }
+  if (!isMap(index) || !index.apiVersion) throw notAnIndex('it has no apiVersion');
+  const charts = Object.entries(isMap(index.entries) ? index.entries : {});
+  return new Map(charts.map(([name, list]) => [name, entriesOf(list)]));
+}
+
+/** Parses no more of an index.yaml than the charts that are asked for, wherever its layout allows. */
+export function readIndex(bytes: Buffer, place: string): Index {
+  const outline = outlineIndex(bytes);
+  const once = createMemo<IndexEntry[]>();
+  let whole: Map<string, IndexEntry[]> | undefined;
+
+  function fromOutline(name: string): IndexEntry[] | undefined {
+    if (!outline) return undefined;
+    const cuts = outline.get(name) ?? [];
+    try {
+      return cuts.slice(1).flatMap((end, piece) => entriesOf(parse(bytes.subarray(cuts[piece], end), place)));
+    } catch (thrown) {
+      // Such as an alias of an anchor outside the piece.
+      if (thrown instanceof ProblemError) return undefined;
+      throw thrown;
+    }
+  }
+
+  function fromWhole(name: string): IndexEntry[] {
+    whole ??= parseWhole(bytes, place);
+    return whole.get(name) ?? [];
+  }
+
+  return (name) => once([name], () => fromOutline(name) ?? fromWhole(name));
+}
