@@ -9,7 +9,7 @@ inputs:
     default: plan
     description: One of plan, apply, check.
   path:
-    default: '.'
+    default: "."
     description: The folder to scan, relative to the workspace.
   ignore:
     description: Leave matching paths out of the scan. One on each line.
@@ -34,7 +34,7 @@ inputs:
   helm:
     description: The Helm 3 or 4 that renders charts. By default helm on PATH.
   no-render:
-    description: 'Do not render charts: no contract checks, and no rendered effect on apps. true or false.'
+    description: "Do not render charts: no contract checks, and no rendered effect on apps. true or false."
   strict:
     description: Fail on warnings, and when Helm is missing. true or false. For check.
   offline:

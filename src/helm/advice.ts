@@ -14,7 +14,7 @@ function declarationAdvice({ folder }: Source, subcharts: readonly Chart[]): Pro
     const matching = subcharts.filter(
       (chart) => chart.metadata.name === name && accepts(dependency, chart.metadata.version),
     );
-    const versions = [...new Set(matching.map((chart) => chart.metadata.version))];
+    const versions = [...new Set(matching.map((chart) => chart.metadata.version))].sort();
     if (versions.length > 1) {
       const message = `dependency ${alias ?? name}: ${versions.join(' and ')} are both packaged and both satisfy it, so Helm would pick at random; narrow its version`;
       return [error('dependency', message, placeOfDependency(index))];

@@ -52,7 +52,7 @@ export function isLocalDependency(parent: ChartMetadata, name: string): boolean 
   return parent.dependencies?.some((declared) => declared.name === name && isLocal(declared.repository)) ?? false;
 }
 
-export interface Parts {
+interface Parts {
   own: Map<string, Buffer>;
   /** The folders directly under `charts/`, by name. */
   folders: Map<string, Map<string, Buffer>>;
@@ -72,7 +72,7 @@ export function splitFiles(files: Files): Parts {
   return parts;
 }
 
-export function sameFiles(a: Files, b: Files): boolean {
+function sameFiles(a: Files, b: Files): boolean {
   return a.size === b.size && [...a].every(([path, bytes]) => b.get(path)?.equals(bytes));
 }
 

@@ -44,7 +44,7 @@ export function contentFiles(chart: Chart): ContentFile[] {
 }
 
 /** Compact, with the keys of every map sorted. */
-export function sortedJson(value: unknown): string {
+function sortedJson(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(sortedJson).join(',')}]`;
   if (!isMap(value)) return JSON.stringify(value);
   const keys = Object.keys(value).sort();

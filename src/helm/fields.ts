@@ -3,8 +3,11 @@ import { error, type Place, type Problem } from '../model/problem.ts';
 import type { YamlPath } from '../yaml/lines.ts';
 import { isMapping, parseHelmYaml, TypedScalar } from './helm-yaml.ts';
 
+/** Finding a line reads the text up to it, and a longer list helps nobody. */
+export const MAX_FINDINGS = 100;
+
 /** Text that YAML changed because it was not quoted. */
-export interface Altered {
+interface Altered {
   path: YamlPath;
   scalar: TypedScalar;
 }
@@ -108,8 +111,7 @@ export function readFields<Value>(bytes: Buffer, file: string, field: Field<Valu
   const faulty = new Set<string>();
   function mismatch(path: YamlPath, expected: string): void {
     faulty.add(describePath(path).toLowerCase());
-    // Finding a line reads the text up to it, and a longer list helps nobody.
-    if (problems.length < 100)
+    if (problems.length < MAX_FINDINGS)
       problems.push(error('chart-yaml', `${describePath(path)} must be ${expected}`, placeOf(path)));
   }
   const value = field(document.value ?? {}, [], { mismatch, altered });

@@ -33,7 +33,7 @@ const KNOWN_NAMES = [
   'crds/',
 ];
 
-export function hidingPlace(prefix: string, { rule }: Hidden) {
+function hidingPlace(prefix: string, { rule }: Hidden) {
   return { file: `${prefix}.helmignore`, line: rule.line };
 }
 

@@ -7,6 +7,7 @@ export const MAX_FILE_BYTES = 5 * MIB;
 export const MAX_CHART_BYTES = 100 * MIB;
 /** Ours, for a chart with all of its subcharts. */
 export const MAX_FILES = 10_000;
+export const MAX_DEPENDENCIES = 500;
 export const MAX_SUBCHART_DEPTH = 20;
 export const MAX_PATH_LENGTH = 1024;
 
@@ -23,6 +24,17 @@ export class Budget {
   spend(files: number, bytes: number): void {
     this.#files += files;
     this.#bytes += bytes;
+    this.assertRoom();
+  }
+
+  spendOn(files: ReadonlyMap<string, Buffer>): void {
+    this.spend(
+      files.size,
+      [...files.values()].reduce((sum, { length }) => sum + length, 0),
+    );
+  }
+
+  assertRoom(): void {
     if (this.#files > MAX_FILES) throw new LimitError(`the chart has more than ${MAX_FILES} files, subcharts included`);
     if (this.#bytes >= MAX_CHART_BYTES) {
       throw new LimitError(
@@ -38,10 +50,4 @@ export class Budget {
 
 export function assertDepth(depth: number): void {
   if (depth > MAX_SUBCHART_DEPTH) throw new LimitError(`subcharts are nested more than ${MAX_SUBCHART_DEPTH} deep`);
-}
-
-export function sizeOf(files: ReadonlyMap<string, Buffer>): number {
-  let size = 0;
-  for (const bytes of files.values()) size += bytes.length;
-  return size;
 }

@@ -1,6 +1,6 @@
 // Finds a chart folder's files and holds them to the limits, before any of them is read.
 // All of it is synchronous: for small files that is several times faster than fs/promises.
-import { type Dirent, readdirSync, readFileSync, type Stats, statSync } from 'node:fs';
+import { type Dirent, existsSync, readdirSync, readFileSync, type Stats, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { error, messageOf, type Problem, ProblemError } from '../model/problem.ts';
 import { isNeverPackaged, isNoSubchart, pathFault, withoutBom } from './content.ts';
@@ -60,9 +60,12 @@ function readRules(tree: Tree, directory: string, entries: Dirent[]): Ignore {
   const entry = entries.find(({ name }) => name === '.helmignore');
   if (!entry) return parseHelmignore(Buffer.alloc(0), file);
   const target = targetOf(tree, join(directory, entry.name), entry.name, entry);
-  if (target.stats && target.stats.size <= MAX_FILE_BYTES)
-    return parseHelmignore(readChartFile(tree, target.real), file);
-  throw new ProblemError(error('helmignore', `this file ${target.fault ?? FILE_TOO_LARGE}; replace it`, { file }));
+  if (!target.stats || target.stats.size > MAX_FILE_BYTES) {
+    throw new ProblemError(error('helmignore', `this file ${target.fault ?? FILE_TOO_LARGE}; replace it`, { file }));
+  }
+  const ignore = parseHelmignore(readChartFile(tree, target.real), file);
+  if (!existsSync(join(directory, AS_STORED))) return ignore;
+  return (path, isFolder) => (/^charts(\/|$)/.test(path) ? undefined : ignore(path, isFolder));
 }
 
 /** `directory` has its links followed already. Throws a `LimitError` as soon as the chart is too large. */
@@ -84,8 +87,10 @@ export function listChart(tree: Tree, directory: string): Listing {
     }
   }
 
-  function visit(ancestors: string[], folder: string, prefix: string, entries: Dirent[], rules: Ignore): void {
-    const ignore = entries.some(({ name }) => prefix + name === AS_STORED) ? () => undefined : rules;
+  const topEntries = entriesOf(directory, '');
+  const ignore = readRules(tree, directory, topEntries);
+
+  function visit(ancestors: string[], folder: string, prefix: string, entries: Dirent[]): void {
     for (const entry of entries) {
       const path = prefix + entry.name;
       if (isNeverPackaged(entry.name) || (prefix === 'charts/' && isNoSubchart(entry.name))) continue;
@@ -101,7 +106,7 @@ export function listChart(tree: Tree, directory: string): Listing {
       } else if (target.stats.isDirectory()) {
         budget.spendFolder();
         if (ancestors.includes(target.real)) refuse(path, 'is a link to a folder that holds it');
-        else visit([...ancestors, target.real], target.real, `${path}/`, entriesOf(target.real, path), ignore);
+        else visit([...ancestors, target.real], target.real, `${path}/`, entriesOf(target.real, path));
       } else if (target.stats.size <= MAX_FILE_BYTES) {
         budget.spend(1, target.stats.size);
         listing.files.set(path, target.real);
@@ -110,7 +115,6 @@ export function listChart(tree: Tree, directory: string): Listing {
     }
   }
 
-  const entries = entriesOf(directory, '');
-  visit([directory], directory, '', entries, readRules(tree, directory, entries));
+  visit([directory], directory, '', topEntries);
   return listing;
 }

@@ -1,7 +1,7 @@
 import type { Chart } from '../model/chart.ts';
 import { describePlace, error, hasErrors, type Problem, ProblemError, UserError } from '../model/problem.ts';
 import type { RemoteCharts } from '../remote/remote-charts.ts';
-import { Budget, sizeOf } from './limits.ts';
+import { Budget } from './limits.ts';
 import { resolveFolder } from './resolve.ts';
 import { openSources } from './sources.ts';
 import { openTree, type Tree, type TreeOptions } from './tree.ts';
@@ -48,7 +48,6 @@ export function createChartLoader(options: LoaderOptions): ChartLoader {
           locate(tree, directory),
           [],
         );
-        new Budget().spend(chart.files.size, sizeOf(chart.files));
         if (!hasErrors(problems)) return { chart, warnings: inOrder(problems) };
       } catch (thrown) {
         if (!(thrown instanceof UserError)) throw thrown;

@@ -9,12 +9,16 @@ import {
   type Fields,
   flag,
   listOf,
+  MAX_FINDINGS,
   readFields,
   record,
   text,
   textMap,
 } from './fields.ts';
+import { MAX_DEPENDENCIES } from './limits.ts';
 import { parseVersion } from './version-range.ts';
+
+const MAX_NAME_LENGTH = 250;
 
 /** In the order that Chart.lock's digest has them. */
 export const DEPENDENCIES = listOf(
@@ -52,8 +56,6 @@ const CHART_YAML = record({
 
 const REQUIREMENTS_YAML = record({ dependencies: DEPENDENCIES });
 
-const readChartYaml = (bytes: Buffer, file: string) => readFields(bytes, file, CHART_YAML);
-
 export interface Declaration {
   metadata: ChartMetadata;
   /** What Helm accepts, and the chart's author has to put right or should know. */
@@ -63,6 +65,7 @@ export interface Declaration {
 
 function nameFault(name: string | undefined): string | undefined {
   if (!name) return 'name is missing; add a line such as "name: web"';
+  if (name.length > MAX_NAME_LENGTH) return `name is longer than ${MAX_NAME_LENGTH} characters; shorten it`;
   if (/[/\\]|^\.\.?$/.test(name)) return `name "${name}" is a path; write a plain name such as web`;
   return undefined;
 }
@@ -83,7 +86,12 @@ function report(fields: Fields<unknown>, path: YamlPath, fault: string | undefin
 
 function checkDependencies(fields: Fields<{ dependencies?: Partial<ChartDependency>[] }>): ChartDependency[] {
   const seen = new Set<string>();
-  return (fields.value?.dependencies ?? []).map((dependency, index) => {
+  const declared = fields.value?.dependencies ?? [];
+  if (declared.length > MAX_DEPENDENCIES) {
+    report(fields, ['dependencies'], `there are more than ${MAX_DEPENDENCIES} dependencies; declare fewer`);
+    return [];
+  }
+  return declared.map((dependency, index) => {
     const { name = '', alias } = dependency;
     const fail = (key: string, fault: string) => report(fields, ['dependencies', index, key], fault);
     if (!name) fail('name', 'this dependency has no name; add the name of its chart');
@@ -96,7 +104,7 @@ function checkDependencies(fields: Fields<{ dependencies?: Partial<ChartDependen
 }
 
 function quotingAdvice({ altered, placeOf }: Fields<unknown>): Problem[] {
-  return altered.slice(0, 100).map(({ path, scalar }) => {
+  return altered.slice(0, MAX_FINDINGS).map(({ path, scalar }) => {
     const key = String(path.at(-1));
     const quoted = typeof path.at(-1) === 'number' ? `"${scalar.written}"` : `${key}: "${scalar.written}"`;
     const message = `Helm reads the unquoted ${describePath(path)} ${scalar.written} as ${scalar}; write ${quoted}`;
@@ -107,7 +115,7 @@ function quotingAdvice({ altered, placeOf }: Fields<unknown>): Problem[] {
 
 /** Reads Chart.yaml, and the requirements.yaml whose list replaces its own. Throws for what Helm refuses. */
 export function readDeclaration(bytes: Buffer, file: string, requirements?: Buffer): Declaration {
-  const chart = readChartYaml(bytes, file);
+  const chart = readFields(bytes, file, CHART_YAML);
   const { apiVersion = 'v1', name, version, type } = chart.value ?? {};
   report(chart, ['name'], nameFault(name));
   report(chart, ['version'], versionFault(version));

@@ -1,6 +1,7 @@
 // A chart folder and its dependencies -> a whole chart.
 import { statSync } from 'node:fs';
 import { relative, sep } from 'node:path';
+import pLimit from 'p-limit';
 import type { Chart, ChartDependency } from '../model/chart.ts';
 import { error, messageOf, type Place, type Problem, ProblemError, UserError, warning } from '../model/problem.ts';
 import { dependencyAdvice } from './advice.ts';
@@ -16,15 +17,17 @@ import {
 } from './choose.ts';
 import { type Files, isLocal, withSubcharts } from './content.ts';
 import type { Folder } from './folder.ts';
-import { assertDepth, type Budget, LimitError, sizeOf } from './limits.ts';
+import { assertDepth, type Budget, LimitError } from './limits.ts';
 import { lockProblem } from './lock.ts';
 import type { Source, Sources } from './sources.ts';
 import type { Tree } from './tree.ts';
 import { sourceOf } from './vendored.ts';
 import { parseRange } from './version-range.ts';
 
+const DOWNLOADS_AT_ONCE = 4;
+
 /** The state of one load. Resolved charts are never shared between loads, so a cycle cannot make two wait on each other. */
-export interface Load {
+interface Load {
   tree: Tree;
   sources: Sources;
   /** Stops a web of libraries that multiplies. */
@@ -38,6 +41,13 @@ interface Step extends Load, Source {
   trail: readonly string[];
   /** The `file://` sources of this folder, so that two aliases share one. */
   locals: Map<string, Promise<Chart>>;
+  /** The subcharts so far, all counted in the budget. */
+  subcharts: Set<Chart>;
+}
+
+function include({ subcharts, budget }: Step, chart: Chart): void {
+  if (!subcharts.has(chart)) budget.spendOn(chart.files);
+  subcharts.add(chart);
 }
 
 function verified(dependency: ChartDependency, chart: Chart, origin: string): Chart {
@@ -83,6 +93,8 @@ async function fromFolder(step: Step, dependency: ChartDependency, repository: `
   step.locals.set(directory, chart);
   const resolved = verified(dependency, await chart, `in ${step.tree.nameOf(directory)}`);
   assertLockCurrent(step.folder);
+  // Its files were counted as they were resolved.
+  step.subcharts.add(resolved);
   return resolved;
 }
 
@@ -116,23 +128,24 @@ async function fromRemote(step: Step, dependency: ChartDependency, index: number
   return verified(dependency, chart, 'that was downloaded');
 }
 
-/** Undefined once the problem is recorded. */
-async function resolveDependency(step: Step, dependency: ChartDependency, index: number): Promise<Chart | undefined> {
+/** False once the problem is recorded. */
+async function resolveDependency(step: Step, dependency: ChartDependency, index: number): Promise<boolean> {
   const { name, alias, version, repository } = dependency;
   const place = () => step.folder.declaration.placeOfDependency(index);
+  step.budget.assertRoom();
   try {
     if (version !== undefined && !parseRange(version)) {
       throw new UserError(`"${version}" is not a version or a range; write something like 1.2.3 or ^1.2.0`);
     }
-    if (repository === undefined) return vendoredOnly(dependency, step.folder, step.vendored).chart;
-    return await (isLocal(repository)
-      ? fromFolder(step, dependency, repository)
-      : fromRemote(step, dependency, index, place));
+    if (repository === undefined) include(step, vendoredOnly(dependency, step.folder, step.vendored).chart);
+    else if (isLocal(repository)) include(step, await fromFolder(step, dependency, repository));
+    else include(step, await fromRemote(step, dependency, index, place));
+    return true;
   } catch (thrown) {
     if (thrown instanceof LimitError || !(thrown instanceof UserError)) throw thrown;
     if (thrown instanceof ProblemError) step.problems.push(...thrown.problems);
     else step.problems.push(error('dependency', `dependency ${alias ?? name}: ${thrown.message}`, place()));
-    return undefined;
+    return false;
   }
 }
 
@@ -142,21 +155,23 @@ export async function resolveFolder(load: Load, directory: string, above: readon
   const source = await load.sources.read(directory, above.length > 0);
   const { folder, vendored } = source;
   const { metadata } = folder.declaration;
-  load.budget.spend(vendored.own.size, sizeOf(vendored.own));
+  const { dependencies = [] } = metadata;
+  load.budget.spendOn(vendored.own);
   load.problems.push(...folder.problems, ...vendored.problems);
 
-  const step: Step = { ...load, ...source, trail: [...above, directory], locals: new Map() };
-  const { dependencies = [] } = metadata;
-  const resolved = await Promise.all(
-    dependencies.map((dependency, index) => resolveDependency(step, dependency, index)),
+  const step: Step = { ...load, ...source, trail: [...above, directory], locals: new Map(), subcharts: new Set() };
+  // Folders go one by one, so that the budget stops the reading in time.
+  const [reading, downloading] = [pLimit(1), pLimit(DOWNLOADS_AT_ONCE)];
+  const outcomes = await Promise.all(
+    dependencies.map((one, index) =>
+      (isLocal(one.repository) ? reading : downloading)(resolveDependency, step, one, index),
+    ),
   );
-  const undeclared = vendored.folders.filter(({ chart }) =>
-    dependencies.every(({ name }) => name !== chart.metadata.name),
-  );
-  const subcharts = [
-    ...new Set([...resolved.filter((chart) => chart !== undefined), ...undeclared.map(({ chart }) => chart)]),
-  ];
-  if (!resolved.includes(undefined)) load.problems.push(...dependencyAdvice(source, subcharts));
+  for (const { chart } of vendored.folders) {
+    if (dependencies.every(({ name }) => name !== chart.metadata.name)) include(step, chart);
+  }
+  const subcharts = [...step.subcharts];
+  if (outcomes.every(Boolean)) load.problems.push(...dependencyAdvice(source, subcharts));
 
   let files: Files = vendored.own;
   try {

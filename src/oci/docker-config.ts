@@ -52,6 +52,8 @@ function readAuth(entry: unknown): Credentials | undefined {
 }
 
 function askHelper(runtime: Runtime, file: string, helper: string, host: string, timeout: number) {
+  if (/[\\/]/.test(helper))
+    throw new UserError(`${file}: "${helper}" is not the name of a credential helper; repair it`);
   const program = `docker-credential-${helper}`;
   const { env, cwd, signal } = runtime;
   return new Promise<Credentials | undefined>((done, fail) => {

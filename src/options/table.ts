@@ -356,6 +356,22 @@ export const OPTIONS = {
     default: '.',
     help: 'The folder to scan in that repository.',
   },
+  gitUsername: {
+    type: 'string',
+    group: 'Running',
+    commands: ['watch'],
+    only: 'cli',
+    credential: true,
+    help: 'The user for an https git URL.',
+  },
+  gitPassword: {
+    type: 'string',
+    group: 'Running',
+    commands: ['watch'],
+    only: 'cli',
+    credential: true,
+    help: "That user's password or token.",
+  },
   interval: {
     type: 'duration',
     group: 'Running',

@@ -50,12 +50,8 @@ function blockersOf({ problems, changes }: Plan): Entry[] {
   ];
 }
 
-function warningsOf({ problems, changes }: Plan): Entry[] {
-  const allowedBreaks = changes.flatMap((change) => {
-    const causes = new Set(change.impact?.groups.flatMap((group) => group.breaking));
-    return change.action !== 'blocked' && causes.size > 0 ? changeEntry(change, '**breaks apps**', [...causes]) : [];
-  });
-  return [...allowedBreaks, ...problems.filter((problem) => problem.severity === 'warning').map(problemEntry)];
+function warningsOf({ problems }: Plan): Entry[] {
+  return problems.filter((problem) => problem.severity === 'warning').map(problemEntry);
 }
 
 function section(title: string, entries: readonly Entry[], limit: number, limits: Limits): string | false {

@@ -28,22 +28,17 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
     return registry.store;
   }
 
-  async function replaceRegistry(next: RegistryAccess | undefined): Promise<void> {
-    const previous = registry;
-    registry = next;
-    if (previous && 'store' in previous) await previous.store.close();
-  }
-
   async function observe(): Promise<Installation> {
     const server = attempt(readEpinioServer(api, namespace));
     const known = server.then(({ value }) => value ?? {});
     const [live, apps, access, { version }] = await Promise.all([
       appCharts.list(),
       attempt(listApps(api)),
-      reachRegistry(runtime, options, session, known),
+      // Found once, so that charts go to the registry that the plan names.
+      registry ?? reachRegistry(runtime, options, session, known),
       known,
     ]);
-    await replaceRegistry(access);
+    registry = access;
     const { failure } = await server;
     return {
       appCharts: live,
@@ -70,7 +65,7 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
         (thrown) => runtime.log.warn(`no Event was recorded for ${name}: ${messageOf(thrown)}`),
       ),
     async close() {
-      await replaceRegistry(undefined);
+      if (registry && 'store' in registry) await registry.store.close();
       await session.close();
     },
   };

@@ -21,13 +21,20 @@ export interface PodPort {
   port: number;
 }
 
+/** Never a bare ECONNRESET: TLS over a plain stream can report it after closing, and undici then crashes. */
+function broken(thrown: Error): NetworkError {
+  return thrown instanceof NetworkError ? thrown : new NetworkError(`the tunnel broke (${thrown.message}); try again`);
+}
+
 function asStream(socket: WebSocket, onRefused: () => void): Duplex {
   const begun = new Set<number | undefined>();
   let answered = false;
   const stream = new Duplex({
     allowHalfOpen: false,
     read: () => socket.resume(),
-    write: (chunk: Buffer, _, done) => socket.send(Buffer.concat([Buffer.of(DATA_CHANNEL), chunk]), done),
+    write(chunk: Buffer, _, done) {
+      socket.send(Buffer.concat([Buffer.of(DATA_CHANNEL), chunk]), (thrown) => done(thrown && broken(thrown)));
+    },
     final(done) {
       socket.close();
       done();
@@ -47,12 +54,12 @@ function asStream(socket: WebSocket, onRefused: () => void): Duplex {
       if (!stream.push(bytes)) socket.pause();
     } else {
       if (!answered) onRefused();
-      const message = `the tunnel failed in the Pod: ${bytes.subarray(0, 300)}; try again`;
-      stream.destroy(new NetworkError(message, answered ? 'broken' : 'unreachable'));
+      const fact = `the tunnel failed in the Pod: ${bytes.subarray(0, 300)}; try again`;
+      stream.destroy(new NetworkError(fact, answered ? 'broken' : 'unreachable'));
     }
   });
   socket.on('close', () => stream.push(null));
-  socket.on('error', (thrown) => stream.destroy(thrown));
+  socket.on('error', (thrown) => stream.destroy(broken(thrown)));
   // The failure can arrive before the caller has the stream. It then finds the stream destroyed.
   return stream.on('error', () => {});
 }

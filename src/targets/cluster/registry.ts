@@ -48,7 +48,7 @@ export async function reachRegistry(
   const plainHttp = options.plainHttp || registry.plainHttp;
   const address = new URL(url.replace('oci:', plainHttp ? 'http:' : 'https:'));
   // Epinio's exemption is for traffic that stays inside, which traffic to an endpoint elsewhere does not.
-  const insecure = isInsideCluster(endpoint ?? address.host);
+  const insecure = isInsideCluster(address.host) && (!endpoint || isInsideCluster(endpoint));
   const { ca, notes } = await epinioCertificate(api, namespace, insecure || plainHttp ? {} : await server);
   const service = endpoint ? undefined : serviceToTunnel(address, new URL(session.server), runtime.env);
   const tunnel = service && openTunnel(runtime, session, service, timeoutMs);

@@ -56,12 +56,7 @@ test('a fold holds the fields, the files and the effect on apps', () => {
     '+x\n',
   ]);
   expect(page.texts('details')[0]).toMatch(/Nothing rolls until each app next deploys.*a\/same: the same objects/s);
-  // A break that is allowed is not left inside the fold.
-  expect(page.texts('li')).toEqual([
-    'logo.png added (binary)',
-    'Breaking: the selector changes',
-    'web breaks apps: the selector changes',
-  ]);
+  expect(page.texts('li')).toEqual(['logo.png added (binary)', 'Breaking: the selector changes']);
 });
 
 test('after an apply each change has its outcome, and a failure is a blocker', () => {

@@ -1,0 +1,36 @@
+import { UserError } from '../model/problem.ts';
+import { withDefaults } from '../options/parse.ts';
+import type { Options } from '../options/table.ts';
+import type { Request } from '../run.ts';
+import { locateRepository } from '../scan/repository.ts';
+import { gitIn } from '../targets/revision/git.ts';
+import { baseCommitOf, fetchIfMissing } from './base-commit.ts';
+import { hasCredentials } from './credentials.ts';
+import { kubeconfigPath } from './kubeconfig.ts';
+import type { PullRequest } from './pull-request.ts';
+
+const ADVICE =
+  'set kubeconfig, or epinio-url with a token or password; a secret that is misnamed, or withheld from this run, arrives empty';
+
+/** Completes the options that choose the target. A pull request's plan falls back on its base; nothing else does. */
+export async function chooseTarget(
+  command: 'plan' | 'apply',
+  request: Request,
+  pullRequest: PullRequest | undefined,
+  privateFolder: string,
+): Promise<Request> {
+  const { runtime, path } = request;
+  const options: Partial<Options> = { ...request.options };
+  if (options.kubeconfig) options.kubeconfig = await kubeconfigPath(runtime, options.kubeconfig, privateFolder);
+  if (!options.base && hasCredentials(runtime, options)) return { ...request, options };
+
+  const git = () => gitIn(runtime, locateRepository(path, runtime.cwd).directory);
+  if (!options.base) {
+    if (command === 'apply' || !pullRequest) throw new UserError(`${command} has no credentials; ${ADVICE}`);
+    runtime.log.info('There are no credentials, so this pull request is compared with its base commit.');
+    options.base = await baseCommitOf(git(), pullRequest);
+    options.epinioUrl = undefined;
+  }
+  await fetchIfMissing(runtime, git(), options.base, withDefaults(options));
+  return { ...request, options };
+}

@@ -1,0 +1,27 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { delimiter, join, resolve } from 'node:path';
+import type { Runtime } from '../model/runtime.ts';
+import type { Options } from '../options/table.ts';
+
+const POD_TOKEN = '/var/run/secrets/kubernetes.io/serviceaccount/token';
+
+/** A step that writes a missing secret to a file leaves it blank. */
+function holdsText(path: string): boolean {
+  try {
+    return readFileSync(path, 'utf8').trim() !== '';
+  } catch {
+    // A file that is there and unreadable is for the target to report.
+    return existsSync(path);
+  }
+}
+
+/** Whether the run can reach a target. The secrets that a fork's pull request lacks arrive as empty inputs. */
+export function hasCredentials({ env, cwd }: Runtime, options: Partial<Options>): boolean {
+  if (options.targetDir) return true;
+  if (options.epinioUrl) return Boolean(options.epinioToken || options.epinioPassword);
+  const named = options.kubeconfig ? [options.kubeconfig] : env.KUBECONFIG?.split(delimiter).filter(Boolean);
+  if (named?.length) return named.some((path) => holdsText(resolve(cwd, path)));
+  const home = env.HOME || env.USERPROFILE;
+  if (home && holdsText(join(home, '.kube', 'config'))) return true;
+  return Boolean(env.KUBERNETES_SERVICE_HOST) && existsSync(POD_TOKEN);
+}

@@ -1,0 +1,94 @@
+import * as z from 'zod/mini';
+import { openConnection } from '../http/connection.ts';
+import { describeResponse, parseJson } from '../http/errors.ts';
+import type { HttpRequest, HttpResponse } from '../http/types.ts';
+import { UserError } from '../model/problem.ts';
+import type { Runtime } from '../model/runtime.ts';
+
+const PAGE_SIZE = 100;
+const MAX_PAGES = 100;
+/** A page of comments that are all as long as they may be. */
+const MAX_PAGE_BYTES = 64 * 1024 * 1024;
+const JOB_TOKEN_LOGIN = 'github-actions[bot]';
+
+const USER = z.object({ login: z.string() });
+const COMMENTS = z.array(z.object({ id: z.int(), body: z.nullish(z.string()), user: z.nullish(USER) }));
+const VIEWER = z.object({ data: z.object({ viewer: USER }) });
+
+type Call = (method: HttpRequest['method'], url: string, body?: object) => Promise<HttpResponse>;
+
+export interface CommentRequest {
+  token: string;
+  timeoutMs: number;
+  pullRequest: number;
+  /** The start of the body, by which the next run finds it. */
+  marker: string;
+  body: string;
+}
+
+function jsonOf(response: HttpResponse): unknown {
+  if (response.status >= 200 && response.status < 300) return parseJson(response.body);
+  const next = [403, 404].includes(response.status)
+    ? "; the job needs the permission pull-requests: write, which a fork's pull request never gets"
+    : '';
+  throw new UserError(`${describeResponse(response)}${next}`);
+}
+
+/** A user's token can ask REST who it is. An app's cannot, and the job's token is one of those. */
+async function ownLogin(call: Call, { env }: Runtime, api: string): Promise<string> {
+  const user = await call('GET', `${api}/user`);
+  if (![401, 403, 404].includes(user.status)) return USER.parse(jsonOf(user)).login;
+  const graphql = env.GITHUB_GRAPHQL_URL;
+  if (!graphql || new URL(graphql).origin !== new URL(api).origin) return JOB_TOKEN_LOGIN;
+  const viewer = await call('POST', graphql, { query: '{ viewer { login } }' });
+  const login = viewer.status === 200 && VIEWER.safeParse(jsonOf(viewer)).data?.data.viewer.login;
+  return login ? login.replace(/(\[bot\])?$/, '[bot]') : JOB_TOKEN_LOGIN;
+}
+
+/** Anyone can write the marker, so the author counts too. */
+async function findOwn(call: Call, url: string, marker: string, whoAmI: () => Promise<string>) {
+  let login: string | undefined;
+  for (let page = 1; page <= MAX_PAGES; page++) {
+    const response = await call('GET', `${url}?per_page=${PAGE_SIZE}&page=${page}`);
+    const comments = COMMENTS.parse(jsonOf(response));
+    for (const { id, user } of comments.filter(({ body }) => body?.startsWith(marker))) {
+      login ??= await whoAmI();
+      if (user?.login === login) return id;
+    }
+    if (comments.length < PAGE_SIZE && !response.headers.link?.includes('rel="next"')) return undefined;
+  }
+  throw new UserError(`the pull request has more than ${MAX_PAGES * PAGE_SIZE} comments`);
+}
+
+/** Updates our comment with that marker, or creates it. */
+export async function upsertComment(runtime: Runtime, request: CommentRequest): Promise<void> {
+  const { GITHUB_API_URL, GITHUB_REPOSITORY } = runtime.env;
+  if (!GITHUB_API_URL || !GITHUB_REPOSITORY) throw new UserError('GITHUB_API_URL or GITHUB_REPOSITORY is not set');
+  const api = GITHUB_API_URL.replace(/\/$/, '');
+  const issues = `${api}/repos/${GITHUB_REPOSITORY}/issues`;
+  const comments = `${issues}/${request.pullRequest}/comments`;
+  const connection = openConnection(runtime, { timeoutMs: request.timeoutMs });
+  const call: Call = (method, url, body) =>
+    connection.send({
+      method,
+      url: new URL(url),
+      headers: {
+        accept: 'application/vnd.github+json',
+        authorization: `Bearer ${request.token}`,
+        'user-agent': 'chartsync',
+        ...(body && { 'content-type': 'application/json' }),
+      },
+      body: body && JSON.stringify(body),
+      maxBytes: MAX_PAGE_BYTES,
+      repeatable: method !== 'POST',
+    });
+  try {
+    const id = await findOwn(call, comments, request.marker, () => ownLogin(call, runtime, api));
+    const content = { body: request.body };
+    const updated = id === undefined ? undefined : await call('PATCH', `${issues}/comments/${id}`, content);
+    // Someone may have deleted it since the listing.
+    jsonOf(updated && updated.status !== 404 ? updated : await call('POST', comments, content));
+  } finally {
+    await connection.close();
+  }
+}

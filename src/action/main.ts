@@ -1,0 +1,10 @@
+import { setSecret } from '@actions/core';
+import { createSecrets } from '../runtime/secrets.ts';
+import { listenForSignals } from '../runtime/signals.ts';
+import { actionLog } from './log.ts';
+import { runStep } from './step.ts';
+
+const secrets = createSecrets(setSecret);
+const log = actionLog(secrets, false);
+
+process.exitCode = await runStep({ env: process.env, cwd: process.cwd(), log, secrets, ...listenForSignals() });

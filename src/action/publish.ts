@@ -1,0 +1,38 @@
+import { existsSync } from 'node:fs';
+import { appendFile, writeFile } from 'node:fs/promises';
+import * as core from '@actions/core';
+import type { Plan } from '../model/plan.ts';
+import { messageOf } from '../model/problem.ts';
+import type { Runtime } from '../model/runtime.ts';
+import { renderJson } from '../report/json.ts';
+import { renderMarkdown } from '../report/markdown.ts';
+import { renderText } from '../report/text.ts';
+import type { Request } from '../run.ts';
+import { annotate } from './annotations.ts';
+import { outputsOf } from './outputs.ts';
+import { withoutSecrets } from './without-secrets.ts';
+
+/** Past this, the runner drops the whole summary. */
+const MAX_SUMMARY_BYTES = 1024 * 1024;
+
+/** Everything that needs no token. The outputs come first, since a cancelled job has seconds left. */
+export async function publish(
+  runtime: Runtime,
+  plan: Plan,
+  { planFile, request, status }: { planFile: string; request: Request | undefined; status: number },
+): Promise<void> {
+  if (!existsSync(planFile)) await writeFile(planFile, renderJson(plan));
+  for (const [name, value] of Object.entries(outputsOf(plan, planFile))) core.setOutput(name, value);
+
+  const shown = withoutSecrets(plan, runtime.secrets);
+  core.info(renderText(shown, { colour: false }).trimEnd());
+  annotate(shown, request);
+  if (status === 2) core.error('changes are pending, and detailed-exitcode is on');
+
+  const summaryFile = runtime.env.GITHUB_STEP_SUMMARY;
+  if (!summaryFile) return;
+  const wholePlan = "in the step's log, and in the file that its output `plan-file` names";
+  await appendFile(summaryFile, renderMarkdown(shown, { maxLength: MAX_SUMMARY_BYTES, wholePlan })).catch((thrown) =>
+    runtime.log.warn(`the job summary was not written: ${messageOf(thrown)}`),
+  );
+}

@@ -1,0 +1,71 @@
+import type { Operation } from '../model/operation.ts';
+import { type Change, type Outcome, writes } from '../model/plan.ts';
+import { isSystemError, messageOf, UserError } from '../model/problem.ts';
+import type { Runtime } from '../model/runtime.ts';
+import type { Lock, Target, WriteResult } from '../model/target.ts';
+import { some } from '../model/wording.ts';
+import { eachChart } from '../runtime/parallel.ts';
+
+interface Result {
+  outcome: Outcome;
+  detail?: string;
+}
+
+async function write(target: Target, operation: Operation): Promise<WriteResult> {
+  const chart = operation.kind === 'put' ? await operation.chart?.load() : undefined;
+  const { name, knownUsers } = operation;
+  const newUsers = knownUsers ? (await target.usersOf(name)).filter((app) => !knownUsers.includes(app)) : [];
+  if (newUsers.length > 0) throw new UserError(`${some(newUsers)} began to use it after planning; plan again`);
+  return operation.kind === 'put' ? target.put({ ...operation.put, chart }) : target.remove(operation.removal);
+}
+
+/** Accounts for the changes that an apply did not come to, or had to leave. */
+export function skipRest(changes: readonly Change[]): Change[] {
+  return changes.map((change) =>
+    !change.outcome && (writes(change) || change.action === 'blocked') ? { ...change, outcome: 'skipped' } : change,
+  );
+}
+
+/** Carries out the operations, removals last. A failure ends its own change only. */
+export async function applyChanges(
+  runtime: Runtime,
+  target: Target,
+  plan: { changes: readonly Change[]; operations: readonly Operation[] },
+  lock?: Lock,
+): Promise<Change[]> {
+  const results = new Map<string, Result>();
+
+  function reasonToSkip(operation: Operation): string | undefined {
+    if (runtime.stopping.aborted) return messageOf(runtime.stopping.reason);
+    const successor = operation.kind === 'remove' && operation.successor;
+    const isMissing = successor && (results.get(successor)?.outcome ?? 'done') !== 'done';
+    return isMissing ? `its successor ${successor} is not in place` : undefined;
+  }
+
+  async function carryOut(operation: Operation): Promise<Result> {
+    const skipped = reasonToSkip(operation);
+    if (skipped) return { outcome: 'skipped', detail: skipped };
+    try {
+      lock?.assertHeld();
+      return { outcome: 'done', detail: (await write(target, operation)).warning };
+    } catch (thrown) {
+      // Even after a bug of ours, the changes that were done have to be reported.
+      const isBug = thrown instanceof Error && !(thrown instanceof UserError) && !isSystemError(thrown);
+      const cause = isBug ? `a bug in chartsync: ${thrown.stack}` : messageOf(thrown);
+      const doubt = runtime.signal.aborted ? '; it may be partly done, and the next run finishes it' : '';
+      return { outcome: 'failed', detail: cause + doubt };
+    }
+  }
+
+  for (const [kind, task] of [
+    ['put', 'Writing'],
+    ['remove', 'Deleting'],
+  ] as const) {
+    const operations = plan.operations.filter((operation) => operation.kind === kind);
+    const sizeOf = (operation: Operation) => (operation.kind === 'put' ? operation.chart?.size : 0);
+    await eachChart(runtime, task, operations, sizeOf, async (operation) =>
+      results.set(operation.name, await carryOut(operation)),
+    );
+  }
+  return plan.changes.map((change) => ({ ...change, ...results.get(change.name) }));
+}

@@ -1,0 +1,60 @@
+import * as z from 'zod/mini';
+import { ACTIONS, OUTCOMES, type Plan, TARGET_KINDS } from '../model/plan.ts';
+
+const texts = z.array(z.string());
+const optionalText = z.optional(z.string());
+const edit = z.enum(['added', 'changed', 'removed']);
+
+const change = z.object({
+  name: z.string(),
+  action: z.enum(ACTIONS),
+  push: z.boolean(),
+  reasons: texts,
+  usedBy: texts,
+  source: optionalText,
+  fields: z.array(
+    z.object({ field: z.string(), edit, from: optionalText, to: optionalText, secret: z.optional(z.boolean()) }),
+  ),
+  files: z.array(z.object({ path: z.string(), edit, diff: optionalText, note: optionalText })),
+  impact: z.optional(
+    z.object({
+      groups: z.array(z.object({ apps: texts, diff: z.string(), breaking: texts, notes: texts })),
+      notCompared: optionalText,
+    }),
+  ),
+  outcome: z.optional(z.enum(OUTCOMES)),
+  detail: optionalText,
+});
+
+const problem = z.object({
+  severity: z.enum(['error', 'warning']),
+  rule: z.string(),
+  message: z.string(),
+  file: optionalText,
+  line: z.optional(z.int()),
+  chart: optionalText,
+});
+
+/** What a saved plan adds to the printed one. */
+const seal = z.object({
+  /** The policy options that were given to `plan`, by their flags' names. */
+  options: z.record(z.string(), z.union([z.string(), texts])),
+  salt: z.string(),
+  repository: z.string(),
+  target: z.string(),
+});
+
+export type Seal = z.infer<typeof seal>;
+
+export const planSchema = z.object({
+  formatVersion: z.literal(1),
+  command: z.enum(['plan', 'apply', 'check']),
+  target: z.optional(z.object({ kind: z.enum(TARGET_KINDS), name: z.string() })),
+  owner: optionalText,
+  commit: optionalText,
+  changes: z.array(change),
+  problems: z.array(problem),
+  notes: texts,
+  checked: z.optional(texts),
+  seal: z.optional(seal),
+}) satisfies z.ZodMiniType<Plan>;

@@ -1,0 +1,97 @@
+import { randomBytes, scryptSync } from 'node:crypto';
+import { mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import type { Change, Plan } from '../model/plan.ts';
+import { isSystemError, UserError } from '../model/problem.ts';
+import { some } from '../model/wording.ts';
+import { readOptions } from '../options/parse.ts';
+import { OPTION_LIST, type Options } from '../options/table.ts';
+import { renderJson } from '../report/json.ts';
+import { decodeText, isMap } from '../yaml/parse.ts';
+import type { Basis } from './basis.ts';
+import { planSchema, type Seal } from './plan-schema.ts';
+
+const MAX_PLAN_BYTES = 256 * 1024 * 1024;
+
+export interface SavedPlan extends Plan {
+  seal: Seal;
+}
+
+/** Salted and slow, so that a short value in the basis cannot be guessed from the file. */
+function fingerprint(text: string, salt: string): string {
+  return scryptSync(text, salt, 32).toString('hex');
+}
+
+function sealOf(basis: Basis, given: Partial<Options>): Seal {
+  const salt = randomBytes(16).toString('hex');
+  const options = OPTION_LIST.flatMap(({ key, name, policy }) => {
+    const value = given[key];
+    return policy && value !== undefined ? [[name, Array.isArray(value) ? value : String(value)]] : [];
+  });
+  return {
+    options: Object.fromEntries(options),
+    salt,
+    repository: fingerprint(basis.repository, salt),
+    target: fingerprint(basis.target, salt),
+  };
+}
+
+function withoutValues(change: Change): Change {
+  const { fields, impact } = change;
+  return {
+    ...change,
+    fields: fields.map(({ from, to, ...field }) => (field.secret ? field : { ...field, from, to })),
+    impact: impact && {
+      ...impact,
+      groups: impact.groups.map((group) => ({ ...group, diff: group.diff && '(not saved: it shows values)' })),
+    },
+  };
+}
+
+/** Without a basis the file can be read, and not applied. */
+export function savePlan(path: string, plan: Plan, basis: Basis | undefined, given: Partial<Options>): void {
+  const changes = given.showValues ? plan.changes.map(withoutValues) : plan.changes;
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, renderJson({ ...plan, changes, seal: basis && sealOf(basis, given) }));
+}
+
+export function loadPlan(path: string): SavedPlan {
+  const refuse = (fact: string) => new UserError(`${path} ${fact}; save one with chartsync plan --out FILE`);
+  let content: unknown;
+  try {
+    if (statSync(path).size <= MAX_PLAN_BYTES) content = JSON.parse(decodeText(readFileSync(path)));
+  } catch (thrown) {
+    throw refuse(isSystemError(thrown) ? `cannot be read (${thrown.code})` : 'is not JSON');
+  }
+  if (isMap(content) && Number(content.formatVersion) > 1) throw refuse('is a plan of a newer chartsync');
+  const { data } = planSchema.safeParse(content);
+  if (!data) throw refuse('is not a plan, or is over 256 MiB');
+  if (!data.seal) throw refuse('is the report of a run, and cannot be applied');
+  return { ...data, seal: data.seal };
+}
+
+export function savedOptions({ seal }: SavedPlan): Partial<Options> {
+  return readOptions(
+    'apply',
+    ({ name, policy }) => (policy ? seal.options[name] : undefined),
+    ({ name }) => `the saved plan's ${name}`,
+  );
+}
+
+/** Throws unless carrying out `plan` is carrying out what was reviewed. */
+export function assertStillTrue(saved: SavedPlan, plan: Plan, basis: Basis): void {
+  const refuse = (fact: string) => new UserError(`the saved plan is refused: ${fact}; plan again`);
+  if (saved.target?.kind !== plan.target?.kind || saved.target?.name !== plan.target?.name) {
+    throw refuse(`it is for ${saved.target?.name}, not ${plan.target?.name}`);
+  }
+  const { salt, repository, target } = saved.seal;
+  if (fingerprint(basis.repository, salt) !== repository) throw refuse('the repository has changed since');
+  const entries = ({ changes }: Plan) =>
+    new Map(changes.map(({ name, action, push }) => [name, `${action}${push ? ' with a push' : ''}`]));
+  const [then, now] = [entries(saved), entries(plan)];
+  const differences = [...new Set([...then.keys(), ...now.keys()])]
+    .filter((name) => then.get(name) !== now.get(name))
+    .map((name) => `${name} was ${then.get(name) ?? 'not in it'} and is now ${now.get(name) ?? 'not in it'}`);
+  if (differences.length > 0) throw refuse(`the target or the options have changed since (${some(differences)})`);
+  if (fingerprint(basis.target, salt) !== target) throw refuse('the target has changed since');
+}

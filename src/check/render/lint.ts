@@ -1,0 +1,17 @@
+import type { Chart } from '../../model/chart.ts';
+import type { Helm } from '../helm.ts';
+import { type Release, valuesOf } from '../release.ts';
+import { type Failure, failureOf, readFailure } from './failure.ts';
+
+/** Epinio lints the chart with the app's values before each deploy, and stops at errors only. */
+export async function lint(helm: Helm, chart: Chart, release: Release): Promise<Failure[]> {
+  const result = await helm.run(['lint'], chart, valuesOf(release));
+  if (result.outcome === 'done') return [];
+  const errors = result.stdout.split(/^(?=\[(?:ERROR|WARNING|INFO)\] )/m).flatMap((entry) => {
+    const [, path = '', text] = /^\[ERROR\] (\S*): (.*)/s.exec(entry) ?? [];
+    if (text === undefined) return [];
+    const failure = readFailure(text, chart);
+    return [{ ...failure, source: failure.source ?? (chart.files.has(path) ? path : undefined) }];
+  });
+  return errors.length > 0 ? errors : [failureOf(result, chart)];
+}

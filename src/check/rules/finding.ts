@@ -1,0 +1,26 @@
+import type { Release } from '../release.ts';
+import type { KubeObject } from '../render/manifest.ts';
+import type { RuleId } from '../rule-ids.ts';
+import type { Workload } from '../workload.ts';
+
+export interface Finding {
+  rule: RuleId;
+  /** The fact, then the next step. Rendered text gets in through `Subject.quote` only. */
+  message: string;
+  /** From the chart's root. */
+  source?: string;
+  line?: number;
+}
+
+/** What one release rendered. */
+export interface Subject {
+  release: Release;
+  objects: readonly KubeObject[];
+  main: Workload | undefined;
+  /** Makes rendered text fit for a message. */
+  quote(text: string): string;
+}
+
+export function finding(rule: RuleId, { source }: KubeObject, message: string): Finding {
+  return { rule, source, message };
+}

@@ -1,0 +1,97 @@
+import { exitStatus } from '../exit-status.ts';
+import type { Plan } from '../model/plan.ts';
+import { describePlace } from '../model/problem.ts';
+import type { Runtime } from '../model/runtime.ts';
+import { count } from '../model/wording.ts';
+import { withDefaults } from '../options/parse.ts';
+import type { Command, Options } from '../options/table.ts';
+import { renderJson } from '../report/json.ts';
+import { plainLine } from '../report/plain.ts';
+import { renderText } from '../report/text.ts';
+import type { Request } from '../run.ts';
+import { ask, canAsk, usesColour } from './terminal.ts';
+
+/** Resolves to the exit status. Each loads its own code, to keep start-up short. */
+type Handler = (argument: string, options: Partial<Options>, runtime: Runtime) => Promise<number>;
+
+function printLines(lines: readonly string[]): void {
+  process.stdout.write(lines.map((line) => `${plainLine(line)}\n`).join(''));
+}
+
+async function report(plan: Plan, { options, runtime }: Request, brief = false): Promise<number> {
+  if (options.format === 'json') process.stdout.write(renderJson(plan));
+  else if (options.format === 'markdown')
+    process.stdout.write((await import('../report/markdown.ts')).renderMarkdown(plan, {}));
+  else process.stdout.write(renderText(plan, { colour: usesColour(process.stdout, runtime.env), brief }));
+  return exitStatus(plan, options.detailedExitcode ?? false);
+}
+
+export const HANDLERS: Record<Command, Handler> = {
+  async plan(path, options, runtime) {
+    const request = { path, options, runtime };
+    return report(await (await import('../reconcile.ts')).plan(request), request);
+  },
+
+  async apply(path, options, runtime) {
+    let wasShown = false;
+    const confirm = (plan: Plan) => {
+      process.stderr.write(`${renderText(plan, { colour: usesColour(process.stderr, runtime.env) })}\n`);
+      wasShown = true;
+      return ask('Apply this plan?', runtime.stopping);
+    };
+    const request = { path, options, runtime, confirm: canAsk() && !options.yes ? confirm : undefined };
+    const result = await (await import('../reconcile.ts')).apply(request);
+    return report(result, request, wasShown && process.stdout.isTTY);
+  },
+
+  async check(path, options, runtime) {
+    const request = { path, options, runtime };
+    return report(await (await import('../check-repository.ts')).checkRepository(request), request);
+  },
+
+  async package(path, options, runtime) {
+    const { file, digest, warnings } = await (await import('../package-chart.ts')).packageChart({
+      path,
+      options,
+      runtime,
+    });
+    for (const warning of warnings) runtime.log.warn(`${describePlace(warning)}: ${warning.message}`);
+    printLines([`Wrote ${file}, with the content digest ${digest}`]);
+    return 0;
+  },
+
+  async init(name, options, runtime) {
+    const workflow =
+      options.workflow ??
+      (canAsk() && (await ask('Also write a GitHub workflow that plans and applies?', runtime.stopping)));
+    const files = await (await import('../init/init.ts')).init(runtime, { name, workflow });
+    const offer = workflow || canAsk() ? [] : ['--workflow also writes a GitHub workflow that plans and applies.'];
+    printLines([...files.map((file) => `Wrote ${file}`), '', 'Next: chartsync check, then chartsync plan.', ...offer]);
+    return 0;
+  },
+
+  async import(folder, options, runtime) {
+    const results = await (await import('../import/import.ts')).importInstallation(
+      folder,
+      withDefaults(options),
+      runtime,
+    );
+    const written = results.filter(({ outcome }) => outcome === 'written').length;
+    const next = written > 0 ? ` Next: chartsync plan ${folder} --adopt` : '';
+    printLines([
+      ...results.flatMap(({ name, outcome, detail, warnings }) => [
+        `${name}: ${outcome}: ${detail}`,
+        ...warnings.map((warning) => `    warning: ${warning}`),
+      ]),
+      `Imported ${written} of ${count(results.length, 'AppChart')} into ${folder}.${next}`,
+    ]);
+    return results.some(({ outcome }) => outcome === 'failed') ? 1 : 0;
+  },
+
+  async watch(url, options, runtime) {
+    const { createJsonLog } = await import('../watch/json-log.ts');
+    const log = createJsonLog((line) => process.stderr.write(line), runtime.secrets, options.verbose ?? false);
+    await (await import('../watch/watch.ts')).watch(url, options, { ...runtime, log });
+    return 0;
+  },
+};

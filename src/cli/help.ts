@@ -1,0 +1,56 @@
+import type { Command } from '../options/table.ts';
+
+interface CommandHelp {
+  argument: string;
+  summary: string;
+  examples: string[];
+}
+
+export const COMMANDS: Record<Command, CommandHelp> = {
+  plan: {
+    argument: '[PATH]',
+    summary: 'Show what would change. Writes nothing.',
+    examples: ['plan charts --prune', 'plan --base origin/main', 'plan --out plan.json --format markdown'],
+  },
+  apply: {
+    argument: '[PATH]',
+    summary: 'Plan, then carry the plan out.',
+    examples: ['apply --context production', 'apply --target-dir /tmp/trial --yes', 'apply --plan plan.json'],
+  },
+  check: {
+    argument: '[PATH]',
+    summary: 'Validate specs, and render charts as Epinio would.',
+    examples: ['check', 'check charts/web --strict'],
+  },
+  package: {
+    argument: '<CHART>',
+    summary: 'Write the archive that apply would push.',
+    examples: ['package charts/web --output web.tgz'],
+  },
+  watch: {
+    argument: '<GIT_URL>',
+    summary: 'Reconcile a branch continuously.',
+    examples: ['watch https://git.example.com/platform/charts.git --ref main --listen :8080'],
+  },
+  import: {
+    argument: '<DIR>',
+    summary: "Write an installation's AppCharts out as a repository.",
+    examples: ['import . --context production'],
+  },
+  init: {
+    argument: '<NAME>',
+    summary: 'Start an application chart and its spec.',
+    examples: ['init web', 'init web --workflow'],
+  },
+};
+
+export const OVERVIEW_EXAMPLES = ['init web', 'check', 'plan', 'apply --prune', 'plan --help'];
+
+export function epilogue(examples: readonly string[]): string {
+  return `
+Examples:
+${examples.map((example) => `  chartsync ${example}`).join('\n')}
+
+An option comes from its flag, else from CHARTSYNC_<OPTION>, else, for policy, from chartsync.yaml.
+Exit status: 0 done; 1 an error, or a blocked or failed change; 2 changes pending, with --detailed-exitcode.`;
+}

@@ -1,0 +1,41 @@
+import type { Log, Secrets } from '../model/runtime.ts';
+import { plain } from '../report/plain.ts';
+
+/** A short run prints no progress at all. */
+const QUIET_MS = 1500;
+
+/** Progress rewrites one line on a terminal, and adds a line now and then elsewhere. */
+export function createTerminalLog(stream: NodeJS.WriteStream, secrets: Secrets, verbose: boolean): Log {
+  let nextProgress = performance.now() + QUIET_MS;
+  let showsProgress = false;
+  function clear() {
+    if (showsProgress) stream.write('\r\x1b[K');
+    showsProgress = false;
+  }
+  function print(message: string) {
+    clear();
+    stream.write(`${plain(secrets.redact(message))}\n`);
+  }
+  return {
+    debug: (message) => verbose && print(message),
+    info: print,
+    warn: (message) => print(`warning: ${message}`),
+    progress(task, done, total) {
+      if (performance.now() < nextProgress) return;
+      nextProgress = performance.now() + (stream.isTTY ? 100 : 5000);
+      const line = `${task}: ${done} of ${total}`;
+      if (!stream.isTTY) return print(line);
+      stream.write(`\r${line}\x1b[K`);
+      showsProgress = true;
+    },
+    async phase(title, work) {
+      const slow = setTimeout(() => showsProgress || print(`${title}…`), 2 * QUIET_MS).unref();
+      try {
+        return await work();
+      } finally {
+        clearTimeout(slow);
+        clear();
+      }
+    },
+  };
+}

@@ -1,0 +1,20 @@
+import { createInterface } from 'node:readline/promises';
+import type { Environment } from '../model/runtime.ts';
+
+export function usesColour(stream: NodeJS.WriteStream, env: Environment): boolean {
+  if (env.NO_COLOR) return false;
+  return env.FORCE_COLOR ? env.FORCE_COLOR !== '0' : stream.isTTY === true && env.TERM !== 'dumb';
+}
+
+export function canAsk(): boolean {
+  return process.stdin.isTTY === true;
+}
+
+/** Anything but a yes is a no, and so are Ctrl-C, Ctrl-D and a signal. */
+export async function ask(question: string, signal: AbortSignal): Promise<boolean> {
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const closed = new Promise<string>((resolve) => terminal.once('close', () => resolve('')));
+  const answer = await Promise.race([terminal.question(`${question} [y/N] `, { signal }).catch(() => ''), closed]);
+  terminal.close();
+  return /^y(es)?$/i.test(answer.trim());
+}

@@ -1,0 +1,139 @@
+import type { DeclaredAppChart, LiveAppChart, Marks } from '../model/appchart.ts';
+import { sameLocation } from '../model/location.ts';
+import type { Change, FieldChange } from '../model/plan.ts';
+import { some } from '../model/wording.ts';
+import { type Course, setCourse } from './course.ts';
+import { compareFields, fieldGroups } from './fields.ts';
+import { describeOwner, inUseBlocker, ownershipBlocker, versionBlocker } from './gates.ts';
+import { marksFor, merge, sameMarks } from './marks.ts';
+import { breaks, brokenBySettings, retypedInUse } from './settings.ts';
+import type { Decision, Review, Situation } from './situation.ts';
+
+function describeEdits(
+  situation: Situation,
+  live: LiveAppChart,
+  course: Course,
+  fields: FieldChange[],
+  marks: Marks,
+): string[] {
+  const groups = fieldGroups(fields).filter((group) => !group.startsWith('helm'));
+  const clearsRepo = live.spec.helmRepo !== '' && course.spec.helmRepo === '';
+  const reasons = [
+    !situation.isOurs(live) && `adopts an AppChart that ${describeOwner(live)}`,
+    ...course.reasons,
+    groups.length > 0 && `${groups.join(', ')} changed`,
+    situation.isOurs(live) && live.marks?.source !== marks.source && `moved here from ${live.marks?.source}`,
+    situation.observed.limits.recreatesToMove &&
+      (course.switchesKind || clearsRepo) &&
+      'this target has to delete it and create it again, which drops its labels and annotations',
+  ].filter((reason) => reason !== false && reason !== undefined);
+  return reasons.length > 0 ? reasons : ["chartsync's marks on it are brought up to date"];
+}
+
+/** Rule 5. */
+function breakages(
+  situation: Situation,
+  live: LiveAppChart | undefined,
+  course: Course,
+  review: Review | undefined,
+): string[] {
+  if (!live) return [];
+  return [
+    ...brokenBySettings(live.spec.settings, course.spec.settings, situation.use(live.name)),
+    ...(review?.impact?.groups ?? []).flatMap(({ apps, breaking }) => breaking.map((cause) => breaks(apps, cause))),
+  ];
+}
+
+function contractBlockers(review: Review | undefined): string[] {
+  const rules = new Set(review?.problems.filter(({ severity }) => severity === 'error').map(({ rule }) => rule));
+  return rules.size > 0
+    ? [`the chart would not work with Epinio (${some([...rules])}); mend the errors that are listed for it`]
+    : [];
+}
+
+/** Decides about one AppChart that the repository declares. */
+export function planDeclared(situation: Situation, declared: DeclaredAppChart, review: Review | undefined): Decision {
+  const { desired, observed, policy } = situation;
+  const { name, source } = declared;
+  const live = situation.live(name);
+  const use = situation.use(name);
+  const unchanged: Change = {
+    name,
+    action: 'unchanged',
+    push: false,
+    reasons: [],
+    usedBy: use.usedBy,
+    source,
+    fields: [],
+    files: [],
+  };
+
+  const course =
+    (live && ownershipBlocker(situation, live)) ??
+    versionBlocker(situation, declared) ??
+    setCourse(situation, declared, review);
+  if (typeof course === 'string') return { change: { ...unchanged, action: 'blocked', reasons: [course] } };
+
+  const { spec, push, stored, removeTags } = course;
+  const manifest = stored?.state === 'present' ? stored.manifest : undefined;
+  const { appChart, marks } = merge(
+    declared,
+    spec,
+    { ...marksFor(declared, desired), manifest },
+    live,
+    observed.limits,
+  );
+  const fields = compareFields(live, appChart, policy.showValues);
+  if (live?.marks && sameMarks(live.marks, marks) && fields.length === 0 && !push) return { change: unchanged };
+
+  const moves = live !== undefined && (!sameLocation(live.spec, spec) || course.rewritesLive);
+  const groups = fieldGroups(fields);
+  const retyped = retypedInUse(live?.spec.settings ?? {}, spec.settings, use.apps);
+  const rendersAnew = moves || course.filesAgainst !== undefined || groups.includes('values') || retyped.length > 0;
+  const broken = breakages(situation, live, course, review);
+  const blockers = [
+    ...course.blockers,
+    moves || (live && push && observed.limits.fixedWhileInUse) ? inUseBlocker(situation, declared, use) : undefined,
+    ...contractBlockers(review),
+    ...(policy.allowBreaking
+      ? []
+      : broken.map((cause) => `${cause}; change those apps first, or pass --allow-breaking`)),
+  ].filter((blocker) => blocker !== undefined);
+  const reasons = [
+    ...(live
+      ? describeEdits(situation, live, course, fields, marks)
+      : declared.chart
+        ? course.reasons
+        : ['external chart']),
+    ...(retyped.length > 0 && broken.length === 0
+      ? [`apps' settings stay valid, and reach the chart as another type (${some(retyped)})`]
+      : []),
+    ...(policy.allowBreaking ? broken.map((cause) => `allowed, though it ${cause}`) : []),
+  ];
+
+  const change: Change = { ...unchanged, fields, files: review?.files ?? [], impact: review?.impact };
+  const inquiry = {
+    declared,
+    spec,
+    live,
+    filesAgainst: course.filesAgainst,
+    sameChart: !moves && !push,
+    checkContract: push,
+    probe: !declared.chart && (!live || moves),
+    apps: live && rendersAnew ? use.apps : [],
+  };
+  if (blockers.length > 0) return { change: { ...change, action: 'blocked', reasons: blockers }, inquiry };
+  const touchesApps =
+    live && !observed.appsUnknown && (moves || groups.includes('values') || groups.includes('settings'));
+  return {
+    change: { ...change, action: !live ? 'create' : course.switchesKind ? 'replace' : 'update', push, reasons },
+    inquiry,
+    operation: {
+      kind: 'put',
+      name,
+      knownUsers: touchesApps ? use.usedBy : undefined,
+      put: { appChart, marks, live, stored, removeTags },
+      chart: push ? declared.chart : undefined,
+    },
+  };
+}

@@ -1,0 +1,60 @@
+import type { LiveAppChart } from '../model/appchart.ts';
+import type { Action } from '../model/plan.ts';
+import { sharedTagsReason } from './course.ts';
+import { ownsTags } from './gates.ts';
+import type { Decision, Situation } from './situation.ts';
+
+/** The declared AppChart that takes the place of an older version, and whether it will be there. */
+interface Successor {
+  name: string;
+  isBlocked: boolean;
+}
+
+function planOne(situation: Situation, live: LiveAppChart, successor: Successor | undefined): Decision {
+  const { name, marks } = live;
+  const { usedBy, inUse } = situation.use(name);
+  const gone = successor ? `superseded by ${successor.name}` : 'gone from the repository';
+  const decide = (action: Action, ...reasons: string[]): Decision => ({
+    change: { name, action, push: false, reasons, usedBy, source: marks?.source, fields: [], files: [] },
+  });
+  if (marks?.keep) return decide('kept', `${gone}, and marked chartsync/keep`);
+  if (successor && inUse) return decide('kept', `${gone}, and still ${inUse}`);
+  if (!situation.policy.prune) return decide('kept', `${gone}; --prune deletes it`);
+  if (successor?.isBlocked) return decide('kept', `${gone}, which is blocked`);
+  if (inUse) return decide('blocked', `${gone}, but ${inUse}; move its apps to another chart, or put it back`);
+  const hasTags = ownsTags(situation, live);
+  if (typeof hasTags === 'string') return decide('blocked', `${gone}; ${hasTags}`);
+  const shared = hasTags ? sharedTagsReason(situation, name) : undefined;
+  return {
+    ...decide('delete', gone, ...(hasTags ? [shared ?? 'its tags are removed from the registry'] : [])),
+    operation: {
+      kind: 'remove',
+      name,
+      knownUsers: [],
+      removal: { live, removeTags: hasTags && !shared },
+      successor: successor?.name,
+    },
+  };
+}
+
+/** Rule 7: decides about our AppCharts whose source this run scanned, and no longer found them in. */
+export function planGone(situation: Situation, blocked: ReadonlySet<string>): Decision[] {
+  const { desired, observed, policy } = situation;
+  const declared = new Set(desired.appCharts.map(({ name }) => name));
+  const successors = new Map(
+    desired.appCharts.map(({ name, versionOf }) => [versionOf ?? name, { name, isBlocked: blocked.has(name) }]),
+  );
+  const decisions = observed.appCharts
+    .filter((live) => situation.isOurs(live) && !live.untouchable && !declared.has(live.name))
+    .filter(({ marks }) => marks?.source && desired.covers(marks.source))
+    .map((live) => planOne(situation, live, successors.get(live.marks?.versionOf ?? live.name)));
+
+  const deletes = decisions.filter(({ operation }) => operation).length;
+  if (deletes <= policy.maxDeletes) return decisions;
+  const reasons = [
+    `${deletes} AppCharts would be deleted, over the limit of ${policy.maxDeletes}; if that is meant, pass --max-deletes ${deletes}`,
+  ];
+  return decisions.map(({ change, operation }) => ({
+    change: operation ? { ...change, action: 'blocked', reasons } : change,
+  }));
+}

@@ -1,0 +1,53 @@
+import { type App, appId } from '../model/appchart.ts';
+import { groupBy, own } from '../model/records.ts';
+import { parseNumber, readSetting, type Setting } from '../model/setting.ts';
+import { some } from '../model/wording.ts';
+import type { Use } from './situation.ts';
+
+type Settings = Record<string, Setting>;
+
+/** Whether some value that `before` accepts is refused by `after`. */
+function narrows(before: Setting, after: Setting | undefined): boolean {
+  if (!after) return true;
+  if (after.type === 'string') {
+    const choices = before.type === 'string' ? before.enum : undefined;
+    return Boolean(after.enum) && !choices?.every((choice) => after.enum?.includes(choice));
+  }
+  if (after.type !== before.type && !(before.type === 'integer' && after.type === 'number')) return true;
+  const lowest = ({ minimum }: Setting) => parseNumber(minimum ?? '') ?? -Infinity;
+  const highest = ({ maximum }: Setting) => parseNumber(maximum ?? '') ?? Infinity;
+  return after.type !== 'bool' && (lowest(after) > lowest(before) || highest(after) < highest(before));
+}
+
+export function breaks(apps: readonly string[], cause: string): string {
+  return `breaks the next deploy of ${some(apps, 20)}: ${cause}`;
+}
+
+/** Why next deploys would fail on the new declarations. A value that is refused already is not this change's doing. */
+export function brokenBySettings(before: Settings, after: Settings, { apps, doubt }: Use): string[] {
+  const refusals = apps.flatMap((app) =>
+    Object.entries(app.settings).flatMap(([name, text]) => {
+      const result = readSetting(after, name, text);
+      if (!('refused' in result) || 'refused' in readSetting(before, name, text)) return [];
+      return [{ app, cause: `the setting ${name} ${result.refused}` }];
+    }),
+  );
+  const causes = [...groupBy(refusals, ({ cause }) => cause)].map(([cause, group]) =>
+    breaks(
+      group.map(({ app }) => appId(app)),
+      cause,
+    ),
+  );
+  const narrowed = doubt
+    ? Object.entries(before).flatMap(([name, setting]) => (narrows(setting, own(after, name)) ? [name] : []))
+    : [];
+  if (narrowed.length > 0)
+    causes.push(`may break apps: ${doubt}, and settings are removed or narrowed (${some(narrowed)})`);
+  return causes;
+}
+
+/** The settings that apps keep, but that now reach the chart as another type. */
+export function retypedInUse(before: Settings, after: Settings, apps: readonly App[]): string[] {
+  const names = new Set(apps.flatMap((app) => Object.keys(app.settings)));
+  return [...names].filter((name) => own(before, name) && own(after, name) && before[name]?.type !== after[name]?.type);
+}

@@ -1,0 +1,71 @@
+import { type Basis, basisOf } from './apply/basis.ts';
+import type { Operation } from './model/operation.ts';
+import type { Plan } from './model/plan.ts';
+import { error, hasErrors, type Problem, ProblemError } from './model/problem.ts';
+import type { Installation, Target } from './model/target.ts';
+import { decide } from './plan/plan.ts';
+import type { Desired } from './plan/situation.ts';
+import { observeCharts } from './review/observe.ts';
+import type { Run } from './run.ts';
+import { coverage } from './scan/ignore.ts';
+import { readOrigin } from './scan/origin.ts';
+import { scan } from './scan/scan.ts';
+
+/** A plan's findings, with the writes behind them. */
+export interface Planned extends Pick<Plan, 'changes' | 'problems' | 'notes'> {
+  operations: Operation[];
+  installation: Installation;
+  basis(): Basis;
+}
+
+/** Throws all the repository's problems if one is an error: rule 9. */
+export async function readDesired({
+  runtime,
+  repository,
+  options,
+  remote,
+}: Run): Promise<Desired & { warnings: Problem[] }> {
+  const [origin, { appCharts, problems }] = await Promise.all([
+    readOrigin(repository, runtime),
+    scan(repository, options, remote),
+  ]);
+  const owner = options.owner || origin.owner;
+  if (options.prune && !owner) {
+    problems.push(
+      error('owner', '--prune has to know what is ours, and this folder has no origin remote; pass --owner NAME'),
+    );
+  }
+  if (hasErrors(problems)) throw new ProblemError(...problems);
+  return { appCharts, owner, commit: origin.commit, covers: coverage(options.ignore, repository), warnings: problems };
+}
+
+export async function makePlan(
+  run: Run,
+  desired: Desired,
+  target: Target,
+  installation: Installation,
+): Promise<Planned> {
+  const { runtime, options, repository } = run;
+  const observed = await observeCharts(runtime, target, installation, desired, repository.root);
+  const inquiries = decide(desired, observed, options).flatMap(({ inquiry }) => inquiry ?? []);
+  const { reviews, notes } =
+    inquiries.length > 0
+      ? await (await import('./review/review.ts')).reviewAll(inquiries, { ...run, target, installation })
+      : { reviews: undefined, notes: [] };
+  // What a stop cut short must not be shown as a plan.
+  runtime.stopping.throwIfAborted();
+  const decisions = decide(desired, observed, options, reviews);
+  const { appsUnknown } = installation;
+  return {
+    changes: decisions.map(({ change }) => change),
+    operations: decisions.flatMap(({ operation }) => operation ?? []),
+    problems: [...(reviews?.values() ?? [])].flatMap(({ problems }) => problems),
+    notes: [
+      ...installation.notes,
+      ...(appsUnknown ? [`every AppChart counts as in use: ${appsUnknown}`] : []),
+      ...notes,
+    ],
+    installation,
+    basis: () => basisOf(desired, decisions, installation),
+  };
+}

@@ -1,0 +1,105 @@
+import { checkChart } from '../check/contract.ts';
+import { findHelm, type Helm } from '../check/helm.ts';
+import { assessImpact } from '../check/impact.ts';
+import { compareCharts } from '../helm/compare.ts';
+import type { Impact } from '../model/plan.ts';
+import { warning } from '../model/problem.ts';
+import type { Runtime } from '../model/runtime.ts';
+import type { Installation, Target } from '../model/target.ts';
+import type { Options } from '../options/table.ts';
+import type { Inquiry, Review } from '../plan/situation.ts';
+import type { RemoteCharts } from '../remote/remote-charts.ts';
+import { eachChart } from '../runtime/parallel.ts';
+import { type ChartSources, chartSources, type Fetched } from './sources.ts';
+
+export const NO_HELM = 'charts were not rendered, since there is no helm on PATH; install Helm 3 or 4, or pass --helm';
+
+interface Reviewer {
+  options: Options;
+  sources: ChartSources;
+  helm?: Helm;
+  epinioVersion?: string;
+}
+
+function once<T>(load: () => Promise<T>): () => Promise<T> {
+  let result: Promise<T> | undefined;
+  return () => {
+    result ??= load();
+    return result;
+  };
+}
+
+async function findImpact(
+  { helm, options, epinioVersion, sources }: Reviewer,
+  { live, spec, apps, sameChart }: Inquiry,
+  next: () => Promise<Fetched>,
+): Promise<Impact | undefined> {
+  if (!live || apps.length === 0) return undefined;
+  const notCompared = (reason: string) => ({ groups: [], notCompared: reason });
+  if (!helm) return notCompared(options.noRender ? '--no-render is on' : 'there is no helm on PATH');
+  const after = await next();
+  if (typeof after === 'string') return notCompared(`the new chart is out of reach: ${after}`);
+  const before = sameChart ? after : await sources.at(live.spec);
+  if (typeof before === 'string') return notCompared(`the old chart is out of reach: ${before}`);
+  const { showValues } = options;
+  return assessImpact(helm, {
+    before: { chart: before, spec: live.spec },
+    after: { chart: after, spec },
+    apps,
+    epinioVersion,
+    showValues,
+  });
+}
+
+async function answer(reviewer: Reviewer, inquiry: Inquiry): Promise<Review> {
+  const { sources, helm, options } = reviewer;
+  const { declared, spec, filesAgainst } = inquiry;
+  const review: Review = { files: [], dependencies: [], problems: [] };
+  const source = declared.chart && once(declared.chart.load);
+  const next = source ?? once(() => sources.at(spec));
+
+  if (source && filesAgainst) {
+    const before = await sources.stored(declared.name, filesAgainst);
+    if (typeof before !== 'string') Object.assign(review, compareCharts(before, await source()));
+  }
+  if (source && inquiry.checkContract && !options.noRender) {
+    review.problems.push(...(await checkChart(helm, declared, await source())));
+  }
+  const fetched = inquiry.probe && sources.mayProbe(spec) ? await next() : undefined;
+  if (typeof fetched === 'string') {
+    const message = `the chart cannot be fetched from here, so Epinio may fail to: ${fetched}`;
+    review.problems.push({ ...warning('external-chart', message, declared.place), chart: declared.name });
+  }
+  return { ...review, impact: await findImpact(reviewer, inquiry, next) };
+}
+
+/** Answers the planner's inquiries: changed files, contract checks, reachability, and the effect on apps. */
+export async function reviewAll(
+  inquiries: readonly Inquiry[],
+  context: { runtime: Runtime; options: Options; target: Target; installation: Installation; remote: RemoteCharts },
+): Promise<{ reviews: Map<string, Review>; notes: string[] }> {
+  const { runtime, options, target, installation, remote } = context;
+  const rendersAny = !options.noRender && inquiries.some(({ checkContract, apps }) => checkContract || apps.length > 0);
+  const helm = rendersAny ? await findHelm(runtime, options) : undefined;
+  const reviewer = {
+    options,
+    helm,
+    sources: chartSources(target, installation, remote, options),
+    epinioVersion: installation.epinioVersion,
+  };
+  try {
+    const reviews = await eachChart(
+      runtime,
+      'Reviewing changes',
+      inquiries,
+      ({ declared }) => declared.chart?.size,
+      async (inquiry) => {
+        runtime.stopping.throwIfAborted();
+        return [inquiry.declared.name, await answer(reviewer, inquiry)] as const;
+      },
+    );
+    return { reviews: new Map(reviews), notes: rendersAny && !helm ? [NO_HELM] : [] };
+  } finally {
+    await helm?.close();
+  }
+}

@@ -1,0 +1,18 @@
+import { UserError } from '../model/problem.ts';
+import type { Runtime } from '../model/runtime.ts';
+import type { Target } from '../model/target.ts';
+import type { Options } from '../options/table.ts';
+import type { Repository } from '../scan/repository.ts';
+
+/** Loads only the code of the target that the options choose. */
+export async function openTarget(runtime: Runtime, options: Options, repository?: Repository): Promise<Target> {
+  const choices = { '--base': options.base, '--target-dir': options.targetDir, '--epinio-url': options.epinioUrl };
+  const chosen = Object.entries(choices).flatMap(([flag, value]) => (value ? [flag] : []));
+  if (chosen.length > 1) throw new UserError(`${chosen.join(' and ')} each choose a target; keep one`);
+  if (options.base && repository)
+    return (await import('./revision/index.ts')).openRevisionTarget(runtime, options, repository);
+  if (options.targetDir)
+    return (await import('./directory/index.ts')).openDirectoryTarget(runtime, options, options.targetDir);
+  if (options.epinioUrl) return (await import('./epinio/index.ts')).openEpinioTarget(runtime, options);
+  return (await import('./cluster/index.ts')).openClusterTarget(runtime, options);
+}
