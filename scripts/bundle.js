@@ -1,5 +1,5 @@
 // Builds the self-contained bundle. Usage: node scripts/bundle.js [DIR]
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
@@ -27,9 +27,7 @@ function bundledPackages(metafile) {
 rmSync(join(outdir, 'chunks'), { recursive: true, force: true });
 const { metafile } = await build({
   absWorkingDir: root,
-  entryPoints: Object.fromEntries(
-    ['cli', 'action'].map((name) => [name, `src/${name}/main.ts`]).filter(([, file]) => existsSync(join(root, file))),
-  ),
+  entryPoints: { cli: 'src/cli/main.ts', action: 'src/action/main.ts' },
   outdir,
   bundle: true,
   // Each command loads only the chunks that it needs, which keeps start-up short.
