@@ -1,8 +1,8 @@
+import { findCommit, type Git, type GitCall } from '../git/git.ts';
 import { basicAuth } from '../http/auth.ts';
 import { messageOf, UserError } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { Options } from '../options/table.ts';
-import { findCommit, type Git, type GitCall } from '../targets/revision/git.ts';
 import type { PullRequest } from './pull-request.ts';
 
 const COMMIT_ID = /^([0-9a-f]{40}|[0-9a-f]{64})$/;

@@ -1,9 +1,9 @@
+import { gitIn } from '../git/git.ts';
 import { UserError } from '../model/problem.ts';
 import { withDefaults } from '../options/parse.ts';
 import type { Options } from '../options/table.ts';
 import type { Request } from '../run.ts';
 import { locateRepository } from '../scan/repository.ts';
-import { gitIn } from '../targets/revision/git.ts';
 import { baseCommitOf, fetchIfMissing } from './base-commit.ts';
 import { hasCredentials } from './credentials.ts';
 import { kubeconfigPath } from './kubeconfig.ts';

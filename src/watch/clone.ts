@@ -1,10 +1,10 @@
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, posix } from 'node:path';
+import { gitIn } from '../git/git.ts';
 import { UserError } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
 import { ownerOf } from '../scan/origin.ts';
-import { gitIn } from '../targets/revision/git.ts';
 import type { GitRemote } from './remote.ts';
 
 /** Starting afresh now and then keeps the objects of old commits from filling the disk. */

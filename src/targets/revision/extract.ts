@@ -1,7 +1,7 @@
 import { constants, copyFileSync, existsSync, mkdirSync, mkdtempSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { gitIn } from '../../git/git.ts';
 import type { Runtime } from '../../model/runtime.ts';
-import { gitIn } from './git.ts';
 
 const SUBMODULE = '160000';
 const SYMLINK = '120000';

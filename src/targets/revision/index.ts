@@ -1,6 +1,7 @@
 import { mkdtemp, realpath, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, relative, resolve } from 'node:path';
+import { findCommit, gitIn } from '../../git/git.ts';
 import { BUNDLED_REGISTRY } from '../../model/location.ts';
 import { messageOf, UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
@@ -11,7 +12,6 @@ import { readOrigin } from '../../scan/origin.ts';
 import { isInside, type Repository } from '../../scan/repository.ts';
 import { type BaseScan, scanBase } from './base-scan.ts';
 import { extract } from './extract.ts';
-import { findCommit, gitIn } from './git.ts';
 import { installationOf } from './installation.ts';
 
 async function locateBase(runtime: Runtime, { directory }: Repository, ref: string) {

@@ -1,6 +1,6 @@
 import { simpleGit } from 'simple-git';
-import { messageOf, UserError } from '../../model/problem.ts';
-import type { Runtime } from '../../model/runtime.ts';
+import { messageOf, UserError } from '../model/problem.ts';
+import type { Runtime } from '../model/runtime.ts';
 
 /** Git's other variables could point it at another repository or index, as they do inside a hook. */
 const DROPPED_VARIABLE = /^GIT_(?!SSL_|SSH|EXEC_PATH$|CONFIG_(NOSYSTEM|GLOBAL|SYSTEM)$)/i;
