@@ -10,6 +10,8 @@ export interface Limits {
   noMetadata?: boolean;
   /** It deletes and creates an AppChart to clear `helmRepo`, or to go between pushed and external. */
   recreatesToMove?: boolean;
+  /** A pushed chart's tags go with its AppChart, even if another points at them. */
+  alwaysRemovesTags?: boolean;
   /** It stands for no real installation, so external charts are not contacted. */
   neverProbes?: boolean;
 }

@@ -23,6 +23,14 @@ export function sharedTagsReason(situation: Situation, name: string): string | u
     : undefined;
 }
 
+/** For a target that cannot leave those tags in the registry. */
+export function sharedTagsBlocker(situation: Situation, name: string): string | undefined {
+  const others = [...new Set(situation.borrowers(name).map((other) => other.name))];
+  return others.length > 0 && situation.observed.limits.alwaysRemovesTags
+    ? `this target would remove its chart, which the AppChart ${some(others)} points at; change that one first`
+    : undefined;
+}
+
 function externalCourse(
   situation: Situation,
   { name, spec }: DeclaredAppChart,
@@ -45,6 +53,8 @@ function externalCourse(
       reasons: [isBump ? `chart ${from?.version || 'latest'} -> ${to?.version || 'latest'}` : 'the location changes'],
     };
   }
+  const blocker = sharedTagsBlocker(situation, name);
+  if (blocker) return blocker;
   const shared = sharedTagsReason(situation, name);
   const switchesKind = !live.marks?.cleanup;
   const reasons = [

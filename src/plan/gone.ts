@@ -1,6 +1,6 @@
 import type { LiveAppChart } from '../model/appchart.ts';
 import type { Action } from '../model/plan.ts';
-import { sharedTagsReason } from './course.ts';
+import { sharedTagsBlocker, sharedTagsReason } from './course.ts';
 import { ownsTags } from './gates.ts';
 import type { Decision, Situation } from './situation.ts';
 
@@ -24,6 +24,8 @@ function planOne(situation: Situation, live: LiveAppChart, successor: Successor 
   if (inUse) return decide('blocked', `${gone}, but ${inUse}; move its apps to another chart, or put it back`);
   const hasTags = ownsTags(situation, live);
   if (typeof hasTags === 'string') return decide('blocked', `${gone}; ${hasTags}`);
+  const blocker = hasTags && sharedTagsBlocker(situation, name);
+  if (blocker) return decide('blocked', `${gone}; ${blocker}`);
   const shared = hasTags ? sharedTagsReason(situation, name) : undefined;
   return {
     ...decide('delete', gone, ...(hasTags ? [shared ?? 'its tags are removed from the registry'] : [])),
