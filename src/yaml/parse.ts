@@ -1,5 +1,6 @@
-import { constructFromEvents, type Event, parseEvents, type Schema, YAMLException } from 'js-yaml';
+import { constructFromEvents, type Event, type Schema, YAMLException } from 'js-yaml';
 import { error, ProblemError } from '../model/problem.ts';
+import { readEvents } from './events.ts';
 import { lineFinder, type YamlPath } from './lines.ts';
 
 export const MAX_YAML_DEPTH = 100;
@@ -47,12 +48,13 @@ function explain(thrown: YAMLException, text: string): string {
 
 /** Parses every document, within the limits. Throws a `ProblemError` that has the file and line. */
 export function parseYaml(text: string, { file, schema, allowDuplicateKeys }: YamlOptions): YamlDocument[] {
+  let source: string;
   let events: Event[];
   let values: unknown[];
   try {
-    events = parseEvents(text, { maxDepth: MAX_YAML_DEPTH });
+    ({ source, events } = readEvents(text, MAX_YAML_DEPTH));
     values = constructFromEvents(events, {
-      source: text,
+      source,
       schema,
       json: allowDuplicateKeys ?? false,
       maxAliases: MAX_YAML_ALIASES,
@@ -65,7 +67,7 @@ export function parseYaml(text: string, { file, schema, allowDuplicateKeys }: Ya
     const message = `its aliases expand to more than ${MAX_ALIASED_VALUES} values; use fewer nested aliases`;
     throw new ProblemError(error('yaml', message, { file }));
   }
-  const lineOf = lineFinder(text, events);
+  const lineOf = lineFinder(source, events);
   return values.map((value, index) => ({ value, lineOf: (path) => lineOf([index, ...path]) }));
 }
 
