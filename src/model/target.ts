@@ -53,6 +53,8 @@ export interface Put {
   stored?: StoredChart;
   /** Remove the tags of the formerly pushed chart, once the AppChart points elsewhere. */
   removeTags?: boolean;
+  /** Throws when the write may no longer be made. To ask again after an upload, which can take long. */
+  assertAllowed?(): Promise<void>;
 }
 
 export interface Removal {

@@ -66,10 +66,12 @@ export async function pushArtifact(
   tag: string,
   { manifest, config, layer }: ChartArtifact,
   patience: Patience,
+  beforeTagging?: () => Promise<void>,
 ): Promise<void> {
   // Both are awaited, so that no request outlives a failed push.
   const uploads = await Promise.allSettled([layer, config].map((blob) => upload(repository, blob, patience)));
   for (const result of uploads) if (result.status === 'rejected') throw result.reason;
+  await beforeTagging?.();
   try {
     await putManifest(repository, tag, manifest);
   } catch (thrown) {

@@ -76,10 +76,16 @@ export function openRegistry(runtime: Runtime, options: RegistryOptions): ChartS
       return open(name, faultOf).archive(reference);
     },
 
-    async push(name, tag, archive, metadata) {
+    async push(name, tag, archive, metadata, beforeTagging) {
       const repository = openToStore(name, tag);
       const artifact = chartArtifact(archive, metadata);
-      await pushArtifact(repository, tag, artifact, { stopping: runtime.stopping, sleep: options.sleep });
+      await pushArtifact(
+        repository,
+        tag,
+        artifact,
+        { stopping: runtime.stopping, sleep: options.sleep },
+        beforeTagging,
+      );
       session.forget(repository.path);
       if (anonymous) {
         anonymous.forget(repository.path);

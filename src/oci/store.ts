@@ -12,8 +12,14 @@ export interface ChartStore {
   resolve(repository: string, tag: string): Promise<Resolution>;
   /** The verified archive, by tag or digest. Undefined when a part of it is missing, or it is no chart. */
   pull(repository: string, reference: string): Promise<Buffer | undefined>;
-  /** Returns the manifest's digest. */
-  push(repository: string, tag: string, archive: Buffer, metadata: ChartMetadata): Promise<string>;
+  /** Returns the manifest's digest. `beforeTagging` runs once the bytes are there, and throws to leave the tag alone. */
+  push(
+    repository: string,
+    tag: string,
+    archive: Buffer,
+    metadata: ChartMetadata,
+    beforeTagging?: () => Promise<void>,
+  ): Promise<string>;
   /** Removes every tag. Throws when that failed, rather than was refused. */
   removeAll(repository: string): Promise<{ refused?: string }>;
   close(): Promise<void>;

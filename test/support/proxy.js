@@ -35,8 +35,9 @@ function send(outgoing, method, { status = 200, headers = {}, body = '' }) {
  * - `'reset'`: the connection is cut. After `await forward()`, that is a write whose reply got lost;
  * - `'hang'`: no reply ever comes.
  * `forward(changes?)` sends the request on, with any of its four fields replaced, and gives the reply.
+ * `agent` keeps connections to the upstream alive.
  */
-export async function startProxy({ upstream, intercept, tls } = {}) {
+export async function startProxy({ upstream, intercept, tls, agent = false } = {}) {
   const origin = upstream?.url ?? upstream;
   const secure = origin?.startsWith('https:') ?? false;
   const ca = secure ? (upstream.ca ?? (await sharedAuthority()).cert) : undefined;
@@ -49,7 +50,7 @@ export async function startProxy({ upstream, intercept, tls } = {}) {
       const { method, path, headers, body } = { ...seen, ...changes };
       // The Host header stays, so that the upstream's links lead back here.
       const sent = { ...without(headers, 'content-length'), 'x-forwarded-proto': scheme };
-      reply = await request(origin, { method, path, headers: sent, body, ca, servername: 'localhost' });
+      reply = await request(origin, { method, path, headers: sent, body, ca, agent, servername: 'localhost' });
       return reply;
     }
     return (await proxy.intercept?.(seen, forward)) ?? reply ?? forward();

@@ -55,10 +55,11 @@ export function openLayouts(folder: string): ChartStore {
       return manifest && readBlob(repository, parseManifest(manifest).layerDigest);
     },
 
-    async push(repository, tag, archive, metadata) {
+    async push(repository, tag, archive, metadata, beforeTagging) {
       const { manifest, config, layer } = chartArtifact(archive, metadata);
       for (const { digest, bytes } of [layer, config, manifest]) writeAtomically(blobPath(repository, digest), bytes);
       writeAtomically(join(folder, repository, 'oci-layout'), '{"imageLayoutVersion":"1.0.0"}\n');
+      await beforeTagging?.();
       const entry = {
         mediaType: MANIFEST_TYPE,
         digest: manifest.digest,
