@@ -1,22 +1,29 @@
 import type { Operation } from '../model/operation.ts';
 import { type Change, type Outcome, writes } from '../model/plan.ts';
-import { isSystemError, messageOf, UserError } from '../model/problem.ts';
+import { messageOf, UserError } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { Lock, Target, WriteResult } from '../model/target.ts';
 import { some } from '../model/wording.ts';
 import { eachChart } from '../runtime/parallel.ts';
+import { describeFailure } from './failure.ts';
 
 interface Result {
   outcome: Outcome;
   detail?: string;
 }
 
-async function write(target: Target, operation: Operation): Promise<WriteResult> {
-  const chart = operation.kind === 'put' ? await operation.chart?.load() : undefined;
+async function write(target: Target, operation: Operation, lock: Lock | undefined): Promise<WriteResult> {
   const { name, knownUsers } = operation;
-  const newUsers = knownUsers ? (await target.usersOf(name)).filter((app) => !knownUsers.includes(app)) : [];
-  if (newUsers.length > 0) throw new UserError(`${some(newUsers)} began to use it after planning; plan again`);
-  return operation.kind === 'put' ? target.put({ ...operation.put, chart }) : target.remove(operation.removal);
+  async function assertAllowed(): Promise<void> {
+    const newUsers = knownUsers ? (await target.usersOf(name)).filter((app) => !knownUsers.includes(app)) : [];
+    if (newUsers.length > 0) throw new UserError(`${some(newUsers)} began to use it after planning; plan again`);
+    lock?.assertHeld();
+  }
+
+  const chart = operation.kind === 'put' ? await operation.chart?.load() : undefined;
+  await assertAllowed();
+  if (operation.kind === 'remove') return target.remove(operation.removal);
+  return target.put({ ...operation.put, chart, assertAllowed });
 }
 
 /** Accounts for the changes that an apply did not come to, or had to leave. */
@@ -46,14 +53,9 @@ export async function applyChanges(
     const skipped = reasonToSkip(operation);
     if (skipped) return { outcome: 'skipped', detail: skipped };
     try {
-      lock?.assertHeld();
-      return { outcome: 'done', detail: (await write(target, operation)).warning };
+      return { outcome: 'done', detail: (await write(target, operation, lock)).warning };
     } catch (thrown) {
-      // Even after a bug of ours, the changes that were done have to be reported.
-      const isBug = thrown instanceof Error && !(thrown instanceof UserError) && !isSystemError(thrown);
-      const cause = isBug ? `a bug in chartsync: ${thrown.stack}` : messageOf(thrown);
-      const doubt = runtime.signal.aborted ? '; it may be partly done, and the next run finishes it' : '';
-      return { outcome: 'failed', detail: cause + doubt };
+      return { outcome: 'failed', detail: describeFailure(thrown, operation) };
     }
   }
 

@@ -2,9 +2,9 @@ import { packChart, unpackChart } from '../helm/archive.ts';
 import { chartDigest } from '../helm/digest.ts';
 import type { AppChart, LiveAppChart, Marks } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
-import { repositoryOf, tagOf } from '../model/location.ts';
+import { repositoryOf, sameLocation, splitChartReference, tagOf } from '../model/location.ts';
 import { UserError } from '../model/problem.ts';
-import type { StoredChart, Target, WriteResult } from '../model/target.ts';
+import type { Put, StoredChart, Target, WriteResult } from '../model/target.ts';
 import type { ChartStore } from '../oci/store.ts';
 
 /** The AppChart resources of a target that keeps them apart from the charts. */
@@ -18,6 +18,13 @@ export interface AppChartStore {
 
 export function changedSincePlan(what: string): UserError {
   return new UserError(`${what} changed after planning; plan again`);
+}
+
+/** Runs a later step of a change. Its failure also says what the earlier steps have done. */
+function after<T>(done: string, step: () => Promise<T>): Promise<T> {
+  return step().catch((thrown) => {
+    throw thrown instanceof UserError ? new UserError(`${thrown.message} (${done})`, { cause: thrown }) : thrown;
+  });
 }
 
 type ChartOperations = Pick<Target, 'inspect' | 'pull' | 'put' | 'remove'>;
@@ -48,9 +55,30 @@ export function registryBacked(appCharts: AppChartStore, charts: () => ChartStor
     }
   }
 
-  /** The registry has no preconditions, so this look stands in for them before tags are overwritten or removed. */
-  async function assertUnchanged(name: string, live: LiveAppChart | undefined): Promise<void> {
-    if ((await appCharts.get(name))?.revision !== live?.revision) throw changedSincePlan(`the AppChart ${name}`);
+  /** Throws unless the tag still holds what the plan saw there, or the content that is wanted. */
+  async function assertTagUnchanged({ appChart: { name }, marks, stored, chart }: Put, version: string): Promise<void> {
+    const now = await charts().resolve(repositoryOf(name), tagOf(version));
+    if (now.state === 'present') {
+      if (stored?.state === 'present' && now.manifest === stored.manifest) return;
+      const found = await read(name, now.manifest);
+      if (found && chartDigest(found) === marks.digest) return;
+    } else if (now.state === 'unknown' || (now.state === 'denied' && !chart)) {
+      throw new UserError(now.reason);
+    } else if (chart) {
+      return;
+    }
+    throw changedSincePlan(`the stored chart ${repositoryOf(name)}:${version}`);
+  }
+
+  async function push(put: Put, chart: Chart): Promise<string> {
+    const { name } = put.appChart;
+    const { version } = chart.metadata;
+    // The registry has no preconditions, so a look between the upload and the tag stands in for them.
+    return charts().push(repositoryOf(name), tagOf(version), await packChart(chart), chart.metadata, async () => {
+      await put.assertAllowed?.();
+      if ((await appCharts.get(name))?.revision !== put.live?.revision) throw changedSincePlan(`the AppChart ${name}`);
+      await assertTagUnchanged(put, version);
+    });
   }
 
   async function removeTags(name: string): Promise<WriteResult> {
@@ -58,32 +86,33 @@ export function registryBacked(appCharts: AppChartStore, charts: () => ChartStor
     return refused ? { warning: `its chart stays in the registry, which refuses deletes (${refused})` } : {};
   }
 
+  async function leaveRegistry({ appChart, marks, live }: Put): Promise<WriteResult> {
+    // The mark lets the next run finish the clean-up after a kill.
+    const moved = await appCharts.write(appChart, { ...marks, cleanup: true }, live);
+    return after('it already points at the external chart, and the next run finishes the clean-up', async () => {
+      const result = await removeTags(appChart.name);
+      await appCharts.write(appChart, marks, moved);
+      return result;
+    });
+  }
+
   return {
     inspect,
     pull: (name, version) => read(name, tagOf(version)),
 
-    async put({ appChart, marks, live, chart, stored, removeTags: leavesTags }) {
-      const { name } = appChart;
-      if (leavesTags) {
-        // The mark lets the next run finish the clean-up after a kill.
-        const moved = await appCharts.write(appChart, { ...marks, cleanup: true }, live);
-        const result = await removeTags(name);
-        await appCharts.write(appChart, marks, moved);
-        return result;
-      }
-      let { manifest } = marks;
+    async put(put) {
+      const { appChart, marks, live, chart, stored } = put;
+      if (put.removeTags) return leaveRegistry(put);
       if (chart) {
-        const { version } = chart.metadata;
-        await assertUnchanged(name, live);
-        const now = await inspect(name, version, undefined);
-        const seen = stored?.state === 'present' ? stored.manifest : undefined;
-        if (now.state === 'unknown') throw new UserError(now.reason);
-        if (now.state === 'present' && now.manifest !== seen && now.digest !== marks.digest) {
-          throw changedSincePlan(`the stored chart ${repositoryOf(name)}:${version}`);
-        }
-        manifest = await charts().push(repositoryOf(name), tagOf(version), await packChart(chart), chart.metadata);
+        const manifest = await push(put, chart);
+        await after(`chart ${chart.metadata.version} is already stored`, () =>
+          appCharts.write(appChart, { ...marks, manifest }, live),
+        );
+        return {};
       }
-      await appCharts.write(appChart, { ...marks, manifest }, live);
+      const pointsAnew = stored && !(live && sameLocation(live.spec, appChart.spec));
+      if (pointsAnew) await assertTagUnchanged(put, splitChartReference(appChart.spec.helmChart).version);
+      await appCharts.write(appChart, marks, live);
       return {};
     },
 
@@ -91,7 +120,8 @@ export function registryBacked(appCharts: AppChartStore, charts: () => ChartStor
       const now = await appCharts.get(live.name);
       if (now && now.revision !== live.revision) throw changedSincePlan(`the AppChart ${live.name}`);
       const result = hasTags ? await removeTags(live.name) : {};
-      await appCharts.delete(live);
+      const deleteIt = () => appCharts.delete(live);
+      await (hasTags && !result.warning ? after('its tags are already removed', deleteIt) : deleteIt());
       return result;
     },
   };
