@@ -33,7 +33,14 @@ export async function fetchIfMissing(runtime: Runtime, git: Git, commit: string,
   if (!COMMIT_ID.test(commit) || (await findCommit(git, commit))) return;
   await runtime.log.phase('Fetching the base commit', async () => {
     const isShallow = (await git(['rev-parse', '--is-shallow-repository'])).trim() === 'true';
-    const flags = ['--progress', '--no-tags', '--no-recurse-submodules', ...(isShallow ? ['--depth=1'] : [])];
+    // A partial clone would fetch the files later, with no token. Progress keeps git from counting as silent.
+    const flags = [
+      '--no-filter',
+      '--progress',
+      '--no-tags',
+      '--no-recurse-submodules',
+      ...(isShallow ? ['--depth=1'] : []),
+    ];
     const call = { config: authorization(runtime, options.githubToken), timeoutMs: options.requestTimeout };
     await git(['fetch', ...flags, 'origin', commit], call).catch((thrown) => {
       throw new UserError(`cannot fetch the base ${commit}: ${messageOf(thrown)}; check out with fetch-depth: 0`);

@@ -22,7 +22,7 @@ export async function chooseTarget(
   const { runtime, path } = request;
   const options: Partial<Options> = { ...request.options };
   if (options.kubeconfig) options.kubeconfig = await kubeconfigPath(runtime, options.kubeconfig, privateFolder);
-  if (!options.base && hasCredentials(runtime, options)) return { ...request, options };
+  if (!options.base && (await hasCredentials(runtime, options))) return { ...request, options };
 
   const git = () => gitIn(runtime, locateRepository(path, runtime.cwd).directory);
   if (!options.base) {

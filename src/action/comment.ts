@@ -19,7 +19,7 @@ const MAX_COMMENT_LENGTH = 65_536;
 /** An error in the repository ends a run before it has a target, and still has to replace that target's last plan. */
 async function subjectOf(plan: Plan, { runtime }: Request, options: Options): Promise<string> {
   if (plan.command === 'check') return 'check';
-  if (options.base || !hasCredentials(runtime, options)) return 'revision';
+  if (options.base || !(await hasCredentials(runtime, options))) return 'revision';
   if (plan.target) return `${plan.target.kind} ${plan.target.name}`;
   const target = await openTarget(runtime, options);
   await target.close();
@@ -50,7 +50,7 @@ export async function commentOnPullRequest(plan: Plan, request: Request, { numbe
     const marker = markerOf(await subjectOf(plan, request, options), request);
     const markdown = renderMarkdown(withoutSecrets(plan, runtime.secrets), {
       maxLength: MAX_COMMENT_LENGTH - marker.length,
-      wholePlan: `in the log of ${runLink(runtime.env)}, and in the file that the step's output \`plan-file\` names`,
+      wholePlan: `in the file that the output \`plan-file\` names; the summary of ${runLink(runtime.env)} has room for more`,
     });
     const comment = { pullRequest: number, marker, body: marker + markdown };
     await upsertComment(runtime, { ...comment, token: options.githubToken, timeoutMs: options.requestTimeout });

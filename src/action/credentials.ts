@@ -2,6 +2,8 @@ import { existsSync, readFileSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';
 import type { Runtime } from '../model/runtime.ts';
 import type { Options } from '../options/table.ts';
+import { baseUrl } from '../targets/epinio/address.ts';
+import { readSettings } from '../targets/epinio/settings-file.ts';
 
 const POD_TOKEN = '/var/run/secrets/kubernetes.io/serviceaccount/token';
 
@@ -15,10 +17,17 @@ function holdsText(path: string): boolean {
   }
 }
 
+async function isLoggedIn(runtime: Runtime, epinioUrl: string): Promise<boolean> {
+  const settings = await readSettings(runtime);
+  return settings !== undefined && baseUrl(settings.api) === baseUrl(epinioUrl);
+}
+
 /** Whether the run can reach a target. The secrets that a fork's pull request lacks arrive as empty inputs. */
-export function hasCredentials({ env, cwd }: Runtime, options: Partial<Options>): boolean {
+export async function hasCredentials(runtime: Runtime, options: Partial<Options>): Promise<boolean> {
+  const { env, cwd } = runtime;
   if (options.targetDir) return true;
-  if (options.epinioUrl) return Boolean(options.epinioToken || options.epinioPassword);
+  if (options.epinioUrl)
+    return Boolean(options.epinioToken || options.epinioPassword) || isLoggedIn(runtime, options.epinioUrl);
   const named = options.kubeconfig ? [options.kubeconfig] : env.KUBECONFIG?.split(delimiter).filter(Boolean);
   if (named?.length) return named.some((path) => holdsText(resolve(cwd, path)));
   const home = env.HOME || env.USERPROFILE;

@@ -26,22 +26,29 @@ export interface CommentRequest {
   body: string;
 }
 
-function jsonOf(response: HttpResponse): unknown {
-  if (response.status >= 200 && response.status < 300) return parseJson(response.body);
+function assertSuccess(response: HttpResponse): void {
+  if (response.status >= 200 && response.status < 300) return;
   const next = [403, 404].includes(response.status)
     ? "; the job needs the permission pull-requests: write, which a fork's pull request never gets"
     : '';
   throw new UserError(`${describeResponse(response)}${next}`);
 }
 
+function read<Shape>(schema: z.ZodMiniType<Shape>, response: HttpResponse): Shape {
+  assertSuccess(response);
+  const { data } = schema.safeParse(parseJson(response.body));
+  if (data === undefined) throw new UserError(`${response.url.origin} does not answer as GitHub's API does`);
+  return data;
+}
+
 /** A user's token can ask REST who it is. An app's cannot, and the job's token is one of those. */
 async function ownLogin(call: Call, { env }: Runtime, api: string): Promise<string> {
   const user = await call('GET', `${api}/user`);
-  if (![401, 403, 404].includes(user.status)) return USER.parse(jsonOf(user)).login;
+  if (![401, 403, 404].includes(user.status)) return read(USER, user).login;
   const graphql = env.GITHUB_GRAPHQL_URL;
   if (!graphql || new URL(graphql).origin !== new URL(api).origin) return JOB_TOKEN_LOGIN;
   const viewer = await call('POST', graphql, { query: '{ viewer { login } }' });
-  const login = viewer.status === 200 && VIEWER.safeParse(jsonOf(viewer)).data?.data.viewer.login;
+  const login = VIEWER.safeParse(parseJson(viewer.body)).data?.data.viewer.login;
   return login ? login.replace(/(\[bot\])?$/, '[bot]') : JOB_TOKEN_LOGIN;
 }
 
@@ -50,7 +57,7 @@ async function findOwn(call: Call, url: string, marker: string, whoAmI: () => Pr
   let login: string | undefined;
   for (let page = 1; page <= MAX_PAGES; page++) {
     const response = await call('GET', `${url}?per_page=${PAGE_SIZE}&page=${page}`);
-    const comments = COMMENTS.parse(jsonOf(response));
+    const comments = read(COMMENTS, response);
     for (const { id, user } of comments.filter(({ body }) => body?.startsWith(marker))) {
       login ??= await whoAmI();
       if (user?.login === login) return id;
@@ -87,7 +94,7 @@ export async function upsertComment(runtime: Runtime, request: CommentRequest): 
     const content = { body: request.body };
     const updated = id === undefined ? undefined : await call('PATCH', `${issues}/comments/${id}`, content);
     // Someone may have deleted it since the listing.
-    jsonOf(updated && updated.status !== 404 ? updated : await call('POST', comments, content));
+    assertSuccess(updated && updated.status !== 404 ? updated : await call('POST', comments, content));
   } finally {
     await connection.close();
   }

@@ -6,10 +6,17 @@ import type { Runtime } from '../model/runtime.ts';
 
 const KUBECONFIG_KEY = /\b(clusters|contexts|users|apiVersion)["']?\s*:/;
 
+/** Windows PowerShell saves a command's output as UTF-16. */
+function textOf(bytes: Buffer): string {
+  return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8').decode(bytes);
+}
+
 /** Takes a path, or a kubeconfig's content, plain or base64. Content is written to `privateFolder`. */
 export async function kubeconfigPath(runtime: Runtime, given: string, privateFolder: string): Promise<string> {
-  if (existsSync(resolve(runtime.cwd, given))) return given;
-  const decoded = Buffer.from(given, 'base64').toString();
+  // No shell has seen the input.
+  const named = given.replace(/^~(?=\/)/, () => runtime.env.HOME ?? '~');
+  if (existsSync(resolve(runtime.cwd, named))) return named;
+  const decoded = textOf(Buffer.from(given, 'base64'));
   const content = [given, decoded].find((text) => KUBECONFIG_KEY.test(text));
   if (content === undefined) {
     // It may be a damaged secret, so it is not quoted.

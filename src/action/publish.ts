@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
-import { appendFile, writeFile } from 'node:fs/promises';
+import { appendFile } from 'node:fs/promises';
 import * as core from '@actions/core';
+import { savePlan } from '../apply/saved-plan.ts';
 import type { Plan } from '../model/plan.ts';
 import { messageOf } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
-import { renderJson } from '../report/json.ts';
 import { renderMarkdown } from '../report/markdown.ts';
 import { renderText } from '../report/text.ts';
 import type { Request } from '../run.ts';
@@ -21,7 +21,7 @@ export async function publish(
   plan: Plan,
   { planFile, request, status }: { planFile: string; request: Request | undefined; status: number },
 ): Promise<void> {
-  if (!existsSync(planFile)) await writeFile(planFile, renderJson(plan));
+  if (!existsSync(planFile)) savePlan(planFile, plan, undefined, request?.options ?? {});
   for (const [name, value] of Object.entries(outputsOf(plan, planFile))) core.setOutput(name, value);
 
   const shown = withoutSecrets(plan, runtime.secrets);
@@ -31,7 +31,7 @@ export async function publish(
 
   const summaryFile = runtime.env.GITHUB_STEP_SUMMARY;
   if (!summaryFile) return;
-  const wholePlan = "in the step's log, and in the file that its output `plan-file` names";
+  const wholePlan = 'in the file that the output `plan-file` names';
   await appendFile(summaryFile, renderMarkdown(shown, { maxLength: MAX_SUMMARY_BYTES, wholePlan })).catch((thrown) =>
     runtime.log.warn(`the job summary was not written: ${messageOf(thrown)}`),
   );

@@ -15,7 +15,7 @@ import { maskCredentials, readCommand, readInputs } from './inputs.ts';
 import type { ActionCommand } from './interface.ts';
 import { actionLog } from './log.ts';
 import { publish } from './publish.ts';
-import { type PullRequest, readPullRequest } from './pull-request.ts';
+import { forReviewers, type PullRequest, readPullRequest } from './pull-request.ts';
 
 const COMMANDS: Record<ActionCommand, (request: Request) => Promise<Plan>> = { plan, apply, check: checkRepository };
 
@@ -54,6 +54,7 @@ export async function runStep(runtime: Runtime): Promise<number> {
     pullRequest = await readPullRequest(runtime.env);
     if (command !== 'check') request = await chooseTarget(command, request, pullRequest, privateFolder);
     report = await COMMANDS[command](request);
+    if (pullRequest) report = forReviewers(report, pullRequest, runtime.env);
   } catch (thrown) {
     report = redacted(
       { formatVersion: 1, command, changes: [], problems: describeFailure(thrown), notes: [] },

@@ -1,7 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { startChartsync } from './chartsync.js';
+import { bundleDir, pathWith } from './chartsync.js';
 import { tempDir, writeTree } from './files.js';
+import { needs } from './needs.js';
+import { start } from './process.js';
+import { onPath, tools } from './tools.js';
 
 const unescaped = (text) => text.replace(/%(0A|0D|3A|2C|25)/g, decodeURIComponent);
 
@@ -17,14 +20,15 @@ export function commandsIn(log) {
 }
 
 /** Starts the Action's bundle as the runner does. `finished` adds what the runner would collect afterwards. */
-export async function startAction(inputs, { workspace, event = {}, env, ...options }) {
+export async function startAction(inputs, { workspace, event = {}, env, helm, node = process.execPath }) {
   const files = writeTree(tempDir('runner'), { output: '', summary: '', event: JSON.stringify(event) });
   const temp = tempDir('runner-temp');
-  const running = await startChartsync([], {
-    ...options,
-    entry: 'action.js',
+  // A shell drops variables that have a hyphen in their name, so `env` sets the inputs.
+  const variables = Object.entries(inputs).map(([name, value]) => `INPUT_${name.toUpperCase()}=${value}`);
+  const running = start('/usr/bin/env', [...variables, node, join(await bundleDir(), 'action.js')], {
     cwd: workspace,
     env: {
+      PATH: pathWith({ git: onPath('git')[0], sh: '/bin/sh', helm }),
       GITHUB_ACTIONS: 'true',
       GITHUB_WORKSPACE: workspace,
       GITHUB_OUTPUT: join(files, 'output'),
@@ -32,7 +36,6 @@ export async function startAction(inputs, { workspace, event = {}, env, ...optio
       GITHUB_EVENT_NAME: event.pull_request ? 'pull_request' : 'push',
       GITHUB_EVENT_PATH: join(files, 'event'),
       RUNNER_TEMP: temp,
-      ...Object.fromEntries(Object.entries(inputs).map(([name, value]) => [`INPUT_${name.toUpperCase()}`, value])),
       ...env,
     },
   });
@@ -59,6 +62,13 @@ export async function startAction(inputs, { workspace, event = {}, env, ...optio
 
 export async function runAction(inputs, options) {
   return (await startAction(inputs, options)).finished;
+}
+
+/** Defines `suite(runAction, node)` for the Node that runs the tests, and for the one that `action.yml` names. */
+export function onEachNode(title, suite) {
+  const on = (node) => () => suite((inputs, options) => runAction(inputs, { ...options, node }), node);
+  needs()(`${title}, on this Node`, on(process.execPath));
+  needs('node24')(`${title}, on Node 24`, on(tools.node24));
 }
 
 /** The files of a small application chart in charts/NAME. */
