@@ -17,7 +17,7 @@ import { checkRoutes } from './rules/routes.ts';
 import { checkSettingsText, type SettingUse, settingUse, undeclared, unread } from './rules/settings.ts';
 import { checkSpread } from './rules/spread.ts';
 import { probe, probesFor, type Scenario, scenariosFor } from './scenarios.ts';
-import { vocabularyOf } from './vocabulary.ts';
+import { oneLine, vocabularyOf } from './vocabulary.ts';
 import { mainWorkload } from './workload.ts';
 
 type Rule = (subject: Subject) => Iterable<Finding>;
@@ -44,9 +44,10 @@ async function checkRendered(helm: Helm, spec: AppChartSpec, chart: Chart, use: 
 
   const samples = releases.map(({ epinio, userConfig }) => JSON.stringify([epinio, userConfig]));
   const vocabulary = vocabularyOf([chart], [...samples, ...Object.keys(spec.values)]);
-  const quote = (text: string) => vocabulary.scrub(text, Object.values(spec.values));
+  const mask = vocabulary.masker(Object.values(spec.values));
+  const quote = (text: string) => oneLine(mask(text));
   const failed = (rule: RuleId, fact: string, { kind, cause, source, line, inside }: Failure): Finding => {
-    const where = inside ? ` (in ${vocabulary.scrub(inside, [])})` : '';
+    const where = inside ? ` (in ${inside})` : '';
     return { rule, source, line, message: `${fact}: ${kind === 'cut-off' ? cause : quote(cause)}${where}` };
   };
   const failures = new Set<string>();

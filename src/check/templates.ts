@@ -1,4 +1,5 @@
 // The little that is read from the templates' text.
+import { isUtf8 } from 'node:buffer';
 import type { Chart } from '../model/chart.ts';
 
 const STRING = /"(?:[^"\\\n]|\\.)*"|`[^`]*`/.source;
@@ -13,11 +14,16 @@ export interface Action {
   text: string;
 }
 
-/** The files that Helm may run as templates, those of subcharts included. Values count, because of `tpl`. */
+const TEMPLATE = /^(charts\/[^/]+\/)*templates\//;
+
+/** The files that Helm may run as templates, those of subcharts included. With `tpl`, that can be any. */
 function sourcesOf(chart: Chart): [path: string, text: string][] {
-  return [...chart.files]
-    .filter(([path]) => /^(charts\/[^/]+\/)*(templates\/|values\.yaml$)/.test(path))
-    .map(([path, bytes]) => [path, bytes.toString()]);
+  const texts = [...chart.files]
+    .filter(([, bytes]) => bytes.includes('{{') && isUtf8(bytes))
+    .map(([path, bytes]): [string, string] => [path, bytes.toString()]);
+  const templates = texts.filter(([path]) => TEMPLATE.test(path));
+  const usesTpl = templates.some(([, text]) => /(?<![.$\w])tpl\s/.test(text));
+  return usesTpl ? texts.filter(([path]) => !/\.md$/i.test(path)) : templates;
 }
 
 export function actionsOf(chart: Chart): Action[] {
@@ -44,11 +50,14 @@ export function withFiles(chart: Chart, files: Iterable<readonly [string, string
 /** Replaces `code` where it is code: inside actions and outside strings. Undefined when it is nowhere. */
 export function rewriteCode(chart: Chart, code: RegExp, change: (found: string) => string): Chart | undefined {
   const pattern = new RegExp(`(${STRING})|${code.source}`, 'g');
-  const rewrite = (action: string) =>
-    IS_COMMENT.test(action) ? action : action.replace(pattern, (found, quoted) => quoted ?? change(found));
-  const changed = sourcesOf(chart).flatMap(([path, source]) => {
-    const text = path.includes('templates/') && code.test(source) ? source.replace(ACTION, rewrite) : source;
-    return text === source ? [] : [[path, text] as const];
-  });
-  return changed.length > 0 ? withFiles(chart, changed) : undefined;
+  let isFound = false;
+  const replace = (found: string, quoted: string | undefined) => {
+    isFound ||= quoted === undefined;
+    return quoted ?? change(found);
+  };
+  const rewrite = (action: string) => (IS_COMMENT.test(action) ? action : action.replace(pattern, replace));
+  const changed = sourcesOf(chart)
+    .filter(([, source]) => code.test(source))
+    .map(([path, source]) => [path, source.replace(ACTION, rewrite)] as const);
+  return isFound ? withFiles(chart, changed) : undefined;
 }

@@ -1,7 +1,6 @@
 // A template can turn a secret into any text, so text is not searched for secrets alone:
 // it may be shown when each of its words is known to come from somewhere else.
 import type { Chart } from '../model/chart.ts';
-import { decodeText } from '../yaml/parse.ts';
 
 export const HIDDEN = '(hidden)';
 
@@ -9,8 +8,11 @@ const MAX_FILE_BYTES = 512 * 1024;
 const MAX_MESSAGE_LENGTH = 400;
 /** A shorter secret is looked for as a word of its own only: `1` is no part of `v1`. */
 const MIN_SUBSTRING_LENGTH = 6;
+const MIN_PART_LENGTH = 3;
 
 const WORD = /\d{1,3}(?:,\d{3})+|[\p{L}\p{N}]+/gu;
+/** Whole runs are hidden, since base64 has signs in it. The line of a YAML error and our placeholders are kept. */
+const RUN = /(: line \d+:|<(?:app|namespace|release|route|domain|path|name|hash)>)|[\p{L}\p{N}+/=]+(?:,\d{3})*/gu;
 
 /** What Helm, Go's templates and the YAML and schema libraries say in their errors, and our own placeholders. */
 const MESSAGE_WORDS = `a additional alias aliases allowed an anchor and any api apiversion are args argument arguments
@@ -25,68 +27,77 @@ non not null number object of on one only operand or out output over parse parsi
 quoted range reference required requires runtime s scalar scanning schema selector semver sequence should slice
 specifications start stream string struct t tab template templates than that the this to token tpl true type types
 unable unclosed undefined unexpected unknown unmarshal unmarshaling unterminated untyped url usable valid value values
-variable version violates want was which while with wrong yaml yml zero app namespace release route domain path hash
-differs each deploy`;
+variable version violates want was which while with wrong yaml yml zero differs each deploy`;
 
 export interface Vocabulary {
-  /** Whether the charts' own files hold each of its words. */
-  knows(text: string): boolean;
-  /** Text from Helm or from a render, on one line, without the secrets or any word that could be made from one. */
-  scrub(text: string, secrets: readonly string[]): string;
+  /** Whether the charts' own files hold this text, and not just as part of a longer word. */
+  has(text: string): boolean;
+  /** Gives the way to rid text of the secrets, and of any word that could be made from one. */
+  masker(secrets: readonly string[]): (text: string) => string;
 }
 
 export function escapeRegExp(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 }
 
+/** Text from Helm or from a render, fit for a message. Mask it first: a secret that is cut off is not recognised. */
+export function oneLine(text: string): string {
+  const line = text.replace(/\s+/g, ' ');
+  return line.length > MAX_MESSAGE_LENGTH ? `${line.slice(0, MAX_MESSAGE_LENGTH)}...` : line;
+}
+
+function wordsOf(text: string): string[] {
+  return text.toLowerCase().match(WORD) ?? [];
+}
+
+function formOf(line: string): string {
+  const form = escapeRegExp(line.slice(0, 200)).replace(/\s+/g, '\\s+');
+  if (line.length >= MIN_SUBSTRING_LENGTH) return form;
+  // A number may get a unit, as in 512Mi, but is no part of a version.
+  if (/^[\d.]+$/.test(line)) return `(?<![a-z0-9]|\\d\\.)${form}(?!\\.?\\d)`;
+  return `(?<![a-z0-9])${form}(?![a-z0-9])`;
+}
+
 /** Matches each line of each secret, in any letter case. */
-export function secretPattern(secrets: readonly string[]): RegExp {
-  const lines = secrets.flatMap((secret) => secret.split('\n')).map((line) => line.trim().replace(/\s+/g, ' '));
+function secretPattern(secrets: readonly string[]): RegExp {
+  const lines = secrets.flatMap((secret) => secret.split('\n')).map((line) => line.trim());
   const forms = [...new Set(lines)]
     .filter((line) => /[\p{L}\p{N}]/u.test(line) || line.length >= MIN_SUBSTRING_LENGTH)
     .sort((a, b) => b.length - a.length)
-    .map((line) => {
-      const form = escapeRegExp(line.slice(0, 200));
-      return line.length < MIN_SUBSTRING_LENGTH ? `(?<![a-z0-9])${form}(?![a-z0-9])` : form;
-    });
+    .map(formOf);
   return new RegExp(forms.join('|') || '(?!)', 'gi');
 }
 
 /** `others` is more text that is no secret, such as the names of settings. */
 export function vocabularyOf(charts: readonly Chart[], others: readonly string[]): Vocabulary {
+  const files = charts
+    .flatMap((chart) => [...chart.files])
+    .map(([path, bytes]) => (bytes.length > MAX_FILE_BYTES || bytes.includes(0) ? path : `${path} ${bytes}`))
+    .join('\n');
   let words: Set<string> | undefined;
 
   function isKnown(word: string): boolean {
-    if (!words) {
-      const files = charts.flatMap((chart) =>
-        [...chart.files].map(([path, bytes]) =>
-          bytes.length > MAX_FILE_BYTES || bytes.includes(0) ? path : `${path} ${decodeText(bytes)}`,
-        ),
-      );
-      words = new Set([MESSAGE_WORDS, ...others, ...files].flatMap((text) => text.toLowerCase().match(WORD) ?? []));
-    }
-    return words.has(word.toLowerCase());
+    words ??= new Set([MESSAGE_WORDS, ...others, files].flatMap(wordsOf));
+    return words.has(word);
   }
 
-  function withoutSecrets(text: string, secrets: readonly string[]): string {
-    return text
-      .split(secretPattern(secrets))
-      .map((part) =>
-        // Whole runs go, since base64 has signs in it. The lines of YAML errors are Helm's own.
-        part.replace(/(: line \d+:)|[\p{L}\p{N}+/=]+(?:,\d{3})*/gu, (run, line) =>
-          line || (run.match(WORD) ?? []).every(isKnown) ? run : HIDDEN,
-        ),
-      )
-      .join(HIDDEN)
-      .replace(/\(hidden\)([^\p{L}\p{N}]{0,3}\(hidden\))+/gu, HIDDEN);
+  function masker(secrets: readonly string[]): (text: string) => string {
+    if (secrets.length === 0) return (text) => text;
+    const pattern = secretPattern(secrets);
+    // A template may change the signs between a secret's words.
+    const parts = new Set(secrets.flatMap(wordsOf).filter((word) => word.length >= MIN_PART_LENGTH));
+    const isSafe = (run: string) => wordsOf(run).every((word) => isKnown(word) && !parts.has(word));
+    return (text) =>
+      text
+        .split(pattern)
+        .map((part) => part.replace(RUN, (run, ours) => (ours || isSafe(run) ? run : HIDDEN)))
+        .join(HIDDEN)
+        .replace(/\(hidden\)([^\p{L}\p{N}]{0,3}\(hidden\))+/gu, HIDDEN);
   }
 
   return {
-    knows: (text) => (text.match(WORD) ?? []).every(isKnown),
-    scrub(text, secrets) {
-      const line = text.replace(/\s+/g, ' ');
-      const safe = secrets.length > 0 ? withoutSecrets(line, secrets) : line;
-      return safe.length > MAX_MESSAGE_LENGTH ? `${safe.slice(0, MAX_MESSAGE_LENGTH)}...` : safe;
-    },
+    has: (text) =>
+      files.includes(text) && new RegExp(`(?<![A-Za-z0-9])${escapeRegExp(text)}(?![A-Za-z0-9])`).test(files),
+    masker,
   };
 }

@@ -1,4 +1,4 @@
-import { at, type Data, listAt, mapAt, textAt } from './data.ts';
+import { at, type Data, listAt, mapAt, mentions, textAt } from './data.ts';
 import type { KubeObject } from './render/manifest.ts';
 
 /** Any object that has a Pod template, whatever its kind. */
@@ -39,6 +39,17 @@ export function mainWorkload(objects: readonly KubeObject[], imageURL: string): 
   return workloadsOf(objects)
     .filter(({ object }) => !object.isHook)
     .sort((a, b) => rank(b) - rank(a))[0];
+}
+
+/** An object of another API that names the image, and so has an operator make the Pods. */
+export function customController(objects: readonly KubeObject[], imageURL: string): KubeObject | undefined {
+  return objects.find(({ group, body, isHook }) => !isHook && group.includes('.') && mentions(body.spec, imageURL));
+}
+
+export function controllerOf(objects: readonly KubeObject[], imageURL: string): KubeObject | undefined {
+  const main = mainWorkload(objects, imageURL);
+  const isRun = main?.containers.some((container) => runsImage(container, imageURL));
+  return (isRun ? undefined : customController(objects, imageURL)) ?? main?.object;
 }
 
 export function hasLabels(labels: Data, wanted: Data): boolean {

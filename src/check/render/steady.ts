@@ -2,22 +2,32 @@
 import { isMap } from '../../yaml/parse.ts';
 import { mapValues } from '../data.ts';
 import type { Release } from '../release.ts';
-import { actionsOf, rewriteCode } from '../templates.ts';
+import { rewriteCode } from '../templates.ts';
+import type { Failure } from './failure.ts';
 import { type KubeObject, kubeObject } from './manifest.ts';
-import { type Rendered, type Renderer, render } from './render.ts';
+import { type Renderer, render } from './render.ts';
 
 export const VARIES = '(differs at each deploy)';
 
-const RANDOM = /(?<![.$\w])(rand[A-Z]\w*|uuidv4|shuffle|gen[A-Z]\w*|htpasswd|bcrypt|encryptAES|ago)\b/;
-const CLOCK = /(?<![.$\w])now\b|[$\w.]*\.Release\.Revision\b/;
+const VOLATILE =
+  /(?<![.$\w])(?:now|ago|rand[A-Z]\w*|uuidv4|shuffle|gen[A-Z]\w*|htpasswd|bcrypt|encryptAES)\b|[$\w.]*\.Release\.Revision\b/;
 
-/** Changes each field of a date: 400 days, and then some. */
-const LATER = '(now | dateModify "9601h1m1s")';
+/** `keys` gives a map's keys in any order. */
+const UNSORTED = /(?<![.$\w])keys(?:\s+[$.][\w.]*)*(?=\s*(?:\|(?!\s*sortAlpha)|\)|-?\}\}))/;
 
-export type Steady = Rendered & {
-  /** The objects, with `VARIES` for whatever is random or depends on the time or the revision. */
-  steady?: KubeObject[];
-};
+/** For the second render: code that cannot give what the first did, not even by chance. */
+function otherThan(code: string): string {
+  // 400 days, and then some, changes each field of a date.
+  if (code === 'now') return '(now | dateModify `9601h1m1s`)';
+  if (code.endsWith('.Revision')) return '2';
+  if (code === 'randInt') return 'max';
+  return /^rand(AlphaNum|Alpha|Numeric|Ascii)$/.test(code) ? 'printf `987654321%d`' : code;
+}
+
+/** `steady` is the objects, with `VARIES` for whatever is random or depends on the time or the revision. */
+export type Steady =
+  | { objects: KubeObject[]; steady: KubeObject[]; failure?: undefined }
+  | { objects?: undefined; steady?: undefined; failure: Failure };
 
 function common(first: unknown, second: unknown): unknown {
   if (Array.isArray(first) && Array.isArray(second)) return first.map((item, index) => common(item, second[index]));
@@ -41,15 +51,14 @@ function steadied(objects: KubeObject[], again: KubeObject[] | undefined): KubeO
 }
 
 export async function renderSteady(renderer: Renderer, releases: readonly Release[]): Promise<Map<Release, Steady>> {
-  const later = rewriteCode(renderer.chart, CLOCK, (found) => (found === 'now' ? LATER : '2'));
-  const isVolatile = later !== undefined || actionsOf(renderer.chart).some(({ text }) => RANDOM.test(text));
-  const first = await render(renderer, releases);
-  const working = isVolatile ? releases.filter((release) => first.get(release)?.objects) : [];
-  const second = await render({ ...renderer, chart: later ?? renderer.chart }, working);
-  return new Map(
-    [...first].map(([release, rendered]) => [
-      release,
-      { ...rendered, steady: rendered.objects && steadied(rendered.objects, second.get(release)?.objects) },
-    ]),
-  );
+  const chart = rewriteCode(renderer.chart, UNSORTED, (code) => `${code} | sortAlpha`) ?? renderer.chart;
+  const other = rewriteCode(chart, VOLATILE, otherThan);
+  const first = await render({ ...renderer, chart }, releases);
+  const working = releases.filter((release) => first.get(release)?.objects);
+  const second = other && (await render({ ...renderer, chart: other }, working));
+  const results = [...first].map(([release, { objects, failure }]): [Release, Steady] => [
+    release,
+    objects ? { objects, steady: steadied(objects, second?.get(release)?.objects) } : { failure },
+  ]);
+  return new Map(results);
 }

@@ -1,0 +1,124 @@
+// What a change of an AppChart does to the next deploy of each app that uses it.
+import { isDeepStrictEqual } from 'node:util';
+import { type App, appId } from '../model/appchart.ts';
+import type { Chart } from '../model/chart.ts';
+import { FIRST_WITH_PUSH } from '../model/epinio-version.ts';
+import type { Impact, ImpactGroup } from '../model/plan.ts';
+import { byText, groupBy } from '../model/records.ts';
+import { some } from '../model/wording.ts';
+import type { Helm } from './helm.ts';
+import { breakages, refusals } from './impact/breaking.ts';
+import { type Deploy, deployOf, neutralDeploy, renderDeploys, type Side } from './impact/deploys.ts';
+import { diffObjects } from './impact/diff.ts';
+import { type Disguise, disguiser } from './impact/disguise.ts';
+import { notesOn } from './impact/notes.ts';
+import { pairUp } from './impact/pairs.ts';
+import { type Reuse, reuseOf } from './impact/reuse.ts';
+import type { Failure } from './render/failure.ts';
+import type { Steady } from './render/steady.ts';
+import { actionsOf } from './templates.ts';
+
+export interface ChartChange {
+  before: Side;
+  after: Side;
+  apps: readonly App[];
+  epinioVersion?: string;
+  showValues: boolean;
+}
+
+/** `reused` is the new chart with the old release's values, where those make a difference. */
+interface Stages<T> {
+  before: T;
+  after: T;
+  reused?: T;
+}
+
+type Effect = Omit<ImpactGroup, 'apps'>;
+
+const REUSED = "with the old release's values, which Epinio reuses";
+const MAYBE_REUSED = `with the old release's values, which Epinio before ${FIRST_WITH_PUSH} reuses`;
+
+function describe({ kind, cause, source, line }: Failure, quote: (text: string) => string): string {
+  const place = source ? ` (${[source, line].filter(Boolean).join(':')})` : '';
+  return `${kind === 'cut-off' ? cause : quote(cause)}${place}`;
+}
+
+function failedRender(failure: Failure, fact: string, disguise: Disguise): Effect {
+  const [safe, whole] = [describe(failure, disguise.quote), describe(failure, disguise.show)];
+  return { diff: '', breaking: [`${fact}: ${safe}`], notes: whole === safe ? [] : [`Helm said: ${whole}`] };
+}
+
+/** A text says why the app could not be compared. */
+function effectOn(deploy: Deploy, results: Stages<Steady>, reuse: Reuse | undefined, disguise: Disguise) {
+  const { before, after, reused } = results;
+  if (before.failure) return `the old chart does not render: ${describe(before.failure, disguise.show)}`;
+  if (after.failure) return failedRender(after.failure, 'the chart does not render', disguise);
+  const next = reused && reuse?.isCertain ? reused : after;
+  if (next.failure) return failedRender(next.failure, `the chart does not render ${REUSED}`, disguise);
+
+  const { release } = deploy;
+  const pairs = pairUp(before.steady, next.steady, release.namespace);
+  const notes = notesOn(pairs, disguise);
+  if (reused?.failure) {
+    notes.push(`the chart does not render ${MAYBE_REUSED}: ${describe(reused.failure, disguise.show)}`);
+  } else if (reused && !isDeepStrictEqual(reused.steady, after.steady)) {
+    const how = reuse?.isCertain ? REUSED : MAYBE_REUSED;
+    notes.push(`${how}, new defaults and removed values do not reach an app that is deployed already`);
+  }
+  const breaking = [
+    ...breakages(pairs, release, disguise),
+    ...refusals(before.objects, next.objects, release, disguise),
+  ];
+  return { diff: diffObjects(pairs, disguise), breaking: [...new Set(breaking)], notes: [...new Set(notes)] };
+}
+
+function deploysOf(app: App, { before, after }: ChartChange, reuse: Reuse | undefined): Stages<Deploy> | undefined {
+  const [old, current] = [deployOf(app, before), deployOf(app, after)];
+  return old && current && { before: old, after: current, reused: reuse && deployOf(app, reuse) };
+}
+
+function looksUp(chart: Chart): boolean {
+  return actionsOf(chart).some(({ text }) => /(?<![.$\w"])lookup\s/.test(text));
+}
+
+function summarize(outcomes: readonly { id: string; effect: Effect | string }[], notes: readonly string[]): Impact {
+  const groups: ImpactGroup[] = [];
+  const gaps: string[] = [];
+  for (const members of groupBy(outcomes, ({ effect }) => JSON.stringify(effect)).values()) {
+    const apps = members.map(({ id }) => id);
+    const effect = members[0]?.effect;
+    if (typeof effect === 'string') gaps.push(`for ${some(apps)}, ${effect}`);
+    else if (effect) groups.push({ apps, ...effect, notes: [...effect.notes, ...notes] });
+  }
+  groups.sort((a, b) => Math.sign(b.breaking.length) - Math.sign(a.breaking.length) || b.apps.length - a.apps.length);
+  return gaps.length > 0 ? { groups, notCompared: gaps.join('; ') } : { groups };
+}
+
+export async function assessImpact(helm: Helm, change: ChartChange): Promise<Impact> {
+  const { before, after, showValues } = change;
+  const reuse = reuseOf(before, after, change.epinioVersion);
+  const apps = change.apps.toSorted(byText(appId)).map((app) => ({ app, deploys: deploysOf(app, change, reuse) }));
+  const secretsOf = (app: App) => [before.spec.values, after.spec.values, app.settings].flatMap(Object.values<string>);
+
+  const hasSecrets = apps.some(({ app }) => secretsOf(app).length > 0);
+  const neutral = hasSecrets ? [...new Set([before.chart, after.chart])].map(neutralDeploy) : [];
+  const wanted = apps.flatMap(({ deploys }) => (deploys ? [deploys.before, deploys.after, deploys.reused ?? []] : []));
+  const resultOf = await renderDeploys(helm, [...wanted.flat(), ...neutral]);
+  const disguiseFor = disguiser(
+    [before, after],
+    neutral.flatMap((deploy) => resultOf(deploy).steady ?? []),
+    showValues,
+  );
+
+  const outcomes = apps.map(({ app, deploys }) => {
+    if (!deploys) return { id: appId(app), effect: 'Epinio refuses a setting' };
+    const results = {
+      before: resultOf(deploys.before),
+      after: resultOf(deploys.after),
+      reused: deploys.reused && resultOf(deploys.reused),
+    };
+    const disguise = disguiseFor(deploys.after.release, secretsOf(app));
+    return { id: appId(app), effect: effectOn(deploys.after, results, reuse, disguise) };
+  });
+  return summarize(outcomes, looksUp(after.chart) ? ['the chart calls lookup, which finds nothing in a plan'] : []);
+}

@@ -1,0 +1,64 @@
+// Why an app's next deploy would fail, or leave its data behind.
+import { listAt, textAt } from '../data.ts';
+import type { Release } from '../release.ts';
+import { type KubeObject, keyOf } from '../render/manifest.ts';
+import { checkObjects } from '../rules/objects.ts';
+import { controllerOf } from '../workload.ts';
+import type { Disguise } from './disguise.ts';
+import { immutableChanges, requestedBytes } from './immutable.ts';
+import type { Pair } from './pairs.ts';
+
+export const isClaim = ({ group, kind }: KubeObject) => group === '' && kind === 'PersistentVolumeClaim';
+
+function* controllerBreakages(pairs: readonly Pair[], release: Release, disguise: Disguise): Iterable<string> {
+  const [before, after] = (['before', 'after'] as const).map((side) =>
+    controllerOf(
+      pairs.flatMap((pair) => pair[side] ?? []),
+      release.epinio.imageURL,
+    ),
+  );
+  if (!before) return;
+  const identity = keyOf(before, release.namespace);
+  // Of several that run the app's image, another may rank first now.
+  if (pairs.some((pair) => pair.after && keyOf(pair.after, release.namespace) === identity)) return;
+  const controller = `the controller, ${disguise.name(before)},`;
+  if (!after) yield `${controller} disappears`;
+  else if (after.kind === before.kind) yield `${controller} gets another name, so Helm deletes it with its Pods`;
+  else yield `${controller} becomes a ${disguise.kind(after)}, so Helm deletes it with its Pods`;
+}
+
+function claimTemplatesOf(object: KubeObject | undefined): string[] {
+  return listAt(object?.body, 'spec', 'volumeClaimTemplates').map((claim) => textAt(claim, 'metadata', 'name'));
+}
+
+function* objectBreakages({ before, after, isUpdate }: Pair, disguise: Disguise): Iterable<string> {
+  if (!before || before.isHook) return;
+  const updated = isUpdate ? after : undefined;
+  const name = disguise.name(after ?? before);
+  if (isClaim(before) && !updated) yield `the ${name} disappears or gets another name, so the app loses its data`;
+  if (claimTemplatesOf(before).some((claim) => !claimTemplatesOf(updated).includes(claim))) {
+    yield `a volume claim of the ${name} disappears, so the app loses its data`;
+  }
+  if (!updated) return;
+  for (const field of immutableChanges(before, updated)) yield `${field} of the ${name} changes, but is immutable`;
+  if (isClaim(before) && requestedBytes(updated.body) < requestedBytes(before.body)) {
+    yield `the ${name} asks for less storage, but a claim cannot shrink`;
+  }
+}
+
+export function breakages(pairs: readonly Pair[], release: Release, disguise: Disguise): string[] {
+  return [
+    ...controllerBreakages(pairs, release, disguise),
+    ...pairs.flatMap((pair) => [...objectBreakages(pair, disguise)]),
+  ];
+}
+
+/** What the API server refuses in the new objects alone, such as a name that is too long for this app. */
+export function refusals(before: KubeObject[], after: KubeObject[], release: Release, { quote }: Disguise): string[] {
+  const faultsOf = (objects: KubeObject[]) => [...checkObjects({ objects, release, main: undefined, quote })];
+  const faults = faultsOf(after);
+  const known = new Set(faults.length > 0 ? faultsOf(before).map(({ message }) => message) : []);
+  return faults
+    .filter(({ message }) => !known.has(message))
+    .map(({ message, source }) => `${message.replace(/; [^;]*$/, '')} (${source})`);
+}
