@@ -13,6 +13,10 @@ spec:
       maximum: "65535"
     healthPath:
       type: string
+    memoryMiB:
+      type: integer
+      minimum: "64"
+      maximum: "8192"
   values:
     defaultMemoryMiB: "512"
     spreadHostname: DoNotSchedule
