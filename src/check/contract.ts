@@ -4,6 +4,7 @@ import type { AppChartSpec, DeclaredAppChart } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
 import type { Place, Problem } from '../model/problem.ts';
 import type { Helm } from './helm.ts';
+import { lineOf } from './locate.ts';
 import { kubeVersionFor } from './render/capabilities.ts';
 import type { Failure } from './render/failure.ts';
 import { lint } from './render/lint.ts';
@@ -92,7 +93,11 @@ async function checkRendered(helm: Helm, spec: AppChartSpec, chart: Chart, use: 
   ];
 }
 
-function problemOf({ rule, message, source, line }: Finding, declared: DeclaredAppChart): Problem {
+function problemOf(found: Finding, declared: DeclaredAppChart, chart: Chart): Problem {
+  const { rule, message, source, field } = found;
+  const line = field
+    ? lineOf(String(chart.files.get(field.object.source) ?? ''), field.object, field.path)
+    : found.line;
   const inChart = (path: string) => posix.join(declared.chart?.directory ?? '.', path);
   // A subchart's file need not exist in the repository, but Chart.yaml says where it comes from.
   const isForeign = source?.startsWith('charts/');
@@ -111,6 +116,6 @@ export async function checkChart(helm: Helm | undefined, declared: DeclaredAppCh
     : [...checkSettingsText(use, Object.keys(declared.spec.settings))];
   const problems = findings
     .filter(({ rule }) => !declared.skippedRules.includes(rule))
-    .map((found) => problemOf(found, declared));
+    .map((found) => problemOf(found, declared, chart));
   return [...new Map(problems.map((problem) => [JSON.stringify(problem), problem])).values()];
 }

@@ -1,4 +1,5 @@
 import { at, type Data, listAt, mapAt, mentions, textAt } from './data.ts';
+import type { FieldPath } from './locate.ts';
 import type { KubeObject } from './render/manifest.ts';
 
 /** Any object that has a Pod template, whatever its kind. */
@@ -6,22 +7,32 @@ export interface Workload {
   object: KubeObject;
   /** The Pod template: its `metadata` and `spec`. */
   pod: Data;
+  podPath: FieldPath;
   labels: Data;
   /** With the init containers last. */
   containers: unknown[];
 }
 
+const POD_PATHS = [
+  ['spec', 'template'],
+  ['spec', 'jobTemplate', 'spec', 'template'],
+];
 const SHORT_LIVED = ['Job', 'CronJob', 'Pod'];
 
 export function workloadsOf(objects: readonly KubeObject[]): Workload[] {
   return objects.flatMap((object) => {
     const { body, kind } = object;
-    const candidates = [mapAt(body, 'spec', 'template'), mapAt(body, 'spec', 'jobTemplate', 'spec', 'template')];
-    const pod = kind === 'Pod' ? body : candidates.find((template) => at(template, 'spec', 'containers'));
-    if (!pod) return [];
+    const podPath = kind === 'Pod' ? [] : POD_PATHS.find((path) => at(body, ...path, 'spec', 'containers'));
+    if (!podPath) return [];
+    const pod = mapAt(body, ...podPath);
     const containers = [...listAt(pod, 'spec', 'containers'), ...listAt(pod, 'spec', 'initContainers')];
-    return [{ object, pod, labels: mapAt(pod, 'metadata', 'labels'), containers }];
+    return [{ object, pod, podPath, labels: mapAt(pod, 'metadata', 'labels'), containers }];
   });
+}
+
+export function containerPath({ pod, podPath }: Workload, container: unknown): FieldPath {
+  const key = listAt(pod, 'spec', 'containers').includes(container) ? 'containers' : 'initContainers';
+  return [...podPath, 'spec', key, listAt(pod, 'spec', key).indexOf(container)];
 }
 
 /** A chart may pull the image through a mirror. */

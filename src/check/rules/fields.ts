@@ -1,7 +1,7 @@
 // Whether the instances, environment and configurations of an app reach its Pods.
 import { at, listAt, mapAt, mentions, textAt } from '../data.ts';
 import { type KubeObject, ofKind } from '../render/manifest.ts';
-import { runsImage } from '../workload.ts';
+import { containerPath, runsImage } from '../workload.ts';
 import { type Finding, finding, type Subject } from './finding.ts';
 
 const SCALERS = ['HorizontalPodAutoscaler', 'ScaledObject', 'HTTPScaledObject'];
@@ -36,6 +36,7 @@ export function* checkFields({ objects, main, release: { epinio } }: Subject): I
   const running = main?.containers.filter((container) => runsImage(container, epinio.imageURL)) ?? [];
   if (!main || running.length === 0) return;
   const { object, pod, containers } = main;
+  const app = containerPath(main, running[0]);
 
   const isScaled = SCALED.includes(object.kind) && !objects.some(({ kind }) => SCALERS.includes(kind));
   if (isScaled && Number(at(object.body, 'spec', 'replicas') ?? 1) !== epinio.replicaCount) {
@@ -43,17 +44,21 @@ export function* checkFields({ objects, main, release: { epinio } }: Subject): I
       epinio.replicaCount === 0
         ? 'the app cannot be scaled to zero; use .Values.epinio.replicaCount, without default or with'
         : "replicas does not follow the app's instances; use .Values.epinio.replicaCount";
-    yield finding('replicas', object, message);
+    yield finding('replicas', object, message, ['spec', 'replicas']);
   }
 
   const environment = new Map([...containers, ...running].flatMap((container) => environmentOf(container, objects)));
   const missing = epinio.env.some(({ name }) => !environment.has(name));
   const altered = epinio.env.find(({ name, value }) => (environment.get(name) ?? value) !== value);
   if (missing) {
-    yield finding('env', object, "the app's environment does not reach its container; range over .Values.epinio.env");
+    yield finding('env', object, "the app's environment does not reach its container; range over .Values.epinio.env", [
+      ...app,
+      'env',
+    ]);
   } else if (altered) {
     const message = `the environment value ${JSON.stringify(altered.value)} arrives changed; pipe values through quote`;
-    yield finding('env-value', object, message);
+    const index = listAt(running[0], 'env').findIndex((entry) => at(entry, 'name') === altered.name);
+    yield finding('env-value', object, message, [...app, 'env', index, 'value']);
   }
 
   const mounted = containers.flatMap((container) => listAt(container, 'volumeMounts')).map((m) => textAt(m, 'name'));
@@ -63,6 +68,6 @@ export function* checkFields({ objects, main, release: { epinio } }: Subject): I
   ];
   if (!epinio.configurations.every((name) => mentions(sources, name))) {
     const message = 'bound configurations do not reach the app; mount the Secrets in .Values.epinio.configurations';
-    yield finding('configurations', object, message);
+    yield finding('configurations', object, message, [...app, 'volumeMounts']);
   }
 }

@@ -1,3 +1,4 @@
+import type { FieldPath } from '../locate.ts';
 import type { Release } from '../release.ts';
 import type { KubeObject } from '../render/manifest.ts';
 import type { RuleId } from '../rule-ids.ts';
@@ -10,6 +11,8 @@ export interface Finding {
   /** From the chart's root. */
   source?: string;
   line?: number;
+  /** What it is about, from which its line is found. */
+  field?: { object: KubeObject; path: FieldPath };
 }
 
 /** What one release rendered. */
@@ -21,6 +24,6 @@ export interface Subject {
   quote(text: string): string;
 }
 
-export function finding(rule: RuleId, { source }: KubeObject, message: string): Finding {
-  return { rule, source, message };
+export function finding(rule: RuleId, object: KubeObject, message: string, path: FieldPath = []): Finding {
+  return { rule, source: object.source, message, field: { object, path } };
 }

@@ -1,6 +1,7 @@
 // The main controller, and the labels and annotations of its Pods.
-import { at, listAt, mapAt, mentions, textAt } from '../data.ts';
-import { runsImage, type Workload } from '../workload.ts';
+import { at, listAt, mentions, textAt } from '../data.ts';
+import type { RuleId } from '../rule-ids.ts';
+import { containerPath, customController, runsImage, type Workload } from '../workload.ts';
 import { type Finding, finding, type Subject } from './finding.ts';
 
 /** The key, its right value, and how a template gets that. Without a value, any will do. */
@@ -14,16 +15,23 @@ export function identityLabels({ release }: Subject): Expected[] {
   ];
 }
 
-function* faultsOf(map: unknown, what: string, expected: readonly Expected[]): Iterable<string> {
+function* checkMetadata(
+  rule: RuleId,
+  { object, pod, podPath }: Workload,
+  what: 'label' | 'annotation',
+  expected: readonly Expected[],
+): Iterable<Finding> {
   for (const [key, value, from] of expected) {
-    const actual = textAt(map, key);
-    if (!actual) yield `the Pods lack the ${what} ${key}; set it to ${from}`;
-    else if (actual !== (value ?? actual)) yield `the Pods' ${what} ${key} is wrong; set it to ${from}`;
+    const actual = textAt(pod, 'metadata', `${what}s`, key);
+    if (actual && actual === (value ?? actual)) continue;
+    const fact = actual ? `the Pods' ${what} ${key} is wrong` : `the Pods lack the ${what} ${key}`;
+    yield finding(rule, object, `${fact}; set it to ${from}`, [...podPath, 'metadata', `${what}s`, key]);
   }
 }
 
-function* checkAppContainer({ object, pod, labels }: Workload, imageURL: string): Iterable<Finding> {
+function* checkAppContainer({ object, pod, podPath, labels }: Workload, imageURL: string): Iterable<Finding> {
   const label = 'epinio.io/app-container';
+  const path = [...podPath, 'metadata', 'labels', label];
   const containers = listAt(pod, 'spec', 'containers');
   const named = containers.find(
     (container) => at(labels, label) && textAt(container, 'name') === textAt(labels, label),
@@ -31,9 +39,9 @@ function* checkAppContainer({ object, pod, labels }: Workload, imageURL: string)
   const advice = 'set it to the name of the container that runs the app';
   if (!named) {
     const fact = at(labels, label) ? `the Pods' label ${label} names no container` : `the Pods lack the label ${label}`;
-    yield finding('app-container', object, `${fact}; ${advice}`);
+    yield finding('app-container', object, `${fact}; ${advice}`, path);
   } else if (!runsImage(named, imageURL) && containers.some((container) => runsImage(container, imageURL))) {
-    yield finding('pod-label', object, `the Pods' label ${label} names a sidecar; ${advice}`);
+    yield finding('pod-label', object, `the Pods' label ${label} names a sidecar; ${advice}`, path);
   }
 }
 
@@ -41,7 +49,7 @@ export function* checkPods(subject: Subject): Iterable<Finding> {
   const { objects, main, quote } = subject;
   const { imageURL, appName, stageID, username, start } = subject.release.epinio;
   const isRun = main?.containers.some((container) => runsImage(container, imageURL));
-  const custom = objects.find((object) => object.group.includes('.') && mentions(object.body.spec, imageURL));
+  const custom = customController(objects, imageURL);
   if (!isRun && custom) {
     const message = `the ${quote(custom.kind)} has no Pod template to check; see that its Pods get Epinio's labels`;
     yield finding('controller-unknown', custom, message);
@@ -51,9 +59,11 @@ export function* checkPods(subject: Subject): Iterable<Finding> {
     yield { rule: 'controller', message: 'nothing runs the app; add a Deployment, a StatefulSet or the like' };
     return;
   }
-  const { object, pod, labels } = main;
-  if (!isRun) yield finding('image', object, "no container runs the app's image; use .Values.epinio.imageURL");
-  for (const fault of faultsOf(labels, 'label', identityLabels(subject))) yield finding('pod-identity', object, fault);
+  if (!isRun) {
+    const path = [...containerPath(main, main.containers[0]), 'image'];
+    yield finding('image', main.object, "no container runs the app's image; use .Values.epinio.imageURL", path);
+  }
+  yield* checkMetadata('pod-identity', main, 'label', identityLabels(subject));
   yield* checkAppContainer(main, imageURL);
 
   const documented: Expected[] = [
@@ -62,17 +72,14 @@ export function* checkPods(subject: Subject): Iterable<Finding> {
     ['app.kubernetes.io/created-by', username, '.Values.epinio.username, with "@" replaced'],
     ['helm.sh/chart', undefined, "the chart's name and version"],
   ];
-  for (const fault of faultsOf(labels, 'label', documented)) yield finding('pod-label', object, fault);
+  yield* checkMetadata('pod-label', main, 'label', documented);
 
-  const annotations = mapAt(pod, 'metadata', 'annotations');
   const annotated: Expected[] = [
     ['app.kubernetes.io/name', appName, '.Values.epinio.appName'],
     ['epinio.io/created-by', username, '.Values.epinio.username'],
   ];
-  for (const fault of faultsOf(annotations, 'annotation', annotated)) yield finding('pod-annotation', object, fault);
+  yield* checkMetadata('pod-annotation', main, 'annotation', annotated);
   if (!start) return;
-  const rule = mentions(pod, start) ? 'pod-annotation' : 'restart';
-  for (const fault of faultsOf(annotations, 'annotation', [['epinio.io/start', start, '.Values.epinio.start']])) {
-    yield finding(rule, object, fault);
-  }
+  const rule = mentions(main.pod, start) ? 'pod-annotation' : 'restart';
+  yield* checkMetadata(rule, main, 'annotation', [['epinio.io/start', start, '.Values.epinio.start']]);
 }

@@ -1,5 +1,6 @@
 // The way from each route to the Pods.
 import { at, listAt, mapAt, mentions, scalarsOf, textAt } from '../data.ts';
+import type { FieldPath } from '../locate.ts';
 import type { Route } from '../release.ts';
 import { type KubeObject, ofKind } from '../render/manifest.ts';
 import { hasLabels, type Workload, workloadsOf } from '../workload.ts';
@@ -20,6 +21,14 @@ function pathsFor(ingress: KubeObject, { domain, path }: Route): unknown[] {
     .filter((rule) => textAt(rule, 'host') === domain)
     .flatMap((rule) => (at(rule, 'http') ? listAt(rule, 'http', 'paths') : [{}]))
     .filter((entry) => path.startsWith(textAt(entry, 'path')) || textAt(entry, 'path').includes(path));
+}
+
+function backendPath(ingress: KubeObject, entry: unknown): FieldPath {
+  for (const [index, rule] of listAt(ingress.body, 'spec', 'rules').entries()) {
+    const position = listAt(rule, 'http', 'paths').indexOf(entry);
+    if (position >= 0) return ['spec', 'rules', index, 'http', 'paths', position, 'backend'];
+  }
+  return ['spec', 'defaultBackend'];
 }
 
 function backendFault(backend: unknown, objects: readonly KubeObject[]): string | undefined {
@@ -44,33 +53,33 @@ function backendFault(backend: unknown, objects: readonly KubeObject[]): string 
 
 function* checkIngress(ingress: KubeObject, subject: Subject): Iterable<Finding> {
   const { objects, main, release } = subject;
-  const backends = release.epinio.routes
-    .flatMap((route) => pathsFor(ingress, route))
-    .map((entry) => at(entry, 'backend') ?? at(ingress.body, 'spec', 'defaultBackend'));
-  for (const backend of main ? backends : []) {
-    const fault = backendFault(backend, objects);
-    if (fault) yield finding('ingress-backend', ingress, `the Ingress ${fault}`);
+  const entries = release.epinio.routes.flatMap((route) => pathsFor(ingress, route));
+  for (const entry of main ? entries : []) {
+    const fault = backendFault(at(entry, 'backend') ?? at(ingress.body, 'spec', 'defaultBackend'), objects);
+    if (fault) yield finding('ingress-backend', ingress, `the Ingress ${fault}`, backendPath(ingress, entry));
   }
   for (const [key, value, from] of identityLabels(subject)) {
     if (textAt(ingress.body, 'metadata', 'labels', key) === value) continue;
-    yield finding('ingress-labels', ingress, `the Ingress's label ${key} is missing or wrong; set it to ${from}`);
+    const message = `the Ingress's label ${key} is missing or wrong; set it to ${from}`;
+    yield finding('ingress-labels', ingress, message, ['metadata', 'labels', key]);
   }
   const className = release.epinio.ingress;
   const named = [at(ingress.body, 'spec', 'ingressClassName'), at(ingress.body, 'metadata', 'annotations')];
   if (className && !mentions(named, className)) {
     const message = "the Ingress ignores the installation's class; set ingressClassName from .Values.epinio.ingress";
-    yield finding('ingress-class', ingress, message);
+    yield finding('ingress-class', ingress, message, ['spec', 'ingressClassName']);
   }
 }
 
 function* checkTls(ingress: KubeObject, { objects, release: { epinio } }: Subject): Iterable<Finding> {
   const bodies = objects.map(({ body }) => body);
   if (epinio.routes.some(({ secret }) => secret && !mentions(bodies, secret))) {
-    yield finding('route-tls', ingress, "a route's own secret is not used; set the TLS secretName from its .secret");
+    const message = "a route's own secret is not used; set the TLS secretName from its .secret";
+    yield finding('route-tls', ingress, message, ['spec', 'tls']);
   }
   if (epinio.routes.some(({ secret }) => !secret) && !mentions(bodies, epinio.tlsIssuer)) {
     const message = 'a route without a secret gets no certificate; request one from .Values.epinio.tlsIssuer';
-    yield finding('route-tls', ingress, message);
+    yield finding('route-tls', ingress, message, ['spec', 'tls']);
   }
 }
 
@@ -88,7 +97,7 @@ export function* checkRoutes(subject: Subject): Iterable<Finding> {
   if (!routes.every(isServed)) {
     const [ingress] = routers.length === 0 ? ingresses : [];
     const advice = 'use the .domain and .path of each of .Values.epinio.routes';
-    if (ingress) yield finding('ingress-route', ingress, `a route has no Ingress rule; ${advice}`);
+    if (ingress) yield finding('ingress-route', ingress, `a route has no Ingress rule; ${advice}`, ['spec', 'rules']);
     else if (routers[0]) yield finding('route', routers[0], `a route is not served; ${advice}`);
     else yield { rule: 'route', message: 'routes have no effect; add an Ingress for each, unless this is a worker' };
   }
@@ -101,7 +110,7 @@ export function* checkRoutes(subject: Subject): Iterable<Finding> {
   const own = services.filter((service) => selectedBy(service, [main]).length > 0);
   if (own.length === 0) {
     const message = "no Service selects the app's Pods; add one, unless this is a worker";
-    yield finding('service', services[0] ?? main.object, message);
+    yield finding('service', services[0] ?? main.object, message, services[0] && ['spec', 'selector']);
   } else if (routers[0] && serving.length === 0) {
     const named = routers.flatMap(({ body }) => scalarsOf(body.spec));
     if (services.some(({ name }) => named.some((text) => text === name || text.startsWith(`${name}.`)))) return;
