@@ -1,6 +1,13 @@
 import { basename, posix } from 'node:path';
 import { parseVersion } from '../helm/version-range.ts';
-import { completeSpec, type DeclaredAppChart, type InUsePolicy, isAppChartName, NAME_RULE } from '../model/appchart.ts';
+import {
+  completeSpec,
+  type DeclaredAppChart,
+  type InUsePolicy,
+  isAppChartName,
+  type Location,
+  NAME_RULE,
+} from '../model/appchart.ts';
 import type { SourceChart } from '../model/chart.ts';
 import { splitChartReference } from '../model/location.ts';
 import { describePlace, error, type Problem } from '../model/problem.ts';
@@ -35,23 +42,27 @@ export function impliedSpec(
   };
 }
 
-function exactVersionOf({ spec }: Spec): string | undefined {
-  const version = spec.helmRepo
-    ? splitChartReference(spec.helmChart).version
-    : /-(v?\d+\.\d+\.\d+[^/?]*)\.(?:tgz|tar\.gz)(?:\?|$)/.exec(spec.helmChart)?.[1];
+function exactVersionOf({ helmChart, helmRepo }: Location): string | undefined {
+  const version = helmRepo
+    ? splitChartReference(helmChart).version
+    : /-(v?\d+\.\d+\.\d+[^/?]*)\.(?:tgz|tar\.gz)(?:\?|$)/.exec(helmChart)?.[1];
   return version && parseVersion(version) ? version : undefined;
 }
 
-/** Under the `versioned` policy the version becomes part of the name. An external chart without one keeps its name. */
-export function declare(spec: Spec, chart: SourceChart | undefined, defaultPolicy: InUsePolicy): DeclaredAppChart {
-  const { chartFolder: _folder, chartPath: _path, inUse = defaultPolicy, ...rest } = spec;
-  const version = inUse === 'versioned' ? (chart?.metadata.version ?? exactVersionOf(spec)) : undefined;
-  const suffix = version
+/** The name under the `versioned` policy. An external chart without an exact version has none. */
+export function versionedName(name: string, location: Location, chartVersion?: string): string | undefined {
+  const suffix = (chartVersion ?? exactVersionOf(location))
     ?.toLowerCase()
     .split(/[^a-z0-9]+/)
     .filter(Boolean)
     .join('-');
-  return { ...rest, chart, inUse, ...(suffix && { name: `${spec.name}-${suffix}`, versionOf: spec.name }) };
+  return suffix && `${name}-${suffix}`;
+}
+
+export function declare(spec: Spec, chart: SourceChart | undefined, defaultPolicy: InUsePolicy): DeclaredAppChart {
+  const { chartFolder: _folder, chartPath: _path, inUse = defaultPolicy, ...rest } = spec;
+  const name = inUse === 'versioned' ? versionedName(spec.name, spec.spec, chart?.metadata.version) : undefined;
+  return { ...rest, chart, inUse, ...(name && { name, versionOf: spec.name }) };
 }
 
 export function checkNames(appCharts: readonly DeclaredAppChart[]): Problem[] {
