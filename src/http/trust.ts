@@ -23,20 +23,33 @@ export async function readCaFile(runtime: Runtime, file: string | undefined, fla
   return [pem];
 }
 
-function extraAuthorities({ env, cwd }: Runtime): string[] {
+/** Where Debian, Red Hat, SUSE and macOS keep the authorities that Helm trusts. Node brings a list of its own. */
+const SYSTEM_BUNDLES = [
+  '/etc/ssl/certs/ca-certificates.crt',
+  '/etc/pki/tls/certs/ca-bundle.crt',
+  '/etc/ssl/ca-bundle.pem',
+  '/etc/ssl/cert.pem',
+];
+
+function certificatesIn(file: string): string[] {
   try {
-    return env.NODE_EXTRA_CA_CERTS ? [readFileSync(resolve(cwd, env.NODE_EXTRA_CA_CERTS), 'utf8')] : [];
+    return readFileSync(file, 'utf8').match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [];
   } catch {
-    // Node has warned of it at start-up, and goes on without.
+    // Node and Go too go on without a file that they cannot read.
     return [];
   }
 }
 
-/** Undefined leaves Node's own list, which any `ca` replaces. */
-function authorities(runtime: Runtime, { ca = [], onlyCa, insecure }: Trust): string[] | undefined {
+function systemAuthorities({ env, cwd }: Runtime): string[] {
+  const files = [...SYSTEM_BUNDLES, env.SSL_CERT_FILE, env.NODE_EXTRA_CA_CERTS];
+  const all = [...rootCertificates, ...files.flatMap((file) => (file ? certificatesIn(resolve(cwd, file)) : []))];
+  // The lists are nearly the same, and parsing is what takes the time.
+  return [...new Map(all.map((pem) => [pem.replace(/\s/g, ''), pem])).values()];
+}
+
+function authorities(runtime: Runtime, { ca = [], onlyCa, insecure }: Trust): string[] {
   if (insecure) return [];
-  if (ca.length === 0) return undefined;
-  return onlyCa ? ca : [...rootCertificates, ...extraAuthorities(runtime), ...ca];
+  return onlyCa && ca.length > 0 ? ca : [...systemAuthorities(runtime), ...ca];
 }
 
 /** Parsing the authorities takes tens of milliseconds, so a context is built on first use and then shared. */

@@ -44,9 +44,10 @@ needs('openssl')('the way to a host', () => {
     expect((await testConnection({ ca: [local.cert] }).send('GET', (await echo(local)).url)).status).toBe(200);
   });
 
-  it('adds to NODE_EXTRA_CA_CERTS, unless told to trust one authority alone', async () => {
+  it.each(['NODE_EXTRA_CA_CERTS', 'SSL_CERT_FILE'])('adds to %s, unless one authority is to be alone', async (name) => {
     const server = await echo(local);
-    const runtime = testRuntime({ env: { NODE_EXTRA_CA_CERTS: local.caFile } });
+    const runtime = testRuntime({ env: { [name]: local.caFile } });
+    expect((await testConnection({}, runtime).send('GET', server.url)).status).toBe(200);
     const options = { host: server.host, ca: [stranger.cert] };
     expect((await testConnection(options, runtime).send('GET', server.url)).status).toBe(200);
     await expect(testConnection({ ...options, onlyCa: true }, runtime).send('GET', server.url)).rejects.toThrow(
