@@ -41,7 +41,7 @@ export async function openOwnRegistry(runtime: Runtime, options: Options): Promi
     plainHttp: options.plainHttp,
     timeoutMs: options.requestTimeout,
     ca: await readCaFile(runtime, options.registryCa, '--registry-ca'),
-    insecure: isInsideCluster(options.registryEndpoint ?? host),
+    insecure: isInsideCluster(host) && isInsideCluster(options.registryEndpoint ?? host),
     provePublic: true,
   });
   return { url, store };

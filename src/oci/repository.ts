@@ -58,7 +58,10 @@ export class Repository {
       return new UserError(response.status >= 500 || response.status === 429 ? `${fact}; try again later` : fact);
     }
     await this.session.assertLogin();
-    return new RefusalError(fact, 'check that the repository or its project exists, and the rights to it', false);
+    const advice = this.session.hasLogin
+      ? 'check that the repository or its project exists, and the rights to it'
+      : 'this run has no login for that registry, so give credentials for it';
+    return new RefusalError(fact, advice, false);
   }
 
   /** The digest of the manifest that a tag points at. */

@@ -1,5 +1,5 @@
 import { basicAuth } from '../http/auth.ts';
-import { describeResponse } from '../http/errors.ts';
+import { describeResponse, NetworkError } from '../http/errors.ts';
 import type { HttpRequest, HttpResponse, Send } from '../http/types.ts';
 import { UserError } from '../model/problem.ts';
 import type { Secrets } from '../model/runtime.ts';
@@ -13,6 +13,7 @@ export type Access = 'pull' | 'push' | 'delete';
 export interface Session {
   /** The registry's `/v2/`. */
   readonly base: URL;
+  readonly hasLogin: boolean;
   /** Answers the registry's challenges. Throws once the login is known to be wrong. */
   send(path: string, access: Access, request: HttpRequest): Promise<HttpResponse>;
   /** To ask after a 401 or 403. Throws when the registry refuses the login as such, and not just one repository. */
@@ -43,7 +44,17 @@ function usualScope(path: string, access: Access): string {
   return `repository:${path}:${access === 'pull' ? 'pull' : 'pull,push'}`;
 }
 
-export function createSession(send: Send, secrets: Secrets, base: URL, login?: Credentials): Session {
+function advisingPlainHttp(send: Send, base: URL): Send {
+  return (request) =>
+    send(request).catch((thrown) => {
+      const lacksTls = thrown instanceof NetworkError && thrown.failure === 'not-tls';
+      if (!lacksTls || request.url.origin !== base.origin) throw thrown;
+      throw new NetworkError(`${base.host} does not speak TLS; check the port, or pass --plain-http`, 'not-tls');
+    });
+}
+
+export function createSession(connection: Send, secrets: Secrets, base: URL, login?: Credentials): Session {
+  const send = advisingPlainHttp(connection, base);
   secrets.add(login?.password);
   // Sent unasked, since a challenge first would double the requests to a registry that takes it.
   const basic =
@@ -102,6 +113,7 @@ export function createSession(send: Send, secrets: Secrets, base: URL, login?: C
 
   return {
     base,
+    hasLogin: login !== undefined,
     describe,
     async send(path, access, request) {
       if (wrongLogin && login) throw wrongLogin;

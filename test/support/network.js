@@ -1,8 +1,10 @@
+import dns from 'node:dns';
 import { connect } from 'node:net';
 import { Duplex } from 'node:stream';
-import { onTestFinished } from 'vitest';
+import { onTestFinished, vi } from 'vitest';
 import { packChart } from '../../src/helm/archive.ts';
 import { openConnection } from '../../src/http/connection.ts';
+import { tagOf } from '../../src/model/location.ts';
 import { openRegistry } from '../../src/oci/registry.ts';
 import { openRemoteCharts } from '../../src/remote/remote-charts.ts';
 import { testRuntime } from './runtime.js';
@@ -73,7 +75,33 @@ export async function smallChart(name = 'web', version = '1.0.0', note = 'first'
   return { archive: await packChart({ metadata, files }), metadata };
 }
 
+/** Stores a `smallChart` under its name and version, and gives it with its `manifest` digest. */
+export async function pushSmall(store, name, version = '1.0.0', note = undefined) {
+  const chart = await smallChart(name, version, note);
+  return { ...chart, manifest: await store.push(name, tagOf(version), chart.archive, chart.metadata) };
+}
+
 /** A registry's error, for a proxy to answer with. */
 export function registryError(status, code, message = code, headers = {}) {
   return { status, headers, body: { errors: [{ code, message }] } };
+}
+
+/** Runs `plan`, `apply` or `packageChart` on `dir` in this process, with no rendering. Adds `runtime` to the result. */
+export async function runCore(command, dir, { path = '.', env, ...options } = {}) {
+  const runtime = testRuntime({ cwd: dir, env });
+  return { ...(await command({ path, runtime, options: { noRender: true, ...options } })), runtime };
+}
+
+/** Until the test ends, every name resolves to loopback, so that a server can have a name that is not exempt as local. */
+export function resolveToLoopback() {
+  const { lookup } = dns;
+  const spy = vi.spyOn(dns, 'lookup').mockImplementation((_, ...rest) => lookup('127.0.0.1', ...rest));
+  onTestFinished(() => spy.mockRestore());
+}
+
+/** Docker's `config.json`, from `{ host: { username, password } }`. */
+export function dockerConfig(logins) {
+  const entry = ({ username, password }) => ({ auth: Buffer.from(`${username}:${password}`).toString('base64') });
+  const auths = Object.fromEntries(Object.entries(logins).map(([host, login]) => [host, entry(login)]));
+  return JSON.stringify({ auths });
 }
