@@ -7,7 +7,6 @@ import { sha256Digest } from '../oci/manifest.ts';
 import type { Options } from '../options/table.ts';
 import { openCache } from './cache.ts';
 import { AccessError, VersionNotFoundError } from './errors.ts';
-import { type AddedRepository, addedRepositories } from './helm-config.ts';
 import { downloadArchive } from './helm-repository.ts';
 import { createMemo } from './memo.ts';
 import type { Dependency, Download, RemoteCharts } from './remote-charts.ts';
@@ -20,19 +19,10 @@ function isExact(version: string): boolean {
 }
 
 function openDependencies(runtime: Runtime, options: Options): Pick<RemoteCharts, 'dependency' | 'close'> {
-  const addedOnce = createMemo<Promise<AddedRepository[]>>();
   const resolveOnce = createMemo<Promise<Download>>();
   const archiveOnce = createMemo<Promise<Buffer>>();
-  const added = () => addedOnce([], () => addedRepositories(runtime));
-  const sources = openSources(runtime, options, { user: true, added });
+  const sources = openSources(runtime, options, 'user');
   const cache = openCache(runtime, options.cacheDir);
-
-  async function addressOf(repository: string): Promise<string> {
-    const name = /^(?:@|alias:)(.*)/.exec(repository)?.[1];
-    const address = name === undefined ? repository : (await added()).find((entry) => entry.name === name)?.url;
-    if (address !== undefined) return withoutLastSlash(address);
-    throw new UserError(`Helm knows no repository ${name}; write its URL in Chart.yaml, or run helm repo add`);
-  }
 
   async function archiveOf({ digest, place, download }: Release): Promise<Buffer> {
     const cached = await cache.archive(digest);
@@ -59,7 +49,7 @@ function openDependencies(runtime: Runtime, options: Options): Pick<RemoteCharts
 
   return {
     async dependency({ name, version, repository: written }) {
-      const repository = await addressOf(written);
+      const repository = withoutLastSlash(written);
       return resolveOnce([repository, name, version], () => resolve({ repository, name, version })).catch((thrown) => {
         if (!(thrown instanceof AccessError)) throw thrown;
         if (!repository.startsWith('oci:')) {
@@ -74,7 +64,7 @@ function openDependencies(runtime: Runtime, options: Options): Pick<RemoteCharts
 }
 
 function openExternals(runtime: Runtime, options: Options): Pick<RemoteCharts, 'external' | 'close'> {
-  const sources = openSources(runtime, options, { user: false });
+  const sources = openSources(runtime, options, 'epinio');
   const once = createMemo<Promise<Buffer>>();
 
   async function download({ helmRepo, helmChart }: Location): Promise<Buffer> {

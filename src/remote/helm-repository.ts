@@ -10,7 +10,7 @@ import { AccessError } from './errors.ts';
 import { type Index, readIndex } from './index-file.ts';
 import { type Source, versionNotFound } from './source.ts';
 
-const MAX_INDEX_BYTES = 256 * 1024 * 1024;
+const MAX_INDEX_BYTES = 128 * 1024 * 1024;
 
 /** A web server, with the login that is for it alone. */
 export interface Site {

@@ -7,6 +7,8 @@ import { outlineIndex } from './index-outline.ts';
 import { createMemo } from './memo.ts';
 
 const SCHEMA = FAILSAFE_SCHEMA.withTags(mergeTag);
+/** Parsing takes some fifteen times the memory of the text. */
+const MAX_PARSED_MIB = 48;
 
 export interface IndexEntry {
   version: string;
@@ -17,8 +19,14 @@ export interface IndexEntry {
 /** The versions of a chart. */
 export type Index = (name: string) => IndexEntry[];
 
-function parse(bytes: Buffer, file: string): unknown {
-  return parseYaml(decodeText(bytes), { file, schema: SCHEMA, allowDuplicateKeys: true })[0]?.value;
+function parse(bytes: Buffer, place: string): unknown {
+  if (bytes.length > MAX_PARSED_MIB * 1024 * 1024) {
+    throw new UserError(
+      `${place} is larger than ${MAX_PARSED_MIB} MiB, the limit for an index that is not laid out as Helm writes it; check the repository's URL, or put the chart in charts/`,
+    );
+  }
+  const options = { file: 'index.yaml', schema: SCHEMA, allowDuplicateKeys: true };
+  return parseJson(bytes) ?? parseYaml(decodeText(bytes), options)[0]?.value;
 }
 
 /** As in Helm, an entry that cannot be used is skipped, and only its first URL counts. */
@@ -35,7 +43,7 @@ function parseWhole(bytes: Buffer, place: string): Map<string, IndexEntry[]> {
     new UserError(`${place} is not the index of a Helm repository (${cause}); check the repository's URL`);
   let index: unknown;
   try {
-    index = parseJson(bytes) ?? parse(bytes, 'index.yaml');
+    index = parse(bytes, place);
   } catch (thrown) {
     throw thrown instanceof ProblemError ? notAnIndex(thrown.message) : thrown;
   }

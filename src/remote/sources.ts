@@ -9,14 +9,14 @@ import type { Runtime } from '../model/runtime.ts';
 import { apiHost, parseRegistryUrl } from '../oci/reference.ts';
 import { createSession, type Session } from '../oci/session.ts';
 import type { Options } from '../options/table.ts';
-import { type AddedRepository, registryLogin, repositoryAccess } from './helm-config.ts';
+import { type AddedRepository, addedRepositories, registryLogin, repositoryAccess } from './helm-config.ts';
 import { helmRepository, type Site } from './helm-repository.ts';
 import { createMemo } from './memo.ts';
 import { ociRepository } from './oci-repository.ts';
 import type { Source } from './source.ts';
 
 /** Who asks: the user, with the logins that Helm and Docker keep, or Epinio, with none. */
-export type Identity = { user: true; added(): Promise<AddedRepository[]> } | { user: false };
+export type Identity = 'user' | 'epinio';
 
 export interface Sources {
   site(address: string): Promise<Site>;
@@ -39,6 +39,7 @@ export function openSources(runtime: Runtime, options: Options, identity: Identi
   const { secrets } = runtime;
   const timeoutMs = options.requestTimeout;
   const connections: Connection[] = [];
+  const addedOnce = createMemo<Promise<AddedRepository[]>>();
   const sendOnce = createMemo<Promise<Send>>();
   const sessionOnce = createMemo<Promise<Session>>();
   const sourceOnce = createMemo<Promise<Source>>();
@@ -46,8 +47,7 @@ export function openSources(runtime: Runtime, options: Options, identity: Identi
   function connect(host: string, trust: Trust = {}): Promise<Send> {
     return sendOnce([host, trust], async () => {
       const ca = [...(await readCaFile(runtime, options.registryCa, '--registry-ca')), ...(trust.ca ?? [])];
-      const insecure = identity.user ? trust.insecure : isInsideCluster(host);
-      const connection = openConnection(runtime, { ...trust, timeoutMs, host, ca, insecure });
+      const connection = openConnection(runtime, { ...trust, timeoutMs, host, ca });
       connections.push(connection);
       return connection.send;
     });
@@ -56,7 +56,7 @@ export function openSources(runtime: Runtime, options: Options, identity: Identi
   async function site(address: string): Promise<Site> {
     const url = URL.parse(address);
     if (!url || !/^https?:$/.test(url.protocol)) throw unsupported(address);
-    const known = identity.user ? await identity.added() : [];
+    const known = identity === 'user' ? await addedOnce([], () => addedRepositories(runtime)) : [];
     const added = known.find((entry) => withoutLastSlash(entry.url ?? '') === withoutLastSlash(address));
     const access = added && (await repositoryAccess(runtime, added));
     const authorization = urlAuth(secrets, url) ?? access?.authorization;
@@ -72,9 +72,10 @@ export function openSources(runtime: Runtime, options: Options, identity: Identi
   }
 
   async function openSession(host: string): Promise<Session> {
-    const send = await connect(host);
+    // Epinio's exemption from verifying is for registries, and not for web servers.
+    const send = await connect(host, { insecure: identity === 'epinio' && isInsideCluster(host) });
     const scheme = options.plainHttp && (await lacksTls(send, host)) ? 'http' : 'https';
-    const login = identity.user ? await registryLogin(runtime, host, timeoutMs) : undefined;
+    const login = identity === 'user' ? await registryLogin(runtime, host, timeoutMs) : undefined;
     return createSession(send, secrets, new URL(`${scheme}://${host}/v2/`), login);
   }
 
