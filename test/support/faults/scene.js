@@ -82,8 +82,12 @@ async function addWhatIsNotOurs(installation) {
 }
 
 function sceneOf({ installation, proxies, args, options, env }, dir) {
-  const inProcess = (command) => (more) =>
-    command({ path: '.', options: { ...POLICY, ...options, ...more }, runtime: testRuntime({ cwd: dir }) });
+  const inProcess =
+    (command) =>
+    ({ path = '.', ...more } = {}) =>
+      command({ path, options: { ...POLICY, ...options, ...more }, runtime: testRuntime({ cwd: dir }) });
+  const { cluster, namespace } = installation;
+  const leasePath = `/apis/coordination.k8s.io/v1/namespaces/${namespace}/leases/chartsync`;
   return {
     installation,
     proxies,
@@ -101,6 +105,14 @@ function sceneOf({ installation, proxies, args, options, env }, dir) {
       });
       return { appCharts: Object.fromEntries(appCharts), tags: tagsOf(installation) };
     },
+    leaseHolder: async () => (await cluster.tryApi('GET', leasePath)).body.spec?.holderIdentity,
+    giveLeaseTo: (holderIdentity) =>
+      cluster.apply({
+        apiVersion: 'coordination.k8s.io/v1',
+        kind: 'Lease',
+        metadata: { namespace, name: 'chartsync' },
+        spec: { holderIdentity, leaseDurationSeconds: 3600 },
+      }),
     stop: () => Promise.all(proxies.map((proxy) => proxy.stop())),
   };
 }
