@@ -57,4 +57,5 @@ export const planSchema = z.object({
   notes: texts,
   checked: z.optional(texts),
   seal: z.optional(seal),
+  checksum: optionalText,
 }) satisfies z.ZodMiniType<Plan>;

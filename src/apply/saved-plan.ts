@@ -1,4 +1,4 @@
-import { randomBytes, scryptSync } from 'node:crypto';
+import { createHash, randomBytes, scryptSync } from 'node:crypto';
 import { mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Change, Plan } from '../model/plan.ts';
@@ -9,9 +9,11 @@ import { OPTION_LIST, type Options } from '../options/table.ts';
 import { renderJson } from '../report/json.ts';
 import { decodeText, isMap } from '../yaml/parse.ts';
 import type { Basis } from './basis.ts';
+import { canonicalJson } from './canonical.ts';
 import { planSchema, type Seal } from './plan-schema.ts';
 
 const MAX_PLAN_BYTES = 256 * 1024 * 1024;
+const NOT_SAVED = '(not saved: it may show values)';
 
 export interface SavedPlan extends Plan {
   seal: Seal;
@@ -20,6 +22,13 @@ export interface SavedPlan extends Plan {
 /** Salted and slow, so that a short value in the basis cannot be guessed from the file. */
 function fingerprint(text: string, salt: string): string {
   return scryptSync(text, salt, 32).toString('hex');
+}
+
+/** Finds an edit or damage, whatever has indented or reordered the file. It is no signature. */
+function checksumOf(content: object): string {
+  return createHash('sha256')
+    .update(canonicalJson({ ...content, checksum: undefined }))
+    .digest('hex');
 }
 
 function sealOf(basis: Basis, given: Partial<Options>): Seal {
@@ -36,14 +45,19 @@ function sealOf(basis: Basis, given: Partial<Options>): Seal {
   };
 }
 
+/** Drops all that `--show-values` may have put a value in. */
 function withoutValues(change: Change): Change {
   const { fields, impact } = change;
   return {
     ...change,
     fields: fields.map(({ from, to, ...field }) => (field.secret ? field : { ...field, from, to })),
     impact: impact && {
-      ...impact,
-      groups: impact.groups.map((group) => ({ ...group, diff: group.diff && '(not saved: it shows values)' })),
+      groups: impact.groups.map((group) => ({
+        ...group,
+        diff: group.diff && NOT_SAVED,
+        notes: group.notes.length > 0 ? [NOT_SAVED] : [],
+      })),
+      notCompared: impact.notCompared && NOT_SAVED,
     },
   };
 }
@@ -52,7 +66,8 @@ function withoutValues(change: Change): Change {
 export function savePlan(path: string, plan: Plan, basis: Basis | undefined, given: Partial<Options>): void {
   const changes = given.showValues ? plan.changes.map(withoutValues) : plan.changes;
   mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(path, renderJson({ ...plan, changes, seal: basis && sealOf(basis, given) }));
+  const content = { ...plan, changes, seal: basis && sealOf(basis, given) };
+  writeFileSync(path, renderJson({ ...content, checksum: basis && checksumOf(content) }));
 }
 
 export function loadPlan(path: string): SavedPlan {
@@ -61,12 +76,14 @@ export function loadPlan(path: string): SavedPlan {
   try {
     if (statSync(path).size <= MAX_PLAN_BYTES) content = JSON.parse(decodeText(readFileSync(path)));
   } catch (thrown) {
-    throw refuse(isSystemError(thrown) ? `cannot be read (${thrown.code})` : 'is not JSON');
+    throw refuse(isSystemError(thrown) ? `cannot be read (${thrown.code})` : 'is not JSON, or is cut short');
   }
-  if (isMap(content) && Number(content.formatVersion) > 1) throw refuse('is a plan of a newer chartsync');
+  if (!isMap(content)) throw refuse('is not a plan, or is over 256 MiB');
+  if (Number(content.formatVersion) > 1) throw refuse('is a plan of a newer chartsync');
   const { data } = planSchema.safeParse(content);
-  if (!data) throw refuse('is not a plan, or is over 256 MiB');
+  if (!data) throw refuse('is not a plan');
   if (!data.seal) throw refuse('is the report of a run, and cannot be applied');
+  if (content.checksum !== checksumOf(content)) throw refuse('was edited after it was saved');
   return { ...data, seal: data.seal };
 }
 
