@@ -1,4 +1,4 @@
-import type { App } from '../model/appchart.ts';
+import { type App, appId } from '../model/appchart.ts';
 
 export interface AppResource {
   metadata: { name: string; namespace?: string };
@@ -13,4 +13,11 @@ export function readApp({ metadata, spec }: AppResource): App {
     settings: spec?.settings ?? {},
     routes: spec?.routes ?? [],
   };
+}
+
+export function usersAmong(apps: readonly App[], chart: string): string[] {
+  return apps
+    .filter((app) => app.chart === chart)
+    .map(appId)
+    .sort();
 }

@@ -99,17 +99,20 @@ needs('stack')('the cluster target', () => {
       expect((await observe(epinio.options)).epinioVersion).toBe(version);
     });
 
-    test('those who ask for users at once share a listing that starts after they asked', async () => {
+    test('a second look reads only AppCharts and apps', async () => {
+      await epinio.createAppChart('web', {});
       const target = await openTarget(epinio.options);
-      let later;
-      proxy.intercept = async (_, forward) => {
-        proxy.intercept = undefined;
-        await forward();
-        await epinio.createApp({ name: 'shop', chart: 'web' });
-        later = Promise.all(Array.from({ length: 1000 }, () => target.usersOf('web')));
-      };
-      expect(await target.usersOf('web')).toEqual([]);
-      expect(await later).toEqual(Array(1000).fill(['workspace/shop']));
+      const first = await target.observe();
+      proxy.clear();
+      expect(await target.observe()).toEqual(first);
+      expect(proxy.requests).toHaveLength(2);
+    });
+
+    test('those who ask for users at once share a listing, and a later one gets a new one', async () => {
+      const target = await openTarget(epinio.options);
+      expect(await Promise.all(['a', 'b', 'web'].map(target.usersOf))).toEqual([[], [], []]);
+      await epinio.createApp({ name: 'shop', chart: 'web' });
+      expect(await target.usersOf('web')).toEqual(['workspace/shop']);
       expect(proxy.requests).toHaveLength(2);
     });
   });

@@ -3,7 +3,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { chartDigest } from '../../src/helm/digest.ts';
 import { completeSpec } from '../../src/model/appchart.ts';
 import { chartOf, epinioScene, IN_REPOSITORY, MARKS, openTarget, TARBALL } from '../support/epinio-target.js';
-import { APP_SECRET, needs, startEpinioStack } from '../support/index.js';
+import { APP_SECRET, needs, startEpinioStack, waitFor } from '../support/index.js';
 
 const ONE = chartOf('1.0.0');
 const TWO = chartOf('2.0.0+up1');
@@ -248,9 +248,27 @@ needs('stack')("the target for Epinio's API, against a stand-in on the real serv
         expect(hidden(seen)).toEqual(['other', 'web']);
         expect(seen.appsUnknown).toBeUndefined();
         expect(seen.notes.join()).toContain(note);
-        await expect(target.usersOf('other')).rejects.toThrow('apps that this user cannot list');
-        expect(await target.usersOf('idle')).toEqual([]);
+        expect([await target.usersOf('other'), await target.usersOf('idle')]).toEqual([[], []]);
       }
+    });
+
+    test('an unseen app that came after planning is noticed', async () => {
+      const { as, installation } = await sceneWithApps();
+      const target = await as('publisher');
+      await target.observe();
+      await installation.createApp({ name: 'late', chart: 'idle' });
+      await expect(target.usersOf('idle')).rejects.toThrow('apps that this user cannot list; plan again');
+    });
+
+    test('those who ask for users at once share a listing', async () => {
+      const { epinio, target } = await sceneWithApps();
+      const shown = () => epinio.requests.filter(({ path, status }) => path.includes('/appcharts/') && status);
+      epinio.intercept = async ({ path }) => {
+        if (path.endsWith('/applications')) await waitFor(() => shown().length === 3);
+      };
+      const users = await Promise.all(['web', 'other', 'idle'].map(target.usersOf));
+      expect(users).toEqual([['workspace/shop'], ['elsewhere/blog'], []]);
+      expect(epinio.requests.filter(({ path }) => path.endsWith('/applications'))).toHaveLength(1);
     });
 
     test('before 1.14.1 a partial list leaves use unknown, and nothing can be written', async () => {

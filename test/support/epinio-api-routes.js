@@ -1,4 +1,4 @@
-import { metadataOf, removeChart, storeChart } from './epinio-api-store.js';
+import { metadataOf, removeChart, storeChart, storeFirstChart } from './epinio-api-store.js';
 import { EPINIO_API } from './installation.js';
 
 const MAX_PUSH_BYTES = 32 * 1024 * 1024;
@@ -101,9 +101,11 @@ export function routes(installation, { since, registryIsDown }) {
     return (await installation.appCharts()).map((resource) => shown(resource, used));
   }
 
+  /** Epinio leaves out an app that is half deleted, though `bound_apps` still counts it. */
   async function listApps({ user }) {
     const seesAll = user.roles.some(({ id, namespace }) => !namespace && id !== 'user');
     return (await allApps())
+      .filter(({ metadata }) => !metadata.deletionTimestamp)
       .filter(({ metadata }) => seesAll || user.namespaces?.includes(metadata.namespace))
       .map(({ metadata: { name, namespace }, spec }) => ({
         meta: { name, namespace },
@@ -151,7 +153,7 @@ export function routes(installation, { since, registryIsDown }) {
       await update(resource, spec);
     } else {
       await installation.createAppChart(name, spec, { labels: LABELS });
-      await inRegistry(storeChart, name, archive, metadata).catch(async (error) => {
+      await inRegistry(storeFirstChart, name, archive, metadata).catch(async (error) => {
         await installation.deleteAppChart(name);
         throw error;
       });

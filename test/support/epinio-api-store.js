@@ -51,3 +51,10 @@ export async function removeChart({ registry, repository, tags }, name) {
     if (status !== 202) throw new Error(`the registry answered ${status}`);
   }
 }
+
+/** For a new AppChart: an earlier one's chart of the same version is cleared out, with all its other tags. */
+export async function storeFirstChart(installation, name, archive, metadata) {
+  const isLeftOver = (await installation.tags(name)).includes(metadata.version.replaceAll('+', '_'));
+  if (isLeftOver) await removeChart(installation, name);
+  await storeChart(installation, name, archive, metadata);
+}

@@ -152,10 +152,11 @@ export function kubeApi(session: Session): KubeApi {
   };
 }
 
-/** For reads that a run can do without: the value, or why it is not known. */
-export async function attempt<T>(
-  work: Promise<T>,
-): Promise<{ value: T; failure?: never } | { value?: never; failure: string }> {
+/** The value, or why it is not known. */
+export type Attempt<T> = { value: T; failure?: never } | { value?: never; failure: string };
+
+/** For reads that a run can do without. */
+export async function attempt<T>(work: Promise<T>): Promise<Attempt<T>> {
   try {
     return { value: await work };
   } catch (thrown) {

@@ -1,13 +1,15 @@
+import { API_VERSION } from '../../model/appchart.ts';
 import { messageOf, UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Installation, Target } from '../../model/target.ts';
 import type { ChartStore } from '../../oci/store.ts';
 import type { Options } from '../../options/table.ts';
+import { readApp, usersAmong } from '../app-resource.ts';
 import { registryBacked } from '../registry-backed.ts';
-import { attempt, kubeApi } from './api.ts';
+import { sharedListing } from '../shared-listing.ts';
+import { type Attempt, attempt, kubeApi } from './api.ts';
 import { clusterAppCharts } from './appcharts.ts';
-import { freshUsers, listApps } from './apps.ts';
-import { readEpinioServer } from './epinio-server.ts';
+import { type EpinioServer, readEpinioServer } from './epinio-server.ts';
 import { recordEvent } from './events.ts';
 import { loadContext } from './kubeconfig.ts';
 import { takeLease } from './lease.ts';
@@ -20,6 +22,10 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
   const session = openSession(runtime, await loadContext(runtime, options), options.requestTimeout);
   const api = kubeApi(session);
   const appCharts = clusterAppCharts(api, namespace);
+  const listApps = () => api.list({ apiVersion: API_VERSION, plural: 'apps' }, readApp);
+  const lookAtApps = sharedListing(async () => ({ apps: await listApps() }));
+  // Both are found once, so that charts go to the registry that the plan names, and a second look is cheap.
+  let server: Promise<Attempt<EpinioServer>> | undefined;
   let registry: RegistryAccess | undefined;
 
   function charts(): ChartStore {
@@ -29,12 +35,11 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
   }
 
   async function observe(): Promise<Installation> {
-    const server = attempt(readEpinioServer(api, namespace));
+    server ??= attempt(readEpinioServer(api, namespace));
     const known = server.then(({ value }) => value ?? {});
     const [live, apps, access, { version }] = await Promise.all([
       appCharts.list(),
-      attempt(listApps(api)),
-      // Found once, so that charts go to the registry that the plan names.
+      attempt(listApps()),
       registry ?? reachRegistry(runtime, options, session, known),
       known,
     ]);
@@ -58,7 +63,7 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
     name: { kind: 'cluster', name: `namespace ${namespace} at ${session.server}` },
     observe,
     ...registryBacked(appCharts, charts, options.verify),
-    usersOf: freshUsers(api),
+    usersOf: async (name) => usersAmong((await lookAtApps()).apps, name),
     lock: () => takeLease(runtime, api, { namespace, lockTimeout }),
     announce: (name, action, message) =>
       recordEvent(api, { namespace, name, uid: appCharts.uidOf(name) }, action, runtime.secrets.redact(message)).catch(

@@ -30,6 +30,7 @@ export interface ChartFields {
 /** One method for each route. A write is sent once; any status but a success is a `Refusal`. */
 export interface EpinioApi {
   url: string;
+  /** This and `user` are asked for once. */
   version(): Promise<string>;
   user(): Promise<User>;
   apps(): Promise<App[]>;
@@ -85,10 +86,19 @@ export async function openEpinioApi(runtime: Runtime, options: Options): Promise
 
   const pathOf = (name: string) => `/appcharts/${encodeURIComponent(name)}`;
 
+  let version: string | undefined;
+  let user: User | undefined;
+
   return {
     url,
-    version: async () => (await read("read Epinio's version", '/info', infoReply)).version,
-    user: () => read("read the user's roles", '/me', userReply),
+    async version() {
+      version ??= (await read("read Epinio's version", '/info', infoReply)).version;
+      return version;
+    },
+    async user() {
+      user ??= await read("read the user's roles", '/me', userReply);
+      return user;
+    },
     async apps() {
       const apps = await read('list the apps', '/applications', appsReply);
       return apps.map(({ meta, configuration: { appchart, settings, routes } }) => ({

@@ -5,24 +5,23 @@ import type { Runtime } from '../../model/runtime.ts';
 import type { Target } from '../../model/target.ts';
 import type { Options } from '../../options/table.ts';
 import { openEpinioApi } from './api.ts';
-import { observe, usersOf } from './observe.ts';
+import { usersLookup } from './apps.ts';
+import { observe } from './observe.ts';
 import { FIRST_WITH_WRITES, needsRole, needsVersion } from './refusal.ts';
 import { UNSEEN_REGISTRY } from './registry-url.ts';
 import { mayWriteCharts } from './rights.ts';
 import { put, remove, type Session } from './writes.ts';
 
 export async function openEpinioTarget(runtime: Runtime, options: Options): Promise<Target> {
+  if (options.registry) {
+    throw new UserError("Epinio's API stores charts in its own registry only; leave out --registry or --epinio-url");
+  }
   const api = await openEpinioApi(runtime, options);
   const session: Session = { api, runtime, registry: UNSEEN_REGISTRY };
-  let knownVersion: string | undefined;
-
-  async function version(): Promise<string> {
-    knownVersion ??= await api.version();
-    return knownVersion;
-  }
+  let withHiddenUsers = new Set<string>();
 
   async function assertVersion(attempt: string, first: string): Promise<void> {
-    const actual = await version();
+    const actual = await api.version();
     if (!isKnownOlder(actual, first)) return;
     throw new UserError(`cannot ${attempt} through the API of Epinio ${actual}: ${needsVersion(first)}`);
   }
@@ -31,7 +30,8 @@ export async function openEpinioTarget(runtime: Runtime, options: Options): Prom
     name: { kind: 'epinio', name: `Epinio at ${api.url}` },
 
     async observe() {
-      const installation = await observe(api, await version());
+      const installation = await observe(api);
+      withHiddenUsers = new Set(installation.appCharts.filter((live) => live.hiddenUsers).map(({ name }) => name));
       session.registry = installation.registry.url;
       return installation;
     },
@@ -45,7 +45,7 @@ export async function openEpinioTarget(runtime: Runtime, options: Options): Prom
     },
 
     pull: async () => undefined,
-    usersOf: async (name) => usersOf(api, await version(), name),
+    usersOf: usersLookup(api, (name) => withHiddenUsers.has(name)),
 
     async prepare() {
       await assertVersion('write AppCharts', FIRST_WITH_WRITES);

@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { platform } from 'node:os';
 import { join, resolve } from 'node:path';
 import { FAILSAFE_SCHEMA } from 'js-yaml';
-import { UserError } from '../../model/problem.ts';
+import { ProblemError, UserError } from '../../model/problem.ts';
 import type { Environment, Runtime } from '../../model/runtime.ts';
 import { decodeText, isMap, parseYaml } from '../../yaml/parse.ts';
 
@@ -26,6 +26,17 @@ function textAt(map: unknown, key: string): string {
   return isMap(map) && typeof map[key] === 'string' ? map[key] : '';
 }
 
+/** The parser's message is dropped, since it may quote a credential. */
+function parseSettings(bytes: Buffer, file: string): unknown {
+  try {
+    return parseYaml(decodeText(bytes), { file, schema: FAILSAFE_SCHEMA })[0]?.value;
+  } catch (thrown) {
+    if (!(thrown instanceof ProblemError)) throw thrown;
+    const line = thrown.problems[0]?.line ?? 1;
+    throw new UserError(`the Epinio settings ${file} are not valid YAML at line ${line}; mend or remove that file`);
+  }
+}
+
 /** Undefined when the Epinio CLI has no settings at its usual place. */
 export async function readSettings({ env, cwd }: Runtime): Promise<Settings | undefined> {
   const directory = configDirectory(env);
@@ -37,7 +48,7 @@ export async function readSettings({ env, cwd }: Runtime): Promise<Settings | un
     throw new UserError(`cannot read the Epinio settings ${file} (${code}); check that file, or EPINIO_SETTINGS`);
   });
   if (!bytes) return undefined;
-  const settings = parseYaml(decodeText(bytes), { file, schema: FAILSAFE_SCHEMA })[0]?.value;
+  const settings = parseSettings(bytes, file);
   return {
     file,
     api: textAt(settings, 'api'),

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { completeSpec } from '../../../src/model/appchart.ts';
 import { UserError } from '../../../src/model/problem.ts';
+import { readShownChart } from '../../../src/targets/epinio/shown-chart.ts';
 import { chartOf, MARKS, openTarget, TARBALL } from '../../support/epinio-target.js';
 import { basic, needs, startProxy, tempDir, testRuntime, writeTree } from '../../support/index.js';
 
@@ -59,6 +60,13 @@ describe('credentials', () => {
     expect(runtime.secrets.redact(expected)).toMatch(/^\w+ \*\*\*$/);
   });
 
+  test.each(['*MARKER', '!MARKER x', '"MARKER'])('a broken settings file is never quoted: %s', async (value) => {
+    const runtime = runtimeWithSettings(`user: ci\npass: ${value}\n`);
+    await expect(authorizationSent(await mock(), {}, runtime)).rejects.toThrow(
+      /^(?!.*MARKER).*settings.yaml are not valid YAML at line \d/,
+    );
+  });
+
   test('a settings file for another server is not used', async () => {
     const [server, other] = [await mock(), await mock()];
     const runtime = runtimeWithSettings(`api: ${other.url}\nuser: ci\npass: ${pass}\n`);
@@ -105,6 +113,11 @@ describe('--epinio-url', () => {
   });
 });
 
+test('--registry is refused, not passed over', async () => {
+  const options = { ...LOGIN, epinioUrl: 'https://localhost', registry: 'oci://localhost/charts' };
+  await expect(openTarget(options)).rejects.toThrow('leave out --registry or --epinio-url');
+});
+
 describe('each refusal has its next step', () => {
   async function failureOf(reply, act) {
     const server = await mock(reply);
@@ -143,6 +156,25 @@ describe('each refusal has its next step', () => {
     const chart = operation === 'push' ? chartOf('1.0.0') : undefined;
     const answer = ({ method }) => (method === 'POST' ? reply : undefined);
     const message = await failureOf(answer, (target) => target.put({ appChart, marks: MARKS, chart }));
+    expect(message).toContain(`could not ${operation} web`);
+    expect(message).toContain(step);
+  });
+
+  test.each([
+    ['update', epinioError(400, 'its location cannot be changed'), 'delete it with "epinio app chart delete"'],
+    ['update', epinioError(404, "application chart 'web' does not exist"), 'deleted after planning'],
+    ['update', epinioError(405, 'Method not allowed'), 'Epinio 1.14.1 or later'],
+    ['update', epinioError(409, 'is used by applications'), '--in-use versioned'],
+    ['delete', epinioError(401, 'token verification failed'), 'check CHARTSYNC_EPINIO_USER'],
+    ['delete', epinioError(403, 'user unauthorized'), 'the action chart_write'],
+    ['delete', epinioError(405, 'Method not allowed'), 'Epinio 1.14.1 or later'],
+  ])('%s: %j', async (operation, reply, step) => {
+    const body = { meta: { name: 'web' }, helm_chart: 'https://charts.example.com/web-0.9.0.tgz' };
+    const { live } = readShownChart(body);
+    const answer = ({ method, path }) => (method === 'GET' ? path.endsWith('/web') && { body } : reply) || undefined;
+    const message = await failureOf(answer, (target) =>
+      operation === 'update' ? target.put({ appChart, marks: MARKS, live }) : target.remove({ live }),
+    );
     expect(message).toContain(`could not ${operation} web`);
     expect(message).toContain(step);
   });

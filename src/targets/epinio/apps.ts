@@ -1,0 +1,46 @@
+import type { App } from '../../model/appchart.ts';
+import { isKnownOlder } from '../../model/epinio-version.ts';
+import { UserError } from '../../model/problem.ts';
+import { usersAmong } from '../app-resource.ts';
+import { sharedListing } from '../shared-listing.ts';
+import type { EpinioApi } from './api.ts';
+import { FIRST_WITH_WRITES } from './refusal.ts';
+import { seesAllApps } from './rights.ts';
+
+interface VisibleApps {
+  apps: App[];
+  /** Why there may be more. */
+  partial?: string;
+}
+
+export async function visibleApps(api: EpinioApi): Promise<VisibleApps> {
+  let apps: App[] = [];
+  try {
+    apps = await api.apps();
+    const user = await api.user();
+    if (seesAllApps(user)) return { apps };
+    return { apps, partial: `the user ${user.user} sees only the apps of their own namespaces` };
+  } catch (thrown) {
+    if (thrown instanceof UserError) return { apps, partial: thrown.message };
+    throw thrown;
+  }
+}
+
+/** `hadHiddenUsers` tells whether the plan already reckoned with apps that it could not list. */
+export function usersLookup(
+  api: EpinioApi,
+  hadHiddenUsers: (name: string) => boolean,
+): (name: string) => Promise<string[]> {
+  const lookAtApps = sharedListing(() => visibleApps(api));
+  return async (name) => {
+    const tellsUse = !isKnownOlder(await api.version(), FIRST_WITH_WRITES);
+    // Far cheaper than the list of apps, for which Epinio also gathers Pods, Secrets and metrics.
+    if (tellsUse && !(await api.show(name))?.bound) return [];
+    const { apps, partial } = await lookAtApps();
+    const users = usersAmong(apps, name);
+    if (users.length > 0 || hadHiddenUsers(name)) return users;
+    if (tellsUse) throw new UserError(`${name} is used by apps that this user cannot list; plan again`);
+    if (partial) throw new UserError(`cannot tell which apps use ${name}: ${partial}`);
+    return [];
+  };
+}

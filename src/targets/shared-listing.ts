@@ -1,0 +1,34 @@
+/** Up to this many items come in one cheap request, so there is nothing to save. */
+const SMALL = 500;
+const MAX_REUSE_MS = 5000;
+
+/**
+ * Lets the changes of an apply share looks at the apps. A listing is as old as it is slow by the time that it ends,
+ * so whoever joins one under way gets an answer no older than their own would be. A large one serves for as long
+ * again as it took, which keeps an apply from spending most of its time on listing.
+ */
+export function sharedListing<Listing extends { apps: readonly unknown[] }>(
+  list: () => Promise<Listing>,
+): () => Promise<Listing> {
+  let current: Promise<Listing> | undefined;
+  let expiry = 0;
+
+  async function listAnew(): Promise<Listing> {
+    const start = performance.now();
+    expiry = Number.POSITIVE_INFINITY;
+    let isLarge = false;
+    try {
+      const listing = await list();
+      isLarge = listing.apps.length > SMALL;
+      return listing;
+    } finally {
+      const end = performance.now();
+      expiry = isLarge ? end + Math.min(end - start, MAX_REUSE_MS) : 0;
+    }
+  }
+
+  return () => {
+    if (!current || performance.now() >= expiry) current = listAnew();
+    return current;
+  };
+}
