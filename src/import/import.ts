@@ -1,15 +1,17 @@
-import { lstatSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
-import { writeChart } from '../helm/write.ts';
-import { isAppChartName, type LiveAppChart } from '../model/appchart.ts';
-import { isPushed, repositoryOf, splitChartReference } from '../model/location.ts';
+import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { isKnownOlder } from '../model/epinio-version.ts';
 import { problemsOf, UserError } from '../model/problem.ts';
 import { byText } from '../model/records.ts';
 import type { Runtime } from '../model/runtime.ts';
-import type { Installation, Target } from '../model/target.ts';
+import type { Target } from '../model/target.ts';
 import type { Options } from '../options/table.ts';
+import { holdsChart } from '../scan/repository.ts';
+import { FIRST_WITH_WRITES } from '../targets/epinio/refusal.ts';
 import { openTarget } from '../targets/open.ts';
-import { specText } from './spec-text.ts';
+import { importOne, type Written } from './import-one.ts';
+import { stemsOf } from './layout.ts';
+import { readBack } from './read-back.ts';
 
 export interface Imported {
   name: string;
@@ -19,88 +21,48 @@ export interface Imported {
   warnings: string[];
 }
 
-function isTaken(path: string): boolean {
-  return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
-}
-
-function warningsAbout({ marks, spec }: LiveAppChart): string[] {
-  return [
-    ...(marks?.owner ? [`${marks.owner} manages it now; --adopt takes it from there`] : []),
-    ...(Object.keys(spec.values).length > 0
-      ? ['its values are in the file in clear; look for secrets before you commit']
-      : []),
-  ];
-}
-
-async function importOne(
-  target: Target,
-  { registry }: Installation,
-  live: LiveAppChart,
-  root: string,
-): Promise<Omit<Imported, 'name'>> {
-  const { name, spec } = live;
-  if (!isAppChartName(name)) throw new UserError('that is not the name of an AppChart');
-  if (live.untouchable) return { outcome: 'left out', detail: `it ${live.untouchable}`, warnings: [] };
-  const { chart: repository, version } = splitChartReference(spec.helmChart);
-  if ('unknown' in registry && repository === repositoryOf(name)) throw new UserError(registry.unknown);
-  const pushed = 'url' in registry && isPushed(registry.url, name, spec);
-  const path = pushed ? `charts/${name}` : `appcharts/${name}.yaml`;
-  const destination = join(root, path);
-  if (isTaken(destination))
-    throw new UserError(`${path} exists, and is not overwritten; move it away to import this AppChart`);
-  const warnings = warningsAbout(live);
-  if (!pushed) {
-    mkdirSync(dirname(destination), { recursive: true });
-    writeFileSync(destination, specText(live, spec), { flag: 'wx' });
-    return { outcome: 'written', detail: path, warnings };
+async function importAll(root: string, target: Target, options: Options, runtime: Runtime): Promise<Imported[]> {
+  const { appCharts, registry, epinioVersion } = await target.observe();
+  if (target.name.kind === 'epinio' && isKnownOlder(epinioVersion, FIRST_WITH_WRITES)) {
+    throw new UserError(`the API of Epinio ${epinioVersion} does not show spec.values; import with a kubeconfig`);
   }
-
-  const chart = await target.pull(name, version);
-  if (!chart) {
-    const cause =
-      target.name.kind === 'epinio'
-        ? "Epinio's API cannot download charts; import with a kubeconfig"
-        : 'the registry does not hold it';
-    throw new UserError(`its chart ${version} cannot be had: ${cause}`);
+  const importing = { root, target, registry, stems: stemsOf(appCharts) };
+  const results: Imported[] = [];
+  const written = new Map<string, Written>();
+  for (const live of appCharts.toSorted(byText(({ name }) => name))) {
+    runtime.stopping.throwIfAborted();
+    runtime.log.progress('Importing', results.length, appCharts.length);
+    if (live.untouchable) {
+      results.push({ name: live.name, outcome: 'left out', detail: `it ${live.untouchable}`, warnings: [] });
+      continue;
+    }
+    try {
+      const one = await importOne(importing, live);
+      written.set(live.name, one);
+      results.push({ name: live.name, outcome: 'written', detail: one.path, warnings: one.warnings });
+    } catch (thrown) {
+      const messages = problemsOf(thrown, 'import').map(({ message }) => runtime.secrets.redact(message));
+      results.push({ name: live.name, outcome: 'failed', detail: messages.join('; '), warnings: [] });
+    }
   }
-  if (chart.metadata.version !== version) {
-    warnings.push(
-      `the chart stored as ${version} says that it is ${chart.metadata.version}, and will be pushed as that`,
-    );
-  }
-  try {
-    await writeChart(chart, destination);
-    writeFileSync(join(destination, 'appchart.yaml'), specText(live, { ...spec, helmChart: '', helmRepo: '' }), {
-      flag: 'wx',
-    });
-  } catch (thrown) {
-    // Half a chart would be scanned as a whole one.
-    rmSync(destination, { recursive: true, force: true });
-    throw thrown;
-  }
-  return { outcome: 'written', detail: path, warnings };
+  if (written.size === 0) return results;
+  const faultsOf = await readBack(root, options);
+  return results.map((result) => {
+    const one = written.get(result.name);
+    return one ? { ...result, warnings: [...one.warnings, ...faultsOf(result.name, one)] } : result;
+  });
 }
 
 /** Writes the target's AppCharts below `folder`. One that fails does not stop the others. */
 export async function importInstallation(folder: string, options: Options, runtime: Runtime): Promise<Imported[]> {
+  const root = resolve(runtime.cwd, folder);
+  if (statSync(root, { throwIfNoEntry: false })?.isFile()) throw new UserError(`${folder} is a file; give a folder`);
+  if (holdsChart(root)) {
+    throw new UserError(`${folder} is a chart, so the imported charts would be its subcharts; give another folder`);
+  }
   const target = await openTarget(runtime, options);
   try {
-    const installation = await target.observe();
-    const results: Imported[] = [];
-    for (const live of installation.appCharts.toSorted(byText(({ name }) => name))) {
-      runtime.stopping.throwIfAborted();
-      const result = await importOne(target, installation, live, resolve(runtime.cwd, folder)).catch((thrown) => {
-        const detail = runtime.secrets.redact(
-          problemsOf(thrown, 'import')
-            .map(({ message }) => message)
-            .join('; '),
-        );
-        return { outcome: 'failed' as const, detail, warnings: [] };
-      });
-      results.push({ name: live.name, ...result });
-      runtime.log.progress('Importing', results.length, installation.appCharts.length);
-    }
-    return results;
+    return await importAll(root, target, options, runtime);
   } finally {
     await target.close();
   }
