@@ -20,8 +20,9 @@ function filePart(file: FileChange, limits: Limits): string {
 }
 
 function groupPart(group: ImpactGroup, limits: Limits): string {
+  const isSame = !group.diff && group.breaking.length === 0;
   return paragraphs(
-    `${names(group.apps, limits.entries)}${group.diff || group.breaking.length > 0 ? '' : ': the same objects as now'}`,
+    `For ${names(group.apps, limits.entries)}:${isSame ? ' the same objects as now' : ''}`,
     [
       bullets(group.breaking, limits.entries, (cause) => `**Breaking:** ${message(cause, limits)}`),
       bullets(group.notes, limits.entries, (note) => message(note, limits)),
@@ -45,26 +46,35 @@ export function hasDetails({ fields, files, impact, usedBy, action }: Change): b
   return fields.length + files.length > 0 || impact !== undefined || (action !== 'unchanged' && usedBy.length > 0);
 }
 
-/** One change's fields, files and effect on apps, folded away. */
-export function changeFold({ name, fields, files, impact, usedBy }: Change, limits: Limits): string {
-  const amounts = { field: fields.length, file: files.length, app: usedBy.length };
-  const contents = Object.entries(amounts).flatMap(([noun, amount]) => (amount > 0 ? count(amount, noun) : []));
+function filesPart(files: readonly FileChange[], limits: Limits): string {
+  const withDiff = files.filter((file) => file.diff);
+  const others = files.filter((file) => !file.diff);
+  return paragraphs(
+    '**Files of the chart**',
+    ...firstOf(withDiff, limits.parts, (file) => paragraphs(filePart(file, limits), diff(file.diff ?? '', limits))),
+    bullets(others, limits.entries, (file) => filePart(file, limits)),
+  );
+}
+
+function contentsOf({ fields, files, impact, usedBy }: Change): string {
+  const parts = [
+    fields.length > 0 && count(fields.length, 'field'),
+    files.length > 0 && count(files.length, 'file'),
+    usedBy.length > 0 && `${impact?.groups.length ? 'effect on' : 'used by'} ${count(usedBy.length, 'app')}`,
+  ];
+  return parts.filter(Boolean).join(', ');
+}
+
+/** One change, folded away. Its files come last, since a pull request shows those too. */
+export function changeFold(change: Change, limits: Limits): string {
+  const { name, fields, files, impact, usedBy } = change;
   return fold(
-    [htmlCode(name), contents.join(', ')].join(' '),
+    `${htmlCode(name)} ${contentsOf(change)}`,
     paragraphs(
       fields.length > 0 && diff(fields.flatMap(fieldLines).join('\n'), limits),
-      ...firstOf(
-        files.filter((file) => file.diff),
-        limits.parts,
-        (file) => paragraphs(filePart(file, limits), diff(file.diff ?? '', limits)),
-      ),
-      bullets(
-        files.filter((file) => !file.diff),
-        limits.entries,
-        (file) => filePart(file, limits),
-      ),
       usedBy.length > 0 && !impact?.groups.length && `Used by ${names(usedBy, limits.entries)}`,
       impact && impactPart(impact, limits),
+      files.length > 0 && filesPart(files, limits),
     ),
   );
 }

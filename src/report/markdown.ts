@@ -37,7 +37,11 @@ function problemEntry(problem: Problem): Entry {
 }
 
 function changeEntry(change: Change, verb: string, causes: readonly string[]): Entry {
-  return (limits) => `${code(change.name)} ${verb}: ${message(causes.join('; '), limits)}`;
+  return (limits) => {
+    const lines = firstOf(causes, limits.entries, (cause) => message(cause, limits));
+    const separator = lines.length > 1 ? '\n  - ' : ' ';
+    return [`${code(change.name)} ${verb}:`, ...lines].join(separator);
+  };
 }
 
 function blockersOf({ problems, changes }: Plan): Entry[] {
@@ -61,7 +65,7 @@ function section(title: string, entries: readonly Entry[], limit: number, limits
 
 function context({ target, owner, commit }: Plan, limits: Limits): string {
   const facts = [
-    target && `Target: ${message(target.name, limits)}`,
+    target && `${target.kind === 'revision' ? 'Compared with' : 'Target:'} ${message(target.name, limits)}`,
     owner && `Owner: ${code(owner)}`,
     commit && `Commit: ${code(commit.slice(0, 7))}`,
   ];
@@ -107,7 +111,7 @@ function render(plan: Plan, limits: Limits): string {
     context(plan, limits),
     plan.target?.kind === 'revision' && '**The cluster was not consulted.**',
     section('⛔ Blockers', blockersOf(plan), limits.blockers, limits),
-    changes.length > 0 && table(changes, limits),
+    changes.length > 0 && paragraphs('#### Changes', table(changes, limits)),
     ...firstOf(changes.filter(hasDetails), limits.folds, (change) => changeFold(change, limits)),
     nameFold('unchanged', unchanged, limits),
     nameFold('checked', plan.checked ?? [], limits),

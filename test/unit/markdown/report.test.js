@@ -23,7 +23,7 @@ test('blockers come first, then the table, the folds, warnings and notes', () =>
     ),
   );
   const blocks = page.outline.filter((tag) => ['h4', 'table', 'details'].includes(tag));
-  expect(blocks).toEqual(['h4', 'table', 'details', 'details', 'details', 'h4', 'h4']);
+  expect(blocks).toEqual(['h4', 'h4', 'table', 'details', 'details', 'details', 'h4', 'h4']);
   expect(page.texts('li')).toEqual([
     'a.yaml:3: a tab (yaml)',
     'web is blocked: raise the version',
@@ -34,7 +34,7 @@ test('blockers come first, then the table, the folds, warnings and notes', () =>
     ['web', '⛔\u00a0blocked', 'see above', '3 apps'],
     ['api', '🟢\u00a0create', 'new', ''],
   ]);
-  expect(page.texts('summary')).toEqual(['web 3 apps', 'api 1 field', '1 unchanged']);
+  expect(page.texts('summary')).toEqual(['web used by 3 apps', 'api 1 field', '1 unchanged']);
 });
 
 test('a fold holds the fields, the files and the effect on apps', () => {
@@ -52,11 +52,17 @@ test('a fold holds the fields, the files and the effect on apps', () => {
   const page = rendered(renderMarkdown(planOf({ changes: [web] })));
   expect(page.texts('pre')).toEqual([
     '- description: old\n+ description: two\n+   lines\n! values.token: (hidden, changed)\n',
-    '@@ -1,1 +1,1 @@\n-a\n+b\n',
     '+x\n',
+    '@@ -1,1 +1,1 @@\n-a\n+b\n',
   ]);
   expect(page.texts('details')[0]).toMatch(/Nothing rolls until each app next deploys.*a\/same: the same objects/s);
-  expect(page.texts('li')).toEqual(['logo.png added (binary)', 'Breaking: the selector changes']);
+  expect(page.texts('li')).toEqual(['Breaking: the selector changes', 'logo.png added (binary)']);
+});
+
+test('several reasons for a block are a list of their own', () => {
+  const changes = [changeOf('web', 'blocked', { reasons: ['it is in use; wait', 'raise the version'] })];
+  const items = rendered(renderMarkdown(planOf({ changes }))).texts('li');
+  expect(items.slice(1)).toEqual(['it is in use; wait', 'raise the version']);
 });
 
 test('after an apply each change has its outcome, and a failure is a blocker', () => {
