@@ -9,7 +9,7 @@ inputs:
     default: plan
     description: One of plan, apply, check.
   path:
-    default: "."
+    default: '.'
     description: The folder to scan, relative to the workspace.
   ignore:
     description: Leave matching paths out of the scan. One on each line.
@@ -34,7 +34,7 @@ inputs:
   helm:
     description: The Helm 3 or 4 that renders charts. By default helm on PATH.
   no-render:
-    description: "Do not render charts: no contract checks, and no rendered effect on apps. true or false."
+    description: 'Do not render charts: no contract checks, and no rendered effect on apps. true or false.'
   strict:
     description: Fail on warnings, and when Helm is missing. true or false. For check.
   offline:
@@ -64,7 +64,7 @@ inputs:
   registry:
     description: Publish here in place of Epinio's registry. It must allow anonymous pulls. For plan and apply.
   registry-username:
-    description: The user for registry. By default from Docker's config. For plan and apply.
+    description: The user for the input registry. By default from Docker's config. For plan and apply.
   registry-password:
     description: That user's password or token. For plan and apply.
   registry-endpoint:
@@ -82,7 +82,7 @@ inputs:
   detailed-exitcode:
     description: Exit with 2 when changes are pending. In the Action, that fails the step. true or false. For plan and apply.
   out:
-    description: Save the plan for apply plan. For plan.
+    description: Save the plan for the input plan. For plan.
   verbose:
     description: Log each request. true or false.
   comment:

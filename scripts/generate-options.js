@@ -9,7 +9,7 @@ const JOB_TOKEN = '${{ github.token }}';
 function inputOf(option, allCommands) {
   const commands = allCommands.filter((command) => option.commands.includes(command));
   const description = [
-    option.help.replace(/(?<=\s)--(?=\w)/g, ''),
+    option.help.replace(/(?:apply )?--([\w-]+)/g, 'the input $1'),
     option.choices && `One of ${option.choices.join(', ')}.`,
     { boolean: 'true or false.', list: 'One on each line.' }[option.type],
     option.default && `By default ${option.default}.`,

@@ -32,5 +32,5 @@ export async function hasCredentials(runtime: Runtime, options: Partial<Options>
   if (named?.length) return named.some((path) => holdsText(resolve(cwd, path)));
   const home = env.HOME || env.USERPROFILE;
   if (home && holdsText(join(home, '.kube', 'config'))) return true;
-  return Boolean(env.KUBERNETES_SERVICE_HOST) && existsSync(POD_TOKEN);
+  return !options.context && Boolean(env.KUBERNETES_SERVICE_HOST) && existsSync(POD_TOKEN);
 }

@@ -2,9 +2,9 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { load } from 'js-yaml';
 import { expect, test } from 'vitest';
-import { gitRepo, ROOT, tempDir, writeTree } from '../support/index.js';
+import { gitRepo, ROOT, startProxy, tempDir, waitFor, writeTree } from '../support/index.js';
 import { rendered } from '../support/rendered-markdown.js';
-import { chartFiles, onEachNode, specText } from '../support/runner.js';
+import { chartFiles, onEachNode, specText, startAction } from '../support/runner.js';
 
 const NOTHING = {
   'has-changes': 'false',
@@ -20,7 +20,7 @@ test('the outputs that the tests expect are those of action.yml', () => {
   expect(Object.keys(load(readFileSync(join(ROOT, 'action.yml'), 'utf8')).outputs)).toEqual(Object.keys(NOTHING));
 });
 
-onEachNode('outputs', (runAction) => {
+onEachNode('outputs', (runAction, node) => {
   async function setUp(files = chartFiles('web')) {
     const repo = await gitRepo(files);
     const target = tempDir('target');
@@ -84,6 +84,17 @@ onEachNode('outputs', (runAction) => {
     const { status, outputs, summary } = await step({ command: 'apply' });
     expect([status, outputs]).toEqual([1, NOTHING]);
     expect(summary).toContain('No plan, and nothing was written');
+  });
+
+  test('a cancelled job sets every output', async () => {
+    const server = await startProxy({ intercept: () => 'hang' });
+    const workspace = writeTree(tempDir('workspace'), chartFiles('web'));
+    const running = await startAction({ 'epinio-url': server.url, 'epinio-token': 'some-token' }, { workspace, node });
+    await waitFor(() => server.requests.length > 0, 'the first request');
+    running.child.kill('SIGINT');
+    running.child.kill('SIGTERM');
+    const { status, outputs, errors } = await running.finished.finally(server.stop);
+    expect([status, outputs, errors]).toEqual([1, NOTHING, [expect.stringContaining('was interrupted')]]);
   });
 
   test('an input wins over a variable, which wins over chartsync.yaml; an empty input is not given', async () => {
