@@ -1,11 +1,16 @@
 import { setMaxListeners } from 'node:events';
 import type { Socket } from 'node:net';
+import { setFlagsFromString } from 'node:v8';
 import Pool from 'undici/lib/dispatcher/pool.js';
 import type { Runtime } from '../model/runtime.ts';
 import { describeUrl, NetworkError } from './errors.ts';
 import { exchange, timedOut } from './exchange.ts';
 import { createRouter, type Route } from './route.ts';
 import type { Connection, ConnectionOptions } from './types.ts';
+
+// V8 would compile undici's WebAssembly parser a second time, to optimise it. That takes over 100 ms of CPU, which no
+// run wins back. This stands below the imports, since a changed flag voids the code cache of Node's own modules.
+setFlagsFromString('--wasm-tiering-budget=2000000000');
 
 /** One attempt for each request, over connections that are kept alive. */
 export function openTransport(runtime: Runtime, options: ConnectionOptions): Connection {
