@@ -15,6 +15,8 @@ export const IDENTITY_TOKEN_USER = '<token>';
 export interface Credentials {
   username: string;
   password: string;
+  /** Where they are kept, for messages. */
+  origin?: string;
 }
 
 export interface TokenServer {
