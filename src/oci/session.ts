@@ -104,7 +104,7 @@ export function createSession(connection: Send, secrets: Secrets, base: URL, log
     // A token server may refuse anonymous callers a token for nothing, and still serve public repositories.
     if (!isRefusal(response) || (!login && tokens)) return;
     const fact = `the registry ${base.host} ${login ? 'refused the' : 'asks for a'} login (${describe(response)})`;
-    const place = credentials?.origin ? ` in ${credentials.origin}` : '';
+    const place = login?.origin ? ` in ${login.origin}` : '';
     wrongLogin = new RefusalError(
       fact,
       login ? `check the user name and the password${place}` : 'give credentials for it',
