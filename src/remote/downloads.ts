@@ -6,7 +6,7 @@ import type { Runtime } from '../model/runtime.ts';
 import { sha256Digest } from '../oci/manifest.ts';
 import type { Options } from '../options/table.ts';
 import { openCache } from './cache.ts';
-import { AccessError, VersionNotFoundError } from './errors.ts';
+import { AccessError } from './errors.ts';
 import { downloadArchive } from './helm-repository.ts';
 import { createMemo } from './memo.ts';
 import type { Dependency, Download, RemoteCharts } from './remote-charts.ts';
@@ -52,11 +52,11 @@ function openDependencies(runtime: Runtime, options: Options): Pick<RemoteCharts
       const repository = withoutLastSlash(written);
       return resolveOnce([repository, name, version], () => resolve({ repository, name, version })).catch((thrown) => {
         if (!(thrown instanceof AccessError)) throw thrown;
-        if (!repository.startsWith('oci:')) {
-          throw new UserError(`${thrown.message}; give the login with helm repo add --username`);
-        }
         // Many registries refuse a chart that does not exist, as they do a private one.
-        throw new VersionNotFoundError(`${thrown.message}; check that it is there, or use helm registry login`);
+        const advice = repository.startsWith('oci:')
+          ? 'check that it is there, or use helm registry login'
+          : 'give the login with helm repo add --username';
+        throw new UserError(`${thrown.message}; ${advice}`);
       });
     },
     close: sources.close,

@@ -2,8 +2,6 @@ import type { Location } from '../model/appchart.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { Options } from '../options/table.ts';
 
-export { VersionNotFoundError } from './errors.ts';
-
 export interface Dependency {
   name: string;
   /** Exact, or a range. */

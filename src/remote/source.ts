@@ -1,5 +1,5 @@
 import { highestMatch } from '../helm/version-range.ts';
-import { VersionNotFoundError } from './errors.ts';
+import { UserError } from '../model/problem.ts';
 
 /** One version of a chart on a host. */
 export interface Release {
@@ -17,11 +17,11 @@ export interface Source {
   find(name: string, version: string): Promise<Release>;
 }
 
-export function versionNotFound(place: string, name: string, wanted: string, versions: string[]): Error {
+export function versionNotFound(place: string, name: string, wanted: string, versions: string[]): UserError {
   if (versions.length === 0) {
-    return new VersionNotFoundError(`${place} has no chart ${name}; check the name and the repository`);
+    return new UserError(`${place} has no chart ${name}; check the name and the repository`);
   }
   const newest = highestMatch(versions, '*') ?? highestMatch(versions, '>=0.0.0-0');
   const advice = newest ? `its newest is ${newest}` : 'it has none that Helm can choose';
-  return new VersionNotFoundError(`${place} has no version ${wanted} of ${name}; ${advice}`);
+  return new UserError(`${place} has no version ${wanted} of ${name}; ${advice}`);
 }

@@ -98,6 +98,15 @@ needs('registry', 'helm4')('the hosts of dependencies', () => {
       expect(loginsSeenBy(mirror)).toEqual([undefined]);
     });
 
+    it('is verified even on localhost, unless it was added with --insecure-skip-tls-verify', async () => {
+      const web = await forTest(startHelmRepository());
+      const archive = await web.publish('web', '1.0.0');
+      const env = homeWith({});
+      await expect(download(web.repository, env, { registryCa: undefined })).rejects.toThrow(/is not trusted/);
+      await output(tools.helm4, ['repo', 'add', 'lax', web.repository, '--insecure-skip-tls-verify'], { env });
+      expect(await download(web.repository, env, { registryCa: undefined })).toEqual(archive);
+    });
+
     it('takes a login in its URL, and shows it in no error', async () => {
       const web = await startPrivate();
       const archive = await web.publish('web', '1.0.0');
