@@ -94,8 +94,15 @@ needs('stack')('the Action against a real API server and registry', () => {
   });
 
   needs('act', 'node24')('under act', () => {
-    test('the bundle plans, applies that plan, and a later step reads its outputs', async () => {
-      const epinio = await stack.newInstallation();
+    async function exampleIdentity(role) {
+      await stack.cluster.apply(readFileSync(join(ROOT, `examples/rbac/${role}.yaml`), 'utf8'));
+      const token = await stack.cluster.serviceAccountToken('epinio', `chartsync-${role}`);
+      return { token, kubeconfig: asYaml(stack.cluster.kubeconfig({ token })) };
+    }
+
+    test('one identity plans, the other applies that plan, and a later step reads the outputs', async () => {
+      const epinio = await stack.newInstallation({ namespace: 'epinio' });
+      const [planner, applier] = [await exampleIdentity('plan'), await exampleIdentity('apply')];
       const workflow = readFileSync(join(ROOT, 'test/support/act-workflow.yml'));
       const repo = await gitRepo({ ...chartFiles('web'), '.github/workflows/test.yml': workflow });
       cpSync(join(ROOT, 'action.yml'), join(repo.dir, 'chartsync/action.yml'));
@@ -108,15 +115,16 @@ needs('stack')('the Action against a real API server and registry', () => {
         [
           ...['push', '--platform', 'ubuntu-latest=-self-hosted', '--action-offline-mode', '--no-cache-server'],
           ...['--artifact-server-addr', '127.0.0.1', '--cache-server-addr', '127.0.0.1'],
-          ...['--container-daemon-socket', '-', '--secret', 'GITHUB_TOKEN=unused-job-token', '--secret', 'CLUSTER'],
-          ...['--var', `NAMESPACE=${epinio.namespace}`, '--var', `RESULT=${result}`],
+          ...['--container-daemon-socket', '-', '--secret', 'GITHUB_TOKEN=unused-job-token'],
+          ...['--secret', 'KUBECONFIG_PLAN', '--secret', 'KUBECONFIG_APPLY', '--var', `RESULT=${result}`],
         ],
         {
           cwd: repo.dir,
           env: {
             ACT_DISABLE_VERSION_CHECK: '1',
             DOCKER_HOST: `unix://${join(tempDir(), 'no-docker.sock')}`,
-            CLUSTER: asYaml(epinio.kubeconfig),
+            KUBECONFIG_PLAN: planner.kubeconfig,
+            KUBECONFIG_APPLY: base64(applier.kubeconfig),
             PATH: pathWith({ node: tools.node24, git: onPath('git')[0], sh: '/bin/sh' }),
           },
         },
@@ -131,7 +139,7 @@ needs('stack')('the Action against a real API server and registry', () => {
       expect((await epinio.appChart('web')).spec.helmChart).toBe('epinio_appchart_web:1.0.0');
       expect(await epinio.tags('web')).toEqual(['1.0.0']);
       expect(stdout).toContain('the password is ***');
-      expect(stdout + stderr).not.toContain(stack.cluster.tokens.admin);
+      expect(stdout + stderr).not.toContain(applier.token);
     });
   });
 });

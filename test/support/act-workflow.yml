@@ -12,22 +12,19 @@ jobs:
       - id: plan
         uses: ./chartsync
         with:
-          kubeconfig: ${{ secrets.CLUSTER }}
-          namespace: ${{ vars.NAMESPACE }}
+          kubeconfig: ${{ secrets.KUBECONFIG_PLAN }}
       - id: apply
         if: contains(fromJSON(steps.plan.outputs.created), 'web')
         uses: ./chartsync
         with:
           command: apply
           plan: ${{ steps.plan.outputs.plan-file }}
-          kubeconfig: ${{ secrets.CLUSTER }}
-          namespace: ${{ vars.NAMESPACE }}
+          kubeconfig: ${{ secrets.KUBECONFIG_APPLY }}
       - id: again
         uses: ./chartsync
         with:
           detailed-exitcode: true
-          kubeconfig: ${{ secrets.CLUSTER }}
-          namespace: ${{ vars.NAMESPACE }}
+          kubeconfig: ${{ secrets.KUBECONFIG_PLAN }}
       - id: broken
         continue-on-error: true
         uses: ./chartsync
