@@ -40,9 +40,17 @@ function expandedSize(value: unknown, sizes: Map<object, number>): number {
 
 function explain(thrown: YAMLException, text: string): string {
   if (text.includes('\0')) return 'the file holds NUL bytes, as UTF-16 does; save it as UTF-8';
-  const line = text.split('\n')[thrown.mark?.line ?? 0] ?? '';
-  if (/^ *\t/.test(line)) return 'this line is indented with a tab; YAML needs spaces';
-  if (line.includes('\u00a0')) return 'this line holds a no-break space (U+00A0); type an ordinary space';
+  const failed = thrown.mark?.line ?? 0;
+  const lines = text.split('\n', failed + 1);
+  if (/^ *\t/.test(lines[failed] ?? '')) return 'this line is indented with a tab; YAML needs spaces';
+  // Such a line can pass for a key or a text, so that the parser fails only further down.
+  const pasted = lines.findLastIndex((line) => /(^ *|[:-])\u00a0/.test(line));
+  if (pasted >= 0) return `line ${pasted + 1} holds a no-break space (U+00A0); type an ordinary space`;
+  // These reasons quote the text, which may be a password.
+  if (thrown.reason.startsWith('unidentified alias'))
+    return 'not valid YAML: an alias has no anchor; quote a text that starts with *';
+  if (/^(unknown \w+ tag|tag name|undeclared tag)/.test(thrown.reason))
+    return 'not valid YAML: an unknown tag; quote a text that starts with !';
   return `not valid YAML: ${thrown.reason}`;
 }
 
