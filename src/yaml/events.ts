@@ -11,12 +11,14 @@ function repaired(text: string, { reason, mark }: YAMLException): string | undef
   if (!mark) return undefined;
   const [before, after] = [text.slice(0, mark.position), text.slice(mark.position)];
   if (reason === 'deficient indentation') {
-    const lineStart = before.lastIndexOf('\n') + 1;
-    // js-yaml takes a tab beside a bracket or a comma for indentation.
-    const tab = before.lastIndexOf('\t');
-    if (tab >= lineStart && /^[\s[{]*$/.test(before.slice(tab))) return `${text.slice(0, tab)} ${text.slice(tab + 1)}`;
+    const line = before.slice(before.lastIndexOf('\n') + 1);
+    const above = before.slice(0, before.length - line.length);
     // A line inside brackets or quotes, such as a closing ] below its key.
-    return text.slice(0, lineStart) + INDENT + text.slice(lineStart);
+    if (line.trim() === '') return above + INDENT + line + after;
+    // js-yaml takes a tab beside a bracket or a comma for indentation.
+    const tab = line.lastIndexOf('\t');
+    const isBeside = tab > line.search(/[^\s-]/) && /^[\s[{]*$/.test(line.slice(tab));
+    return isBeside ? `${above}${line.slice(0, tab)} ${line.slice(tab + 1)}${after}` : undefined;
   }
   if (after.startsWith('#') && /["'\]}|>+-]/.test(before.slice(-1))) return `${before} ${after}`;
   return reason === 'unknown escape sequence' && after.startsWith("'") ? before.slice(0, -1) + after : undefined;
