@@ -50,9 +50,15 @@ export function dependencyAdvice(source: Source, subcharts: readonly Chart[]): P
       ),
     ...archives
       .filter(({ chart }) => !declared.has(chart.metadata.name))
-      .map(({ file, chart }) =>
-        leftOut(file, `as no dependency is named ${chart.metadata.name}; declare it in Chart.yaml, or delete it`),
-      ),
-    ...unusable.map(({ file, reason }) => leftOut(file, `as it cannot be used: ${reason}`)),
+      .map((one) => {
+        const why = `no dependency is named ${one.chart.metadata.name}; declare it in Chart.yaml, or delete it`;
+        const packaged = warning('subchart-undeclared', `this is packaged, though ${why}`, { file: one.file });
+        return isUsed(one) ? packaged : leftOut(one.file, `as ${why}`);
+      }),
+    ...unusable.map(({ file, reason }) =>
+      declared.size === 0
+        ? error('subchart', `this subchart cannot be used: ${reason}`, { file })
+        : leftOut(file, `as it cannot be used: ${reason}`),
+    ),
   ];
 }

@@ -55,6 +55,16 @@ export function vendoredOnly(dependency: ChartDependency, folder: Folder, vendor
   throw new UserError(`it names no repository, and ${cause}`);
 }
 
+/** What `helm dependency build` leaves in `charts/` unasked. It deletes archives, unless the chart has no dependency. */
+export function undeclared({ declaration, lock }: Folder, { folders, archives }: Vendored): VendoredChart[] {
+  const { dependencies = [] } = declaration.metadata;
+  const isAbsentFrom = (list: readonly Pin[]) => (one: VendoredChart) =>
+    list.every(({ name }) => name !== one.chart.metadata.name);
+  // An archive that the lock names is a leftover of the last dependency.
+  const byHand = dependencies.length === 0 ? archives.filter(isAbsentFrom(lock?.pins ?? [])) : [];
+  return [...folders.filter(isAbsentFrom(dependencies)), ...byHand];
+}
+
 /** The one version that a download can be. `1.2` is a range to a Helm repository, and a tag to a registry. */
 export function exactVersion({ version, repository }: Download): string | undefined {
   const text = version.replace(/^=\s*/, '');

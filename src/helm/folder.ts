@@ -1,13 +1,13 @@
 // One chart folder of the repository, read and validated, with its dependencies still unresolved.
 import { join } from 'node:path';
-import { error, messageOf, type Problem, ProblemError, warning } from '../model/problem.ts';
+import { error, type Problem, ProblemError, warning } from '../model/problem.ts';
 import { type Files, isOurs } from './content.ts';
-import { assertNotUtf16, parseHelmYaml } from './helm-yaml.ts';
 import { describeHiding } from './helmignore.ts';
 import { LimitError } from './limits.ts';
 import { type Hidden, type Listing, listChart, readChartFile } from './listing.ts';
 import { type Lock, readLock } from './lock.ts';
 import { type Declaration, readDeclaration } from './metadata.ts';
+import { checkParsedFile } from './parsed-files.ts';
 import type { Tree } from './tree.ts';
 
 export interface Folder extends Pick<Listing, 'hidden' | 'oversized'> {
@@ -68,19 +68,6 @@ function spellingProblems({ files }: Listing, prefix: string): Problem[] {
   });
 }
 
-function checkSchema(bytes: Buffer, file: string): void {
-  assertNotUtf16(bytes, file);
-  const text = bytes.toString();
-  try {
-    JSON.parse(text);
-  } catch (thrown) {
-    const position = /at position (\d+)/.exec(messageOf(thrown))?.[1];
-    const line = position === undefined ? undefined : text.slice(0, Number(position)).split('\n').length;
-    const message = 'not valid JSON, which Helm requires; look for a comment, or a missing or trailing comma';
-    throw new ProblemError(error('values-schema', message, { file, line }));
-  }
-}
-
 function listWithinLimits(tree: Tree, directory: string): Listing {
   try {
     return listChart(tree, directory);
@@ -111,8 +98,7 @@ export function readFolder(tree: Tree, directory: string): Folder {
     if (!bytes || isOurs(path, bytes)) continue;
     files.set(path, bytes);
     const name = path.replace(/^(charts\/[^/]+\/)+/, '');
-    if (name === 'values.yaml') attempt(() => parseHelmYaml(bytes, prefix + path));
-    if (name === 'values.schema.json') attempt(() => checkSchema(bytes, prefix + path));
+    problems.push(...(attempt(() => checkParsedFile(name, bytes, prefix + path)) ?? []));
   }
 
   const chartYaml = files.get('Chart.yaml');

@@ -10,6 +10,7 @@ import {
 } from 'js-yaml';
 import { error, ProblemError } from '../model/problem.ts';
 import { decodeText, isMap, parseYaml, type YamlDocument } from '../yaml/parse.ts';
+import { MAX_YAML_MARKS } from './limits.ts';
 
 /** An unquoted scalar that YAML takes for a number or a boolean. */
 export class TypedScalar {
@@ -118,15 +119,33 @@ export function assertNotUtf16(bytes: Buffer, file: string): void {
   throw new ProblemError(error('encoding', 'the file holds NUL bytes, as UTF-16 does; save it as UTF-8', { file }));
 }
 
+/** A parsed value takes about a hundred times the bytes of its punctuation, so that is counted first. */
+function isTooDense(text: string): boolean {
+  if (text.length <= MAX_YAML_MARKS) return false;
+  let marks = 0;
+  for (const _ of text.matchAll(/[,[{]|[-:?]\s|^\.\.\./gm)) if (++marks > MAX_YAML_MARKS) return true;
+  return false;
+}
+
+export function parseHelmDocuments(bytes: Buffer, file: string): YamlDocument[] {
+  assertNotUtf16(bytes, file);
+  const text = decodeText(bytes);
+  if (isTooDense(text)) {
+    const message = `the file has more than ${MAX_YAML_MARKS} keys and list items; move bulk data to a file of its own`;
+    throw new ProblemError(error('yaml', message, { file }));
+  }
+  return parseYaml(text, { file, schema: SCHEMA, allowDuplicateKeys: true });
+}
+
+export function assertMapOrEmpty({ value, lineOf }: YamlDocument, file: string): void {
+  if (value === null || isMapping(value)) return;
+  const message = 'Helm needs a map here, with lines such as "key: value"';
+  throw new ProblemError(error('yaml', message, { file, line: lineOf([]) }));
+}
+
 /** The first document, which has to be a map or empty. */
 export function parseHelmYaml(bytes: Buffer, file: string): YamlDocument {
-  assertNotUtf16(bytes, file);
-  const [document = { value: null, lineOf: () => 1 }] = parseYaml(decodeText(bytes), {
-    file,
-    schema: SCHEMA,
-    allowDuplicateKeys: true,
-  });
-  if (document.value === null || isMapping(document.value)) return document;
-  const message = 'Helm needs a map here, with lines such as "key: value"';
-  throw new ProblemError(error('yaml', message, { file, line: document.lineOf([]) }));
+  const [document = { value: null, lineOf: () => 1 }] = parseHelmDocuments(bytes, file);
+  assertMapOrEmpty(document, file);
+  return document;
 }

@@ -19,7 +19,7 @@ function compileRule(rule: IgnoreRule) {
   const foldersOnly = rule.text.endsWith('/');
   const pattern = rule.text.slice(negated ? 1 : 0, foldersOnly ? -1 : undefined);
   const anchored = pattern.includes('/');
-  const glob = compileGlob(pattern.replace(/^\/+/, ''));
+  const glob = compileGlob(pattern.replace(/^\//, ''));
   return {
     rule,
     hides: (path: string[], base: string[], isFolder: boolean) =>

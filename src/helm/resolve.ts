@@ -11,6 +11,7 @@ import {
   type Download,
   downloadOf,
   exactVersion,
+  undeclared,
   vendoredArchive,
   vendoredFolder,
   vendoredOnly,
@@ -167,9 +168,7 @@ export async function resolveFolder(load: Load, directory: string, above: readon
       (isLocal(one.repository) ? reading : downloading)(resolveDependency, step, one, index),
     ),
   );
-  for (const { chart } of vendored.folders) {
-    if (dependencies.every(({ name }) => name !== chart.metadata.name)) include(step, chart);
-  }
+  for (const { chart } of undeclared(folder, vendored)) include(step, chart);
   const subcharts = [...step.subcharts];
   if (outcomes.every(Boolean)) load.problems.push(...dependencyAdvice(source, subcharts));
 

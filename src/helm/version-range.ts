@@ -24,7 +24,9 @@ const MAX_NUMBER = 2n ** 64n - 1n;
 const IDENTIFIERS = String.raw`[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*`;
 const VERSION = new RegExp(String.raw`^v?(\d+)(?:\.(\d+))?(?:\.(\d+))?(?:-(${IDENTIFIERS}))?(?:\+${IDENTIFIERS})?$`);
 const PATTERN = String.raw`v?[\dxX*]+(?:\.[\dxX*]+){0,2}(?:-${IDENTIFIERS})?(?:\+${IDENTIFIERS})?`;
-const HYPHEN_RANGE = new RegExp(String.raw`(${PATTERN})\s+-\s+(${PATTERN})\s*`, 'g');
+/** Helm takes a space or a || before `1 - 2` for part of it, and then mostly refuses the result. */
+const END = PATTERN.replaceAll('xX*', 'xX*|');
+const HYPHEN_RANGE = new RegExp(String.raw`\s*(${END})\s+-\s+(${END})\s*`, 'g');
 const NEXT_BOUND = new RegExp(String.raw`(!=|>=|=>|<=|=<|~>|[=><~^]|)\s*(${PATTERN})(?:\s*,\s*(?!$)|\s+|$)`, 'gy');
 
 export function parseVersion(text: string): Version | undefined {
