@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { DIRECTIVES } from '../model/annotations.ts';
-import { API_VERSION } from '../model/appchart.ts';
+import { API_VERSION, IN_USE_POLICIES } from '../model/appchart.ts';
 import { SETTING_TYPES } from '../model/setting.ts';
 
 /** How editors should see the shapes below, where that differs from what the reader gets. */
@@ -23,7 +23,9 @@ const setting = z.strictObject({
 const annotations = z.catchall(
   z.object({
     [DIRECTIVES.chart]: optionalText("The chart's folder, relative to this file. By default this file's folder."),
-    [DIRECTIVES.inUse]: optionalText('block, update or versioned: what a new chart does while apps use this one.'),
+    [DIRECTIVES.inUse]: z.optional(
+      hinted(z.string(), { description: 'What a new chart does while apps use this one.', enum: IN_USE_POLICIES }),
+    ),
     [DIRECTIVES.keep]: optionalText('true: never prune this AppChart.'),
     [DIRECTIVES.skipRules]: optionalText('Ids of the check rules that are off for this chart, with commas between.'),
   }),
