@@ -52,6 +52,7 @@ export function redacted(plan: Plan, { secrets }: Runtime): Plan {
     changes: plan.changes.map(({ detail, impact, ...change }) => ({
       ...change,
       impact: impact && { ...impact, notCompared: impact.notCompared && redact(impact.notCompared) },
+      reasons: change.reasons.map(redact),
       detail: detail && redact(detail),
     })),
     problems: sortProblems(plan.problems.map((problem) => ({ ...problem, message: redact(problem.message) }))),
