@@ -1,0 +1,139 @@
+import { cpSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { load } from 'js-yaml';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { exitStatus } from '../../src/exit-status.ts';
+import { apply, plan } from '../../src/reconcile.ts';
+import { readAppChart } from '../../src/targets/appchart-resource.ts';
+import { fixtureRepo, NEXT } from '../support/format-fixtures.js';
+import { needs, ROOT, startEpinioStack, tempDir, testRuntime, writeTree } from '../support/index.js';
+import { actionsOf, changeOf, OWNER } from '../support/repository.js';
+import { clusterSite, epinioSite, fileStates } from '../support/sites.js';
+
+// What a release stored opens in every later one. When a test here fails, mend the product and leave the fixtures.
+const V1 = join(ROOT, 'test/fixtures/formats/v1');
+const API = 'api-1-0-0-up1';
+const UNCHANGED = { [API]: 'unchanged', vendor: 'unchanged', web: 'unchanged' };
+
+const textOf = (path) => readFileSync(join(V1, path), 'utf8');
+
+async function openFixture(targetOptions = { targetDir: 'target' }) {
+  const cwd = tempDir('fixture');
+  cpSync(V1, cwd, { recursive: true });
+  const repo = await fixtureRepo(V1);
+  const runWith = (command) => (options) =>
+    command({
+      path: repo.dir,
+      options: { noRender: true, offline: true, ...targetOptions, ...options },
+      runtime: testRuntime({ cwd }),
+    });
+  return { cwd, repo, plan: runWith(plan), apply: runWith(apply) };
+}
+
+describe('format 1 on disk', () => {
+  test('a directory target has nothing to do, and gives its charts back', async () => {
+    const fixture = await openFixture();
+    expect(actionsOf(await fixture.plan())).toEqual(UNCHANGED);
+    await fixture.repo.commit(NEXT);
+    expect(changeOf(await fixture.plan(), 'web')).toMatchObject({
+      usedBy: ['workspace/shop'],
+      files: [{ path: 'Chart.yaml', diff: expect.stringContaining('-version: 1.0.0+up1') }],
+    });
+  });
+
+  test('a saved plan is applied', async () => {
+    const fixture = await openFixture();
+    await fixture.repo.commit(NEXT);
+    const applied = await fixture.apply({ plan: 'plan.json' });
+    expect(applied.problems).toEqual([]);
+    expect(actionsOf(applied)).toEqual({ [API]: 'unchanged', vendor: 'delete', web: 'update' });
+    expect(exitStatus(applied, false)).toBe(0);
+  });
+
+  test('a directory target of a newer format is left as it is', async () => {
+    const fixture = await openFixture();
+    writeTree(fixture.cwd, { 'target/chartsync-target.json': '{"formatVersion":2}\n' });
+    await fixture.repo.commit(NEXT);
+    const before = fileStates(fixture.cwd);
+    const { problems } = await fixture.apply({ prune: true, inUse: 'update' });
+    expect(problems).toMatchObject([{ severity: 'error', message: expect.stringContaining('newer chartsync') }]);
+    expect(fileStates(fixture.cwd)).toEqual(before);
+  });
+
+  test.each(['annotations.yaml', 'description-line.yaml'])('the marks in %s are read whole', (file) => {
+    const [api, vendor, web] = load(textOf(file)).map(readAppChart);
+    const common = { owner: OWNER, commit: expect.stringMatching(/^[0-9a-f]{40}$/) };
+    const digest = expect.stringMatching(/^v1:sha256:[0-9a-f]{64}$/);
+    expect(api.marks).toMatchObject({ ...common, source: 'charts/api/appchart.yaml', digest, versionOf: 'api' });
+    expect(vendor.marks).toMatchObject({ ...common, source: 'other charts/vendor.yaml', keep: false });
+    expect(web.marks).toMatchObject({ ...common, source: 'charts/web/appchart.yaml', digest, keep: true });
+    expect(web.spec.description).toBe('Two lines,\nand an accent: é');
+    if (file !== 'annotations.yaml') return;
+    const manifest = expect.stringMatching(/^sha256:/);
+    expect(web.marks).toMatchObject({ manifest, labelKeys: ['team', 'tier'], annotationKeys: ['chartsync/keep'] });
+  });
+});
+
+/** Copies a chart of the directory target to the registry, byte for byte. */
+async function copyChart({ registry, repository }, name) {
+  const layout = `target/charts/epinio_appchart_${name}`;
+  const blob = (digest) => readFileSync(join(V1, layout, 'blobs', ...digest.split(':')));
+  const [{ digest, mediaType }] = JSON.parse(textOf(`${layout}/index.json`)).manifests;
+  const { config, layers } = JSON.parse(blob(digest));
+  const base = `/v2/${repository(name)}`;
+  for (const part of [config, ...layers]) {
+    const { headers } = await registry.request('POST', `${base}/blobs/uploads/`);
+    await registry.request('PUT', `${headers.location}&digest=${part.digest}`, { body: blob(part.digest) });
+  }
+  const manifest = { body: blob(digest), headers: { 'content-type': mediaType } };
+  expect((await registry.request('PUT', `${base}/manifests/1.0.0_up1`, manifest)).status).toBe(201);
+}
+
+needs('stack')('format 1 in a cluster', () => {
+  let stack;
+  beforeAll(async () => {
+    stack = await startEpinioStack();
+  });
+  afterAll(() => stack?.stop());
+
+  const SITES = { 'annotations.yaml': clusterSite, 'description-line.yaml': epinioSite };
+
+  async function install(file, edit = (text) => text) {
+    const site = await SITES[file](stack);
+    for (const { metadata, spec } of load(edit(textOf(file)).replaceAll('REGISTRY', site.helmRepo))) {
+      await site.createAppChart(metadata.name, spec, metadata);
+    }
+    for (const name of [API, 'web']) await copyChart(site, name);
+    return { site, fixture: await openFixture(site.options) };
+  }
+
+  test.each(Object.keys(SITES))('%s has nothing to do', async (file) => {
+    const { site, fixture } = await install(file);
+    expect(await site.writesOf(async () => expect(actionsOf(await fixture.apply())).toEqual(UNCHANGED))).toEqual([]);
+    expect(actionsOf(await fixture.plan({ verify: true }))).toEqual(UNCHANGED);
+  });
+
+  test.each([
+    ['annotations.yaml', /chartsync\/source: other.*/, '$&\n      chartsync/cleanup: "true"', 'vendor'],
+    ['description-line.yaml', /(keep=true) digest=\S+/, '$1 push=pending', 'web'],
+  ])('work that %s marks as unfinished is finished', async (file, mark, unfinished, name) => {
+    const { fixture } = await install(file, (text) => text.replace(mark, unfinished));
+    expect(changeOf(await fixture.apply(), name)).toMatchObject({ action: 'update', outcome: 'done' });
+    expect(actionsOf(await fixture.plan())).toEqual(UNCHANGED);
+  });
+
+  test.each([
+    ['annotations.yaml', /(chartsync\/format: .)1/g],
+    ['description-line.yaml', /(\[chartsync v)1/g],
+  ])('%s of a newer format is neither changed, adopted nor pruned', async (file, version) => {
+    const { site, fixture } = await install(file, (text) => text.replace(version, (_, before) => `${before}2`));
+    await fixture.repo.commit(NEXT);
+    let report;
+    const writes = await site.writesOf(async () => {
+      report = await fixture.apply({ adopt: true, prune: true, overwrite: true });
+    });
+    expect(writes).toEqual([]);
+    expect(actionsOf(report)).toEqual({ [API]: 'blocked', web: 'blocked' });
+    expect(changeOf(report, 'web').reasons).toEqual([expect.stringContaining('newer chartsync')]);
+  });
+});
