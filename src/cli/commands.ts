@@ -89,9 +89,10 @@ export const HANDLERS: Record<Command, Handler> = {
   },
 
   async watch(url, options, runtime) {
+    // Takes a URL with credentials off the command line, which other users of the machine can read.
+    if (url.includes('@')) process.title = 'chartsync watch';
     const { createJsonLog } = await import('../watch/json-log.ts');
     const log = createJsonLog((line) => process.stderr.write(line), runtime.secrets, options.verbose ?? false);
-    await (await import('../watch/watch.ts')).watch(url, options, { ...runtime, log });
-    return 0;
+    return (await import('../watch/watch.ts')).watch(url, options, { ...runtime, log });
   },
 };

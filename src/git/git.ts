@@ -1,3 +1,4 @@
+import type { Readable } from 'node:stream';
 import { simpleGit } from 'simple-git';
 import { messageOf, UserError } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
@@ -27,25 +28,63 @@ function configVariables(config: [string, string][]): Record<string, string> {
   return config.length > 0 ? { GIT_CONFIG_COUNT: String(config.length), ...Object.fromEntries(entries) } : {};
 }
 
-export function gitIn(runtime: Runtime, folder: string): Git {
-  const inherited = Object.entries(runtime.env).filter(([name]) => !DROPPED_VARIABLE.test(name));
+/** Git's helper for HTTP outlives a git that is ended. With this it gives up on a silent server by itself. */
+function stallVariables(timeoutMs: number | undefined): Record<string, string> {
+  if (!timeoutMs) return {};
+  return { GIT_HTTP_LOW_SPEED_LIMIT: '1', GIT_HTTP_LOW_SPEED_TIME: String(Math.ceil(timeoutMs / 1000) + 1) };
+}
+
+function causeOf(thrown: unknown): string {
+  const [cause = ''] = /^(fatal|error|ssh): .*/m.exec(messageOf(thrown)) ?? messageOf(thrown).trim().split('\n');
+  return cause.trim();
+}
+
+export function gitIn({ env: environment, signal }: Pick<Runtime, 'env' | 'signal'>, folder: string): Git {
+  const inherited = Object.entries(environment).filter(([name]) => !DROPPED_VARIABLE.test(name));
   return async (args, { input, env: added, config = [], timeoutMs } = {}) => {
-    const env = { ...Object.fromEntries(inherited), GIT_TERMINAL_PROMPT: '0', ...added, ...configVariables(config) };
-    const git = simpleGit({
-      baseDir: folder,
-      config: CONFIG,
-      allowConfig: [...CONFIG.map((setting) => setting.replace(/=.*/, '')), ...config.map(([key]) => key)],
-      allowEnvironment: Object.keys(env),
-      input: () => input,
-      abort: runtime.signal,
-      timeout: timeoutMs ? { block: timeoutMs } : undefined,
-      completion: { onClose: true, onExit: false },
-    });
+    signal.throwIfAborted();
+    const env = {
+      ...Object.fromEntries(inherited),
+      GIT_TERMINAL_PROMPT: '0',
+      // Its messages are read below.
+      LC_ALL: 'C',
+      ...stallVariables(timeoutMs),
+      ...added,
+      ...configVariables(config),
+    };
+    const call = new AbortController();
+    const stop = () => call.abort(signal.reason);
+    const silence = timeoutMs
+      ? setTimeout(() => call.abort(new Error(`no answer for ${timeoutMs / 1000} s`)), timeoutMs)
+      : undefined;
+    signal.addEventListener('abort', stop);
     try {
-      return await git.env(env).raw(args);
+      return await simpleGit({
+        baseDir: folder,
+        config: CONFIG,
+        allowConfig: [...CONFIG.map((setting) => setting.replace(/=.*/, '')), ...config.map(([key]) => key)],
+        allowEnvironment: Object.keys(env),
+        input: () => input,
+        abort: call.signal,
+        // simple-git takes a git that was killed, or that failed without a word, for one that succeeded.
+        errors: (failure, { exitCode }) => failure ?? (exitCode === 0 ? undefined : new Error('it ended early')),
+        completion: { onClose: true, onExit: false },
+      })
+        .outputHandler((_program, stdout, stderr) => {
+          for (const stream of [stdout, stderr] as Readable[]) {
+            stream.on('data', () => silence?.refresh());
+            // A helper that git leaves behind would hold them open, and us waiting.
+            call.signal.addEventListener('abort', () => stream.destroy());
+          }
+        })
+        .env(env)
+        .raw(args);
     } catch (thrown) {
-      const [cause] = /^(fatal|error): .*/m.exec(messageOf(thrown)) ?? messageOf(thrown).trim().split('\n');
-      throw new UserError(`git ${args[0]} failed (${cause})`);
+      signal.throwIfAborted();
+      throw new UserError(`git ${args[0]} failed (${causeOf(call.signal.reason ?? thrown)})`);
+    } finally {
+      clearTimeout(silence);
+      signal.removeEventListener('abort', stop);
     }
   };
 }

@@ -1,4 +1,4 @@
-import { simpleGit } from 'simple-git';
+import { findCommit, gitIn } from '../git/git.ts';
 import { messageOf } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { Repository } from './repository.ts';
@@ -26,24 +26,16 @@ export function ownerOf(remote: string): string {
 /** Git is optional: without it there is no owner and no commit. */
 export async function readOrigin(repository: Repository, runtime: Runtime): Promise<Origin> {
   if (!repository.isGit) return {};
-  // A job container often runs as another user than the checkout's. Neither command runs anything from its config.
-  const git = simpleGit({
-    baseDir: repository.root,
-    config: ['safe.directory=*'],
-    trimmed: true,
-    abort: runtime.signal,
-    errors: (failure, result) => (result.exitCode === 1 ? undefined : failure),
-    completion: { onClose: true, onExit: false },
-  });
+  const git = gitIn(runtime, repository.root);
   try {
     const [remote, commit] = await Promise.all([
-      git.raw('config', '--get', 'remote.origin.url'),
-      git.raw('rev-parse', '--verify', '--quiet', 'HEAD'),
+      git(['config', '--default=', '--get', 'remote.origin.url']),
+      findCommit(git, 'HEAD'),
     ]);
-    return { owner: remote ? ownerOf(remote) : undefined, commit: commit || undefined };
+    return { owner: remote.trim() ? ownerOf(remote.trim()) : undefined, commit };
   } catch (thrown) {
-    const [cause] = messageOf(thrown).split('\n');
-    runtime.log.warn(`git could not tell the owner and the commit (${cause}); --owner names the owner`);
+    runtime.signal.throwIfAborted();
+    runtime.log.warn(`the owner and the commit are not known: ${messageOf(thrown)}; --owner names the owner`);
     return {};
   }
 }

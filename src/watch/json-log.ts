@@ -1,10 +1,11 @@
 import type { Log, Secrets } from '../model/runtime.ts';
 import { renderJson } from '../report/json.ts';
 
-type Level = 'debug' | 'info' | 'warn' | 'error';
+export type Level = 'debug' | 'info' | 'warn' | 'error';
+export type Fields = Record<string, string | number | undefined>;
 
 export interface JsonLog extends Log {
-  record(level: Level, message: string, fields?: Record<string, string | number | undefined>): void;
+  record(level: Level, message: string, fields?: Fields): void;
 }
 
 /** One JSON object on each line: `time`, `level`, `message`, and the fields of the event. */

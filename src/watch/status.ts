@@ -1,16 +1,21 @@
-import { exitStatus } from '../exit-status.ts';
-import { type Plan, writes } from '../model/plan.ts';
+import { OUTCOMES, type Plan, writes } from '../model/plan.ts';
 import { hasErrors } from '../model/problem.ts';
+import { type Cycle, RESULTS } from './cycle.ts';
 
 type Samples = [labels: string, value: number][];
 
 /** What the runner knows about its own cycles. */
 export interface Status {
-  record(plan: Plan, seconds: number): void;
+  record(cycle: Cycle): void;
   /** Whether the last cycle got as far as a plan. */
   isReady(): boolean;
   /** In Prometheus's text format. */
   metrics(): string;
+}
+
+/** False when the cycle ended before it could compare the repository with the target. */
+export function hasPlan({ changes, problems }: Plan): boolean {
+  return changes.length > 0 || !hasErrors(problems);
 }
 
 function metric(name: string, type: 'counter' | 'gauge', help: string, samples: Samples | number): string {
@@ -20,12 +25,10 @@ function metric(name: string, type: 'counter' | 'gauge', help: string, samples: 
 }
 
 export function createStatus(): Status {
-  const cycles = new Map(['success', 'failure'].map((result) => [`result="${result}"`, 0]));
+  const cycles = new Map(RESULTS.map((result) => [`result="${result}"`, 0]));
   const changes = new Map(
     ['create', 'update', 'replace', 'delete'].flatMap((action) =>
-      ['done', 'failed', 'skipped'].map(
-        (outcome) => [`action="${action}",outcome="${outcome}"`, 0] as [string, number],
-      ),
+      OUTCOMES.map((outcome) => [`action="${action}",outcome="${outcome}"`, 0] as [string, number]),
     ),
   );
   const last = { success: 0, seconds: 0, blocked: 0, pending: 0, planned: false };
@@ -33,15 +36,16 @@ export function createStatus(): Status {
     counters.set(labels, (counters.get(labels) ?? 0) + 1);
 
   return {
-    record(plan, seconds) {
-      const succeeded = exitStatus(plan, false) === 0;
-      const written = plan.changes.filter(writes);
-      countUp(cycles, `result="${succeeded ? 'success' : 'failure'}"`);
-      for (const { action, outcome } of written)
-        if (outcome) countUp(changes, `action="${action}",outcome="${outcome}"`);
+    record({ plan, result, seconds }) {
+      countUp(cycles, `result="${result}"`);
       last.seconds = seconds;
-      last.planned = plan.changes.length > 0 || !hasErrors(plan.problems);
-      if (succeeded) last.success = Date.now() / 1000;
+      if (result === 'superseded') return;
+      const written = plan.changes.filter(writes);
+      for (const { action, outcome } of written) {
+        if (outcome) countUp(changes, `action="${action}",outcome="${outcome}"`);
+      }
+      last.planned = hasPlan(plan);
+      if (result === 'success') last.success = Date.now() / 1000;
       // A cycle with no plan knows nothing about these.
       if (!last.planned) return;
       last.blocked = plan.changes.filter(({ action }) => action === 'blocked').length;
