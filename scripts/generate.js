@@ -5,6 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { build } from 'esbuild';
 import { actionMetadata, optionsPage } from './generate-options.js';
+import { appChartSchema, configSchema, planJsonSchema } from './generate-schemas.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 
@@ -26,6 +27,9 @@ const action = await load('src/action/interface.ts');
 const GENERATED = {
   'action.yml': actionMetadata(action),
   'docs/options.md': optionsPage(table, action),
+  'schemas/appchart.schema.json': appChartSchema(await load('src/scan/spec-schema.ts')),
+  'schemas/chartsync.schema.json': configSchema(table),
+  'schemas/plan.schema.json': planJsonSchema(await load('src/apply/plan-schema.ts')),
 };
 
 const { values, positionals } = parseArgs({ options: { check: { type: 'boolean' } }, allowPositionals: true });
