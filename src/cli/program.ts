@@ -53,6 +53,7 @@ export function parseArguments(args: readonly string[]): Invocation | undefined 
     const { argument, summary, examples } = COMMANDS[command];
     const given = new Map<string, RawValue>();
     const subcommand = program.command(`${command} ${argument}`).description(summary);
+    subcommand.addHelpOption(new Option('-h, --help', 'Show this.').helpGroup('Output:'));
     const options = OPTION_LIST.filter(({ commands, only }) => commands.includes(command) && only !== 'action');
     for (const option of options.filter(({ credential }) => !credential)) addFlag(subcommand, option, given);
     const credentials = options

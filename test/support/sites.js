@@ -24,7 +24,7 @@ function siteOf(installation, options, proxies) {
     async writesOf(work) {
       for (const proxy of proxies) proxy.clear();
       await work();
-      return proxies.flatMap((proxy) => proxy.writes()).map(({ method, path }) => `${method} ${path}`);
+      return proxies.flatMap((proxy) => proxy.writes()).map(({ method, path }) => `${method} ${path.split('?')[0]}`);
     },
   };
 }
