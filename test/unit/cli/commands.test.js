@@ -41,10 +41,10 @@ Owner:  git.example.com/acme/charts
     ~ file Chart.yaml
         @@ -1,4 +1,4 @@
          apiVersion: v2
-         description: About web
          name: web
         -version: 1.0.0
         +version: 1.1.0
+         description: About web
     ~ file templates/note.yaml
         @@ -3,4 +3,4 @@
          metadata:
