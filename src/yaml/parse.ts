@@ -27,13 +27,17 @@ export function decodeText(bytes: Uint8Array): string {
   return new TextDecoder().decode(bytes);
 }
 
+/** A long text counts as several values, or a few aliases of it could fill the memory. */
+const sizeOfText = (text: string) => text.length >> 4;
+
 function expandedSize(value: unknown, sizes: Map<object, number>): number {
+  if (typeof value === 'string') return 1 + sizeOfText(value);
   if (typeof value !== 'object' || value === null) return 1;
   const known = sizes.get(value);
   if (known !== undefined) return known;
   // A value that holds itself meets this entry before it is replaced.
   sizes.set(value, Infinity);
-  const size = Object.values(value).reduce((sum: number, item) => sum + expandedSize(item, sizes), 1);
+  const size = Object.entries(value).reduce((sum, [key, item]) => sum + sizeOfText(key) + expandedSize(item, sizes), 1);
   sizes.set(value, size);
   return size;
 }
@@ -71,7 +75,7 @@ export function parseYaml(text: string, { file, schema, allowDuplicateKeys }: Ya
     if (!(thrown instanceof YAMLException)) throw thrown;
     throw new ProblemError(error('yaml', explain(thrown, text), { file, line: (thrown.mark?.line ?? 0) + 1 }));
   }
-  if (text.includes('*') && expandedSize(values, new Map()) > events.length + MAX_ALIASED_VALUES) {
+  if (text.includes('*') && expandedSize(values, new Map()) > events.length + sizeOfText(text) + MAX_ALIASED_VALUES) {
     const message = `its aliases expand to more than ${MAX_ALIASED_VALUES} values; use fewer nested aliases`;
     throw new ProblemError(error('yaml', message, { file }));
   }
