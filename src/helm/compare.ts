@@ -31,6 +31,11 @@ function changedSubcharts(chart: Chart, paths: ReadonlySet<string>): string[] {
     .map(({ metadata }) => metadata.name);
 }
 
+function editOf(before: Buffer | undefined, after: Buffer | undefined): FileChange['edit'] {
+  if (!before) return 'added';
+  return after ? 'changed' : 'removed';
+}
+
 /** What differs in the content that the digest covers. The chart's own files come first. */
 export function compareCharts(before: Chart, after: Chart): { files: FileChange[]; dependencies: string[] } {
   const [old, current] = [canonicalFiles(before), canonicalFiles(after)];
@@ -44,7 +49,7 @@ export function compareCharts(before: Chart, after: Chart): { files: FileChange[
     if (from && to?.equals(from)) continue;
     const { cost = 0, ...detail } = describe(from ?? EMPTY, to ?? EMPTY, spent < MAX_TOTAL_DIFF_LENGTH);
     spent += cost;
-    files.push({ path, edit: from && to ? 'changed' : from ? 'removed' : 'added', ...detail });
+    files.push({ path, edit: editOf(from, to), ...detail });
   }
   const changed = new Set(files.map(({ path }) => path));
   return {

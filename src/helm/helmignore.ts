@@ -1,9 +1,10 @@
-import { error, type Problem, ProblemError } from '../model/problem.ts';
+import { error, hasErrors, type Problem, ProblemError, warning } from '../model/problem.ts';
 import { decodeText } from '../yaml/parse.ts';
 import { compileGlob } from './glob.ts';
 import { assertNotUtf16 } from './helm-yaml.ts';
 
 const MAX_BYTES = 64 * 1024;
+const MAX_RULES = 1000;
 
 export interface IgnoreRule {
   text: string;
@@ -11,8 +12,11 @@ export interface IgnoreRule {
   line?: number;
 }
 
-/** Gives the first rule that hides a path. Hidden folders are not to be entered. */
-export type Ignore = (path: string, isFolder: boolean) => IgnoreRule | undefined;
+export interface Helmignore {
+  /** Gives the first rule that hides a path. Hidden folders are not to be entered. */
+  ignore(path: string, isFolder: boolean): IgnoreRule | undefined;
+  warnings: Problem[];
+}
 
 function compileRule(rule: IgnoreRule) {
   const negated = rule.text.startsWith('!');
@@ -38,30 +42,41 @@ function faultOf(text: string): string | undefined {
   return `Helm refuses the pattern "${text}"; close each [ ], or write \\[ and \\\\ for the characters themselves`;
 }
 
+/** Why a rule that Helm accepts cannot hide what it was meant to. */
+function slipOf(text: string): string | undefined {
+  if (text.includes('\r')) return 'its line ends in CR alone; save the file with LF or CRLF';
+  if (text.includes('\ufffd')) return 'it is not UTF-8; save the file as UTF-8';
+  if (/\s#/.test(text)) return 'Helm takes the # for part of it; give the comment a line of its own';
+  if (/\\[\p{L}\p{N}]|\w\\\*/u.test(text)) return `\\ is an escape to Helm; write ${text.replaceAll('\\', '/')}`;
+  return text.startsWith('./') ? `Helm matches nothing with ./; write ${text.slice(1)}` : undefined;
+}
+
 /** Helm's rules, which are not git's: see docs/packaging.md. */
-export function parseHelmignore(bytes: Buffer, file: string): Ignore {
+export function parseHelmignore(bytes: Buffer, file: string): Helmignore {
   assertNotUtf16(bytes, file);
-  if (bytes.length > MAX_BYTES) {
-    throw new ProblemError(
-      error('helmignore', `the file is larger than ${MAX_BYTES / 1024} KiB; use fewer rules`, { file }),
-    );
-  }
+  const tooLong = (limit: string) =>
+    new ProblemError(error('helmignore', `the file has more than ${limit}; use fewer rules`, { file }));
+  if (bytes.length > MAX_BYTES) throw tooLong(`${MAX_BYTES / 1024} KiB`);
   const rules = decodeText(bytes)
     .split('\n')
     .map((text, index) => ({ text: text.trim(), line: index + 1 }))
     .filter(({ text }) => text !== '' && !text.startsWith('#'));
+  if (rules.length > MAX_RULES) throw tooLong(`${MAX_RULES} rules`);
   const problems = rules.flatMap(({ text, line }): Problem[] => {
     const fault = faultOf(text);
-    return fault ? [error('helmignore', fault, { file, line })] : [];
+    if (fault) return [error('helmignore', fault, { file, line })];
+    const slip = slipOf(text);
+    return slip ? [warning('helmignore', `this rule misses what it is meant for, as ${slip}`, { file, line })] : [];
   });
-  if (problems.length > 0) throw new ProblemError(...problems);
+  if (hasErrors(problems)) throw new ProblemError(...problems);
 
   const compiled = [...rules.map(compileRule), BUILT_IN];
-  return (path, isFolder) => {
+  function ignore(path: string, isFolder: boolean): IgnoreRule | undefined {
     const whole = [...path];
     const base = whole.slice(whole.lastIndexOf('/') + 1);
     return compiled.find(({ hides }) => hides(whole, base, isFolder))?.rule;
-  };
+  }
+  return { ignore, warnings: problems };
 }
 
 /** Says what a rule did, and why when that is a surprise. */

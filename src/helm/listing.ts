@@ -4,7 +4,7 @@ import { type Dirent, existsSync, readdirSync, readFileSync, type Stats, statSyn
 import { join } from 'node:path';
 import { error, messageOf, type Problem, ProblemError } from '../model/problem.ts';
 import { isNeverPackaged, isNoSubchart, pathFault, withoutBom } from './content.ts';
-import { AS_STORED, type Ignore, type IgnoreRule, parseHelmignore } from './helmignore.ts';
+import { AS_STORED, type Helmignore, type IgnoreRule, parseHelmignore } from './helmignore.ts';
 import { Budget, FILE_TOO_LARGE, MAX_FILE_BYTES } from './limits.ts';
 import type { Tree } from './tree.ts';
 
@@ -55,7 +55,7 @@ function targetOf(tree: Tree, onDisk: string, path: string, entry: Dirent): Targ
   }
 }
 
-function readRules(tree: Tree, directory: string, entries: Dirent[]): Ignore {
+function readRules(tree: Tree, directory: string, entries: Dirent[]): Helmignore {
   const file = tree.nameOf(join(directory, '.helmignore'));
   const entry = entries.find(({ name }) => name === '.helmignore');
   if (!entry) return parseHelmignore(Buffer.alloc(0), file);
@@ -63,9 +63,9 @@ function readRules(tree: Tree, directory: string, entries: Dirent[]): Ignore {
   if (!target.stats || target.stats.size > MAX_FILE_BYTES) {
     throw new ProblemError(error('helmignore', `this file ${target.fault ?? FILE_TOO_LARGE}; replace it`, { file }));
   }
-  const ignore = parseHelmignore(readChartFile(tree, target.real), file);
-  if (!existsSync(join(directory, AS_STORED))) return ignore;
-  return (path, isFolder) => (/^charts(\/|$)/.test(path) ? undefined : ignore(path, isFolder));
+  const { ignore, warnings } = parseHelmignore(readChartFile(tree, target.real), file);
+  if (!existsSync(join(directory, AS_STORED))) return { ignore, warnings };
+  return { ignore: (path, isFolder) => (/^charts(\/|$)/.test(path) ? undefined : ignore(path, isFolder)), warnings };
 }
 
 /** `directory` has its links followed already. Throws a `LimitError` as soon as the chart is too large. */
@@ -88,7 +88,8 @@ export function listChart(tree: Tree, directory: string): Listing {
   }
 
   const topEntries = entriesOf(directory, '');
-  const ignore = readRules(tree, directory, topEntries);
+  const { ignore, warnings } = readRules(tree, directory, topEntries);
+  listing.problems.push(...warnings);
 
   function visit(ancestors: string[], folder: string, prefix: string, entries: Dirent[]): void {
     for (const entry of entries) {

@@ -1,5 +1,5 @@
 import type { Chart } from '../model/chart.ts';
-import { describePlace, error, hasErrors, type Problem, ProblemError, UserError } from '../model/problem.ts';
+import { error, hasErrors, type Problem, ProblemError, sortProblems, UserError } from '../model/problem.ts';
 import type { RemoteCharts } from '../remote/remote-charts.ts';
 import { Budget } from './limits.ts';
 import { resolveFolder } from './resolve.ts';
@@ -13,14 +13,6 @@ export interface LoaderOptions extends TreeOptions {
 export interface ChartLoader {
   /** Rejects with a `ProblemError` that holds every problem found, warnings too. Loads may overlap. */
   load(absoluteDirectory: string): Promise<{ chart: Chart; warnings: Problem[] }>;
-}
-
-/** A library that is reached by two ways reports twice, and downloads end in any order. */
-function inOrder(problems: readonly Problem[]): Problem[] {
-  const distinct = new Map(problems.map((problem) => [`${describePlace(problem)} ${problem.message}`, problem]));
-  return [...distinct.values()].sort(({ file: a = '', line: aLine = 0 }, { file: b = '', line: bLine = 0 }) =>
-    a === b ? aLine - bLine : a < b ? -1 : 1,
-  );
 }
 
 function locate(tree: Tree, directory: string): string {
@@ -42,24 +34,17 @@ export function createChartLoader(options: LoaderOptions): ChartLoader {
   return {
     async load(directory) {
       const problems: Problem[] = [];
+      const state = { tree, sources, budget: new Budget(), problems };
       try {
-        const chart = await resolveFolder(
-          { tree, sources, budget: new Budget(), problems },
-          locate(tree, directory),
-          [],
-        );
-        if (!hasErrors(problems)) return { chart, warnings: inOrder(problems) };
+        const chart = await resolveFolder(state, locate(tree, directory), []);
+        if (!hasErrors(problems)) return { chart, warnings: sortProblems(problems) };
       } catch (thrown) {
         if (!(thrown instanceof UserError)) throw thrown;
+        const tooLarge = `${thrown.message}; make it or its dependencies smaller`;
         if (thrown instanceof ProblemError) problems.push(...thrown.problems);
-        else
-          problems.push(
-            error('chart-size', `${thrown.message}; make it or its dependencies smaller`, {
-              file: tree.nameOf(directory),
-            }),
-          );
+        else problems.push(error('chart-size', tooLarge, { file: tree.nameOf(directory) }));
       }
-      throw new ProblemError(...inOrder(problems));
+      throw new ProblemError(...sortProblems(problems));
     },
   };
 }

@@ -70,6 +70,10 @@ function assertLockCurrent({ lock, declaration }: Folder): void {
 }
 
 async function fromFolder(step: Step, dependency: ChartDependency, repository: `file://${string}`): Promise<Chart> {
+  if (repository.includes('\\')) {
+    const portable = repository.replaceAll('\\', '/');
+    throw new UserError(`${repository} has a backslash, which only Windows takes for a separator; write ${portable}`);
+  }
   let directory: string | undefined;
   try {
     directory = step.tree.follow(sourceOf(step.folder, repository));
@@ -126,7 +130,7 @@ async function fromRemote(step: Step, dependency: ChartDependency, index: number
     const message = `dependency ${download.name}: "${download.version}" is a range that no Chart.lock pins, so this chart changes when a version after ${chart.metadata.version} is published; commit the Chart.lock that "helm dependency update" writes, or give an exact version`;
     step.problems.push(warning('dependency-unlocked', message, place()));
   }
-  return verified(dependency, chart, 'that was downloaded');
+  return verified({ ...dependency, version: download.version }, chart, 'that was downloaded');
 }
 
 /** False once the problem is recorded. */

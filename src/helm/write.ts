@@ -20,7 +20,7 @@ function wouldHideSubchartFiles(files: Files): boolean {
   const rules = files.get('.helmignore');
   if (!rules) return false;
   try {
-    const ignore = parseHelmignore(rules, '.helmignore');
+    const { ignore } = parseHelmignore(rules, '.helmignore');
     return [...files.keys()].some(
       (path) =>
         path.startsWith('charts/') && (ignore(path, false) || foldersOf(path).some((folder) => ignore(folder, true))),
@@ -44,6 +44,7 @@ export async function writeChart(chart: Chart, directory: string): Promise<void>
 
   try {
     for (const path of [...folders, ...files.keys()]) {
+      if (folders.has(path) && files.has(path)) throw new Error(`${path} is both a file and a folder in it`);
       const existing = lstatSync(join(directory, path), { throwIfNoEntry: false });
       // A link in place of a folder could lead anywhere.
       if (existing && !(existing.isDirectory() && folders.has(path))) throw new Error(`${path} exists already`);

@@ -1,0 +1,47 @@
+// Chart.lock as real Helm writes it is out of date for us exactly when it is for Helm.
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { writeTree } from '../support/files.js';
+import { chartFolder, chartYaml, HELMS, helmBuilt, load, local, repositoryOf, under } from '../support/helm-charts.js';
+import { needs } from '../support/needs.js';
+import { run } from '../support/process.js';
+import { tools } from '../support/tools.js';
+
+const DB = local('db', {
+  version: '>=1.0.0 <2',
+  condition: 'a&b.enabled',
+  tags: ['é'],
+  enabled: true,
+  'import-values': ['data', { parent: 'p', child: 'c' }],
+  alias: 'main',
+});
+const INSIDE = { name: 'inside', version: '1.x' };
+const reversed = (map) => Object.fromEntries(Object.entries(map).reverse());
+
+const EDITS = [
+  ['the order of keys', [reversed(DB), INSIDE], false],
+  ['a condition', [{ ...DB, condition: 'other' }, INSIDE], true],
+  ['a range', [{ ...DB, version: '^1' }, INSIDE], true],
+  ['the order of dependencies', [INSIDE, DB], true],
+  ['one dependency fewer', [DB], true],
+];
+
+for (const name of HELMS) {
+  needs(name)(`a lock by ${name}`, () => {
+    test('after each edit of Chart.yaml', async () => {
+      const source = repositoryOf(
+        chartFolder('web', { dependencies: [DB, INSIDE] }),
+        under('web/charts', chartFolder('inside')),
+        chartFolder('db'),
+      );
+      const root = await helmBuilt(tools[name], source, ['web']);
+      for (const [edit, dependencies, isStale] of EDITS) {
+        writeTree(root, { 'web/Chart.yaml': chartYaml('web', { dependencies }) });
+        const { problems } = await load(root);
+        const { stderr } = await run(tools[name], ['dependency', 'build', join(root, 'web')]);
+        expect(stderr.includes('out of sync'), edit).toBe(isStale);
+        expect(problems, edit).toEqual(isStale ? [expect.stringContaining('the lock is out of date')] : []);
+      }
+    });
+  });
+}
