@@ -2,6 +2,7 @@
 import { listAt, textAt } from '../data.ts';
 import type { Release } from '../release.ts';
 import { type KubeObject, keyOf } from '../render/manifest.ts';
+import { VARIES } from '../render/steady.ts';
 import { checkObjects } from '../rules/objects.ts';
 import { controllerOf } from '../workload.ts';
 import type { Disguise } from './disguise.ts';
@@ -32,7 +33,8 @@ function claimTemplatesOf(object: KubeObject | undefined): string[] {
 }
 
 function* objectBreakages({ before, after, isUpdate }: Pair, disguise: Disguise): Iterable<string> {
-  if (!before || before.isHook) return;
+  // A hook, or an object that is named anew at each deploy, is never updated.
+  if (!before || before.isHook || before.name === VARIES) return;
   const updated = isUpdate ? after : undefined;
   const name = disguise.name(after ?? before);
   if (isClaim(before) && !updated) yield `the ${name} disappears or gets another name, so the app loses its data`;

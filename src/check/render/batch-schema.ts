@@ -2,7 +2,7 @@ import { isMap } from '../../yaml/parse.ts';
 import { listAt, mapAt } from '../data.ts';
 import { VALUE_KEYS } from '../release.ts';
 
-/** The key of a batch's values that lists its releases. */
+/** The key of a batch's values that holds its releases, by their numbers. */
 export const RELEASES = 'chartsyncReleases';
 
 /** Keywords that tie the top-level values to each other, or judge their names. */
@@ -30,6 +30,6 @@ export function schemaForBatch(bytes: Buffer | undefined): string | undefined {
   };
   return JSON.stringify({
     ...schema,
-    properties: { ...properties, [RELEASES]: { items: { properties: { values } } } },
+    properties: { ...properties, [RELEASES]: { additionalProperties: { properties: { values } } } },
   });
 }

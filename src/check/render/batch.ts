@@ -6,7 +6,9 @@ import { splitFiles } from '../../helm/content.ts';
 import { metadataOf } from '../../helm/metadata.ts';
 import type { Chart } from '../../model/chart.ts';
 import { ProblemError } from '../../model/problem.ts';
-import { at, type Data, mapAt, readData } from '../data.ts';
+import { pick } from '../../model/records.ts';
+import { type Data, readData } from '../data.ts';
+import { asYaml } from '../helm.ts';
 import { type Release, releaseName, VALUE_KEYS, valuesOf } from '../release.ts';
 import { withFiles } from '../templates.ts';
 import { RELEASES, schemaForBatch } from './batch-schema.ts';
@@ -74,15 +76,9 @@ function hasOnlyPlainLibraries(chart: Chart): boolean {
   );
 }
 
-function entryOf(release: Release, defaults: Data): Data {
-  const given = valuesOf(release);
-  // Epinio's values are two levels deep, and a list replaces its default whole.
-  const values = VALUE_KEYS.map((key) => [
-    key,
-    given[key] ? { ...mapAt(defaults, key), ...given[key] } : at(defaults, key),
-  ]);
+function entryOf(release: Release): Data {
   return {
-    values: Object.fromEntries(values),
+    values: valuesOf(release),
     release: {
       Name: releaseName(release.epinio.appName),
       Namespace: release.namespace,
@@ -90,6 +86,13 @@ function entryOf(release: Release, defaults: Data): Data {
       IsInstall: !release.isUpgrade,
     },
   };
+}
+
+/** Each release gets the defaults of Epinio's keys as defaults of its own, so that it is Helm that merges them. */
+function defaultsFor(releases: readonly Release[], defaults: Data): [path: string, text: string][] {
+  const values = pick(defaults, (key) => VALUE_KEYS.some((each) => each === key));
+  if (Object.keys(values).length === 0) return [];
+  return [['values.yaml', asYaml({ ...defaults, [RELEASES]: { ...releases.map(() => ({ values })) } })]];
 }
 
 /** Undefined for a chart that a batch could render differently from Helm. */
@@ -115,16 +118,19 @@ export function batcherFor(chart: Chart): ((releases: readonly Release[]) => Bat
     ['values.schema.json', schema || undefined],
   ]);
   return (releases) => ({
-    chart: withFiles(
-      hidden,
-      releases.map((_, index) => [
-        `templates/chartsync-release-${index}.yaml`,
-        `{{ template "chartsync.release" (list $ ${index}) }}`,
-      ]),
-    ),
+    chart: withFiles(hidden, [
+      ...defaultsFor(releases, defaults),
+      ...releases.map(
+        (_, index) =>
+          [
+            `templates/chartsync-release-${index}.yaml`,
+            `{{ template "chartsync.release" (list $ "${index}") }}`,
+          ] as const,
+      ),
+    ]),
     values: {
       ...(releases[0] && valuesOf(releases[0])),
-      [RELEASES]: releases.map((release) => entryOf(release, defaults)),
+      [RELEASES]: { ...releases.map(entryOf) },
     },
   });
 }

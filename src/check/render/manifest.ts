@@ -42,9 +42,10 @@ function itemsOf(body: Data): Data[] {
 
 /** What a deploy creates, in the order of the templates. Throws a `ProblemError` that names a template. */
 export function objectsOf(documents: readonly Document[]): KubeObject[] {
+  // Helm 3, which Epinio uses, trims each document. Helm 4 does not.
   return documents
     .flatMap(({ source, text }) =>
-      itemsOf(readData(Buffer.from(text), source))
+      itemsOf(readData(Buffer.from(`${text.trimEnd()}\n`), source))
         .filter((body) => Object.keys(body ?? {}).length > 0)
         .map((body) => kubeObject(body, source)),
     )

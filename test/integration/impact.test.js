@@ -1,0 +1,204 @@
+import { describe, expect, test } from 'vitest';
+import { assessImpact } from '../../src/check/impact.ts';
+import { app, DEPLOYMENT, EXTRA, edited, GOOD, INGRESS, NEXT_VERSION, side, useHelm } from '../support/check-charts.js';
+import { needs } from '../support/index.js';
+
+const CONFIG_MAP = 'apiVersion: v1\nkind: ConfigMap\nmetadata: { name: extra }\ndata:\n';
+const METRICS = {
+  'values.yaml': `${GOOD['values.yaml']}metrics: { port: 9090 }\n`,
+  [EXTRA]: `${CONFIG_MAP}  port: "{{ .Values.metrics.port }}"`,
+};
+const role = (verbs) => `apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: { name: reader }
+rules: [{ apiGroups: [""], resources: [secrets], verbs: [${verbs}] }]`;
+const BINDING = `apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: { name: admin }
+roleRef: { kind: ClusterRole, name: cluster-admin }
+subjects: [{ kind: ServiceAccount, name: {{ .Release.Namespace }} }]`;
+const CLAIM = 'apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: { name: data }\nspec: {}';
+const STATEFUL = ['kind: Deployment', 'kind: StatefulSet'];
+const WITH_CLAIMS = [...STATEFUL, '  template:', '  volumeClaimTemplates: [{ metadata: { name: data } }]\n  template:'];
+
+needs('helm3', 'helm4')('the effect on apps', () => {
+  describe.each(['helm3', 'helm4'])('on %s', (name) => {
+    const helm = useHelm(name);
+
+    /** `base` edits the good chart for both sides, and `edits` edits that for the new one. */
+    function impact(edits, { base = {}, apps = [app('shop')], specs = [], ...rest } = {}) {
+      const [before, after] = [side(edited(GOOD, base), specs[0]), side(edited(GOOD, base, edits), specs[1])];
+      return assessImpact(helm, { before, after, apps, epinioVersion: 'v1.14.3', showValues: false, ...rest });
+    }
+    const only = async (...args) => {
+      const { groups, notCompared } = await impact(...args);
+      expect({ count: groups.length, notCompared }).toEqual({ count: 1, notCompared: undefined });
+      return groups[0];
+    };
+
+    test('apps that change alike share one diff, whatever their names, routes and settings', async () => {
+      const apps = [
+        app('shop', { settings: { port: '1' } }),
+        app('a-blog-with-a-rather-long.name', { namespace: 'team-b', routes: ['b.example.org/x', 'c.example.org'] }),
+        app('app-1', { settings: { port: '8080' } }),
+        app('queue', { routes: [] }),
+      ];
+      const edits = { ...NEXT_VERSION, [INGRESS]: ['- host: {{ quote .domain }}', '- host: www.{{ .domain }}'] };
+      const version = `@@ Deployment (templates/deployment.yaml) @@
+ spec:
+   template:
+     metadata:
+       labels:
+-        helm.sh/chart: good-1.0.0
++        helm.sh/chart: good-1.1.0`;
+      const host =
+        '@@ Ingress (templates/ingress.yaml) @@\n spec:\n   rules:\n-    - host: <domain>\n+    - host: www.<domain>';
+      expect((await impact(edits, { apps })).groups).toEqual([
+        {
+          apps: ['team-b/a-blog-with-a-rather-long.name', 'workspace/app-1', 'workspace/shop'],
+          diff: `${version}\n${host}`,
+          breaking: [],
+          notes: [],
+        },
+        { apps: ['workspace/queue'], diff: version, breaking: [], notes: [] },
+      ]);
+    });
+
+    test('comments, quoting and the order of keys are no change', async () => {
+      const edits = {
+        [INGRESS]: [/path: (.*)\n( +)pathType: Prefix/, 'pathType: "Prefix" # c\n            path: {{ .path }}'],
+      };
+      expect(await only(edits)).toEqual({ apps: ['workspace/shop'], diff: '', breaking: [], notes: [] });
+    });
+
+    test('a render that fails breaks just the apps that it fails for', async () => {
+      const edits = { [EXTRA]: '\n{{ if (.Values.userConfig).port }}{{ .Values.proxy.port }}{{ end }}' };
+      const { groups } = await impact(edits, { apps: [app('blog'), app('shop', { settings: { port: '81' } })] });
+      const cause = 'nil pointer evaluating interface {}.port at <.Values.proxy.port> (templates/extra.yaml:2)';
+      expect(groups).toMatchObject([
+        { apps: ['workspace/shop'], breaking: [`the chart does not render: ${cause}`] },
+        { apps: ['workspace/blog'], breaking: [] },
+      ]);
+    });
+
+    test("what fails already, or what Epinio refuses, is not this change's doing", async () => {
+      const base = { [EXTRA]: '{{ if eq .Values.epinio.appName "blog" }}{{ fail "no" }}{{ end }}' };
+      const apps = [app('blog'), app('shop'), app('wiki', { settings: { gone: '1' } })];
+      expect(await impact(NEXT_VERSION, { base, apps })).toMatchObject({
+        groups: [{ apps: ['workspace/shop'], breaking: [] }],
+        notCompared:
+          'for workspace/blog, the old chart does not render: no (templates/extra.yaml:1); ' +
+          'for workspace/wiki, Epinio refuses a setting',
+      });
+    });
+
+    test.for([
+      ['another kind', {}, { [DEPLOYMENT]: STATEFUL }, /^the controller, Deployment .* becomes a StatefulSet/],
+      ['another name', {}, { [DEPLOYMENT]: ['  name: {{', '  name: x{{'] }, /^the controller, .* gets another name/],
+      ['no controller', {}, { [DEPLOYMENT]: null }, /^the controller, .* disappears$/],
+      ['a removed claim', { [EXTRA]: CLAIM }, { [EXTRA]: null }, /^the PersistentVolumeClaim .* loses its data$/],
+      ['a renamed claim', { [EXTRA]: CLAIM }, { [EXTRA]: ['name: data', 'name: db'] }, /loses its data$/],
+      [
+        'a renamed claim template',
+        { [DEPLOYMENT]: WITH_CLAIMS },
+        { [DEPLOYMENT]: ['data }', 'db }'] },
+        /^a volume claim/,
+      ],
+      ['an invalid object', {}, { [EXTRA]: `${CONFIG_MAP}  size: 1` }, /entry size is not a string/],
+    ])('%s is breaking', async ([, base, edits, cause]) => {
+      expect((await only(edits, { base })).breaking[0]).toMatch(cause);
+    });
+
+    test.each([
+      'name: migrate, annotations: { helm.sh/hook: pre-upgrade }',
+      'name: migrate-{{ .Release.Revision }}',
+      'name: migrate-{{ randAlphaNum 5 | lower }}',
+    ])('a Job with %s may change', async (metadata) => {
+      const spec = '{ template: { spec: { containers: [{ name: job, image: first }] } } }';
+      const base = { [EXTRA]: `apiVersion: batch/v1\nkind: Job\nmetadata: { ${metadata} }\nspec: ${spec}` };
+      const { diff, breaking } = await only({ [EXTRA]: ['first', 'second'] }, { base });
+      expect(diff.match(/^[-+].*/gm).map((line) => line.replace(/ +/, ' '))).toEqual(['- image: first', '+ image: second']);
+      expect(breaking).toEqual([]);
+    });
+
+    test('a library that changes matchLabels is breaking', async () => {
+      const library = 'charts/lib/templates/_labels.tpl';
+      const base = {
+        'Chart.yaml': `${GOOD['Chart.yaml']}dependencies: [{ name: lib, version: ^1.0.0 }]`,
+        'charts/lib/Chart.yaml': 'apiVersion: v2\nname: lib\nversion: 1.0.0\ntype: library',
+        [library]: '{{ define "lib.selector" }}app.kubernetes.io/component: application{{ end }}',
+        [DEPLOYMENT]: [/app.*appName \| quote }}/, '{{ include "lib.selector" . }}'],
+      };
+      const edits = {
+        'charts/lib/Chart.yaml': ['1.0.0', '1.1.0'],
+        [library]: ['component: application', 'managed-by: epinio'],
+      };
+      expect((await only(edits, { base })).breaking).toEqual([
+        'spec.selector of the Deployment (templates/deployment.yaml) changes, but is immutable',
+      ]);
+    });
+
+    test('new RBAC is pointed out, and rights that were there are not', async () => {
+      const edits = { [EXTRA]: `${role('get, list')}\n---\n${BINDING}` };
+      expect(await only(edits, { base: { [EXTRA]: role('get') } })).toMatchObject({
+        breaking: [],
+        notes: [
+          'new RBAC: the ClusterRoleBinding (templates/extra.yaml) grants ClusterRole cluster-admin to ServiceAccount <namespace>',
+          'new RBAC: the Role (templates/extra.yaml) grants list secrets',
+        ],
+      });
+    });
+
+    test('random and time-dependent output is no change, and hides none beside it', async () => {
+      const calls = [
+        'randAlphaNum 1',
+        'randInt 0 2',
+        'uuidv4',
+        'now | unixEpoch',
+        'now | date "2006"',
+        '(genCA "x" 1).Cert',
+      ];
+      const entries = [...calls, 'keys .Values.epinio | join ","', 'tpl .Values.stamp .'].map(
+        (call, index) => `  k${index}: {{ ${call} | quote }}\n`,
+      );
+      const base = {
+        'values.yaml': `${GOOD['values.yaml']}stamp: '{{ now }}'`,
+        [EXTRA]: `${CONFIG_MAP}${entries.join('')}  file: |\n    salt={{ randNumeric 1 }}\n    level=info\n`,
+      };
+      const apps = Array.from({ length: 12 }, (_, index) => app(`app-${index}`));
+      expect((await only({ [EXTRA]: ['info', 'debug'] }, { base, apps })).diff).toBe(
+        '@@ ConfigMap (templates/extra.yaml) @@\n data:\n   file: |\n-    level=info\n+    level=debug',
+      );
+    });
+
+    describe('a template that reads a value which only the new values.yaml has', () => {
+      const fails = expect.stringMatching(/^the chart does not render with the old release's values.*metrics\.port/);
+      const tarball = { helmRepo: '', helmChart: 'https://charts.example.com/good.tgz' };
+      test.for([
+        ['Epinio 1.14.1', NEXT_VERSION, { epinioVersion: 'v1.14.1' }, [fails], []],
+        ['Epinio 1.14.3, under the same version', {}, {}, [fails], []],
+        ['Epinio 1.14.3, under a new version', NEXT_VERSION, {}, [], []],
+        ['Epinio 1.14.3, with other values', {}, { specs: [{}, { values: { a: 'b' } }] }, [], []],
+        [
+          'an unknown Epinio and a tarball',
+          NEXT_VERSION,
+          { epinioVersion: undefined, specs: [tarball, tarball] },
+          [],
+          [fails],
+        ],
+        ['an unknown Epinio and a registry', NEXT_VERSION, { epinioVersion: undefined }, [], []],
+      ])('%s', async ([, version, options, breaking, notes]) => {
+        expect(await only({ ...METRICS, ...version }, options)).toMatchObject({ breaking, notes });
+      });
+    });
+
+    test('where values are reused, a new default or a removed value changes nothing, and the plan says so', async () => {
+      const base = { [DEPLOYMENT]: ['value: plain', 'value: x{{ (.Values.chartConfig).mode }}'] };
+      const options = { base, epinioVersion: 'v1.14.2', specs: [{ values: { mode: 'fast' } }] };
+      expect(await only({ 'values.yaml': ['IfNotPresent', 'Always'] }, options)).toMatchObject({
+        diff: '',
+        notes: [expect.stringContaining('new defaults and removed values do not reach')],
+      });
+    });
+  });
+});
