@@ -102,7 +102,7 @@ needs('cluster')('connecting to a cluster', () => {
     expect(await namesSeen(hidden('a.invalid', { 'proxy-url': proxy.url }))).toEqual(['standard']);
     const runtime = testRuntime({ env: { HTTPS_PROXY: proxy.url } });
     expect(await namesSeen(hidden('b.invalid'), runtime)).toEqual(['standard']);
-    expect(new Set(proxy.asked)).toEqual(new Set(['a.invalid:443', 'b.invalid:443']));
+    expect(new Set(proxy.asked())).toEqual(new Set(['a.invalid:443', 'b.invalid:443']));
   });
 
   test("trusting the kubeconfig's authority, or anyone if it says so", async () => {

@@ -6,6 +6,8 @@ import { BUNDLED_REGISTRY } from '../../src/model/location.ts';
 import { openTarget, pushedPut, startClusterProxy } from '../support/cluster-target.js';
 import { chartsync, gitRepo, needs, ROOT, startEpinioStack, testRuntime } from '../support/index.js';
 import { startKubelet } from '../support/kubelet.js';
+import { resolveToLoopback } from '../support/network.js';
+import { smallChart } from '../support/repository.js';
 
 const MIB = 1024 * 1024;
 const namespace = 'epinio';
@@ -62,6 +64,17 @@ needs('stack')('the bundled registry, from outside the cluster', () => {
     await expect.poll(kubelet.openConnections).toBe(0);
   });
 
+  test('the uploads that go through it have locations which name the in-cluster host', async () => {
+    await runPod('a');
+    const runtime = testRuntime();
+    await (await observed({}, runtime)).put(pushedPut(BUNDLED_REGISTRY, 'located'));
+    const host = 'registry.epinio.svc.cluster.local:5000';
+    const path = `/v2/${epinio.repository('located')}/blobs/uploads/`;
+    const { headers } = await stack.registry.request('POST', path, { headers: { host } });
+    expect(headers.location).toContain(`https://${host}${path}`);
+    expect(runtime.logs.filter(({ message }) => message.startsWith(`PUT https://${host}${path}`))).toHaveLength(2);
+  });
+
   test('takes a target port by number', async () => {
     await setService({ ports: [{ port: 5000, targetPort: 5001 }] });
     await runPod('a', { port: 5001, portName: undefined });
@@ -111,11 +124,26 @@ needs('stack')('the bundled registry, from outside the cluster', () => {
     expect(await stateOf({ kubeconfig }, testRuntime({ env: { HTTPS_PROXY: proxy.url } }))).toEqual({
       state: 'absent',
     });
-    expect(new Set(proxy.asked)).toEqual(new Set(['cluster.invalid:443']));
+    expect(new Set(proxy.asked())).toEqual(new Set(['cluster.invalid:443']));
   });
 
-  test('--registry-endpoint needs no tunnel', async () => {
-    expect(await stateOf({ registryEndpoint: stack.registry.host })).toEqual({ state: 'absent' });
+  test('goes round the proxy when NO_PROXY names the cluster', async () => {
+    resolveToLoopback();
+    await runPod('a');
+    const proxy = await startClusterProxy(stack.cluster);
+    const server = stack.cluster.url.replace('127.0.0.1', 'cluster.invalid');
+    const kubeconfig = stack.cluster.kubeconfig('admin', { server, cluster: { 'tls-server-name': 'localhost' } });
+    const runtime = testRuntime({ env: { HTTPS_PROXY: proxy.url, NO_PROXY: 'cluster.invalid' } });
+    expect(await stateOf({ kubeconfig }, runtime)).toEqual({ state: 'absent' });
+    expect([podsUsed(), proxy.asked()]).toEqual([['a'], []]);
+  });
+
+  test("--registry-endpoint needs no tunnel, and AppCharts keep the registry's own name", async () => {
+    const { dir } = await gitRepo(smallChart('direct'));
+    const args = ['apply', '--no-render', ...epinio.args, '--registry-endpoint', stack.registry.host];
+    expect(await chartsync(args, { cwd: dir })).toMatchObject({ status: 0 });
+    expect(await epinio.appCharts()).toMatchObject([{ spec: { helmRepo: BUNDLED_REGISTRY } }]);
+    expect([await epinio.tags('direct'), kubelet.forwards]).toEqual([['1.0.0'], []]);
   });
 
   test.each([

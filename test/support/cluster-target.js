@@ -1,11 +1,10 @@
-import { connect } from 'node:net';
 import { onTestFinished } from 'vitest';
 import { chartDigest } from '../../src/helm/digest.ts';
 import { completeSpec } from '../../src/model/appchart.ts';
 import { pushedLocation } from '../../src/model/location.ts';
 import { withDefaults } from '../../src/options/parse.ts';
 import { openClusterTarget } from '../../src/targets/cluster/index.ts';
-import { serve } from './http.js';
+import { startForwardProxy } from './forward-proxy.js';
 import { testRuntime } from './runtime.js';
 
 export const MARKS = { owner: 'git.example.com/acme/charts', source: 'charts/web' };
@@ -46,16 +45,8 @@ export function pushedPut(helmRepo, name, files = {}) {
   return { ...put, chart, marks: { ...MARKS, digest: chartDigest(chart) }, stored: { state: 'absent' } };
 }
 
-/** An HTTP proxy that leads every CONNECT to `cluster`, whatever host it names. `asked` holds those hosts. */
+/** An HTTP proxy that leads every CONNECT to `cluster`, whatever host it names. `asked()` gives those hosts. */
 export async function startClusterProxy(cluster) {
-  const proxy = forThisTest(await serve((_, response) => response.writeHead(405).end()));
-  const asked = [];
-  proxy.server.on('connect', (request, socket) => {
-    asked.push(request.url);
-    const upstream = connect(new URL(cluster.url).port, '127.0.0.1').on('error', () => socket.destroy());
-    socket.on('error', () => {}).on('close', () => upstream.destroy());
-    socket.write('HTTP/1.1 200 OK\r\n\r\n');
-    socket.pipe(upstream).pipe(socket);
-  });
-  return { url: proxy.url, asked };
+  const { url, requests } = forThisTest(await startForwardProxy({ port: new URL(cluster.url).port }));
+  return { url, asked: () => requests.map(({ target }) => target) };
 }

@@ -1,5 +1,6 @@
 import { UserError } from '../../model/problem.ts';
 import type { Secrets } from '../../model/runtime.ts';
+import type { Credentials } from '../../oci/tokens.ts';
 import type { KubeApi } from './api.ts';
 import { fromBase64, mapAt, parseObject, textAt } from './fields.ts';
 
@@ -8,11 +9,11 @@ const NAME = 'registry-creds';
 export interface EpinioRegistry {
   /** `helmRepo` of pushed charts, spelt as Epinio spells it. */
   url: string;
-  credentials?: { username: string; password: string };
+  credentials?: Credentials;
   plainHttp: boolean;
 }
 
-function credentialsOf(entry: unknown): EpinioRegistry['credentials'] {
+function credentialsOf(entry: unknown): Credentials | undefined {
   const [username, password] = [textAt(entry, 'username'), textAt(entry, 'password')];
   if (username && password) return { username, password };
   const [, user, secret] = /^([^:]*):(.*)$/s.exec(fromBase64(textAt(entry, 'auth'))) ?? [];
@@ -22,8 +23,8 @@ function credentialsOf(entry: unknown): EpinioRegistry['credentials'] {
 /** Reads the registry that Epinio pushes to, by Epinio's own rules. */
 export async function readRegistryCreds(api: KubeApi, secrets: Secrets, namespace: string): Promise<EpinioRegistry> {
   const secret = await api.get({ apiVersion: 'v1', plural: 'secrets', namespace }, NAME);
-  const unusable = (fact: string, next: string) =>
-    new UserError(`the Secret ${NAME} in the namespace ${namespace} ${fact}; ${next}, or use --registry`);
+  const origin = `the Secret ${NAME} in the namespace ${namespace}`;
+  const unusable = (fact: string, next: string) => new UserError(`${origin} ${fact}; ${next}, or use --registry`);
   if (!secret) throw unusable('does not exist', "check that --namespace is Epinio's");
 
   const encoded = textAt(secret, 'data', '.dockerconfigjson');
@@ -45,5 +46,6 @@ export async function readRegistryCreds(api: KubeApi, secrets: Secrets, namespac
   const path = textAt(secret, 'metadata', 'annotations', 'epinio.io/registry-namespace');
   const base = (path ? `${key}/${path}` : key).replace(/^(oci|https?):\/\//, '').replace(/\/$/, '');
   if (!URL.canParse(`https://${base}`)) throw unusable(`names "${key}", which is no address`, 'mend it');
-  return { url: `oci://${base}`, credentials: credentialsOf(auths[key]), plainHttp: key.startsWith('http://') };
+  const login = credentialsOf(auths[key]);
+  return { url: `oci://${base}`, credentials: login && { ...login, origin }, plainHttp: key.startsWith('http://') };
 }
