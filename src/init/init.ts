@@ -4,6 +4,7 @@ import workflowText from '../../examples/workflows/plan-and-apply.yml?raw';
 import { isAppChartName } from '../model/appchart.ts';
 import { messageOf, UserError } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
+import { ancestors, holdsChart, isInside, sourcePath } from '../scan/repository.ts';
 import { starterFiles } from './starter.ts';
 
 const WORKFLOW = '.github/workflows/chartsync.yml';
@@ -55,15 +56,20 @@ export async function init(
   { name, workflow }: { name: string; workflow: boolean },
 ): Promise<string[]> {
   assertUsable(name);
-  if (existsSync(join(runtime.cwd, 'Chart.yaml'))) {
-    throw new UserError(`this folder is a chart, so charts/${name} would be its subchart; run init outside it`);
+  const root = ancestors(runtime.cwd).find((folder) => existsSync(join(folder, '.git'))) ?? runtime.cwd;
+  const chart = ancestors(join(runtime.cwd, 'charts')).find((folder) => isInside(root, folder) && holdsChart(folder));
+  if (chart) {
+    const which = chart === runtime.cwd ? 'this folder' : sourcePath(runtime.cwd, chart);
+    throw new UserError(`${which} is a chart, so charts/${name} would be a part of it; run init outside it`);
   }
   const files = new Map(Object.entries(starterFiles(name)).map(([file, text]) => [`charts/${name}/${file}`, text]));
   const taken = [...files.keys()].find((file) => isTaken(join(runtime.cwd, file)));
   if (taken) throw new UserError(`${taken} already exists, so nothing was written; choose another name`);
 
-  if (workflow && isTaken(join(runtime.cwd, WORKFLOW))) runtime.log.info(`${WORKFLOW} exists and is left as it is`);
-  else if (workflow) files.set(WORKFLOW, workflowText);
+  // GitHub reads workflows at the repository's root only.
+  const workflowFile = sourcePath(runtime.cwd, join(root, WORKFLOW));
+  if (workflow && isTaken(join(root, WORKFLOW))) runtime.log.info(`${workflowFile} exists and is left as it is`);
+  else if (workflow) files.set(workflowFile, workflowText);
   writeAllOrNothing(runtime.cwd, files);
   return [...files.keys()];
 }

@@ -71,6 +71,14 @@ test('takes back only its own files when a write fails', () =>
 test('refuses to start a subchart', () =>
   expectRefusal(folder({ 'Chart.yaml': '' }), 'shop', /this folder is a chart/));
 
+test('in a folder of a repository, puts the workflow at the root and keeps out of charts', async () => {
+  const here = folder({ '.git/HEAD': '', 'platform/README.md': '', 'web/Chart.yaml': '', 'web/files/a': '' });
+  const initIn = (path) => init(testRuntime({ cwd: join(here.cwd, path) }), { name: 'shop', workflow: true });
+  await expect(initIn('web/files')).rejects.toThrow('.. is a chart');
+  expect(await initIn('platform')).toContain(`../${WORKFLOW}`);
+  expect(here.list()).toEqual(expect.arrayContaining([WORKFLOW, 'platform/charts/shop/Chart.yaml']));
+});
+
 test('writes the example workflow', async () => {
   const here = folder();
   expect(await here.init('shop', true)).toContain(WORKFLOW);
