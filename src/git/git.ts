@@ -35,6 +35,7 @@ function stallVariables(timeoutMs: number | undefined): Record<string, string> {
 }
 
 function causeOf(thrown: unknown): string {
+  if (messageOf(thrown).includes('spawn git ENOENT')) return 'git is not on PATH; install it';
   const [cause = ''] = /^(fatal|error|ssh): .*/m.exec(messageOf(thrown)) ?? messageOf(thrown).trim().split('\n');
   return cause.trim();
 }
@@ -67,7 +68,7 @@ export function gitIn({ env: environment, signal }: Pick<Runtime, 'env' | 'signa
         input: () => input,
         abort: call.signal,
         // simple-git takes a git that was killed, or that failed without a word, for one that succeeded.
-        errors: (failure, { exitCode }) => failure ?? (exitCode === 0 ? undefined : new Error('it ended early')),
+        errors: (failure, { exitCode }) => failure ?? (exitCode === 0 ? undefined : Buffer.from('it ended early')),
         completion: { onClose: true, onExit: false },
       })
         .outputHandler((_program, stdout, stderr) => {

@@ -1,6 +1,6 @@
 import type { Change, Plan } from '../model/plan.ts';
 import { tally } from '../report/tally.ts';
-import type { Cycle } from './cycle.ts';
+import { BUG_RULE, type Cycle } from './cycle.ts';
 import type { Fields, JsonLog, Level } from './json-log.ts';
 
 interface Entry {
@@ -45,5 +45,7 @@ export function logCycle(log: JsonLog, { plan, result, seconds }: Cycle, last: C
     const level = entry.isAside && known.has(JSON.stringify(entry)) ? 'debug' : entry.level;
     log.record(level, entry.message, { ...entry.fields, commit });
   }
-  log.record(result === 'success' ? 'info' : 'error', tally(plan), summary);
+  // A bug loses the plan, whose tally would then say that nothing was written.
+  const metBug = plan.problems.some(({ rule }) => rule === BUG_RULE);
+  log.record(result === 'success' ? 'info' : 'error', metBug ? 'A bug cut the cycle short.' : tally(plan), summary);
 }

@@ -8,6 +8,7 @@ import { apply } from '../reconcile.ts';
 import { reporting } from '../run.ts';
 import type { Clone } from './clone.ts';
 
+export const BUG_RULE = 'bug';
 export const RESULTS = ['success', 'failure', 'superseded'] as const;
 
 export interface Cycle {
@@ -24,7 +25,7 @@ function withoutFolder(problem: Problem, { folder }: Clone): Problem {
 
 function bugReport(thrown: unknown): Problem {
   return error(
-    'bug',
+    BUG_RULE,
     `this is a bug in chartsync; please report it\n${thrown instanceof Error ? thrown.stack : thrown}`,
   );
 }
