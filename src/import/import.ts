@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { isKnownOlder } from '../model/epinio-version.ts';
 import { problemsOf, UserError } from '../model/problem.ts';
@@ -59,6 +59,10 @@ export async function importInstallation(folder: string, options: Options, runti
   if (statSync(root, { throwIfNoEntry: false })?.isFile()) throw new UserError(`${folder} is a file; give a folder`);
   if (holdsChart(root)) {
     throw new UserError(`${folder} is a chart, so the imported charts would be its subcharts; give another folder`);
+  }
+  // To plan, a directory that is not there yet is an empty target.
+  if (options.targetDir && !existsSync(resolve(runtime.cwd, options.targetDir))) {
+    throw new UserError(`--target-dir ${options.targetDir} does not exist; give a folder that apply has written`);
   }
   const target = await openTarget(runtime, options);
   try {

@@ -130,6 +130,21 @@ needs(
     expect(requests.filter(({ method, path }) => !/GET|HEAD/.test(method) || path.includes('queue'))).toEqual([]);
   });
 
+  test('warns of a stored chart whose .helmignore hides its own files', async () => {
+    const epinio = await stack.newInstallation();
+    const name = 'epinio_appchart_web';
+    const cwd = writeTree(tempDir(), {
+      [`${name}/Chart.yaml`]: chartYaml(name),
+      [`${name}/.helmignore`]: '*.md\n',
+      [`${name}/README.md`]: 'Packed by tar',
+    });
+    await output('tar', ['-czf', 'web.tgz', name], { cwd });
+    await output(tools.helm4, ['push', 'web.tgz', epinio.helmRepo, '--plain-http'], { cwd });
+    await epinio.createAppChart('web', { helmRepo: epinio.helmRepo, helmChart: `${name}:1.0.0` });
+    const { results } = await importFrom(epinio.options);
+    expect(results.web.warnings).toEqual([expect.stringContaining('does not package to the stored chart')]);
+  });
+
   test('an AppChart that cannot be had fails alone, and one that plan would refuse is pointed out', async () => {
     const epinio = await stack.newInstallation();
     await epinio.createAppChart('lost', { helmRepo: epinio.helmRepo, helmChart: 'epinio_appchart_lost:1.0.0' });

@@ -93,7 +93,7 @@ test('a file:// dependency does not come to mean another imported chart, or the 
   await expectOnlyAdoption(imported.dir, target, ['api', 'worker']);
 });
 
-test('warns of files that git or the next packaging would leave out', async () => {
+test('warns of files that git may leave out', async () => {
   const target = await targetOf({ 'web/Chart.yaml': chartYaml('web', '1.0.0'), 'web/.gitignore': 'charts/\n' });
   expect((await importFrom(target)).results.web.warnings).toEqual([expect.stringContaining('git add --force')]);
 });
@@ -126,4 +126,8 @@ test('refuses a file, and a chart, as the folder', async () => {
   const chart = writeTree(tempDir(), { 'Chart.yaml': '' });
   await expect(importFrom({ targetDir: tempDir() }, chart)).rejects.toThrow('is a chart');
   await expect(importFrom({ targetDir: tempDir() }, join(chart, 'Chart.yaml'))).rejects.toThrow('is a file');
+});
+
+test('a mistyped --target-dir is not an empty installation', async () => {
+  await expect(importFrom({ targetDir: join(tempDir(), 'trail') })).rejects.toThrow('trail does not exist');
 });
