@@ -1,4 +1,4 @@
-# Runs chartsync watch beside Epinio. Set the image and the repository's URL; see README.md.
+# Runs chartsync watch beside Epinio. Set the image and the repository's URL; see docs/runner.md.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
