@@ -117,7 +117,10 @@ needs('helm3', 'helm4')('the effect on apps', () => {
       const spec = '{ template: { spec: { containers: [{ name: job, image: first }] } } }';
       const base = { [EXTRA]: `apiVersion: batch/v1\nkind: Job\nmetadata: { ${metadata} }\nspec: ${spec}` };
       const { diff, breaking } = await only({ [EXTRA]: ['first', 'second'] }, { base });
-      expect(diff.match(/^[-+].*/gm).map((line) => line.replace(/ +/, ' '))).toEqual(['- image: first', '+ image: second']);
+      expect(diff.match(/^[-+].*/gm).map((line) => line.replace(/ +/, ' '))).toEqual([
+        '- image: first',
+        '+ image: second',
+      ]);
       expect(breaking).toEqual([]);
     });
 

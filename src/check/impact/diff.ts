@@ -1,6 +1,8 @@
 // A changed line is shown below the keys that lead to it, not among its neighbours, which differ from app to app.
 import { isDeepStrictEqual } from 'node:util';
 import { diffArrays } from 'diff';
+import { isMap } from '../../yaml/parse.ts';
+import type { Data } from '../data.ts';
 import type { Disguise } from './disguise.ts';
 import { type Line, linesOf } from './lines.ts';
 import type { Pair } from './pairs.ts';
@@ -11,7 +13,8 @@ const MAX_DIFF_LINES = 2000;
 
 type Row = { sign: ' '; old: Line; line: Line } | { sign: '+' | '-'; line: Line };
 
-const identityOf = ({ lead, path, owners, value }: Line) => `${lead}${path} ${owners} ${JSON.stringify(value)}`;
+const identityOf = ({ lead, path, owners, value, block }: Line) =>
+  `${lead}${path} ${owners} ${block ?? JSON.stringify(value)}`;
 
 function rowsOf(before: readonly Line[], after: readonly Line[]): Row[] {
   const [old, current] = [[...before], [...after]];
@@ -30,18 +33,39 @@ function rowsOf(before: readonly Line[], after: readonly Line[]): Row[] {
   });
 }
 
+/** Both maps, without the entries that they share. Most of an object stays the same, and need not be laid out. */
+function differences(before: Data, after: Data): [Data, Data] {
+  const [old, current] = [new Map(Object.entries(before)), new Map(Object.entries(after))];
+  for (const [key, from] of old) {
+    const to = current.get(key);
+    if (isDeepStrictEqual(from, to)) {
+      old.delete(key);
+      current.delete(key);
+    } else if (isMap(from) && isMap(to)) {
+      const [removed, added] = differences(from, to);
+      old.set(key, removed);
+      current.set(key, added);
+    }
+  }
+  return [Object.fromEntries(old), Object.fromEntries(current)];
+}
+
 function hunkOf({ before, after }: Pair, disguise: Disguise): string[] {
   const object = after ?? before;
-  if (!object || isDeepStrictEqual(before?.body, after?.body)) return [];
-  const rows = rowsOf(before ? linesOf(before) : [], after ? linesOf(after) : []);
+  if (!object) return [];
+  const [old, current] = differences(before?.body ?? {}, after?.body ?? {});
+  const rows = rowsOf(linesOf(object.kind, old), linesOf(object.kind, current));
   const wanted = new Set<Line>();
   for (const row of rows.filter(({ sign }) => sign !== ' ')) {
     for (let line: Line | undefined = row.line; line; line = line.parent) wanted.add(line);
   }
   const shown = rows.filter((row) => wanted.has(row.line) || (row.sign === ' ' && wanted.has(row.old)));
+  if (shown.length === 0) return [];
+  // A key that stays may look empty, since what both sides have below it was left out.
+  const print = ({ sign, line }: Row) => `${sign}${disguise.line(sign === ' ' ? { ...line, empty: undefined } : line)}`;
   const edit = after ? ' added' : ' removed';
   const heading = `@@ ${disguise.name(object)}${before && after ? '' : edit} @@`;
-  return [[heading, ...shown.map(({ sign, line }) => `${sign}${disguise.line(line)}`)].join('\n')];
+  return [[heading, ...shown.map(print)].join('\n')];
 }
 
 /** Objects that change alike, such as the Ingresses of several routes, are shown once. */

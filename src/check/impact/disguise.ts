@@ -27,7 +27,7 @@ export function disguiser(sides: readonly Side[], neutral: readonly KubeObject[]
   const placed = (line: Line, general: (text: string) => string) =>
     `${line.path} ${printLine({ ...line, lead: '' }, general)}`;
   const generalNeutral = generalizer(NEUTRAL, vocabulary.has);
-  const neutralLines = neutral.flatMap(linesOf);
+  const neutralLines = neutral.flatMap(({ kind, body }) => linesOf(kind, body));
   const safeLines = new Set(neutralLines.map((line) => placed(line, generalNeutral)));
   const safePaths = new Set(neutralLines.map(({ path }) => path));
   const safeKinds = new Set(neutral.map(({ kind }) => kind));

@@ -1,12 +1,15 @@
 // An object as lines of YAML, in one fixed order, with each line's text still apart from its layout.
 import { isMap } from '../../yaml/parse.ts';
-import type { KubeObject } from '../render/manifest.ts';
+import type { Data } from '../data.ts';
 
 export interface Line {
   /** The indentation, with the dashes of list items. */
   lead: string;
   key?: string;
   value?: unknown;
+  /** Announces a text of several lines. */
+  block?: '|' | '|-';
+  empty?: '{}' | '[]';
   /** `value` is one line of a longer text. */
   isText?: boolean;
   /** The kind, and the keys that lead here. */
@@ -26,22 +29,25 @@ function keysOf(map: object): string[] {
   return [...FIRST_KEYS.filter((key) => keys.includes(key)), ...keys.filter((key) => !FIRST_KEYS.includes(key))];
 }
 
-const hasEntries = (value: unknown) => typeof value === 'object' && value !== null && Object.keys(value).length > 0;
-const below = ({ lead }: Line) => ' '.repeat(lead.length + 2);
+function inside(parent: Line): Line {
+  const { lead, path, owners } = parent;
+  return { lead: ' '.repeat(lead.length + 2), path, owners, parent, isSecret: false };
+}
 
-export function linesOf({ kind, body }: KubeObject): Line[] {
+export function linesOf(kind: string, body: Data): Line[] {
   const lines: Line[] = [];
 
   /** `line` is the place of a key or of a list item, which `value` fills. */
   function addValue(line: Line, value: unknown): void {
     lines.push(line);
-    const inner = { ...line, lead: below(line), key: undefined, parent: line };
     if (line.isSecret) line.value = value;
-    else if (hasEntries(value)) addEntries(inner, value as object);
-    else if (typeof value === 'string' && value.includes('\n')) {
-      line.isText = true;
-      for (const text of value.replace(/\n$/, '').split('\n')) lines.push({ ...inner, value: text, isText: true });
-      if (!value.endsWith('\n')) lines.push({ ...inner, value: '\\ no line end', isText: true });
+    else if (typeof value === 'object' && value !== null) {
+      if (Object.keys(value).length === 0) line.empty = Array.isArray(value) ? '[]' : '{}';
+      addEntries(inside(line), value);
+    } else if (typeof value === 'string' && value.includes('\n')) {
+      line.block = value.endsWith('\n') ? '|' : '|-';
+      for (const text of value.replace(/\n$/, '').split('\n'))
+        lines.push({ ...inside(line), value: text, isText: true });
     } else line.value = value;
   }
 
@@ -77,9 +83,10 @@ const PLAIN = /^[\w/.<(]([\w/.<>()@=+ -]|:(?! |$))*(?<! )$/;
 const TYPED = /^([-+.\d_]+(e[-+]?\d+)?|true|false|null|yes|no|on|off|y|n)$/i;
 
 /** `show` turns a key or a value into what may be printed. */
-export function printLine({ lead, key, value, isText }: Line, show: (text: string, isKey: boolean) => string): string {
+export function printLine(line: Line, show: (text: string, isKey: boolean) => string): string {
+  const { lead, key, value, block, empty, isText } = line;
   const head = key === undefined ? lead : `${lead}${show(key, true)}: `;
-  if (value === undefined) return `${head}${isText ? '|' : ''}`.trimEnd();
+  if (value === undefined) return `${head}${block ?? empty ?? ''}`.trimEnd();
   const shown = show(typeof value === 'string' ? value : JSON.stringify(value), false);
   const needsQuotes = typeof value === 'string' && !isText && (!PLAIN.test(shown) || TYPED.test(shown));
   return `${head}${needsQuotes ? JSON.stringify(shown) : shown}`;
