@@ -1,6 +1,7 @@
 // An AppChart that apps use moves from where it was published to a pushed chart.
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { load } from 'js-yaml';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { webChart } from '../support/example-charts.js';
 import { needs, output, startEpinioStack, startProxy, startRegistry, tempDir, tools } from '../support/index.js';
@@ -44,13 +45,16 @@ needs('stack', 'helm4')('moving an AppChart in use to a pushed chart', () => {
   async function scene(location) {
     const site = await clusterSite(stack);
     const chart = webChart();
-    const settings = { memoryMiB: { type: 'integer' }, healthPath: { type: 'string' } };
-    await site.createAppChart('web', { ...location, settings });
+    const { settings, values } = load(readFileSync(join(chart, 'appchart.yaml'), 'utf8')).spec;
+    await site.createAppChart('web', { ...location, settings, values });
     await site.createApp({ name: 'shop', chart: 'web', routes: ['shop.example.com'], settings: { memoryMiB: '256' } });
     const options = { ...site.options, helm: tools.helm4, noRender: false, offline: false };
     const repo = await syncedRepo({}, options);
     cpSync(chart, join(repo.dir, 'charts/web'), { recursive: true });
-    repo.write({ 'charts/web/appchart.yaml': specText('web', { settings }), 'charts/web/appchart-spread.yaml': null });
+    repo.write({
+      'charts/web/appchart.yaml': specText('web', { settings, values }),
+      'charts/web/appchart-spread.yaml': null,
+    });
     return { site, repo };
   }
 
