@@ -2,13 +2,14 @@ import { loadAll } from 'js-yaml';
 import { request } from './http.js';
 
 /** A small Kubernetes client for one bearer token. */
-export function kubeApi({ url, ca, token }) {
+export function kubeApi({ url, ca, token, agent = false }) {
   /** Gives `{ status, body }`. A PATCH is a merge patch. */
   async function tryApi(method, path, body, headers = {}) {
     const type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
     const response = await request(`${url}${path}`, {
       method,
       ca,
+      agent,
       body: body && JSON.stringify(body),
       headers: { authorization: `Bearer ${token}`, 'content-type': type, ...headers },
     });

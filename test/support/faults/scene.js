@@ -7,6 +7,7 @@ import { startEpinioApi } from '../epinio-api.js';
 import { storeChart } from '../epinio-api-store.js';
 import { startEpinioStack } from '../epinio-stack.js';
 import { tempDir, writeTree } from '../files.js';
+import { kubeApi } from '../kube-api.js';
 import { startProxy } from '../proxy.js';
 import { OWNER, smallChart, specText } from '../repository.js';
 import { testRuntime } from '../runtime.js';
@@ -35,7 +36,10 @@ const FLAGS = ['--owner', OWNER, '--prune', '--no-render', '--offline'];
 /** A registry without TLS and logins, and connections that stay open, keep hundreds of runs cheap. */
 export async function startStack() {
   const stack = await startEpinioStack({ registry: { tls: false, auth: 'none' } });
-  return { ...stack, agent: new Agent({ keepAlive: true }) };
+  const { cluster } = stack;
+  const agent = new Agent({ keepAlive: true });
+  Object.assign(cluster, kubeApi({ ...cluster, token: cluster.tokens.admin, agent }));
+  return { ...stack, agent };
 }
 
 /** Where the registry keeps an installation's repositories. Copying that folder copies them. */
