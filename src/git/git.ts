@@ -34,10 +34,21 @@ function stallVariables(timeoutMs: number | undefined): Record<string, string> {
   return { GIT_HTTP_LOW_SPEED_LIMIT: '1', GIT_HTTP_LOW_SPEED_TIME: String(Math.ceil(timeoutMs / 1000) + 1) };
 }
 
-function causeOf(thrown: unknown): string {
-  if (messageOf(thrown).includes('spawn git ENOENT')) return 'git is not on PATH; install it';
-  const [cause = ''] = /^(fatal|error|ssh): .*/m.exec(messageOf(thrown)) ?? messageOf(thrown).trim().split('\n');
+function causeOf(said: string): string {
+  if (said.includes('spawn git ENOENT')) return 'git is not on PATH; install it';
+  const [cause = ''] = /^(fatal|error|ssh): .*/m.exec(said) ?? said.trim().split('\n');
   return cause.trim();
+}
+
+/** All that a stream gives until it closes. A helper that git leaves behind would hold it open, so `signal` closes it. */
+function collect(stream: Readable, signal: AbortSignal, onData: () => void): Promise<string> {
+  const chunks: Buffer[] = [];
+  stream.on('data', (chunk) => {
+    chunks.push(chunk);
+    onData();
+  });
+  signal.addEventListener('abort', () => stream.destroy());
+  return new Promise((resolve) => stream.on('close', () => resolve(Buffer.concat(chunks).toString())));
 }
 
 export function gitIn({ env: environment, signal }: Pick<Runtime, 'env' | 'signal'>, folder: string): Git {
@@ -47,7 +58,7 @@ export function gitIn({ env: environment, signal }: Pick<Runtime, 'env' | 'signa
     const env = {
       ...Object.fromEntries(inherited),
       GIT_TERMINAL_PROMPT: '0',
-      // Its messages are read below.
+      // Its messages are searched for causes.
       LC_ALL: 'C',
       ...stallVariables(timeoutMs),
       ...added,
@@ -58,9 +69,11 @@ export function gitIn({ env: environment, signal }: Pick<Runtime, 'env' | 'signa
     const silence = timeoutMs
       ? setTimeout(() => call.abort(new Error(`no answer for ${timeoutMs / 1000} s`)), timeoutMs)
       : undefined;
+    const read = (stream: NodeJS.ReadableStream) => collect(stream as Readable, call.signal, () => silence?.refresh());
+    let printed: { stdout: Promise<string>; stderr: Promise<string> } | undefined;
     signal.addEventListener('abort', stop);
     try {
-      return await simpleGit({
+      await simpleGit({
         baseDir: folder,
         config: CONFIG,
         allowConfig: [...CONFIG.map((setting) => setting.replace(/=.*/, '')), ...config.map(([key]) => key)],
@@ -69,20 +82,21 @@ export function gitIn({ env: environment, signal }: Pick<Runtime, 'env' | 'signa
         abort: call.signal,
         // simple-git takes a git that was killed, or that failed without a word, for one that succeeded.
         errors: (failure, { exitCode }) => failure ?? (exitCode === 0 ? undefined : Buffer.from('it ended early')),
-        completion: { onClose: true, onExit: false },
+        // Its result may then lack the end of the output, but `onExit: false` leaks memory with each call.
+        completion: { onClose: true, onExit: true },
       })
         .outputHandler((_program, stdout, stderr) => {
-          for (const stream of [stdout, stderr] as Readable[]) {
-            stream.on('data', () => silence?.refresh());
-            // A helper that git leaves behind would hold them open, and us waiting.
-            call.signal.addEventListener('abort', () => stream.destroy());
-          }
+          printed = { stdout: read(stdout), stderr: read(stderr) };
         })
         .env(env)
         .raw(args);
+      const output = await printed?.stdout;
+      call.signal.throwIfAborted();
+      return output ?? '';
     } catch (thrown) {
+      const said = (await printed?.stderr) || messageOf(thrown);
       signal.throwIfAborted();
-      throw new UserError(`git ${args[0]} failed (${causeOf(call.signal.reason ?? thrown)})`);
+      throw new UserError(`git ${args[0]} failed (${call.signal.reason?.message ?? causeOf(said)})`);
     } finally {
       clearTimeout(silence);
       signal.removeEventListener('abort', stop);
