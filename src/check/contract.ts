@@ -8,7 +8,7 @@ import { lineOf } from './locate.ts';
 import { kubeVersionFor } from './render/capabilities.ts';
 import type { Failure } from './render/failure.ts';
 import { lint } from './render/lint.ts';
-import { renderSteady } from './render/steady.ts';
+import { renderShared } from './render/shared.ts';
 import { type RuleId, SEVERITIES } from './rule-ids.ts';
 import { checkFields } from './rules/fields.ts';
 import type { Finding, Subject } from './rules/finding.ts';
@@ -39,7 +39,7 @@ async function checkRendered(helm: Helm, spec: AppChartSpec, chart: Chart, use: 
   const probes = settings.flatMap((setting) => setting.probes);
   const releases = [...Object.values(scenarios), ...probes, ...suspects].map(({ release }) => release);
   const [results, lintErrors] = await Promise.all([
-    renderSteady({ helm, chart, kubeVersion: kubeVersionFor(chart) }, releases),
+    renderShared({ helm, chart, kubeVersion: kubeVersionFor(chart) }, releases),
     lint(helm, chart, scenarios.busy.release),
   ]);
 

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { checkChart } from '../../src/check/contract.ts';
 import { deployOf } from '../../src/check/impact/deploys.ts';
 import { assessImpact } from '../../src/check/impact.ts';
 import { render, renderAlone } from '../../src/check/render/render.ts';
@@ -47,6 +48,9 @@ const TOGETHER = {
     [EXTRA]: `--- # a\n${entry(1, 'a, annotations: { helm.sh/hook: pre-install }')}---\n# b\n---\n${entry(2)}x: |+\n  {{ .Values.no }}y\n\n`,
     'templates/NOTES.txt': 'a: {{ .Release.Name }}',
   },
+  'odd scalars': {
+    [EXTRA]: `${entry(1)}x: [yes, 0755, 1e3, 1_000, 12345678901234567890, 2001-01-01, ~, "\\x85<", 1.10, !!str 1]`,
+  },
   'a library': {
     ...dependent('library'),
     'charts/sub/templates/_a.tpl': '{{ define "a" }}{{ toJson .Values }}{{ end }}{{ define "name" }}lost{{ end }}',
@@ -60,6 +64,11 @@ const APART = {
   'a failure in the notes': { 'templates/NOTES.txt': '{{ .Values.userConfig.port }}' },
   'bad YAML for one app': { [EXTRA]: '{{ if not .Values.epinio.routes }}a: b: c{{ end }}' },
   'a schema that refuses one app': { 'values.schema.json': JSON.stringify(SCHEMA) },
+  'a list for one app': { [EXTRA]: '{{ if not .Values.epinio.routes }}- a{{ end }}' },
+  'an annotation that is a map': {
+    [EXTRA]: `{{ if .Values.userConfig }}${entry(1, 'a, annotations: { a: { b: c } }')}{{ end }}`,
+  },
+  'an unknown hook': { [EXTRA]: entry(1, 'a, annotations: { helm.sh/hook: crd-install }') },
   'a subchart': { ...dependent('application'), 'charts/sub/templates/a.yaml': entry('list .Release.Name .Values') },
   'a condition': { ...dependent('library', ', condition: userConfig.on'), [EXTRA]: entry('.Values') },
 };
@@ -86,6 +95,19 @@ needs('helm3', 'helm4')('many apps in one Helm process', () => {
 
     test.each(Object.keys(APART))('%s: the same, in more processes', async (title) => {
       expect(await processesFor(APART[title])).toBeGreaterThan(1);
+    });
+
+    test('a check that starts with the impact shares its process, and neither result changes', async () => {
+      const after = side(
+        edited(GOOD, NEXT_VERSION, { 'templates/deployment.yaml': ['maxSkew: 1', 'maxSkew: 0'] }),
+        SPEC,
+      );
+      const check = () => checkChart(helm, { name: 'good', spec: after.spec, skippedRules: [] }, after.chart);
+      const assess = () => assessImpact(helm, { before: side(GOOD, SPEC), after, apps: APPS, showValues: false });
+      const apart = [await check(), await assess()];
+      helm.runs.length = 0;
+      expect(await Promise.all([check(), assess()])).toEqual(apart);
+      expect(helm.runs.map(([command]) => command).sort()).toEqual(['lint', 'template', 'template']);
     });
 
     test("20 apps take two processes, and each gets its own chart's verdict", async () => {

@@ -3,7 +3,8 @@ import type { Chart } from '../../model/chart.ts';
 import type { Helm } from '../helm.ts';
 import { type EpinioValues, envOf, plainApp, type Release, routeOf, typedSettings } from '../release.ts';
 import { kubeVersionFor } from '../render/capabilities.ts';
-import { renderSteady, type Steady } from '../render/steady.ts';
+import { renderShared } from '../render/shared.ts';
+import type { Steady } from '../render/steady.ts';
 
 /** An AppChart, before or after a change. */
 export interface Side {
@@ -55,7 +56,7 @@ export async function renderDeploys(helm: Helm, deploys: readonly Deploy[]): Pro
   const results = await Promise.all(
     charts.map((chart) => {
       const releases = deploys.filter((deploy) => deploy.chart === chart).map(({ release }) => release);
-      return renderSteady({ helm, chart, kubeVersion }, releases);
+      return renderShared({ helm, chart, kubeVersion }, releases);
     }),
   );
   return ({ chart, release }) => {

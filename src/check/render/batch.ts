@@ -1,61 +1,24 @@
 // Many releases of one chart in one Helm process, since starting Helm costs far more than rendering.
-// Every template becomes a partial, and one driver template for each release includes them all with that release's
-// own .Values and .Release. Helm still loads the chart, validates the values and parses the output.
-import { posix } from 'node:path';
+// Helm still loads the chart, merges and validates each release's values, and parses the output.
 import { splitFiles } from '../../helm/content.ts';
 import { metadataOf } from '../../helm/metadata.ts';
 import type { Chart } from '../../model/chart.ts';
 import { ProblemError } from '../../model/problem.ts';
 import { pick } from '../../model/records.ts';
-import { type Data, readData } from '../data.ts';
+import { isMap } from '../../yaml/parse.ts';
+import { at, type Data, readData, textAt } from '../data.ts';
 import { asYaml } from '../helm.ts';
 import { type Release, releaseName, VALUE_KEYS, valuesOf } from '../release.ts';
 import { withFiles } from '../templates.ts';
+import { driver, partialOf } from './batch-driver.ts';
 import { RELEASES, schemaForBatch } from './batch-schema.ts';
-import type { Document } from './manifest.ts';
+import type { Parsed } from './manifest.ts';
 
-const ORIGIN = '# chartsync-origin: ';
 const DRIVER = /templates\/chartsync-release-(\d+)\.yaml/;
 
 export interface Batch {
   chart: Chart;
   values: Data;
-}
-
-/** The name that hides a template from Helm. All get one, which keeps the order in which definitions override. */
-function partialOf(path: string): string {
-  return `${posix.dirname(path)}/_${posix.basename(path)}`;
-}
-
-function driver(chartName: string, templates: readonly string[]): string {
-  const quoted = (path: string) => JSON.stringify(`${chartName}/${path}`);
-  const depth = (path: string) => path.split('/').length;
-  // Charts include a template by its path, to annotate Pods with its checksum.
-  const aliases = templates.map(
-    (path) => `{{ define ${quoted(path)} }}{{ template ${quoted(partialOf(path))} . }}{{ end }}`,
-  );
-  // In Helm's order, for templates that change .Values.
-  const steps = templates
-    .filter((path) => !posix.basename(path).startsWith('_'))
-    .sort((a, b) => depth(b) - depth(a) || (a < b ? 1 : -1))
-    .map((path) => {
-      const origin = JSON.stringify(`\n${ORIGIN}${path}\n---`);
-      const enter = `{{ $_ := set $top "Template" (dict "Name" ${quoted(path)} "BasePath" ${quoted('templates')}) }}`;
-      const output = `include ${quoted(partialOf(path))} $top`;
-      return path.endsWith('NOTES.txt')
-        ? `${enter}{{ $_ := ${output} }}`
-        : `${enter}{{ print "\\n" (${output} | trim) "\\n---\\n" | replace "\\n---" ${origin} }}`;
-    });
-  return `${aliases.join('')}{{ define "chartsync.release" }}{{ $root := index . 0 }}
-{{- if hasKey $root.Values "${RELEASES}" }}
-  {{- $_ := set $root "${RELEASES}" (get $root.Values "${RELEASES}") }}{{ $_ := unset $root.Values "${RELEASES}" }}
-{{- end }}
-{{- $own := index $root.${RELEASES} (index . 1) }}{{ $top := omit $root "${RELEASES}" }}
-{{- $_ := set $top "Values" (deepCopy $root.Values) }}{{ $_ := set $top "Release" (deepCopy $root.Release) }}
-{{- range list ${VALUE_KEYS.map((key) => `"${key}"`).join(' ')} }}{{ $_ := unset $top.Values . }}{{ end }}
-{{- range $key, $value := $own.values }}{{ $_ := set $top.Values $key $value }}{{ end }}
-{{- range $key, $value := $own.release }}{{ $_ := set $top.Release $key $value }}{{ end }}
-${steps.join('')}{{ end }}`;
 }
 
 /** A subchart has a scope of its own, and a condition or an import can differ between releases. */
@@ -135,14 +98,25 @@ export function batcherFor(chart: Chart): ((releases: readonly Release[]) => Bat
   });
 }
 
-/** The documents of each release, under their true templates. */
-export function unbatch(documents: readonly Document[], count: number): Document[][] {
-  const releases = Array.from({ length: count }, (): Document[] => []);
-  for (const { source, text } of documents) {
-    const end = text.lastIndexOf(ORIGIN);
-    if (end <= 0) continue;
-    const origin = text.slice(end + ORIGIN.length).trim();
-    releases[Number(DRIVER.exec(source)?.[1])]?.push({ source: origin, text: text.slice(0, end) });
+const HOOKS = /^((pre|post)-(install|delete|upgrade|rollback)|test|test-success)$/;
+
+/** Helm refuses or drops some documents for what their heads hold. `fromYaml` reports a failure under `Error`. */
+function isOrdinary(body: Data): boolean {
+  const isScalar = (value: unknown) => typeof value !== 'object' || value === null;
+  const [metadata = {}, annotations = {}] = [at(body, 'metadata'), at(body, 'metadata', 'annotations')];
+  if ('Error' in body || !isMap(metadata) || !isMap(annotations)) return false;
+  const hooks = 'helm.sh/hook' in annotations ? textAt(annotations, 'helm.sh/hook').split(',') : [];
+  const head = [body.apiVersion, body.kind, metadata.name, ...Object.values(annotations)];
+  return head.every(isScalar) && hooks.every((hook) => HOOKS.test(hook.trim()));
+}
+
+/** The documents of each release. Undefined for one that Helm has to judge by itself. */
+export function unbatch(output: string, count: number): (Parsed[] | undefined)[] {
+  const releases = Array.from({ length: count }, (): Parsed[] | undefined => undefined);
+  for (const [, index, encoded = ''] of output.matchAll(/^chartsync-release-(\d+): (\S+)$/gm)) {
+    const pairs: [string, Data | null][] = JSON.parse(Buffer.from(encoded, 'base64').toString());
+    const documents = pairs.map(([source, body]) => ({ source, body: body ?? {} }));
+    if (documents.every(({ body }) => isOrdinary(body))) releases[Number(index)] = documents;
   }
   return releases;
 }

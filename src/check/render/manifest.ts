@@ -1,3 +1,4 @@
+import { byText } from '../../model/records.ts';
 import { type Data, readData, textAt } from '../data.ts';
 
 export interface KubeObject {
@@ -12,9 +13,10 @@ export interface KubeObject {
   body: Data;
 }
 
-export interface Document {
+/** One document of a template's output. */
+export interface Parsed {
   source: string;
-  text: string;
+  body: Data;
 }
 
 export function kubeObject(body: Data, source: string): KubeObject {
@@ -28,29 +30,32 @@ export function kubeObject(body: Data, source: string): KubeObject {
   };
 }
 
-/** Splits what `helm template` prints. */
-export function documentsOf(output: string): Document[] {
+/** Reads what `helm template` prints. Throws a `ProblemError` that names a template. */
+export function documentsOf(output: string): Parsed[] {
   return output
     .split(/^---\n# Source: [^/\n]*\//m)
     .slice(1)
-    .map((part) => ({ source: part.slice(0, part.indexOf('\n')), text: part.slice(part.indexOf('\n') + 1) }));
+    .map((part) => {
+      const source = part.slice(0, part.indexOf('\n'));
+      // Helm 3, which Epinio uses, trims each document. Helm 4 does not.
+      return { source, body: readData(Buffer.from(`${part.slice(source.length + 1).trimEnd()}\n`), source) };
+    });
 }
 
 function itemsOf(body: Data): Data[] {
   return /List$/.test(textAt(body, 'kind')) && Array.isArray(body.items) ? body.items : [body];
 }
 
-/** What a deploy creates, in the order of the templates. Throws a `ProblemError` that names a template. */
-export function objectsOf(documents: readonly Document[]): KubeObject[] {
-  // Helm 3, which Epinio uses, trims each document. Helm 4 does not.
+/** What a deploy creates, by template and then by kind. */
+export function objectsOf(documents: readonly Parsed[]): KubeObject[] {
   return documents
-    .flatMap(({ source, text }) =>
-      itemsOf(readData(Buffer.from(`${text.trimEnd()}\n`), source))
-        .filter((body) => Object.keys(body ?? {}).length > 0)
-        .map((body) => kubeObject(body, source)),
+    .flatMap(({ source, body }) =>
+      itemsOf(body)
+        .filter((item) => Object.keys(item ?? {}).length > 0)
+        .map((item) => kubeObject(item, source)),
     )
     .filter(({ body }) => !/^test(-success)?$/.test(textAt(body, 'metadata', 'annotations', 'helm.sh/hook')))
-    .sort((a, b) => Number(a.source > b.source) - Number(a.source < b.source));
+    .sort(byText(({ source, kind, isHook }) => `${source}\0${kind}\0${isHook}`));
 }
 
 /** Objects with one key are one object to the cluster. */

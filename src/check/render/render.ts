@@ -5,12 +5,13 @@ import { type Release, releaseName, valuesOf } from '../release.ts';
 import { batcherFor, culpritsOf, unbatch } from './batch.ts';
 import { capabilityFlags } from './capabilities.ts';
 import { type Failure, failureOf } from './failure.ts';
-import { type Document, documentsOf, type KubeObject, objectsOf } from './manifest.ts';
+import { documentsOf, type KubeObject, objectsOf } from './manifest.ts';
 
 /** Larger batches save little, and cost more when one fails. */
 const MAX_BATCH = 64;
 /** A failure hides the rest of its batch. Where failures keep coming, a process for each release is cheaper. */
-const MAX_ATTEMPTS = 3;
+const MIN_ATTEMPTS = 3;
+const RELEASES_PER_ATTEMPT = 8;
 
 export type Rendered = { objects: KubeObject[]; failure?: undefined } | { objects?: undefined; failure: Failure };
 
@@ -20,9 +21,9 @@ export interface Renderer {
   kubeVersion: string;
 }
 
-function parsed(documents: readonly Document[]): Rendered {
+function parsed(output: string): Rendered {
   try {
-    return { objects: objectsOf(documents) };
+    return { objects: objectsOf(documentsOf(output)) };
   } catch (thrown) {
     if (!(thrown instanceof ProblemError)) throw thrown;
     const cause = `the output is not usable: ${thrown.problems[0]?.message}`;
@@ -35,7 +36,7 @@ export async function renderAlone({ helm, chart, kubeVersion }: Renderer, releas
   const flags = [`--namespace=${release.namespace}`, `--is-upgrade=${release.isUpgrade}`];
   const args = ['template', releaseName(release.epinio.appName), ...flags, ...capabilityFlags(kubeVersion)];
   const result = await helm.run(args, chart, valuesOf(release));
-  return result.outcome === 'done' ? parsed(documentsOf(result.stdout)) : { failure: failureOf(result, chart) };
+  return result.outcome === 'done' ? parsed(result.stdout) : { failure: failureOf(result, chart) };
 }
 
 /** Renders every release with its own name, namespace and values, in as few processes as the chart allows. */
@@ -57,7 +58,8 @@ export async function render(renderer: Renderer, releases: readonly Release[]): 
   }
 
   async function together(members: readonly Release[], attempt: number): Promise<void> {
-    if (!batchOf || members.length < 2 || attempt > MAX_ATTEMPTS) return oneByOne(members);
+    const attempts = MIN_ATTEMPTS + members.length / RELEASES_PER_ATTEMPT;
+    if (!batchOf || members.length < 2 || attempt > attempts) return oneByOne(members);
     const { chart, values } = batchOf(members);
     const result = await renderer.helm.run(
       ['template', 'batch', ...capabilityFlags(renderer.kubeVersion)],
@@ -65,10 +67,10 @@ export async function render(renderer: Renderer, releases: readonly Release[]): 
       values,
     );
     if (result.outcome === 'done') {
-      const outputs = unbatch(documentsOf(result.stdout), members.length).map(parsed);
+      const outputs = unbatch(result.stdout, members.length);
       for (const [index, member] of members.entries()) {
-        const output = outputs[index];
-        if (output?.objects) results.set(member, output);
+        const documents = outputs[index];
+        if (documents) results.set(member, { objects: objectsOf(documents) });
       }
       return oneByOne(members.filter((member) => !results.has(member)));
     }
