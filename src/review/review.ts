@@ -29,26 +29,28 @@ function once<T>(load: () => Promise<T>): () => Promise<T> {
   };
 }
 
-async function findImpact(
+/** Fetches both charts, and gives the rendering that is still to do. */
+async function prepareImpact(
   { helm, options, epinioVersion, sources }: Reviewer,
   { live, spec, apps, sameChart }: Inquiry,
   next: () => Promise<Fetched>,
-): Promise<Impact | undefined> {
+): Promise<(() => Impact | Promise<Impact>) | undefined> {
   if (!live || apps.length === 0) return undefined;
-  const notCompared = (reason: string) => ({ groups: [], notCompared: reason });
+  const notCompared = (reason: string) => () => ({ groups: [], notCompared: reason });
   if (!helm) return notCompared(options.noRender ? '--no-render is on' : 'there is no helm on PATH');
   const after = await next();
   if (typeof after === 'string') return notCompared(`the new chart is out of reach: ${after}`);
   const before = sameChart ? after : await sources.at(live.spec);
   if (typeof before === 'string') return notCompared(`the old chart is out of reach: ${before}`);
   const { showValues } = options;
-  return assessImpact(helm, {
-    before: { chart: before, spec: live.spec },
-    after: { chart: after, spec },
-    apps,
-    epinioVersion,
-    showValues,
-  });
+  return () =>
+    assessImpact(helm, {
+      before: { chart: before, spec: live.spec },
+      after: { chart: after, spec },
+      apps,
+      epinioVersion,
+      showValues,
+    });
 }
 
 async function answer(reviewer: Reviewer, inquiry: Inquiry): Promise<Review> {
@@ -62,15 +64,16 @@ async function answer(reviewer: Reviewer, inquiry: Inquiry): Promise<Review> {
     const before = await sources.stored(declared.name, filesAgainst);
     if (typeof before !== 'string') Object.assign(review, compareCharts(before, await source()));
   }
-  if (source && inquiry.checkContract && !options.noRender) {
-    review.problems.push(...(await checkChart(helm, declared, await source())));
-  }
   const fetched = inquiry.probe && sources.mayProbe(spec) ? await next() : undefined;
   if (typeof fetched === 'string') {
     const message = `the chart cannot be fetched from here, so Epinio may fail to: ${fetched}`;
     review.problems.push({ ...warning('external-chart', message, declared.place), chart: declared.name });
   }
-  return { ...review, impact: await findImpact(reviewer, inquiry, next) };
+  const checked = source && inquiry.checkContract && !options.noRender ? await source() : undefined;
+  const findImpact = await prepareImpact(reviewer, inquiry, next);
+  // Started together, they share the Helm process that renders the new chart.
+  const [problems = [], impact] = await Promise.all([checked && checkChart(helm, declared, checked), findImpact?.()]);
+  return { ...review, problems: [...problems, ...review.problems], impact };
 }
 
 /** Answers the planner's inquiries: changed files, contract checks, reachability, and the effect on apps. */
