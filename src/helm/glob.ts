@@ -1,4 +1,5 @@
 // Go's file globs, which Helm uses. Glob libraries follow the shell, with braces, `[!a]` and hidden dotfiles.
+import { BoundedCache } from './cache.ts';
 
 /** A stretch of the pattern between stars. Each of its tests takes one character; a malformed stretch has none. */
 interface Stretch {
@@ -41,9 +42,13 @@ function stretchesOf(pattern: string): Stretch[] {
     });
 }
 
+/** Most charts have the rules that `helm create` wrote. The capacity is in characters. */
+const known = new BoundedCache<Stretch[]>(16 * 1024);
+
 /** The result is undefined when matching reaches a malformed part of the pattern. Names come split into characters. */
 export function compileGlob(pattern: string): (name: readonly string[]) => boolean | undefined {
-  const stretches = stretchesOf(pattern);
+  const stretches = known.get(pattern) ?? stretchesOf(pattern);
+  known.set(pattern, stretches, pattern.length);
   return (name) => {
     let at = 0;
     for (const [index, { afterStar, tests }] of stretches.entries()) {

@@ -44,7 +44,6 @@ function faultOf(text: string): string | undefined {
 
 /** Why a rule that Helm accepts cannot hide what it was meant to. */
 function slipOf(text: string): string | undefined {
-  if (text.includes('\r')) return 'its line ends in CR alone; save the file with LF or CRLF';
   if (text.includes('\ufffd')) return 'it is not UTF-8; save the file as UTF-8';
   if (/\s#/.test(text)) return 'Helm takes the # for part of it; give the comment a line of its own';
   if (/\\[\p{L}\p{N}]|\w\\\*/u.test(text)) return `\\ is an escape to Helm; write ${text.replaceAll('\\', '/')}`;
@@ -57,10 +56,10 @@ export function parseHelmignore(bytes: Buffer, file: string): Helmignore {
   const tooLong = (limit: string) =>
     new ProblemError(error('helmignore', `the file has more than ${limit}; use fewer rules`, { file }));
   if (bytes.length > MAX_BYTES) throw tooLong(`${MAX_BYTES / 1024} KiB`);
-  const rules = decodeText(bytes)
+  const lines = decodeText(bytes)
     .split('\n')
-    .map((text, index) => ({ text: text.trim(), line: index + 1 }))
-    .filter(({ text }) => text !== '' && !text.startsWith('#'));
+    .map((text, index) => ({ text: text.trim(), line: index + 1 }));
+  const rules = lines.filter(({ text }) => text !== '' && !text.startsWith('#'));
   if (rules.length > MAX_RULES) throw tooLong(`${MAX_RULES} rules`);
   const problems = rules.flatMap(({ text, line }): Problem[] => {
     const fault = faultOf(text);
@@ -68,6 +67,11 @@ export function parseHelmignore(bytes: Buffer, file: string): Helmignore {
     const slip = slipOf(text);
     return slip ? [warning('helmignore', `this rule misses what it is meant for, as ${slip}`, { file, line })] : [];
   });
+  const runOn = lines.find(({ text }) => text.includes('\r'));
+  if (runOn) {
+    const message = 'Helm reads lines that end in CR alone as one line; save the file with LF or CRLF';
+    problems.push(warning('helmignore', message, { file, line: runOn.line }));
+  }
   if (hasErrors(problems)) throw new ProblemError(...problems);
 
   const compiled = [...rules.map(compileRule), BUILT_IN];

@@ -14,6 +14,7 @@ const TAB = 'Helm does not take a tab here; use spaces';
 const UNPRINTABLE = /[^\t\n\r -~\x85\xa0-\ufffd]/;
 /** Most files have none of what `faultsOf` looks for, and need no second parse. */
 const SUSPECT = /[\t?\\\x85\u2028\u2029]|&[\w-]*[^\w\s&-]|[[{,]\s*:|\.(inf|nan)\b/i;
+const COMMENT_LINES = /^ *#.*/gm;
 
 function find(pattern: RegExp, text: string, start: number, message: string): Fault[] {
   const match = pattern.exec(text);
@@ -96,7 +97,7 @@ export function assertHelmSyntax(bytes: Buffer, file: string): void {
     ...find(UNPRINTABLE, text, 0, 'this line holds a control character, which Helm refuses; remove it'),
   ];
   if (misread) refuse('encoding', text, misread);
-  if (!SUSPECT.test(text)) return;
+  if (!SUSPECT.test(text.replace(COMMENT_LINES, ''))) return;
   const { source, events } = readEvents(text, MAX_YAML_DEPTH);
   const [fault] = faultsOf(source, events);
   if (fault) refuse('yaml', source, fault);

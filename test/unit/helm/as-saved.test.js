@@ -94,7 +94,7 @@ describe('.helmignore', () => {
     ['!*.yaml', '!*.yaml', /^warning .*:1: the rule "!\*.yaml" hides templates: in Helm, ! brings nothing back/],
     ['a rule for all templates', 'templates/*', /^warning .*:1: the rule "templates\/\*" hides templates\/report/],
     ['Windows-1252', Buffer.from(CLEAN, 'latin1'), /^warning .*:2: .* is not UTF-8/],
-    ['CR alone', CLEAN.replaceAll('\n', '\r'), /^warning .*:1: .* CR alone/],
+    ['CR alone', `# rules\n${CLEAN}`.replaceAll('\n', '\r'), /^warning .*:1: .* CR alone/],
     ['a backslash path', 'docs\\kept.md', /^warning .*:1: .* write docs\/kept.md$/],
     ['./ in front', './a.bak', /^warning .*:1: .* write \/a.bak$/],
     ['a comment after a rule', '*.bak # old', /^warning .*:1: .* a line of its own$/],

@@ -1,4 +1,4 @@
-// The resolver's decisions. The host is a stand-in; the locks are as real Helm writes them (helm-lock.test.js).
+// The resolver's decisions. The host is a stand-in; helm-lock.test.js has locks by real Helm.
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
