@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { type Basis, basisOf } from './apply/basis.ts';
 import type { Operation } from './model/operation.ts';
 import type { Plan } from './model/plan.ts';
@@ -36,7 +38,16 @@ export async function readDesired({
     );
   }
   if (hasErrors(problems)) throw new ProblemError(...problems);
-  return { appCharts, owner, commit: origin.commit, covers: coverage(options.ignore, repository), warnings: problems };
+  const isInScope = coverage(options.ignore, repository);
+  const { commit, isNotCheckedOut = () => false } = origin;
+  return {
+    appCharts,
+    owner,
+    commit,
+    covers: (source) => isInScope(source) && !isNotCheckedOut(source),
+    exists: (source) => existsSync(join(repository.root, source)) || isNotCheckedOut(source),
+    warnings: problems,
+  };
 }
 
 export async function makePlan(
@@ -45,8 +56,8 @@ export async function makePlan(
   target: Target,
   installation: Installation,
 ): Promise<Planned> {
-  const { runtime, options, repository } = run;
-  const observed = await observeCharts(runtime, target, installation, desired, repository.root);
+  const { runtime, options } = run;
+  const observed = await observeCharts(runtime, target, installation, desired);
   const inquiries = decide(desired, observed, options).flatMap(({ inquiry }) => inquiry ?? []);
   const { reviews, notes } =
     inquiries.length > 0

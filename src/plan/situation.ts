@@ -21,6 +21,8 @@ export interface Desired {
   commit?: string;
   /** Whether this run scanned that source path. */
   covers(source: string): boolean;
+  /** Whether the repository has that path, scanned or not. */
+  exists(source: string): boolean;
 }
 
 export interface Observed extends Installation {

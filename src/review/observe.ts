@@ -1,5 +1,3 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import type { Runtime } from '../model/runtime.ts';
 import type { Installation, Target } from '../model/target.ts';
 import type { Desired, Observed } from '../plan/situation.ts';
@@ -11,7 +9,6 @@ export async function observeCharts(
   target: Target,
   installation: Installation,
   desired: Desired,
-  root: string,
 ): Promise<Observed> {
   const live = new Map(installation.appCharts.map((appChart) => [appChart.name, appChart]));
   const pushed =
@@ -30,9 +27,7 @@ export async function observeCharts(
   );
   const sources = desired.appCharts.flatMap(({ name, source }) => {
     const recorded = live.get(name)?.marks?.source;
-    return recorded && recorded !== source && !desired.covers(recorded) && existsSync(join(root, recorded))
-      ? [recorded]
-      : [];
+    return recorded && recorded !== source && !desired.covers(recorded) && desired.exists(recorded) ? [recorded] : [];
   });
   return { ...installation, stored: new Map(stored), unscannedSources: new Set(sources) };
 }

@@ -1,11 +1,13 @@
 import { findCommit, gitIn } from '../git/git.ts';
 import { messageOf } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
+import { findNotCheckedOut } from './not-checked-out.ts';
 import type { Repository } from './repository.ts';
 
 export interface Origin {
   owner?: string;
   commit?: string;
+  isNotCheckedOut?(source: string): boolean;
 }
 
 /** `host/org/repo`, the same for every way to write one remote, and without its credentials. */
@@ -28,11 +30,12 @@ export async function readOrigin(repository: Repository, runtime: Runtime): Prom
   if (!repository.isGit) return {};
   const git = gitIn(runtime, repository.root);
   try {
-    const [remote, commit] = await Promise.all([
+    const [remote, commit, isNotCheckedOut] = await Promise.all([
       git(['config', '--default=', '--get', 'remote.origin.url']),
       findCommit(git, 'HEAD'),
+      findNotCheckedOut(repository, git),
     ]);
-    return { owner: remote.trim() ? ownerOf(remote.trim()) : undefined, commit };
+    return { owner: remote.trim() ? ownerOf(remote.trim()) : undefined, commit, isNotCheckedOut };
   } catch (thrown) {
     runtime.signal.throwIfAborted();
     runtime.log.warn(`the owner and the commit are not known: ${messageOf(thrown)}; --owner names the owner`);

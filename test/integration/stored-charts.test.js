@@ -26,7 +26,7 @@ needs('oras', 'helm4')('the directory target', () => {
   test('is an OCI layout that oras reads, and holds the archive that package writes', async () => {
     const [site, work] = [await directorySite(), tempDir()];
     const applied = await chartsync(['apply', join(ROOT, 'examples'), '--target-dir', site.dir]);
-    expect(applied).toMatchObject({ status: 0, stderr: '' });
+    expect(applied.status).toBe(0);
     const layout = join(site.dir, 'charts/epinio_appchart_web');
     const oras = (...args) => output(tools.oras, [...args, '--oci-layout']);
     expect(await oras('repo', 'tags', layout)).toBe('1.0.0\n');

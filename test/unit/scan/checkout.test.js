@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { plan } from '../../../src/reconcile.ts';
 import { ownerOf } from '../../../src/scan/origin.ts';
 import { tempDir, testRuntime } from '../../support/index.js';
-import { actionsOf, changeOf, OWNER, smallChart, syncedRepo } from '../../support/repository.js';
+import { actionsOf, changeOf, OWNER, smallChart, specText, syncedRepo } from '../../support/repository.js';
 import { directorySite, fileStates } from '../../support/sites.js';
 
 test.each([
@@ -99,4 +99,31 @@ test('a changed template is named, and a changed library is named for each of it
     ['blocked', 'the dependency common'],
     ['blocked', 'templates/note.yaml'],
   ]);
+});
+
+test('what a sparse checkout leaves out is neither pruned nor replaced', async () => {
+  const spec = specText('web', { values: { a: '1' } }, { annotations: { 'chartsync/chart': '../charts/web' } });
+  const files = { ...smallChart('web'), ...smallChart('other'), 'specs/web.yaml': spec };
+  const repo = await syncedRepo(files, (await directorySite()).options);
+  await repo.apply();
+  await repo.git('sparse-checkout', 'set', 'charts/web');
+  expect((await repo.plan({ prune: true })).changes).toMatchObject([
+    {
+      name: 'web',
+      action: 'blocked',
+      reasons: [expect.stringContaining('specs/web.yaml, which this run does not scan')],
+    },
+  ]);
+});
+
+test('the charts of a submodule are pruned when it is removed, and not while it is only unfetched', async () => {
+  const vendor = await syncedRepo(smallChart('theirs'));
+  const repo = await syncedRepo(smallChart('web'), (await directorySite()).options);
+  await repo.git('-c', 'protocol.file.allow=always', 'submodule', 'add', '--quiet', vendor.dir, 'vendor');
+  await repo.commit();
+  expect(actionsOf(await repo.apply())).toEqual({ theirs: 'create', web: 'create' });
+  await repo.git('submodule', 'deinit', '--quiet', 'vendor');
+  expect(actionsOf(await repo.plan({ prune: true }))).toEqual({ web: 'unchanged' });
+  await repo.git('rm', '--quiet', 'vendor');
+  expect(actionsOf(await repo.plan({ prune: true }))).toEqual({ web: 'unchanged', theirs: 'delete' });
 });
