@@ -10,7 +10,7 @@ type Rule = (before: Data, after: Data) => string[];
 const UNITS = 'kMGTPE';
 
 /** A quantity such as `1.5Gi`, in bytes. */
-export function bytesOf(quantity: unknown): number {
+function bytesOf(quantity: unknown): number {
   const [, amount, unit = '', binary] = /^(.*?)(?:([kKMGTPE])(i)?)?$/.exec(String(quantity ?? 0)) ?? [];
   const power = unit ? UNITS.indexOf(unit.replace('K', 'k')) + 1 : 0;
   return Number(amount) * (binary ? 1024 : 1000) ** power;
