@@ -20,7 +20,7 @@ function repositoryAt(version, port) {
     cpSync(join(EXAMPLES, 'web'), join(dir, name), { recursive: true });
     cpSync(join(EXAMPLES, 'app-common'), join(dir, name, 'charts/app-common'), { recursive: true });
     writeTree(join(dir, name), {
-      'Chart.yaml': `apiVersion: v2\nname: ${name}\nversion: ${version}\n`,
+      'Chart.yaml': `apiVersion: v2\nname: ${name}\nversion: ${version}\ndependencies:\n  - {name: app-common, version: 1.x}\n`,
       'values.yaml': example('values.yaml').replace('port: 8080', `port: ${port}`),
       'appchart.yaml': example('appchart.yaml').replace('name: web', `name: ${name}`),
       'appchart-spread.yaml': null,
