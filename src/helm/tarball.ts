@@ -1,7 +1,7 @@
 // Files to and from a gzipped tar. The tar library is loaded on first use, since most plans need no archive.
 import { posix } from 'node:path';
-import { pipeline } from 'node:stream/promises';
-import { createGunzip, createGzip } from 'node:zlib';
+import { promisify } from 'node:util';
+import { createGunzip, gzip, gzipSync } from 'node:zlib';
 import type { ReadEntry } from 'tar/read-entry';
 import { messageOf, UserError } from '../model/problem.ts';
 import { pathFault, withoutBom } from './content.ts';
@@ -14,12 +14,9 @@ const ENTRY_OVERHEAD = 8 * BLOCK;
 const ARCHIVE_OVERHEAD = 1024 * 1024;
 const GZIP_SYSTEM = { offset: 9, unknown: 255 };
 
-async function* tarChunks(files: Iterable<[string, Buffer]>): AsyncGenerator<Buffer> {
+export async function writeTarball(files: readonly [string, Buffer][]): Promise<Buffer> {
   const [{ Header }, { Pax }] = await Promise.all([import('tar/header'), import('tar/pax')]);
-  // Each write to zlib is a trip to another thread, so small pieces travel together.
-  let pieces: Buffer[] = [];
-  let size = 0;
-  for (const [path, bytes] of files) {
+  const entries = files.flatMap(([path, bytes]) => {
     const block = Buffer.alloc(BLOCK);
     const header = new Header({
       path,
@@ -30,26 +27,12 @@ async function* tarChunks(files: Iterable<[string, Buffer]>): AsyncGenerator<Buf
       gid: 0,
       mtime: new Date(0),
     });
-    if (header.encode(block)) pieces.push(new Pax({ path }).encode());
-    pieces.push(block);
-    size += BLOCK + bytes.length;
-    if (size < CHUNK_BYTES) pieces.push(bytes);
-    else {
-      yield* [Buffer.concat(pieces), bytes];
-      pieces = [];
-      size = 0;
-    }
-    pieces.push(Buffer.alloc(-bytes.length & (BLOCK - 1)));
-  }
-  yield Buffer.concat([...pieces, Buffer.alloc(2 * BLOCK)]);
-}
-
-export async function writeTarball(files: Iterable<[string, Buffer]>): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  await pipeline(tarChunks(files), createGzip({ chunkSize: CHUNK_BYTES }), async (gzip: AsyncIterable<Buffer>) => {
-    for await (const chunk of gzip) chunks.push(chunk);
+    const longPath = header.encode(block) ? [new Pax({ path }).encode()] : [];
+    return [...longPath, block, bytes, Buffer.alloc(-bytes.length & (BLOCK - 1))];
   });
-  const archive = Buffer.concat(chunks);
+  const tar = Buffer.concat([...entries, Buffer.alloc(2 * BLOCK)]);
+  // For a small chart, the trip to another thread costs more than the work.
+  const archive = tar.length < CHUNK_BYTES ? gzipSync(tar) : await promisify(gzip)(tar, { chunkSize: CHUNK_BYTES });
   archive[GZIP_SYSTEM.offset] = GZIP_SYSTEM.unknown;
   return archive;
 }

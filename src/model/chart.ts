@@ -25,7 +25,7 @@ export interface Chart {
   files: ReadonlyMap<string, Buffer>;
 }
 
-/** A chart folder of the repository. Its bytes are read on demand, so that memory does not grow with the repository. */
+/** A chart folder of the repository. Its bytes may be read on demand, so that memory does not grow with the repository. */
 export interface SourceChart {
   /** Relative to the repository's root; `.` for the root itself. */
   directory: string;
@@ -33,7 +33,7 @@ export interface SourceChart {
   digest: string;
   /** The size of its files, in bytes. */
   size: number;
-  /** Fails if the folder no longer has the digest that was planned. */
+  /** Gives the content that was planned, or fails. */
   load(): Promise<Chart>;
 }
 

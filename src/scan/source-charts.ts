@@ -12,6 +12,9 @@ import { type Repository, sourcePath } from './repository.ts';
 /** A tar header, and the padding of the file's last block. */
 const TAR_BYTES_PER_FILE = 1024;
 
+/** Charts stay in memory up to this much in all. The rest are read again when they are needed. */
+const KEPT_BYTES = 16 * 1024 * 1024;
+
 export interface ChartReader {
   /** Cheap, and false for a chart that cannot be read, so that `read` reports why. */
   isLibrary(folder: string): boolean;
@@ -24,6 +27,7 @@ export function createChartReader(
   remote: Pick<RemoteCharts, 'dependency'>,
 ): ChartReader {
   const loader = createChartLoader({ root, boundary, omit: (path) => omitted.has(path), remote });
+  let keptBytes = 0;
   return {
     isLibrary(folder) {
       try {
@@ -40,17 +44,17 @@ export function createChartReader(
       try {
         const { chart, warnings } = await loader.load(folder);
         const size = [...chart.files.values()].reduce((sum, bytes) => sum + bytes.length, 0);
-        const mayBeTooLarge = size + chart.files.size * TAR_BYTES_PER_FILE > MAX_ARCHIVE_BYTES * 0.99;
-        const packed = mayBeTooLarge ? (await packChart(chart)).length : 0;
+        const tarSize = size + chart.files.size * TAR_BYTES_PER_FILE;
+        const packed = tarSize > MAX_ARCHIVE_BYTES * 0.99 ? (await packChart(chart)).length : 0;
         if (packed > MAX_ARCHIVE_BYTES) {
           const message = `the archive is ${(packed / 2 ** 20).toFixed(1)} MiB, and Epinio takes 32 MiB at most; list large files in .helmignore`;
           return { problems: [...warnings, error('chart-size', message, place)] };
         }
         const digest = chartDigest(chart);
-        return {
-          chart: { directory, metadata: chart.metadata, digest, size, load: () => reload(folder, digest) },
-          problems: warnings,
-        };
+        const kept = keptBytes + tarSize <= KEPT_BYTES ? chart : undefined;
+        if (kept) keptBytes += tarSize;
+        const load = async () => kept ?? reload(folder, digest);
+        return { chart: { directory, metadata: chart.metadata, digest, size, load }, problems: warnings };
       } catch (thrown) {
         return { problems: problemsOf(thrown, 'chart', place) };
       }
