@@ -11,7 +11,7 @@ export interface Neighbour {
   metadata: ChartMetadata;
 }
 
-/** The repository's other charts, to suggest one when a download fails. Follows no link. */
+/** The repository's other charts, to suggest one that a host lacks. Follows no link. */
 export function findNeighbours(boundary: string): Neighbour[] {
   const found: Neighbour[] = [];
   const queue = [boundary];

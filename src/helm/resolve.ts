@@ -4,6 +4,7 @@ import { relative, sep } from 'node:path';
 import pLimit from 'p-limit';
 import type { Chart, ChartDependency } from '../model/chart.ts';
 import { error, messageOf, type Place, type Problem, ProblemError, UserError, warning } from '../model/problem.ts';
+import { MissingError } from '../remote/errors.ts';
 import { dependencyAdvice } from './advice.ts';
 import {
   accepts,
@@ -124,7 +125,7 @@ async function fromRemote(step: Step, dependency: ChartDependency, index: number
   if (archived) return verified(dependency, archived.chart, `in ${archived.file}`);
   assertDownloadable(download);
   const chart = await step.sources.download(download).catch((thrown) => {
-    throw thrown instanceof UserError ? new UserError(thrown.message + suggestNeighbour(step, download)) : thrown;
+    throw thrown instanceof MissingError ? new UserError(thrown.message + suggestNeighbour(step, download)) : thrown;
   });
   if (exactVersion(download) === undefined) {
     const message = `dependency ${download.name}: "${download.version}" is a range that no Chart.lock pins, so this chart changes when a version after ${chart.metadata.version} is published; commit the Chart.lock that "helm dependency update" writes, or give an exact version`;

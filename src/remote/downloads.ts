@@ -6,7 +6,7 @@ import type { Runtime } from '../model/runtime.ts';
 import { sha256Digest } from '../oci/manifest.ts';
 import type { Options } from '../options/table.ts';
 import { openCache } from './cache.ts';
-import { AccessError } from './errors.ts';
+import { AccessError, MissingError } from './errors.ts';
 import { downloadArchive } from './helm-repository.ts';
 import { createMemo } from './memo.ts';
 import type { Dependency, Download, RemoteCharts } from './remote-charts.ts';
@@ -53,10 +53,9 @@ function openDependencies(runtime: Runtime, options: Options): Pick<RemoteCharts
       return resolveOnce([repository, name, version], () => resolve({ repository, name, version })).catch((thrown) => {
         if (!(thrown instanceof AccessError)) throw thrown;
         // Many registries refuse a chart that does not exist, as they do a private one.
-        const advice = repository.startsWith('oci:')
-          ? 'check that it is there, or use helm registry login'
-          : 'give the login with helm repo add --username';
-        throw new UserError(`${thrown.message}; ${advice}`);
+        throw repository.startsWith('oci:')
+          ? new MissingError(`${thrown.message}; check that it is there, or use helm registry login`)
+          : new UserError(`${thrown.message}; give the login with helm repo add --username`);
       });
     },
     close: sources.close,

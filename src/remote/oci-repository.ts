@@ -6,7 +6,7 @@ import { joinPath, pathFault, tagFault } from '../oci/reference.ts';
 import { RefusalError } from '../oci/refusal.ts';
 import { Repository } from '../oci/repository.ts';
 import type { Session } from '../oci/session.ts';
-import { AccessError } from './errors.ts';
+import { AccessError, MissingError } from './errors.ts';
 import { createMemo } from './memo.ts';
 import { type Release, type Source, versionNotFound } from './source.ts';
 
@@ -36,7 +36,7 @@ export function ociRepository(session: Session, basePath: string): Source {
     const tag = tagOf(version);
     const manifest = tagFault(tag) ? undefined : await fetchOnce([name, tag], () => repository.manifest(tag));
     if (!manifest) {
-      throw new UserError(`${place} has no version ${version} of ${name}; check both, or publish it first`);
+      throw new MissingError(`${place} has no version ${version} of ${name}; check both, or publish it first`);
     }
     const reference = `oci://${repository.name}:${tag}`;
     const { layerDigest } = parseManifest(manifest);

@@ -1,5 +1,5 @@
 import { highestMatch } from '../helm/version-range.ts';
-import { UserError } from '../model/problem.ts';
+import { MissingError } from './errors.ts';
 
 /** One version of a chart on a host. */
 export interface Release {
@@ -17,11 +17,11 @@ export interface Source {
   find(name: string, version: string): Promise<Release>;
 }
 
-export function versionNotFound(place: string, name: string, wanted: string, versions: string[]): UserError {
+export function versionNotFound(place: string, name: string, wanted: string, versions: string[]): MissingError {
   if (versions.length === 0) {
-    return new UserError(`${place} has no chart ${name}; check the name and the repository`);
+    return new MissingError(`${place} has no chart ${name}; check the name and the repository`);
   }
   const newest = highestMatch(versions, '*') ?? highestMatch(versions, '>=0.0.0-0');
   const advice = newest ? `its newest is ${newest}` : 'it has none that Helm can choose';
-  return new UserError(`${place} has no version ${wanted} of ${name}; ${advice}`);
+  return new MissingError(`${place} has no version ${wanted} of ${name}; ${advice}`);
 }

@@ -5,6 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { chartDigest } from '../../../src/helm/digest.ts';
 import { highestMatch } from '../../../src/helm/version-range.ts';
 import { UserError } from '../../../src/model/problem.ts';
+import { MissingError } from '../../../src/remote/errors.ts';
 import { chartFolder, load, loadClean, loaderOf, local, repositoryOf, tgzOf } from '../../support/helm-charts.js';
 
 const URL = 'https://charts.example.com';
@@ -16,7 +17,7 @@ function hostOf(...versions) {
   async function dependency({ name, version: wanted, repository }) {
     asked.push(`${repository} ${name} ${wanted}`);
     const version = highestMatch(versions, wanted);
-    if (!version) throw new UserError(`${repository} has no version ${wanted} of ${name}`);
+    if (!version) throw new MissingError(`${repository} has no version ${wanted} of ${name}`);
     return { version, archive: tgzOf(name, { version }) };
   }
   return { asked, dependency };
@@ -125,6 +126,14 @@ test('a version that a sibling folder has and the registry does not yet suggests
   );
   expect((await load(root, 'web', hostOf('1.0.0'))).problems).toEqual([
     'error web/Chart.yaml:5: dependency common: oci://registry.example.com/charts has no version 1.1.0 of common. common has common 1.1.0, but chartsync does not publish it there; to use that folder, write "repository: file://../common"',
+  ]);
+});
+
+test('a host that does not answer suggests nothing of the kind', async () => {
+  const root = repositoryOf(web(db('1.0.0')), chartFolder('db', { version: '1.0.0' }));
+  const host = { dependency: () => Promise.reject(new UserError('the connection was refused')) };
+  expect((await load(root, 'web', host)).problems).toEqual([
+    'error web/Chart.yaml:5: dependency db: the connection was refused',
   ]);
 });
 
