@@ -20,7 +20,7 @@ function filePart(file: FileChange, limits: Limits): string {
 }
 
 function groupPart(group: ImpactGroup, limits: Limits): string {
-  const isSame = !group.diff && group.breaking.length === 0;
+  const isSame = !group.diff && group.breaking.length + group.notes.length === 0;
   return paragraphs(
     `For ${names(group.apps, limits.entries)}:${isSame ? ' the same objects as now' : ''}`,
     [

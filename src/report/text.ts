@@ -75,7 +75,10 @@ function fileLines({ path, edit, diff, note }: FileChange): Line[] {
 
 function impactLines({ groups, notCompared }: Impact): Line[] {
   const lines = groups.flatMap(({ apps, diff, breaking, notes }) => [
-    { text: `effect on ${some(apps)}:${diff || breaking.length > 0 ? '' : ' none'}`, style: 'bold' as const },
+    {
+      text: `effect on ${some(apps)}:${diff || breaking.length + notes.length > 0 ? '' : ' none'}`,
+      style: 'bold' as const,
+    },
     ...indent([
       ...breaking.flatMap((cause) => paragraph(`breaking: ${cause}`, 'red')),
       ...notes.flatMap((note) => paragraph(`note: ${note}`, 'yellow')),
