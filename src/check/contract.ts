@@ -18,6 +18,7 @@ import { checkRoutes } from './rules/routes.ts';
 import { checkSettingsText, type SettingUse, settingUse, undeclared, unread } from './rules/settings.ts';
 import { checkSpread } from './rules/spread.ts';
 import { probe, probesFor, type Scenario, scenariosFor } from './scenarios.ts';
+import { externalSchemas } from './schemas.ts';
 import { oneLine, vocabularyOf } from './vocabulary.ts';
 import { mainWorkload } from './workload.ts';
 
@@ -53,17 +54,16 @@ async function checkRendered(helm: Helm, spec: AppChartSpec, chart: Chart, use: 
   };
   const failures = new Set<string>();
 
-  function judge({ title, release }: Scenario, rules: Rule[], onFailure: (failure: Failure) => RuleId | undefined) {
+  function judge({ title, release }: Scenario, rules: Rule[], onFailure: (failure: Failure) => RuleId) {
     const { objects, failure } = results.get(release) ?? {};
     if (objects) {
       const subject = { release, objects, main: mainWorkload(objects, release.epinio.imageURL), quote };
       return rules.flatMap((rule) => [...rule(subject)]);
     }
-    const rule = failure && onFailure(failure);
     const place = `${failure?.source}:${failure?.line}`;
-    if (!failure || !rule || failures.has(place)) return [];
+    if (!failure || failures.has(place)) return [];
     failures.add(place);
-    return [failed(rule, `the chart does not render ${title}`, failure)];
+    return [failed(onFailure(failure), `the chart does not render ${title}`, failure)];
   }
 
   const findings = Object.values(scenarios).flatMap((scenario) =>
@@ -73,8 +73,8 @@ async function checkRendered(helm: Helm, spec: AppChartSpec, chart: Chart, use: 
   if (!baseline) return findings;
 
   for (const { isGuess, ...scenario } of probes) {
-    const onFailure = ({ kind }: Failure) => (isGuess ? undefined : kind === 'refused' ? 'setting-refused' : 'render');
-    for (const found of judge(scenario, isGuess ? [] : ALWAYS, onFailure)) {
+    if (isGuess) continue;
+    for (const found of judge(scenario, ALWAYS, ({ kind }) => (kind === 'refused' ? 'setting-refused' : 'render'))) {
       const isKnown = findings.some(
         ({ message, source }) => source === found.source && message.endsWith(found.message),
       );
@@ -91,6 +91,11 @@ async function checkRendered(helm: Helm, spec: AppChartSpec, chart: Chart, use: 
     ...settings.filter(({ name, probes }) => !isNamed(name) && !probes.some(hasEffect)).map(({ name }) => unread(name)),
     ...suspects.filter(hasEffect).map(({ name, action }) => undeclared(name, action)),
   ];
+}
+
+function unchecked(source: string): Finding {
+  const message = 'values were not checked against this schema, as it refers to a URL or a file; copy that into it';
+  return { rule: 'schema-external', source, message };
 }
 
 function problemOf(found: Finding, declared: DeclaredAppChart, chart: Chart): Problem {
@@ -112,7 +117,7 @@ function problemOf(found: Finding, declared: DeclaredAppChart, chart: Chart): Pr
 export async function checkChart(helm: Helm | undefined, declared: DeclaredAppChart, chart: Chart): Promise<Problem[]> {
   const use = settingUse(chart);
   const findings = helm
-    ? await checkRendered(helm, declared.spec, chart, use)
+    ? [...(await checkRendered(helm, declared.spec, chart, use)), ...externalSchemas(chart).map(unchecked)]
     : [...checkSettingsText(use, Object.keys(declared.spec.settings))];
   const problems = findings
     .filter(({ rule }) => !declared.skippedRules.includes(rule))

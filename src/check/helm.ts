@@ -9,6 +9,7 @@ import type { Chart } from '../model/chart.ts';
 import { UserError } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { Options } from '../options/table.ts';
+import { withoutExternalSchemas } from './schemas.ts';
 
 const MAX_OUTPUT_MIB = 32;
 
@@ -119,7 +120,7 @@ export async function findHelm(
       limit(async () => {
         // An archive, as Epinio has it: Helm would apply .helmignore to a folder once more.
         const archive = `${randomUUID()}.tgz`;
-        writeFileSync(join(scratch, archive), await packChart(chart));
+        writeFileSync(join(scratch, archive), await packChart(withoutExternalSchemas(chart)));
         try {
           return await run([...args, archive, '--values', '-'], asYaml(values));
         } finally {

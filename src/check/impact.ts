@@ -7,19 +7,23 @@ import type { Impact, ImpactGroup } from '../model/plan.ts';
 import { byText, groupBy } from '../model/records.ts';
 import { some } from '../model/wording.ts';
 import type { Helm } from './helm.ts';
-import { breakages, refusals } from './impact/breaking.ts';
+import { breakages, contestedKeys, refusals } from './impact/breaking.ts';
 import { type Deploy, deployOf, neutralDeploy, renderDeploys, type Side } from './impact/deploys.ts';
 import { diffObjects } from './impact/diff.ts';
 import { type Disguise, disguiser } from './impact/disguise.ts';
 import { notesOn } from './impact/notes.ts';
 import { pairUp } from './impact/pairs.ts';
 import { type Reuse, reuseOf } from './impact/reuse.ts';
+import { foldVersionLabels } from './impact/version-labels.ts';
+import type { Release } from './release.ts';
 import type { Failure } from './render/failure.ts';
 import type { Steady } from './render/steady.ts';
+import { externalSchemas } from './schemas.ts';
 import { actionsOf } from './templates.ts';
 
 export interface ChartChange {
-  before: Side;
+  /** A text says why the old chart cannot be had. The new one still has to render. */
+  before: Side | string;
   after: Side;
   apps: readonly App[];
   epinioVersion?: string;
@@ -28,13 +32,20 @@ export interface ChartChange {
 
 /** `reused` is the new chart with the old release's values, where those make a difference. */
 interface Stages<T> {
-  before: T;
+  before: T | string;
   after: T;
   reused?: T;
 }
 
+/** What holds for all apps of a chart. */
+interface Shared {
+  reuse: Reuse | undefined;
+  contested: ReadonlySet<string>;
+}
+
 type Effect = Omit<ImpactGroup, 'apps'>;
 
+const FAILS = 'the chart does not render';
 const REUSED = "with the old release's values, which Epinio reuses";
 const MAYBE_REUSED = `with the old release's values, which Epinio before ${FIRST_WITH_PUSH} reuses`;
 
@@ -49,32 +60,33 @@ function failedRender(failure: Failure, fact: string, disguise: Disguise): Effec
 }
 
 /** A text says why the app could not be compared. */
-function effectOn(deploy: Deploy, results: Stages<Steady>, reuse: Reuse | undefined, disguise: Disguise) {
+function effectOn(release: Release, results: Stages<Steady>, { reuse, contested }: Shared, disguise: Disguise) {
   const { before, after, reused } = results;
+  if (typeof before === 'string') return after.failure ? failedRender(after.failure, FAILS, disguise) : before;
   if (before.failure) return `the old chart does not render: ${describe(before.failure, disguise.show)}`;
-  if (after.failure) return failedRender(after.failure, 'the chart does not render', disguise);
+  if (after.failure) return failedRender(after.failure, FAILS, disguise);
   const next = reused && reuse?.isCertain ? reused : after;
-  if (next.failure) return failedRender(next.failure, `the chart does not render ${REUSED}`, disguise);
+  if (next.failure) return failedRender(next.failure, `${FAILS} ${REUSED}`, disguise);
 
-  const { release } = deploy;
   const pairs = pairUp(before.steady, next.steady, release.namespace);
-  const notes = notesOn(pairs, disguise);
+  const shown = foldVersionLabels(pairs);
+  const notes = [...notesOn(pairs, disguise), ...shown.notes];
   if (reused?.failure) {
-    notes.push(`the chart does not render ${MAYBE_REUSED}: ${describe(reused.failure, disguise.show)}`);
+    notes.push(`${FAILS} ${MAYBE_REUSED}: ${describe(reused.failure, disguise.show)}`);
   } else if (reused && !isDeepStrictEqual(reused.steady, after.steady)) {
     const how = reuse?.isCertain ? REUSED : MAYBE_REUSED;
     notes.push(`${how}, new defaults and removed values do not reach an app that is deployed already`);
   }
   const breaking = [
-    ...breakages(pairs, release, disguise),
+    ...breakages(pairs, release, contested, disguise),
     ...refusals(before.objects, next.objects, release, disguise),
   ];
-  return { diff: diffObjects(pairs, disguise), breaking: [...new Set(breaking)], notes: [...new Set(notes)] };
+  return { diff: diffObjects(shown.pairs, disguise), breaking: [...new Set(breaking)], notes: [...new Set(notes)] };
 }
 
 function deploysOf(app: App, { before, after }: ChartChange, reuse: Reuse | undefined): Stages<Deploy> | undefined {
-  const [old, current] = [deployOf(app, before), deployOf(app, after)];
-  return old && current && { before: old, after: current, reused: reuse && deployOf(app, reuse) };
+  const [old, current] = [typeof before === 'string' ? before : deployOf(app, before), deployOf(app, after)];
+  return old && current ? { before: old, after: current, reused: reuse && deployOf(app, reuse) } : undefined;
 }
 
 function looksUp(chart: Chart): boolean {
@@ -96,29 +108,39 @@ function summarize(outcomes: readonly { id: string; effect: Effect | string }[],
 
 export async function assessImpact(helm: Helm, change: ChartChange): Promise<Impact> {
   const { before, after, showValues } = change;
-  const reuse = reuseOf(before, after, change.epinioVersion);
+  const sides = typeof before === 'string' ? [after] : [before, after];
+  const reuse = typeof before === 'string' ? undefined : reuseOf(before, after, change.epinioVersion);
   const apps = change.apps.toSorted(byText(appId)).map((app) => ({ app, deploys: deploysOf(app, change, reuse) }));
-  const secretsOf = (app: App) => [before.spec.values, after.spec.values, app.settings].flatMap(Object.values<string>);
+  const secretsOf = (app: App) =>
+    [...sides.map(({ spec }) => spec.values), app.settings].flatMap(Object.values<string>);
 
   const hasSecrets = apps.some(({ app }) => secretsOf(app).length > 0);
-  const neutral = hasSecrets ? [...new Set([before.chart, after.chart])].map(neutralDeploy) : [];
-  const wanted = apps.flatMap(({ deploys }) => (deploys ? [deploys.before, deploys.after, deploys.reused ?? []] : []));
-  const resultOf = await renderDeploys(helm, [...wanted.flat(), ...neutral]);
-  const disguiseFor = disguiser(
-    [before, after],
-    neutral.flatMap((deploy) => resultOf(deploy).steady ?? []),
-    showValues,
-  );
+  const neutral = hasSecrets ? [...new Set(sides.map(({ chart }) => chart))].map(neutralDeploy) : [];
+  const wanted = apps
+    .flatMap(({ deploys }) => [deploys?.before, deploys?.after, deploys?.reused])
+    .filter((deploy) => typeof deploy === 'object');
+  const resultOf = await renderDeploys(helm, [...wanted, ...neutral]);
+  const objectsOf = (deploy: Deploy | undefined) => (deploy && resultOf(deploy).steady) ?? [];
+  const disguiseFor = disguiser(sides, neutral.flatMap(objectsOf), showValues);
 
+  const isLookingUp = looksUp(after.chart);
+  const owners = apps.map(({ app, deploys }) => ({ namespace: app.namespace, objects: objectsOf(deploys?.after) }));
+  // With lookup, a chart can leave out an object that another app has made.
+  const shared = { reuse, contested: contestedKeys(isLookingUp ? [] : owners) };
   const outcomes = apps.map(({ app, deploys }) => {
     if (!deploys) return { id: appId(app), effect: 'Epinio refuses a setting' };
     const results = {
-      before: resultOf(deploys.before),
+      before: typeof deploys.before === 'string' ? deploys.before : resultOf(deploys.before),
       after: resultOf(deploys.after),
       reused: deploys.reused && resultOf(deploys.reused),
     };
-    const disguise = disguiseFor(deploys.after.release, secretsOf(app));
-    return { id: appId(app), effect: effectOn(deploys.after, results, reuse, disguise) };
+    const { release } = deploys.after;
+    return { id: appId(app), effect: effectOn(release, results, shared, disguiseFor(release, secretsOf(app))) };
   });
-  return summarize(outcomes, looksUp(after.chart) ? ['the chart calls lookup, which finds nothing in a plan'] : []);
+  return summarize(outcomes, [
+    ...(isLookingUp ? ['the chart calls lookup, which finds nothing in a plan'] : []),
+    ...externalSchemas(after.chart).map(
+      (path) => `values were not checked against ${path}, which refers to a URL or a file`,
+    ),
+  ]);
 }

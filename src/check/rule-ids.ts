@@ -2,6 +2,7 @@
 export const SEVERITIES = {
   render: 'error',
   lint: 'error',
+  'schema-external': 'warning',
   'object-invalid': 'error',
   'object-duplicate': 'error',
   'api-version': 'warning',

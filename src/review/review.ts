@@ -40,17 +40,10 @@ async function prepareImpact(
   if (!helm) return notCompared(options.noRender ? '--no-render is on' : 'there is no helm on PATH');
   const after = await next();
   if (typeof after === 'string') return notCompared(`the new chart is out of reach: ${after}`);
-  const before = sameChart ? after : await sources.at(live.spec);
-  if (typeof before === 'string') return notCompared(`the old chart is out of reach: ${before}`);
+  const old = sameChart ? after : await sources.at(live.spec);
+  const before = typeof old === 'string' ? `the old chart is out of reach: ${old}` : { chart: old, spec: live.spec };
   const { showValues } = options;
-  return () =>
-    assessImpact(helm, {
-      before: { chart: before, spec: live.spec },
-      after: { chart: after, spec },
-      apps,
-      epinioVersion,
-      showValues,
-    });
+  return () => assessImpact(helm, { before, after: { chart: after, spec }, apps, epinioVersion, showValues });
 }
 
 async function answer(reviewer: Reviewer, inquiry: Inquiry): Promise<Review> {

@@ -9,6 +9,7 @@ const pod = (image = 'a', more = {}) => ({ containers: [{ name: 'main', image, .
 const template = (image, spec) => ({ metadata: { labels: { a: 'a', b: 'b' } }, spec: { ...pod(image), ...spec } });
 const CONTROLLER = { selector: { matchLabels: { a: 'a' } }, template: template() };
 const SELECTOR = { selector: { matchLabels: { a: 'a', b: 'b' } } };
+const resources = (requests, limits) => ({ template: template('a', pod('a', { resources: { requests, limits } })) });
 const size = (storage) => ({ resources: { requests: { storage } } });
 const CLAIM = { accessModes: ['ReadWriteOnce'], ...size('1Gi') };
 const claims = (spec, labels) => ({
@@ -33,6 +34,7 @@ const BALANCED = { type: 'LoadBalancer', loadBalancerClass: 'example.com/a' };
 // biome-ignore format: a table
 const REFUSED = {
   'deployment-selector': [deployment(), deployment(SELECTOR)],
+  'deployment-over-limit': [deployment(), deployment(resources({ memory: '1Gi' }, { memory: '1G' }))],
   'daemonset-selector': [daemonSet(), daemonSet(SELECTOR)],
   'statefulset-selector': [statefulSet(), statefulSet(SELECTOR)],
   'statefulset-service': [statefulSet(), statefulSet({ serviceName: 'b' })],
@@ -61,6 +63,7 @@ const REFUSED = {
 const ACCEPTED = {
   'deployment-template': [deployment(), deployment({ replicas: 2, template: template('b') })],
   'deployment-empty-expressions': [deployment(), deployment({ selector: { ...CONTROLLER.selector, matchExpressions: [] } })],
+  'deployment-at-limit': [deployment(), deployment(resources({ cpu: '700m', memory: '1Gi', 'ephemeral-storage': '1e3' }, { cpu: 0.7, memory: '1024Mi', 'ephemeral-storage': '1k' }))],
   'deployment-strategy': [deployment(), deployment({ strategy: { type: 'Recreate' } })],
   'statefulset-template': [statefulSet(), statefulSet({ template: template('b'), minReadySeconds: 5, revisionHistoryLimit: 3 })],
   'statefulset-defaults': [statefulSet(), statefulSet({ podManagementPolicy: 'OrderedReady', ...claims({ volumeMode: 'Filesystem', ...size('1024Mi') }) })],

@@ -18,6 +18,7 @@ metadata: { name: admin }
 roleRef: { kind: ClusterRole, name: cluster-admin }
 subjects: [{ kind: ServiceAccount, name: {{ .Release.Namespace }} }]`;
 const CLAIM = 'apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: { name: data }\nspec: {}';
+const RELABELLED = 'version labels change (helm.sh/chart), which replaces the Pods';
 const STATEFUL = ['kind: Deployment', 'kind: StatefulSet'];
 const WITH_CLAIMS = [...STATEFUL, '  template:', '  volumeClaimTemplates: [{ metadata: { name: data } }]\n  template:'];
 
@@ -44,23 +45,60 @@ needs('helm3', 'helm4')('the effect on apps', () => {
         app('queue', { routes: [] }),
       ];
       const edits = { ...NEXT_VERSION, [INGRESS]: ['- host: {{ quote .domain }}', '- host: www.{{ .domain }}'] };
-      const version = `@@ Deployment (templates/deployment.yaml) @@
- spec:
-   template:
-     metadata:
-       labels:
--        helm.sh/chart: good-1.0.0
-+        helm.sh/chart: good-1.1.0`;
       const host =
         '@@ Ingress (templates/ingress.yaml) @@\n spec:\n   rules:\n-    - host: <domain>\n+    - host: www.<domain>';
       expect((await impact(edits, { apps })).groups).toEqual([
         {
           apps: ['team-b/a-blog-with-a-rather-long.name', 'workspace/app-1', 'workspace/shop'],
-          diff: `${version}\n${host}`,
+          diff: host,
           breaking: [],
-          notes: [],
+          notes: [RELABELLED],
         },
-        { apps: ['workspace/queue'], diff: version, breaking: [], notes: [] },
+        { apps: ['workspace/queue'], diff: '', breaking: [], notes: [RELABELLED] },
+      ]);
+    });
+
+    const LABEL = 'helm.sh/chart: "good-{{ .Chart.Version }}"';
+    const jobSpec = `{ template: { metadata: { labels: { ${LABEL} } }, spec: { containers: [{ name: a, image: a }] } } }`;
+    test.for([
+      ['a selector', { [DEPLOYMENT]: ['    matchLabels:\n', `    matchLabels:\n      ${LABEL}\n`] }],
+      ["a Job's template", { [EXTRA]: `apiVersion: batch/v1\nkind: Job\nmetadata: { name: a }\nspec: ${jobSpec}` }],
+      ['a claim template', { [DEPLOYMENT]: [...WITH_CLAIMS, 'name: data', `name: data, labels: { ${LABEL} }`] }],
+    ])('the version label in %s is breaking, and shown there alone', async ([, base]) => {
+      const { diff, breaking } = await only(NEXT_VERSION, { base });
+      expect(breaking).toEqual([expect.stringContaining('is immutable')]);
+      expect(diff.match(/(?<=^\+ +)\S.*/gm)).toEqual(['helm.sh/chart: good-1.1.0']);
+    });
+
+    test('where the old chart cannot be had, the new one still has to render', async () => {
+      const after = side(edited(GOOD, { [EXTRA]: '{{ if .Values.userConfig }}{{ fail "no" }}{{ end }}' }));
+      const apps = [app('blog'), app('shop', { settings: { port: '81' } })];
+      expect(await assessImpact(helm, { before: 'it is gone', after, apps, showValues: false })).toMatchObject({
+        groups: [{ apps: ['workspace/shop'], breaking: ['the chart does not render: no (templates/extra.yaml:1)'] }],
+        notCompared: 'for workspace/blog, it is gone',
+      });
+    });
+
+    test('a new object with a fixed name breaks the apps that share a namespace', async () => {
+      const apps = [app('blog'), app('shop'), app('wiki', { namespace: 'team-b' })];
+      expect((await impact({ [EXTRA]: CONFIG_MAP }, { apps })).groups).toMatchObject([
+        {
+          apps: ['workspace/blog', 'workspace/shop'],
+          breaking: [expect.stringMatching(/^several apps get the ConfigMap/)],
+        },
+        { apps: ['team-b/wiki'], breaking: [] },
+      ]);
+      const guarded = `{{ if not (lookup "v1" "ConfigMap" .Release.Namespace "extra") }}\n${CONFIG_MAP}{{ end }}`;
+      expect((await only({ [EXTRA]: guarded }, { apps })).breaking).toEqual([]);
+    });
+
+    test('a request above its limit breaks just the apps whose settings make it so', async () => {
+      const resources = 'resources: { requests: { cpu: 0.1 }, limits: { cpu: {{ .Values.userConfig.port }}m } }';
+      const base = { [DEPLOYMENT]: ['ports:', `${resources}\n          ports:`] };
+      const apps = [app('blog', { settings: { port: '699' } }), app('shop', { settings: { port: '700' } })];
+      expect((await impact({ [DEPLOYMENT]: ['cpu: 0.1', 'cpu: 0.7'] }, { base, apps })).groups).toMatchObject([
+        { apps: ['workspace/blog'], breaking: [expect.stringContaining('requests more than its limit')] },
+        { apps: ['workspace/shop'], breaking: [] },
       ]);
     });
 
@@ -191,7 +229,10 @@ needs('helm3', 'helm4')('the effect on apps', () => {
         ],
         ['an unknown Epinio and a registry', NEXT_VERSION, { epinioVersion: undefined }, [], []],
       ])('%s', async ([, version, options, breaking, notes]) => {
-        expect(await only({ ...METRICS, ...version }, options)).toMatchObject({ breaking, notes });
+        expect(await only({ ...METRICS, ...version }, options)).toMatchObject({
+          breaking,
+          notes: [...(version === NEXT_VERSION && breaking.length === 0 ? [RELABELLED] : []), ...notes],
+        });
       });
     });
 

@@ -1,10 +1,12 @@
 // Why an app's next deploy would fail, or leave its data behind.
-import { listAt, textAt } from '../data.ts';
+import { groupBy } from '../../model/records.ts';
+import { at, listAt, mapAt, textAt } from '../data.ts';
 import type { Release } from '../release.ts';
 import { type KubeObject, keyOf } from '../render/manifest.ts';
 import { VARIES } from '../render/steady.ts';
+import { amountOf } from '../rules/formats.ts';
 import { checkObjects } from '../rules/objects.ts';
-import { controllerOf } from '../workload.ts';
+import { controllerOf, workloadsOf } from '../workload.ts';
 import type { Disguise } from './disguise.ts';
 import { immutableChanges, requestedBytes } from './immutable.ts';
 import type { Pair } from './pairs.ts';
@@ -48,11 +50,43 @@ function* objectBreakages({ before, after, isUpdate }: Pair, disguise: Disguise)
   }
 }
 
-export function breakages(pairs: readonly Pair[], release: Release, disguise: Disguise): string[] {
-  return [
-    ...controllerBreakages(pairs, release, disguise),
-    ...pairs.flatMap((pair) => [...objectBreakages(pair, disguise)]),
-  ];
+/** No rule of `check`, where a sample of a setting could be to blame. */
+function exceedsLimit(object: KubeObject | undefined): boolean {
+  return workloadsOf(object ? [object] : [])
+    .flatMap(({ containers }) => containers.map((container) => at(container, 'resources')))
+    .some((resources) =>
+      Object.entries(mapAt(resources, 'limits')).some(
+        ([name, limit]) => amountOf(at(resources, 'requests', name)) > amountOf(limit),
+      ),
+    );
+}
+
+/** `contested` holds the keys of the objects that several apps render. */
+export function* breakages(
+  pairs: readonly Pair[],
+  release: Release,
+  contested: ReadonlySet<string>,
+  disguise: Disguise,
+): Iterable<string> {
+  yield* controllerBreakages(pairs, release, disguise);
+  for (const pair of pairs) {
+    yield* objectBreakages(pair, disguise);
+    const { before, after, isUpdate } = pair;
+    if (!after) continue;
+    if (exceedsLimit(after) && !exceedsLimit(before)) {
+      yield `a container of the ${disguise.name(after)} requests more than its limit`;
+    }
+    if (!isUpdate && !after.isHook && after.name !== VARIES && contested.has(keyOf(after, release.namespace))) {
+      yield `several apps get the ${disguise.name(after)} under one name, but Helm lets only one own it`;
+    }
+  }
+}
+
+export function contestedKeys(releases: readonly { namespace: string; objects: readonly KubeObject[] }[]): Set<string> {
+  const keys = releases.flatMap(({ namespace, objects }) => [
+    ...new Set(objects.map((object) => keyOf(object, namespace))),
+  ]);
+  return new Set([...groupBy(keys, (key) => key)].filter(([, owners]) => owners.length > 1).map(([key]) => key));
 }
 
 /** What the API server refuses in the new objects alone, such as a name that is too long for this app. */

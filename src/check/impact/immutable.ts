@@ -3,20 +3,12 @@ import { isDeepStrictEqual } from 'node:util';
 import { isMap } from '../../yaml/parse.ts';
 import { at, type Data, listAt, mapAt, mapValues, textAt } from '../data.ts';
 import type { KubeObject } from '../render/manifest.ts';
+import { amountOf } from '../rules/formats.ts';
 
 /** Gives the fields whose change is refused. */
 type Rule = (before: Data, after: Data) => string[];
 
-const UNITS = 'kMGTPE';
-
-/** A quantity such as `1.5Gi`, in bytes. */
-function bytesOf(quantity: unknown): number {
-  const [, amount, unit = '', binary] = /^(.*?)(?:([kKMGTPE])(i)?)?$/.exec(String(quantity ?? 0)) ?? [];
-  const power = unit ? UNITS.indexOf(unit.replace('K', 'k')) + 1 : 0;
-  return Number(amount) * (binary ? 1024 : 1000) ** power;
-}
-
-export const requestedBytes = (claim: unknown) => bytesOf(at(claim, 'spec', 'resources', 'requests', 'storage'));
+export const requestedBytes = (claim: unknown) => amountOf(at(claim, 'spec', 'resources', 'requests', 'storage'));
 
 /** The API server does not tell null, an empty map or an empty list from an absent field. */
 function pruned(value: unknown): unknown {

@@ -1,8 +1,18 @@
 // What the API server refuses in a Pod template.
-import { at, listAt, textAt } from '../data.ts';
+import { at, listAt, mapAt, textAt } from '../data.ts';
 import type { FieldPath } from '../locate.ts';
 import { containerPath, type Workload } from '../workload.ts';
-import { DNS_LABEL, type Fault, isPort, isText, NOT_A_PORT, NOT_TEXT, type Quote, textFaults } from './formats.ts';
+import {
+  amountOf,
+  DNS_LABEL,
+  type Fault,
+  isPort,
+  isText,
+  NOT_A_PORT,
+  NOT_TEXT,
+  type Quote,
+  textFaults,
+} from './formats.ts';
 
 const PORT_NAME = /^(?=.{1,15}$)(?=.*[a-z])[a-z0-9]+(-[a-z0-9]+)*$/;
 
@@ -29,6 +39,12 @@ function* containerFaults(container: unknown, volumes: ReadonlySet<string>, quot
     if (!isPort(at(port, 'containerPort'))) yield [['ports', index, 'containerPort'], `containerPort ${NOT_A_PORT}`];
     if (!PORT_NAME.test(textAt(port, 'name') || 'none')) {
       yield [['ports', index, 'name'], 'port name is not valid; keep to 15 letters and "-"'];
+    }
+  }
+  for (const key of ['requests', 'limits']) {
+    for (const [name, quantity] of Object.entries(mapAt(container, 'resources', key))) {
+      if (!Number.isNaN(amountOf(quantity))) continue;
+      yield [['resources', key, name], `${key}.${quote(name)} is not a quantity; write something like 512Mi or 100m`];
     }
   }
   for (const [index, mount] of listAt(container, 'volumeMounts').entries()) {

@@ -23,6 +23,12 @@ function pathsFor(ingress: KubeObject, { domain, path }: Route): unknown[] {
     .filter((entry) => path.startsWith(textAt(entry, 'path')) || textAt(entry, 'path').includes(path));
 }
 
+/** A plain path below the route, such as /oauth2, may lead to a Service from elsewhere. */
+function isBelow(entry: unknown, { path }: Route): boolean {
+  const written = textAt(entry, 'path');
+  return /^[\w/.-]+$/.test(written) && !`${path}/`.startsWith(written);
+}
+
 function backendPath(ingress: KubeObject, entry: unknown): FieldPath {
   for (const [index, rule] of listAt(ingress.body, 'spec', 'rules').entries()) {
     const position = listAt(rule, 'http', 'paths').indexOf(entry);
@@ -53,7 +59,9 @@ function backendFault(backend: unknown, objects: readonly KubeObject[]): string 
 
 function* checkIngress(ingress: KubeObject, subject: Subject): Iterable<Finding> {
   const { objects, main, release } = subject;
-  const entries = release.epinio.routes.flatMap((route) => pathsFor(ingress, route));
+  const entries = release.epinio.routes.flatMap((route) =>
+    pathsFor(ingress, route).filter((entry) => !isBelow(entry, route)),
+  );
   for (const entry of main ? entries : []) {
     const fault = backendFault(at(entry, 'backend') ?? at(ingress.body, 'spec', 'defaultBackend'), objects);
     if (fault) yield finding('ingress-backend', ingress, `the Ingress ${fault}`, backendPath(ingress, entry));
