@@ -14,8 +14,8 @@ import {
   type LiveAppChart,
   type Marks,
 } from '../model/appchart.ts';
+import { splitMarkLine } from '../model/mark-line.ts';
 import { pick } from '../model/records.ts';
-import { splitMarkLine } from './mark-line.ts';
 
 const MARKS_FORMAT = '1';
 

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { completeSpec, type LiveAppChart } from '../../model/appchart.ts';
-import { splitMarkLine } from '../mark-line.ts';
+import { splitMarkLine } from '../../model/mark-line.ts';
 import type { ChartReply } from './replies.ts';
 
 /** The API does not show that a Helm release owns an AppChart, so those of Epinio's own release go by their names. */

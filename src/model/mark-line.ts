@@ -1,4 +1,4 @@
-import type { Marks } from '../model/appchart.ts';
+import type { Marks } from './appchart.ts';
 
 // Epinio's API shows no annotations, so there the marks are the last line of the description:
 //   [chartsync v1] owner=git.example.com/acme/charts source="my charts/web" commit=4f2a… digest=v1:sha256:…
