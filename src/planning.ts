@@ -1,5 +1,3 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { type Basis, basisOf } from './apply/basis.ts';
 import type { Operation } from './model/operation.ts';
 import type { Plan } from './model/plan.ts';
@@ -11,6 +9,7 @@ import { observeCharts } from './review/observe.ts';
 import type { Run } from './run.ts';
 import { coverage } from './scan/ignore.ts';
 import { readOrigin } from './scan/origin.ts';
+import { chartsClaimedBy, isUnread } from './scan/recorded-sources.ts';
 import { scan } from './scan/scan.ts';
 
 /** A plan's findings, with the writes behind them. */
@@ -27,7 +26,7 @@ export async function readDesired({
   options,
   remote,
 }: Run): Promise<Desired & { warnings: Problem[] }> {
-  const [origin, { appCharts, problems }] = await Promise.all([
+  const [origin, { appCharts, problems, visited }] = await Promise.all([
     readOrigin(repository, runtime),
     scan(repository, options, remote),
   ]);
@@ -45,7 +44,8 @@ export async function readDesired({
     owner,
     commit,
     covers: (source) => isInScope(source) && !isNotCheckedOut(source),
-    exists: (source) => existsSync(join(repository.root, source)) || isNotCheckedOut(source),
+    isUnread: (source) => isNotCheckedOut(source) || isUnread(repository, visited, source),
+    chartsClaimedBy: (source) => chartsClaimedBy(repository, source),
     warnings: problems,
   };
 }

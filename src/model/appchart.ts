@@ -72,6 +72,10 @@ export interface DeclaredAppChart extends AppChart {
   skippedRules: string[];
 }
 
+export function hasNoSpec({ source, chart }: DeclaredAppChart): boolean {
+  return source === chart?.directory;
+}
+
 export interface App {
   namespace: string;
   name: string;

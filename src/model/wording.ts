@@ -24,12 +24,19 @@ function distance(a: string, b: string): number {
   return row.at(-1) ?? 0;
 }
 
+const MAX_SLIPS = 2;
+
+function slips(word: string, known: string): number {
+  const bare = (text: string) => text.slice(0, 64).toLowerCase().replace(/[-_ ]/g, '');
+  return distance(bare(word), bare(known));
+}
+
+export function isSlipOf(word: string, known: string): boolean {
+  return slips(word, known) <= MAX_SLIPS;
+}
+
 /** The next step after a word that is not one of `known`. */
 export function suggest(word: string, known: readonly string[]): string {
-  const bare = (text: string) => text.slice(0, 64).toLowerCase().replace(/[-_ ]/g, '');
-  const [closest] = known
-    .map((each) => ({ each, edits: distance(bare(word), bare(each)) }))
-    .filter(({ edits }) => edits <= 2)
-    .sort((a, b) => a.edits - b.edits);
-  return closest ? `did you mean ${closest.each}?` : `use one of ${known.join(', ')}`;
+  const [closest] = known.filter((each) => isSlipOf(word, each)).sort((a, b) => slips(word, a) - slips(word, b));
+  return closest ? `did you mean ${closest}?` : `use one of ${known.join(', ')}`;
 }

@@ -36,7 +36,7 @@ function readEntry(key: string, value: unknown): Partial<Options> {
     const where = option.credential ? option.variable : `--${key} or ${option.variable}`;
     throw new UserError(`${key} cannot be set here, since a pull request can edit this file; use ${where}`);
   }
-  if (value === '') return {};
+  if (value === '' || value === '~' || value === 'null') return {};
   const isList = option.type === 'list' && Array.isArray(value) && value.every((item) => typeof item === 'string');
   if (typeof value !== 'string' && !isList) {
     throw new UserError(`${key} takes ${option.type === 'list' ? 'a list of texts' : 'one value'}`);

@@ -52,7 +52,8 @@ export function judgeContent(
   const others = borrowers(name).filter(({ spec }) => sameLocation(spec, location));
   const liveVersion =
     live && isPushed(registry, name, live.spec) ? splitChartReference(live.spec.helmChart).version : undefined;
-  const recorded = liveVersion === version ? live?.marks?.digest : undefined;
+  // The record holds in whichever registry the chart was stored.
+  const recorded = live?.spec.helmChart === location.helmChart ? live.marks?.digest : undefined;
   const isRepair = recorded === chart.digest;
   if (push && storedDigest && !isRepair && others.length > 0) {
     const names = some([...new Set(others.map((other) => other.name))]);
@@ -61,7 +62,15 @@ export function judgeContent(
     );
   }
 
+  function refuseRewrite(): void {
+    const fact = `version ${version} is already published with other content${describeFiles(review)}`;
+    const advice = `raise the version in ${posix.join(chart.directory, 'Chart.yaml')}, or pass --overwrite`;
+    if (policy.overwrite) content.reasons.push(`${fact}, and is overwritten`);
+    else content.blockers.push(`${fact}; ${advice}`);
+  }
+
   if (liveVersion === undefined) {
+    if (recorded && !isRepair) refuseRewrite();
     if (push && stored.state === 'present')
       content.reasons.push(`replaces the chart ${version} that was left in the registry`);
     if (stored.state === 'denied')
@@ -75,15 +84,13 @@ export function judgeContent(
   }
   if (!push) return content;
   if (!isRepair && (recorded || storedDigest)) {
-    const fact = `version ${version} is already published with other content${describeFiles(review)}`;
-    const advice = `raise the version in ${posix.join(chart.directory, 'Chart.yaml')}, or pass --overwrite`;
-    if (policy.overwrite) content.reasons.push(`${fact}, and is overwritten`);
-    else content.blockers.push(`${fact}; ${advice}`);
+    refuseRewrite();
     return { ...content, rewritesLive: liveVersion === version, filesAgainst: version };
   }
   if (liveVersion !== version) return content;
   content.reasons.push(
     isRepair ? describeRepair(stored, version) : `no content is on record for chart ${version}, so it is stored`,
   );
-  return { ...content, filesAgainst: storedDigest && version };
+  // What cannot be read here may be a chart that Epinio deploys.
+  return { ...content, rewritesLive: !isRepair && stored.state === 'present', filesAgainst: storedDigest && version };
 }

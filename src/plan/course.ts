@@ -1,5 +1,5 @@
 import type { AppChartSpec, DeclaredAppChart, LiveAppChart } from '../model/appchart.ts';
-import { isPushed, pushedLocation, sameLocation, splitChartReference } from '../model/location.ts';
+import { isPushed, pushedLocation, repositoryOf, sameLocation, splitChartReference } from '../model/location.ts';
 import type { StoredChart } from '../model/target.ts';
 import { some } from '../model/wording.ts';
 import { type Content, judgeContent } from './content.ts';
@@ -64,6 +64,12 @@ function externalCourse(
   return { ...course, switchesKind, removeTags: !shared, reasons };
 }
 
+function describeArrival({ name, spec }: LiveAppChart, version: string): string {
+  return splitChartReference(spec.helmChart).chart === repositoryOf(name)
+    ? `the registry changes: chart ${version} comes from the new one, and what the old one holds stays there`
+    : `external -> pushed chart ${version}`;
+}
+
 /** A text is the reason why no course can be set: rule 8. */
 export function setCourse(
   situation: Situation,
@@ -82,7 +88,7 @@ export function setCourse(
   }
   const content = judgeContent(situation, { name, chart, registry: registry.url, stored, live }, review);
   const { version } = chart.metadata;
-  const opening = live ? `external -> pushed chart ${version}` : `chart ${version} from ${chart.directory}`;
+  const opening = live ? describeArrival(live, version) : `chart ${version} from ${chart.directory}`;
   return {
     ...content,
     spec: { ...declared.spec, ...pushedLocation(registry.url, name, version) },

@@ -1,13 +1,13 @@
 import type { DeclaredAppChart, LiveAppChart, Marks } from '../model/appchart.ts';
 import { sameLocation } from '../model/location.ts';
-import type { Change, FieldChange } from '../model/plan.ts';
+import type { Change, FieldChange, Impact } from '../model/plan.ts';
 import { some } from '../model/wording.ts';
 import { type Course, setCourse } from './course.ts';
 import { compareFields, fieldGroups } from './fields.ts';
-import { describeOwner, inUseBlocker, ownershipBlocker, versionBlocker } from './gates.ts';
+import { describeOwner, inUseBlocker, ownershipBlocker, unscannedBlocker, versionBlocker } from './gates.ts';
 import { marksFor, merge, sameMarks } from './marks.ts';
-import { breaks, brokenBySettings, retypedInUse } from './settings.ts';
-import type { Decision, Review, Situation } from './situation.ts';
+import { breaks, brokenBySettings, retypedInUse, stillRefused } from './settings.ts';
+import type { Decision, Review, Situation, Use } from './situation.ts';
 
 function describeEdits(
   situation: Situation,
@@ -28,6 +28,19 @@ function describeEdits(
       'this target has to delete it and create it again, which drops its labels and annotations',
   ].filter((reason) => reason !== false && reason !== undefined);
   return reasons.length > 0 ? reasons : ["chartsync's marks on it are brought up to date"];
+}
+
+function describeCreation({ chart, spec }: DeclaredAppChart, course: Course, { apps }: Use): string[] {
+  return [
+    ...(chart ? course.reasons : ['external chart']),
+    ...(apps.length > 0 ? ['apps already name it, and get this chart at their next deploy'] : []),
+    ...stillRefused(spec.settings, apps),
+  ];
+}
+
+/** Apps that are out of sight get the change too, with nothing rendered for them. */
+function withDoubt(impact: Impact | undefined, doubt: string | undefined): Impact | undefined {
+  return doubt ? { groups: impact?.groups ?? [], notCompared: impact?.notCompared ?? doubt } : impact;
 }
 
 /** Rule 5. */
@@ -70,6 +83,7 @@ export function planDeclared(situation: Situation, declared: DeclaredAppChart, r
 
   const course =
     (live && ownershipBlocker(situation, live)) ??
+    unscannedBlocker(situation, declared) ??
     versionBlocker(situation, declared) ??
     setCourse(situation, declared, review);
   if (typeof course === 'string') return { change: { ...unchanged, action: 'blocked', reasons: [course] } };
@@ -100,18 +114,15 @@ export function planDeclared(situation: Situation, declared: DeclaredAppChart, r
       : broken.map((cause) => `${cause}; change those apps first, or pass --allow-breaking`)),
   ].filter((blocker) => blocker !== undefined);
   const reasons = [
-    ...(live
-      ? describeEdits(situation, live, course, fields, marks)
-      : declared.chart
-        ? course.reasons
-        : ['external chart']),
+    ...(live ? describeEdits(situation, live, course, fields, marks) : describeCreation(declared, course, use)),
     ...(retyped.length > 0 && broken.length === 0
       ? [`apps' settings stay valid, and reach the chart as another type (${some(retyped)})`]
       : []),
     ...(policy.allowBreaking ? broken.map((cause) => `allowed, though it ${cause}`) : []),
   ];
 
-  const change: Change = { ...unchanged, fields, files: review?.files ?? [], impact: review?.impact };
+  const impact = rendersAnew ? withDoubt(review?.impact, use.doubt) : review?.impact;
+  const change: Change = { ...unchanged, fields, files: review?.files ?? [], impact };
   const inquiry = {
     declared,
     spec,

@@ -1,4 +1,4 @@
-import type { DeclaredAppChart, LiveAppChart } from '../model/appchart.ts';
+import { type DeclaredAppChart, hasNoSpec, type LiveAppChart } from '../model/appchart.ts';
 import { FIRST_WITH_PUSH, isKnownOlder } from '../model/epinio-version.ts';
 import { isPushed, repositoryOf, splitChartReference } from '../model/location.ts';
 import type { Situation, Use } from './situation.ts';
@@ -9,21 +9,28 @@ export function describeOwner({ marks }: LiveAppChart): string {
 }
 
 /** Rule 6. */
-export function ownershipBlocker(
-  { isOurs, policy, desired, observed }: Situation,
-  live: LiveAppChart,
-): string | undefined {
+export function ownershipBlocker({ isOurs, policy, desired }: Situation, live: LiveAppChart): string | undefined {
   if (live.untouchable) return `it ${live.untouchable}, so it is never taken over; declare yours under another name`;
-  if (isOurs(live)) {
-    const source = live.marks?.source ?? '';
-    return observed.unscannedSources.has(source) && !policy.adopt
-      ? `it comes from ${source}, which this run does not scan; scan that too, or pass --adopt to move it here`
-      : undefined;
-  }
-  if (policy.adopt) return undefined;
+  if (isOurs(live) || policy.adopt) return undefined;
   const asOwner =
     live.marks?.owner && !desired.owner ? `, or --owner ${live.marks.owner} if this is that repository` : '';
   return `it exists and ${describeOwner(live)}; pass --adopt to take it over${asOwner}`;
+}
+
+/** Rule 8, for a part of the repository that this run has not read, and that says more about this AppChart. */
+export function unscannedBlocker(
+  { live, policy, observed }: Situation,
+  declared: DeclaredAppChart,
+): string | undefined {
+  const recorded = live(declared.name)?.marks?.source ?? '';
+  if (policy.adopt || recorded === declared.source) return undefined;
+  if (observed.unscannedSources.has(recorded)) {
+    return `it comes from ${recorded}, which this run does not scan or cannot read; scan that too, or pass --adopt to move it here`;
+  }
+  const spec = hasNoSpec(declared) && observed.unscannedClaims.get(declared.source);
+  return spec
+    ? `the spec of this chart is ${spec}, which this run does not scan or cannot read; scan that too, or pass --adopt to publish the chart without it`
+    : undefined;
 }
 
 export function versionBlocker({ observed }: Situation, declared: DeclaredAppChart): string | undefined {

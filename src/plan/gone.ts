@@ -17,6 +17,12 @@ function planOne(situation: Situation, live: LiveAppChart, successor: Successor 
   const decide = (action: Action, ...reasons: string[]): Decision => ({
     change: { name, action, push: false, reasons, usedBy, source: marks?.source, fields: [], files: [] },
   });
+  if (marks && situation.observed.unscannedSources.has(marks.source)) {
+    return decide(
+      'kept',
+      `${marks.source} is still there, but is no longer read as a spec or a chart; mend or remove it`,
+    );
+  }
   if (marks?.keep) return decide('kept', `${gone}, and marked chartsync/keep`);
   if (successor && inUse) return decide('kept', `${gone}, and still ${inUse}`);
   if (!situation.policy.prune) return decide('kept', `${gone}; --prune deletes it`);

@@ -23,21 +23,29 @@ export function breaks(apps: readonly string[], cause: string): string {
   return `breaks the next deploy of ${some(apps, 20)}: ${cause}`;
 }
 
-/** Why next deploys would fail on the new declarations. A value that is refused already is not this change's doing. */
-export function brokenBySettings(before: Settings, after: Settings, { apps, doubt }: Use): string[] {
+/** Each cause for which `after` refuses a value that `before` took, with its apps. */
+function refusalsBy(after: Settings, apps: readonly App[], before?: Settings): [apps: string[], cause: string][] {
   const refusals = apps.flatMap((app) =>
     Object.entries(app.settings).flatMap(([name, text]) => {
       const result = readSetting(after, name, text);
-      if (!('refused' in result) || 'refused' in readSetting(before, name, text)) return [];
+      if (!('refused' in result) || (before && 'refused' in readSetting(before, name, text))) return [];
       return [{ app, cause: `the setting ${name} ${result.refused}` }];
     }),
   );
-  const causes = [...groupBy(refusals, ({ cause }) => cause)].map(([cause, group]) =>
-    breaks(
-      group.map(({ app }) => appId(app)),
-      cause,
-    ),
-  );
+  return [...groupBy(refusals, ({ cause }) => cause)].map(([cause, group]) => [
+    group.map(({ app }) => appId(app)),
+    cause,
+  ]);
+}
+
+/** Apps cannot deploy while their AppChart is missing, so creating it breaks none, and may not mend all. */
+export function stillRefused(settings: Settings, apps: readonly App[]): string[] {
+  return refusalsBy(settings, apps).map(([ids, cause]) => `the next deploy of ${some(ids, 20)} still fails: ${cause}`);
+}
+
+/** Why next deploys would fail on the new declarations. A value that is refused already is not this change's doing. */
+export function brokenBySettings(before: Settings, after: Settings, { apps, doubt }: Use): string[] {
+  const causes = refusalsBy(after, apps, before).map(([ids, cause]) => breaks(ids, cause));
   const narrowed = doubt
     ? Object.entries(before).flatMap(([name, setting]) => (narrows(setting, own(after, name)) ? [name] : []))
     : [];

@@ -21,15 +21,19 @@ export interface Desired {
   commit?: string;
   /** Whether this run scanned that source path. */
   covers(source: string): boolean;
-  /** Whether the repository has that path, scanned or not. */
-  exists(source: string): boolean;
+  /** Whether the repository has that path, and this run does not know what it declares. */
+  isUnread(source: string): boolean;
+  /** The chart folders that the specs at that path claim, scanned or not. */
+  chartsClaimedBy(source: string): string[];
 }
 
 export interface Observed extends Installation {
   /** By name, what is stored under each pushed chart's version. */
   stored: ReadonlyMap<string, StoredChart>;
-  /** Source paths of live AppCharts that this run did not scan, and that still exist. */
+  /** Source paths of our live AppCharts that still exist, and that this run did not scan or could not read. */
   unscannedSources: ReadonlySet<string>;
+  /** By chart folder, such a source that claims it. */
+  unscannedClaims: ReadonlyMap<string, string>;
 }
 
 export type Policy = Pick<Options, 'prune' | 'maxDeletes' | 'adopt' | 'overwrite' | 'allowBreaking' | 'showValues'>;

@@ -1,7 +1,23 @@
+import { hasNoSpec } from '../model/appchart.ts';
 import type { Runtime } from '../model/runtime.ts';
+import { isYamlName } from '../model/spec-file.ts';
 import type { Installation, Target } from '../model/target.ts';
 import type { Desired, Observed } from '../plan/situation.ts';
 import { eachChart } from '../runtime/parallel.ts';
+
+function findUnscanned({ appCharts }: Installation, desired: Desired) {
+  const declaredAt = new Map(desired.appCharts.map(({ name, source }) => [name, source]));
+  const recorded = appCharts.flatMap(({ name, marks }) =>
+    marks?.source && marks.owner === (desired.owner ?? '') && marks.source !== declaredAt.get(name)
+      ? [marks.source]
+      : [],
+  );
+  const sources = [...new Set(recorded)].filter(desired.isUnread);
+  const claims = (desired.appCharts.some(hasNoSpec) ? sources.filter(isYamlName) : []).flatMap((source) =>
+    desired.chartsClaimedBy(source).map((folder) => [folder, source] as const),
+  );
+  return { unscannedSources: new Set(sources), unscannedClaims: new Map(claims) };
+}
 
 /** Adds to an installation what it stores for each declared chart. */
 export async function observeCharts(
@@ -25,9 +41,5 @@ export async function observeCharts(
       return [name, await target.inspect(name, chart.metadata.version, live.get(name))] as const;
     },
   );
-  const sources = desired.appCharts.flatMap(({ name, source }) => {
-    const recorded = live.get(name)?.marks?.source;
-    return recorded && recorded !== source && !desired.covers(recorded) && desired.exists(recorded) ? [recorded] : [];
-  });
-  return { ...installation, stored: new Map(stored), unscannedSources: new Set(sources) };
+  return { ...installation, stored: new Map(stored), ...findUnscanned(installation, desired) };
 }

@@ -10,7 +10,8 @@ import {
 } from '../model/appchart.ts';
 import type { SourceChart } from '../model/chart.ts';
 import { splitChartReference } from '../model/location.ts';
-import { describePlace, error, type Problem } from '../model/problem.ts';
+import { splitMarkLine } from '../model/mark-line.ts';
+import { describePlace, error, type Problem, warning } from '../model/problem.ts';
 import { groupBy } from '../model/records.ts';
 import type { Repository } from './repository.ts';
 import type { Spec } from './spec.ts';
@@ -26,6 +27,11 @@ export function impliedSpec(
   const place = { file: posix.join(chart.directory, 'Chart.yaml') };
   const spec = completeSpec({ description, shortDescription: description });
   const message = `the folder's name "${name}" cannot name an AppChart (${NAME_RULE}); rename it, or add an appchart.yaml`;
+  const problems = isAppChartName(name) ? [] : [error('name', message, place)];
+  if (problems.length === 0 && chart.directory === '.' && name !== chart.metadata.name) {
+    const fact = `the AppChart is named ${name} after this checkout's folder, so another checkout may rename it`;
+    problems.push(warning('name', `${fact}; add an appchart.yaml`, place));
+  }
   return {
     spec: {
       name,
@@ -38,7 +44,7 @@ export function impliedSpec(
       place,
       chartFolder,
     },
-    problems: isAppChartName(name) ? [] : [error('name', message, place)],
+    problems,
   };
 }
 
@@ -62,7 +68,9 @@ export function versionedName(name: string, location: Location, chartVersion?: s
 export function declare(spec: Spec, chart: SourceChart | undefined, defaultPolicy: InUsePolicy): DeclaredAppChart {
   const { chartFolder: _folder, chartPath: _path, inUse = defaultPolicy, ...rest } = spec;
   const name = inUse === 'versioned' ? versionedName(spec.name, spec.spec, chart?.metadata.version) : undefined;
-  return { ...rest, chart, inUse, ...(name && { name, versionOf: spec.name }) };
+  // A spec copied from the cluster may still end in marks, which would never read back as its description.
+  const { description } = splitMarkLine(spec.spec.description);
+  return { ...rest, spec: { ...spec.spec, description }, chart, inUse, ...(name && { name, versionOf: spec.name }) };
 }
 
 export function checkNames(appCharts: readonly DeclaredAppChart[]): Problem[] {

@@ -17,6 +17,8 @@ const CHARTS_AT_ONCE = 3;
 export interface Scan {
   appCharts: DeclaredAppChart[];
   problems: Problem[];
+  /** The chart folders and YAML files that the scan came to. Absolute. */
+  visited: ReadonlySet<string>;
 }
 
 /** Finds the specs, and a reader that keeps them and directory targets out of charts. */
@@ -35,7 +37,7 @@ export function survey(
     specs.push(...results.flatMap(({ spec }) => spec ?? []));
     problems.push(...found.problems, ...results.flatMap((result) => result.problems));
   }
-  return { chartFolders, specs, problems, reader: createChartReader(repository, omitted, remote) };
+  return { chartFolders, yamlFiles, specs, problems, reader: createChartReader(repository, omitted, remote) };
 }
 
 /** Reads what the repository declares, with every problem that it has. */
@@ -44,7 +46,7 @@ export async function scan(
   options: Pick<Options, 'ignore' | 'namespace' | 'inUse' | 'allowEmpty'>,
   remote: Pick<RemoteCharts, 'dependency'>,
 ): Promise<Scan> {
-  const { chartFolders, specs, problems, reader } = survey(repository, options, remote);
+  const { chartFolders, yamlFiles, specs, problems, reader } = survey(repository, options, remote);
   const claimed = new Set(specs.flatMap((spec) => spec.chartFolder ?? []));
   const unclaimed = chartFolders.filter((folder) => !claimed.has(folder) && !reader.isLibrary(folder));
   const charts = new Map(
@@ -77,5 +79,9 @@ export async function scan(
       error('empty', `found no application chart and no AppChart spec in ${repository.directory}; ${advice}`),
     );
   }
-  return { appCharts: appCharts.sort(byText(({ name }) => name)), problems: sortProblems(problems) };
+  return {
+    appCharts: appCharts.sort(byText(({ name }) => name)),
+    problems: sortProblems(problems),
+    visited: new Set([...chartFolders, ...claimed, ...yamlFiles]),
+  };
 }

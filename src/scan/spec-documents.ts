@@ -4,6 +4,7 @@ import { FAILSAFE_SCHEMA, mergeTag } from 'js-yaml';
 import { API_VERSION } from '../model/appchart.ts';
 import { error, isSystemError, messageOf, type Problem, ProblemError, warning } from '../model/problem.ts';
 import { mentionsSpec } from '../model/spec-file.ts';
+import { isSlipOf } from '../model/wording.ts';
 import { decodeText, isMap, parseYaml, type YamlDocument } from '../yaml/parse.ts';
 import { isInside, type Repository, sourcePath } from './repository.ts';
 
@@ -26,12 +27,18 @@ function fieldInAnyCase(value: unknown, name: string): unknown {
   return isMap(value) ? Object.entries(value).find(([key]) => key.toLowerCase() === name)?.[1] : undefined;
 }
 
+function textInAnyCase(value: unknown, name: string): string {
+  const field = fieldInAnyCase(value, name);
+  return typeof field === 'string' ? field : '';
+}
+
 /** Near misses count, so that a slip is reported and its AppChart is not pruned. */
 function isMeantAsSpec(value: unknown): boolean {
-  const apiVersion = String(fieldInAnyCase(value, 'apiversion') ?? '');
-  const kind = String(fieldInAnyCase(value, 'kind') ?? '');
+  const apiVersion = textInAnyCase(value, 'apiversion');
+  const kind = textInAnyCase(value, 'kind');
   if (/^appchart$/i.test(kind.trim())) return !apiVersion.includes('/') || /epinio|^app/i.test(apiVersion);
-  return apiVersion === API_VERSION && !/^(App|\w+List|(?!App)\w+)$/.test(kind);
+  if (apiVersion !== API_VERSION || /^(App|\w+List)$/.test(kind)) return false;
+  return !/^\w+$/.test(kind) || /^App|chart/i.test(kind) || isSlipOf(kind, 'AppChart');
 }
 
 function holdsSpecs(value: unknown): boolean {
@@ -76,6 +83,21 @@ function read(path: string, file: string, repository: Repository): SpecDocuments
     };
   } catch (thrown) {
     if (thrown instanceof ProblemError) return refuse(...thrown.problems);
+    throw thrown;
+  }
+}
+
+/** Whether the file shows all the AppCharts that it declares: it holds specs, other resources or nothing. */
+export function isLegible(path: string): boolean {
+  try {
+    if (statSync(path).size > MAX_SPEC_BYTES) return false;
+    const values = parseYaml(decodeText(readFileSync(path)), { file: path, schema: AS_TYPED }).map(
+      ({ value }) => value,
+    );
+    const isOtherResource = (value: unknown) => !value || /^\w+$/.test(textInAnyCase(value, 'kind'));
+    return !values.some(holdsSpecs) && (values.some(isMeantAsSpec) || values.every(isOtherResource));
+  } catch (thrown) {
+    if (thrown instanceof ProblemError) return false;
     throw thrown;
   }
 }

@@ -31,6 +31,7 @@ function decisions({ repository = [declared()], cluster = [live()], stored = pre
     limits: {},
     stored: new Map(repository.map(({ name }) => [name, stored])),
     unscannedSources: new Set(),
+    unscannedClaims: new Map(),
     ...seen,
   };
   const reviews = new Map(review && [['web', { files: [], dependencies: [], problems: [], ...review }]]);
@@ -46,6 +47,7 @@ const BUMP_IN_PLACE = {
 const BREAKING = {
   impact: { groups: [{ apps: ['workspace/shop'], diff: '', breaking: ['a selector changes'], notes: [] }] },
 };
+const OTHER_REGISTRY = { registry: { url: 'oci://other.example.com/apps' }, stored: { state: 'absent' } };
 const GONE = { repository: [], policy: { prune: true } };
 
 test.each([
@@ -79,6 +81,28 @@ test.each([
   ],
   ['another content under an older version', { ...BUMP, stored: present('C') }, 'blocked', 'already published'],
   ['an unreadable stored chart', { stored: present(undefined) }, 'update', 'cannot be read'],
+  [
+    'an unreadable stored chart of no record, while in use',
+    { cluster: [live({ marks: { digest: undefined } })], stored: present(undefined), apps: [app()] },
+    'blocked',
+    'used by workspace/shop',
+  ],
+  ['another registry', OTHER_REGISTRY, 'replace', 'the registry changes'],
+  ['another registry while in use', { ...OTHER_REGISTRY, apps: [app()] }, 'blocked', 'used by workspace/shop'],
+  [
+    'another registry, and new content under the old version',
+    { ...OTHER_REGISTRY, repository: [declared({ digest: 'B' })] },
+    'blocked',
+    'already published with other content',
+  ],
+  ['an app that names no AppChart', { ...BUMP, apps: [app({}, '')] }, 'update', '1.0.0 -> 1.1.0'],
+  ['an app that names a missing AppChart', { cluster: [], apps: [app()] }, 'create', 'apps already name it'],
+  [
+    'an app that names a missing AppChart, with a setting that it will lack',
+    { cluster: [], apps: [app({ s: '1' })] },
+    'create',
+    'the next deploy of workspace/shop still fails: the setting s is not declared',
+  ],
   ['hidden users', { ...BUMP, cluster: [live({ hiddenUsers: true })] }, 'blocked', 'cannot list'],
   ['the update policy', BUMP_IN_PLACE, 'update', '1.0.0 -> 1.1.0'],
   [
@@ -106,7 +130,12 @@ test.each([
     'blocked',
     '(image)',
   ],
-  ['a source that was not scanned', { unscannedSources: new Set(['charts/web']) }, 'blocked', 'does not scan'],
+  [
+    'a source that was not scanned',
+    { repository: [declared({ source: 'specs/web.yaml' })], unscannedSources: new Set(['charts/web']) },
+    'blocked',
+    'does not scan',
+  ],
   ['a moved spec', { repository: [declared({ source: 'specs/web.yaml' })] }, 'update', 'moved here from charts/web'],
   [
     'an unfinished clean-up',
@@ -189,6 +218,11 @@ test('when apps cannot be listed, a setting can be widened and not narrowed', ()
   const [narrow, wide] = [{ type: 'integer', maximum: '5' }, { type: 'number' }];
   expect(settingsChange(narrow, wide, { appsUnknown: 'forbidden' }).action).toBe('update');
   expect(settingsChange(wide, narrow, { appsUnknown: 'forbidden' }).action).toBe('blocked');
+});
+
+test('a change in place says that its effect is not known when apps cannot be listed', () => {
+  const [{ change }] = decisions({ ...BUMP_IN_PLACE, apps: [], appsUnknown: 'forbidden' });
+  expect(change).toMatchObject({ action: 'update', impact: { groups: [], notCompared: 'apps could not be listed' } });
 });
 
 test('values are in the plan only with --show-values', () => {

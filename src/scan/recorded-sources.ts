@@ -1,0 +1,29 @@
+// The source paths that live AppCharts record, as they stand in the repository now.
+import { existsSync, lstatSync, realpathSync } from 'node:fs';
+import { basename, dirname, join, posix } from 'node:path';
+import { isYamlName } from '../model/spec-file.ts';
+import { type Repository, sourcePath } from './repository.ts';
+import { readSpec } from './spec.ts';
+import { isLegible, readSpecDocuments } from './spec-documents.ts';
+
+/**
+ * Whether the source is still there though the scan, which came to the absolute paths `visited`, learnt nothing from it.
+ * It may be out of scope, encrypted, a link that leads nowhere, or inside a chart. What it declares is unknown, not gone.
+ */
+export function isUnread({ root }: Repository, visited: ReadonlySet<string>, source: string): boolean {
+  const path = join(root, source);
+  if (existsSync(join(path, 'Chart.yaml'))) return !visited.has(realpathSync.native(path));
+  if (!isYamlName(source) || !existsSync(join(dirname(path), '/'))) return false;
+  const file = join(realpathSync.native(dirname(path)), basename(path));
+  return lstatSync(file, { throwIfNoEntry: false }) !== undefined && !(visited.has(file) && isLegible(file));
+}
+
+/** The chart folders that the specs in a file claim. One that cannot be read is taken to claim its own. */
+export function chartsClaimedBy(repository: Repository, source: string): string[] {
+  const path = join(repository.root, source);
+  const specs = readSpecDocuments(path, repository).documents.flatMap(
+    (document) => readSpec(document, path, repository, '').spec ?? [],
+  );
+  if (specs.length === 0) return [posix.dirname(source)];
+  return specs.flatMap(({ chartFolder }) => (chartFolder ? [sourcePath(repository.root, chartFolder)] : []));
+}
