@@ -25,7 +25,8 @@ function planOne(situation: Situation, live: LiveAppChart, successor: Successor 
   }
   if (marks?.keep) return decide('kept', `${gone}, and marked chartsync/keep`);
   if (successor && inUse) return decide('kept', `${gone}, and still ${inUse}`);
-  if (!situation.policy.prune) return decide('kept', `${gone}; --prune deletes it`);
+  if (!situation.policy.prune)
+    return decide('kept', `${gone}; --prune deletes it${inUse ? ' once no app uses it' : ''}`);
   if (successor?.isBlocked) return decide('kept', `${gone}, which is blocked`);
   if (inUse) return decide('blocked', `${gone}, but ${inUse}; move its apps to another chart, or put it back`);
   const hasTags = ownsTags(situation, live);

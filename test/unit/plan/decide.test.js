@@ -236,3 +236,11 @@ test('values are in the plan only with --show-values', () => {
     { ...field, from: 'old', to: 'new' },
   ]);
 });
+
+test('one that is gone and in use is not promised to --prune', () => {
+  const [{ change }] = decisions({ repository: [], apps: [app()] });
+  expect(change).toMatchObject({
+    action: 'kept',
+    reasons: ['gone from the repository; --prune deletes it once no app uses it'],
+  });
+});
