@@ -3,6 +3,7 @@ import { parseVersion } from '../helm/version-range.ts';
 import {
   completeSpec,
   type DeclaredAppChart,
+  hasNoSpec,
   type InUsePolicy,
   isAppChartName,
   type Location,
@@ -77,7 +78,15 @@ export function checkNames(appCharts: readonly DeclaredAppChart[]): Problem[] {
   const twice = [...groupBy(appCharts, ({ name }) => name)].flatMap(([name, [first, ...others]]) =>
     others.map((other) => {
       const places = [first, other].map((each) => describePlace(each?.place ?? {})).join(' and ');
-      return error('duplicate-name', `the AppChart ${name} is declared by both ${places}; rename one`, other.place);
+      const isMoving = first?.spec.helmChart && hasNoSpec(other);
+      const advice = isMoving
+        ? `, or, to push the chart, move the spec into ${other.source} without its helmChart and helmRepo`
+        : '';
+      return error(
+        'duplicate-name',
+        `the AppChart ${name} is declared by both ${places}; rename one${advice}`,
+        other.place,
+      );
     }),
   );
   const tooLong = appCharts

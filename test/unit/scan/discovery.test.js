@@ -72,6 +72,11 @@ test.each([
     { ...smallChart('web'), 'more/web/Chart.yaml': 'apiVersion: v2\nname: w\nversion: 1.0.0\n' },
     /charts\/web.* and more\/web/,
   ],
+  [
+    'an external spec and the folder that its tarball was unpacked to',
+    { ...smallChart('web'), 'a.yaml': specText('web', { helmChart: 'https://example.com/web-1.0.0.tgz' }) },
+    /a\.yaml:4 and charts\/web.*move the spec into charts\/web without its helmChart/,
+  ],
 ])('%s with one name are an error that names both', async (_, files, places) => {
   expect((await scanned(files)).problems).toMatchObject([
     { rule: 'duplicate-name', message: expect.stringMatching(places) },
