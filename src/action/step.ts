@@ -4,10 +4,10 @@ import { join } from 'node:path';
 import { checkRepository } from '../check-repository.ts';
 import { exitStatus } from '../exit-status.ts';
 import type { Plan } from '../model/plan.ts';
-import { error, type Problem, problemsOf } from '../model/problem.ts';
 import { pick } from '../model/records.ts';
 import type { Runtime } from '../model/runtime.ts';
 import { apply, plan } from '../reconcile.ts';
+import { describeFailure } from '../report/failure.ts';
 import { type Request, redacted } from '../run.ts';
 import { chooseTarget } from './choose-target.ts';
 import { commentOnPullRequest } from './comment.ts';
@@ -18,16 +18,6 @@ import { publish } from './publish.ts';
 import { forReviewers, type PullRequest, readPullRequest } from './pull-request.ts';
 
 const COMMANDS: Record<ActionCommand, (request: Request) => Promise<Plan>> = { plan, apply, check: checkRepository };
-
-/** A run has outputs even when it ends in a bug of ours. */
-function describeFailure(thrown: unknown): Problem[] {
-  try {
-    return problemsOf(thrown, 'run');
-  } catch {
-    const details = thrown instanceof Error ? thrown.stack : String(thrown);
-    return [error('bug', `this is a bug in chartsync; please report it\n${details}`)];
-  }
-}
 
 function requestOf(runtime: Runtime, command: ActionCommand, save: string): Request {
   const { path, options } = readInputs(runtime, command);
@@ -56,6 +46,7 @@ export async function runStep(runtime: Runtime): Promise<number> {
     report = await COMMANDS[command](request);
     if (pullRequest) report = forReviewers(report, pullRequest, runtime.env);
   } catch (thrown) {
+    // A run has outputs even when it ends in a bug of ours.
     report = redacted(
       { formatVersion: 1, command, changes: [], problems: describeFailure(thrown), notes: [] },
       runtime,

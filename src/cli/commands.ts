@@ -77,13 +77,14 @@ export const HANDLERS: Record<Command, Handler> = {
       runtime,
     );
     const written = results.filter(({ outcome }) => outcome === 'written').length;
-    const next = written > 0 ? ` Next: chartsync plan ${folder} --adopt` : '';
+    const argument = /\s/.test(folder) ? `"${folder}"` : folder;
+    const next = written > 0 ? ` Next, on the same target: chartsync plan ${argument} --adopt` : '';
     printLines([
       ...results.flatMap(({ name, outcome, detail, warnings }) => [
         `${name}: ${outcome}: ${detail}`,
         ...warnings.map((warning) => `    warning: ${warning}`),
       ]),
-      `Imported ${written} of ${count(results.length, 'AppChart')} into ${folder}.${next}`,
+      `Imported ${written} of ${count(results.length, 'AppChart')}.${next}`,
     ]);
     return results.some(({ outcome }) => outcome === 'failed') ? 1 : 0;
   },

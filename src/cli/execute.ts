@@ -1,23 +1,11 @@
-import { describePlace, problemsOf } from '../model/problem.ts';
 import { optionsFromEnvironment } from '../options/parse.ts';
+import { describeFailure, describeProblem } from '../report/failure.ts';
 import { plain } from '../report/plain.ts';
 import { createSecrets } from '../runtime/secrets.ts';
 import { listenForSignals } from '../runtime/signals.ts';
 import { HANDLERS } from './commands.ts';
 import { createTerminalLog } from './log.ts';
 import { parseArguments } from './program.ts';
-
-function describeFailure(thrown: unknown): string[] {
-  try {
-    return problemsOf(thrown, 'run').map((problem) =>
-      [describePlace(problem), problem.severity, problem.message].filter(Boolean).join(': '),
-    );
-  } catch {
-    return [
-      `error: this is a bug in chartsync; please report it\n${thrown instanceof Error ? thrown.stack : String(thrown)}`,
-    ];
-  }
-}
 
 /** Resolves to the exit status. */
 export async function execute(args: readonly string[]): Promise<number> {
@@ -31,7 +19,7 @@ export async function execute(args: readonly string[]): Promise<number> {
     const log = createTerminalLog(process.stderr, secrets, options.verbose ?? false);
     return await HANDLERS[command](argument, options, { env, cwd: process.cwd(), log, secrets, ...listenForSignals() });
   } catch (thrown) {
-    process.stderr.write(`${plain(secrets.redact(describeFailure(thrown).join('\n')))}\n`);
+    process.stderr.write(`${plain(secrets.redact(describeFailure(thrown).map(describeProblem).join('\n')))}\n`);
     return 1;
   }
 }

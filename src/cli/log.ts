@@ -8,6 +8,7 @@ const QUIET_MS = 1500;
 export function createTerminalLog(stream: NodeJS.WriteStream, secrets: Secrets, verbose: boolean): Log {
   let nextProgress = performance.now() + QUIET_MS;
   let showsProgress = false;
+  let hasProgressed = false;
   function clear() {
     if (showsProgress) stream.write('\r\x1b[K');
     showsProgress = false;
@@ -23,13 +24,15 @@ export function createTerminalLog(stream: NodeJS.WriteStream, secrets: Secrets, 
     progress(task, done, total) {
       if (performance.now() < nextProgress) return;
       nextProgress = performance.now() + (stream.isTTY ? 100 : 5000);
+      hasProgressed = true;
       const line = `${task}: ${done} of ${total}`;
       if (!stream.isTTY) return print(line);
       stream.write(`\r${line}\x1b[K`);
       showsProgress = true;
     },
     async phase(title, work) {
-      const slow = setTimeout(() => showsProgress || print(`${title}…`), 2 * QUIET_MS).unref();
+      hasProgressed = false;
+      const slow = setTimeout(() => hasProgressed || print(`${title}…`), 2 * QUIET_MS).unref();
       try {
         return await work();
       } finally {

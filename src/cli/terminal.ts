@@ -13,8 +13,13 @@ export function canAsk(): boolean {
 /** Anything but a yes is a no, and so are Ctrl-C, Ctrl-D and a signal. */
 export async function ask(question: string, signal: AbortSignal): Promise<boolean> {
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  const closed = new Promise<string>((resolve) => terminal.once('close', () => resolve('')));
-  const answer = await Promise.race([terminal.question(`${question} [y/N] `, { signal }).catch(() => ''), closed]);
+  const closed = new Promise<undefined>((resolve) => terminal.once('close', () => resolve(undefined)));
+  const answer = await Promise.race([
+    terminal.question(`${question} [y/N] `, { signal }).catch(() => undefined),
+    closed,
+  ]);
   terminal.close();
-  return /^y(es)?$/i.test(answer.trim());
+  // Only Enter ends the question's line.
+  if (answer === undefined) process.stderr.write('\n');
+  return /^y(es)?$/i.test(answer?.trim() ?? '');
 }

@@ -32,7 +32,7 @@ function isTaken(path: string): boolean {
 function warningsAbout({ marks, spec }: LiveAppChart, isPushedChart: boolean, chart: Chart | undefined): string[] {
   const { version } = splitChartReference(spec.helmChart);
   return [
-    marks?.owner && `${marks.owner} manages it now; --adopt takes it from there`,
+    marks?.owner && `it belongs to ${marks.owner}; from another repository, --adopt takes it over`,
     Object.keys(spec.values).length > 0 && 'its values are in the file in clear; look for secrets before you commit',
     isPushedChart &&
       !chart &&

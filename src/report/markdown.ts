@@ -1,6 +1,7 @@
 import type { Action, Change, Outcome, Plan } from '../model/plan.ts';
 import { describePlace, type Problem } from '../model/problem.ts';
 import { count } from '../model/wording.ts';
+import { ruleToShow } from './failure.ts';
 import { changeFold, fold, hasDetails } from './markdown-fold.ts';
 import { bullets, firstOf, fittingLimits, type Limits, message, NO_LIMITS, names } from './markdown-limits.ts';
 import { code, paragraphs } from './markdown-text.ts';
@@ -33,7 +34,9 @@ type Entry = (limits: Limits) => string;
 
 function problemEntry(problem: Problem): Entry {
   const place = describePlace(problem) || problem.chart;
-  return (limits) => `${place ? `${code(place)}: ` : ''}${message(problem.message, limits)} (${code(problem.rule)})`;
+  const rule = ruleToShow(problem);
+  return (limits) =>
+    [place && `${code(place)}:`, message(problem.message, limits), rule && `(${code(rule)})`].filter(Boolean).join(' ');
 }
 
 function changeEntry(change: Change, verb: string, causes: readonly string[]): Entry {

@@ -1,7 +1,8 @@
 import { styleText } from 'node:util';
 import type { Action, Change, Edit, FieldChange, FileChange, Impact, Plan } from '../model/plan.ts';
-import { describePlace, type Problem } from '../model/problem.ts';
+import type { Problem } from '../model/problem.ts';
 import { count, some } from '../model/wording.ts';
+import { describeProblem, ruleToShow } from './failure.ts';
 import { plainLine } from './plain.ts';
 import { tally } from './tally.ts';
 
@@ -115,18 +116,18 @@ function changeLines(change: Change, brief: boolean): Line[] {
 }
 
 function problemLines(problem: Problem): Line[] {
-  const parts = [describePlace(problem), problem.severity, problem.message].filter(Boolean);
-  const tag = [problem.rule, problem.chart].filter(Boolean).join(', ');
-  return paragraph(`${parts.join(': ')} [${tag}]`, problem.severity === 'error' ? 'red' : 'yellow');
+  const tag = [ruleToShow(problem), problem.chart].filter(Boolean).join(', ');
+  return paragraph(`${describeProblem(problem)}${tag && ` [${tag}]`}`, problem.severity === 'error' ? 'red' : 'yellow');
 }
 
 /** `brief` leaves out what a plan that was shown before the apply has already said. */
 export function renderText(plan: Plan, { colour, brief = false }: { colour: boolean; brief?: boolean }): string {
-  const heading = [plan.target && `Target: ${plan.target.name}`, plan.owner && `Owner:  ${plan.owner}`];
+  const heading = plan.target ? [`Target: ${plan.target.name}`, plan.owner && `Owner:  ${plan.owner}`] : [];
+  const changes = plan.changes.filter(({ action }) => action !== 'unchanged').map((each) => changeLines(each, brief));
   const sections: Line[][] = [
     brief ? [] : heading.flatMap((text) => (text ? [{ text, style: 'dim' as const }] : [])),
-    ...plan.changes.filter(({ action }) => action !== 'unchanged').map((change) => changeLines(change, brief)),
-    plan.problems.flatMap(problemLines),
+    ...(brief ? [changes.flat()] : changes),
+    plan.problems.filter(({ severity }) => !brief || severity === 'error').flatMap(problemLines),
     brief ? [] : plan.notes.flatMap((note) => paragraph(`Note: ${note}`, 'dim')),
     [{ text: tally(plan), style: 'bold' }],
   ];

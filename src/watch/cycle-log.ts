@@ -1,6 +1,7 @@
 import type { Change, Plan } from '../model/plan.ts';
+import { BUG_RULE } from '../report/failure.ts';
 import { tally } from '../report/tally.ts';
-import { BUG_RULE, type Cycle } from './cycle.ts';
+import type { Cycle } from './cycle.ts';
 import type { Fields, JsonLog, Level } from './json-log.ts';
 
 interface Entry {

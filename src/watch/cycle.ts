@@ -1,14 +1,14 @@
 import { sep } from 'node:path';
 import { exitStatus } from '../exit-status.ts';
 import type { Plan } from '../model/plan.ts';
-import { error, isSystemError, type Problem, UserError } from '../model/problem.ts';
+import { type Problem, UserError } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { Options } from '../options/table.ts';
 import { apply } from '../reconcile.ts';
+import { describeFailure } from '../report/failure.ts';
 import { reporting } from '../run.ts';
 import type { Clone } from './clone.ts';
 
-export const BUG_RULE = 'bug';
 export const RESULTS = ['success', 'failure', 'superseded'] as const;
 
 export interface Cycle {
@@ -21,13 +21,6 @@ export interface Cycle {
 /** The clone's folder means nothing to the reader of the log. */
 function withoutFolder(problem: Problem, { folder }: Clone): Problem {
   return { ...problem, message: problem.message.replaceAll(folder + sep, '').replaceAll(folder, 'the repository') };
-}
-
-function bugReport(thrown: unknown): Problem {
-  return error(
-    BUG_RULE,
-    `this is a bug in chartsync; please report it\n${thrown instanceof Error ? thrown.stack : thrown}`,
-  );
 }
 
 /**
@@ -54,8 +47,7 @@ export async function runCycle(
       report.commit = await clone.update();
       Object.assign(report, await apply({ path: clone.locate(path), options, runtime, announce: true, beforeWriting }));
     } catch (thrown) {
-      if (thrown instanceof UserError || isSystemError(thrown)) throw thrown;
-      report.problems.push(bugReport(thrown));
+      report.problems.push(...describeFailure(thrown));
     }
   });
   const outcome = exitStatus(plan, false) === 0 ? 'success' : 'failure';

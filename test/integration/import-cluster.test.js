@@ -64,7 +64,7 @@ needs(
       'standard: left out: it belongs to the Helm release epinio',
       'vendor: written: appcharts/vendor.yaml',
       '    warning: its values are in the file in clear; look for secrets before you commit',
-      'Imported 1 of 2 AppCharts into repo. Next: chartsync plan repo --adopt',
+      'Imported 1 of 2 AppCharts. Next, on the same target: chartsync plan repo --adopt',
       '',
     ]);
     expect(status).toBe(0);

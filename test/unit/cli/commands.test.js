@@ -119,11 +119,19 @@ test.each([
   [['plan', 'charts/web/Chart.yaml'], 'is a file'],
   [['package', 'charts'], 'there is no Chart.yaml in charts'],
   [['plan'], 'kubeconfig'],
+  [['watch', '.', '--target-dir', 'out', '--interval', '0'], '--interval 0 would never pause'],
 ])('%j is refused with the cause and no stack', async (args, cause) => {
   const repo = await gitRepo(smallChart('web'));
   const { status, stdout, stderr } = await chartsync(args, { cwd: repo.dir });
   expect([status, stdout + stderr]).toEqual([1, expect.stringContaining(cause)]);
   expect(stdout + stderr).not.toMatch(/^\s+at /m);
+});
+
+test('a failure of the run is one line and the tally', async () => {
+  const { cli } = await scene();
+  expect((await cli(['plan', '--base', 'main'])).stdout).toBe(
+    'error: --base and --target-dir each choose a target; keep one\n\nNo plan, and nothing was written: 1 error.\n',
+  );
 });
 
 test('--help has examples, and --version is that of the package', async () => {
@@ -157,4 +165,12 @@ test.runIf(hasScript).each([
   const { status, stdout } = await onTerminal(repo, command, { input });
   expect([status, stdout.includes('Apply this plan?')]).toEqual([expected, input !== '']);
   expect(existsSync(join(repo.dir, 'out/appcharts/web.yaml'))).toBe(expected === 0);
+});
+
+test.runIf(hasScript)('Ctrl-D is a no, and what follows starts a line and repeats no warning', async () => {
+  const { repo } = await scene({ ...smallChart('web'), 'charts/web/.helmignore': './a\n' });
+  const { status, stdout } = await onTerminal(repo, 'apply', { input: '\x04', env: { NO_COLOR: '1' } });
+  const [before, after] = stdout.split('[y/N]');
+  expect([status, before.includes('warning: '), after.includes('warning: ')]).toEqual([1, true, false]);
+  expect(after).toMatch(/^\+ create web .*: skipped/m);
 });
