@@ -1,0 +1,40 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { micromark } from 'micromark';
+import { gfm, gfmHtml } from 'micromark-extension-gfm';
+import { expect, test } from 'vitest';
+import { ROOT } from '../support/tools.js';
+
+const DOCS = readdirSync(join(ROOT, 'docs'))
+  .filter((name) => name.endsWith('.md'))
+  .map((name) => `docs/${name}`);
+
+function matchesIn(path, pattern) {
+  const html = micromark(readFileSync(path), { extensions: [gfm()], htmlExtensions: [gfmHtml()] });
+  return [...html.matchAll(pattern)].map(([, match]) => match);
+}
+
+const linksIn = (path) => matchesIn(path, /<(?:a href|img src)="(?!\w+:)([^"]*)"/g);
+
+/** As GitHub makes them from headings. */
+const anchorsIn = (path) =>
+  matchesIn(path, /<h\d>(.*?)<\/h\d>/g).map((heading) =>
+    heading
+      .toLowerCase()
+      .replace(/<.*?>|&\w+;|[^\w -]/g, '')
+      .replaceAll(' ', '-'),
+  );
+
+test.each(['README.md', ...DOCS])('each link of %s leads to a file, and to a heading that it has', (page) => {
+  const from = join(ROOT, page);
+  const broken = linksIn(from).filter((link) => {
+    const [file, anchor] = link.split('#');
+    const to = file ? join(dirname(from), file) : from;
+    return !existsSync(to) || (anchor && !anchorsIn(to).includes(anchor));
+  });
+  expect(broken).toEqual([]);
+});
+
+test('the README leads to every page', () => {
+  expect(linksIn(join(ROOT, 'README.md'))).toEqual(expect.arrayContaining(DOCS));
+});
