@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { accessSync, constants, mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { availableParallelism, tmpdir } from 'node:os';
 import { basename, delimiter, isAbsolute, join, resolve } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import pLimit from 'p-limit';
 import { packChart } from '../helm/archive.ts';
 import type { Chart } from '../model/chart.ts';
@@ -114,6 +115,8 @@ export async function findHelm(
     return undefined;
   }
 
+  // V8's optimizer would take cores from Helm, and spend more on inlining than a run this short wins back.
+  setFlagsFromString('--no-turbo-inlining');
   const limit = pLimit(availableParallelism());
   return {
     run: (args, chart, values) =>
