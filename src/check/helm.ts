@@ -22,8 +22,8 @@ export interface HelmResult {
 }
 
 export interface Helm {
-  /** Runs `helm ARGS CHART --values -`. */
-  run(args: readonly string[], chart: Chart, values: object): Promise<HelmResult>;
+  /** Runs `helm ARGS CHART --values -`. A function gives several charts, and is called when a core is free. */
+  run(args: readonly string[], chart: Chart | (() => Chart[]), values: object): Promise<HelmResult>;
   close(): Promise<void>;
 }
 
@@ -121,13 +121,17 @@ export async function findHelm(
   return {
     run: (args, chart, values) =>
       limit(async () => {
-        // An archive, as Epinio has it: Helm would apply .helmignore to a folder once more.
-        const archive = `${randomUUID()}.tgz`;
-        writeFileSync(join(scratch, archive), await packChart(withoutExternalSchemas(chart)));
+        const archives: string[] = [];
         try {
-          return await run([...args, archive, '--values', '-'], asYaml(values));
+          for (const each of typeof chart === 'function' ? chart() : [chart]) {
+            // An archive, as Epinio has it: Helm would apply .helmignore to a folder once more.
+            const archive = `${randomUUID()}.tgz`;
+            archives.push(archive);
+            writeFileSync(join(scratch, archive), await packChart(withoutExternalSchemas(each)));
+          }
+          return await run([...args, ...archives, '--values', '-'], asYaml(values));
         } finally {
-          rmSync(join(scratch, archive), { force: true });
+          for (const archive of archives) rmSync(join(scratch, archive), { force: true });
         }
       }),
     close,

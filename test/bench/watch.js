@@ -7,15 +7,17 @@ import { smallCharts } from './workload.js';
 
 const CYCLES = 1000;
 const COMMIT_EVERY = 20;
-/** The first cycles load and compile code. */
+/** The first cycles load code. */
 const WARM_AT = 200;
+/** V8 goes on compiling for thousands of cycles, and what it adds to the heap would hide a small leak. */
+const NO_COMPILING = ['--max-opt=0', '--no-lazy-feedback-allocation'];
 
 export async function watch(stack) {
   const site = await stack.newInstallation();
   const repo = await gitRepo(smallCharts(5));
   const address = `127.0.0.1:${await freePort()}`;
   const args = ['watch', repo.dir, '--interval', '1ms', '--listen', address, '--no-render', ...site.args];
-  const runner = start(process.execPath, ['--expose-gc', ...PROBE, CLI, ...args]);
+  const runner = start(process.execPath, ['--expose-gc', ...NO_COMPILING, ...PROBE, CLI, ...args]);
 
   async function metric(name) {
     const { text = '' } = await request(`http://${address}/metrics`).catch(() => ({}));
@@ -48,8 +50,8 @@ export async function watch(stack) {
       {
         measure: `\`watch\` after ${WARM_AT} and after 1,000 cycles`,
         result: `live heap ${both('heap')}; resident ${both('resident')}`,
-        goal: 'heap within 10%',
-        met: last.heap <= warm.heap * 1.1,
+        goal: 'heap within 5%',
+        met: last.heap <= warm.heap * 1.05,
       },
     ];
   } finally {

@@ -45,6 +45,17 @@ needs('helm3', 'helm4')('the contract', () => {
       expect(helm.runs.map(([command]) => command).sort()).toEqual(['lint', 'template']);
     });
 
+    test('charts that are checked together share a linter, and each gets its own verdict', async () => {
+      const lints = () => helm.runs.filter(([command]) => command === 'lint').length;
+      const rulesOfAll = async (...charts) =>
+        (await Promise.all(charts.map((files) => check(helm, files)))).map(rulesOf);
+      const earlier = lints();
+      expect(await rulesOfAll(GOOD, GOOD, GOOD)).toEqual([[], [], []]);
+      expect(lints() - earlier).toBe(1);
+      const refused = edited(GOOD, BREAKAGES.find(({ rule }) => rule === 'lint').edits);
+      expect(await rulesOfAll(GOOD, refused, GOOD)).toEqual([[], ['lint'], []]);
+    });
+
     test.for(BREAKAGES)('$rule: $title', async ({ rule, edits, spec, file, at, also = [] }) => {
       const files = edited(GOOD, edits);
       const problems = await check(helm, files, spec);
