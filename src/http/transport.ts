@@ -10,7 +10,7 @@ import type { Connection, ConnectionOptions } from './types.ts';
 
 // V8 would compile undici's WebAssembly parser a second time, to optimise it. That takes over 100 ms of CPU, which no
 // run wins back. This stands below the imports, since a changed flag voids the code cache of Node's own modules.
-setFlagsFromString('--wasm-tiering-budget=2000000000');
+setFlagsFromString('--no-wasm-dynamic-tiering --no-wasm-tier-up');
 
 /** One attempt for each request, over connections that are kept alive. */
 export function openTransport(runtime: Runtime, options: ConnectionOptions): Connection {

@@ -1,47 +1,69 @@
-// The floor: only the registry requests that the job needs. Usage: node floor.js plan|publish SETTINGS_AS_JSON
+// Only requests, with no scan and no plan. Usage: node floor.js plan|publish|apply SETTINGS_AS_JSON
+// `plan` and `publish` are the floor: the registry requests that the job needs. `apply` is chartsync's own for each chart.
 import { createHash, randomBytes } from 'node:crypto';
 import { Agent, request } from 'node:https';
 
 const [command, settings] = process.argv.slice(2);
-const { url, ca, auth, repositories } = JSON.parse(settings);
+const { url, ca, auth, charts, appChartsUrl, token } = JSON.parse(settings);
 const agent = new Agent({ keepAlive: true, maxSockets: 8, ca });
 const MANIFEST = 'application/vnd.oci.image.manifest.v1+json';
 
-function send(method, path, body, type = 'application/octet-stream') {
-  const headers = { accept: MANIFEST, 'content-type': type };
+function exchange(address, options, body) {
   return new Promise((resolve, reject) => {
-    request(new URL(path, url), { method, agent, auth, headers }, (response) => {
-      const { statusCode } = response;
-      response
-        .resume()
-        .on('end', () => (statusCode < 300 ? resolve(response) : reject(new Error(`${path}: ${statusCode}`))));
-    })
+    request(address, { agent, ...options }, (response) => response.resume().on('end', () => resolve(response)))
       .on('error', reject)
       .end(body);
   });
 }
 
+async function answers(status, pending) {
+  const response = await pending;
+  if (response.statusCode !== status) throw new Error(`${response.req.path}: ${response.statusCode}`);
+  return response;
+}
+
+const toRegistry = (method, path, body, type = 'application/octet-stream') =>
+  exchange(new URL(path, url), { method, auth, headers: { accept: MANIFEST, 'content-type': type } }, body);
+
+function toCluster(method, path, body) {
+  const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
+  return exchange(appChartsUrl + path, { method, headers }, body);
+}
+
+const lookAtTag = ({ repository }) => toRegistry('HEAD', `/v2/${repository}/manifests/1.0.0`);
+
 async function upload(repository, mediaType, bytes) {
   const digest = `sha256:${createHash('sha256').update(bytes).digest('hex')}`;
-  const { headers } = await send('POST', `/v2/${repository}/blobs/uploads/`);
-  await send('PUT', `${headers.location}&digest=${digest}`, bytes);
+  const { headers } = await answers(202, toRegistry('POST', `/v2/${repository}/blobs/uploads/`));
+  await answers(201, toRegistry('PUT', `${headers.location}&digest=${digest}`, bytes));
   return { mediaType, digest, size: bytes.length };
 }
 
-async function publish(repository) {
+async function push({ repository }, beforeTagging) {
   const [config, layer] = await Promise.all([
     upload(repository, 'application/vnd.cncf.helm.config.v1+json', Buffer.from(JSON.stringify({ name: repository }))),
     upload(repository, 'application/vnd.cncf.helm.chart.content.v1.tar+gzip', randomBytes(700)),
   ]);
-  await send(
-    'PUT',
-    `/v2/${repository}/manifests/1.0.0`,
-    JSON.stringify({ schemaVersion: 2, config, layers: [layer] }),
-    MANIFEST,
-  );
+  await beforeTagging?.();
+  const manifest = JSON.stringify({ schemaVersion: 2, config, layers: [layer] });
+  await answers(201, toRegistry('PUT', `/v2/${repository}/manifests/1.0.0`, manifest, MANIFEST));
 }
 
-const plan = (repository) => send('HEAD', `/v2/${repository}/manifests/1.0.0`);
+async function create(chart) {
+  const { name } = chart;
+  await push(chart, async () => {
+    await answers(404, toCluster('GET', `/${name}`));
+    await answers(404, lookAtTag(chart));
+  });
+  const spec = { helmRepo: url, helmChart: `${name}:1.0.0` };
+  const appChart = { apiVersion: 'application.epinio.io/v1', kind: 'AppChart', metadata: { name }, spec };
+  await answers(201, toCluster('POST', '', JSON.stringify(appChart)));
+}
 
-await Promise.all(repositories.map({ plan, publish }[command]));
+const PHASES = {
+  plan: [(chart) => answers(200, lookAtTag(chart))],
+  publish: [(chart) => push(chart)],
+  apply: [(chart) => answers(404, lookAtTag(chart)), create],
+};
+for (const phase of PHASES[command]) await Promise.all(charts.map(phase));
 agent.destroy();

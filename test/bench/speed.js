@@ -7,16 +7,24 @@ import { chartName, range, smallCharts } from './workload.js';
 const CHARTS = 100;
 const ROUNDS = 5;
 
-function floorFor({ registry: { url, ca, username, password }, repository }, names) {
-  const settings = JSON.stringify({ url, ca, auth: `${username}:${password}`, repositories: names.map(repository) });
+function floorFor({ registry: { url, ca, username, password }, repository, cluster, appChartsPath }, names) {
+  const settings = JSON.stringify({
+    url,
+    ca,
+    auth: `${username}:${password}`,
+    charts: names.map((name) => ({ name, repository: repository(name) })),
+    appChartsUrl: cluster.url + appChartsPath,
+    token: cluster.tokens.admin,
+  });
   return (command) => timedNode([join(import.meta.dirname, 'floor.js'), command, settings]);
 }
 
+const asFast = ({ seconds }, script) => `${inSeconds(seconds)}, ${(script.seconds / seconds).toFixed(1)} times as fast`;
+
 function row(measure, { chartsync, script, floor }, goal) {
-  const times = script.seconds / chartsync.seconds;
   const beside = `the script ${inSeconds(script.seconds)}, the floor ${inSeconds(floor.seconds)}`;
-  const result = `${inSeconds(chartsync.seconds)}, ${times.toFixed(1)} times as fast (${beside})`;
-  return { measure, result, goal: `${goal} times`, met: times >= goal };
+  const result = `${asFast(chartsync, script)} (${beside})`;
+  return { measure, result, goal: `${goal} times`, met: script.seconds / chartsync.seconds >= goal };
 }
 
 export async function speed(stack) {
@@ -29,12 +37,14 @@ export async function speed(stack) {
       chartsync: (command, expected) => timedChartsync([command, '--no-render', ...ours.args], dir, expected),
       script: scriptFor(await stack.newInstallation(), dir, names),
       floor: floorFor(await stack.newInstallation(), names),
+      requestsAlone: floorFor(await stack.newInstallation(), names),
     });
   }
   const publish = await race(ROUNDS, {
     chartsync: (round) => rounds[round].chartsync('apply', { create: CHARTS }),
     script: (round) => timed(rounds[round].script.publish),
     floor: (round) => rounds[round].floor('publish'),
+    requestsAlone: (round) => rounds[round].requestsAlone('apply'),
   });
   const plan = await race(ROUNDS, {
     chartsync: (round) => rounds[round].chartsync('plan', { unchanged: CHARTS }),
@@ -44,6 +54,10 @@ export async function speed(stack) {
   return [
     row(`Plan with nothing to do, ${CHARTS} charts`, plan, 7),
     row(`First publish, ${CHARTS} charts`, publish, 3),
+    {
+      measure: `First publish, ${CHARTS} charts: its requests alone`,
+      result: asFast(publish.requestsAlone, publish.script),
+    },
   ];
 }
 
