@@ -1,12 +1,13 @@
 import { realpathSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import * as core from '@actions/core';
+import type { Request } from '../commands/shared/run.ts';
+import { isInside, sourcePath } from '../lib/paths.ts';
 import type { Change, Plan } from '../model/plan.ts';
 import { error, type Problem, warning } from '../model/problem.ts';
 import { isYamlName } from '../model/spec-file.ts';
 import { plain } from '../report/plain.ts';
-import type { Request } from '../run.ts';
-import { isInside, locateRepository, sourcePath } from '../scan/repository.ts';
+import { locateRepository } from '../scan/repository.ts';
 
 function problemsOfChange({ name, action, reasons, outcome, detail, source }: Change): Problem[] {
   const place = { file: source && (isYamlName(source) ? source : posix.join(source, 'Chart.yaml')) };

@@ -1,5 +1,5 @@
-import { findCommit, type Git, type GitCall } from '../git/git.ts';
-import { basicAuth } from '../http/auth.ts';
+import { findCommit, type Git, type GitCall } from '../clients/git/git.ts';
+import { basicAuth } from '../clients/http/auth.ts';
 import { messageOf, UserError } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { Options } from '../options/table.ts';

@@ -1,8 +1,8 @@
-import { gitIn } from '../git/git.ts';
+import { gitIn } from '../clients/git/git.ts';
+import type { Request } from '../commands/shared/run.ts';
 import { UserError } from '../model/problem.ts';
 import { withDefaults } from '../options/parse.ts';
 import type { Options } from '../options/table.ts';
-import type { Request } from '../run.ts';
 import { locateRepository } from '../scan/repository.ts';
 import { baseCommitOf, fetchIfMissing } from './base-commit.ts';
 import { hasCredentials } from './credentials.ts';

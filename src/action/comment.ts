@@ -1,13 +1,13 @@
 import { createHash } from 'node:crypto';
 import { resolve } from 'node:path';
+import type { Request } from '../commands/shared/run.ts';
+import { sourcePath } from '../lib/paths.ts';
 import type { Plan } from '../model/plan.ts';
 import { messageOf } from '../model/problem.ts';
 import type { Environment } from '../model/runtime.ts';
 import { withDefaults } from '../options/parse.ts';
 import type { Options } from '../options/table.ts';
 import { renderMarkdown } from '../report/markdown.ts';
-import type { Request } from '../run.ts';
-import { sourcePath } from '../scan/repository.ts';
 import { openTarget } from '../targets/open.ts';
 import { hasCredentials } from './credentials.ts';
 import { upsertComment } from './github-comments.ts';

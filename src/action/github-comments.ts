@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
-import { openConnection } from '../http/connection.ts';
-import { describeResponse, parseJson } from '../http/errors.ts';
-import type { HttpRequest, HttpResponse } from '../http/types.ts';
+import { openConnection } from '../clients/http/connection.ts';
+import { describeResponse, parseJson } from '../clients/http/errors.ts';
+import type { HttpRequest, HttpResponse } from '../clients/http/types.ts';
 import { UserError } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
 

@@ -1,6 +1,6 @@
 import { setSecret } from '@actions/core';
-import { createSecrets } from '../runtime/secrets.ts';
-import { listenForSignals } from '../runtime/signals.ts';
+import { createSecrets } from '../lib/secrets.ts';
+import { listenForSignals } from '../lib/signals.ts';
 import { actionLog } from './log.ts';
 import { runStep } from './step.ts';
 

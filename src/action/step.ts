@@ -1,14 +1,14 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { checkRepository } from '../check-repository.ts';
-import { exitStatus } from '../exit-status.ts';
+import { apply, plan } from '../commands/apply.ts';
+import { checkRepository } from '../commands/check.ts';
+import { type Request, redacted } from '../commands/shared/run.ts';
 import type { Plan } from '../model/plan.ts';
 import { pick } from '../model/records.ts';
 import type { Runtime } from '../model/runtime.ts';
-import { apply, plan } from '../reconcile.ts';
+import { exitStatus } from '../report/exit-status.ts';
 import { describeFailure } from '../report/failure.ts';
-import { type Request, redacted } from '../run.ts';
 import { chooseTarget } from './choose-target.ts';
 import { commentOnPullRequest } from './comment.ts';
 import { maskCredentials, readCommand, readInputs } from './inputs.ts';

@@ -1,10 +1,10 @@
+import { eachChart } from '../lib/parallel.ts';
 import type { Operation } from '../model/operation.ts';
 import { type Change, type Outcome, writes } from '../model/plan.ts';
 import { messageOf, UserError } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { Lock, Target, WriteResult } from '../model/target.ts';
 import { some } from '../model/wording.ts';
-import { eachChart } from '../runtime/parallel.ts';
 import { describeFailure } from './failure.ts';
 
 interface Result {

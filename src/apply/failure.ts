@@ -1,8 +1,8 @@
-import { NetworkError } from '../http/errors.ts';
+import { NetworkError } from '../clients/http/errors.ts';
+import { createSecrets } from '../lib/secrets.ts';
 import type { AppChartSpec } from '../model/appchart.ts';
 import type { Operation } from '../model/operation.ts';
 import { isSystemError, messageOf, UserError } from '../model/problem.ts';
-import { createSecrets } from '../runtime/secrets.ts';
 
 /** A value that was cut or wrapped is known by its words. Shorter ones are too common to tell anything. */
 const MIN_WORD_LENGTH = 8;

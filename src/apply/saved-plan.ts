@@ -1,15 +1,16 @@
 import { createHash, randomBytes, scryptSync } from 'node:crypto';
 import { mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { canonicalJson } from '../lib/canonical-json.ts';
+import { isMap } from '../lib/data.ts';
+import { decodeText } from '../lib/yaml/parse.ts';
 import type { Change, Plan } from '../model/plan.ts';
 import { isSystemError, UserError } from '../model/problem.ts';
 import { some } from '../model/wording.ts';
 import { readOptions } from '../options/parse.ts';
 import { OPTION_LIST, type Options } from '../options/table.ts';
 import { renderJson } from '../report/json.ts';
-import { decodeText, isMap } from '../yaml/parse.ts';
-import type { Basis } from './basis.ts';
-import { canonicalJson } from './canonical.ts';
+import type { PlanInputs } from './plan-inputs.ts';
 import { planSchema, type Seal } from './plan-schema.ts';
 
 const MAX_PLAN_BYTES = 256 * 1024 * 1024;
@@ -31,7 +32,7 @@ function checksumOf(content: object): string {
     .digest('hex');
 }
 
-function sealOf(basis: Basis, given: Partial<Options>): Seal {
+function sealOf(basis: PlanInputs, given: Partial<Options>): Seal {
   const salt = randomBytes(16).toString('hex');
   const options = OPTION_LIST.flatMap(({ key, name, policy }) => {
     const value = given[key];
@@ -63,7 +64,7 @@ function withoutValues(change: Change): Change {
 }
 
 /** Without a basis the file can be read, and not applied. */
-export function savePlan(path: string, plan: Plan, basis: Basis | undefined, given: Partial<Options>): void {
+export function savePlan(path: string, plan: Plan, basis: PlanInputs | undefined, given: Partial<Options>): void {
   const changes = given.showValues ? plan.changes.map(withoutValues) : plan.changes;
   mkdirSync(dirname(path), { recursive: true });
   const content = { ...plan, changes, seal: basis && sealOf(basis, given) };
@@ -96,7 +97,7 @@ export function savedOptions({ seal }: SavedPlan): Partial<Options> {
 }
 
 /** Throws unless carrying out `plan` is carrying out what was reviewed. */
-export function assertStillTrue(saved: SavedPlan, plan: Plan, basis: Basis): void {
+export function assertStillTrue(saved: SavedPlan, plan: Plan, basis: PlanInputs): void {
   const refuse = (fact: string) => new UserError(`the saved plan is refused: ${fact}; plan again`);
   if (saved.target?.kind !== plan.target?.kind || saved.target?.name !== plan.target?.name) {
     throw refuse(`it is for ${saved.target?.name}, not ${plan.target?.name}`);

@@ -1,14 +1,15 @@
-import { exitStatus } from '../exit-status.ts';
+import type { Request } from '../commands/shared/run.ts';
 import type { Plan } from '../model/plan.ts';
 import { describePlace } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
 import { count } from '../model/wording.ts';
+import type { Command } from '../options/definition.ts';
 import { withDefaults } from '../options/parse.ts';
-import type { Command, Options } from '../options/table.ts';
+import type { Options } from '../options/table.ts';
+import { exitStatus } from '../report/exit-status.ts';
 import { renderJson } from '../report/json.ts';
 import { plainLine } from '../report/plain.ts';
 import { renderText } from '../report/text.ts';
-import type { Request } from '../run.ts';
 import { ask, canAsk, usesColour } from './terminal.ts';
 
 /** Resolves to the exit status. Each loads its own code, to keep start-up short. */
@@ -29,7 +30,7 @@ async function report(plan: Plan, { options, runtime }: Request, brief = false):
 export const HANDLERS: Record<Command, Handler> = {
   async plan(path, options, runtime) {
     const request = { path, options, runtime };
-    return report(await (await import('../reconcile.ts')).plan(request), request);
+    return report(await (await import('../commands/apply.ts')).plan(request), request);
   },
 
   async apply(path, options, runtime) {
@@ -40,17 +41,17 @@ export const HANDLERS: Record<Command, Handler> = {
       return ask('Apply this plan?', runtime.stopping);
     };
     const request = { path, options, runtime, confirm: canAsk() && !options.yes ? confirm : undefined };
-    const result = await (await import('../reconcile.ts')).apply(request);
+    const result = await (await import('../commands/apply.ts')).apply(request);
     return report(result, request, wasShown && process.stdout.isTTY);
   },
 
   async check(path, options, runtime) {
     const request = { path, options, runtime };
-    return report(await (await import('../check-repository.ts')).checkRepository(request), request);
+    return report(await (await import('../commands/check.ts')).checkRepository(request), request);
   },
 
   async package(path, options, runtime) {
-    const { file, digest, warnings } = await (await import('../package-chart.ts')).packageChart({
+    const { file, digest, warnings } = await (await import('../commands/package.ts')).packageChart({
       path,
       options,
       runtime,
@@ -64,14 +65,14 @@ export const HANDLERS: Record<Command, Handler> = {
     const workflow =
       options.workflow ??
       (canAsk() && (await ask('Also write a GitHub workflow that plans and applies?', runtime.stopping)));
-    const files = await (await import('../init/init.ts')).init(runtime, { name, workflow });
+    const files = await (await import('../commands/init/init.ts')).init(runtime, { name, workflow });
     const offer = workflow || canAsk() ? [] : ['--workflow also writes a GitHub workflow that plans and applies.'];
     printLines([...files.map((file) => `Wrote ${file}`), '', 'Next: chartsync check, then chartsync plan.', ...offer]);
     return 0;
   },
 
   async import(folder, options, runtime) {
-    const results = await (await import('../import/import.ts')).importInstallation(
+    const results = await (await import('../commands/import/import.ts')).importInstallation(
       folder,
       withDefaults(options),
       runtime,
@@ -92,8 +93,8 @@ export const HANDLERS: Record<Command, Handler> = {
   async watch(url, options, runtime) {
     // Takes a URL with credentials off the command line, which other users of the machine can read.
     if (url.includes('@')) process.title = 'chartsync watch';
-    const { createJsonLog } = await import('../watch/json-log.ts');
+    const { createJsonLog } = await import('../commands/watch/json-log.ts');
     const log = createJsonLog((line) => process.stderr.write(line), runtime.secrets, options.verbose ?? false);
-    return (await import('../watch/watch.ts')).watch(url, options, { ...runtime, log });
+    return (await import('../commands/watch/watch.ts')).watch(url, options, { ...runtime, log });
   },
 };

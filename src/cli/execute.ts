@@ -1,8 +1,8 @@
+import { createSecrets } from '../lib/secrets.ts';
+import { listenForSignals } from '../lib/signals.ts';
 import { optionsFromEnvironment } from '../options/parse.ts';
 import { describeFailure, describeProblem } from '../report/failure.ts';
 import { plain } from '../report/plain.ts';
-import { createSecrets } from '../runtime/secrets.ts';
-import { listenForSignals } from '../runtime/signals.ts';
 import { HANDLERS } from './commands.ts';
 import { createTerminalLog } from './log.ts';
 import { parseArguments } from './program.ts';

@@ -1,4 +1,4 @@
-import type { Command } from '../options/table.ts';
+import type { Command } from '../options/definition.ts';
 
 interface CommandHelp {
   argument: string;

@@ -1,8 +1,9 @@
 import { Option, Command as Program } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { UserError } from '../model/problem.ts';
+import type { Command } from '../options/definition.ts';
 import { type RawValue, readOptions } from '../options/parse.ts';
-import { type Command, type NamedOption, OPTION_LIST, type Options } from '../options/table.ts';
+import { type NamedOption, OPTION_LIST, type Options } from '../options/table.ts';
 import { plain } from '../report/plain.ts';
 import { COMMANDS, epilogue, OVERVIEW_EXAMPLES } from './help.ts';
 

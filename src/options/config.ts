@@ -1,10 +1,12 @@
 import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { FAILSAFE_SCHEMA } from 'js-yaml';
+import { isMap } from '../lib/data.ts';
+import { ancestors, isInside, sourcePath } from '../lib/paths.ts';
+import { decodeText, parseYaml } from '../lib/yaml/parse.ts';
 import { error, type Problem, ProblemError, problemsOf, UserError } from '../model/problem.ts';
+import type { Repository } from '../model/repository.ts';
 import { suggest } from '../model/wording.ts';
-import { ancestors, isInside, type Repository, sourcePath } from '../scan/repository.ts';
-import { decodeText, isMap, parseYaml } from '../yaml/parse.ts';
 import { parseValue } from './parse.ts';
 import { OPTION_LIST, type Options } from './table.ts';
 

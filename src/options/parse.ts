@@ -1,6 +1,7 @@
 import { UserError } from '../model/problem.ts';
 import type { Environment } from '../model/runtime.ts';
-import { type Command, type NamedOption, OPTION_LIST, type Options } from './table.ts';
+import type { Command } from './definition.ts';
+import { type NamedOption, OPTION_LIST, type Options } from './table.ts';
 
 type Value = Options[keyof Options];
 export type RawValue = string | boolean | readonly string[];

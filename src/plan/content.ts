@@ -2,9 +2,10 @@ import { posix } from 'node:path';
 import type { LiveAppChart } from '../model/appchart.ts';
 import type { SourceChart } from '../model/chart.ts';
 import { isPushed, pushedLocation, sameLocation, splitChartReference } from '../model/location.ts';
+import type { Review } from '../model/review.ts';
 import type { StoredChart } from '../model/target.ts';
 import { some } from '../model/wording.ts';
-import type { Review, Situation } from './situation.ts';
+import type { PlanContext } from './context.ts';
 
 /** How a pushed chart's content stands to what the target holds. */
 export interface Content {
@@ -38,7 +39,7 @@ function describeRepair(stored: StoredChart, version: string): string {
 
 /** Rule 3. `stored` is what the registry holds under the chart's own version. */
 export function judgeContent(
-  { policy, borrowers }: Situation,
+  { policy, borrowers }: PlanContext,
   subject: { name: string; chart: SourceChart; registry: string; stored: StoredChart; live?: LiveAppChart },
   review: Review | undefined,
 ): Content {

@@ -1,38 +1,41 @@
 import type { DeclaredAppChart, LiveAppChart, Marks } from '../model/appchart.ts';
+import type { Decision } from '../model/decision.ts';
 import { sameLocation } from '../model/location.ts';
+import { marksFor } from '../model/marks.ts';
 import type { Change, FieldChange, Impact } from '../model/plan.ts';
+import type { Review } from '../model/review.ts';
 import { some } from '../model/wording.ts';
-import { type Course, setCourse } from './course.ts';
+import type { PlanContext, Use } from './context.ts';
 import { compareFields, fieldGroups } from './fields.ts';
 import { describeOwner, inUseBlocker, ownershipBlocker, unscannedBlocker, versionBlocker } from './gates.ts';
-import { marksFor, merge, sameMarks } from './marks.ts';
+import { type LocationPlan, planLocation } from './location.ts';
+import { merge, sameMarks } from './marks.ts';
 import { breaks, brokenBySettings, retypedInUse, stillRefused } from './settings.ts';
-import type { Decision, Review, Situation, Use } from './situation.ts';
 
 function describeEdits(
-  situation: Situation,
+  context: PlanContext,
   live: LiveAppChart,
-  course: Course,
+  placement: LocationPlan,
   fields: FieldChange[],
   marks: Marks,
 ): string[] {
   const groups = fieldGroups(fields).filter((group) => !group.startsWith('helm'));
-  const clearsRepo = live.spec.helmRepo !== '' && course.spec.helmRepo === '';
+  const clearsRepo = live.spec.helmRepo !== '' && placement.spec.helmRepo === '';
   const reasons = [
-    !situation.isOurs(live) && `adopts an AppChart that ${describeOwner(live)}`,
-    ...course.reasons,
+    !context.isOurs(live) && `adopts an AppChart that ${describeOwner(live)}`,
+    ...placement.reasons,
     groups.length > 0 && `${groups.join(', ')} changed`,
-    situation.isOurs(live) && live.marks?.source !== marks.source && `moved here from ${live.marks?.source}`,
-    situation.observed.limits.recreatesToMove &&
-      (course.switchesKind || clearsRepo) &&
+    context.isOurs(live) && live.marks?.source !== marks.source && `moved here from ${live.marks?.source}`,
+    context.observed.limits.recreatesToMove &&
+      (placement.switchesKind || clearsRepo) &&
       'this target has to delete it and create it again, which drops its labels and annotations',
   ].filter((reason) => reason !== false && reason !== undefined);
   return reasons.length > 0 ? reasons : ["chartsync's marks on it are brought up to date"];
 }
 
-function describeCreation({ chart, spec }: DeclaredAppChart, course: Course, { apps }: Use): string[] {
+function describeCreation({ chart, spec }: DeclaredAppChart, placement: LocationPlan, { apps }: Use): string[] {
   return [
-    ...(chart ? course.reasons : ['external chart']),
+    ...(chart ? placement.reasons : ['external chart']),
     ...(apps.length > 0 ? ['apps already name it, and get this chart at their next deploy'] : []),
     ...stillRefused(spec.settings, apps),
   ];
@@ -45,14 +48,14 @@ function withDoubt(impact: Impact | undefined, doubt: string | undefined): Impac
 
 /** Rule 5. */
 function breakages(
-  situation: Situation,
+  context: PlanContext,
   live: LiveAppChart | undefined,
-  course: Course,
+  placement: LocationPlan,
   review: Review | undefined,
 ): string[] {
   if (!live) return [];
   return [
-    ...brokenBySettings(live.spec.settings, course.spec.settings, situation.use(live.name)),
+    ...brokenBySettings(live.spec.settings, placement.spec.settings, context.use(live.name)),
     ...(review?.impact?.groups ?? []).flatMap(({ apps, breaking }) => breaking.map((cause) => breaks(apps, cause))),
   ];
 }
@@ -65,11 +68,11 @@ function contractBlockers(review: Review | undefined): string[] {
 }
 
 /** Decides about one AppChart that the repository declares. */
-export function planDeclared(situation: Situation, declared: DeclaredAppChart, review: Review | undefined): Decision {
-  const { desired, observed, policy } = situation;
+export function planDeclared(context: PlanContext, declared: DeclaredAppChart, review: Review | undefined): Decision {
+  const { desired, observed, policy } = context;
   const { name, source } = declared;
-  const live = situation.live(name);
-  const use = situation.use(name);
+  const live = context.live(name);
+  const use = context.use(name);
   const unchanged: Change = {
     name,
     action: 'unchanged',
@@ -81,14 +84,14 @@ export function planDeclared(situation: Situation, declared: DeclaredAppChart, r
     files: [],
   };
 
-  const course =
-    (live && ownershipBlocker(situation, live)) ??
-    unscannedBlocker(situation, declared) ??
-    versionBlocker(situation, declared) ??
-    setCourse(situation, declared, review);
-  if (typeof course === 'string') return { change: { ...unchanged, action: 'blocked', reasons: [course] } };
+  const placement =
+    (live && ownershipBlocker(context, live)) ??
+    unscannedBlocker(context, declared) ??
+    versionBlocker(context, declared) ??
+    planLocation(context, declared, review);
+  if (typeof placement === 'string') return { change: { ...unchanged, action: 'blocked', reasons: [placement] } };
 
-  const { spec, push, stored, removeTags } = course;
+  const { spec, push, stored, removeTags } = placement;
   const manifest = stored?.state === 'present' ? stored.manifest : undefined;
   const { appChart, marks } = merge(
     declared,
@@ -100,21 +103,21 @@ export function planDeclared(situation: Situation, declared: DeclaredAppChart, r
   const fields = compareFields(live, appChart, policy.showValues);
   if (live?.marks && sameMarks(live.marks, marks) && fields.length === 0 && !push) return { change: unchanged };
 
-  const moves = live !== undefined && (!sameLocation(live.spec, spec) || course.rewritesLive);
+  const moves = live !== undefined && (!sameLocation(live.spec, spec) || placement.rewritesLive);
   const groups = fieldGroups(fields);
   const retyped = retypedInUse(live?.spec.settings ?? {}, spec.settings, use.apps);
-  const rendersAnew = moves || course.filesAgainst !== undefined || groups.includes('values') || retyped.length > 0;
-  const broken = breakages(situation, live, course, review);
+  const rendersAnew = moves || placement.filesAgainst !== undefined || groups.includes('values') || retyped.length > 0;
+  const broken = breakages(context, live, placement, review);
   const blockers = [
-    ...course.blockers,
-    moves || (live && push && observed.limits.fixedWhileInUse) ? inUseBlocker(situation, declared, use) : undefined,
+    ...placement.blockers,
+    moves || (live && push && observed.limits.fixedWhileInUse) ? inUseBlocker(context, declared, use) : undefined,
     ...contractBlockers(review),
     ...(policy.allowBreaking
       ? []
       : broken.map((cause) => `${cause}; change those apps first, or pass --allow-breaking`)),
   ].filter((blocker) => blocker !== undefined);
   const reasons = [
-    ...(live ? describeEdits(situation, live, course, fields, marks) : describeCreation(declared, course, use)),
+    ...(live ? describeEdits(context, live, placement, fields, marks) : describeCreation(declared, placement, use)),
     ...(retyped.length > 0 && broken.length === 0
       ? [`apps' settings stay valid, and reach the chart as another type (${some(retyped)})`]
       : []),
@@ -127,7 +130,7 @@ export function planDeclared(situation: Situation, declared: DeclaredAppChart, r
     declared,
     spec,
     live,
-    filesAgainst: course.filesAgainst,
+    filesAgainst: placement.filesAgainst,
     sameChart: !moves && !push,
     checkContract: push,
     probe: !declared.chart && (!live || moves),
@@ -137,7 +140,7 @@ export function planDeclared(situation: Situation, declared: DeclaredAppChart, r
   const touchesApps =
     live && !observed.appsUnknown && (moves || groups.includes('values') || groups.includes('settings'));
   return {
-    change: { ...change, action: !live ? 'create' : course.switchesKind ? 'replace' : 'update', push, reasons },
+    change: { ...change, action: !live ? 'create' : placement.switchesKind ? 'replace' : 'update', push, reasons },
     inquiry,
     operation: {
       kind: 'put',

@@ -1,7 +1,7 @@
 import { type DeclaredAppChart, hasNoSpec, type LiveAppChart } from '../model/appchart.ts';
 import { FIRST_WITH_PUSH, isKnownOlder } from '../model/epinio-version.ts';
 import { isPushed, repositoryOf, splitChartReference } from '../model/location.ts';
-import type { Situation, Use } from './situation.ts';
+import type { PlanContext, Use } from './context.ts';
 
 export function describeOwner({ marks }: LiveAppChart): string {
   if (!marks) return 'was not made by chartsync';
@@ -9,7 +9,7 @@ export function describeOwner({ marks }: LiveAppChart): string {
 }
 
 /** Rule 6. */
-export function ownershipBlocker({ isOurs, policy, desired }: Situation, live: LiveAppChart): string | undefined {
+export function ownershipBlocker({ isOurs, policy, desired }: PlanContext, live: LiveAppChart): string | undefined {
   if (live.untouchable) return `it ${live.untouchable}, so it is never taken over; declare yours under another name`;
   if (isOurs(live) || policy.adopt) return undefined;
   const asOwner =
@@ -19,7 +19,7 @@ export function ownershipBlocker({ isOurs, policy, desired }: Situation, live: L
 
 /** Rule 8, for a part of the repository that this run has not read, and that says more about this AppChart. */
 export function unscannedBlocker(
-  { live, policy, observed }: Situation,
+  { live, policy, observed }: PlanContext,
   declared: DeclaredAppChart,
 ): string | undefined {
   const recorded = live(declared.name)?.marks?.source ?? '';
@@ -33,7 +33,7 @@ export function unscannedBlocker(
     : undefined;
 }
 
-export function versionBlocker({ observed }: Situation, declared: DeclaredAppChart): string | undefined {
+export function versionBlocker({ observed }: PlanContext, declared: DeclaredAppChart): string | undefined {
   if (!isKnownOlder(observed.epinioVersion, FIRST_WITH_PUSH)) return undefined;
   if (!declared.chart && !declared.spec.helmRepo.startsWith('oci://')) return undefined;
   const kind = declared.chart ? 'a pushed chart' : 'a chart in an OCI registry';
@@ -41,7 +41,11 @@ export function versionBlocker({ observed }: Situation, declared: DeclaredAppCha
 }
 
 /** Rule 4, for a change of the chart or its location. */
-export function inUseBlocker({ observed }: Situation, declared: DeclaredAppChart, { inUse }: Use): string | undefined {
+export function inUseBlocker(
+  { observed }: PlanContext,
+  declared: DeclaredAppChart,
+  { inUse }: Use,
+): string | undefined {
   if (!inUse) return undefined;
   const fact = `its chart would change while it is ${inUse}`;
   const beside = 'chartsync/in-use: versioned publishes the new version beside it';
@@ -54,7 +58,7 @@ export function inUseBlocker({ observed }: Situation, declared: DeclaredAppChart
 }
 
 /** Whether the live AppChart has tags in the registry that are its own to remove; a text when that is unknown. */
-export function ownsTags({ observed: { registry } }: Situation, live: LiveAppChart): boolean | string {
+export function ownsTags({ observed: { registry } }: PlanContext, live: LiveAppChart): boolean | string {
   const looksPushed = splitChartReference(live.spec.helmChart).chart === repositoryOf(live.name);
   if (!looksPushed && !live.marks?.cleanup) return false;
   if ('unknown' in registry) return `its chart has to leave the registry, but ${registry.unknown}`;

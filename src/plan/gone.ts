@@ -1,8 +1,9 @@
 import type { LiveAppChart } from '../model/appchart.ts';
+import type { Decision } from '../model/decision.ts';
 import type { Action } from '../model/plan.ts';
-import { sharedTagsBlocker, sharedTagsReason } from './course.ts';
+import type { PlanContext } from './context.ts';
 import { ownsTags } from './gates.ts';
-import type { Decision, Situation } from './situation.ts';
+import { sharedTagsBlocker, sharedTagsReason } from './location.ts';
 
 /** The declared AppChart that takes the place of an older version, and whether it will be there. */
 interface Successor {
@@ -10,14 +11,14 @@ interface Successor {
   isBlocked: boolean;
 }
 
-function planOne(situation: Situation, live: LiveAppChart, successor: Successor | undefined): Decision {
+function planOne(context: PlanContext, live: LiveAppChart, successor: Successor | undefined): Decision {
   const { name, marks } = live;
-  const { usedBy, inUse } = situation.use(name);
+  const { usedBy, inUse } = context.use(name);
   const gone = successor ? `superseded by ${successor.name}` : 'gone from the repository';
   const decide = (action: Action, ...reasons: string[]): Decision => ({
     change: { name, action, push: false, reasons, usedBy, source: marks?.source, fields: [], files: [] },
   });
-  if (marks && situation.observed.unscannedSources.has(marks.source)) {
+  if (marks && context.observed.unscannedSources.has(marks.source)) {
     return decide(
       'kept',
       `${marks.source} is still there, but is no longer read as a spec or a chart; mend or remove it`,
@@ -25,15 +26,14 @@ function planOne(situation: Situation, live: LiveAppChart, successor: Successor 
   }
   if (marks?.keep) return decide('kept', `${gone}, and marked chartsync/keep`);
   if (successor && inUse) return decide('kept', `${gone}, and still ${inUse}`);
-  if (!situation.policy.prune)
-    return decide('kept', `${gone}; --prune deletes it${inUse ? ' once no app uses it' : ''}`);
+  if (!context.policy.prune) return decide('kept', `${gone}; --prune deletes it${inUse ? ' once no app uses it' : ''}`);
   if (successor?.isBlocked) return decide('kept', `${gone}, which is blocked`);
   if (inUse) return decide('blocked', `${gone}, but ${inUse}; move its apps to another chart, or put it back`);
-  const hasTags = ownsTags(situation, live);
+  const hasTags = ownsTags(context, live);
   if (typeof hasTags === 'string') return decide('blocked', `${gone}; ${hasTags}`);
-  const blocker = hasTags && sharedTagsBlocker(situation, name);
+  const blocker = hasTags && sharedTagsBlocker(context, name);
   if (blocker) return decide('blocked', `${gone}; ${blocker}`);
-  const shared = hasTags ? sharedTagsReason(situation, name) : undefined;
+  const shared = hasTags ? sharedTagsReason(context, name) : undefined;
   return {
     ...decide('delete', gone, ...(hasTags ? [shared ?? 'its tags are removed from the registry'] : [])),
     operation: {
@@ -47,16 +47,16 @@ function planOne(situation: Situation, live: LiveAppChart, successor: Successor 
 }
 
 /** Rule 7: decides about our AppCharts whose source this run scanned, and no longer found them in. */
-export function planGone(situation: Situation, blocked: ReadonlySet<string>): Decision[] {
-  const { desired, observed, policy } = situation;
+export function planGone(context: PlanContext, blocked: ReadonlySet<string>): Decision[] {
+  const { desired, observed, policy } = context;
   const declared = new Set(desired.appCharts.map(({ name }) => name));
   const successors = new Map(
     desired.appCharts.map(({ name, versionOf }) => [versionOf ?? name, { name, isBlocked: blocked.has(name) }]),
   );
   const decisions = observed.appCharts
-    .filter((live) => situation.isOurs(live) && !live.untouchable && !declared.has(live.name))
+    .filter((live) => context.isOurs(live) && !live.untouchable && !declared.has(live.name))
     .filter(({ marks }) => marks?.source && desired.covers(marks.source))
-    .map((live) => planOne(situation, live, successors.get(live.marks?.versionOf ?? live.name)));
+    .map((live) => planOne(context, live, successors.get(live.marks?.versionOf ?? live.name)));
 
   const deletes = decisions.filter(({ operation }) => operation).length;
   if (deletes <= policy.maxDeletes) return decisions;

@@ -3,20 +3,6 @@ import type { AppChart, AppChartSpec, DeclaredAppChart, LiveAppChart, Marks } fr
 import { pick } from '../model/records.ts';
 import type { Limits } from '../model/target.ts';
 
-/** The marks that an apply writes, but for the manifest's digest, which only the target knows. */
-export function marksFor(declared: DeclaredAppChart, { owner, commit }: { owner?: string; commit?: string }): Marks {
-  return {
-    owner: owner ?? '',
-    source: declared.source,
-    commit,
-    digest: declared.chart?.digest,
-    keep: declared.keep,
-    versionOf: declared.versionOf,
-    labelKeys: Object.keys(declared.labels).sort(),
-    annotationKeys: Object.keys(declared.annotations).sort(),
-  };
-}
-
 /** The AppChart to write: what is declared, with the labels and annotations that others added. */
 export function merge(
   declared: DeclaredAppChart,

@@ -1,7 +1,11 @@
+import type { Decision } from '../model/decision.ts';
+import type { Desired } from '../model/desired.ts';
+import type { Observed } from '../model/observed.ts';
 import { byText } from '../model/records.ts';
+import type { Review } from '../model/review.ts';
+import { type Policy, planContext } from './context.ts';
 import { planDeclared } from './declared.ts';
 import { planGone } from './gone.ts';
-import { type Decision, type Desired, type Observed, type Policy, type Review, situate } from './situation.ts';
 
 /**
  * One decision for each AppChart, by name, with those that left the repository last. Pure.
@@ -13,10 +17,10 @@ export function decide(
   policy: Policy,
   reviews: ReadonlyMap<string, Review> = new Map(),
 ): Decision[] {
-  const situation = situate(desired, observed, policy);
-  const declared = desired.appCharts.map((appChart) => planDeclared(situation, appChart, reviews.get(appChart.name)));
+  const context = planContext(desired, observed, policy);
+  const declared = desired.appCharts.map((appChart) => planDeclared(context, appChart, reviews.get(appChart.name)));
   const blocked = new Set(
     declared.filter(({ change }) => change.action === 'blocked').map(({ change }) => change.name),
   );
-  return [...declared, ...planGone(situation, blocked).sort(byText(({ change }) => change.name))];
+  return [...declared, ...planGone(context, blocked).sort(byText(({ change }) => change.name))];
 }

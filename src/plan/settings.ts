@@ -2,7 +2,7 @@ import { type App, appId } from '../model/appchart.ts';
 import { groupBy, own } from '../model/records.ts';
 import { parseNumber, readSetting, type Setting } from '../model/setting.ts';
 import { some } from '../model/wording.ts';
-import type { Use } from './situation.ts';
+import type { Use } from './context.ts';
 
 type Settings = Record<string, Setting>;
 

@@ -1,15 +1,15 @@
-import { checkChart } from '../check/contract.ts';
-import { findHelm, type Helm } from '../check/helm.ts';
-import { assessImpact } from '../check/impact.ts';
-import { compareCharts } from '../helm/compare.ts';
+import { compareCharts } from '../chart/compare.ts';
+import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
+import { checkChart } from '../contract/contract.ts';
+import { assessImpact } from '../impact/impact.ts';
+import { eachChart } from '../lib/parallel.ts';
 import type { Impact } from '../model/plan.ts';
 import { warning } from '../model/problem.ts';
+import type { Inquiry, Review } from '../model/review.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { Installation, Target } from '../model/target.ts';
 import type { Options } from '../options/table.ts';
-import type { Inquiry, Review } from '../plan/situation.ts';
-import type { RemoteCharts } from '../remote/remote-charts.ts';
-import { eachChart } from '../runtime/parallel.ts';
+import { findHelm, type Helm } from '../render/helm.ts';
 import { type ChartSources, chartSources, type Fetched } from './sources.ts';
 
 export const NO_HELM = 'charts were not rendered, since there is no helm on PATH; install Helm 3 or 4, or pass --helm';

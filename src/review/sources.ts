@@ -1,10 +1,10 @@
-import { unpackChart } from '../helm/archive.ts';
+import { unpackChart } from '../chart/archive.ts';
+import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
 import type { Location } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
 import { isPushed, repositoryOf, splitChartReference } from '../model/location.ts';
 import { UserError } from '../model/problem.ts';
 import type { Installation, Target } from '../model/target.ts';
-import type { RemoteCharts } from '../remote/remote-charts.ts';
 
 /** A text says why the chart cannot be had. */
 export type Fetched = Chart | string;

@@ -1,5 +1,5 @@
 import { basename, posix } from 'node:path';
-import { parseVersion } from '../helm/version-range.ts';
+import { parseVersion } from '../lib/version-range.ts';
 import {
   completeSpec,
   type DeclaredAppChart,
@@ -14,7 +14,7 @@ import { splitChartReference } from '../model/location.ts';
 import { splitMarkLine } from '../model/mark-line.ts';
 import { describePlace, error, type Problem, warning } from '../model/problem.ts';
 import { groupBy } from '../model/records.ts';
-import type { Repository } from './repository.ts';
+import type { Repository } from '../model/repository.ts';
 import type { Spec } from './spec.ts';
 
 /** The spec that a chart without one behaves as if it had. */

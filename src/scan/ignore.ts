@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { Minimatch } from 'minimatch';
-import type { Repository } from './repository.ts';
+import type { Repository } from '../model/repository.ts';
 
 const ALWAYS_LEFT_OUT = ['.git', 'node_modules'];
 

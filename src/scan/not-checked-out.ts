@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import type { Git } from '../git/git.ts';
-import type { Repository } from './repository.ts';
+import type { Git } from '../clients/git/git.ts';
+import type { Repository } from '../model/repository.ts';
 
 /** An entry of `git ls-files -t --stage` that a sparse checkout skips (`S`), or that is a submodule (mode 160000). */
 const MAY_BE_LEFT_OUT = /^(?:S \d+|. (?<submodule>160000)) \w+ \d\t(?<path>.*)$/s;

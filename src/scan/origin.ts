@@ -1,8 +1,8 @@
-import { findCommit, gitIn } from '../git/git.ts';
+import { findCommit, gitIn } from '../clients/git/git.ts';
 import { messageOf } from '../model/problem.ts';
+import type { Repository } from '../model/repository.ts';
 import type { Runtime } from '../model/runtime.ts';
 import { findNotCheckedOut } from './not-checked-out.ts';
-import type { Repository } from './repository.ts';
 
 export interface Origin {
   owner?: string;

@@ -1,8 +1,9 @@
 // The source paths that live AppCharts record, as they stand in the repository now.
 import { existsSync, lstatSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, posix } from 'node:path';
+import { sourcePath } from '../lib/paths.ts';
+import type { Repository } from '../model/repository.ts';
 import { isYamlName } from '../model/spec-file.ts';
-import { type Repository, sourcePath } from './repository.ts';
 import { readSpec } from './spec.ts';
 import { isLegible, readSpecDocuments } from './spec-documents.ts';
 

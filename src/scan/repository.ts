@@ -1,34 +1,8 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
+import { ancestors, isInside, sourcePath } from '../lib/paths.ts';
 import { UserError } from '../model/problem.ts';
-
-export interface Repository {
-  /** Source paths and problems are relative to this. Absolute and free of symlinks, like the two below. */
-  root: string;
-  /** Symlinks and `file://` paths may not leave this. */
-  boundary: string;
-  /** The folder to scan. */
-  directory: string;
-  /** `directory` relative to `root`, with forward slashes; `.` for the root itself. */
-  scope: string;
-  /** The root folder's name, which names a chart that fills the whole repository. */
-  name: string;
-  isGit: boolean;
-}
-
-export function isInside(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way);
-}
-
-export function sourcePath(root: string, path: string): string {
-  return relative(root, path).split(sep).join('/') || '.';
-}
-
-/** The folder itself, then each one above it. */
-export function ancestors(folder: string): string[] {
-  return dirname(folder) === folder ? [folder] : [folder, ...ancestors(dirname(folder))];
-}
+import type { Repository } from '../model/repository.ts';
 
 export function holdsChart(folder: string): boolean {
   return existsSync(join(folder, 'Chart.yaml'));

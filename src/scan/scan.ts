@@ -1,11 +1,11 @@
 import pLimit from 'p-limit';
+import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
 import type { DeclaredAppChart } from '../model/appchart.ts';
 import { error, hasErrors, type Problem, sortProblems } from '../model/problem.ts';
 import { byText } from '../model/records.ts';
+import type { Repository } from '../model/repository.ts';
 import type { Options } from '../options/table.ts';
-import type { RemoteCharts } from '../remote/remote-charts.ts';
 import { checkNames, declare, impliedSpec } from './declare.ts';
-import type { Repository } from './repository.ts';
 import { createChartReader } from './source-charts.ts';
 import { readSpec, type Spec } from './spec.ts';
 import { readSpecDocuments } from './spec-documents.ts';

@@ -1,13 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import { packChart } from '../helm/archive.ts';
-import { chartDigest } from '../helm/digest.ts';
-import { createChartLoader } from '../helm/load.ts';
-import { readMetadata } from '../helm/metadata.ts';
+import { packChart } from '../chart/archive.ts';
+import { chartDigest } from '../chart/digest.ts';
+import { createChartLoader } from '../chart/load.ts';
+import { readMetadata } from '../chart/metadata.ts';
+import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
+import { sourcePath } from '../lib/paths.ts';
 import { MAX_ARCHIVE_BYTES, type SourceChart } from '../model/chart.ts';
 import { error, type Problem, problemsOf, UserError } from '../model/problem.ts';
-import type { RemoteCharts } from '../remote/remote-charts.ts';
-import { type Repository, sourcePath } from './repository.ts';
+import type { Repository } from '../model/repository.ts';
 
 /** A tar header, and the padding of the file's last block. */
 const TAR_BYTES_PER_FILE = 1024;

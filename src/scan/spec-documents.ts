@@ -1,12 +1,14 @@
 import { isUtf8 } from 'node:buffer';
 import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { FAILSAFE_SCHEMA, mergeTag } from 'js-yaml';
+import { isMap } from '../lib/data.ts';
+import { isInside, sourcePath } from '../lib/paths.ts';
+import { decodeText, parseYaml, type YamlDocument } from '../lib/yaml/parse.ts';
 import { API_VERSION } from '../model/appchart.ts';
 import { error, isSystemError, messageOf, type Problem, ProblemError, warning } from '../model/problem.ts';
+import type { Repository } from '../model/repository.ts';
 import { mentionsSpec } from '../model/spec-file.ts';
 import { isSlipOf } from '../model/wording.ts';
-import { decodeText, isMap, parseYaml, type YamlDocument } from '../yaml/parse.ts';
-import { isInside, type Repository, sourcePath } from './repository.ts';
 
 const MIB = 1024 * 1024;
 const MAX_SEARCHED_BYTES = 64 * MIB;

@@ -1,4 +1,4 @@
-import { parseRange } from '../helm/version-range.ts';
+import { parseRange } from '../lib/version-range.ts';
 import type { Location } from '../model/appchart.ts';
 import { splitChartReference } from '../model/location.ts';
 import type { Report } from './spec-shape.ts';

@@ -1,4 +1,3 @@
-import { RULE_IDS } from '../check/rule-ids.ts';
 import {
   DIRECTIVES,
   HELM_RELEASE_ANNOTATION,
@@ -9,6 +8,7 @@ import {
 } from '../model/annotations.ts';
 import { IN_USE_POLICIES, type InUsePolicy, isAppChartName, NAME_RULE } from '../model/appchart.ts';
 import { pick } from '../model/records.ts';
+import { RULE_IDS } from '../model/rule-ids.ts';
 import { suggest } from '../model/wording.ts';
 import type { SpecDocument } from './spec-schema.ts';
 import type { Report } from './spec-shape.ts';

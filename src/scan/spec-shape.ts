@@ -1,7 +1,7 @@
 import type * as z from 'zod/mini';
+import { isMap } from '../lib/data.ts';
+import type { YamlPath } from '../lib/yaml/lines.ts';
 import { suggest } from '../model/wording.ts';
-import type { YamlPath } from '../yaml/lines.ts';
-import { isMap } from '../yaml/parse.ts';
 import { type SpecDocument, specSchema } from './spec-schema.ts';
 
 /** Reports a problem at a path in one spec. */

@@ -1,10 +1,12 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { isInside, sourcePath } from '../lib/paths.ts';
+import type { YamlDocument } from '../lib/yaml/parse.ts';
 import { DIRECTIVES } from '../model/annotations.ts';
 import { type AppChartSpec, completeSpec } from '../model/appchart.ts';
 import type { Place, Problem } from '../model/problem.ts';
-import type { YamlDocument } from '../yaml/parse.ts';
-import { holdsChart, isInside, type Repository, sourcePath } from './repository.ts';
+import type { Repository } from '../model/repository.ts';
+import { holdsChart } from './repository.ts';
 import { checkLocation } from './spec-location.ts';
 import { readSpecMetadata, type SpecMetadata } from './spec-metadata.ts';
 import { checkSetting } from './spec-settings.ts';

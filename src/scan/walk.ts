@@ -1,11 +1,13 @@
 import { accessSync, constants, existsSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { globSync, type Path } from 'glob/raw';
+import { ancestors, isInside, sourcePath } from '../lib/paths.ts';
 import { error, messageOf, type Problem, warning } from '../model/problem.ts';
+import type { Repository } from '../model/repository.ts';
 import { isYamlName } from '../model/spec-file.ts';
 import { DIRECTORY_TARGET_FILE } from '../model/target.ts';
 import { ignoreRules } from './ignore.ts';
-import { ancestors, holdsChart, isInside, type Repository, sourcePath } from './repository.ts';
+import { holdsChart } from './repository.ts';
 
 /** What a chart holds for Helm, and so never searched for specs. */
 const HELM_FOLDERS = ['templates', 'charts', 'crds'];

@@ -1,8 +1,8 @@
 import { UserError } from '../model/problem.ts';
+import type { Repository } from '../model/repository.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { Target } from '../model/target.ts';
 import type { Options } from '../options/table.ts';
-import type { Repository } from '../scan/repository.ts';
 
 /** Loads only the code of the target that the options choose. */
 export async function openTarget(runtime: Runtime, options: Options, repository?: Repository): Promise<Target> {

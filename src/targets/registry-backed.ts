@@ -1,11 +1,11 @@
-import { packChart, unpackChart } from '../helm/archive.ts';
-import { chartDigest } from '../helm/digest.ts';
+import { packChart, unpackChart } from '../chart/archive.ts';
+import { chartDigest } from '../chart/digest.ts';
+import type { ChartStore } from '../clients/oci/store.ts';
 import type { AppChart, LiveAppChart, Marks } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
 import { repositoryOf, sameLocation, splitChartReference, tagOf } from '../model/location.ts';
 import { UserError } from '../model/problem.ts';
 import type { Put, StoredChart, Target, WriteResult } from '../model/target.ts';
-import type { ChartStore } from '../oci/store.ts';
 
 /** The AppChart resources of a target that keeps them apart from the charts. */
 export interface AppChartStore {

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { checkChart } from '../../src/check/contract.ts';
-import { RULE_IDS, SEVERITIES } from '../../src/check/rule-ids.ts';
+import { checkChart } from '../../src/contract/contract.ts';
+import { RULE_IDS, SEVERITIES } from '../../src/model/rule-ids.ts';
 import { BREAKAGES, VARIANTS } from '../support/check-cases.js';
 import { chartOf, DEPLOYMENT, edited, GOOD, specOf, useHelm } from '../support/check-charts.js';
 import { needs, ROOT } from '../support/index.js';

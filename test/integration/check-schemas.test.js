@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { checkChart } from '../../src/check/contract.ts';
-import { assessImpact } from '../../src/check/impact.ts';
+import { checkChart } from '../../src/contract/contract.ts';
+import { assessImpact } from '../../src/impact/impact.ts';
 import { app, chartOf, GOOD, side, specOf, useHelm } from '../support/check-charts.js';
 import { serve } from '../support/http.js';
 import { needs, tempDir, writeTree } from '../support/index.js';

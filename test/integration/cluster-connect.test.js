@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { kubeApi } from '../../src/targets/cluster/api.ts';
-import { loadContext } from '../../src/targets/cluster/kubeconfig.ts';
-import { openSession } from '../../src/targets/cluster/session.ts';
+import { kubeApi } from '../../src/clients/kube/api.ts';
+import { loadContext } from '../../src/clients/kube/kubeconfig.ts';
+import { openSession } from '../../src/clients/kube/session.ts';
 import { forThisTest, observe, openTarget, startClusterProxy } from '../support/cluster-target.js';
 import {
   createAuthority,

@@ -1,10 +1,10 @@
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
-import { kubeApi } from '../../src/targets/cluster/api.ts';
-import { loadContext } from '../../src/targets/cluster/kubeconfig.ts';
-import { takeLease } from '../../src/targets/cluster/lease.ts';
-import { openSession } from '../../src/targets/cluster/session.ts';
+import { kubeApi } from '../../src/clients/kube/api.ts';
+import { loadContext } from '../../src/clients/kube/kubeconfig.ts';
+import { takeLease } from '../../src/clients/kube/lease.ts';
+import { openSession } from '../../src/clients/kube/session.ts';
 import { isWrite, needs, startCluster, startProxy, testRuntime } from '../support/index.js';
 
 needs('cluster')('the Lease', () => {

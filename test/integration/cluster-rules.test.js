@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { apply } from '../../src/reconcile.ts';
+import { apply } from '../../src/commands/apply.ts';
 import { forThisTest } from '../support/cluster-target.js';
 import { needs, startEpinioStack, startProxy, startRegistry, testRuntime } from '../support/index.js';
 import { actionsOf, changeOf, smallChart, specText, syncedRepo } from '../support/repository.js';

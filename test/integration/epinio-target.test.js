@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { chartDigest } from '../../src/helm/digest.ts';
+import { chartDigest } from '../../src/chart/digest.ts';
 import { completeSpec } from '../../src/model/appchart.ts';
 import { chartOf, epinioScene, IN_REPOSITORY, MARKS, openTarget, TARBALL } from '../support/epinio-target.js';
 import { APP_SECRET, needs, startEpinioStack, waitFor } from '../support/index.js';

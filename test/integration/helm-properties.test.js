@@ -2,8 +2,8 @@
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { unpackChart } from '../../src/helm/archive.ts';
-import { highestMatch, parseRange, parseVersion, satisfies } from '../../src/helm/version-range.ts';
+import { unpackChart } from '../../src/chart/archive.ts';
+import { highestMatch, parseRange, parseVersion, satisfies } from '../../src/lib/version-range.ts';
 import { chartYaml, HELMS, helmLint, helmPackage, load, pathsOf, repositoryOf, under } from '../support/helm-charts.js';
 import { needs } from '../support/needs.js';
 import { output } from '../support/process.js';

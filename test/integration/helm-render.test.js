@@ -1,9 +1,9 @@
 // Our archive against the source as real Helm builds it: the same rendering, and the same digest.
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { unpackChart } from '../../src/helm/archive.ts';
-import { compareCharts } from '../../src/helm/compare.ts';
-import { chartDigest } from '../../src/helm/digest.ts';
+import { unpackChart } from '../../src/chart/archive.ts';
+import { compareCharts } from '../../src/chart/compare.ts';
+import { chartDigest } from '../../src/chart/digest.ts';
 import {
   archiveFile,
   chartFolder,

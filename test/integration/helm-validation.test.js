@@ -1,8 +1,8 @@
 // What real Helm loads, we load and read alike; what it refuses, we refuse.
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { unpackChart } from '../../src/helm/archive.ts';
-import { readDeclaration } from '../../src/helm/metadata.ts';
+import { unpackChart } from '../../src/chart/archive.ts';
+import { readDeclaration } from '../../src/chart/metadata.ts';
 import {
   archiveFile,
   chartFolder,

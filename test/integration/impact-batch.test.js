@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { checkChart } from '../../src/check/contract.ts';
-import { deployOf } from '../../src/check/impact/deploys.ts';
-import { assessImpact } from '../../src/check/impact.ts';
-import { render, renderAlone } from '../../src/check/render/render.ts';
+import { checkChart } from '../../src/contract/contract.ts';
+import { deployOf } from '../../src/impact/deploys.ts';
+import { assessImpact } from '../../src/impact/impact.ts';
+import { render, renderAlone } from '../../src/render/render.ts';
 import { app, EXTRA, edited, GOOD, NEXT_VERSION, side, useHelm } from '../support/check-charts.js';
 import { needs } from '../support/index.js';
 

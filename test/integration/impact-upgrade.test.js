@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { assessImpact } from '../../src/check/impact.ts';
+import { assessImpact } from '../../src/impact/impact.ts';
 import { app, side, useHelm } from '../support/check-charts.js';
 import { needs, run, startCluster, tempDir, tools, writeTree } from '../support/index.js';
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { assessImpact } from '../../src/check/impact.ts';
+import { assessImpact } from '../../src/impact/impact.ts';
 import { app, EXTRA, GOOD, side, useHelm } from '../support/check-charts.js';
 import { needs } from '../support/index.js';
 

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { load } from 'js-yaml';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { apply } from '../../src/reconcile.ts';
+import { apply } from '../../src/commands/apply.ts';
 import { expectOnlyAdoption, importFrom, request } from '../support/importing.js';
 import {
   chartsync,

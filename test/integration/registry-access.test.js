@@ -1,6 +1,6 @@
 // Epinio's registry, as plan and apply meet it.
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from 'vitest';
-import { apply, plan } from '../../src/reconcile.ts';
+import { apply, plan } from '../../src/commands/apply.ts';
 import { startForwardProxy } from '../support/forward-proxy.js';
 import {
   basic,

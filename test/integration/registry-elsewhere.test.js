@@ -1,7 +1,7 @@
 // Charts that Epinio fetches anonymously: those of --registry, and external ones.
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from 'vitest';
-import { exitStatus } from '../../src/exit-status.ts';
-import { apply, plan } from '../../src/reconcile.ts';
+import { apply, plan } from '../../src/commands/apply.ts';
+import { exitStatus } from '../../src/report/exit-status.ts';
 import { startHelmRepository } from '../support/helm-repository.js';
 import {
   chartsync,

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from 'vitest';
-import { sha256Digest } from '../../src/oci/manifest.ts';
+import { sha256Digest } from '../../src/clients/oci/manifest.ts';
 import { needs, startProxy, startRegistry } from '../support/index.js';
 import { forTest, pushSmall, testStore } from '../support/network.js';
 

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { gitRemote } from '../../src/watch/remote.ts';
+import { gitRemote } from '../../src/commands/watch/remote.ts';
 import { basic, gitRepo, tempDir, testRuntime } from '../support/index.js';
 import { chartAt, startWatch } from '../support/watch.js';
 import { startRemote } from '../support/watch-remote.js';

@@ -2,9 +2,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll } from 'vitest';
-import { findHelm } from '../../src/check/helm.ts';
-import { metadataOf } from '../../src/helm/metadata.ts';
+import { metadataOf } from '../../src/chart/metadata.ts';
 import { completeSpec } from '../../src/model/appchart.ts';
+import { findHelm } from '../../src/render/helm.ts';
 import { testRuntime } from './runtime.js';
 import { ROOT, tools } from './tools.js';
 

@@ -1,5 +1,5 @@
 import { onTestFinished } from 'vitest';
-import { chartDigest } from '../../src/helm/digest.ts';
+import { chartDigest } from '../../src/chart/digest.ts';
 import { completeSpec } from '../../src/model/appchart.ts';
 import { pushedLocation } from '../../src/model/location.ts';
 import { withDefaults } from '../../src/options/parse.ts';

@@ -1,4 +1,4 @@
-import { sha256Digest } from '../../src/oci/manifest.ts';
+import { sha256Digest } from '../../src/clients/oci/manifest.ts';
 import { smallChart } from './network.js';
 import { startProxy } from './proxy.js';
 

@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { importInstallation } from '../../src/import/import.ts';
+import { apply, plan } from '../../src/commands/apply.ts';
+import { importInstallation } from '../../src/commands/import/import.ts';
 import { withDefaults } from '../../src/options/parse.ts';
-import { apply, plan } from '../../src/reconcile.ts';
 import { tempDir } from './files.js';
 import { testRuntime } from './runtime.js';
 

@@ -2,11 +2,11 @@ import dns from 'node:dns';
 import { connect } from 'node:net';
 import { Duplex } from 'node:stream';
 import { onTestFinished, vi } from 'vitest';
-import { packChart } from '../../src/helm/archive.ts';
-import { openConnection } from '../../src/http/connection.ts';
+import { packChart } from '../../src/chart/archive.ts';
+import { openRemoteCharts } from '../../src/clients/chart-hosts/remote-charts.ts';
+import { openConnection } from '../../src/clients/http/connection.ts';
+import { openRegistry } from '../../src/clients/oci/registry.ts';
 import { tagOf } from '../../src/model/location.ts';
-import { openRegistry } from '../../src/oci/registry.ts';
-import { openRemoteCharts } from '../../src/remote/remote-charts.ts';
 import { testRuntime } from './runtime.js';
 
 const TIMEOUT_MS = 60_000;

@@ -1,5 +1,5 @@
 import { dump } from 'js-yaml';
-import { apply, plan } from '../../src/reconcile.ts';
+import { apply, plan } from '../../src/commands/apply.ts';
 import { gitRepo } from './git.js';
 import { testRuntime } from './runtime.js';
 

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
+import { attempt, isRefusal, type KubeApi, type Resource } from '../../clients/kube/api.ts';
+import { mapAt, textAt } from '../../lib/data.ts';
 import { API_VERSION, type LiveAppChart } from '../../model/appchart.ts';
 import { UserError } from '../../model/problem.ts';
 import { appChartResource, readAppChart } from '../appchart-resource.ts';
 import { type AppChartStore, changedSincePlan } from '../registry-backed.ts';
-import { attempt, isRefusal, type KubeApi, type Resource } from './api.ts';
-import { mapAt, textAt } from './fields.ts';
 
 export interface ClusterAppCharts extends AppChartStore {
   list(): Promise<LiveAppChart[]>;

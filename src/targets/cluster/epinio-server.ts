@@ -1,5 +1,5 @@
-import type { KubeApi } from './api.ts';
-import { listAt, textAt } from './fields.ts';
+import type { KubeApi } from '../../clients/kube/api.ts';
+import { listAt, textAt } from '../../lib/data.ts';
 
 const NAME = 'epinio-server';
 

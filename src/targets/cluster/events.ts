@@ -1,7 +1,7 @@
 import { hostname } from 'node:os';
+import type { KubeApi } from '../../clients/kube/api.ts';
 import { API_VERSION } from '../../model/appchart.ts';
 import type { Action } from '../../model/plan.ts';
-import type { KubeApi } from './api.ts';
 
 const MAX_MESSAGE_LENGTH = 1000;
 

@@ -1,20 +1,20 @@
+import { type Attempt, attempt, kubeApi } from '../../clients/kube/api.ts';
+import { loadContext } from '../../clients/kube/kubeconfig.ts';
+import { takeLease } from '../../clients/kube/lease.ts';
+import { openSession } from '../../clients/kube/session.ts';
+import type { ChartStore } from '../../clients/oci/store.ts';
 import { API_VERSION } from '../../model/appchart.ts';
 import { messageOf, UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Installation, Target } from '../../model/target.ts';
-import type { ChartStore } from '../../oci/store.ts';
 import type { Options } from '../../options/table.ts';
 import { readApp, usersAmong } from '../app-resource.ts';
 import { registryBacked } from '../registry-backed.ts';
 import { sharedListing } from '../shared-listing.ts';
-import { type Attempt, attempt, kubeApi } from './api.ts';
 import { clusterAppCharts } from './appcharts.ts';
 import { type EpinioServer, readEpinioServer } from './epinio-server.ts';
 import { recordEvent } from './events.ts';
-import { loadContext } from './kubeconfig.ts';
-import { takeLease } from './lease.ts';
 import { type RegistryAccess, reachRegistry } from './registry.ts';
-import { openSession } from './session.ts';
 
 /** Epinio's resources through the Kubernetes API, and its charts in the registry that those name. */
 export async function openClusterTarget(runtime: Runtime, options: Options): Promise<Target> {

@@ -1,8 +1,8 @@
+import type { KubeApi } from '../../clients/kube/api.ts';
+import type { Credentials } from '../../clients/oci/tokens.ts';
+import { fromBase64, mapAt, parseObject, textAt } from '../../lib/data.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Secrets } from '../../model/runtime.ts';
-import type { Credentials } from '../../oci/tokens.ts';
-import type { KubeApi } from './api.ts';
-import { fromBase64, mapAt, parseObject, textAt } from './fields.ts';
 
 const NAME = 'registry-creds';
 

@@ -1,16 +1,16 @@
-import { isInsideCluster } from '../../http/hosts.ts';
-import { readCaFile } from '../../http/trust.ts';
+import { isInsideCluster } from '../../clients/http/hosts.ts';
+import { readCaFile } from '../../clients/http/trust.ts';
+import { attempt, type KubeApi, kubeApi } from '../../clients/kube/api.ts';
+import type { Session } from '../../clients/kube/session.ts';
+import { openTunnel, serviceToTunnel } from '../../clients/kube/tunnel.ts';
+import { openOwnRegistry } from '../../clients/oci/own-registry.ts';
+import { openRegistry } from '../../clients/oci/registry.ts';
+import type { ChartStore } from '../../clients/oci/store.ts';
+import { fromBase64, textAt } from '../../lib/data.ts';
 import type { Runtime } from '../../model/runtime.ts';
-import { openOwnRegistry } from '../../oci/own-registry.ts';
-import { openRegistry } from '../../oci/registry.ts';
-import type { ChartStore } from '../../oci/store.ts';
 import type { Options } from '../../options/table.ts';
-import { attempt, type KubeApi, kubeApi } from './api.ts';
 import type { EpinioServer } from './epinio-server.ts';
-import { fromBase64, textAt } from './fields.ts';
 import { readRegistryCreds } from './registry-creds.ts';
-import type { Session } from './session.ts';
-import { openTunnel, serviceToTunnel } from './tunnel.ts';
 
 /** Where pushed charts go, or why that is not known. */
 export type RegistryAccess = { url: string; store: ChartStore; notes: string[] } | { unknown: string };

@@ -1,11 +1,11 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { parseRegistryUrl } from '../../clients/oci/reference.ts';
 import { appId } from '../../model/appchart.ts';
 import { BUNDLED_REGISTRY } from '../../model/location.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { DIRECTORY_TARGET_FILE, type Target } from '../../model/target.ts';
-import { parseRegistryUrl } from '../../oci/reference.ts';
 import type { Options } from '../../options/table.ts';
 import { registryBacked } from '../registry-backed.ts';
 import { listFolder, writeAtomically } from './files.ts';

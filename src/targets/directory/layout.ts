@@ -1,9 +1,9 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
+import { chartArtifact, MANIFEST_TYPE, parseManifest, sha256Digest } from '../../clients/oci/manifest.ts';
+import type { ChartStore } from '../../clients/oci/store.ts';
 import { messageOf, UserError } from '../../model/problem.ts';
-import { chartArtifact, MANIFEST_TYPE, parseManifest, sha256Digest } from '../../oci/manifest.ts';
-import type { ChartStore } from '../../oci/store.ts';
 import { writeAtomically } from './files.ts';
 
 const TAG_ANNOTATION = 'org.opencontainers.image.ref.name';

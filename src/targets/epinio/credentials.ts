@@ -1,4 +1,4 @@
-import { basicAuth } from '../../http/auth.ts';
+import { basicAuth } from '../../clients/http/auth.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Runtime, Secrets } from '../../model/runtime.ts';
 import type { Options } from '../../options/table.ts';

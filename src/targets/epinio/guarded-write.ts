@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { NetworkError } from '../../http/errors.ts';
-import { isPassing } from '../../http/retry.ts';
+import { NetworkError } from '../../clients/http/errors.ts';
+import { isPassing } from '../../clients/http/retry.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { changedSincePlan } from '../registry-backed.ts';
 import type { EpinioApi } from './api.ts';

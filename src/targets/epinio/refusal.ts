@@ -1,5 +1,5 @@
-import { describeResponse, parseJson } from '../../http/errors.ts';
-import type { HttpResponse } from '../../http/types.ts';
+import { describeResponse, parseJson } from '../../clients/http/errors.ts';
+import type { HttpResponse } from '../../clients/http/types.ts';
 import { FIRST_WITH_PUSH } from '../../model/epinio-version.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Secrets } from '../../model/runtime.ts';

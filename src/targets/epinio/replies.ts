@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { isMap } from '../../yaml/parse.ts';
+import { isMap } from '../../lib/data.ts';
 
 // What chartsync reads of Epinio's replies. Parsing drops all else, and with it the environment of apps.
 // Go leaves empty members out, and writes an empty list or map as null.

@@ -2,9 +2,10 @@ import { readFile } from 'node:fs/promises';
 import { platform } from 'node:os';
 import { join, resolve } from 'node:path';
 import { FAILSAFE_SCHEMA } from 'js-yaml';
+import { isMap } from '../../lib/data.ts';
+import { decodeText, parseYaml } from '../../lib/yaml/parse.ts';
 import { ProblemError, UserError } from '../../model/problem.ts';
 import type { Environment, Runtime } from '../../model/runtime.ts';
-import { decodeText, isMap, parseYaml } from '../../yaml/parse.ts';
 
 /** What `epinio login` left. Absent fields are empty. */
 export interface Settings {

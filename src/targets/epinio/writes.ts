@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { packChart } from '../../helm/archive.ts';
+import { packChart } from '../../chart/archive.ts';
 import { completeSpec, type LiveAppChart } from '../../model/appchart.ts';
 import type { Chart } from '../../model/chart.ts';
 import { isPushed, pushedLocation, sameLocation } from '../../model/location.ts';

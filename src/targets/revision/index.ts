@@ -1,17 +1,18 @@
 import { mkdtemp, realpath, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, relative, resolve } from 'node:path';
-import { findCommit, gitIn } from '../../git/git.ts';
+import { openRemoteCharts } from '../../clients/chart-hosts/remote-charts.ts';
+import { findCommit, gitIn } from '../../clients/git/git.ts';
+import { isInside } from '../../lib/paths.ts';
 import { BUNDLED_REGISTRY } from '../../model/location.ts';
 import { messageOf, UserError } from '../../model/problem.ts';
+import type { Repository } from '../../model/repository.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Target } from '../../model/target.ts';
 import type { Options } from '../../options/table.ts';
-import { openRemoteCharts } from '../../remote/remote-charts.ts';
+import { type BaseScan, scanBase } from '../../scan/base-scan.ts';
+import { extract } from '../../scan/extract-commit.ts';
 import { readOrigin } from '../../scan/origin.ts';
-import { isInside, type Repository } from '../../scan/repository.ts';
-import { type BaseScan, scanBase } from './base-scan.ts';
-import { extract } from './extract.ts';
 import { installationOf } from './installation.ts';
 
 async function locateBase(runtime: Runtime, { directory }: Repository, ref: string) {

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { isDeepStrictEqual as equal } from 'node:util';
-import { exitStatus } from '../../../src/exit-status.ts';
+import { exitStatus } from '../../../src/report/exit-status.ts';
 import { startChartsync } from '../chartsync.js';
 import { runDir } from '../files.js';
 import { interceptAll } from './requests.js';

@@ -1,8 +1,8 @@
 import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { Agent } from 'node:https';
 import { join } from 'node:path';
-import { exitStatus } from '../../../src/exit-status.ts';
-import { apply, plan } from '../../../src/reconcile.ts';
+import { apply, plan } from '../../../src/commands/apply.ts';
+import { exitStatus } from '../../../src/report/exit-status.ts';
 import { startEpinioApi } from '../epinio-api.js';
 import { storeChart } from '../epinio-api-store.js';
 import { startEpinioStack } from '../epinio-stack.js';

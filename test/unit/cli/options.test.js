@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
+import { withRun } from '../../../src/commands/shared/run.ts';
 import { optionsFromEnvironment } from '../../../src/options/parse.ts';
 import { OPTION_LIST } from '../../../src/options/table.ts';
-import { withRun } from '../../../src/run.ts';
 import { tempDir, testRuntime, writeTree } from '../../support/index.js';
 
 function optionsWith(config, { name = 'chartsync.yaml', path = '.', options = {} } = {}) {

@@ -1,9 +1,9 @@
 import { delimiter, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { readCredentials } from '../../../src/targets/cluster/credentials.ts';
-import { loadContext } from '../../../src/targets/cluster/kubeconfig.ts';
-import { openSession } from '../../../src/targets/cluster/session.ts';
-import { serviceToTunnel } from '../../../src/targets/cluster/tunnel.ts';
+import { readCredentials } from '../../../src/clients/kube/credentials.ts';
+import { loadContext } from '../../../src/clients/kube/kubeconfig.ts';
+import { openSession } from '../../../src/clients/kube/session.ts';
+import { serviceToTunnel } from '../../../src/clients/kube/tunnel.ts';
 import { tempDir, writeTree } from '../../support/files.js';
 import { testRuntime } from '../../support/runtime.js';
 

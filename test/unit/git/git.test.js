@@ -2,7 +2,7 @@ import { getEventListeners } from 'node:events';
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { findCommit, gitIn } from '../../../src/git/git.ts';
+import { findCommit, gitIn } from '../../../src/clients/git/git.ts';
 import { gitRepo, tempDir, testRuntime, writeTree } from '../../support/index.js';
 
 /** For ways to end that a real git cannot be made to show on demand. */

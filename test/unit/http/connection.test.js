@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, describe, expect, it, vi } from 'vitest';
-import { NetworkError } from '../../../src/http/errors.ts';
+import { NetworkError } from '../../../src/clients/http/errors.ts';
 import { serve, startProxy, waitFor } from '../../support/index.js';
 import { forTest, plainStream, testConnection } from '../../support/network.js';
 

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:https';
 import { beforeAll, expect, it, onTestFinished } from 'vitest';
-import { readCaFile } from '../../../src/http/trust.ts';
+import { readCaFile } from '../../../src/clients/http/trust.ts';
 import { startForwardProxy } from '../../support/forward-proxy.js';
 import { basic, createAuthority, needs, serverCertificate, startProxy, testRuntime } from '../../support/index.js';
 import { forTest, plainStream, testConnection } from '../../support/network.js';

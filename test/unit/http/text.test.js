@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
-import { basicAuth } from '../../../src/http/auth.ts';
-import { describeResponse, describeUrl } from '../../../src/http/errors.ts';
-import { isInsideCluster } from '../../../src/http/hosts.ts';
-import { proxyFor } from '../../../src/http/proxy.ts';
+import { basicAuth } from '../../../src/clients/http/auth.ts';
+import { describeResponse, describeUrl } from '../../../src/clients/http/errors.ts';
+import { isInsideCluster } from '../../../src/clients/http/hosts.ts';
+import { proxyFor } from '../../../src/clients/http/proxy.ts';
 import { basic, testRuntime } from '../../support/index.js';
 
 const response = (status, body, headers = {}) => ({

@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { load } from 'js-yaml';
 import { expect, test } from 'vitest';
-import { init } from '../../../src/init/init.ts';
+import { init } from '../../../src/commands/init/init.ts';
 import { UserError } from '../../../src/model/problem.ts';
 import { ROOT, tempDir, testRuntime, writeTree } from '../../support/index.js';
 

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { dump } from 'js-yaml';
 import { expect, it } from 'vitest';
-import { readIndex } from '../../../src/remote/index-file.ts';
-import { outlineIndex } from '../../../src/remote/index-outline.ts';
+import { readIndex } from '../../../src/clients/chart-hosts/index-file.ts';
+import { outlineIndex } from '../../../src/clients/chart-hosts/index-outline.ts';
 import { manyEntries } from '../../support/helm-repository.js';
 
 const read = (text, name) => readIndex(Buffer.from(text), 'the index')(name);

@@ -1,4 +1,4 @@
-import { withRun } from '../../../src/run.ts';
+import { withRun } from '../../../src/commands/shared/run.ts';
 import { scan } from '../../../src/scan/scan.ts';
 import { tempDir, testRuntime, writeTree } from '../../support/index.js';
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { runCycle } from '../../../src/watch/cycle.ts';
-import { logCycle } from '../../../src/watch/cycle-log.ts';
-import { createJsonLog } from '../../../src/watch/json-log.ts';
+import { runCycle } from '../../../src/commands/watch/cycle.ts';
+import { logCycle } from '../../../src/commands/watch/cycle-log.ts';
+import { createJsonLog } from '../../../src/commands/watch/json-log.ts';
 import { tempDir, testRuntime } from '../../support/index.js';
 
 test('a bug fails its cycle only, and is logged on one line without secrets', async () => {

@@ -1,0 +1,59 @@
+import { isUtf8 } from 'node:buffer';
+import { unifiedDiff } from '../lib/yaml/diff.ts';
+import type { Chart } from '../model/chart.ts';
+import type { FileChange } from '../model/plan.ts';
+import { canonicalFiles, contentFiles } from './digest.ts';
+
+const MAX_DIFFED_FILE_BYTES = 1024 * 1024;
+const MAX_DIFF_LENGTH = 64 * 1024;
+const MAX_TOTAL_DIFF_LENGTH = 256 * 1024;
+const EMPTY = Buffer.alloc(0);
+
+type Detail = Pick<FileChange, 'diff' | 'note'>;
+
+/** `cost` is what the work counts towards the chart's total, even if it gave no diff. */
+function describe(before: Buffer, after: Buffer, hasRoom: boolean): Detail & { cost?: number } {
+  if (before.length + after.length === 0) return { note: 'empty' };
+  if ([before, after].some((bytes) => bytes.includes(0) || !isUtf8(bytes))) return { note: 'binary' };
+  const [old, current] = [before.toString(), after.toString()];
+  if (old.replaceAll('\r\n', '\n') === current.replaceAll('\r\n', '\n')) return { note: 'only line ends differ' };
+  if (Math.max(before.length, after.length) > MAX_DIFFED_FILE_BYTES) return { note: 'too large to diff' };
+  if (!hasRoom) return { note: 'not shown, as the diffs of this chart are too long' };
+  const diff = unifiedDiff(old, current);
+  if (diff === undefined || diff.length > MAX_DIFF_LENGTH) return { note: 'too large to diff', cost: MAX_DIFF_LENGTH };
+  return { diff, cost: diff.length };
+}
+
+/** Each changed file counts for the innermost chart that has it, so a library is named even below another. */
+function changedSubcharts(chart: Chart, paths: ReadonlySet<string>): string[] {
+  return contentFiles(chart)
+    .filter(({ path, name }) => path !== name && paths.has(path))
+    .map(({ metadata }) => metadata.name);
+}
+
+function editOf(before: Buffer | undefined, after: Buffer | undefined): FileChange['edit'] {
+  if (!before) return 'added';
+  return after ? 'changed' : 'removed';
+}
+
+/** What differs in the content that the digest covers. The chart's own files come first. */
+export function compareCharts(before: Chart, after: Chart): { files: FileChange[]; dependencies: string[] } {
+  const [old, current] = [canonicalFiles(before), canonicalFiles(after)];
+  const inSubchart = (path: string) => Number(path.startsWith('charts/'));
+  const paths = [...new Set([...old.keys(), ...current.keys()])].sort().sort((a, b) => inSubchart(a) - inSubchart(b));
+
+  const files: FileChange[] = [];
+  let spent = 0;
+  for (const path of paths) {
+    const [from, to] = [old.get(path), current.get(path)];
+    if (from && to?.equals(from)) continue;
+    const { cost = 0, ...detail } = describe(from ?? EMPTY, to ?? EMPTY, spent < MAX_TOTAL_DIFF_LENGTH);
+    spent += cost;
+    files.push({ path, edit: editOf(from, to), ...detail });
+  }
+  const changed = new Set(files.map(({ path }) => path));
+  return {
+    files,
+    dependencies: [...new Set([before, after].flatMap((chart) => changedSubcharts(chart, changed)))].sort(),
+  };
+}

@@ -1,0 +1,75 @@
+import { createHash } from 'node:crypto';
+import { satisfies } from '../lib/version-range.ts';
+import type { ChartDependency } from '../model/chart.ts';
+import { error, type Problem, ProblemError } from '../model/problem.ts';
+import { isLocal } from './content.ts';
+import { exactText, readFields, record } from './fields.ts';
+import { DEPENDENCIES } from './metadata.ts';
+
+const LOCK = record({ dependencies: DEPENDENCIES, digest: exactText, generated: exactText });
+const TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/;
+const REFRESH = 'run "helm dependency update" in its folder, and commit the result';
+
+export type Pin = Partial<ChartDependency>;
+
+export interface Lock {
+  file: string;
+  digest?: string;
+  /** One for each declared dependency, in the same order. */
+  pins: Pin[];
+}
+
+export function readLock(bytes: Buffer, file: string): Lock {
+  const { value = {}, problems, placeOf } = readFields(bytes, file, LOCK);
+  if (value.generated && !TIME.test(value.generated)) {
+    problems.push(error('lock', `generated is not a time; ${REFRESH}`, placeOf(['generated'])));
+  }
+  if (problems.length > 0) throw new ProblemError(...problems);
+  return { file, digest: value.digest, pins: value.dependencies ?? [] };
+}
+
+/** `@name` and `alias:name` stand for a URL in one user's `helm repo` list. */
+export function isNickname(repository: string | undefined): boolean {
+  return /^(@|alias:)/.test(repository ?? '');
+}
+
+/** Helm writes `name` and `repository` even when they are empty. */
+function asHelmWrites({ name = '', version, repository = '', ...rest }: Pin): Pin {
+  return { name, version, repository, ...rest };
+}
+
+function digestOf(value: unknown): string {
+  const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  const json = JSON.stringify(value).replace(/[<>&\u2028\u2029]/g, escaped);
+  return `sha256:${createHash('sha256').update(json).digest('hex')}`;
+}
+
+/** A `file://` source needs no pin, so a new version of one leaves the other pins as good as they were. */
+function onlyLocalVersionsMoved(declared: readonly ChartDependency[], pins: readonly Pin[]): boolean {
+  const moved = declared.filter(({ version = '' }, index) => {
+    const pinned = pins[index]?.version ?? '';
+    return pinned !== version && !satisfies(pinned, version);
+  });
+  return moved.length > 0 && moved.every(({ repository }) => isLocal(repository));
+}
+
+export function lockProblem(
+  { file, digest, pins }: Lock,
+  dependencies: readonly ChartDependency[],
+): Problem | undefined {
+  const declared = dependencies.map((dependency, index) =>
+    isNickname(dependency.repository) ? { ...dependency, repository: pins[index]?.repository } : dependency,
+  );
+  const sameSources =
+    declared.length === pins.length &&
+    declared.every(
+      ({ name, repository }, index) => name === pins[index]?.name && repository === pins[index]?.repository,
+    );
+  const written = declared.map(asHelmWrites);
+  // The second form is Helm 2's, which charts of apiVersion v1 may still carry.
+  const isCurrent = [[written, pins.map(asHelmWrites)], { dependencies: written }].some(
+    (form) => digestOf(form) === digest,
+  );
+  if (sameSources && (isCurrent || onlyLocalVersionsMoved(declared, pins))) return undefined;
+  return error('lock', `the lock is out of date, as the chart's dependencies have changed since; ${REFRESH}`, { file });
+}

@@ -1,0 +1,166 @@
+import { parseVersion } from '../lib/version-range.ts';
+import type { YamlPath } from '../lib/yaml/lines.ts';
+import type { ChartDependency, ChartMetadata } from '../model/chart.ts';
+import { error, hasErrors, type Place, type Problem, ProblemError, warning } from '../model/problem.ts';
+import { memoized } from './cache.ts';
+import {
+  anything,
+  describePath,
+  exactText,
+  type Fields,
+  flag,
+  listOf,
+  MAX_FINDINGS,
+  readFields,
+  record,
+  text,
+  textMap,
+} from './fields.ts';
+import { MAX_DEPENDENCIES } from './limits.ts';
+
+const MAX_NAME_LENGTH = 250;
+
+/** In the order that Chart.lock's digest has them. */
+export const DEPENDENCIES = listOf(
+  record({
+    name: text,
+    version: text,
+    repository: text,
+    condition: text,
+    tags: listOf(text),
+    enabled: flag,
+    'import-values': listOf(anything),
+    alias: exactText,
+  }),
+);
+
+const CHART_YAML = record({
+  apiVersion: exactText,
+  name: text,
+  version: exactText,
+  appVersion: text,
+  kubeVersion: text,
+  type: exactText,
+  description: text,
+  home: text,
+  icon: text,
+  sources: listOf(text),
+  keywords: listOf(text),
+  maintainers: listOf(record({ name: text, email: text, url: text })),
+  condition: text,
+  tags: text,
+  deprecated: flag,
+  annotations: textMap,
+  dependencies: DEPENDENCIES,
+});
+
+const REQUIREMENTS_YAML = record({ dependencies: DEPENDENCIES });
+
+export interface Declaration {
+  metadata: ChartMetadata;
+  /** What Helm accepts, and the chart's author has to put right or should know. */
+  advice: Problem[];
+  placeOfDependency(index: number): Place;
+}
+
+function nameFault(name: string | undefined): string | undefined {
+  if (!name) return 'name is missing; add a line such as "name: web"';
+  if (name.length > MAX_NAME_LENGTH) return `name is longer than ${MAX_NAME_LENGTH} characters; shorten it`;
+  if (/[/\\]|^\.\.?$/.test(name)) return `name "${name}" is a path; write a plain name such as web`;
+  return undefined;
+}
+
+function versionFault(version: string | undefined): string | undefined {
+  if (!version) return 'version is missing; add a line such as "version: 1.0.0"';
+  return parseVersion(version) ? undefined : `version "${version}" is not SemVer; write something like 1.0.0`;
+}
+
+function typeFault(type: string | undefined): string | undefined {
+  if (!type || type === 'application' || type === 'library') return undefined;
+  return `type "${type}" is not known to Helm; write application or library`;
+}
+
+function report(fields: Fields<unknown>, path: YamlPath, fault: string | undefined): void {
+  if (fault && !fields.isFaulty(path)) fields.problems.push(error('chart-yaml', fault, fields.placeOf(path)));
+}
+
+function checkDependencies(fields: Fields<{ dependencies?: Partial<ChartDependency>[] }>): ChartDependency[] {
+  const seen = new Set<string>();
+  const declared = fields.value?.dependencies ?? [];
+  if (declared.length > MAX_DEPENDENCIES) {
+    report(fields, ['dependencies'], `there are more than ${MAX_DEPENDENCIES} dependencies; declare fewer`);
+    return [];
+  }
+  return declared.map((dependency, index) => {
+    const { name = '', alias } = dependency;
+    const fail = (key: string, fault: string) => report(fields, ['dependencies', index, key], fault);
+    if (!name) fail('name', 'this dependency has no name; add the name of its chart');
+    else if (seen.has(alias ?? name))
+      fail('name', `two dependencies are called "${alias ?? name}"; give each its own alias`);
+    if (alias && !/^[\w-]+$/.test(alias)) fail('alias', `alias "${alias}" may only hold letters, digits, - and _`);
+    seen.add(alias ?? name);
+    return { ...dependency, name };
+  });
+}
+
+function quotingAdvice({ altered, placeOf }: Fields<unknown>): Problem[] {
+  return altered.slice(0, MAX_FINDINGS).map(({ path, scalar }) => {
+    const key = String(path.at(-1));
+    const quoted = typeof path.at(-1) === 'number' ? `"${scalar.written}"` : `${key}: "${scalar.written}"`;
+    const message = `Helm reads the unquoted ${describePath(path)} ${scalar.written} as ${scalar}; write ${quoted}`;
+    const decides = /^(name|version)$/i.test(key) && !/^(annotations|maintainers)$/i.test(String(path[0]));
+    return (decides ? error : warning)('chart-yaml-quoting', message, placeOf(path));
+  });
+}
+
+/** Reads Chart.yaml, and the requirements.yaml whose list replaces its own. Throws for what Helm refuses. */
+export function readDeclaration(bytes: Buffer, file: string, requirements?: Buffer): Declaration {
+  const chart = readFields(bytes, file, CHART_YAML);
+  const { apiVersion = 'v1', name, version, type } = chart.value ?? {};
+  report(chart, ['name'], nameFault(name));
+  report(chart, ['version'], versionFault(version));
+  report(chart, ['type'], typeFault(type));
+
+  const separate =
+    requirements && readFields(requirements, file.replace(/[^/]*$/, 'requirements.yaml'), REQUIREMENTS_YAML);
+  const declaring = separate?.value?.dependencies ? separate : chart;
+  const dependencies = checkDependencies(declaring);
+  const read = separate ? [chart, separate] : [chart];
+
+  const advice = read.flatMap(quotingAdvice);
+  if (apiVersion !== 'v1' && apiVersion !== 'v2') {
+    const message = `apiVersion "${apiVersion}" cannot be rendered by every Helm; write v2`;
+    advice.push(error('chart-yaml', message, chart.placeOf(['apiVersion'])));
+  }
+  const problems = read.flatMap((fields) => fields.problems);
+  if (!name || !version || problems.length > 0) {
+    throw new ProblemError(...[...problems, ...advice].sort((a, b) => (a.line ?? 0) - (b.line ?? 0)));
+  }
+  const { dependencies: _, ...fields } = chart.value ?? {};
+  return {
+    metadata: { apiVersion, ...fields, name, version, ...(dependencies.length > 0 && { dependencies }) },
+    advice,
+    placeOfDependency: (index) => declaring.placeOf(['dependencies', index]),
+  };
+}
+
+/** For a Chart.yaml of the repository, which is held to more than Helm asks. */
+export function readMetadata(bytes: Buffer, file: string): ChartMetadata {
+  const { metadata, advice } = readDeclaration(bytes, file);
+  if (hasErrors(advice)) throw new ProblemError(...advice);
+  return metadata;
+}
+
+const metadataByRequirements = memoized((_chartYaml: Buffer) => new WeakMap<Buffer, ChartMetadata>());
+
+/** The metadata of a chart's files, as Helm would load it. `prefix` places the chart in messages. */
+export function metadataOf(files: ReadonlyMap<string, Buffer>, prefix = ''): ChartMetadata {
+  const bytes = files.get('Chart.yaml');
+  if (!bytes) throw new ProblemError(error('chart-yaml', 'the file is missing', { file: `${prefix}Chart.yaml` }));
+  const requirements = files.get('requirements.yaml');
+  const known = metadataByRequirements(bytes);
+  const metadata =
+    known.get(requirements ?? bytes) ?? readDeclaration(bytes, `${prefix}Chart.yaml`, requirements).metadata;
+  known.set(requirements ?? bytes, metadata);
+  return metadata;
+}

@@ -1,0 +1,101 @@
+import { createMemo } from '../../lib/memo.ts';
+import { parseVersion } from '../../lib/version-range.ts';
+import type { Location } from '../../model/appchart.ts';
+import { splitChartReference } from '../../model/location.ts';
+import { UserError } from '../../model/problem.ts';
+import type { Runtime } from '../../model/runtime.ts';
+import type { Options } from '../../options/table.ts';
+import { sha256Digest } from '../oci/manifest.ts';
+import { openCache } from './cache.ts';
+import { AccessError, MissingError } from './errors.ts';
+import { downloadArchive } from './helm-repository.ts';
+import type { Dependency, Download, RemoteCharts } from './remote-charts.ts';
+import type { Release } from './source.ts';
+import { openSources, withoutLastSlash } from './sources.ts';
+
+/** `1.2` is a version, but in a Helm repository also the range `1.2.x`. */
+function isExact(version: string): boolean {
+  return parseVersion(version) !== undefined && /^v?\d+\.\d+\.\d/.test(version);
+}
+
+function openDependencies(runtime: Runtime, options: Options): Pick<RemoteCharts, 'dependency' | 'close'> {
+  const resolveOnce = createMemo<Promise<Download>>();
+  const archiveOnce = createMemo<Promise<Buffer>>();
+  const sources = openSources(runtime, options, 'user');
+  const cache = openCache(runtime, options.cacheDir);
+
+  async function archiveOf({ digest, place, download }: Release): Promise<Buffer> {
+    const cached = await cache.archive(digest);
+    if (cached) return cached;
+    const archive = await download();
+    if (digest && sha256Digest(archive) !== digest) {
+      throw new UserError(`${place} does not match the digest in its repository's index; have the index rebuilt`);
+    }
+    await cache.saveArchive(archive);
+    return archive;
+  }
+
+  async function resolve(dependency: Dependency): Promise<Download> {
+    const { repository, name, version: wanted } = dependency;
+    const pinned = parseVersion(wanted) && (await cache.pinned(dependency));
+    if (pinned) return pinned;
+    const release = await (await sources.repository(repository)).find(name, wanted);
+    const { version } = release;
+    const download = { version, archive: await archiveOnce([repository, name, version], () => archiveOf(release)) };
+    await cache.pin({ ...dependency, version }, download);
+    if (wanted !== version && isExact(wanted)) await cache.pin(dependency, download);
+    return download;
+  }
+
+  return {
+    async dependency({ name, version, repository: written }) {
+      const repository = withoutLastSlash(written);
+      return resolveOnce([repository, name, version], () => resolve({ repository, name, version })).catch((thrown) => {
+        if (!(thrown instanceof AccessError)) throw thrown;
+        // Many registries refuse a chart that does not exist, as they do a private one.
+        throw repository.startsWith('oci:')
+          ? new MissingError(`${thrown.message}; check that it is there, or use helm registry login`)
+          : new UserError(`${thrown.message}; give the login with helm repo add --username`);
+      });
+    },
+    close: sources.close,
+  };
+}
+
+function openExternals(runtime: Runtime, options: Options): Pick<RemoteCharts, 'external' | 'close'> {
+  const sources = openSources(runtime, options, 'epinio');
+  const once = createMemo<Promise<Buffer>>();
+
+  async function download({ helmRepo, helmChart }: Location): Promise<Buffer> {
+    if (!helmRepo) {
+      const site = await sources.site(helmChart);
+      return downloadArchive(site, site.url);
+    }
+    const { chart, version } = splitChartReference(helmChart);
+    const release = await (await sources.repository(helmRepo)).find(chart, version || '*');
+    return release.download();
+  }
+
+  return {
+    external: (location) =>
+      once([location.helmRepo, location.helmChart], () => download(location)).catch((thrown) => {
+        if (!(thrown instanceof AccessError)) throw thrown;
+        throw new UserError(
+          `${thrown.message}; Epinio pulls it anonymously and will fail, so check that it exists and is public`,
+        );
+      }),
+    close: sources.close,
+  };
+}
+
+export function openDownloads(runtime: Runtime, options: Options): RemoteCharts {
+  const dependencies = openDependencies(runtime, options);
+  const externals = openExternals(runtime, options);
+  return {
+    dependency: dependencies.dependency,
+    external: externals.external,
+    async close() {
+      await Promise.all([dependencies.close(), externals.close()]);
+    },
+  };
+}

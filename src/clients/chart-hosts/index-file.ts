@@ -1,0 +1,80 @@
+import { FAILSAFE_SCHEMA, mergeTag } from 'js-yaml';
+import { isMap } from '../../lib/data.ts';
+import { createMemo } from '../../lib/memo.ts';
+import { parseVersion } from '../../lib/version-range.ts';
+import { decodeText, parseYaml } from '../../lib/yaml/parse.ts';
+import { ProblemError, UserError } from '../../model/problem.ts';
+import { parseJson } from '../http/errors.ts';
+import { outlineIndex } from './index-outline.ts';
+
+const SCHEMA = FAILSAFE_SCHEMA.withTags(mergeTag);
+/** Parsing takes some fifteen times the memory of the text. */
+const MAX_PARSED_MIB = 48;
+
+export interface IndexEntry {
+  version: string;
+  url: string;
+  digest?: string;
+}
+
+/** The versions of a chart. */
+export type Index = (name: string) => IndexEntry[];
+
+function parse(bytes: Buffer, place: string): unknown {
+  if (bytes.length > MAX_PARSED_MIB * 1024 * 1024) {
+    throw new UserError(
+      `${place} is larger than ${MAX_PARSED_MIB} MiB, the limit for an index that is not laid out as Helm writes it; check the repository's URL, or put the chart in charts/`,
+    );
+  }
+  const options = { file: 'index.yaml', schema: SCHEMA, allowDuplicateKeys: true };
+  return parseJson(bytes) ?? parseYaml(decodeText(bytes), options)[0]?.value;
+}
+
+/** As in Helm, an entry that cannot be used is skipped, and only its first URL counts. */
+function entriesOf(list: unknown): IndexEntry[] {
+  return (Array.isArray(list) ? list : []).filter(isMap).flatMap(({ version, urls, digest }) => {
+    const url: unknown = Array.isArray(urls) ? urls[0] : undefined;
+    if (typeof version !== 'string' || !parseVersion(version) || !url || typeof url !== 'string') return [];
+    return { version, url, digest: digest && typeof digest === 'string' ? digest : undefined };
+  });
+}
+
+function parseWhole(bytes: Buffer, place: string): Map<string, IndexEntry[]> {
+  const notAnIndex = (cause: string) =>
+    new UserError(`${place} is not the index of a Helm repository (${cause}); check the repository's URL`);
+  let index: unknown;
+  try {
+    index = parse(bytes, place);
+  } catch (thrown) {
+    throw thrown instanceof ProblemError ? notAnIndex(thrown.message) : thrown;
+  }
+  if (!isMap(index) || !index.apiVersion) throw notAnIndex('it has no apiVersion');
+  const charts = Object.entries(isMap(index.entries) ? index.entries : {});
+  return new Map(charts.map(([name, list]) => [name, entriesOf(list)]));
+}
+
+/** Parses no more of an index.yaml than the charts that are asked for, wherever its layout allows. */
+export function readIndex(bytes: Buffer, place: string): Index {
+  const outline = outlineIndex(bytes);
+  const once = createMemo<IndexEntry[]>();
+  let whole: Map<string, IndexEntry[]> | undefined;
+
+  function fromOutline(name: string): IndexEntry[] | undefined {
+    if (!outline) return undefined;
+    const cuts = outline.get(name) ?? [];
+    try {
+      return cuts.slice(1).flatMap((end, piece) => entriesOf(parse(bytes.subarray(cuts[piece], end), place)));
+    } catch (thrown) {
+      // Such as an alias of an anchor outside the piece.
+      if (thrown instanceof ProblemError) return undefined;
+      throw thrown;
+    }
+  }
+
+  function fromWhole(name: string): IndexEntry[] {
+    whole ??= parseWhole(bytes, place);
+    return whole.get(name) ?? [];
+  }
+
+  return (name) => once([name], () => fromOutline(name) ?? fromWhole(name));
+}

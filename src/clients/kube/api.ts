@@ -1,0 +1,166 @@
+import { listAt, parseObject, textAt } from '../../lib/data.ts';
+import { UserError } from '../../model/problem.ts';
+import { describeResponse, NetworkError } from '../http/errors.ts';
+import type { HttpRequest, HttpResponse } from '../http/types.ts';
+import type { Session } from './session.ts';
+
+const PAGE_SIZE = 500;
+const MAX_LISTINGS = 3;
+
+const METHODS = { get: 'GET', list: 'GET', create: 'POST', update: 'PUT', delete: 'DELETE' } as const;
+type Verb = keyof typeof METHODS;
+
+/** Its other fields are read through fields.ts. */
+export interface Resource {
+  metadata: { name: string };
+}
+
+export interface Collection {
+  apiVersion: string;
+  plural: string;
+  /** Absent for all namespaces. */
+  namespace?: string;
+}
+
+/** The API server's refusal. */
+export class ApiError extends UserError {
+  readonly status: number;
+  /** The `reason` of Kubernetes' Status. Empty when something else answered, such as a proxy. */
+  readonly reason: string;
+
+  constructor(message: string, status: number, reason: string) {
+    super(message);
+    this.status = status;
+    this.reason = reason;
+  }
+}
+
+export function isRefusal(thrown: unknown, reason: 'NotFound' | 'Conflict' | 'Forbidden' | 'Invalid'): boolean {
+  return thrown instanceof ApiError && thrown.reason === reason;
+}
+
+interface Call extends Pick<HttpRequest, 'signal' | 'repeatable'> {
+  name?: string;
+  query?: Record<string, string>;
+  body?: object;
+}
+
+export interface KubeApi {
+  /** The server's clock at its last reply, to the second. NaN when it did not say. */
+  serverTime(): number;
+  call(verb: Verb, collection: Collection, call?: Call): Promise<Resource>;
+  /** Undefined only when Kubernetes itself says that it does not exist. */
+  get(collection: Collection, name: string, signal?: AbortSignal): Promise<Resource | undefined>;
+  /** Holds one page at a time, and of earlier pages only what `keep` returned. */
+  list<T>(collection: Collection, keep: (item: Resource) => T, query?: Record<string, string>): Promise<T[]>;
+}
+
+function pathOf({ apiVersion, plural, namespace }: Collection, name: string | undefined): string {
+  const segments = [...(namespace ? ['namespaces', namespace] : []), plural, ...(name ? [name] : [])];
+  return `/${apiVersion.includes('/') ? 'apis' : 'api'}/${apiVersion}/${segments.map(encodeURIComponent).join('/')}`;
+}
+
+function explain(
+  session: Session,
+  verb: Verb,
+  collection: Collection,
+  name: string | undefined,
+  response: HttpResponse,
+) {
+  const { server, identity } = session;
+  const { apiVersion, plural, namespace } = collection;
+  const type = [plural, ...apiVersion.split('/').slice(0, -1)].join('.');
+  const scope = namespace ? `in the namespace ${namespace}` : 'in all namespaces';
+  const action = [verb, type, name && `"${name}"`, scope].filter(Boolean).join(' ');
+  const status = parseObject(response.body.toString());
+  const reason = textAt(status, 'kind') === 'Status' ? textAt(status, 'reason') : '';
+  const said = reason ? textAt(status, 'message') : '';
+
+  let message = `the cluster at ${server} could not ${action}: ${describeResponse(response)}`;
+  if (response.status === 401) {
+    message = `the cluster at ${server} rejected the credentials of ${identity}; renew them, or check --context`;
+  } else if (response.status === 403 && / cannot \w+ resource /.test(said)) {
+    // The server knows which right it missed: an update that would create, or an impersonation.
+    const [, user, needed, what] = /User "(.*)" cannot (\w+) resource "([^"]*)"/.exec(said) ?? [];
+    const right = what === plural && needed ? action.replace(verb, needed) : `${needed} ${what}`;
+    const check = plural === 'appcharts' && verb === 'list' ? ', or check --namespace' : '';
+    message = `${user} may not ${right} at ${server}; grant it as examples/rbac does${check}`;
+  } else if (response.status === 404 && verb === 'list') {
+    message = `the cluster at ${server} has no ${type}; install Epinio and its CRDs there, or check --context`;
+  }
+  return new ApiError(message, response.status, reason);
+}
+
+export function kubeApi(session: Session): KubeApi {
+  const { server } = session;
+  let serverTime = Number.NaN;
+
+  async function call(verb: Verb, collection: Collection, { name, query, body, ...rest }: Call = {}) {
+    const url = new URL(server + pathOf(collection, name));
+    url.search = new URLSearchParams(query).toString();
+    const response = await session
+      .send({
+        method: METHODS[verb],
+        url,
+        headers: { accept: 'application/json', ...(body && { 'content-type': 'application/json' }) },
+        body: body && JSON.stringify(body),
+        ...rest,
+      })
+      .catch((thrown) => {
+        if (!(thrown instanceof NetworkError)) throw thrown;
+        throw new NetworkError(`no answer from the cluster at ${server}: ${thrown.message}`, thrown.failure);
+      });
+    serverTime = Date.parse(response.headers.date ?? '');
+    if (response.status >= 300) throw explain(session, verb, collection, name, response);
+    const resource = parseObject(response.body.toString());
+    // A login page or an empty reply must not read as a cluster that holds nothing.
+    if (resource && textAt(resource, 'kind') && (verb !== 'list' || 'items' in resource)) {
+      return { metadata: { name: '' }, ...resource };
+    }
+    throw new UserError(`${server} did not answer as a Kubernetes API server does; check the kubeconfig's server`);
+  }
+
+  async function listOnce<T>(collection: Collection, keep: (item: Resource) => T, query = {}): Promise<T[]> {
+    const kept: T[] = [];
+    let token = '';
+    do {
+      const paging = { limit: String(PAGE_SIZE), ...(token && { continue: token }) };
+      const page = await call('list', collection, { query: { ...query, ...paging } });
+      for (const item of listAt(page, 'items')) kept.push(keep(item as Resource));
+      token = textAt(page, 'metadata', 'continue');
+    } while (token);
+    return kept;
+  }
+
+  return {
+    serverTime: () => serverTime,
+    call,
+    get: (collection, name, signal) =>
+      call('get', collection, { name, signal }).catch((thrown) =>
+        isRefusal(thrown, 'NotFound') ? undefined : Promise.reject(thrown),
+      ),
+    async list(collection, keep, query) {
+      for (let listing = 1; ; listing++) {
+        try {
+          return await listOnce(collection, keep, query);
+        } catch (thrown) {
+          // The snapshot behind the pages is gone, and going on without it could miss objects.
+          if (!(thrown instanceof ApiError && thrown.status === 410) || listing === MAX_LISTINGS) throw thrown;
+        }
+      }
+    },
+  };
+}
+
+/** The value, or why it is not known. */
+export type Attempt<T> = { value: T; failure?: never } | { value?: never; failure: string };
+
+/** For reads that a run can do without. */
+export async function attempt<T>(work: Promise<T>): Promise<Attempt<T>> {
+  try {
+    return { value: await work };
+  } catch (thrown) {
+    if (thrown instanceof UserError) return { failure: thrown.message };
+    throw thrown;
+  }
+}

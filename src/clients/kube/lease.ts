@@ -1,0 +1,128 @@
+import { randomBytes } from 'node:crypto';
+import { hostname } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { mapAt, textAt } from '../../lib/data.ts';
+import { messageOf, UserError } from '../../model/problem.ts';
+import type { Environment, Runtime } from '../../model/runtime.ts';
+import type { Lock } from '../../model/target.ts';
+import { isRefusal, type KubeApi } from './api.ts';
+import { holderOf, type Lease, type LeaseRecord, leaseRecord, versionOf } from './lease-record.ts';
+
+const POLL_MS = 500;
+const RENEWALS_PER_DURATION = 5;
+
+export interface LeaseOptions {
+  namespace: string;
+  /** How long to wait for another holder. */
+  lockTimeout: number;
+  /** How long the Lease outlives its last renewal. */
+  seconds?: number;
+}
+
+interface Held {
+  lease: Lease;
+  /** When the write was sent, by `performance.now()`. */
+  renewedAt: number;
+}
+
+function holderName(env: Environment): string {
+  const { GITHUB_SERVER_URL: github, GITHUB_REPOSITORY: repository, GITHUB_RUN_ID: run } = env;
+  const link = github && repository && run ? ` ${github}/${repository}/actions/runs/${run}` : '';
+  // Containers share host names and pids.
+  return `${hostname()} pid ${process.pid} (${randomBytes(4).toString('hex')})${link}`;
+}
+
+const microTime = () => new Date().toISOString().replace('Z', '000Z');
+
+function claim(record: LeaseRecord, lease: Lease, seconds: number): Promise<Lease> {
+  const time = microTime();
+  const spec = { holderIdentity: record.me, leaseDurationSeconds: seconds, acquireTime: time, renewTime: time };
+  return record.write(lease, spec).catch(async (thrown) => {
+    // Only the reply may have been lost.
+    if (!isRefusal(thrown, 'Forbidden')) await record.vacate(undefined);
+    throw thrown;
+  });
+}
+
+/** A Lease expires by the server's clock, or by standing still while we watch. Its holder's clock plays no part. */
+async function acquire(
+  { log, stopping }: Runtime,
+  record: LeaseRecord,
+  waitMs: number,
+  seconds: number,
+): Promise<Held> {
+  const deadline = performance.now() + waitMs;
+  let watched = { version: '', holder: '', since: 0 };
+  let lease = await record.read();
+  for (;;) {
+    stopping.throwIfAborted();
+    const now = performance.now();
+    const holder = holderOf(lease);
+    const isNews = holder !== watched.holder;
+    if (versionOf(lease) !== watched.version) watched = { version: versionOf(lease), holder, since: now };
+    const duration = Number(textAt(lease, 'spec', 'leaseDurationSeconds')) || seconds;
+
+    if (!holder || Math.max(now - watched.since, record.ageOf(lease)) >= duration * 1000) {
+      lease = await claim(record, lease, seconds);
+      if (holderOf(lease) === record.me) return { lease, renewedAt: now };
+    } else if (now >= deadline) {
+      const next = `let it finish, or raise --lock-timeout (it expires ${duration} s after its holder ends)`;
+      throw new UserError(`another apply holds ${record.title}: ${holder}; ${next}`);
+    } else {
+      if (isNews) log.info(`Waiting for another apply, which holds ${record.title}: ${holder}`);
+      await sleep(Math.min(POLL_MS, deadline - now), undefined, { signal: stopping }).catch(() => {});
+      stopping.throwIfAborted();
+      lease = await record.read();
+    }
+  }
+}
+
+function keepRenewed(record: LeaseRecord, { lease, renewedAt }: Held, durationMs: number): Lock {
+  const interval = durationMs / RENEWALS_PER_DURATION;
+  let failure = 'this process stood still';
+  let underWay: AbortController | undefined;
+
+  async function renew(): Promise<void> {
+    const [sentAt, renewTime] = [performance.now(), microTime()];
+    const request = new AbortController();
+    // Leaves time for another try before the Lease runs out.
+    const limit = setTimeout(() => request.abort(), 1.5 * interval);
+    underWay = request;
+    try {
+      // It can come back as ours with another time, after a renewal whose reply was lost.
+      while (holderOf(lease) === record.me && textAt(lease, 'spec', 'renewTime') !== renewTime) {
+        lease = await record.write(lease, { ...mapAt(lease, 'spec'), renewTime }, request.signal);
+      }
+      renewedAt = sentAt;
+    } catch (thrown) {
+      failure = messageOf(thrown);
+    } finally {
+      clearTimeout(limit);
+      underWay = undefined;
+    }
+  }
+
+  const timer = setInterval(() => underWay ?? renew(), interval).unref();
+  return {
+    assertHeld() {
+      const holder = holderOf(lease);
+      if (holder !== record.me)
+        throw new UserError(`${record.title} was lost${holder && ` to ${holder}`}; apply again`);
+      // One interval before anybody else may take it.
+      if (performance.now() - renewedAt > durationMs - interval) {
+        throw new UserError(`${record.title} could not be renewed (${failure}); apply again`);
+      }
+    },
+    async release() {
+      clearInterval(timer);
+      underWay?.abort();
+      await record.vacate(lease);
+    },
+  };
+}
+
+export async function takeLease(runtime: Runtime, api: KubeApi, options: LeaseOptions): Promise<Lock> {
+  const { namespace, lockTimeout, seconds = 15 } = options;
+  const record = leaseRecord(api, runtime.log, namespace, holderName(runtime.env));
+  return keepRenewed(record, await acquire(runtime, record, lockTimeout, seconds), seconds * 1000);
+}

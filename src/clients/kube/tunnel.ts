@@ -1,0 +1,128 @@
+import type { Duplex } from 'node:stream';
+import { listAt, mapAt, textAt } from '../../lib/data.ts';
+import { messageOf } from '../../model/problem.ts';
+import type { Environment, Runtime } from '../../model/runtime.ts';
+import { NetworkError } from '../http/errors.ts';
+import { addressOf } from '../http/hosts.ts';
+import { isRefusal, type KubeApi, kubeApi, type Resource } from './api.ts';
+import type { PodPort } from './port-forward.ts';
+import type { Session } from './session.ts';
+
+const WAY_ROUND = 'or give --registry-endpoint';
+
+export interface ServicePort {
+  namespace: string;
+  name: string;
+  port: number;
+}
+
+export interface Tunnel {
+  dial(): Promise<Duplex>;
+  close(): void;
+}
+
+/** A Pod that talks to some other cluster, as a self-hosted runner may, is outside. */
+function runsInside(server: URL, env: Environment): boolean {
+  const { host } = addressOf(server);
+  const own = env.KUBERNETES_SERVICE_HOST;
+  return Boolean(own) && (host === own || /^kubernetes(\.default(\.svc(\..+)?)?)?$/.test(host));
+}
+
+/** The Service that `registry` names, if only a tunnel reaches it from here. */
+export function serviceToTunnel(registry: URL, server: URL, env: Environment): ServicePort | undefined {
+  const [, name, namespace] = /([^.]+)\.([^.]+)\.svc\.cluster\.local$/.exec(registry.hostname) ?? [];
+  if (!name || !namespace || runsInside(server, env)) return undefined;
+  return { namespace, name, port: addressOf(registry).port };
+}
+
+function readyPort(pod: Resource, targetPort: string): PodPort | undefined {
+  const ready = listAt(pod, 'status', 'conditions').find((condition) => textAt(condition, 'type') === 'Ready');
+  if (textAt(ready, 'status') !== 'True' || textAt(pod, 'metadata', 'deletionTimestamp')) return undefined;
+  const named = listAt(pod, 'spec', 'containers')
+    .flatMap((container) => listAt(container, 'ports'))
+    .find((port) => textAt(port, 'name') === targetPort);
+  const port = Number(named ? textAt(named, 'containerPort') : targetPort);
+  if (!port) return undefined;
+  return { namespace: textAt(pod, 'metadata', 'namespace'), pod: textAt(pod, 'metadata', 'name'), port };
+}
+
+async function readyPods(api: KubeApi, { namespace, name, port }: ServicePort): Promise<PodPort[]> {
+  const place = `the registry's Service ${namespace}/${name}`;
+  const unusable = (fact: string) => new NetworkError(`${place} ${fact}; check it, ${WAY_ROUND}`, 'rejected');
+  const service = await api.get({ apiVersion: 'v1', plural: 'services', namespace }, name);
+  if (!service) throw unusable('does not exist');
+  const served = listAt(service, 'spec', 'ports').find((entry) => textAt(entry, 'port') === String(port));
+  if (!served) throw unusable(`has no port ${port}`);
+  const selector = Object.entries(mapAt(service, 'spec', 'selector')).map(([key, value]) => `${key}=${value}`);
+  if (selector.length === 0) throw unusable('has no selector, so there is no Pod to tunnel to');
+
+  const pods = await api.list(
+    { apiVersion: 'v1', plural: 'pods', namespace },
+    (pod) => readyPort(pod, textAt(served, 'targetPort')),
+    { labelSelector: selector.join(',') },
+  );
+  const ready = pods.filter((pod) => pod !== undefined);
+  if (ready.length > 0) return ready;
+  throw new NetworkError(`${place} has no ready Pod; wait for one, ${WAY_ROUND}`, 'unreachable');
+}
+
+/** Does nothing until it is dialled. It keeps to one Pod until that fails, since replicas may not share uploads. */
+export function openTunnel(runtime: Runtime, session: Session, service: ServicePort, timeoutMs: number): Tunnel {
+  const api = kubeApi(session);
+  const connections = new Set<AbortController>();
+  /** The Pod that failed longest ago comes first. */
+  let failed: string[] = [];
+  let chosen: Promise<PodPort> | undefined;
+  let closed = false;
+
+  async function choose(): Promise<PodPort> {
+    const pods = await readyPods(api, service).catch((thrown) => {
+      chosen = undefined;
+      throw isRefusal(thrown, 'Forbidden')
+        ? new NetworkError(`${messageOf(thrown)}, ${WAY_ROUND}`, 'rejected')
+        : thrown;
+    });
+    const best = pods.reduce((a, b) => (failed.indexOf(b.pod) < failed.indexOf(a.pod) ? b : a));
+    runtime.log.debug(`tunnelling to port ${best.port} of the Pod ${best.namespace}/${best.pod}`);
+    return best;
+  }
+
+  async function dial(): Promise<Duplex> {
+    chosen ??= choose();
+    const choice = chosen;
+    const [target, { forwardPort }] = await Promise.all([choice, import('./port-forward.ts')]);
+    if (closed) throw new NetworkError('the tunnel was closed', 'stopped');
+    const giveUp = () => {
+      failed = [...failed.filter((pod) => pod !== target.pod), target.pod];
+      if (chosen === choice) chosen = undefined;
+    };
+    const connection = new AbortController();
+    const end = () => {
+      connections.delete(connection);
+      connection.abort();
+    };
+    const late = `the tunnel to the Pod ${target.namespace}/${target.pod} did not open in time; try again, ${WAY_ROUND}`;
+    const timer = setTimeout(() => connection.abort(new NetworkError(late, 'timeout')), timeoutMs);
+    connections.add(connection);
+    try {
+      const stream = await forwardPort(runtime, session, target, { signal: connection.signal, onRefused: giveUp });
+      if (stream.destroyed) throw stream.errored;
+      return stream.on('close', end);
+    } catch (thrown) {
+      // No other Pod would cure a missing right.
+      if (!(thrown instanceof NetworkError && thrown.failure === 'rejected')) giveUp();
+      end();
+      throw thrown;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  return {
+    dial,
+    close() {
+      closed = true;
+      for (const connection of connections) connection.abort();
+    },
+  };
+}

@@ -1,0 +1,81 @@
+import { createHash } from 'node:crypto';
+import { isMap } from '../../lib/data.ts';
+import type { ChartMetadata } from '../../model/chart.ts';
+import { parseJson } from '../http/errors.ts';
+
+export const MANIFEST_TYPE = 'application/vnd.oci.image.manifest.v1+json';
+const CONFIG_TYPE = 'application/vnd.cncf.helm.config.v1+json';
+const LAYER_TYPE = 'application/vnd.cncf.helm.chart.content.v1.tar+gzip';
+const LEGACY_LAYER_TYPE = 'application/tar+gzip';
+const ANNOTATION = 'org.opencontainers.image.';
+
+export interface Content {
+  bytes: Buffer;
+  digest: string;
+}
+
+export interface ChartArtifact {
+  manifest: Content;
+  config: Content;
+  layer: Content;
+}
+
+export function sha256Digest(bytes: Uint8Array | string): string {
+  return `sha256:${createHash('sha256').update(bytes).digest('hex')}`;
+}
+
+/** Only what passes this goes into a URL or a file name. */
+export function isDigest(value: unknown): value is string {
+  return typeof value === 'string' && /^sha256:[0-9a-f]{64}$/.test(value);
+}
+
+function content(bytes: Buffer): Content {
+  return { bytes, digest: sha256Digest(bytes) };
+}
+
+function listOf(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : [];
+}
+
+/** Helm's annotations without `created`, so that one archive always has one manifest. */
+function annotationsOf(metadata: ChartMetadata): Record<string, unknown> {
+  const authors = listOf(metadata.maintainers)
+    .filter(isMap)
+    .map(({ name, email }) => [name, email && `(${email})`].filter(Boolean).join(' '));
+  const entries = Object.entries({
+    [`${ANNOTATION}description`]: metadata.description,
+    [`${ANNOTATION}url`]: metadata.home,
+    [`${ANNOTATION}source`]: listOf(metadata.sources)[0],
+    [`${ANNOTATION}authors`]: authors.join(', '),
+    ...metadata.annotations,
+    [`${ANNOTATION}title`]: metadata.name,
+    [`${ANNOTATION}version`]: metadata.version,
+  });
+  return Object.fromEntries(entries.filter(([, value]) => value).sort(([a], [b]) => (a < b ? -1 : 1)));
+}
+
+/** A chart archive laid out as `helm push` does it. */
+export function chartArtifact(archive: Buffer, metadata: ChartMetadata): ChartArtifact {
+  const describe = (mediaType: string, { digest, bytes }: Content) => ({ mediaType, digest, size: bytes.length });
+  const config = content(Buffer.from(JSON.stringify(metadata)));
+  const layer = content(archive);
+  const manifest = {
+    schemaVersion: 2,
+    mediaType: MANIFEST_TYPE,
+    config: describe(CONFIG_TYPE, config),
+    layers: [describe(LAYER_TYPE, layer)],
+    annotations: annotationsOf(metadata),
+  };
+  return { manifest: content(Buffer.from(JSON.stringify(manifest))), config, layer };
+}
+
+/** Both digests are absent when the bytes are not the manifest of a Helm chart. */
+export function parseManifest(bytes: Uint8Array): { layerDigest?: string; configDigest?: string } {
+  const manifest = parseJson(bytes);
+  if (!isMap(manifest) || !isMap(manifest.config) || manifest.config.mediaType !== CONFIG_TYPE) return {};
+  const configDigest = manifest.config.digest;
+  const layerDigest = listOf(manifest.layers)
+    .filter(isMap)
+    .findLast(({ mediaType }) => mediaType === LAYER_TYPE || mediaType === LEGACY_LAYER_TYPE)?.digest;
+  return isDigest(layerDigest) && isDigest(configDigest) ? { layerDigest, configDigest } : {};
+}

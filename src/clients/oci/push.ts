@@ -1,0 +1,83 @@
+import { UserError } from '../../model/problem.ts';
+import { NetworkError } from '../http/errors.ts';
+import { isPassing, type Patience, persist } from '../http/retry.ts';
+import type { HttpResponse } from '../http/types.ts';
+import { type ChartArtifact, type Content, MANIFEST_TYPE } from './manifest.ts';
+import type { Repository } from './repository.ts';
+
+function succeeded({ status }: HttpResponse): boolean {
+  return status >= 200 && status < 300;
+}
+
+async function startUpload(repository: Repository): Promise<URL> {
+  // An upload that is started twice leaves an empty one behind, which the registry clears away.
+  const url = repository.url('blobs/uploads/');
+  const response = await repository.send('push', { method: 'POST', url, repeatable: true });
+  if (succeeded(response) && response.headers.location) return repository.follow(response.headers.location, response);
+  const failure = await repository.failure('push to', response);
+  throw response.status === 404 ? new UserError(`${failure.message}; create the repository there first`) : failure;
+}
+
+/** Does not ask first whether the blob is there: a new chart's never is, and a lost one has to be sent anyway. */
+async function upload(repository: Repository, { bytes, digest }: Content, patience: Patience): Promise<void> {
+  let started = false;
+  const response = await persist(
+    async () => {
+      started = false;
+      const url = await startUpload(repository);
+      started = true;
+      // The rest of the query is the registry's state, to be kept byte for byte.
+      url.search += `${url.search ? '&' : ''}digest=${encodeURIComponent(digest)}`;
+      const headers = { 'content-type': 'application/octet-stream' };
+      return repository.send('push', { method: 'PUT', url, headers, body: bytes });
+    },
+    // After a failed PUT the upload is in an unknown state, so it starts anew. 404 and 416 say that it was forgotten.
+    (outcome) =>
+      started &&
+      (outcome instanceof NetworkError
+        ? isPassing(outcome)
+        : outcome.status >= 500 || [404, 408, 416].includes(outcome.status)),
+    patience,
+  );
+  if (succeeded(response)) return;
+  const failure = await repository.failure('upload to', response);
+  const advice = 'raise the limit on request bodies of the registry, or of the ingress before it';
+  throw response.status === 413 ? new UserError(`${failure.message}; ${advice}`) : failure;
+}
+
+async function putManifest(repository: Repository, tag: string, { bytes }: Content): Promise<void> {
+  const response = await repository.send('push', {
+    method: 'PUT',
+    url: repository.url(`manifests/${tag}`),
+    headers: { 'content-type': MANIFEST_TYPE },
+    body: bytes,
+    repeatable: true,
+  });
+  if (succeeded(response)) return;
+  const said = repository.session.describe(response);
+  if (/immutab|TAG_INVALID|DISALLOWED_OPERATION/i.test(said)) {
+    throw new UserError(`the tag ${repository.name}:${tag} is immutable (${said}); give the chart a new version`);
+  }
+  throw await repository.failure(`store the tag ${tag} in`, response);
+}
+
+export async function pushArtifact(
+  repository: Repository,
+  tag: string,
+  { manifest, config, layer }: ChartArtifact,
+  patience: Patience,
+  beforeTagging?: () => Promise<void>,
+): Promise<void> {
+  // Both are awaited, so that no request outlives a failed push.
+  const uploads = await Promise.allSettled([layer, config].map((blob) => upload(repository, blob, patience)));
+  for (const result of uploads) if (result.status === 'rejected') throw result.reason;
+  await beforeTagging?.();
+  try {
+    await putManifest(repository, tag, manifest);
+  } catch (thrown) {
+    if (!(thrown instanceof UserError)) throw thrown;
+    // The reply may have been lost, and an immutable tag refuses even the content that it has.
+    const stored = await repository.digestOf(tag).catch(() => undefined);
+    if (stored !== manifest.digest) throw thrown;
+  }
+}

@@ -1,0 +1,106 @@
+import { UserError } from '../../model/problem.ts';
+import type { Runtime } from '../../model/runtime.ts';
+import { openConnection } from '../http/connection.ts';
+import type { ConnectionOptions } from '../http/types.ts';
+import { chartArtifact, isDigest } from './manifest.ts';
+import { pushArtifact } from './push.ts';
+import { apiHost, isHost, joinPath, parseRegistryUrl, pathFault, storageFault, tagFault } from './reference.ts';
+import { isDenied, RefusalError } from './refusal.ts';
+import { removeAllTags } from './remove.ts';
+import { Repository } from './repository.ts';
+import { createSession } from './session.ts';
+import type { ChartStore, Resolution } from './store.ts';
+import type { Credentials } from './tokens.ts';
+
+export interface RegistryOptions
+  extends Pick<ConnectionOptions, 'timeoutMs' | 'ca' | 'insecure' | 'dial' | 'endpoint' | 'sleep'> {
+  /** `oci://HOST[/PATH]`. */
+  url: string;
+  credentials?: Credentials;
+  plainHttp: boolean;
+  /** A chart counts as stored only when it can be pulled without credentials. */
+  provePublic?: boolean;
+}
+
+/** Undefined when the read was refused. */
+function unlessRefused<T>(read: Promise<T>): Promise<T | undefined> {
+  return read.catch((thrown) => (thrown instanceof RefusalError ? undefined : Promise.reject(thrown)));
+}
+
+function notPublic(repository: Repository, tag: string): UserError {
+  return new UserError(
+    `${repository.name}:${tag} is stored, but cannot be pulled without credentials; Epinio pulls anonymously from a registry that is not its own, so make the repository public`,
+  );
+}
+
+/** Does no I/O until it is used. */
+export function openRegistry(runtime: Runtime, options: RegistryOptions): ChartStore {
+  const { url, credentials, plainHttp, provePublic, ...connectionOptions } = options;
+  const registry = parseRegistryUrl(url);
+  if (!registry) throw new UserError("the registry's address has no valid host; write oci://HOST[:PORT]/PATH");
+  if (options.endpoint && !isHost(options.endpoint)) {
+    throw new UserError('--registry-endpoint is not an address; write HOST:PORT, with no scheme or path');
+  }
+  const host = apiHost(registry.host);
+  const base = new URL(`${plainHttp ? 'http' : 'https'}://${host}/v2/`);
+  const connection = openConnection(runtime, { ...connectionOptions, host });
+  const session = createSession(connection.send, runtime.secrets, base, credentials);
+  const anonymous = provePublic && credentials ? createSession(connection.send, runtime.secrets, base) : undefined;
+
+  const open = (name: string, faultOf: (path: string) => string | undefined): Repository => {
+    const path = joinPath(registry.path, name);
+    const fault = faultOf(path);
+    if (fault) throw new UserError(`no chart can be stored as ${registry.host}/${path}: ${fault}`);
+    return new Repository(session, path);
+  };
+  const openToStore = (name: string, tag: string) => open(name, (path) => storageFault(registry.host, path, tag));
+
+  async function resolve(name: string, tag: string): Promise<Resolution> {
+    const repository = openToStore(name, tag);
+    // Asked anonymously first, one request shows both that it is there and that it is public.
+    const seen = anonymous && (await unlessRefused(new Repository(anonymous, repository.path).digestOf(tag)));
+    const manifest = seen ?? (await repository.digestOf(tag));
+    if (manifest && anonymous && !seen) throw notPublic(repository, tag);
+    return manifest ? { state: 'present', manifest } : { state: 'absent' };
+  }
+
+  return {
+    resolve: (name, tag) =>
+      resolve(name, tag).catch((thrown) => {
+        if (!(thrown instanceof UserError)) throw thrown;
+        return { state: isDenied(thrown) ? 'denied' : 'unknown', reason: thrown.message };
+      }),
+
+    async pull(name, reference) {
+      const faultOf = (path: string) => pathFault(path) ?? (isDigest(reference) ? undefined : tagFault(reference));
+      return open(name, faultOf).archive(reference);
+    },
+
+    async push(name, tag, archive, metadata, beforeTagging) {
+      const repository = openToStore(name, tag);
+      const artifact = chartArtifact(archive, metadata);
+      await pushArtifact(
+        repository,
+        tag,
+        artifact,
+        { stopping: runtime.stopping, sleep: options.sleep },
+        beforeTagging,
+      );
+      session.forget(repository.path);
+      if (anonymous) {
+        anonymous.forget(repository.path);
+        const pulled = await unlessRefused(new Repository(anonymous, repository.path).archive(tag));
+        if (!pulled) throw notPublic(repository, tag);
+      }
+      return artifact.manifest.digest;
+    },
+
+    async removeAll(name) {
+      const path = joinPath(registry.path, name);
+      // Nothing was ever stored under a name that no registry takes.
+      return pathFault(path) ? {} : removeAllTags(new Repository(session, path));
+    },
+
+    close: connection.close,
+  };
+}

@@ -1,0 +1,26 @@
+import type { ChartMetadata } from '../../model/chart.ts';
+
+export type Resolution =
+  | { state: 'absent' }
+  | { state: 'present'; manifest: string }
+  /** `denied` is a refusal that can also mean that the repository does not exist yet. */
+  | { state: 'denied' | 'unknown'; reason: string };
+
+/** Charts as OCI artifacts. A `repository` is below the store's base path, such as `epinio_appchart_web`. */
+export interface ChartStore {
+  /** What a tag points at. Costs one request. */
+  resolve(repository: string, tag: string): Promise<Resolution>;
+  /** The verified archive, by tag or digest. Undefined when a part of it is missing, or it is no chart. */
+  pull(repository: string, reference: string): Promise<Buffer | undefined>;
+  /** Returns the manifest's digest. `beforeTagging` runs once the bytes are there, and throws to leave the tag alone. */
+  push(
+    repository: string,
+    tag: string,
+    archive: Buffer,
+    metadata: ChartMetadata,
+    beforeTagging?: () => Promise<void>,
+  ): Promise<string>;
+  /** Removes every tag. Throws when that failed, rather than was refused. */
+  removeAll(repository: string): Promise<{ refused?: string }>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,73 @@
+import { existsSync, statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { isKnownOlder } from '../../model/epinio-version.ts';
+import { problemsOf, UserError } from '../../model/problem.ts';
+import { byText } from '../../model/records.ts';
+import type { Runtime } from '../../model/runtime.ts';
+import type { Target } from '../../model/target.ts';
+import type { Options } from '../../options/table.ts';
+import { holdsChart } from '../../scan/repository.ts';
+import { FIRST_WITH_WRITES } from '../../targets/epinio/refusal.ts';
+import { openTarget } from '../../targets/open.ts';
+import { importOne, type Written } from './import-one.ts';
+import { stemsOf } from './layout.ts';
+import { readBack } from './read-back.ts';
+
+export interface Imported {
+  name: string;
+  outcome: 'written' | 'left out' | 'failed';
+  /** The path that was written, or the reason. */
+  detail: string;
+  warnings: string[];
+}
+
+async function importAll(root: string, target: Target, options: Options, runtime: Runtime): Promise<Imported[]> {
+  const { appCharts, registry, epinioVersion } = await target.observe();
+  if (target.name.kind === 'epinio' && isKnownOlder(epinioVersion, FIRST_WITH_WRITES)) {
+    throw new UserError(`the API of Epinio ${epinioVersion} does not show spec.values; import with a kubeconfig`);
+  }
+  const importing = { root, target, registry, stems: stemsOf(appCharts) };
+  const results: Imported[] = [];
+  const written = new Map<string, Written>();
+  for (const live of appCharts.toSorted(byText(({ name }) => name))) {
+    runtime.stopping.throwIfAborted();
+    runtime.log.progress('Importing', results.length, appCharts.length);
+    if (live.untouchable) {
+      results.push({ name: live.name, outcome: 'left out', detail: `it ${live.untouchable}`, warnings: [] });
+      continue;
+    }
+    try {
+      const one = await importOne(importing, live);
+      written.set(live.name, one);
+      results.push({ name: live.name, outcome: 'written', detail: one.path, warnings: one.warnings });
+    } catch (thrown) {
+      const messages = problemsOf(thrown, 'import').map(({ message }) => runtime.secrets.redact(message));
+      results.push({ name: live.name, outcome: 'failed', detail: messages.join('; '), warnings: [] });
+    }
+  }
+  if (written.size === 0) return results;
+  const faultsOf = await readBack(root, options);
+  return results.map((result) => {
+    const one = written.get(result.name);
+    return one ? { ...result, warnings: [...one.warnings, ...faultsOf(result.name, one)] } : result;
+  });
+}
+
+/** Writes the target's AppCharts below `folder`. One that fails does not stop the others. */
+export async function importInstallation(folder: string, options: Options, runtime: Runtime): Promise<Imported[]> {
+  const root = resolve(runtime.cwd, folder);
+  if (statSync(root, { throwIfNoEntry: false })?.isFile()) throw new UserError(`${folder} is a file; give a folder`);
+  if (holdsChart(root)) {
+    throw new UserError(`${folder} is a chart, so the imported charts would be its subcharts; give another folder`);
+  }
+  // To plan, a directory that is not there yet is an empty target.
+  if (options.targetDir && !existsSync(resolve(runtime.cwd, options.targetDir))) {
+    throw new UserError(`--target-dir ${options.targetDir} does not exist; give a folder that apply has written`);
+  }
+  const target = await openTarget(runtime, options);
+  try {
+    return await importAll(root, target, options, runtime);
+  } finally {
+    await target.close();
+  }
+}

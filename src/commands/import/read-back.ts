@@ -1,0 +1,27 @@
+import { sourcePath } from '../../lib/paths.ts';
+import { describePlace, UserError } from '../../model/problem.ts';
+import type { Options } from '../../options/table.ts';
+import { locateRepository } from '../../scan/repository.ts';
+import { scan } from '../../scan/scan.ts';
+import type { Written } from './import-one.ts';
+
+/** A stored chart holds its dependencies, so none has to be fetched. */
+const NO_DOWNLOADS = { dependency: () => Promise.reject(new UserError('the stored chart does not hold it')) };
+
+/** Scans the folder as `plan` will. The result tells what would keep one import from being adopted as it is. */
+export async function readBack(root: string, options: Options): Promise<(name: string, written: Written) => string[]> {
+  const repository = locateRepository(root, root);
+  const { appCharts, problems } = await scan(repository, { ...options, allowEmpty: true }, NO_DOWNLOADS);
+  const declared = new Map(appCharts.map((appChart) => [appChart.name, appChart]));
+  return (name, { path, digest }) => {
+    const place = sourcePath(repository.root, `${repository.directory}/${path}`);
+    const errors = problems
+      .filter(({ severity, rule }) => severity === 'error' || rule === 'location-credentials')
+      .filter(({ file = '' }) => file === place || file.startsWith(`${place}/`))
+      .map((problem) => `${describePlace(problem)}: ${problem.message}`);
+    if (errors.length > 0 || declared.get(name)?.chart?.digest === digest) return errors;
+    return [
+      'the folder does not package to the stored chart, often for a rule in its .helmignore; plan names the files',
+    ];
+  };
+}

@@ -1,0 +1,114 @@
+import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, statSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, posix } from 'node:path';
+import { gitIn } from '../../clients/git/git.ts';
+import { isInside } from '../../lib/paths.ts';
+import { messageOf, UserError } from '../../model/problem.ts';
+import type { Runtime } from '../../model/runtime.ts';
+import { ownerOf } from '../../scan/origin.ts';
+import { type GitRemote, LOGIN_VARIABLES } from './remote.ts';
+
+/** Starting afresh now and then keeps the objects of old commits from filling the disk. */
+const COMMITS_PER_CLONE = 50;
+
+export interface Clone {
+  folder: string;
+  /** Brings the work tree to what the ref names now, and gives that commit. */
+  update(): Promise<string>;
+  /** Whether the ref has moved on since `update`. */
+  isBehind(): Promise<boolean>;
+  /** The folder at `path` in the work tree. */
+  locate(path: string): string;
+  remove(): void;
+}
+
+/** What a ref names on the remote: a commit, or an annotated tag. */
+interface Tip {
+  id: string;
+  name: string;
+}
+
+function explain(url: string, failure: string): string {
+  if (/could not read (Username|Password)|Authentication failed|error: 40[13]/.test(failure)) {
+    return `${url} refuses access; set ${LOGIN_VARIABLES} to a login that can read it`;
+  }
+  if (/error: 30\d/.test(failure)) {
+    return `${url} redirects, and credentials do not follow a redirect; give the final URL, which often ends in .git`;
+  }
+  return `cannot read ${url}: ${failure}; check the URL and the network`;
+}
+
+/** A shallow clone in a temporary folder. It follows the ref wherever it goes, so a force-push is nothing special. */
+export function openClone(runtime: Runtime, remote: GitRemote, ref: string, timeoutMs: number): Clone {
+  const parent = realpathSync.native(mkdtempSync(join(tmpdir(), 'chartsync-watch-')));
+  // A chart that fills the repository is named after this folder.
+  const folder = join(parent, posix.basename(ownerOf(remote.url)).replace(/^\.*$/, 'repository'));
+  // Nothing that git does here is worth finishing after a stop.
+  const run = gitIn({ env: runtime.env, signal: runtime.stopping }, folder);
+  // Were .git lost, git would look for another repository further up.
+  const env = { GIT_DIR: join(folder, '.git') };
+  const git = (...args: string[]) => run(args, { env, config: [['core.autocrlf', 'false']] });
+  let held: { tip: string; commit: string } | undefined;
+  let commits = 0;
+
+  async function ask(...args: string[]): Promise<string> {
+    try {
+      return await run(args, { env, config: remote.config, timeoutMs });
+    } catch (thrown) {
+      runtime.stopping.throwIfAborted();
+      throw new UserError(explain(remote.url, messageOf(thrown)));
+    }
+  }
+
+  async function remoteTip(): Promise<Tip> {
+    const names = [ref, `refs/heads/${ref}`, `refs/tags/${ref}`];
+    const listed = (await ask('ls-remote', '--', remote.url, ...names)).split('\n').map((line) => line.split('\t'));
+    const [id, name] = names.flatMap((wanted) => listed.filter((entry) => entry[1] === wanted))[0] ?? [];
+    if (!id || !name) throw new UserError(`${remote.url} has no branch or tag ${ref}; name one with --ref`);
+    return { id, name };
+  }
+
+  async function startAfresh({ id }: Tip): Promise<void> {
+    rmSync(folder, { recursive: true, force: true });
+    mkdirSync(folder);
+    await git('init', '--quiet', `--object-format=${id.length === 64 ? 'sha256' : 'sha1'}`);
+    await git('remote', 'add', '--', 'origin', remote.url);
+    commits = 0;
+  }
+
+  async function fetch({ name }: Tip): Promise<{ tip: string; commit: string }> {
+    await ask('fetch', '--progress', '--no-auto-gc', '--no-tags', '--depth=1', '--', 'origin', name);
+    const [tip = '', commit = ''] = (await git('rev-parse', 'FETCH_HEAD', 'FETCH_HEAD^{commit}')).split('\n');
+    commits++;
+    return { tip, commit };
+  }
+
+  return {
+    folder,
+    async update() {
+      mkdirSync(folder, { recursive: true, mode: 0o700 });
+      const tip = await remoteTip();
+      const before = commits < COMMITS_PER_CLONE ? held : undefined;
+      // After a failure below, the next update trusts nothing of the folder.
+      held = undefined;
+      if (!before) await startAfresh(tip);
+      const now = before?.tip === tip.id ? before : await fetch(tip);
+      // Also for the same commit: a file that a cleaner of old temporary files took would count as deleted.
+      await git('checkout', '--force', '--detach', now.commit);
+      held = now;
+      return now.commit;
+    },
+    isBehind: async () => (await remoteTip()).id !== held?.tip,
+    locate(path) {
+      const found = join(folder, path);
+      if (!existsSync(found) || !statSync(found).isDirectory()) {
+        throw new UserError(`this commit has no folder ${path}; check --path`);
+      }
+      if (!isInside(folder, realpathSync.native(found))) {
+        throw new UserError(`${path} is a link that leaves the repository; make it a folder, or change --path`);
+      }
+      return found;
+    },
+    remove: () => rmSync(parent, { recursive: true, force: true, maxRetries: 3 }),
+  };
+}

@@ -1,0 +1,25 @@
+import type { Log, Secrets } from '../../model/runtime.ts';
+import { renderJson } from '../../report/json.ts';
+
+export type Level = 'debug' | 'info' | 'warn' | 'error';
+export type Fields = Record<string, string | number | undefined>;
+
+export interface JsonLog extends Log {
+  record(level: Level, message: string, fields?: Fields): void;
+}
+
+/** One JSON object on each line: `time`, `level`, `message`, and the fields of the event. */
+export function createJsonLog(write: (line: string) => void, secrets: Secrets, verbose: boolean): JsonLog {
+  const record: JsonLog['record'] = (level, message, fields) => {
+    if (level === 'debug' && !verbose) return;
+    write(renderJson({ time: new Date().toISOString(), level, message: secrets.redact(message), ...fields }, 0));
+  };
+  return {
+    record,
+    debug: (message) => record('debug', message),
+    info: (message) => record('info', message),
+    warn: (message) => record('warn', message),
+    progress() {},
+    phase: (_title, work) => work(),
+  };
+}

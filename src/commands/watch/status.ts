@@ -1,0 +1,71 @@
+import { OUTCOMES, type Plan, writes } from '../../model/plan.ts';
+import { hasErrors } from '../../model/problem.ts';
+import { type Cycle, RESULTS } from './cycle.ts';
+
+type Samples = [labels: string, value: number][];
+
+/** What the runner knows about its own cycles. */
+export interface Status {
+  record(cycle: Cycle): void;
+  /** Whether the last cycle got as far as a plan. */
+  isReady(): boolean;
+  /** In Prometheus's text format. */
+  metrics(): string;
+}
+
+/** False when the cycle ended before it could compare the repository with the target. */
+export function hasPlan({ changes, problems }: Plan): boolean {
+  return changes.length > 0 || !hasErrors(problems);
+}
+
+function metric(name: string, type: 'counter' | 'gauge', help: string, samples: Samples | number): string {
+  const rows: Samples = typeof samples === 'number' ? [['', samples]] : samples;
+  const lines = rows.map(([labels, value]) => `chartsync_${name}${labels && `{${labels}}`} ${value}\n`);
+  return `# HELP chartsync_${name} ${help}\n# TYPE chartsync_${name} ${type}\n${lines.join('')}`;
+}
+
+export function createStatus(): Status {
+  const cycles = new Map(RESULTS.map((result) => [`result="${result}"`, 0]));
+  const changes = new Map(
+    ['create', 'update', 'replace', 'delete'].flatMap((action) =>
+      OUTCOMES.map((outcome) => [`action="${action}",outcome="${outcome}"`, 0] as [string, number]),
+    ),
+  );
+  const last = { success: 0, seconds: 0, blocked: 0, pending: 0, planned: false };
+  const countUp = (counters: Map<string, number>, labels: string) =>
+    counters.set(labels, (counters.get(labels) ?? 0) + 1);
+
+  return {
+    record({ plan, result, seconds }) {
+      countUp(cycles, `result="${result}"`);
+      last.seconds = seconds;
+      if (result === 'superseded') return;
+      const written = plan.changes.filter(writes);
+      for (const { action, outcome } of written) {
+        if (outcome) countUp(changes, `action="${action}",outcome="${outcome}"`);
+      }
+      last.planned = hasPlan(plan);
+      if (result === 'success') last.success = Date.now() / 1000;
+      // A cycle with no plan knows nothing about these.
+      if (!last.planned) return;
+      last.blocked = plan.changes.filter(({ action }) => action === 'blocked').length;
+      last.pending = written.filter(({ outcome }) => outcome !== 'done').length;
+    },
+    isReady: () => last.planned,
+    metrics: () =>
+      [
+        metric(
+          'last_success_timestamp_seconds',
+          'gauge',
+          'When a cycle last ended with nothing failed or blocked.',
+          last.success,
+        ),
+        metric('cycles_total', 'counter', 'Cycles, by result.', [...cycles]),
+        metric('changes_total', 'counter', 'Changes to AppCharts, by action and outcome.', [...changes]),
+        metric('blocked_charts', 'gauge', 'AppCharts that the last plan blocked.', last.blocked),
+        metric('pending_changes', 'gauge', 'Changes of the last plan that were not carried out.', last.pending),
+        metric('cycle_duration_seconds', 'gauge', 'How long the last cycle took.', last.seconds),
+        metric('resident_memory_bytes', 'gauge', "The runner's resident memory.", process.memoryUsage.rss()),
+      ].join(''),
+  };
+}

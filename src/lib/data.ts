@@ -1,0 +1,55 @@
+// Reading parsed JSON or YAML, which can have any shape. An absent field reads as an empty one.
+
+export type Data = Record<string, unknown>;
+
+export function isMap(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function mapValues(map: Data, change: (value: unknown, key: string) => unknown): Data {
+  return Object.fromEntries(Object.entries(map).map(([key, value]) => [key, change(value, key)]));
+}
+
+export function at(value: unknown, ...path: string[]): unknown {
+  let found = value;
+  for (const key of path) found = isMap(found) && Object.hasOwn(found, key) ? found[key] : undefined;
+  return found ?? undefined;
+}
+
+export function mapAt(value: unknown, ...path: string[]): Data {
+  const found = at(value, ...path);
+  return isMap(found) ? found : {};
+}
+
+export function listAt(value: unknown, ...path: string[]): unknown[] {
+  const found = at(value, ...path);
+  return Array.isArray(found) ? found : [];
+}
+
+export function textAt(value: unknown, ...path: string[]): string {
+  const found = at(value, ...path);
+  return typeof found === 'object' ? '' : String(found ?? '');
+}
+
+export function scalarsOf(value: unknown): string[] {
+  if (value === null || value === undefined) return [];
+  return typeof value === 'object' ? Object.values(value).flatMap(scalarsOf) : [String(value)];
+}
+
+export function mentions(value: unknown, text: string): boolean {
+  return scalarsOf(value).some((scalar) => scalar.includes(text));
+}
+
+/** Undefined for anything but a JSON object. The parser's message is dropped, since it quotes the text. */
+export function parseObject(text: string): Record<string, unknown> | undefined {
+  try {
+    const value: unknown = JSON.parse(text);
+    return isMap(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function fromBase64(text: string): string {
+  return Buffer.from(text, 'base64').toString();
+}

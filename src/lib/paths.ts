@@ -1,0 +1,15 @@
+import { dirname, isAbsolute, relative, sep } from 'node:path';
+
+export function isInside(folder: string, path: string): boolean {
+  const way = relative(folder, path);
+  return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way);
+}
+
+export function sourcePath(root: string, path: string): string {
+  return relative(root, path).split(sep).join('/') || '.';
+}
+
+/** The folder itself, then each one above it. */
+export function ancestors(folder: string): string[] {
+  return dirname(folder) === folder ? [folder] : [folder, ...ancestors(dirname(folder))];
+}

@@ -1,0 +1,84 @@
+import { constructFromEvents, type Event, type Schema, YAMLException } from 'js-yaml';
+import { error, ProblemError } from '../../model/problem.ts';
+import { readEvents } from './events.ts';
+import { lineFinder, type YamlPath } from './lines.ts';
+
+export const MAX_YAML_DEPTH = 100;
+export const MAX_YAML_ALIASES = 10_000;
+/** A few aliases can stand for billions of values, so what they expand to is limited too. */
+export const MAX_ALIASED_VALUES = 1_000_000;
+
+export interface YamlDocument {
+  value: unknown;
+  /** The line of the entry at `path`, or of its nearest ancestor that is written. */
+  lineOf(path: YamlPath): number;
+}
+
+export interface YamlOptions {
+  /** Names the file in errors. */
+  file: string;
+  schema: Schema;
+  /** The last of two equal keys wins, as in Helm. */
+  allowDuplicateKeys?: boolean;
+}
+
+/** UTF-8, without a byte order mark. */
+export function decodeText(bytes: Uint8Array): string {
+  return new TextDecoder().decode(bytes);
+}
+
+/** A long text counts as several values, or a few aliases of it could fill the memory. */
+const sizeOfText = (text: string) => text.length >> 4;
+
+function expandedSize(value: unknown, sizes: Map<object, number>): number {
+  if (typeof value === 'string') return 1 + sizeOfText(value);
+  if (typeof value !== 'object' || value === null) return 1;
+  const known = sizes.get(value);
+  if (known !== undefined) return known;
+  // A value that holds itself meets this entry before it is replaced.
+  sizes.set(value, Infinity);
+  const size = Object.entries(value).reduce((sum, [key, item]) => sum + sizeOfText(key) + expandedSize(item, sizes), 1);
+  sizes.set(value, size);
+  return size;
+}
+
+function explain(thrown: YAMLException, text: string): string {
+  if (text.includes('\0')) return 'the file holds NUL bytes, as UTF-16 does; save it as UTF-8';
+  const failed = thrown.mark?.line ?? 0;
+  const lines = text.split('\n', failed + 1);
+  if (/^ *\t/.test(lines[failed] ?? '')) return 'this line is indented with a tab; YAML needs spaces';
+  // Such a line can pass for a key or a text, so that the parser fails only further down.
+  const pasted = lines.findLastIndex((line) => /(^ *|[:-])\u00a0/.test(line));
+  if (pasted >= 0) return `line ${pasted + 1} holds a no-break space (U+00A0); type an ordinary space`;
+  // These reasons quote the text, which may be a password.
+  if (thrown.reason.startsWith('unidentified alias'))
+    return 'not valid YAML: an alias has no anchor; quote a text that starts with *';
+  if (/^(unknown \w+ tag|tag name|undeclared tag)/.test(thrown.reason))
+    return 'not valid YAML: an unknown tag; quote a text that starts with !';
+  return `not valid YAML: ${thrown.reason}`;
+}
+
+/** Parses every document, within the limits. Throws a `ProblemError` that has the file and line. */
+export function parseYaml(text: string, { file, schema, allowDuplicateKeys }: YamlOptions): YamlDocument[] {
+  let source: string;
+  let events: Event[];
+  let values: unknown[];
+  try {
+    ({ source, events } = readEvents(text, MAX_YAML_DEPTH));
+    values = constructFromEvents(events, {
+      source,
+      schema,
+      json: allowDuplicateKeys ?? false,
+      maxAliases: MAX_YAML_ALIASES,
+    });
+  } catch (thrown) {
+    if (!(thrown instanceof YAMLException)) throw thrown;
+    throw new ProblemError(error('yaml', explain(thrown, text), { file, line: (thrown.mark?.line ?? 0) + 1 }));
+  }
+  if (text.includes('*') && expandedSize(values, new Map()) > events.length + sizeOfText(text) + MAX_ALIASED_VALUES) {
+    const message = `its aliases expand to more than ${MAX_ALIASED_VALUES} values; use fewer nested aliases`;
+    throw new ProblemError(error('yaml', message, { file }));
+  }
+  const lineOf = lineFinder(source, events);
+  return values.map((value, index) => ({ value, lineOf: (path) => lineOf([index, ...path]) }));
+}

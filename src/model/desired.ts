@@ -1,0 +1,14 @@
+import type { DeclaredAppChart } from './appchart.ts';
+
+/** What the repository asks for. */
+export interface Desired {
+  appCharts: DeclaredAppChart[];
+  owner?: string;
+  commit?: string;
+  /** Whether this run scanned that source path. */
+  covers(source: string): boolean;
+  /** Whether the repository has that path, and this run does not know what it declares. */
+  isUnread(source: string): boolean;
+  /** The chart folders that the specs at that path claim, scanned or not. */
+  chartsClaimedBy(source: string): string[];
+}

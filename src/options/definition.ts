@@ -1,0 +1,26 @@
+export type Command = 'plan' | 'apply' | 'check' | 'package' | 'watch' | 'import' | 'init';
+
+export interface OptionDefinition {
+  /** A `duration` is written as `90`, `90s`, `5m` or `1h`, and read as milliseconds. */
+  type: 'boolean' | 'string' | 'list' | 'count' | 'duration';
+  group: 'Repository' | 'Policy' | 'Rendering' | 'Target' | 'Registry' | 'Output' | 'Running';
+  commands: readonly Command[];
+  help: string;
+  /** Names the value in `--help`. */
+  value?: string;
+  choices?: readonly string[];
+  default?: string;
+  short?: string;
+  /** May come from `chartsync.yaml`, which a pull request can edit. */
+  policy?: true;
+  /** Has no flag, since other users of a machine can read a command line. */
+  credential?: true;
+  /** Exists in one shell only. */
+  only?: 'cli' | 'action';
+}
+
+export const PLANS = ['plan', 'apply', 'watch'] as const;
+export const SCANS = [...PLANS, 'check'] as const;
+export const LOADS = [...SCANS, 'package'] as const;
+export const CONNECTS = [...PLANS, 'import'] as const;
+export const REPORTS = ['plan', 'apply', 'check'] as const;

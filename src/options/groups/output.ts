@@ -1,0 +1,53 @@
+import { LOADS, type OptionDefinition, REPORTS } from '../definition.ts';
+
+export const OUTPUT_OPTIONS = {
+  format: {
+    type: 'string',
+    group: 'Output',
+    commands: REPORTS,
+    only: 'cli',
+    value: 'FORMAT',
+    choices: ['text', 'markdown', 'json'],
+    default: 'text',
+    help: 'How to print the result.',
+  },
+  showValues: {
+    type: 'boolean',
+    group: 'Output',
+    commands: ['plan', 'apply'],
+    help: "Print spec.values, apps' settings and rendered Secrets.",
+  },
+  detailedExitcode: {
+    type: 'boolean',
+    group: 'Output',
+    commands: ['plan', 'apply'],
+    help: 'Exit with 2 when changes are pending. In the Action, that fails the step.',
+  },
+  out: { type: 'string', group: 'Output', commands: ['plan'], value: 'FILE', help: 'Save the plan for apply --plan.' },
+  output: {
+    type: 'string',
+    group: 'Output',
+    commands: ['package'],
+    only: 'cli',
+    short: 'o',
+    value: 'FILE',
+    help: 'Where to write the archive. By default NAME-VERSION.tgz.',
+  },
+  verbose: { type: 'boolean', group: 'Output', commands: [...LOADS, 'import'], help: 'Log each request.' },
+  comment: {
+    type: 'boolean',
+    group: 'Output',
+    commands: REPORTS,
+    only: 'action',
+    default: 'true',
+    help: 'Keep the plan in a comment on the pull request.',
+  },
+  githubToken: {
+    type: 'string',
+    group: 'Output',
+    commands: REPORTS,
+    only: 'action',
+    credential: true,
+    help: "The token for that comment, and for fetching the base commit. By default the job's.",
+  },
+} as const satisfies Record<string, OptionDefinition>;

@@ -1,0 +1,32 @@
+import { type OptionDefinition, PLANS, SCANS } from '../definition.ts';
+
+export const RENDERING_OPTIONS = {
+  helm: {
+    type: 'string',
+    group: 'Rendering',
+    commands: SCANS,
+    value: 'PROGRAM',
+    help: 'The Helm 3 or 4 that renders charts. By default helm on PATH.',
+  },
+  noRender: {
+    type: 'boolean',
+    group: 'Rendering',
+    commands: SCANS,
+    policy: true,
+    help: 'Do not render charts: no contract checks, and no rendered effect on apps.',
+  },
+  strict: {
+    type: 'boolean',
+    group: 'Rendering',
+    commands: ['check'],
+    policy: true,
+    help: 'Fail on warnings, and when Helm is missing.',
+  },
+  offline: {
+    type: 'boolean',
+    group: 'Rendering',
+    commands: PLANS,
+    policy: true,
+    help: 'Do not contact the hosts of external charts.',
+  },
+} as const satisfies Record<string, OptionDefinition>;

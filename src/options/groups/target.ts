@@ -1,0 +1,75 @@
+import { CONNECTS, type OptionDefinition } from '../definition.ts';
+
+export const TARGET_OPTIONS = {
+  kubeconfig: {
+    type: 'string',
+    group: 'Target',
+    commands: CONNECTS,
+    value: 'FILE',
+    help: "The kubeconfig. By default $KUBECONFIG, ~/.kube/config, or the Pod's service account. The Action also takes the file's content, plain or base64.",
+  },
+  context: {
+    type: 'string',
+    group: 'Target',
+    commands: CONNECTS,
+    value: 'NAME',
+    help: "The kubeconfig's context. By default its current one.",
+  },
+  namespace: {
+    type: 'string',
+    group: 'Target',
+    commands: [...CONNECTS, 'check'],
+    value: 'NAME',
+    default: 'epinio',
+    help: "Epinio's namespace.",
+  },
+  epinioUrl: {
+    type: 'string',
+    group: 'Target',
+    commands: CONNECTS,
+    value: 'URL',
+    help: "Use Epinio's API in place of the cluster.",
+  },
+  epinioUser: {
+    type: 'string',
+    group: 'Target',
+    commands: CONNECTS,
+    credential: true,
+    help: "The user for Epinio's API.",
+  },
+  epinioPassword: {
+    type: 'string',
+    group: 'Target',
+    commands: CONNECTS,
+    credential: true,
+    help: "That user's password.",
+  },
+  epinioToken: {
+    type: 'string',
+    group: 'Target',
+    commands: CONNECTS,
+    credential: true,
+    help: "A bearer token for Epinio's API, in place of user and password.",
+  },
+  epinioCa: {
+    type: 'string',
+    group: 'Target',
+    commands: CONNECTS,
+    value: 'FILE',
+    help: "A PEM certificate to trust for Epinio's API.",
+  },
+  targetDir: {
+    type: 'string',
+    group: 'Target',
+    commands: CONNECTS,
+    value: 'DIR',
+    help: 'Use a directory in place of the cluster.',
+  },
+  base: {
+    type: 'string',
+    group: 'Target',
+    commands: ['plan'],
+    value: 'REF',
+    help: 'Compare with this git revision in place of the cluster.',
+  },
+} as const satisfies Record<string, OptionDefinition>;

@@ -1,0 +1,56 @@
+import { type App, type AppChart, appId, type LiveAppChart } from '../model/appchart.ts';
+import type { Desired } from '../model/desired.ts';
+import { repositoryOf, splitChartReference } from '../model/location.ts';
+import type { Observed } from '../model/observed.ts';
+import { byText, groupBy } from '../model/records.ts';
+import { some } from '../model/wording.ts';
+import type { Options } from '../options/table.ts';
+
+export type Policy = Pick<Options, 'prune' | 'maxDeletes' | 'adopt' | 'overwrite' | 'allowBreaking' | 'showValues'>;
+
+export interface Use {
+  apps: App[];
+  usedBy: string[];
+  /** Why apps that are not listed may use it too. */
+  doubt?: string;
+  /** Completes "it is …" when the AppChart counts as in use. */
+  inUse?: string;
+}
+
+/** The planner's inputs, indexed. */
+export interface PlanContext {
+  desired: Desired;
+  observed: Observed;
+  policy: Policy;
+  live(name: string): LiveAppChart | undefined;
+  use(name: string): Use;
+  isOurs(live: LiveAppChart): boolean;
+  /** Other AppCharts, live or declared, that point into the repository of `name`. */
+  borrowers(name: string): AppChart[];
+}
+
+export function planContext(desired: Desired, observed: Observed, policy: Policy): PlanContext {
+  const live = new Map(observed.appCharts.map((appChart) => [appChart.name, appChart]));
+  const apps = groupBy(observed.apps.toSorted(byText(appId)), (app) => app.chart);
+  const registry = 'url' in observed.registry ? observed.registry.url : undefined;
+  const byRepository = groupBy(
+    [...observed.appCharts, ...desired.appCharts].filter(({ spec }) => spec.helmRepo === registry),
+    ({ spec }) => splitChartReference(spec.helmChart).chart,
+  );
+  return {
+    desired,
+    observed,
+    policy,
+    live: (name) => live.get(name),
+    isOurs: ({ marks }) => marks?.owner === (desired.owner ?? ''),
+    borrowers: (name) => byRepository.get(repositoryOf(name))?.filter((other) => other.name !== name) ?? [],
+    use(name) {
+      const users = apps.get(name) ?? [];
+      const usedBy = users.map(appId);
+      const hidden = live.get(name)?.hiddenUsers ? 'apps that this user cannot list may use it' : undefined;
+      const doubt = live.has(name) && observed.appsUnknown ? 'apps could not be listed' : hidden;
+      const inUse = users.length > 0 ? `used by ${some(usedBy)}` : doubt && `counted as in use, since ${doubt}`;
+      return { apps: users, usedBy, doubt, inUse };
+    },
+  };
+}

@@ -1,0 +1,139 @@
+import { execFile } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { accessSync, constants, mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { availableParallelism, tmpdir } from 'node:os';
+import { basename, delimiter, isAbsolute, join, resolve } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
+import pLimit from 'p-limit';
+import { packChart } from '../chart/archive.ts';
+import type { Chart } from '../model/chart.ts';
+import { UserError } from '../model/problem.ts';
+import type { Runtime } from '../model/runtime.ts';
+import type { Options } from '../options/table.ts';
+import { withoutExternalSchemas } from './values-schemas.ts';
+
+const MAX_OUTPUT_MIB = 32;
+
+export interface HelmResult {
+  /** `cut-off`: it ran into the time or output limit, which `stderr` then names. */
+  outcome: 'done' | 'failed' | 'cut-off';
+  stdout: string;
+  stderr: string;
+}
+
+export interface Helm {
+  /** Runs `helm ARGS CHART --values -`. A function gives several charts, and is called when a core is free. */
+  run(args: readonly string[], chart: Chart | (() => Chart[]), values: object): Promise<HelmResult>;
+  close(): Promise<void>;
+}
+
+function isProgram(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}
+
+function locate(runtime: Runtime, name: string): string | undefined {
+  // A relative entry of PATH would find a program in the repository.
+  const folders = (runtime.env.PATH ?? runtime.env.Path ?? '').split(delimiter).filter(isAbsolute);
+  const paths = basename(name) === name ? folders.map((folder) => join(folder, name)) : [resolve(runtime.cwd, name)];
+  return paths.flatMap((path) => [path, `${path}.exe`]).find(isProgram);
+}
+
+/** Templates come from pull requests, so Helm gets no credential, plugin or kubeconfig. */
+function environment({ env }: Runtime, scratch: string): NodeJS.ProcessEnv {
+  const folders = ['HOME', 'USERPROFILE', 'APPDATA', 'TMPDIR', 'TEMP', 'TMP'];
+  return {
+    ...Object.fromEntries(folders.map((name) => [name, scratch])),
+    PATH: env.PATH ?? env.Path,
+    SystemRoot: env.SystemRoot ?? env.SYSTEMROOT,
+    KUBECONFIG: join(scratch, 'no-kubeconfig'),
+    // Fewer collections make these short runs about a quarter faster.
+    GOGC: '1000',
+    GOMEMLIMIT: '512MiB',
+  };
+}
+
+/** JSON is YAML, once the characters that YAML refuses or takes for line ends are escaped. */
+export function asYaml(value: unknown): string {
+  return JSON.stringify(value).replace(
+    /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+function execute(runtime: Runtime, program: string, scratch: string, timeout: number, args: string[], input = '') {
+  const { signal } = runtime;
+  const limits = { signal, timeout, maxBuffer: MAX_OUTPUT_MIB * 1024 * 1024, killSignal: 'SIGKILL' } as const;
+  return new Promise<HelmResult>((settle, reject) => {
+    signal.throwIfAborted();
+    const options = { ...limits, cwd: scratch, env: environment(runtime, scratch), windowsHide: true };
+    const child = execFile(program, args, options, (failure, stdout, stderr) => {
+      const cutOff = (why: string) => settle({ outcome: 'cut-off', stdout: '', stderr: why });
+      if (signal.aborted) reject(signal.reason);
+      else if (!failure) settle({ outcome: 'done', stdout, stderr });
+      else if (typeof failure.code === 'number') settle({ outcome: 'failed', stdout, stderr });
+      else if (failure.code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER') cutOff(`Helm printed over ${MAX_OUTPUT_MIB} MiB`);
+      else if (failure.killed) cutOff(`Helm did not finish in ${timeout / 1000} s (--request-timeout)`);
+      else if (failure.signal) cutOff(`Helm was ended by ${failure.signal}`);
+      else reject(new UserError(`cannot run ${program}: ${failure.code}; name a working Helm with --helm`));
+    });
+    // Helm may exit before it reads.
+    child.stdin?.on('error', () => {}).end(input);
+  });
+}
+
+/** Undefined when PATH has no Helm that can be used. A `--helm` that cannot be used is an error. */
+export async function findHelm(
+  runtime: Runtime,
+  options: Pick<Options, 'helm' | 'requestTimeout'>,
+): Promise<Helm | undefined> {
+  const program = locate(runtime, options.helm ?? 'helm');
+  if (!program) {
+    if (options.helm === undefined) return undefined;
+    throw new UserError(`--helm: ${options.helm} is not a program; give the path of Helm 3 or 4`);
+  }
+  const scratch = mkdtempSync(join(tmpdir(), 'chartsync-helm-'));
+  const close = async () => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
+  const run = (args: string[], input?: string) =>
+    execute(runtime, program, scratch, options.requestTimeout, args, input);
+
+  try {
+    const { stdout, stderr } = await run(['version', '--short']);
+    if (!/^v[34]\.\d/.test(stdout)) {
+      const answer = (stdout || stderr).trim().split('\n')[0]?.slice(0, 200) || 'nothing';
+      throw new UserError(`${program} is not Helm 3 or 4 (asked for its version: ${answer}); name one with --helm`);
+    }
+    runtime.log.debug(`rendering with ${program} ${stdout.trim()}`);
+  } catch (thrown) {
+    await close();
+    if (options.helm !== undefined || runtime.signal.aborted || !(thrown instanceof UserError)) throw thrown;
+    runtime.log.warn(thrown.message);
+    return undefined;
+  }
+
+  // V8's optimizer would take cores from Helm, and spend more on inlining than a run this short wins back.
+  setFlagsFromString('--no-turbo-inlining');
+  const limit = pLimit(availableParallelism());
+  return {
+    run: (args, chart, values) =>
+      limit(async () => {
+        const archives: string[] = [];
+        try {
+          for (const each of typeof chart === 'function' ? chart() : [chart]) {
+            // An archive, as Epinio has it: Helm would apply .helmignore to a folder once more.
+            const archive = `${randomUUID()}.tgz`;
+            archives.push(archive);
+            writeFileSync(join(scratch, archive), await packChart(withoutExternalSchemas(each)));
+          }
+          return await run([...args, ...archives, '--values', '-'], asYaml(values));
+        } finally {
+          for (const archive of archives) rmSync(join(scratch, archive), { force: true });
+        }
+      }),
+    close,
+  };
+}
