@@ -35,6 +35,10 @@ inputs:
     description: The Helm 3 or 4 that renders charts. By default helm on PATH.
   no-render:
     description: 'Do not render charts: no contract checks, and no rendered effect on apps. true or false.'
+  no-batch:
+    description: >-
+      Start Helm once for each app, in place of once for many. Slower, and the result should be the same. true or
+      false.
   strict:
     description: Fail on warnings, and when Helm is missing. true or false. For check.
   offline:

@@ -4,11 +4,11 @@ import type { AppChartSpec, DeclaredAppChart } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
 import type { Place, Problem } from '../model/problem.ts';
 import { type RuleId, SEVERITIES } from '../model/rule-ids.ts';
-import { kubeVersionFor } from '../render/capabilities.ts';
+import { sampleCapabilities } from '../render/capabilities.ts';
 import type { Failure } from '../render/failure.ts';
 import type { Helm } from '../render/helm.ts';
 import { lint } from '../render/lint.ts';
-import { renderShared } from '../render/shared.ts';
+import { renderStable } from '../render/stable.ts';
 import { externalSchemas } from '../render/values-schemas.ts';
 import { oneLine, vocabularyOf } from '../render/vocabulary.ts';
 import { mainWorkload } from '../render/workload.ts';
@@ -40,7 +40,7 @@ async function checkRendered(helm: Helm, spec: AppChartSpec, chart: Chart, use: 
   const probes = settings.flatMap((setting) => setting.probes);
   const releases = [...Object.values(scenarios), ...probes, ...suspects].map(({ release }) => release);
   const [results, lintErrors] = await Promise.all([
-    renderShared({ helm, chart, kubeVersion: kubeVersionFor(chart) }, releases),
+    renderStable({ helm, chart, capabilities: sampleCapabilities(chart) }, releases),
     lint(helm, chart, scenarios.busy.release),
   ]);
 
@@ -50,7 +50,7 @@ async function checkRendered(helm: Helm, spec: AppChartSpec, chart: Chart, use: 
   const quote = (text: string) => oneLine(mask(text));
   const failed = (rule: RuleId, fact: string, { kind, cause, source, line, inside }: Failure): Finding => {
     const where = inside ? ` (in ${inside})` : '';
-    return { rule, source, line, message: `${fact}: ${kind === 'cut-off' ? cause : quote(cause)}${where}` };
+    return { rule, source, line, fact: `${fact}: ${kind === 'cut-off' ? cause : quote(cause)}${where}` };
   };
   const failures = new Set<string>();
 
@@ -75,11 +75,9 @@ async function checkRendered(helm: Helm, spec: AppChartSpec, chart: Chart, use: 
   for (const { isGuess, ...scenario } of probes) {
     if (isGuess) continue;
     for (const found of judge(scenario, ALWAYS, ({ kind }) => (kind === 'refused' ? 'setting-refused' : 'render'))) {
-      const isKnown = findings.some(
-        ({ message, source }) => source === found.source && message.endsWith(found.message),
-      );
-      const hasTitle = found.message.includes(scenario.title);
-      if (!isKnown) findings.push(hasTitle ? found : { ...found, message: `${scenario.title}, ${found.message}` });
+      const isKnown = findings.some(({ fact, source }) => source === found.source && fact.endsWith(found.fact));
+      const hasTitle = found.fact.includes(scenario.title);
+      if (!isKnown) findings.push(hasTitle ? found : { ...found, fact: `${scenario.title}, ${found.fact}` });
     }
   }
   const hasEffect = ({ release }: Scenario) => !isDeepStrictEqual(results.get(release)?.stable, baseline);
@@ -94,12 +92,16 @@ async function checkRendered(helm: Helm, spec: AppChartSpec, chart: Chart, use: 
 }
 
 function unchecked(source: string): Finding {
-  const message = 'values were not checked against this schema, as it refers to a URL or a file; copy that into it';
-  return { rule: 'schema-external', source, message };
+  const message = {
+    fact: 'values were not checked against this schema, as it refers to a URL or a file',
+    advice: 'copy that into it',
+  };
+  return { rule: 'schema-external', source, ...message };
 }
 
 function problemOf(found: Finding, declared: DeclaredAppChart, chart: Chart): Problem {
-  const { rule, message, source, field } = found;
+  const { rule, fact, advice, source, field } = found;
+  const message = advice ? `${fact}; ${advice}` : fact;
   const line = field
     ? lineOf(String(chart.files.get(field.object.source) ?? ''), field.object, field.path)
     : found.line;

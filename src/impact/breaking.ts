@@ -94,8 +94,6 @@ export function contestedKeys(releases: readonly { namespace: string; objects: r
 export function refusals(before: KubeObject[], after: KubeObject[], release: Release, { quote }: Redactor): string[] {
   const faultsOf = (objects: KubeObject[]) => [...checkObjects({ objects, release, main: undefined, quote })];
   const faults = faultsOf(after);
-  const known = new Set(faults.length > 0 ? faultsOf(before).map(({ message }) => message) : []);
-  return faults
-    .filter(({ message }) => !known.has(message))
-    .map(({ message, source }) => `${message.replace(/; [^;]*$/, '')} (${source})`);
+  const known = new Set(faults.length > 0 ? faultsOf(before).map(({ fact }) => fact) : []);
+  return faults.filter(({ fact }) => !known.has(fact)).map(({ fact, source }) => `${fact} (${source})`);
 }

@@ -1,10 +1,9 @@
 import type { App, AppChartSpec } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
-import { kubeVersionFor } from '../render/capabilities.ts';
+import { sampleCapabilities } from '../render/capabilities.ts';
 import type { Helm } from '../render/helm.ts';
 import { type EpinioValues, envOf, plainApp, type Release, routeOf, typedSettings } from '../render/release.ts';
-import { renderShared } from '../render/shared.ts';
-import type { StableRender } from '../render/stable.ts';
+import { renderStable, type StableRender } from '../render/stable.ts';
 
 /** An AppChart, before or after a change. */
 export interface Side {
@@ -52,11 +51,11 @@ export function deployOf(app: App, { chart, spec }: Side): Deploy | undefined {
 /** Renders all deploys of one chart together, and gives the way to each one's result. */
 export async function renderDeploys(helm: Helm, deploys: readonly Deploy[]): Promise<(deploy: Deploy) => StableRender> {
   const charts = [...new Set(deploys.map(({ chart }) => chart))];
-  const kubeVersion = kubeVersionFor(...charts);
+  const capabilities = sampleCapabilities(...charts);
   const results = await Promise.all(
     charts.map((chart) => {
       const releases = deploys.filter((deploy) => deploy.chart === chart).map(({ release }) => release);
-      return renderShared({ helm, chart, kubeVersion }, releases);
+      return renderStable({ helm, chart, capabilities }, releases);
     }),
   );
   return ({ chart, release }) => {

@@ -2,6 +2,13 @@
 import { satisfies } from '../lib/version-range.ts';
 import type { Chart } from '../model/chart.ts';
 
+export interface Capabilities {
+  /** Such as `1.34.3` or `v1.33.5-eks-1`. */
+  kubeVersion: string;
+  /** Everything that is served, each as `GROUP/VERSION` and as `GROUP/VERSION/KIND`. */
+  apiVersions: readonly string[];
+}
+
 const USUAL_MINOR = 34;
 
 /** Helm knows the built-in groups, but neither their kinds nor what an Epinio installation adds. */
@@ -24,7 +31,7 @@ const API_VERSIONS = Object.entries(KINDS).flatMap(([version, kinds]) => [
 ]);
 
 /** The version nearest to the usual one that the charts accept: the real cluster's is not known here. */
-export function kubeVersionFor(...charts: Chart[]): string {
+function kubeVersionFor(charts: Chart[]): string {
   const ranges = charts.map(({ metadata }) => metadata.kubeVersion).filter((range) => typeof range === 'string');
   const candidates = Array.from({ length: 60 }, (_, minor) => minor)
     .sort((a, b) => Math.abs(a - USUAL_MINOR) - Math.abs(b - USUAL_MINOR))
@@ -32,6 +39,11 @@ export function kubeVersionFor(...charts: Chart[]): string {
   return candidates.find((version) => ranges.every((range) => satisfies(version, range))) ?? `1.${USUAL_MINOR}.0`;
 }
 
-export function capabilityFlags(kubeVersion: string): string[] {
-  return [`--kube-version=${kubeVersion}`, `--api-versions=${API_VERSIONS.join(',')}`];
+/** For when there is no cluster to ask. */
+export function sampleCapabilities(...charts: Chart[]): Capabilities {
+  return { kubeVersion: kubeVersionFor(charts), apiVersions: API_VERSIONS };
+}
+
+export function capabilityFlags({ kubeVersion, apiVersions }: Capabilities): string[] {
+  return [`--kube-version=${kubeVersion}`, `--api-versions=${apiVersions.join(',')}`];
 }

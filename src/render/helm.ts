@@ -3,7 +3,6 @@ import { randomUUID } from 'node:crypto';
 import { accessSync, constants, mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { availableParallelism, tmpdir } from 'node:os';
 import { basename, delimiter, isAbsolute, join, resolve } from 'node:path';
-import { setFlagsFromString } from 'node:v8';
 import pLimit from 'p-limit';
 import { packChart } from '../chart/archive.ts';
 import type { Chart } from '../model/chart.ts';
@@ -22,8 +21,10 @@ export interface HelmResult {
 }
 
 export interface Helm {
-  /** Runs `helm ARGS CHART --values -`. A function gives several charts, and is called when a core is free. */
-  run(args: readonly string[], chart: Chart | (() => Chart[]), values: object): Promise<HelmResult>;
+  /** Whether one process may render many releases. */
+  batches: boolean;
+  /** Runs `helm ARGS CHART --values -`. Values can hold an app's environment, so they never go in a file. */
+  run(args: readonly string[], chart: Chart, values: object): Promise<HelmResult>;
   close(): Promise<void>;
 }
 
@@ -89,7 +90,7 @@ function execute(runtime: Runtime, program: string, scratch: string, timeout: nu
 /** Undefined when PATH has no Helm that can be used. A `--helm` that cannot be used is an error. */
 export async function findHelm(
   runtime: Runtime,
-  options: Pick<Options, 'helm' | 'requestTimeout'>,
+  options: Pick<Options, 'helm' | 'requestTimeout' | 'noBatch'>,
 ): Promise<Helm | undefined> {
   const program = locate(runtime, options.helm ?? 'helm');
   if (!program) {
@@ -115,23 +116,18 @@ export async function findHelm(
     return undefined;
   }
 
-  // V8's optimizer would take cores from Helm, and spend more on inlining than a run this short wins back.
-  setFlagsFromString('--no-turbo-inlining');
   const limit = pLimit(availableParallelism());
   return {
+    batches: !options.noBatch,
     run: (args, chart, values) =>
       limit(async () => {
-        const archives: string[] = [];
+        // An archive, as Epinio has it: Helm would apply .helmignore to a folder once more.
+        const archive = `${randomUUID()}.tgz`;
         try {
-          for (const each of typeof chart === 'function' ? chart() : [chart]) {
-            // An archive, as Epinio has it: Helm would apply .helmignore to a folder once more.
-            const archive = `${randomUUID()}.tgz`;
-            archives.push(archive);
-            writeFileSync(join(scratch, archive), await packChart(withoutExternalSchemas(each)));
-          }
-          return await run([...args, ...archives, '--values', '-'], asYaml(values));
+          writeFileSync(join(scratch, archive), await packChart(withoutExternalSchemas(chart)));
+          return await run([...args, archive, '--values', '-'], asYaml(values));
         } finally {
-          for (const archive of archives) rmSync(join(scratch, archive), { force: true });
+          rmSync(join(scratch, archive), { force: true });
         }
       }),
     close,

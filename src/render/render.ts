@@ -1,7 +1,7 @@
 import type { Chart } from '../model/chart.ts';
 import { ProblemError } from '../model/problem.ts';
 import { batcherFor, culpritsOf, unbatch } from './batch.ts';
-import { capabilityFlags } from './capabilities.ts';
+import { type Capabilities, capabilityFlags } from './capabilities.ts';
 import { type Failure, failureOf } from './failure.ts';
 import type { Helm } from './helm.ts';
 import { documentsOf, type KubeObject, objectsOf } from './manifest.ts';
@@ -18,7 +18,7 @@ export type Rendered = { objects: KubeObject[]; failure?: undefined } | { object
 export interface Renderer {
   helm: Helm;
   chart: Chart;
-  kubeVersion: string;
+  capabilities: Capabilities;
 }
 
 function parsed(output: string): Rendered {
@@ -32,9 +32,9 @@ function parsed(output: string): Rendered {
 }
 
 /** A plain `helm template`. Every failure that is reported comes from here. */
-export async function renderAlone({ helm, chart, kubeVersion }: Renderer, release: Release): Promise<Rendered> {
+export async function renderAlone({ helm, chart, capabilities }: Renderer, release: Release): Promise<Rendered> {
   const flags = [`--namespace=${release.namespace}`, `--is-upgrade=${release.isUpgrade}`];
-  const args = ['template', releaseName(release.epinio.appName), ...flags, ...capabilityFlags(kubeVersion)];
+  const args = ['template', releaseName(release.epinio.appName), ...flags, ...capabilityFlags(capabilities)];
   const result = await helm.run(args, chart, valuesOf(release));
   return result.outcome === 'done' ? parsed(result.stdout) : { failure: failureOf(result, chart) };
 }
@@ -42,7 +42,7 @@ export async function renderAlone({ helm, chart, kubeVersion }: Renderer, releas
 /** Renders every release with its own name, namespace and values, in as few processes as the chart allows. */
 export async function render(renderer: Renderer, releases: readonly Release[]): Promise<Map<Release, Rendered>> {
   const results = new Map<Release, Rendered>();
-  const batchOf = releases.length > 1 ? batcherFor(renderer.chart) : undefined;
+  const batchOf = renderer.helm.batches && releases.length > 1 ? batcherFor(renderer.chart) : undefined;
   let cutOff: Rendered | undefined;
 
   async function alone(release: Release): Promise<void> {
@@ -62,7 +62,7 @@ export async function render(renderer: Renderer, releases: readonly Release[]): 
     if (!batchOf || members.length < 2 || attempt > attempts) return oneByOne(members);
     const { chart, values } = batchOf(members);
     const result = await renderer.helm.run(
-      ['template', 'batch', ...capabilityFlags(renderer.kubeVersion)],
+      ['template', 'batch', ...capabilityFlags(renderer.capabilities)],
       chart,
       values,
     );

@@ -64,7 +64,6 @@ async function answer(reviewer: Reviewer, inquiry: Inquiry): Promise<Review> {
   }
   const checked = source && inquiry.checkContract && !options.noRender ? await source() : undefined;
   const findImpact = await prepareImpact(reviewer, inquiry, next);
-  // Started together, they share the Helm process that renders the new chart.
   const [problems = [], impact] = await Promise.all([checked && checkChart(helm, declared, checked), findImpact?.()]);
   return { ...review, problems: [...problems, ...review.problems], impact };
 }

@@ -45,13 +45,10 @@ needs('helm3', 'helm4')('the contract', () => {
       expect(helm.runs.map(([command]) => command).sort()).toEqual(['lint', 'template']);
     });
 
-    test('charts that are checked together share a linter, and each gets its own verdict', async () => {
-      const lints = () => helm.runs.filter(([command]) => command === 'lint').length;
+    test('charts that are checked together each get their own verdict', async () => {
       const rulesOfAll = async (...charts) =>
         (await Promise.all(charts.map((files) => check(helm, files)))).map(rulesOf);
-      const earlier = lints();
       expect(await rulesOfAll(GOOD, GOOD, GOOD)).toEqual([[], [], []]);
-      expect(lints() - earlier).toBe(1);
       const refused = edited(GOOD, BREAKAGES.find(({ rule }) => rule === 'lint').edits);
       expect(await rulesOfAll(GOOD, refused, GOOD)).toEqual([[], ['lint'], []]);
     });

@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { checkChart } from '../../src/contract/contract.ts';
 import { deployOf } from '../../src/impact/deploys.ts';
 import { assessImpact } from '../../src/impact/impact.ts';
+import { sampleCapabilities } from '../../src/render/capabilities.ts';
 import { render, renderAlone } from '../../src/render/render.ts';
 import { app, EXTRA, edited, GOOD, NEXT_VERSION, side, useHelm } from '../support/check-charts.js';
 import { needs } from '../support/index.js';
@@ -77,9 +78,9 @@ needs('helm3', 'helm4')('many apps in one Helm process', () => {
   describe.each(['helm3', 'helm4'])('on %s', (name) => {
     const helm = useHelm(name);
 
-    async function processesFor(edits) {
+    async function processesFor(edits, batches = true) {
       const one = side(edited(GOOD, edits), SPEC);
-      const renderer = { helm, chart: one.chart, kubeVersion: '1.34.0' };
+      const renderer = { helm: { ...helm, batches }, chart: one.chart, capabilities: sampleCapabilities() };
       const releases = APPS.map((each) => deployOf(each, one).release);
       const alone = await Promise.all(releases.map((release) => renderAlone(renderer, release)));
       helm.runs.length = 0;
@@ -93,11 +94,15 @@ needs('helm3', 'helm4')('many apps in one Helm process', () => {
       expect(await processesFor(TOGETHER[title])).toBe(1);
     });
 
+    test('with --no-batch, each app has a process of its own', async () => {
+      expect(await processesFor(TOGETHER['all values'], false)).toBe(APPS.length);
+    });
+
     test.each(Object.keys(APART))('%s: the same, in more processes', async (title) => {
       expect(await processesFor(APART[title])).toBeGreaterThan(1);
     });
 
-    test('a check that starts with the impact shares its process, and neither result changes', async () => {
+    test('a check that runs beside the impact changes neither result', async () => {
       const after = side(
         edited(GOOD, NEXT_VERSION, { 'templates/deployment.yaml': ['maxSkew: 1', 'maxSkew: 0'] }),
         SPEC,
@@ -107,7 +112,7 @@ needs('helm3', 'helm4')('many apps in one Helm process', () => {
       const apart = [await check(), await assess()];
       helm.runs.length = 0;
       expect(await Promise.all([check(), assess()])).toEqual(apart);
-      expect(helm.runs.map(([command]) => command).sort()).toEqual(['lint', 'template', 'template']);
+      expect(helm.runs.map(([command]) => command).sort()).toEqual(['lint', 'template', 'template', 'template']);
     });
 
     test("20 apps take two processes, and each gets its own chart's verdict", async () => {

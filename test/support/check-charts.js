@@ -66,6 +66,7 @@ export function useHelm(name, requestTimeout = 120_000) {
   const runs = [];
   return {
     runs,
+    batches: true,
     run(args, ...rest) {
       runs.push(args);
       return real.run(args, ...rest);

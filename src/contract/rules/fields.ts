@@ -42,8 +42,11 @@ export function* checkFields({ objects, main, release: { epinio } }: Subject): I
   if (isScaled && Number(at(object.body, 'spec', 'replicas') ?? 1) !== epinio.replicaCount) {
     const message =
       epinio.replicaCount === 0
-        ? 'the app cannot be scaled to zero; use .Values.epinio.replicaCount, without default or with'
-        : "replicas does not follow the app's instances; use .Values.epinio.replicaCount";
+        ? {
+            fact: 'the app cannot be scaled to zero',
+            advice: 'use .Values.epinio.replicaCount, without default or with',
+          }
+        : { fact: "replicas does not follow the app's instances", advice: 'use .Values.epinio.replicaCount' };
     yield finding('replicas', object, message, ['spec', 'replicas']);
   }
 
@@ -51,12 +54,17 @@ export function* checkFields({ objects, main, release: { epinio } }: Subject): I
   const missing = epinio.env.some(({ name }) => !environment.has(name));
   const altered = epinio.env.find(({ name, value }) => (environment.get(name) ?? value) !== value);
   if (missing) {
-    yield finding('env', object, "the app's environment does not reach its container; range over .Values.epinio.env", [
-      ...app,
+    yield finding(
       'env',
-    ]);
+      object,
+      { fact: "the app's environment does not reach its container", advice: 'range over .Values.epinio.env' },
+      [...app, 'env'],
+    );
   } else if (altered) {
-    const message = `the environment value ${JSON.stringify(altered.value)} arrives changed; pipe values through quote`;
+    const message = {
+      fact: `the environment value ${JSON.stringify(altered.value)} arrives changed`,
+      advice: 'pipe values through quote',
+    };
     const index = listAt(running[0], 'env').findIndex((entry) => at(entry, 'name') === altered.name);
     yield finding('env-value', object, message, [...app, 'env', index, 'value']);
   }
@@ -67,7 +75,10 @@ export function* checkFields({ objects, main, release: { epinio } }: Subject): I
     containers.map((container) => [at(container, 'envFrom'), at(container, 'env')]),
   ];
   if (!epinio.configurations.every((name) => mentions(sources, name))) {
-    const message = 'bound configurations do not reach the app; mount the Secrets in .Values.epinio.configurations';
+    const message = {
+      fact: 'bound configurations do not reach the app',
+      advice: 'mount the Secrets in .Values.epinio.configurations',
+    };
     yield finding('configurations', object, message, [...app, 'volumeMounts']);
   }
 }

@@ -4,10 +4,15 @@ import type { Release } from '../../render/release.ts';
 import type { Workload } from '../../render/workload.ts';
 import type { FieldPath } from '../locate.ts';
 
-export interface Finding {
+/** Rendered text gets in through `quote` only, since it can hold secrets. */
+export interface Message {
+  fact: string;
+  /** What to do about it. */
+  advice?: string;
+}
+
+export interface Finding extends Message {
   rule: RuleId;
-  /** The fact, then the next step. Rendered text gets in through `Subject.quote` only. */
-  message: string;
   /** From the chart's root. */
   source?: string;
   line?: number;
@@ -24,6 +29,6 @@ export interface Subject {
   quote(text: string): string;
 }
 
-export function finding(rule: RuleId, object: KubeObject, message: string, path: FieldPath = []): Finding {
-  return { rule, source: object.source, message, field: { object, path } };
+export function finding(rule: RuleId, object: KubeObject, message: Message, path: FieldPath = []): Finding {
+  return { rule, source: object.source, ...message, field: { object, path } };
 }

@@ -2,8 +2,8 @@
 import { at, isMap, listAt, textAt } from '../../lib/data.ts';
 import { type KubeObject, keyOf } from '../../render/manifest.ts';
 import { hasLabels, isEmptySelector, selects, type Workload, workloadsOf } from '../../render/workload.ts';
-import { type Finding, finding, type Subject } from './finding.ts';
-import { DNS_LABEL, type Fault, isPort, isText, NOT_A_PORT, NOT_TEXT, type Quote, textFaults } from './formats.ts';
+import { type Finding, finding, type Message, type Subject } from './finding.ts';
+import { DNS_LABEL, type Fault, isPort, isText, notAPort, notText, type Quote, textFaults } from './formats.ts';
 import { podFaults } from './pod-spec.ts';
 
 const DNS_SUBDOMAIN = /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
@@ -15,29 +15,33 @@ const NAME_LIMITS = new Map([
   ['batch/CronJob', 52],
 ]);
 
-function nameFault({ group, kind, name, body }: KubeObject): string | undefined {
+function nameFault({ group, kind, name, body }: KubeObject): Message | undefined {
   const limit = NAME_LIMITS.get(`${group}/${kind}`) ?? 253;
   const pattern = kind === 'Service' ? DNS_LABEL : DNS_SUBDOMAIN;
-  if (!name) return at(body, 'metadata', 'generateName') ? undefined : 'metadata.name is missing; give it one';
-  if (!isText(at(body, 'metadata', 'name'))) return `name ${NOT_TEXT}`;
-  if (name.length > limit) return `name is longer than ${limit} characters; shorten it with trunc`;
+  if (!name)
+    return at(body, 'metadata', 'generateName')
+      ? undefined
+      : { fact: 'metadata.name is missing', advice: 'give it one' };
+  if (!isText(at(body, 'metadata', 'name'))) return notText('name');
+  if (name.length > limit) return { fact: `name is longer than ${limit} characters`, advice: 'shorten it with trunc' };
   if (group === 'rbac.authorization.k8s.io' || pattern.test(name)) return undefined;
-  return 'name is not a valid name; keep to lower-case letters, digits and inner "-"';
+  return { fact: 'name is not a valid name', advice: 'keep to lower-case letters, digits and inner "-"' };
 }
 
 function* serviceFaults({ body }: KubeObject, quote: Quote): Iterable<Fault> {
   const ports = listAt(body, 'spec', 'ports');
   yield* textFaults(at(body, 'spec', 'selector'), ['spec', 'selector'], 'selector label', quote);
   for (const [index, port] of ports.entries()) {
-    if (!isPort(at(port, 'port'))) yield [['spec', 'ports', index, 'port'], `port ${NOT_A_PORT}`];
-    if (ports.length > 1 && !at(port, 'name')) yield [['spec', 'ports', index], 'ports need a name each; add them'];
+    if (!isPort(at(port, 'port'))) yield [['spec', 'ports', index, 'port'], notAPort('port')];
+    if (ports.length > 1 && !at(port, 'name'))
+      yield [['spec', 'ports', index], { fact: 'ports need a name each', advice: 'add them' }];
   }
 }
 
 function* objectFaults(object: KubeObject, quote: Quote): Iterable<Fault> {
   const { body, kind, group } = object;
   if (!kind || !at(body, 'apiVersion')) {
-    yield [[], 'apiVersion or kind is missing; check the "-" of the actions round them'];
+    yield [[], { fact: 'apiVersion or kind is missing', advice: 'check the "-" of the actions round them' }];
     return;
   }
   const badName = nameFault(object);
@@ -45,7 +49,7 @@ function* objectFaults(object: KubeObject, quote: Quote): Iterable<Fault> {
   yield* textFaults(at(body, 'metadata', 'labels'), ['metadata', 'labels'], 'label', quote);
   yield* textFaults(at(body, 'metadata', 'annotations'), ['metadata', 'annotations'], 'annotation', quote);
   if (group === 'apps' && !Number.isInteger(at(body, 'spec', 'replicas') ?? 1)) {
-    yield [['spec', 'replicas'], 'replicas is not a whole number; do not quote it'];
+    yield [['spec', 'replicas'], { fact: 'replicas is not a whole number', advice: 'do not quote it' }];
   }
   if (group !== '') return;
   if (kind === 'Service') yield* serviceFaults(object, quote);
@@ -64,18 +68,20 @@ function selectorFault({ object, labels }: Workload): string | undefined {
 }
 
 export function* checkObjects({ objects, release, quote }: Subject): Iterable<Finding> {
-  const invalid = (object: KubeObject, [path, text]: Fault) =>
-    finding('object-invalid', object, `the ${quote(object.kind) || 'object'}'s ${text}`, path);
+  const invalid = (object: KubeObject, [path, { fact, advice }]: Fault) =>
+    finding('object-invalid', object, { fact: `the ${quote(object.kind) || 'object'}'s ${fact}`, advice }, path);
   const seen = new Set<string>();
   for (const object of objects) {
     for (const fault of objectFaults(object, quote)) yield invalid(object, fault);
     if (object.isHook || !object.name) continue;
     const key = keyOf(object, release.namespace);
     if (seen.has(key)) {
-      yield finding('object-duplicate', object, `two ${quote(object.kind)} objects have one name; give each its own`, [
-        'metadata',
-        'name',
-      ]);
+      yield finding(
+        'object-duplicate',
+        object,
+        { fact: `two ${quote(object.kind)} objects have one name`, advice: 'give each its own' },
+        ['metadata', 'name'],
+      );
     }
     seen.add(key);
   }
@@ -85,7 +91,10 @@ export function* checkObjects({ objects, release, quote }: Subject): Iterable<Fi
     for (const fault of podFaults(workload, quote)) yield invalid(object, fault);
     const fault = selectorFault(workload);
     if (fault) {
-      const message = `the ${quote(object.kind)}'s selector ${fault} its Pods' labels; select labels that they have`;
+      const message = {
+        fact: `the ${quote(object.kind)}'s selector ${fault} its Pods' labels`,
+        advice: 'select labels that they have',
+      };
       yield finding('controller-selector', object, message, ['spec', 'selector']);
     }
   }
@@ -97,7 +106,10 @@ export function* checkApiVersions({ objects, quote }: Subject): Iterable<Finding
   for (const object of objects) {
     const version = textAt(object.body, 'apiVersion');
     if (!REMOVED.test(version)) continue;
-    const message = `Kubernetes no longer serves ${quote(object.kind)} in ${quote(version)}; use the stable version`;
+    const message = {
+      fact: `Kubernetes no longer serves ${quote(object.kind)} in ${quote(version)}`,
+      advice: 'use the stable version',
+    };
     yield finding('api-version', object, message, ['apiVersion']);
   }
 }

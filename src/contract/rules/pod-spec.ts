@@ -8,8 +8,8 @@ import {
   type Fault,
   isPort,
   isText,
-  NOT_A_PORT,
-  NOT_TEXT,
+  notAPort,
+  notText,
   type Quote,
   textFaults,
 } from './formats.ts';
@@ -21,36 +21,49 @@ function* nameFaults(what: string, items: unknown[], pathOf: (index: number) => 
   for (const [index, name] of names.entries()) {
     const path = [...pathOf(index), 'name'];
     if (typeof name !== 'string' || !DNS_LABEL.test(name)) {
-      yield [path, `${what} name is not valid; keep to a string of 63 lower-case letters, digits and inner "-"`];
-    } else if (names.indexOf(name) < index) yield [path, `${what} name is used twice; make each distinct`];
+      yield [
+        path,
+        {
+          fact: `${what} name is not valid`,
+          advice: 'keep to a string of 63 lower-case letters, digits and inner "-"',
+        },
+      ];
+    } else if (names.indexOf(name) < index)
+      yield [path, { fact: `${what} name is used twice`, advice: 'make each distinct' }];
   }
 }
 
 /** Paths are from the container. */
 function* containerFaults(container: unknown, volumes: ReadonlySet<string>, quote: Quote): Iterable<Fault> {
-  if (!textAt(container, 'image')) yield [['image'], 'container has no image; give it one'];
+  if (!textAt(container, 'image')) yield [['image'], { fact: 'container has no image', advice: 'give it one' }];
   for (const [index, entry] of listAt(container, 'env').entries()) {
-    if (!isText(at(entry, 'value'))) yield [['env', index, 'value'], `env value ${NOT_TEXT}`];
+    if (!isText(at(entry, 'value'))) yield [['env', index, 'value'], notText('env value')];
   }
   for (const key of ['command', 'args']) {
-    if (!listAt(container, key).every(isText)) yield [[key], `argument ${NOT_TEXT}`];
+    if (!listAt(container, key).every(isText)) yield [[key], notText('argument')];
   }
   for (const [index, port] of listAt(container, 'ports').entries()) {
-    if (!isPort(at(port, 'containerPort'))) yield [['ports', index, 'containerPort'], `containerPort ${NOT_A_PORT}`];
+    if (!isPort(at(port, 'containerPort'))) yield [['ports', index, 'containerPort'], notAPort('containerPort')];
     if (!PORT_NAME.test(textAt(port, 'name') || 'none')) {
-      yield [['ports', index, 'name'], 'port name is not valid; keep to 15 letters and "-"'];
+      yield [['ports', index, 'name'], { fact: 'port name is not valid', advice: 'keep to 15 letters and "-"' }];
     }
   }
   for (const key of ['requests', 'limits']) {
     for (const [name, quantity] of Object.entries(mapAt(container, 'resources', key))) {
       if (!Number.isNaN(amountOf(quantity))) continue;
-      yield [['resources', key, name], `${key}.${quote(name)} is not a quantity; write something like 512Mi or 100m`];
+      yield [
+        ['resources', key, name],
+        { fact: `${key}.${quote(name)} is not a quantity`, advice: 'write something like 512Mi or 100m' },
+      ];
     }
   }
   for (const [index, mount] of listAt(container, 'volumeMounts').entries()) {
     const name = textAt(mount, 'name');
     if (volumes.has(name)) continue;
-    yield [['volumeMounts', index, 'name'], `volumeMount ${quote(name)} has no volume; add it under volumes`];
+    yield [
+      ['volumeMounts', index, 'name'],
+      { fact: `volumeMount ${quote(name)} has no volume`, advice: 'add it under volumes' },
+    ];
   }
 }
 

@@ -25,7 +25,7 @@ function* checkMetadata(
     const actual = textAt(pod, 'metadata', `${what}s`, key);
     if (actual && actual === (value ?? actual)) continue;
     const fact = actual ? `the Pods' ${what} ${key} is wrong` : `the Pods lack the ${what} ${key}`;
-    yield finding(rule, object, `${fact}; set it to ${from}`, [...podPath, 'metadata', `${what}s`, key]);
+    yield finding(rule, object, { fact, advice: `set it to ${from}` }, [...podPath, 'metadata', `${what}s`, key]);
   }
 }
 
@@ -39,9 +39,9 @@ function* checkAppContainer({ object, pod, podPath, labels }: Workload, imageURL
   const advice = 'set it to the name of the container that runs the app';
   if (!named) {
     const fact = at(labels, label) ? `the Pods' label ${label} names no container` : `the Pods lack the label ${label}`;
-    yield finding('app-container', object, `${fact}; ${advice}`, path);
+    yield finding('app-container', object, { fact, advice }, path);
   } else if (!runsImage(named, imageURL) && containers.some((container) => runsImage(container, imageURL))) {
-    yield finding('pod-label', object, `the Pods' label ${label} names a sidecar; ${advice}`, path);
+    yield finding('pod-label', object, { fact: `the Pods' label ${label} names a sidecar`, advice }, path);
   }
 }
 
@@ -51,17 +51,25 @@ export function* checkPods(subject: Subject): Iterable<Finding> {
   const isRun = main?.containers.some((container) => runsImage(container, imageURL));
   const custom = customController(objects, imageURL);
   if (!isRun && custom) {
-    const message = `the ${quote(custom.kind)} has no Pod template to check; see that its Pods get Epinio's labels`;
+    const message = {
+      fact: `the ${quote(custom.kind)} has no Pod template to check`,
+      advice: "see that its Pods get Epinio's labels",
+    };
     yield finding('controller-unknown', custom, message);
     return;
   }
   if (!main) {
-    yield { rule: 'controller', message: 'nothing runs the app; add a Deployment, a StatefulSet or the like' };
+    yield { rule: 'controller', fact: 'nothing runs the app', advice: 'add a Deployment, a StatefulSet or the like' };
     return;
   }
   if (!isRun) {
     const path = [...containerPath(main, main.containers[0]), 'image'];
-    yield finding('image', main.object, "no container runs the app's image; use .Values.epinio.imageURL", path);
+    yield finding(
+      'image',
+      main.object,
+      { fact: "no container runs the app's image", advice: 'use .Values.epinio.imageURL' },
+      path,
+    );
   }
   yield* checkMetadata('pod-identity', main, 'label', identityLabels(subject));
   yield* checkAppContainer(main, imageURL);

@@ -50,13 +50,19 @@ export function settingUse(chart: Chart): SettingUse {
 }
 
 export function unread(name: string): Finding {
-  const message = `the setting ${name} has no effect; read .Values.userConfig.${name}, or remove it from the spec`;
-  return { rule: 'setting-unread', message };
+  const message = {
+    fact: `the setting ${name} has no effect`,
+    advice: `read .Values.userConfig.${name}, or remove it from the spec`,
+  };
+  return { rule: 'setting-unread', ...message };
 }
 
 export function undeclared(name: string, { path, line }: Action): Finding {
-  const message = `userConfig.${name} is read, but no app can set it; declare it under spec.settings`;
-  return { rule: 'setting-undeclared', message, source: path, line };
+  const message = {
+    fact: `userConfig.${name} is read, but no app can set it`,
+    advice: 'declare it under spec.settings',
+  };
+  return { rule: 'setting-undeclared', ...message, source: path, line };
 }
 
 /** Without Helm: only what the text shows beyond doubt. */

@@ -10,24 +10,30 @@ const isSoft = (constraint: unknown) => at(constraint, 'whenUnsatisfiable') === 
 
 function* checkConstraint(constraint: unknown, path: FieldPath, { object, labels }: Workload): Iterable<Finding> {
   if (isSoft(constraint) && at(constraint, 'minDomains') !== undefined) {
-    const message = 'a spread has minDomains with ScheduleAnyway; drop minDomains, or use DoNotSchedule';
+    const message = {
+      fact: 'a spread has minDomains with ScheduleAnyway',
+      advice: 'drop minDomains, or use DoNotSchedule',
+    };
     yield finding('spread-min-domains', object, message, [...path, 'minDomains']);
   }
   const maxSkew = at(constraint, 'maxSkew');
   if (!Number.isInteger(maxSkew) || Number(maxSkew) < 1) {
-    const message = "a spread's maxSkew is not a whole number of at least 1; make it one";
+    const message = { fact: "a spread's maxSkew is not a whole number of at least 1", advice: 'make it one' };
     yield finding('spread-max-skew', object, message, [...path, 'maxSkew']);
   }
   const selector = at(constraint, 'labelSelector');
   if (isEmptySelector(selector) || !selects(selector, labels)) {
     const fact = isEmptySelector(selector) ? 'is missing or empty' : 'does not match the Pod';
-    const message = `a spread's labelSelector ${fact}; use the controller's selector`;
+    const message = { fact: `a spread's labelSelector ${fact}`, advice: "use the controller's selector" };
     yield finding('spread-selector', object, message, [...path, 'labelSelector']);
   }
   // A Deployment that removes its old Pods first has none to be blocked by.
   const rolls = object.kind === 'Deployment' && at(object.body, 'spec', 'strategy', 'type') !== 'Recreate';
   if (rolls && !isSoft(constraint) && listAt(constraint, 'matchLabelKeys').length === 0) {
-    const message = 'a hard spread can deadlock a rolling update; add matchLabelKeys: [pod-template-hash]';
+    const message = {
+      fact: 'a hard spread can deadlock a rolling update',
+      advice: 'add matchLabelKeys: [pod-template-hash]',
+    };
     yield finding('spread-rollout', object, message, [...path, 'whenUnsatisfiable']);
   }
 }
@@ -40,8 +46,10 @@ export function* checkSpread({ objects }: Subject): Iterable<Finding> {
     // Soft constraints are scored together, and a node that lacks one's label is left out for all of them.
     const soft = constraints.filter(isSoft).map((constraint) => textAt(constraint, 'topologyKey'));
     if (soft.includes(ZONE) && soft.includes(HOSTNAME)) {
-      const message =
-        'a soft zone spread cancels the hostname spread on nodes with no zone label; drop it if they lack one';
+      const message = {
+        fact: 'a soft zone spread cancels the hostname spread on nodes with no zone label',
+        advice: 'drop it if they lack one',
+      };
       yield finding('spread-zone', workload.object, message, path);
     }
   }

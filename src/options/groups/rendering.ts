@@ -15,6 +15,12 @@ export const RENDERING_OPTIONS = {
     policy: true,
     help: 'Do not render charts: no contract checks, and no rendered effect on apps.',
   },
+  noBatch: {
+    type: 'boolean',
+    group: 'Rendering',
+    commands: SCANS,
+    help: 'Start Helm once for each app, in place of once for many. Slower, and the result should be the same.',
+  },
   strict: {
     type: 'boolean',
     group: 'Rendering',
