@@ -26,7 +26,7 @@ needs('cluster')('connecting to a cluster', () => {
   const namesSeen = async (options, runtime) => (await observe(options, runtime)).appCharts.map(({ name }) => name);
 
   beforeAll(async () => {
-    cluster = await startCluster();
+    cluster = await startCluster({ private: true });
     withoutCrds = await listingFailure();
     await installCrds(cluster);
     await cluster.createNamespace('epinio');

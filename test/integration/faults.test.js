@@ -5,18 +5,18 @@ import { casesOf, runCase, survey } from '../support/faults/matrix.js';
 import { ACTIONS, prepareScenes, startStack } from '../support/faults/scene.js';
 import { needs } from '../support/index.js';
 import { actionsOf } from '../support/repository.js';
+import { IS_LONG } from '../support/size.js';
 
-const { MODE, FAULTS_SEED = '1', FAULTS_ONLY } = process.env;
-const IS_WHOLE = MODE === 'matrix';
+const { FAULTS_SEED = '1', FAULTS_ONLY } = process.env;
 const AT_ONCE = 12;
-const TIME_LIMIT_MS = IS_WHOLE ? 3 * 3_600_000 : 600_000;
+const TIME_LIMIT_MS = IS_LONG ? 3 * 3_600_000 : 600_000;
 
 /** As many cases of each fault, in an order that the seed gives. */
 function choose(cases, ofEachFault) {
   const rank = ({ title }) => createHash('sha256').update(`${FAULTS_SEED} ${title}`).digest().readUInt32BE();
   const shuffled = cases.toSorted((a, b) => rank(a) - rank(b));
   if (FAULTS_ONLY) return shuffled.filter(({ title }) => new RegExp(FAULTS_ONLY).test(title));
-  if (IS_WHOLE) return shuffled;
+  if (IS_LONG) return shuffled;
   const faults = [...new Set(cases.map(({ fault }) => fault))];
   return faults.flatMap((name) => shuffled.filter(({ fault }) => fault === name).slice(0, ofEachFault));
 }
@@ -49,7 +49,7 @@ needs('stack')('a run that creates, updates, replaces and deletes', () => {
 
     const count = (matches) => results.filter(matches).length;
     const missed = results.filter(({ wasReached }) => !wasReached).map(({ title }) => title);
-    if (IS_WHOLE) {
+    if (IS_LONG) {
       console.info(
         `${target}: ${surveyed.requests.length} requests, ${results.length} cases in ${Math.round((performance.now() - began) / 1000)} s:`,
         `${count(({ status }) => status === 0)} exited with 0, ${count(({ status }) => status === 1)} with 1,`,

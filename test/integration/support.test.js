@@ -1,5 +1,5 @@
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { needs, request, start, startEpinioStack, startProxy, waitFor } from '../support/index.js';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { needs, request, start, startCluster, startEpinioStack, startProxy, waitFor } from '../support/index.js';
 import { kubeApi } from '../support/kube-api.js';
 
 describe('programs that tests start', () => {
@@ -21,6 +21,26 @@ describe('programs that tests start', () => {
     expect(await outcome()).toBe(200);
     await parent.stop();
     await expect.poll(outcome).toBe('ECONNREFUSED');
+  });
+});
+
+needs('cluster')('a shared cluster', () => {
+  test('holds nothing that its last user stored', async () => {
+    const role = '/apis/rbac.authorization.k8s.io/v1/clusterroles/system:discovery';
+    const first = await startCluster();
+    await first.createNamespace('left');
+    const metadata = { namespace: 'left', name: 'behind', finalizers: ['example.com/never'] };
+    await first.apply({ apiVersion: 'application.epinio.io/v1', kind: 'App', metadata, spec: { origin: {} } });
+    const { rules } = await first.api('GET', role);
+    await first.api('PATCH', role, { rules: [] });
+    await first.stop();
+
+    const second = await startCluster();
+    onTestFinished(second.stop);
+    expect(second.url).toBe(first.url);
+    expect((await second.api('GET', '/apis/application.epinio.io/v1/apps')).items).toEqual([]);
+    expect((await second.tryApi('GET', '/api/v1/namespaces/left')).status).toBe(404);
+    expect((await second.api('GET', role)).rules).toEqual(rules);
   });
 });
 

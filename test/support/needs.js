@@ -1,7 +1,4 @@
-import { appendFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { describe } from 'vitest';
-import { runDir } from './files.js';
 import { PROGRAMS, tools } from './tools.js';
 
 const CLUSTER = ['etcd', 'kubeApiserver', 'openssl'];
@@ -14,16 +11,25 @@ const GROUPS = {
 
 /**
  * A `describe` for a suite that needs programs: `needs('stack', 'helm4')('title', () => { … })`.
- * Takes the names in `tools` and in GROUPS. A suite that lacks one is skipped, and named at the end of the run.
+ * Takes the names in `tools` and in GROUPS. A suite that lacks one is skipped and named at the end of the run,
+ * and with CI=true it fails the run.
  */
 export function needs(...names) {
   const wanted = [...new Set(names.flatMap((name) => GROUPS[name] ?? name))];
   const unknown = wanted.find((name) => !PROGRAMS[name]);
   if (unknown) throw new Error(`needs: there is no program ${unknown}`);
   const missing = wanted.filter((name) => !tools[name]);
-  if (missing.length === 0) return describe;
-  return (title, ...rest) => {
-    appendFileSync(join(runDir(), 'not-run'), `  ${title} (needs ${missing.join(', ')})\n`);
-    describe.skip(title, ...rest);
-  };
+  return missing.length === 0 ? describe : skipping({ skipReason: `needs ${missing.join(', ')}`, lacksProgram: true });
+}
+
+/**
+ * A `describe` for a suite that cannot run everywhere: `onlyIf(isRoot, 'needs root')('title', () => { … })`.
+ * The end of the run gives the reason. For one test, use vitest's `context.skip(condition, reason)`.
+ */
+export function onlyIf(condition, skipReason) {
+  return condition ? describe : skipping({ skipReason });
+}
+
+function skipping(meta) {
+  return (title, ...rest) => describe.skip(title, { meta }, rest.at(-1));
 }

@@ -11,11 +11,11 @@ export function cleanEnv(overrides = {}) {
 /** Calls `probe` until it gives something truthy, and returns that. */
 export async function waitFor(probe, what = 'a condition', timeoutMs = 120_000) {
   const deadline = Date.now() + timeoutMs;
-  for (;;) {
+  for (let pauseMs = 5; ; pauseMs = Math.min(pauseMs * 2, 50)) {
     const result = await probe();
     if (result) return result;
     if (Date.now() > deadline) throw new Error(`gave up waiting for ${what}`);
-    await sleep(50);
+    await sleep(pauseMs);
   }
 }
 
@@ -66,8 +66,8 @@ export async function output(program, args, options) {
 }
 
 /** Starts a server and waits until `isReady` holds; `isReady` may throw until then. */
-export async function startServer(program, args, isReady) {
-  const server = start(program, args);
+export async function startServer(program, args, isReady, options) {
+  const server = start(program, args, options);
   try {
     await waitFor(
       () => {

@@ -1,0 +1,38 @@
+import { request } from './http.js';
+
+const base64 = (text) => Buffer.from(text).toString('base64');
+const EVERYTHING = { key: base64('/registry/'), range_end: base64('/registry0') };
+/** etcd takes no more in one transaction. */
+const MAX_OPERATIONS = 128;
+/** The API server keeps these current itself. */
+const ITS_OWN = /^\/registry\/(ranges|masterleases|leases\/kube-system)\//;
+
+/**
+ * Notes what the API server has stored in etcd, and gives the function that brings that state back.
+ * Deleting through the API would not do: a namespace never goes without its controller, nor an object with a finalizer.
+ */
+export async function snapshotOf(etcdUrl) {
+  async function call(operation, body) {
+    const reply = await request(`${etcdUrl}/v3/kv/${operation}`, { method: 'POST', body: JSON.stringify(body) });
+    if (reply.status !== 200) throw new Error(`etcd refused a ${operation}: ${reply.status} ${reply.text}`);
+    return reply.json;
+  }
+
+  async function stored() {
+    const { kvs } = await call('range', EVERYTHING);
+    const entries = kvs.filter(({ key }) => !ITS_OWN.test(Buffer.from(key, 'base64').toString()));
+    return new Map(entries.map(({ key, value }) => [key, value]));
+  }
+
+  const before = await stored();
+  return async function restore() {
+    const now = await stored();
+    const operations = [
+      ...[...now.keys()].filter((key) => !before.has(key)).map((key) => ({ request_delete_range: { key } })),
+      ...[...before]
+        .filter(([key, value]) => now.get(key) !== value)
+        .map(([key, value]) => ({ request_put: { key, value } })),
+    ];
+    while (operations.length > 0) await call('txn', { success: operations.splice(0, MAX_OPERATIONS) });
+  };
+}
