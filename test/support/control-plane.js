@@ -12,7 +12,7 @@ import { tools } from './tools.js';
 /** Only `admin` has any rights at first. */
 const USERS = ['admin', 'reader', 'writer', 'nobody', 'alice', 'bob', 'carol'];
 
-const flags = (values) => Object.entries(values).map(([name, value]) => `--${name}=${value}`);
+export const flags = (values) => Object.entries(values).map(([name, value]) => `--${name}=${value}`);
 
 async function startEtcd(dir) {
   const url = `http://127.0.0.1:${await freePort()}`;
@@ -40,7 +40,7 @@ export function startScheduling(kubeconfig) {
 }
 
 /** A real etcd and kube-apiserver with RBAC, on loopback. Tests get one from `startCluster`. */
-export async function startControlPlane(users = []) {
+export async function startControlPlane(users = [], apiServerFlags = {}) {
   const tokens = Object.fromEntries([...USERS, ...users].map((user) => [user, `token-${randomUUID()}`]));
   const tokenLine = ([user, token]) => `${token},${user},${user}${user === 'admin' ? ',system:masters' : ''}\n`;
   const dir = writeTree(tempDir('cluster'), { 'tokens.csv': Object.entries(tokens).map(tokenLine).join('') });
@@ -83,6 +83,7 @@ export async function startControlPlane(users = []) {
     'endpoint-reconciler-type': 'none',
     'disable-admission-plugins': 'ServiceAccount,TaintNodesByCondition',
     'enable-priority-and-fairness': false,
+    ...apiServerFlags,
   });
   const isReady = async () => (await admin.api('GET', '/readyz')) && admin.api('GET', '/api/v1/namespaces/default');
   try {
