@@ -10,6 +10,7 @@ const change = z.object({
   action: z.enum(ACTIONS),
   push: z.boolean(),
   reasons: texts,
+  reasonCodes: z.optional(texts),
   usedBy: texts,
   source: optionalText,
   fields: z.array(

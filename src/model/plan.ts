@@ -52,6 +52,8 @@ export interface Change {
   /** Whether a chart's bytes move to the registry. */
   push: boolean;
   reasons: string[];
+  /** The code of each reason, in the same order. A plan that an earlier release saved has none. */
+  reasonCodes?: string[];
   /** As `namespace/name`. */
   usedBy: string[];
   source?: string;

@@ -24,6 +24,8 @@ export interface Review {
   files: FileChange[];
   /** The subcharts and libraries that changed. */
   dependencies: string[];
+  /** Files changed, and all of them in their line ends alone. */
+  onlyLineEnds?: boolean;
   problems: Problem[];
   impact?: Impact;
 }

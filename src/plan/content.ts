@@ -2,20 +2,30 @@ import { posix } from 'node:path';
 import type { LiveAppChart } from '../model/appchart.ts';
 import type { SourceChart } from '../model/chart.ts';
 import { isPushed, pushedLocation, sameLocation, splitChartReference } from '../model/location.ts';
+import { type Reason, reason } from '../model/reason.ts';
 import type { Review } from '../model/review.ts';
 import type { StoredChart } from '../model/target.ts';
 import { some } from '../model/wording.ts';
 import type { PlanContext } from './context.ts';
 
-/** How a pushed chart's content stands to what the target holds. */
-export interface Content {
+/** What it takes for the target to hold a pushed chart's content. */
+export interface ContentPlan {
   push: boolean;
   /** Apps would get other content under the version that they have now. */
   rewritesLive: boolean;
   /** The stored version to compare files with. */
   filesAgainst?: string;
-  reasons: string[];
-  blockers: string[];
+  reasons: Reason[];
+  blockers: Reason[];
+}
+
+interface PushedChart {
+  name: string;
+  chart: SourceChart;
+  registry: string;
+  /** What the registry holds under the chart's own version. */
+  stored: StoredChart;
+  live?: LiveAppChart;
 }
 
 function describeFiles(review: Review | undefined): string {
@@ -30,24 +40,25 @@ function describeFiles(review: Review | undefined): string {
   return parts.length > 0 ? ` (${some(parts, 10)})` : '';
 }
 
-function describeRepair(stored: StoredChart, version: string): string {
-  if (stored.state !== 'present') return `chart ${version} is not in the registry, and is stored again`;
+function explainRepair(stored: StoredChart, version: string): Reason {
+  const again = (code: string, fact: string) => reason(code, `chart ${version} ${fact}, and is stored again`);
+  if (stored.state !== 'present') return again('chart-lost', 'is not in the registry');
   return stored.digest
-    ? `chart ${version} was overwritten in the registry, and is stored again`
-    : `chart ${version} cannot be read from the registry, and is stored again`;
+    ? again('chart-overwritten', 'was overwritten in the registry')
+    : again('chart-unreadable', 'cannot be read from the registry');
 }
 
-/** Rule 3. `stored` is what the registry holds under the chart's own version. */
-export function judgeContent(
+/** New content needs a new version, unless --overwrite is on. */
+export function planContent(
   { policy, borrowers }: PlanContext,
-  subject: { name: string; chart: SourceChart; registry: string; stored: StoredChart; live?: LiveAppChart },
+  { name, chart, registry, stored, live }: PushedChart,
   review: Review | undefined,
-): Content {
-  const { name, chart, registry, stored, live } = subject;
+): ContentPlan {
   const { version } = chart.metadata;
   const storedDigest = stored.state === 'present' ? stored.digest : undefined;
   const push = storedDigest !== chart.digest;
-  const content: Content = { push, rewritesLive: false, reasons: [], blockers: [] };
+  const content: ContentPlan = { push, rewritesLive: false, reasons: [], blockers: [] };
+  const say = (code: string, fact: string) => content.reasons.push(reason(code, fact));
 
   const location = pushedLocation(registry, name, version);
   const others = borrowers(name).filter(({ spec }) => sameLocation(spec, location));
@@ -58,30 +69,32 @@ export function judgeContent(
   const isRepair = recorded === chart.digest;
   if (push && storedDigest && !isRepair && others.length > 0) {
     const names = some([...new Set(others.map((other) => other.name))]);
-    content.blockers.push(
-      `the stored chart ${version} differs, and the AppChart ${names} points at it; raise the version`,
-    );
+    const fact = `the stored chart ${version} differs, and the AppChart ${names} points at it`;
+    content.blockers.push(reason('chart-shared', fact, 'raise the version'));
   }
 
   function refuseRewrite(): void {
     const fact = `version ${version} is already published with other content${describeFiles(review)}`;
-    const advice = `raise the version in ${posix.join(chart.directory, 'Chart.yaml')}, or pass --overwrite`;
-    if (policy.overwrite) content.reasons.push(`${fact}, and is overwritten`);
-    else content.blockers.push(`${fact}; ${advice}`);
+    const wayOut = `raise the version in ${posix.join(chart.directory, 'Chart.yaml')}, or pass --overwrite`;
+    if (policy.overwrite) say('overwrites', `${fact}, and is overwritten`);
+    else content.blockers.push(reason('version-taken', fact, wayOut));
   }
 
   if (liveVersion === undefined) {
     if (recorded && !isRepair) refuseRewrite();
-    if (push && stored.state === 'present')
-      content.reasons.push(`replaces the chart ${version} that was left in the registry`);
-    if (stored.state === 'denied')
-      content.reasons.push('the registry does not tell whether the chart exists; it is asked again before the push');
+    if (push && stored.state === 'present') {
+      say('replaces-leftover', `replaces the chart ${version} that was left in the registry`);
+    }
+    if (stored.state === 'denied') {
+      say('registry-denied', 'the registry does not tell whether the chart exists; it is asked again before the push');
+    }
     return content;
   }
   if (liveVersion !== version) {
     content.filesAgainst = liveVersion;
-    content.reasons.push(`chart ${liveVersion} -> ${version}${push ? '' : ', which is already stored'}`);
-    content.reasons.push(...(review?.dependencies ?? []).map((dependency) => `the dependency ${dependency} changed`));
+    say('version-changed', `chart ${liveVersion} -> ${version}${push ? '' : ', which is already stored'}`);
+    for (const dependency of review?.dependencies ?? [])
+      say('dependency-changed', `the dependency ${dependency} changed`);
   }
   if (!push) return content;
   if (!isRepair && (recorded || storedDigest)) {
@@ -89,9 +102,8 @@ export function judgeContent(
     return { ...content, rewritesLive: liveVersion === version, filesAgainst: version };
   }
   if (liveVersion !== version) return content;
-  content.reasons.push(
-    isRepair ? describeRepair(stored, version) : `no content is on record for chart ${version}, so it is stored`,
-  );
+  if (isRepair) content.reasons.push(explainRepair(stored, version));
+  else say('content-unrecorded', `no content is on record for chart ${version}, so it is stored`);
   // What cannot be read here may be a chart that Epinio deploys.
   return { ...content, rewritesLive: !isRepair && stored.state === 'present', filesAgainst: storedDigest && version };
 }

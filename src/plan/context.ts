@@ -8,7 +8,8 @@ import type { Options } from '../options/table.ts';
 
 export type Policy = Pick<Options, 'prune' | 'maxDeletes' | 'adopt' | 'overwrite' | 'allowBreaking' | 'showValues'>;
 
-export interface Use {
+/** Who uses an AppChart. */
+export interface Usage {
   apps: App[];
   usedBy: string[];
   /** Why apps that are not listed may use it too. */
@@ -23,7 +24,7 @@ export interface PlanContext {
   observed: Observed;
   policy: Policy;
   live(name: string): LiveAppChart | undefined;
-  use(name: string): Use;
+  use(name: string): Usage;
   isOurs(live: LiveAppChart): boolean;
   /** Other AppCharts, live or declared, that point into the repository of `name`. */
   borrowers(name: string): AppChart[];

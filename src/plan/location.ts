@@ -1,14 +1,14 @@
-import type { AppChartSpec, DeclaredAppChart, LiveAppChart } from '../model/appchart.ts';
+import type { AppChartSpec, DeclaredAppChart, LiveAppChart, Location } from '../model/appchart.ts';
 import { isPushed, pushedLocation, repositoryOf, sameLocation, splitChartReference } from '../model/location.ts';
+import { failed, type Reason, type Result, reason } from '../model/reason.ts';
 import type { Review } from '../model/review.ts';
 import type { StoredChart } from '../model/target.ts';
-import { some } from '../model/wording.ts';
-import { type Content, judgeContent } from './content.ts';
+import { type ContentPlan, planContent } from './content.ts';
 import type { PlanContext } from './context.ts';
-import { ownsTags } from './gates.ts';
+import { ownsTags, planTagCleanup } from './tags.ts';
 
 /** Where an AppChart will point, and what that takes of the registry. */
-export interface LocationPlan extends Content {
+export interface LocationPlan extends ContentPlan {
   spec: AppChartSpec;
   /** Pushed becomes external, or the reverse. */
   switchesKind: boolean;
@@ -16,92 +16,70 @@ export interface LocationPlan extends Content {
   removeTags?: boolean;
 }
 
-/** Says why tags stay when other AppCharts point into the repository of `name`. */
-export function sharedTagsReason(context: PlanContext, name: string): string | undefined {
-  const others = [...new Set(context.borrowers(name).map((other) => other.name))];
-  return others.length > 0
-    ? `its chart stays in the registry, since the AppChart ${some(others)} points at it`
-    : undefined;
+function explainExternalMove(before: Location, after: Location): Reason {
+  const [from, to] = [splitChartReference(before.helmChart), splitChartReference(after.helmChart)];
+  const isSameChart = after.helmRepo && after.helmRepo === before.helmRepo && from.chart === to.chart;
+  return isSameChart && from.version !== to.version
+    ? reason('version-changed', `chart ${from.version || 'latest'} -> ${to.version || 'latest'}`)
+    : reason('location-changed', 'the location changes');
 }
 
-/** For a target that cannot leave those tags in the registry. */
-export function sharedTagsBlocker(context: PlanContext, name: string): string | undefined {
-  const others = [...new Set(context.borrowers(name).map((other) => other.name))];
-  return others.length > 0 && context.observed.limits.alwaysRemovesTags
-    ? `this target would remove its chart, which the AppChart ${some(others)} points at; change that one first`
-    : undefined;
-}
-
-function planExternalLocation(
-  context: PlanContext,
-  { name, spec }: DeclaredAppChart,
-  live: LiveAppChart | undefined,
-): LocationPlan | string {
-  const placement: LocationPlan = {
-    spec,
-    push: false,
-    rewritesLive: false,
-    switchesKind: false,
-    reasons: [],
-    blockers: [],
-  };
-  if (!live || (sameLocation(live.spec, spec) && !live.marks?.cleanup)) return placement;
+function planExternalLocation(context: PlanContext, { name, spec }: DeclaredAppChart): Result<LocationPlan> {
+  const live = context.live(name);
+  const plain = { spec, push: false, rewritesLive: false, switchesKind: false, reasons: [], blockers: [] };
+  if (!live || (sameLocation(live.spec, spec) && !live.marks?.cleanup)) return { value: plain };
   const hasTags = ownsTags(context, live);
-  if (typeof hasTags === 'string') return hasTags;
+  if (hasTags.failure) return hasTags;
   const { registry } = context.observed;
-  if (!hasTags || ('url' in registry && isPushed(registry.url, name, spec))) {
-    const [from, to] = [live.spec, spec].map(({ helmChart }) => splitChartReference(helmChart));
-    const isBump =
-      spec.helmRepo &&
-      spec.helmRepo === live.spec.helmRepo &&
-      from?.chart === to?.chart &&
-      from?.version !== to?.version;
-    return {
-      ...placement,
-      reasons: [isBump ? `chart ${from?.version || 'latest'} -> ${to?.version || 'latest'}` : 'the location changes'],
-    };
+  if (!hasTags.value || ('url' in registry && isPushed(registry.url, name, spec))) {
+    return { value: { ...plain, reasons: [explainExternalMove(live.spec, spec)] } };
   }
-  const blocker = sharedTagsBlocker(context, name);
-  if (blocker) return blocker;
-  const shared = sharedTagsReason(context, name);
+  const cleanup = planTagCleanup(context, name);
+  if (cleanup.failure) return cleanup;
   const switchesKind = !live.marks?.cleanup;
-  const reasons = [
-    switchesKind ? 'pushed -> external' : 'an earlier run left its pushed chart behind',
-    shared ?? 'its tags are removed from the registry',
-  ];
-  return { ...placement, switchesKind, removeTags: !shared, reasons };
+  const cause = switchesKind
+    ? reason('becomes-external', 'pushed -> external')
+    : reason('cleanup-unfinished', 'an earlier run left its pushed chart behind');
+  const { removeTags } = cleanup.value;
+  return { value: { ...plain, switchesKind, removeTags, reasons: [cause, cleanup.value.reason] } };
 }
 
-function describeArrival({ name, spec }: LiveAppChart, version: string): string {
-  return splitChartReference(spec.helmChart).chart === repositoryOf(name)
-    ? `the registry changes: chart ${version} comes from the new one, and what the old one holds stays there`
-    : `external -> pushed chart ${version}`;
+function explainArrival({ name, spec }: LiveAppChart, version: string): Reason {
+  if (splitChartReference(spec.helmChart).chart !== repositoryOf(name)) {
+    return reason('becomes-pushed', `external -> pushed chart ${version}`);
+  }
+  const fact = `the registry changes: chart ${version} comes from the new one, and what the old one holds stays there`;
+  return reason('registry-changed', fact);
 }
 
-/** A text is the reason why no placement can be set: rule 8. */
+/** Fails when a read that it rests on has failed: what is unknown is never taken for absent. */
 export function planLocation(
   context: PlanContext,
   declared: DeclaredAppChart,
   review: Review | undefined,
-): LocationPlan | string {
+): Result<LocationPlan> {
   const { name, chart } = declared;
+  if (!chart) return planExternalLocation(context, declared);
   const live = context.live(name);
-  if (!chart) return planExternalLocation(context, declared, live);
   const { registry, stored: allStored } = context.observed;
-  if ('unknown' in registry) return registry.unknown;
+  if ('unknown' in registry) return failed('registry-unknown', registry.unknown);
   const stored = allStored.get(name) ?? { state: 'unknown', reason: 'it was not asked' };
   const wasPushed = live !== undefined && isPushed(registry.url, name, live.spec);
   if (stored.state === 'unknown' || (stored.state === 'denied' && wasPushed)) {
-    return `could not check the registry: ${stored.reason}`;
+    return failed('registry-unreachable', `could not check the registry: ${stored.reason}`);
   }
-  const content = judgeContent(context, { name, chart, registry: registry.url, stored, live }, review);
+  const content = planContent(context, { name, chart, registry: registry.url, stored, live }, review);
   const { version } = chart.metadata;
-  const opening = live ? describeArrival(live, version) : `chart ${version} from ${chart.directory}`;
+  const opening = live
+    ? explainArrival(live, version)
+    : reason('new-chart', `chart ${version} from ${chart.directory}`);
   return {
-    ...content,
-    spec: { ...declared.spec, ...pushedLocation(registry.url, name, version) },
-    stored,
-    switchesKind: live !== undefined && !wasPushed,
-    reasons: wasPushed ? content.reasons : [opening, ...content.reasons],
+    value: {
+      ...content,
+      spec: { ...declared.spec, ...pushedLocation(registry.url, name, version) },
+      stored,
+      switchesKind: live !== undefined && !wasPushed,
+      reasons: wasPushed ? content.reasons : [opening, ...content.reasons],
+    },
   };
 }

@@ -4,7 +4,7 @@ import { pick } from '../model/records.ts';
 import type { Limits } from '../model/target.ts';
 
 /** The AppChart to write: what is declared, with the labels and annotations that others added. */
-export function merge(
+export function mergeMetadata(
   declared: DeclaredAppChart,
   spec: AppChartSpec,
   marks: Marks,

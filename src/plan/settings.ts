@@ -2,7 +2,7 @@ import { type App, appId } from '../model/appchart.ts';
 import { groupBy, own } from '../model/records.ts';
 import { parseNumber, readSetting, type Setting } from '../model/setting.ts';
 import { some } from '../model/wording.ts';
-import type { Use } from './context.ts';
+import type { Usage } from './context.ts';
 
 type Settings = Record<string, Setting>;
 
@@ -38,13 +38,13 @@ function refusalsBy(after: Settings, apps: readonly App[], before?: Settings): [
   ]);
 }
 
-/** Apps cannot deploy while their AppChart is missing, so creating it breaks none, and may not mend all. */
+/** Apps cannot deploy while their AppChart is missing, so creating it breaks none, and may not fix all. */
 export function stillRefused(settings: Settings, apps: readonly App[]): string[] {
   return refusalsBy(settings, apps).map(([ids, cause]) => `the next deploy of ${some(ids, 20)} still fails: ${cause}`);
 }
 
 /** Why next deploys would fail on the new declarations. A value that is refused already is not this change's doing. */
-export function brokenBySettings(before: Settings, after: Settings, { apps, doubt }: Use): string[] {
+export function brokenBySettings(before: Settings, after: Settings, { apps, doubt }: Usage): string[] {
   const causes = refusalsBy(after, apps, before).map(([ids, cause]) => breaks(ids, cause));
   const narrowed = doubt
     ? Object.entries(before).flatMap(([name, setting]) => (narrows(setting, own(after, name)) ? [name] : []))

@@ -5,6 +5,7 @@ import { assessImpact } from '../impact/impact.ts';
 import { eachChart } from '../lib/parallel.ts';
 import type { Impact } from '../model/plan.ts';
 import { warning } from '../model/problem.ts';
+import { sentenceOf } from '../model/reason.ts';
 import type { Inquiry, Review } from '../model/review.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { Installation, Target } from '../model/target.ts';
@@ -39,11 +40,13 @@ async function prepareImpact(
   const notCompared = (reason: string) => () => ({ groups: [], notCompared: reason });
   if (!helm) return notCompared(options.noRender ? '--no-render is on' : 'there is no helm on PATH');
   const after = await next();
-  if (typeof after === 'string') return notCompared(`the new chart is out of reach: ${after}`);
+  if (after.failure) return notCompared(`the new chart is out of reach: ${sentenceOf(after.failure)}`);
   const old = sameChart ? after : await sources.at(live.spec);
-  const before = typeof old === 'string' ? `the old chart is out of reach: ${old}` : { chart: old, spec: live.spec };
+  const before = old.failure
+    ? `the old chart is out of reach: ${sentenceOf(old.failure)}`
+    : { chart: old.value, spec: live.spec };
   const { showValues } = options;
-  return () => assessImpact(helm, { before, after: { chart: after, spec }, apps, epinioVersion, showValues });
+  return () => assessImpact(helm, { before, after: { chart: after.value, spec }, apps, epinioVersion, showValues });
 }
 
 async function answer(reviewer: Reviewer, inquiry: Inquiry): Promise<Review> {
@@ -51,15 +54,15 @@ async function answer(reviewer: Reviewer, inquiry: Inquiry): Promise<Review> {
   const { declared, spec, filesAgainst } = inquiry;
   const review: Review = { files: [], dependencies: [], problems: [] };
   const source = declared.chart && once(declared.chart.load);
-  const next = source ?? once(() => sources.at(spec));
+  const next = once(async (): Promise<Fetched> => (source ? { value: await source() } : sources.at(spec)));
 
   if (source && filesAgainst) {
     const before = await sources.stored(declared.name, filesAgainst);
-    if (typeof before !== 'string') Object.assign(review, compareCharts(before, await source()));
+    if (before.value) Object.assign(review, compareCharts(before.value, await source()));
   }
   const fetched = inquiry.probe && sources.mayProbe(spec) ? await next() : undefined;
-  if (typeof fetched === 'string') {
-    const message = `the chart cannot be fetched from here, so Epinio may fail to: ${fetched}`;
+  if (fetched?.failure) {
+    const message = `the chart cannot be fetched from here, so Epinio may fail to: ${sentenceOf(fetched.failure)}`;
     review.problems.push({ ...warning('external-chart', message, declared.place), chart: declared.name });
   }
   const checked = source && inquiry.checkContract && !options.noRender ? await source() : undefined;

@@ -1,13 +1,15 @@
 import { unpackChart } from '../chart/archive.ts';
+import { MissingError } from '../clients/chart-hosts/errors.ts';
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
 import type { Location } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
 import { isPushed, repositoryOf, splitChartReference } from '../model/location.ts';
 import { UserError } from '../model/problem.ts';
+import { failed, type Result } from '../model/reason.ts';
 import type { Installation, Target } from '../model/target.ts';
 
-/** A text says why the chart cannot be had. */
-export type Fetched = Chart | string;
+/** `chart-absent` is the host's word that there is no such chart. After `chart-unreachable`, that is not known. */
+export type Fetched = Result<Chart, 'chart-absent' | 'chart-unreachable'>;
 
 export interface ChartSources {
   /** Whether hosts other than the target's may be contacted for this location. */
@@ -16,8 +18,9 @@ export interface ChartSources {
   at(location: Location): Promise<Fetched>;
 }
 
-function orReason(chart: Promise<Fetched>): Promise<Fetched> {
-  return chart.catch((thrown) => (thrown instanceof UserError ? thrown.message : Promise.reject(thrown)));
+function asFailure(thrown: unknown): Fetched {
+  if (!(thrown instanceof UserError)) throw thrown;
+  return failed(thrown instanceof MissingError ? 'chart-absent' : 'chart-unreachable', thrown.message);
 }
 
 function hostOf(url: string): string | undefined {
@@ -37,7 +40,13 @@ export function chartSources(
     !options.registry && registryUrl !== undefined && hostOf(helmRepo) === hostOf(registryUrl);
   const mayProbe = (location: Location) => !options.offline && !limits.neverProbes && !isEpinios(location);
   const stored = (name: string, version: string) =>
-    orReason(target.pull(name, version).then((chart) => chart ?? `the target cannot show the stored chart ${version}`));
+    target
+      .pull(name, version)
+      .then(
+        (value): Fetched =>
+          value ? { value } : failed('chart-unreachable', `the target cannot show the stored chart ${version}`),
+        asFailure,
+      );
   return {
     mayProbe,
     stored,
@@ -45,10 +54,15 @@ export function chartSources(
       const { chart, version } = splitChartReference(location.helmChart);
       const holder = chart.replace(repositoryOf(''), '');
       if (registryUrl && isPushed(registryUrl, holder, location)) return stored(holder, version);
-      if (mayProbe(location)) return orReason(remote.external(location).then(unpackChart));
-      return options.offline
+      if (mayProbe(location))
+        return remote
+          .external(location)
+          .then(unpackChart)
+          .then((value) => ({ value }), asFailure);
+      const fact = options.offline
         ? '--offline keeps an external chart from being fetched'
         : 'this target does not fetch that external chart';
+      return failed('chart-unreachable', fact);
     },
   };
 }

@@ -1,0 +1,83 @@
+import type { AppChart, DeclaredAppChart, LiveAppChart, Marks } from '../model/appchart.ts';
+import { sameLocation } from '../model/location.ts';
+import { marksFor } from '../model/marks.ts';
+import type { Operation } from '../model/operation.ts';
+import type { FieldChange } from '../model/plan.ts';
+import type { Review } from '../model/review.ts';
+import type { PlanContext, Usage } from './context.ts';
+import { compareFields, fieldGroups } from './fields.ts';
+import type { LocationPlan } from './location.ts';
+import { mergeMetadata, sameMarks } from './marks.ts';
+import { retypedInUse } from './settings.ts';
+
+/** The write that would make one AppChart as declared, with all that the safety rules judge it by. */
+export interface Proposal {
+  declared: DeclaredAppChart;
+  live?: LiveAppChart;
+  use: Usage;
+  location: LocationPlan;
+  /** Absent until the inquiry is answered. */
+  review?: Review;
+  appChart: AppChart;
+  marks: Marks;
+  fields: FieldChange[];
+  /** The live AppChart would lead to another chart: at a new location, or as new content at the old one. */
+  changesChart: boolean;
+  changesValues: boolean;
+  changesSettings: boolean;
+  /** The settings that apps have, and that would reach the chart as another type. */
+  retyped: string[];
+  /** Apps' next deploys may give other objects. */
+  changesRendering: boolean;
+}
+
+export function propose(
+  context: PlanContext,
+  declared: DeclaredAppChart,
+  location: LocationPlan,
+  review: Review | undefined,
+): Proposal {
+  const { desired, observed, policy } = context;
+  const { spec, stored } = location;
+  const live = context.live(declared.name);
+  const use = context.use(declared.name);
+  const manifest = stored?.state === 'present' ? stored.manifest : undefined;
+  const wanted = { ...marksFor(declared, desired), manifest };
+  const { appChart, marks } = mergeMetadata(declared, spec, wanted, live, observed.limits);
+  const fields = compareFields(live, appChart, policy.showValues);
+  const groups = fieldGroups(fields);
+  const changesChart = live !== undefined && (!sameLocation(live.spec, spec) || location.rewritesLive);
+  const changesValues = groups.includes('values');
+  const retyped = retypedInUse(live?.spec.settings ?? {}, spec.settings, use.apps);
+  return {
+    declared,
+    live,
+    use,
+    location,
+    review,
+    appChart,
+    marks,
+    fields,
+    changesChart,
+    changesValues,
+    changesSettings: groups.includes('settings'),
+    retyped,
+    changesRendering: changesChart || changesValues || location.filesAgainst !== undefined || retyped.length > 0,
+  };
+}
+
+export function changesNothing({ live, marks, fields, location }: Proposal): boolean {
+  return live?.marks !== undefined && sameMarks(live.marks, marks) && fields.length === 0 && !location.push;
+}
+
+export function operationFor({ observed }: PlanContext, proposal: Proposal): Operation {
+  const { declared, live, use, location, appChart, marks, changesChart, changesValues, changesSettings } = proposal;
+  const touchesApps = live && !observed.appsUnknown && (changesChart || changesValues || changesSettings);
+  return {
+    kind: 'put',
+    name: declared.name,
+    knownUsers: touchesApps ? use.usedBy : undefined,
+    put: { appChart, marks, live, stored: location.stored, removeTags: location.removeTags },
+    chart: location.push ? declared.chart : undefined,
+  };
+}

@@ -1,0 +1,60 @@
+import type { LiveAppChart } from '../../model/appchart.ts';
+import { type Reason, reason } from '../../model/reason.ts';
+import type { PlanContext } from '../context.ts';
+
+/** An AppChart of ours that the scan did not find. */
+export interface Undeclared {
+  live: LiveAppChart;
+  /** The declared AppChart that takes the place of an older version, and whether it will be there. */
+  successor?: { name: string; isBlocked: boolean };
+  /** How its reasons begin: `gone from the repository`, or `superseded by NAME`. */
+  gone: string;
+  inUse?: string;
+}
+
+/** Why an AppChart is not deleted. */
+interface Objection {
+  action: 'kept' | 'blocked';
+  reason: Reason;
+}
+
+type DeleteRule = (context: PlanContext, undeclared: Undeclared) => Objection | undefined;
+
+const kept = (code: string, fact: string, wayOut?: string): Objection => ({
+  action: 'kept',
+  reason: reason(code, fact, wayOut),
+});
+
+const sourceStillThere: DeleteRule = ({ observed }, { live: { marks } }) => {
+  if (!marks || !observed.unscannedSources.has(marks.source)) return undefined;
+  const fact = `${marks.source} is still there, but is no longer read as a spec or a chart`;
+  return kept('source-unreadable', fact, 'fix or remove it');
+};
+
+const markedKeep: DeleteRule = (_context, { live, gone }) =>
+  live.marks?.keep ? kept('marked-keep', `${gone}, and marked chartsync/keep`) : undefined;
+
+const oldVersionInUse: DeleteRule = (_context, { successor, gone, inUse }) =>
+  successor && inUse ? kept('old-version-in-use', `${gone}, and still ${inUse}`) : undefined;
+
+const pruningIsOff: DeleteRule = ({ policy }, { gone, inUse }) =>
+  policy.prune ? undefined : kept('prune-off', gone, `--prune deletes it${inUse ? ' once no app uses it' : ''}`);
+
+const successorBlocked: DeleteRule = (_context, { successor, gone }) =>
+  successor?.isBlocked ? kept('successor-blocked', `${gone}, which is blocked`) : undefined;
+
+const stillInUse: DeleteRule = (_context, { gone, inUse }) => {
+  if (!inUse) return undefined;
+  const wayOut = 'move its apps to another chart, or put it back';
+  return { action: 'blocked', reason: reason('in-use', `${gone}, but ${inUse}`, wayOut) };
+};
+
+/** An AppChart is deleted only when none of them objects. The first that does gives the reason. */
+export const DELETE_RULES: readonly DeleteRule[] = [
+  sourceStillThere,
+  markedKeep,
+  oldVersionInUse,
+  pruningIsOff,
+  successorBlocked,
+  stillInUse,
+];

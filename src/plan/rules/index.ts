@@ -1,0 +1,26 @@
+import type { DeclaredAppChart } from '../../model/appchart.ts';
+import type { Reason } from '../../model/reason.ts';
+import type { PlanContext } from '../context.ts';
+import type { Proposal } from '../proposal.ts';
+import { noBrokenDeploys } from './breaking.ts';
+import { chartMustWork } from './contract.ts';
+import { epinioCanDeploy } from './epinio-version.ts';
+import { noChangeBehindApps } from './in-use.ts';
+import { onlyOurs, wholeSourceScanned } from './ownership.ts';
+
+/** Says why nothing at all can be planned for an AppChart. */
+type Precondition = (context: PlanContext, declared: DeclaredAppChart) => Reason | undefined;
+
+/** Says why a write must not be made. */
+type SafetyRule = (context: PlanContext, proposal: Proposal) => Reason[];
+
+/** The first one that fails blocks the AppChart. */
+export const PRECONDITIONS: readonly Precondition[] = [onlyOurs, wholeSourceScanned, epinioCanDeploy];
+
+/** All of them are asked, so that one plan shows every obstacle. */
+export const SAFETY_RULES: readonly SafetyRule[] = [
+  (_context, { location }) => location.blockers,
+  noChangeBehindApps,
+  chartMustWork,
+  noBrokenDeploys,
+];

@@ -1,0 +1,44 @@
+import { type DeclaredAppChart, hasNoSpec, type LiveAppChart } from '../../model/appchart.ts';
+import { type Reason, reason } from '../../model/reason.ts';
+import type { PlanContext } from '../context.ts';
+
+/** Completes "it …" for an AppChart that is not ours. */
+export function describeOwner({ marks }: LiveAppChart): string {
+  if (!marks) return 'was not made by chartsync';
+  return marks.owner ? `belongs to ${marks.owner}` : 'was applied with no owner';
+}
+
+/** Never change an AppChart that we did not write, unless it is adopted. */
+export function onlyOurs(context: PlanContext, { name }: DeclaredAppChart): Reason | undefined {
+  const { isOurs, policy, desired } = context;
+  const live = context.live(name);
+  if (!live) return undefined;
+  if (live.untouchable) {
+    return reason(
+      'untouchable',
+      `it ${live.untouchable}, so it is never taken over`,
+      'declare yours under another name',
+    );
+  }
+  if (isOurs(live) || policy.adopt) return undefined;
+  const asOwner =
+    live.marks?.owner && !desired.owner ? `, or --owner ${live.marks.owner} if this is that repository` : '';
+  return reason('not-ours', `it exists and ${describeOwner(live)}`, `pass --adopt to take it over${asOwner}`);
+}
+
+/** A part of the repository that this run has not read may say more about the AppChart. */
+export function wholeSourceScanned(
+  { live, policy, observed }: PlanContext,
+  declared: DeclaredAppChart,
+): Reason | undefined {
+  const recorded = live(declared.name)?.marks?.source ?? '';
+  if (policy.adopt || recorded === declared.source) return undefined;
+  if (observed.unscannedSources.has(recorded)) {
+    const fact = `it comes from ${recorded}, which this run does not scan or cannot read`;
+    return reason('source-not-scanned', fact, 'scan that too, or pass --adopt to move it here');
+  }
+  const spec = hasNoSpec(declared) && observed.unscannedClaims.get(declared.source);
+  if (!spec) return undefined;
+  const fact = `the spec of this chart is ${spec}, which this run does not scan or cannot read`;
+  return reason('spec-not-scanned', fact, 'scan that too, or pass --adopt to publish the chart without it');
+}
