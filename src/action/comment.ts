@@ -8,11 +8,11 @@ import type { Environment } from '../model/runtime.ts';
 import { withDefaults } from '../options/parse.ts';
 import type { Options } from '../options/table.ts';
 import { renderMarkdown } from '../report/markdown.ts';
+import { redact } from '../report/redact.ts';
 import { openTarget } from '../targets/open.ts';
 import { hasCredentials } from './credentials.ts';
 import { upsertComment } from './github-comments.ts';
 import type { PullRequest } from './pull-request.ts';
-import { withoutSecrets } from './without-secrets.ts';
 
 const MAX_COMMENT_LENGTH = 65_536;
 
@@ -48,7 +48,7 @@ export async function commentOnPullRequest(plan: Plan, request: Request, { numbe
   if (!options.comment || !options.githubToken || runtime.stopping.aborted) return;
   try {
     const marker = markerOf(await subjectOf(plan, request, options), request);
-    const markdown = renderMarkdown(withoutSecrets(plan, runtime.secrets), {
+    const markdown = renderMarkdown(redact(plan, runtime.secrets), {
       maxLength: MAX_COMMENT_LENGTH - marker.length,
       wholePlan: `in the file that the output \`plan-file\` names; the summary of ${runLink(runtime.env)} has room for more`,
     });

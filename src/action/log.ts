@@ -1,10 +1,10 @@
 import * as core from '@actions/core';
 import type { Log, Secrets } from '../model/runtime.ts';
-import { plain } from '../report/plain.ts';
+import { printable } from '../report/redact.ts';
 
 /** Each phase is a group of the job's log. */
 export function actionLog(secrets: Secrets, verbose: boolean): Log {
-  const safe = (text: string) => plain(secrets.redact(text));
+  const safe = (text: string) => printable(text, secrets);
   let depth = 0;
   return {
     debug(message) {

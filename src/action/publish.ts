@@ -7,10 +7,10 @@ import type { Plan } from '../model/plan.ts';
 import { messageOf } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
 import { renderMarkdown } from '../report/markdown.ts';
+import { redact } from '../report/redact.ts';
 import { renderText } from '../report/text.ts';
 import { annotate } from './annotations.ts';
 import { outputsOf } from './outputs.ts';
-import { withoutSecrets } from './without-secrets.ts';
 
 /** Past this, the runner drops the whole summary. */
 const MAX_SUMMARY_BYTES = 1024 * 1024;
@@ -21,10 +21,10 @@ export async function publish(
   plan: Plan,
   { planFile, request, status }: { planFile: string; request: Request | undefined; status: number },
 ): Promise<void> {
-  if (!existsSync(planFile)) savePlan(planFile, plan, undefined, request?.options ?? {});
-  for (const [name, value] of Object.entries(outputsOf(plan, planFile))) core.setOutput(name, value);
+  const shown = redact(plan, runtime.secrets);
+  if (!existsSync(planFile)) savePlan(planFile, plan, { given: request?.options ?? {}, secrets: runtime.secrets });
+  for (const [name, value] of Object.entries(outputsOf(shown, planFile))) core.setOutput(name, value);
 
-  const shown = withoutSecrets(plan, runtime.secrets);
   core.info(renderText(shown, { colour: false }).trimEnd());
   annotate(shown, request);
   if (status === 2) core.error('changes are pending, and detailed-exitcode is on');

@@ -1,9 +1,11 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { apply, plan } from '../commands/apply.ts';
-import { checkRepository } from '../commands/check.ts';
-import { type Request, redacted } from '../commands/shared/run.ts';
+import { apply } from '../commands/apply.ts';
+import { check } from '../commands/check.ts';
+import { plan } from '../commands/plan.ts';
+import { emptyReport, withProblems } from '../commands/shared/report.ts';
+import type { Request } from '../commands/shared/run.ts';
 import type { Plan } from '../model/plan.ts';
 import { pick } from '../model/records.ts';
 import type { Runtime } from '../model/runtime.ts';
@@ -17,7 +19,7 @@ import { actionLog } from './log.ts';
 import { publish } from './publish.ts';
 import { forReviewers, type PullRequest, readPullRequest } from './pull-request.ts';
 
-const COMMANDS: Record<ActionCommand, (request: Request) => Promise<Plan>> = { plan, apply, check: checkRepository };
+const COMMANDS: Record<ActionCommand, (request: Request) => Promise<Plan>> = { plan, apply, check };
 
 function requestOf(runtime: Runtime, command: ActionCommand, save: string): Request {
   const { path, options } = readInputs(runtime, command);
@@ -47,10 +49,7 @@ export async function runStep(runtime: Runtime): Promise<number> {
     if (pullRequest) report = forReviewers(report, pullRequest, runtime.env);
   } catch (thrown) {
     // A run has outputs even when it ends in a bug of ours.
-    report = redacted(
-      { formatVersion: 1, command, changes: [], problems: describeFailure(thrown), notes: [] },
-      runtime,
-    );
+    report = withProblems(emptyReport(command), describeFailure(thrown));
   }
   const status = exitStatus(report, request?.options.detailedExitcode ?? false);
   try {

@@ -6,10 +6,12 @@ import { isMap } from '../lib/data.ts';
 import { decodeText } from '../lib/yaml/parse.ts';
 import type { Change, Plan } from '../model/plan.ts';
 import { isSystemError, UserError } from '../model/problem.ts';
+import type { Secrets } from '../model/runtime.ts';
 import { some } from '../model/wording.ts';
 import { readOptions } from '../options/parse.ts';
 import { OPTION_LIST, type Options } from '../options/table.ts';
 import { renderJson } from '../report/json.ts';
+import { redact } from '../report/redact.ts';
 import type { PlanInputs } from './plan-inputs.ts';
 import { planSchema, type Seal } from './plan-schema.ts';
 
@@ -20,7 +22,7 @@ export interface SavedPlan extends Plan {
   seal: Seal;
 }
 
-/** Salted and slow, so that a short value in the basis cannot be guessed from the file. */
+/** Salted and slow, so that a short value in the inputs cannot be guessed from the file. */
 function fingerprint(text: string, salt: string): string {
   return scryptSync(text, salt, 32).toString('hex');
 }
@@ -32,7 +34,7 @@ function checksumOf(content: object): string {
     .digest('hex');
 }
 
-function sealOf(basis: PlanInputs, given: Partial<Options>): Seal {
+function sealOf(inputs: PlanInputs, given: Partial<Options>): Seal {
   const salt = randomBytes(16).toString('hex');
   const options = OPTION_LIST.flatMap(({ key, name, policy }) => {
     const value = given[key];
@@ -41,8 +43,8 @@ function sealOf(basis: PlanInputs, given: Partial<Options>): Seal {
   return {
     options: Object.fromEntries(options),
     salt,
-    repository: fingerprint(basis.repository, salt),
-    target: fingerprint(basis.target, salt),
+    repository: fingerprint(inputs.repository, salt),
+    target: fingerprint(inputs.target, salt),
   };
 }
 
@@ -63,12 +65,19 @@ function withoutValues(change: Change): Change {
   };
 }
 
-/** Without a basis the file can be read, and not applied. */
-export function savePlan(path: string, plan: Plan, basis: PlanInputs | undefined, given: Partial<Options>): void {
+interface Saving {
+  /** Without these the file can be read, and not applied. */
+  inputs?: PlanInputs;
+  given: Partial<Options>;
+  secrets: Secrets;
+}
+
+export function savePlan(path: string, plan: Plan, { inputs, given, secrets }: Saving): void {
   const changes = given.showValues ? plan.changes.map(withoutValues) : plan.changes;
   mkdirSync(dirname(path), { recursive: true });
-  const content = { ...plan, changes, seal: basis && sealOf(basis, given) };
-  writeFileSync(path, renderJson({ ...content, checksum: basis && checksumOf(content) }));
+  const content = { ...redact({ ...plan, changes }, secrets), seal: inputs && sealOf(inputs, given) };
+  const checked = { ...content, checksum: inputs && checksumOf(content) };
+  writeFileSync(path, renderJson(checked));
 }
 
 export function loadPlan(path: string): SavedPlan {
@@ -97,13 +106,13 @@ export function savedOptions({ seal }: SavedPlan): Partial<Options> {
 }
 
 /** Throws unless carrying out `plan` is carrying out what was reviewed. */
-export function assertStillTrue(saved: SavedPlan, plan: Plan, basis: PlanInputs): void {
+export function assertStillTrue(saved: SavedPlan, plan: Plan, inputs: PlanInputs): void {
   const refuse = (fact: string) => new UserError(`the saved plan is refused: ${fact}; plan again`);
   if (saved.target?.kind !== plan.target?.kind || saved.target?.name !== plan.target?.name) {
     throw refuse(`it is for ${saved.target?.name}, not ${plan.target?.name}`);
   }
   const { salt, repository, target } = saved.seal;
-  if (fingerprint(basis.repository, salt) !== repository) throw refuse('the repository has changed since');
+  if (fingerprint(inputs.repository, salt) !== repository) throw refuse('the repository has changed since');
   const entries = ({ changes }: Plan) =>
     new Map(changes.map(({ name, action, push }) => [name, `${action}${push ? ' with a push' : ''}`]));
   const [then, now] = [entries(saved), entries(plan)];
@@ -111,5 +120,5 @@ export function assertStillTrue(saved: SavedPlan, plan: Plan, basis: PlanInputs)
     .filter((name) => then.get(name) !== now.get(name))
     .map((name) => `${name} was ${then.get(name) ?? 'not in it'} and is now ${now.get(name) ?? 'not in it'}`);
   if (differences.length > 0) throw refuse(`the target or the options have changed since (${some(differences)})`);
-  if (fingerprint(basis.target, salt) !== target) throw refuse('the target has changed since');
+  if (fingerprint(inputs.target, salt) !== target) throw refuse('the target has changed since');
 }

@@ -7,36 +7,27 @@ import type { Command } from '../options/definition.ts';
 import { withDefaults } from '../options/parse.ts';
 import type { Options } from '../options/table.ts';
 import { exitStatus } from '../report/exit-status.ts';
-import { renderJson } from '../report/json.ts';
-import { plainLine } from '../report/plain.ts';
-import { renderText } from '../report/text.ts';
-import { ask, canAsk, usesColour } from './terminal.ts';
+import { printLines, printPlan, showForConfirmation } from './output.ts';
+import { ask, canAsk } from './terminal.ts';
 
 /** Resolves to the exit status. Each loads its own code, to keep start-up short. */
 type Handler = (argument: string, options: Partial<Options>, runtime: Runtime) => Promise<number>;
 
-function printLines(lines: readonly string[]): void {
-  process.stdout.write(lines.map((line) => `${plainLine(line)}\n`).join(''));
-}
-
 async function report(plan: Plan, { options, runtime }: Request, brief = false): Promise<number> {
-  if (options.format === 'json') process.stdout.write(renderJson(plan));
-  else if (options.format === 'markdown')
-    process.stdout.write((await import('../report/markdown.ts')).renderMarkdown(plan, {}));
-  else process.stdout.write(renderText(plan, { colour: usesColour(process.stdout, runtime.env), brief }));
+  await printPlan(runtime, plan, options, brief);
   return exitStatus(plan, options.detailedExitcode ?? false);
 }
 
 export const HANDLERS: Record<Command, Handler> = {
   async plan(path, options, runtime) {
     const request = { path, options, runtime };
-    return report(await (await import('../commands/apply.ts')).plan(request), request);
+    return report(await (await import('../commands/plan.ts')).plan(request), request);
   },
 
   async apply(path, options, runtime) {
     let wasShown = false;
     const confirm = (plan: Plan) => {
-      process.stderr.write(`${renderText(plan, { colour: usesColour(process.stderr, runtime.env) })}\n`);
+      showForConfirmation(runtime, plan);
       wasShown = true;
       return ask('Apply this plan?', runtime.stopping);
     };
@@ -47,7 +38,7 @@ export const HANDLERS: Record<Command, Handler> = {
 
   async check(path, options, runtime) {
     const request = { path, options, runtime };
-    return report(await (await import('../commands/check.ts')).checkRepository(request), request);
+    return report(await (await import('../commands/check.ts')).check(request), request);
   },
 
   async package(path, options, runtime) {
@@ -57,7 +48,7 @@ export const HANDLERS: Record<Command, Handler> = {
       runtime,
     });
     for (const warning of warnings) runtime.log.warn(`${describePlace(warning)}: ${warning.message}`);
-    printLines([`Wrote ${file}, with the content digest ${digest}`]);
+    printLines(runtime, [`Wrote ${file}, with the content digest ${digest}`]);
     return 0;
   },
 
@@ -67,7 +58,12 @@ export const HANDLERS: Record<Command, Handler> = {
       (canAsk() && (await ask('Also write a GitHub workflow that plans and applies?', runtime.stopping)));
     const files = await (await import('../commands/init/init.ts')).init(runtime, { name, workflow });
     const offer = workflow || canAsk() ? [] : ['--workflow also writes a GitHub workflow that plans and applies.'];
-    printLines([...files.map((file) => `Wrote ${file}`), '', 'Next: chartsync check, then chartsync plan.', ...offer]);
+    printLines(runtime, [
+      ...files.map((file) => `Wrote ${file}`),
+      '',
+      'Next: chartsync check, then chartsync plan.',
+      ...offer,
+    ]);
     return 0;
   },
 
@@ -80,7 +76,7 @@ export const HANDLERS: Record<Command, Handler> = {
     const written = results.filter(({ outcome }) => outcome === 'written').length;
     const argument = /\s/.test(folder) ? `"${folder}"` : folder;
     const next = written > 0 ? ` Next, on the same target: chartsync plan ${argument} --adopt` : '';
-    printLines([
+    printLines(runtime, [
       ...results.flatMap(({ name, outcome, detail, warnings }) => [
         `${name}: ${outcome}: ${detail}`,
         ...warnings.map((warning) => `    warning: ${warning}`),

@@ -2,7 +2,7 @@ import { createSecrets } from '../lib/secrets.ts';
 import { listenForSignals } from '../lib/signals.ts';
 import { optionsFromEnvironment } from '../options/parse.ts';
 import { describeFailure, describeProblem } from '../report/failure.ts';
-import { plain } from '../report/plain.ts';
+import { printable } from '../report/redact.ts';
 import { HANDLERS } from './commands.ts';
 import { createTerminalLog } from './log.ts';
 import { parseArguments } from './program.ts';
@@ -19,7 +19,7 @@ export async function execute(args: readonly string[]): Promise<number> {
     const log = createTerminalLog(process.stderr, secrets, options.verbose ?? false);
     return await HANDLERS[command](argument, options, { env, cwd: process.cwd(), log, secrets, ...listenForSignals() });
   } catch (thrown) {
-    process.stderr.write(`${plain(secrets.redact(describeFailure(thrown).map(describeProblem).join('\n')))}\n`);
+    process.stderr.write(`${printable(describeFailure(thrown).map(describeProblem).join('\n'), secrets)}\n`);
     return 1;
   }
 }

@@ -1,5 +1,5 @@
 import type { Log, Secrets } from '../model/runtime.ts';
-import { plain } from '../report/plain.ts';
+import { printable } from '../report/redact.ts';
 
 /** A short run prints no progress at all. */
 const QUIET_MS = 1500;
@@ -15,7 +15,7 @@ export function createTerminalLog(stream: NodeJS.WriteStream, secrets: Secrets, 
   }
   function print(message: string) {
     clear();
-    stream.write(`${plain(secrets.redact(message))}\n`);
+    stream.write(`${printable(message, secrets)}\n`);
   }
   return {
     debug: (message) => verbose && print(message),

@@ -1,106 +1,82 @@
 import { resolve } from 'node:path';
 import { applyChanges, skipRest } from '../apply/apply.ts';
-import { hasMoved, type PlanInputs } from '../apply/plan-inputs.ts';
-import { assertStillTrue, loadPlan, type SavedPlan, savedOptions, savePlan } from '../apply/saved-plan.ts';
-import type { Plan } from '../model/plan.ts';
-import { problemsOf, UserError } from '../model/problem.ts';
-import type { Installation, Target } from '../model/target.ts';
-import { openTarget } from '../targets/open.ts';
-import { makePlan, type Planned, readDesired } from './shared/planning.ts';
-import { type Request, redacted, reporting, withRun } from './shared/run.ts';
+import { hasMoved } from '../apply/plan-inputs.ts';
+import { assertStillTrue, loadPlan, savedOptions } from '../apply/saved-plan.ts';
+import type { Change, Plan } from '../model/plan.ts';
+import { UserError } from '../model/problem.ts';
+import type { Target } from '../model/target.ts';
+import { redact } from '../report/redact.ts';
+import { makePlan, type Planned, type Scanned, scanRepository } from './shared/planning.ts';
+import { emptyReport, saved, withFailure, withPlan, withScan } from './shared/report.ts';
+import { openRun, openTargetOf, type Request, type Run } from './shared/run.ts';
 
-interface Session {
+/** A plan that is ready to be carried out. */
+interface Ready {
+  run: Run;
+  desired: Scanned;
   target: Target;
   planned: Planned;
-  replan(installation: Installation): Promise<Planned>;
+  /** Someone has approved this very plan, so no other may take its place. */
+  isReviewed: boolean;
 }
 
-/** Scans, observes and plans into `report`, and hands over while the target is open. */
-function planInto(report: Plan, request: Request, proceed: (session: Session) => Promise<void>): Promise<void> {
-  const { log } = request.runtime;
-  return withRun(request, async (run) => {
-    const desired = await log.phase('Scan', () => readDesired(run));
-    Object.assign(report, { owner: desired.owner, commit: desired.commit, problems: [...desired.warnings] });
-    const target = await openTarget(run.runtime, run.options, run.repository);
-    report.target = target.name;
-    const replan = async (installation: Installation) => {
-      const planned = await makePlan(run, desired, target, installation);
-      Object.assign(report, {
-        changes: planned.changes,
-        problems: [...desired.warnings, ...planned.problems],
-        notes: planned.notes,
-      });
-      return planned;
-    };
-    try {
-      await proceed({ target, replan, planned: await log.phase('Plan', async () => replan(await target.observe())) });
-    } finally {
-      await target.close();
-    }
-  });
-}
-
-/** The lock is taken only when there is something to write, so the plan is older than it and has to be looked at again. */
-async function carryOut(report: Plan, request: Request, session: Session, isReviewed: boolean): Promise<void> {
-  const { target, replan } = session;
-  let { planned } = session;
+/** The lock is taken only when there is something to write, so another apply may have run since the plan was made. */
+async function carryOut(report: Plan, ready: Ready, { beforeWriting }: Request): Promise<Plan> {
+  const { run, desired, target, planned, isReviewed } = ready;
   await target.prepare?.();
   const lock = await target.lock?.();
+  let latest = report;
   try {
     const now = lock && (await target.observe());
-    if (now && hasMoved(planned.installation, now)) {
-      const reviewed = planned.basis();
-      planned = await replan(now);
-      if (isReviewed && planned.basis().target !== reviewed.target)
-        throw new UserError('the target changed after planning; plan again');
+    const current = now && hasMoved(planned.installation, now) ? await makePlan(run, desired, target, now) : planned;
+    latest = withPlan(report, desired, current);
+    if (isReviewed && current !== planned && current.inputs().target !== planned.inputs().target) {
+      throw new UserError('the target changed after planning; plan again');
     }
-    await request.beforeWriting?.();
-    report.changes = await applyChanges(request.runtime, target, planned, lock);
+    await beforeWriting?.();
+    const { operations } = current;
+    return {
+      ...latest,
+      changes: await applyChanges(run.runtime, target, { changes: latest.changes, operations }, lock),
+    };
+  } catch (thrown) {
+    return withFailure(latest, thrown);
   } finally {
     await lock?.release();
   }
-  for (const { name, action, outcome, reasons } of request.announce ? report.changes : []) {
-    if (outcome === 'done') await target.announce?.(name, action, reasons.join('; '));
+}
+
+async function announce({ runtime }: Run, target: Target, changes: readonly Change[]): Promise<void> {
+  for (const { name, action, outcome, reasons } of changes) {
+    if (outcome === 'done') await target.announce?.(name, action, redact(reasons, runtime.secrets).join('; '));
   }
 }
 
-function saved(report: Plan, request: Request, basis?: PlanInputs): Plan {
-  try {
-    for (const path of [request.options.out, request.save]) {
-      if (path) savePlan(resolve(request.runtime.cwd, path), report, basis, request.options);
-    }
-    return report;
-  } catch (thrown) {
-    return { ...report, problems: [...report.problems, ...problemsOf(thrown, 'saved-plan')] };
-  }
-}
-
-/** Failures that the user can act on come back as the plan's problems, here and in `apply`. */
-export async function plan(request: Request): Promise<Plan> {
-  let basis: PlanInputs | undefined;
-  const report = await reporting('plan', request.runtime, (draft) =>
-    planInto(draft, request, async ({ planned }) => {
-      if (request.options.out || request.save) basis = planned.basis();
-    }),
-  );
-  return saved(report, request, basis);
-}
-
+/** Plans, then carries the plan out. A failure that the user can act on comes back as a problem of the plan. */
 export async function apply(request: Request): Promise<Plan> {
   const { runtime, options, confirm } = request;
-  const report = await reporting(options.dryRun ? 'plan' : 'apply', runtime, async (draft) => {
-    const reviewed: SavedPlan | undefined = options.plan ? loadPlan(resolve(runtime.cwd, options.plan)) : undefined;
-    await planInto(
-      draft,
-      { ...request, options: { ...(reviewed && savedOptions(reviewed)), ...options } },
-      async (session) => {
-        if (reviewed) assertStillTrue(reviewed, draft, session.planned.basis());
-        if (options.dryRun || session.planned.operations.length === 0) return;
-        if (!reviewed && confirm && !(await confirm(redacted(draft, runtime))))
-          throw new UserError('the plan was not confirmed');
-        await runtime.log.phase('Apply', () => carryOut(draft, request, session, Boolean(reviewed ?? confirm)));
-      },
-    );
-  });
+  const { log } = runtime;
+  let report = emptyReport(options.dryRun ? 'plan' : 'apply');
+  try {
+    const savedPlan = options.plan ? loadPlan(resolve(runtime.cwd, options.plan)) : undefined;
+    await using run = openRun({ ...request, options: { ...(savedPlan && savedOptions(savedPlan)), ...options } });
+    const desired = await log.phase('Scan', () => scanRepository(run));
+    report = withScan(report, desired);
+
+    await using target = await openTargetOf(run);
+    report = { ...report, target: target.name };
+    const planned = await log.phase('Plan', async () => makePlan(run, desired, target, await target.observe()));
+    report = withPlan(report, desired, planned);
+
+    if (savedPlan) assertStillTrue(savedPlan, report, planned.inputs());
+    if (!options.dryRun && planned.operations.length > 0) {
+      if (!savedPlan && confirm && !(await confirm(report))) throw new UserError('the plan was not confirmed');
+      const ready = { run, desired, target, planned, isReviewed: Boolean(savedPlan ?? confirm) };
+      report = await log.phase('Apply', () => carryOut(report, ready, request));
+    }
+    if (request.announce) await announce(run, target, report.changes);
+  } catch (thrown) {
+    report = withFailure(report, thrown);
+  }
   return saved(options.dryRun ? report : { ...report, changes: skipRest(report.changes) }, request);
 }

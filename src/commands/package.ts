@@ -4,20 +4,20 @@ import { packChart } from '../chart/archive.ts';
 import { type Problem, ProblemError, UserError } from '../model/problem.ts';
 import { holdsChart } from '../scan/repository.ts';
 import { survey } from '../scan/scan.ts';
-import { type Request, withRun } from './shared/run.ts';
+import { openRun, type Request } from './shared/run.ts';
 
 /** Writes the archive that `apply` would push for the chart at the request's path. */
-export function packageChart(request: Request): Promise<{ file: string; digest: string; warnings: Problem[] }> {
-  return withRun(request, async ({ runtime, repository, options, remote }) => {
-    if (!holdsChart(repository.directory))
-      throw new UserError(`there is no Chart.yaml in ${request.path}; give a chart's folder`);
-    const { chart, problems } = await survey(repository, options, remote).reader.read(repository.directory);
-    if (!chart) throw new ProblemError(...problems);
-    const file = options.output ?? `${chart.metadata.name}-${chart.metadata.version}.tgz`;
-    const archive = await packChart(await chart.load());
-    const path = resolve(runtime.cwd, file);
-    mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, archive);
-    return { file, digest: chart.digest, warnings: problems };
-  });
+export async function packageChart(request: Request): Promise<{ file: string; digest: string; warnings: Problem[] }> {
+  await using run = openRun(request);
+  const { runtime, repository, options, remote } = run;
+  if (!holdsChart(repository.directory))
+    throw new UserError(`there is no Chart.yaml in ${request.path}; give a chart's folder`);
+  const { chart, problems } = await survey(repository, options, remote).reader.read(repository.directory);
+  if (!chart) throw new ProblemError(...problems);
+  const file = options.output ?? `${chart.metadata.name}-${chart.metadata.version}.tgz`;
+  const archive = await packChart(await chart.load());
+  const path = resolve(runtime.cwd, file);
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, archive);
+  return { file, digest: chart.digest, warnings: problems };
 }

@@ -5,6 +5,7 @@ import { ruleToShow } from './failure.ts';
 import { changeFold, fold, hasDetails } from './markdown-fold.ts';
 import { bullets, firstOf, fittingLimits, type Limits, message, NO_LIMITS, names } from './markdown-limits.ts';
 import { code, paragraphs } from './markdown-text.ts';
+import type { Redacted } from './redact.ts';
 import { tally } from './tally.ts';
 
 export interface MarkdownOptions {
@@ -124,7 +125,7 @@ function render(plan: Plan, limits: Limits): string {
 }
 
 /** GitHub-flavoured Markdown. To fit `maxLength`, diffs are cut first and blockers last. */
-export function renderMarkdown(plan: Plan, options: MarkdownOptions = {}): string {
+export function renderMarkdown(plan: Redacted<Plan>, options: MarkdownOptions = {}): string {
   const { maxLength = Infinity, wholePlan = 'in the output of `--format json`' } = options;
   const whole = `${render(plan, NO_LIMITS)}\n`;
   if (Buffer.byteLength(whole) <= maxLength) return whole;

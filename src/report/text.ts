@@ -4,6 +4,7 @@ import type { Problem } from '../model/problem.ts';
 import { count, some } from '../model/wording.ts';
 import { describeProblem, ruleToShow } from './failure.ts';
 import { plainLine } from './plain.ts';
+import type { Redacted } from './redact.ts';
 import { tally } from './tally.ts';
 
 type Style = 'green' | 'yellow' | 'red' | 'magenta' | 'cyan' | 'dim' | 'bold';
@@ -121,7 +122,10 @@ function problemLines(problem: Problem): Line[] {
 }
 
 /** `brief` leaves out what a plan that was shown before the apply has already said. */
-export function renderText(plan: Plan, { colour, brief = false }: { colour: boolean; brief?: boolean }): string {
+export function renderText(
+  plan: Redacted<Plan>,
+  { colour, brief = false }: { colour: boolean; brief?: boolean },
+): string {
   const heading = plan.target ? [`Target: ${plan.target.name}`, plan.owner && `Owner:  ${plan.owner}`] : [];
   const changes = plan.changes.filter(({ action }) => action !== 'unchanged').map((each) => changeLines(each, brief));
   const sections: Line[][] = [

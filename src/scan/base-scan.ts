@@ -4,20 +4,14 @@ import { isDeepStrictEqual } from 'node:util';
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
 import { isInside } from '../lib/paths.ts';
 import type { DeclaredAppChart } from '../model/appchart.ts';
-import { type Problem, problemsOf } from '../model/problem.ts';
+import type { BaseScan } from '../model/base-revision.ts';
+import { problemsOf } from '../model/problem.ts';
 import type { Repository } from '../model/repository.ts';
 import { readConfig } from '../options/config.ts';
 import { withDefaults } from '../options/parse.ts';
 import type { Options } from '../options/table.ts';
 import { locateRepository } from './repository.ts';
 import { scan } from './scan.ts';
-
-export interface BaseScan {
-  appCharts: DeclaredAppChart[];
-  errors: Problem[];
-  /** As the work tree declares them: the AppCharts that the base's errors may hide. */
-  unknown: DeclaredAppChart[];
-}
 
 /** The base's own `chartsync.yaml` takes the place of the work tree's. What overrode that one overrides this one. */
 function optionsAtBase(options: Options, current: Repository, base: Repository): Options {

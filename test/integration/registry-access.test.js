@@ -1,6 +1,7 @@
 // Epinio's registry, as plan and apply meet it.
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from 'vitest';
-import { apply, plan } from '../../src/commands/apply.ts';
+import { apply } from '../../src/commands/apply.ts';
+import { plan } from '../../src/commands/plan.ts';
 import { startForwardProxy } from '../support/forward-proxy.js';
 import {
   basic,

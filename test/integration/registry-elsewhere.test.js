@@ -1,6 +1,7 @@
 // Charts that Epinio fetches anonymously: those of --registry, and external ones.
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from 'vitest';
-import { apply, plan } from '../../src/commands/apply.ts';
+import { apply } from '../../src/commands/apply.ts';
+import { plan } from '../../src/commands/plan.ts';
 import { exitStatus } from '../../src/report/exit-status.ts';
 import { startHelmRepository } from '../support/helm-repository.js';
 import {

@@ -1,8 +1,9 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { apply, plan } from '../../src/commands/apply.ts';
+import { apply } from '../../src/commands/apply.ts';
 import { importInstallation } from '../../src/commands/import/import.ts';
+import { plan } from '../../src/commands/plan.ts';
 import { withDefaults } from '../../src/options/parse.ts';
 import { tempDir } from './files.js';
 import { testRuntime } from './runtime.js';

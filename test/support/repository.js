@@ -1,5 +1,6 @@
 import { dump } from 'js-yaml';
-import { apply, plan } from '../../src/commands/apply.ts';
+import { apply } from '../../src/commands/apply.ts';
+import { plan } from '../../src/commands/plan.ts';
 import { gitRepo } from './git.js';
 import { testRuntime } from './runtime.js';
 

@@ -1,5 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { closing } from '../../lib/closing.ts';
 import { isKnownOlder } from '../../model/epinio-version.ts';
 import { problemsOf, UserError } from '../../model/problem.ts';
 import { byText } from '../../model/records.ts';
@@ -41,7 +42,7 @@ async function importAll(root: string, target: Target, options: Options, runtime
       written.set(live.name, one);
       results.push({ name: live.name, outcome: 'written', detail: one.path, warnings: one.warnings });
     } catch (thrown) {
-      const messages = problemsOf(thrown, 'import').map(({ message }) => runtime.secrets.redact(message));
+      const messages = problemsOf(thrown, 'import').map(({ message }) => message);
       results.push({ name: live.name, outcome: 'failed', detail: messages.join('; '), warnings: [] });
     }
   }
@@ -64,10 +65,6 @@ export async function importInstallation(folder: string, options: Options, runti
   if (options.targetDir && !existsSync(resolve(runtime.cwd, options.targetDir))) {
     throw new UserError(`--target-dir ${options.targetDir} does not exist; give a folder that apply has written`);
   }
-  const target = await openTarget(runtime, options);
-  try {
-    return await importAll(root, target, options, runtime);
-  } finally {
-    await target.close();
-  }
+  await using target = closing(await openTarget(runtime, options));
+  return await importAll(root, target, options, runtime);
 }

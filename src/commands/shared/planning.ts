@@ -12,20 +12,21 @@ import { chartsClaimedBy, isUnread } from '../../scan/recorded-sources.ts';
 import { scan } from '../../scan/scan.ts';
 import type { Run } from './run.ts';
 
-/** A plan's findings, with the writes behind them. */
-export interface Planned extends Pick<Plan, 'changes' | 'problems' | 'notes'> {
-  operations: Operation[];
-  installation: Installation;
-  basis(): PlanInputs;
+export interface Scanned extends Desired {
+  warnings: Problem[];
 }
 
-/** Throws all the repository's problems if one is an error: rule 9. */
-export async function readDesired({
-  runtime,
-  repository,
-  options,
-  remote,
-}: Run): Promise<Desired & { warnings: Problem[] }> {
+export interface Planned {
+  /** What the report shows. */
+  findings: Pick<Plan, 'changes' | 'problems' | 'notes'>;
+  /** The writes behind the changes. */
+  operations: Operation[];
+  installation: Installation;
+  inputs(): PlanInputs;
+}
+
+/** An error in the repository must write nothing, so this then throws all its problems. */
+export async function scanRepository({ runtime, repository, options, remote }: Run): Promise<Scanned> {
   const [origin, { appCharts, problems, visited }] = await Promise.all([
     readOrigin(repository, runtime),
     scan(repository, options, remote),
@@ -50,6 +51,7 @@ export async function readDesired({
   };
 }
 
+/** Observes and plans. What the planner cannot know by itself is reviewed, and it then plans again with the answers. */
 export async function makePlan(
   run: Run,
   desired: Desired,
@@ -68,15 +70,17 @@ export async function makePlan(
   const decisions = decide(desired, observed, options, reviews);
   const { appsUnknown } = installation;
   return {
-    changes: decisions.map(({ change }) => change),
+    findings: {
+      changes: decisions.map(({ change }) => change),
+      problems: [...(reviews?.values() ?? [])].flatMap(({ problems }) => problems),
+      notes: [
+        ...installation.notes,
+        ...(appsUnknown ? [`every AppChart counts as in use: ${appsUnknown}`] : []),
+        ...notes,
+      ],
+    },
     operations: decisions.flatMap(({ operation }) => operation ?? []),
-    problems: [...(reviews?.values() ?? [])].flatMap(({ problems }) => problems),
-    notes: [
-      ...installation.notes,
-      ...(appsUnknown ? [`every AppChart counts as in use: ${appsUnknown}`] : []),
-      ...notes,
-    ],
     installation,
-    basis: () => planInputsOf(desired, decisions, installation),
+    inputs: () => planInputsOf(desired, decisions, installation),
   };
 }

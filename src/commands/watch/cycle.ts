@@ -6,7 +6,7 @@ import type { Options } from '../../options/table.ts';
 import { exitStatus } from '../../report/exit-status.ts';
 import { describeFailure } from '../../report/failure.ts';
 import { apply } from '../apply.ts';
-import { reporting } from '../shared/run.ts';
+import { emptyReport, withProblems } from '../shared/report.ts';
 import type { Clone } from './clone.ts';
 
 export const RESULTS = ['success', 'failure', 'superseded'] as const;
@@ -42,14 +42,13 @@ export async function runCycle(
     if (isSuperseded) throw new UserError('a newer commit has arrived');
   }
 
-  const plan = await reporting('apply', runtime, async (report) => {
-    try {
-      report.commit = await clone.update();
-      Object.assign(report, await apply({ path: clone.locate(path), options, runtime, announce: true, beforeWriting }));
-    } catch (thrown) {
-      report.problems.push(...describeFailure(thrown));
-    }
-  });
+  let plan = emptyReport('apply');
+  try {
+    plan = { ...plan, commit: await clone.update() };
+    plan = { ...plan, ...(await apply({ path: clone.locate(path), options, runtime, announce: true, beforeWriting })) };
+  } catch (thrown) {
+    plan = withProblems(plan, describeFailure(thrown));
+  }
   const outcome = exitStatus(plan, false) === 0 ? 'success' : 'failure';
   return {
     plan: { ...plan, problems: plan.problems.map((problem) => withoutFolder(problem, clone)) },

@@ -1,5 +1,6 @@
 import type { Log, Secrets } from '../../model/runtime.ts';
 import { renderJson } from '../../report/json.ts';
+import { redact } from '../../report/redact.ts';
 
 export type Level = 'debug' | 'info' | 'warn' | 'error';
 export type Fields = Record<string, string | number | undefined>;
@@ -12,7 +13,7 @@ export interface JsonLog extends Log {
 export function createJsonLog(write: (line: string) => void, secrets: Secrets, verbose: boolean): JsonLog {
   const record: JsonLog['record'] = (level, message, fields) => {
     if (level === 'debug' && !verbose) return;
-    write(renderJson({ time: new Date().toISOString(), level, message: secrets.redact(message), ...fields }, 0));
+    write(renderJson(redact({ time: new Date().toISOString(), level, message, ...fields }, secrets), 0));
   };
   return {
     record,

@@ -66,8 +66,8 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
     usersOf: async (name) => usersAmong((await lookAtApps()).apps, name),
     lock: () => takeLease(runtime, api, { namespace, lockTimeout }),
     announce: (name, action, message) =>
-      recordEvent(api, { namespace, name, uid: appCharts.uidOf(name) }, action, runtime.secrets.redact(message)).catch(
-        (thrown) => runtime.log.warn(`no Event was recorded for ${name}: ${messageOf(thrown)}`),
+      recordEvent(api, { namespace, name, uid: appCharts.uidOf(name) }, action, message).catch((thrown) =>
+        runtime.log.warn(`no Event was recorded for ${name}: ${messageOf(thrown)}`),
       ),
     async close() {
       if (registry && 'store' in registry) await registry.store.close();

@@ -1,10 +1,10 @@
 import type { DeclaredAppChart, LiveAppChart } from '../../model/appchart.ts';
+import type { BaseScan } from '../../model/base-revision.ts';
 import { pushedLocation } from '../../model/location.ts';
 import { marksFor } from '../../model/marks.ts';
 import { describePlace } from '../../model/problem.ts';
 import type { Installation } from '../../model/target.ts';
 import { count, some } from '../../model/wording.ts';
-import type { BaseScan } from '../../scan/base-scan.ts';
 
 interface Circumstances {
   owner?: string;

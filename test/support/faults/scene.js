@@ -1,7 +1,8 @@
 import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { Agent } from 'node:https';
 import { join } from 'node:path';
-import { apply, plan } from '../../../src/commands/apply.ts';
+import { apply } from '../../../src/commands/apply.ts';
+import { plan } from '../../../src/commands/plan.ts';
 import { exitStatus } from '../../../src/report/exit-status.ts';
 import { startEpinioApi } from '../epinio-api.js';
 import { storeChart } from '../epinio-api-store.js';

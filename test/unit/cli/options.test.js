@@ -1,12 +1,12 @@
 import { expect, test } from 'vitest';
-import { withRun } from '../../../src/commands/shared/run.ts';
+import { openRun } from '../../../src/commands/shared/run.ts';
 import { optionsFromEnvironment } from '../../../src/options/parse.ts';
 import { OPTION_LIST } from '../../../src/options/table.ts';
 import { tempDir, testRuntime, writeTree } from '../../support/index.js';
 
-function optionsWith(config, { name = 'chartsync.yaml', path = '.', options = {} } = {}) {
+async function optionsWith(config, { name = 'chartsync.yaml', path = '.', options = {} } = {}) {
   const cwd = writeTree(tempDir(), { [name]: config, '.git/HEAD': '', 'charts/x': '' });
-  return withRun({ path, options, runtime: testRuntime({ cwd }) }, async (run) => run.options);
+  return openRun({ path, options, runtime: testRuntime({ cwd }) }).options;
 }
 
 const CLEAN = 'prune: true\nmax-deletes: 2\nignore:\n  - größe/**\n';

@@ -2,7 +2,8 @@ import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { load } from 'js-yaml';
 import { expect, test } from 'vitest';
-import { apply, plan } from '../../../src/commands/apply.ts';
+import { apply } from '../../../src/commands/apply.ts';
+import { plan } from '../../../src/commands/plan.ts';
 import { expectOnlyAdoption, importFrom, request } from '../../support/importing.js';
 import { ROOT, tempDir, writeTree } from '../../support/index.js';
 

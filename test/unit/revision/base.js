@@ -1,4 +1,4 @@
-import { plan } from '../../../src/commands/apply.ts';
+import { plan } from '../../../src/commands/plan.ts';
 import { testRuntime } from '../../support/index.js';
 
 /** `plan PATH --base BASE`, run in `cwd`. */

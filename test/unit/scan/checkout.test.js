@@ -2,7 +2,7 @@ import { cpSync, lchownSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { globSync } from 'glob';
 import { expect, test } from 'vitest';
-import { plan } from '../../../src/commands/apply.ts';
+import { plan } from '../../../src/commands/plan.ts';
 import { ownerOf } from '../../../src/scan/origin.ts';
 import { tempDir, testRuntime } from '../../support/index.js';
 import { actionsOf, changeOf, OWNER, smallChart, specText, syncedRepo } from '../../support/repository.js';

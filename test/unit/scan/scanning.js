@@ -1,4 +1,4 @@
-import { withRun } from '../../../src/commands/shared/run.ts';
+import { openRun } from '../../../src/commands/shared/run.ts';
 import { scan } from '../../../src/scan/scan.ts';
 import { tempDir, testRuntime, writeTree } from '../../support/index.js';
 
@@ -8,9 +8,8 @@ export const TARBALL = '  helmChart: https://charts.example.com/web-1.0.0.tgz\n'
 /** Scans a folder, or files written to a new one. `faults` are the problems as `file:line rule`. */
 export async function scanned(files, { path = '.', ...options } = {}) {
   const cwd = typeof files === 'string' ? files : writeTree(tempDir('repo'), files);
-  const { appCharts, problems } = await withRun({ path, options, runtime: testRuntime({ cwd }) }, (run) =>
-    scan(run.repository, run.options, run.remote),
-  );
+  await using run = openRun({ path, options, runtime: testRuntime({ cwd }) });
+  const { appCharts, problems } = await scan(run.repository, run.options, run.remote);
   return {
     appCharts,
     problems,

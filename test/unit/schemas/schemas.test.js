@@ -3,9 +3,10 @@ import { join } from 'node:path';
 import Ajv from 'ajv';
 import { load, loadAll } from 'js-yaml';
 import { expect, test } from 'vitest';
-import { apply, plan } from '../../../src/commands/apply.ts';
-import { checkRepository } from '../../../src/commands/check.ts';
+import { apply } from '../../../src/commands/apply.ts';
+import { check } from '../../../src/commands/check.ts';
 import { init } from '../../../src/commands/init/init.ts';
+import { plan } from '../../../src/commands/plan.ts';
 import { renderJson } from '../../../src/report/json.ts';
 import { request } from '../../support/importing.js';
 import { ROOT, run, tempDir, testRuntime, writeTree } from '../../support/index.js';
@@ -30,7 +31,7 @@ function specsBelow(folder) {
 
 async function chartsyncAccepts(files) {
   const dir = writeTree(tempDir(), { ...chartAt('web', '1.0.0'), ...files });
-  return (await checkRepository(request(dir))).problems.every(({ severity }) => severity !== 'error');
+  return (await check(request(dir))).problems.every(({ severity }) => severity !== 'error');
 }
 
 test("the examples' specs and init's are valid", async () => {
@@ -90,7 +91,7 @@ test('real plans are valid, and the schema names all their fields', async () => 
   });
   const options = { targetDir: tempDir(), owner: 'platform', prune: true };
   const out = join(tempDir(), 'plan.json');
-  const plans = [await checkRepository(request(dir)), await apply(request(dir, options))];
+  const plans = [await check(request(dir)), await apply(request(dir, options))];
   writeTree(dir, { ...chartAt('web', '2.0.0', { description: 'Second' }), 'charts/api/a.txt': '', 'charts/old': null });
   plans.push(await plan(request(dir, { ...options, out })));
   writeTree(dir, { 'charts/web/appchart.yaml': 'kind: AppChart\nspec: [' });

@@ -1,0 +1,30 @@
+// All that the command line prints as a result goes through here.
+import type { Plan } from '../model/plan.ts';
+import type { Runtime } from '../model/runtime.ts';
+import type { Options } from '../options/table.ts';
+import { renderJson } from '../report/json.ts';
+import { plainLine } from '../report/plain.ts';
+import { redact } from '../report/redact.ts';
+import { renderText } from '../report/text.ts';
+import { usesColour } from './terminal.ts';
+
+export function printLines({ secrets }: Runtime, lines: readonly string[]): void {
+  process.stdout.write(
+    redact(lines, secrets)
+      .map((line) => `${plainLine(line)}\n`)
+      .join(''),
+  );
+}
+
+/** `brief` leaves out of a text what the question before an apply has already shown. */
+export async function printPlan({ secrets, env }: Runtime, plan: Plan, { format }: Partial<Options>, brief = false) {
+  const shown = redact(plan, secrets);
+  if (format === 'json') process.stdout.write(renderJson(shown));
+  else if (format === 'markdown') process.stdout.write((await import('../report/markdown.ts')).renderMarkdown(shown));
+  else process.stdout.write(renderText(shown, { colour: usesColour(process.stdout, env), brief }));
+}
+
+/** Beside the question, since standard output is for the result. */
+export function showForConfirmation({ secrets, env }: Runtime, plan: Plan): void {
+  process.stderr.write(`${renderText(redact(plan, secrets), { colour: usesColour(process.stderr, env) })}\n`);
+}

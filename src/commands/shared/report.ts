@@ -1,0 +1,46 @@
+// A report is built stage by stage, so that a failure is reported beside all that was known by then.
+import { resolve } from 'node:path';
+import type { PlanInputs } from '../../apply/plan-inputs.ts';
+import { savePlan } from '../../apply/saved-plan.ts';
+import type { Plan } from '../../model/plan.ts';
+import { type Problem, problemsOf, sortProblems } from '../../model/problem.ts';
+import type { Planned, Scanned } from './planning.ts';
+import type { Request } from './run.ts';
+
+export function emptyReport(command: Plan['command']): Plan {
+  return { formatVersion: 1, command, changes: [], problems: [], notes: [] };
+}
+
+export function withProblems(report: Plan, problems: readonly Problem[]): Plan {
+  return { ...report, problems: sortProblems([...report.problems, ...problems]) };
+}
+
+/** Throws again what is a bug of ours. */
+export function withFailure(report: Plan, thrown: unknown): Plan {
+  return withProblems(report, problemsOf(thrown, 'run'));
+}
+
+export function withScan(report: Plan, { owner, commit, warnings }: Scanned): Plan {
+  return withProblems({ ...report, owner, commit }, warnings);
+}
+
+/** Replaces what an earlier plan of the same run found. */
+export function withPlan(report: Plan, { warnings }: Scanned, { findings }: Planned): Plan {
+  return { ...report, ...findings, problems: sortProblems([...warnings, ...findings.problems]) };
+}
+
+export function wantsSaving({ options, save }: Request): boolean {
+  return Boolean(options.out || save);
+}
+
+/** Writes the files that the request asks for. Without `inputs` they can be read, and not applied. */
+export function saved(report: Plan, { options, save, runtime }: Request, inputs?: PlanInputs): Plan {
+  try {
+    for (const path of [options.out, save]) {
+      if (path) savePlan(resolve(runtime.cwd, path), report, { inputs, given: options, secrets: runtime.secrets });
+    }
+    return report;
+  } catch (thrown) {
+    return withProblems(report, problemsOf(thrown, 'saved-plan'));
+  }
+}

@@ -1,0 +1,17 @@
+import type { DeclaredAppChart } from './appchart.ts';
+import type { Problem } from './problem.ts';
+
+export interface BaseScan {
+  appCharts: DeclaredAppChart[];
+  errors: Problem[];
+  /** As the work tree declares them: the AppCharts that the base's errors may hide. */
+  unknown: DeclaredAppChart[];
+}
+
+/** The repository at the commit that `--base` names. Its charts can be loaded until it is closed. */
+export interface BaseRevision {
+  commit: string;
+  owner?: string;
+  scan(): Promise<BaseScan>;
+  close(): Promise<void>;
+}
