@@ -1,4 +1,4 @@
-import { openRemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
+import { openRemoteCharts } from '../clients/chart-hosts/open.ts';
 import { findCommit, gitIn } from '../clients/git/git.ts';
 import type { BaseRevision } from '../model/base-revision.ts';
 import { messageOf, UserError } from '../model/problem.ts';

@@ -1,6 +1,4 @@
 import type { Location } from '../../model/appchart.ts';
-import type { Runtime } from '../../model/runtime.ts';
-import type { Options } from '../../options/table.ts';
 
 export interface Dependency {
   name: string;
@@ -21,18 +19,4 @@ export interface RemoteCharts {
   /** As Epinio would fetch it: anonymously. */
   external(location: Location): Promise<Buffer>;
   close(): Promise<void>;
-}
-
-/** Most runs download nothing, so not even the code for it is loaded until it is needed. */
-export function openRemoteCharts(runtime: Runtime, options: Options): RemoteCharts {
-  let opened: Promise<RemoteCharts> | undefined;
-  const open = () => {
-    opened ??= import('./downloads.ts').then(({ openDownloads }) => openDownloads(runtime, options));
-    return opened;
-  };
-  return {
-    dependency: async (dependency) => (await open()).dependency(dependency),
-    external: async (location) => (await open()).external(location),
-    close: async () => (await opened)?.close(),
-  };
 }

@@ -1,4 +1,5 @@
-import { openRemoteCharts, type RemoteCharts } from '../../clients/chart-hosts/remote-charts.ts';
+import { openRemoteCharts } from '../../clients/chart-hosts/open.ts';
+import type { RemoteCharts } from '../../clients/chart-hosts/remote-charts.ts';
 import { closing } from '../../lib/closing.ts';
 import type { Plan } from '../../model/plan.ts';
 import type { Repository } from '../../model/repository.ts';

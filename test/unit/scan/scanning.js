@@ -8,8 +8,8 @@ export const TARBALL = '  helmChart: https://charts.example.com/web-1.0.0.tgz\n'
 /** Scans a folder, or files written to a new one. `faults` are the problems as `file:line rule`. */
 export async function scanned(files, { path = '.', ...options } = {}) {
   const cwd = typeof files === 'string' ? files : writeTree(tempDir('repo'), files);
-  await using run = openRun({ path, options, runtime: testRuntime({ cwd }) });
-  const { appCharts, problems } = await scan(run.repository, run.options, run.remote);
+  const run = openRun({ path, options, runtime: testRuntime({ cwd }) });
+  const { appCharts, problems } = await scan(run.repository, run.options, run.remote).finally(run.close);
   return {
     appCharts,
     problems,
