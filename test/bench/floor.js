@@ -1,10 +1,10 @@
-// Only requests, with no scan and no plan. Usage: node floor.js plan|publish|apply SETTINGS_AS_JSON
-// `plan` and `publish` are the floor: the registry requests that the job needs. `apply` is chartsync's own for each chart.
+// Only requests, with no scan and no plan. Usage: node floor.js plan|publish SETTINGS_AS_JSON
+// It sends the registry requests that the job needs, and no others.
 import { createHash, randomBytes } from 'node:crypto';
 import { Agent, request } from 'node:https';
 
 const [command, settings] = process.argv.slice(2);
-const { url, ca, auth, charts, appChartsUrl, token } = JSON.parse(settings);
+const { url, ca, auth, charts } = JSON.parse(settings);
 const agent = new Agent({ keepAlive: true, maxSockets: 8, ca });
 const MANIFEST = 'application/vnd.oci.image.manifest.v1+json';
 
@@ -25,11 +25,6 @@ async function answers(status, pending) {
 const toRegistry = (method, path, body, type = 'application/octet-stream') =>
   exchange(new URL(path, url), { method, auth, headers: { accept: MANIFEST, 'content-type': type } }, body);
 
-function toCluster(method, path, body) {
-  const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
-  return exchange(appChartsUrl + path, { method, headers }, body);
-}
-
 const lookAtTag = ({ repository }) => toRegistry('HEAD', `/v2/${repository}/manifests/1.0.0`);
 
 async function upload(repository, mediaType, bytes) {
@@ -39,31 +34,15 @@ async function upload(repository, mediaType, bytes) {
   return { mediaType, digest, size: bytes.length };
 }
 
-async function push({ repository }, beforeTagging) {
+async function push({ repository }) {
   const [config, layer] = await Promise.all([
     upload(repository, 'application/vnd.cncf.helm.config.v1+json', Buffer.from(JSON.stringify({ name: repository }))),
     upload(repository, 'application/vnd.cncf.helm.chart.content.v1.tar+gzip', randomBytes(700)),
   ]);
-  await beforeTagging?.();
   const manifest = JSON.stringify({ schemaVersion: 2, config, layers: [layer] });
   await answers(201, toRegistry('PUT', `/v2/${repository}/manifests/1.0.0`, manifest, MANIFEST));
 }
 
-async function create(chart) {
-  const { name } = chart;
-  await push(chart, async () => {
-    await answers(404, toCluster('GET', `/${name}`));
-    await answers(404, lookAtTag(chart));
-  });
-  const spec = { helmRepo: url, helmChart: `${name}:1.0.0` };
-  const appChart = { apiVersion: 'application.epinio.io/v1', kind: 'AppChart', metadata: { name }, spec };
-  await answers(201, toCluster('POST', '', JSON.stringify(appChart)));
-}
-
-const PHASES = {
-  plan: [(chart) => answers(200, lookAtTag(chart))],
-  publish: [(chart) => push(chart)],
-  apply: [(chart) => answers(404, lookAtTag(chart)), create],
-};
-for (const phase of PHASES[command]) await Promise.all(charts.map(phase));
+const STEPS = { plan: (chart) => answers(200, lookAtTag(chart)), publish: push };
+await Promise.all(charts.map(STEPS[command]));
 agent.destroy();

@@ -7,14 +7,12 @@ import { chartName, range, smallCharts } from './workload.js';
 const CHARTS = 100;
 const ROUNDS = 5;
 
-function floorFor({ registry: { url, ca, username, password }, repository, cluster, appChartsPath }, names) {
+function floorFor({ registry: { url, ca, username, password }, repository }, names) {
   const settings = JSON.stringify({
     url,
     ca,
     auth: `${username}:${password}`,
     charts: names.map((name) => ({ name, repository: repository(name) })),
-    appChartsUrl: cluster.url + appChartsPath,
-    token: cluster.tokens.admin,
   });
   return (command) => timedNode([join(import.meta.dirname, 'floor.js'), command, settings]);
 }
@@ -37,14 +35,12 @@ export async function speed(stack) {
       chartsync: (command, expected) => timedChartsync([command, '--no-render', ...ours.args], dir, expected),
       script: scriptFor(await stack.newInstallation(), dir, names),
       floor: floorFor(await stack.newInstallation(), names),
-      requestsAlone: floorFor(await stack.newInstallation(), names),
     });
   }
   const publish = await race(ROUNDS, {
     chartsync: (round) => rounds[round].chartsync('apply', { create: CHARTS }),
     script: (round) => timed(rounds[round].script.publish),
     floor: (round) => rounds[round].floor('publish'),
-    requestsAlone: (round) => rounds[round].requestsAlone('apply'),
   });
   const plan = await race(ROUNDS, {
     chartsync: (round) => rounds[round].chartsync('plan', { unchanged: CHARTS }),
@@ -52,12 +48,8 @@ export async function speed(stack) {
     floor: (round) => rounds[round].floor('plan'),
   });
   return [
-    row(`Plan with nothing to do, ${CHARTS} charts`, plan, 7),
-    row(`First publish, ${CHARTS} charts`, publish, 3),
-    {
-      measure: `First publish, ${CHARTS} charts: its requests alone`,
-      result: asFast(publish.requestsAlone, publish.script),
-    },
+    row(`Plan with nothing to do, ${CHARTS} charts`, plan, 5),
+    row(`First publish, ${CHARTS} charts`, publish, 2),
   ];
 }
 
