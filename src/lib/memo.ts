@@ -8,3 +8,15 @@ export function createMemo<T>(): (key: readonly unknown[], work: () => T) => T {
     return entry.result;
   };
 }
+
+/** Shares one run of `work` among all callers, and runs it again only after it failed. */
+export function once<T>(work: () => Promise<T>): () => Promise<T> {
+  let result: Promise<T> | undefined;
+  return () => {
+    result ??= work().catch((thrown) => {
+      result = undefined;
+      throw thrown;
+    });
+    return result;
+  };
+}

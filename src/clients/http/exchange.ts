@@ -1,12 +1,13 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import type { Readable } from 'node:stream';
+import { Readable } from 'node:stream';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Dispatcher } from 'undici';
+import { MIB } from '../../lib/sizes.ts';
 import { describeUrl, NetworkError } from './errors.ts';
 import { explainExchangeFailure } from './explain.ts';
 import type { Route } from './route.ts';
 import type { HttpRequest, HttpResponse } from './types.ts';
 
-const MIB = 1024 * 1024;
 const DEFAULT_MAX_BYTES = 64 * MIB;
 /** Moving this much restarts the clock. A server that trickles less is as good as hung. */
 const PROGRESS_BYTES = 64 * 1024;
@@ -29,7 +30,7 @@ function* slices(body: Buffer, onProgress: () => void): Generator<Buffer> {
   }
 }
 
-function dispatchOptions(request: HttpRequest, route: Route, onProgress: () => void): Dispatcher.DispatchOptions {
+function requestOptions(request: HttpRequest, route: Route, onProgress: () => void): Dispatcher.RequestOptions {
   const { method, url } = request;
   const body = typeof request.body === 'string' ? Buffer.from(request.body) : request.body;
   return {
@@ -41,8 +42,7 @@ function dispatchOptions(request: HttpRequest, route: Route, onProgress: () => v
       ...route.forwarder?.headers,
       ...(body && { 'content-length': String(body.length) }),
     },
-    // undici takes any iterable, though its types name streams only.
-    body: body && body.length > PROGRESS_BYTES ? (slices(body, onProgress) as unknown as Readable) : body,
+    body: body && body.length > PROGRESS_BYTES ? Readable.from(slices(body, onProgress), { highWaterMark: 1 }) : body,
     // Otherwise undici closes the connection after a HEAD.
     reset: false,
   };
@@ -52,68 +52,57 @@ function joinRepeated(headers: IncomingHttpHeaders): HttpResponse['headers'] {
   return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, [value].flat().join(', ')]));
 }
 
-/** Sends one request and gathers its response, within the limits of time and size. */
-export function exchange(
+async function readResponse(
+  { url, method, maxBytes = DEFAULT_MAX_BYTES }: HttpRequest,
+  { statusCode, headers, body }: Dispatcher.ResponseData,
+  onProgress: () => void,
+): Promise<HttpResponse> {
+  const announced = method === 'HEAD' ? 0 : Number(headers['content-length'] ?? 0);
+  if (announced > maxBytes) throw tooLarge(url, maxBytes);
+  const chunks: Buffer[] = [];
+  let received = 0;
+  for await (const chunk of body) {
+    if ((received % PROGRESS_BYTES) + chunk.length >= PROGRESS_BYTES) onProgress();
+    received += chunk.length;
+    if (received > maxBytes) throw tooLarge(url, maxBytes);
+    chunks.push(chunk);
+  }
+  return { status: statusCode, headers: joinRepeated(headers), url, body: Buffer.concat(chunks) };
+}
+
+/**
+ * Sends one request and gathers its response, within the limits of time and size. undici's own time limits would let a
+ * server trickle for ever, and it heeds an abort only once it has a connection.
+ */
+export async function exchange(
   pool: Dispatcher,
   route: Route,
   request: HttpRequest,
   signal: AbortSignal,
   timeoutMs: number,
 ): Promise<HttpResponse> {
-  const { url, method, maxBytes = DEFAULT_MAX_BYTES } = request;
-  return new Promise((resolve, reject) => {
-    let controller: Dispatcher.DispatchController | undefined;
-    let failure: NetworkError | undefined;
-    let head: Pick<HttpResponse, 'status' | 'headers'> = { status: 0, headers: {} };
-    // A body of known length is written in place, which halves the memory that it takes.
-    let whole: Buffer | undefined;
-    const chunks: Buffer[] = [];
-    let received = 0;
-
-    const timer = setTimeout(() => fail(timedOut(route.place, timeoutMs)), timeoutMs);
-    const stop = () => fail(new NetworkError(`the request to ${route.place} was interrupted`, 'stopped'));
-    function settle() {
-      clearTimeout(timer);
-      signal.removeEventListener('abort', stop);
-    }
-    function fail(reason: NetworkError) {
-      if (failure) return;
-      failure = reason;
-      settle();
-      reject(reason);
-      controller?.abort(reason);
-    }
-
-    if (signal.aborted) return stop();
-    signal.addEventListener('abort', stop);
-    pool.dispatch(
-      dispatchOptions(request, route, () => timer.refresh()),
-      {
-        onRequestStart(started) {
-          controller = started;
-          if (failure) started.abort(failure);
-        },
-        onResponseStart(_, status, headers) {
-          head = { status, headers: joinRepeated(headers) };
-          const length = method === 'HEAD' ? 0 : Number(head.headers['content-length'] ?? 0);
-          if (length > maxBytes) fail(tooLarge(url, maxBytes));
-          else if (length > PROGRESS_BYTES) whole = Buffer.allocUnsafe(length);
-        },
-        onResponseData(_, chunk) {
-          if (received + chunk.length > maxBytes) return fail(tooLarge(url, maxBytes));
-          if (whole) chunk.copy(whole, received);
-          else chunks.push(chunk);
-          if ((received % PROGRESS_BYTES) + chunk.length >= PROGRESS_BYTES) timer.refresh();
-          received += chunk.length;
-        },
-        onResponseEnd() {
-          settle();
-          const response = { ...head, url, body: whole?.subarray(0, received) ?? Buffer.concat(chunks) };
-          // undici frees the connection a turn later. A request that came sooner would open another.
-          setImmediate(() => setImmediate(resolve, response));
-        },
-        onResponseError: (_, thrown) => fail(explainExchangeFailure(thrown, route.place)),
-      },
-    );
+  const attempt = new AbortController();
+  const aborted = new Promise<never>((_, reject) => {
+    attempt.signal.onabort = () => reject(attempt.signal.reason);
   });
+  const timer = setTimeout(() => attempt.abort(timedOut(route.place, timeoutMs)), timeoutMs);
+  const onProgress = () => timer.refresh();
+  const stop = () => attempt.abort(new NetworkError(`the request to ${route.place} was interrupted`, 'stopped'));
+  if (signal.aborted) stop();
+  signal.addEventListener('abort', stop);
+  try {
+    const options = { ...requestOptions(request, route, onProgress), signal: attempt.signal };
+    const reply = signal.aborted ? aborted : Promise.race([pool.request(options), aborted]);
+    const response = await readResponse(request, await reply, onProgress);
+    // undici frees the connection a turn later. A request that came sooner would open another.
+    await nextTurn();
+    await nextTurn();
+    return response;
+  } catch (thrown) {
+    attempt.abort(thrown);
+    throw explainExchangeFailure(thrown, route.place);
+  } finally {
+    clearTimeout(timer);
+    signal.removeEventListener('abort', stop);
+  }
 }

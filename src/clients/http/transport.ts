@@ -1,22 +1,22 @@
 import { setMaxListeners } from 'node:events';
 import type { Socket } from 'node:net';
-import { setFlagsFromString } from 'node:v8';
-import Pool from 'undici/lib/dispatcher/pool.js';
+import type { Pool } from 'undici';
+import { once } from '../../lib/memo.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { describeUrl, NetworkError } from './errors.ts';
 import { exchange, timedOut } from './exchange.ts';
 import { createRouter, type Route } from './route.ts';
 import type { Connection, ConnectionOptions } from './types.ts';
 
-// V8 would compile undici's WebAssembly parser a second time, to optimise it. That takes over 100 ms of CPU, which no
-// run wins back. This stands below the imports, since a changed flag voids the code cache of Node's own modules.
-setFlagsFromString('--no-wasm-dynamic-tiering --no-wasm-tier-up');
+/** Loading it takes a tenth of a second, and many runs send no request. */
+const loadPool = once(async () => (await import('undici')).default.Pool);
 
 /** One attempt for each request, over connections that are kept alive. */
 export function openTransport(runtime: Runtime, options: ConnectionOptions): Connection {
   const routeTo = createRouter(runtime, options);
   const origins = new Map<string, { route: Route; pool: Pool }>();
   const opening = new Set<AbortController>();
+  let closed: NetworkError | undefined;
   // Every request under way listens to these.
   setMaxListeners(0, runtime.signal, runtime.stopping);
 
@@ -36,12 +36,12 @@ export function openTransport(runtime: Runtime, options: ConnectionOptions): Con
     }
   }
 
-  function openOrigin(url: URL) {
+  function openOrigin(url: URL, UndiciPool: typeof Pool) {
     if (!/^https?:$/.test(url.protocol)) {
       throw new NetworkError(`cannot fetch ${describeUrl(url)}: only http and https URLs work`, 'rejected');
     }
     const route = routeTo(url);
-    const pool = new Pool(url.origin, {
+    const pool = new UndiciPool(url.origin, {
       headersTimeout: 0,
       bodyTimeout: 0,
       connect: (_, done) =>
@@ -56,14 +56,17 @@ export function openTransport(runtime: Runtime, options: ConnectionOptions): Con
 
   return {
     async send(request) {
-      const { pool, route } = origins.get(request.url.origin) ?? openOrigin(request.url);
+      const UndiciPool = await loadPool();
+      if (closed) throw closed;
+      const { pool, route } = origins.get(request.url.origin) ?? openOrigin(request.url, UndiciPool);
       return exchange(pool, route, request, request.signal ?? runtime.signal, options.timeoutMs);
     },
     async close() {
-      const closed = new NetworkError('the connection was closed', 'stopped');
-      const pools = [...origins.values()].map(({ pool }) => pool.destroy(closed));
+      const reason = new NetworkError('the connection was closed', 'stopped');
+      closed = reason;
+      const pools = [...origins.values()].map(({ pool }) => pool.destroy(reason));
       origins.clear();
-      for (const attempt of opening) attempt.abort(closed);
+      for (const attempt of opening) attempt.abort(reason);
       await Promise.all(pools);
     },
   };
