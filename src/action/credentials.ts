@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';
+import { homeFolder } from '../lib/paths.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { Options } from '../options/table.ts';
 import { baseUrl } from '../targets/epinio/address.ts';
@@ -30,7 +31,7 @@ export async function hasCredentials(runtime: Runtime, options: Partial<Options>
     return Boolean(options.epinioToken || options.epinioPassword) || isLoggedIn(runtime, options.epinioUrl);
   const named = options.kubeconfig ? [options.kubeconfig] : env.KUBECONFIG?.split(delimiter).filter(Boolean);
   if (named?.length) return named.some((path) => holdsText(resolve(cwd, path)));
-  const home = env.HOME || env.USERPROFILE;
+  const home = homeFolder(env);
   if (home && holdsText(join(home, '.kube', 'config'))) return true;
   return !options.context && Boolean(env.KUBERNETES_SERVICE_HOST) && existsSync(POD_TOKEN);
 }

@@ -1,14 +1,16 @@
 import * as z from 'zod/mini';
 import { openConnection } from '../clients/http/connection.ts';
-import { describeResponse, parseJson } from '../clients/http/errors.ts';
+import { describeResponse } from '../clients/http/errors.ts';
 import type { HttpRequest, HttpResponse } from '../clients/http/types.ts';
+import { parseJson } from '../lib/data.ts';
+import { MIB } from '../lib/sizes.ts';
 import { UserError } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
 
 const PAGE_SIZE = 100;
 const MAX_PAGES = 100;
 /** A page of comments that are all as long as they may be. */
-const MAX_PAGE_BYTES = 64 * 1024 * 1024;
+const MAX_PAGE_BYTES = 64 * MIB;
 const JOB_TOKEN_LOGIN = 'github-actions[bot]';
 
 const USER = z.object({ login: z.string() });

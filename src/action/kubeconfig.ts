@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import { homeFolder } from '../lib/paths.ts';
 import { UserError } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
 
@@ -14,7 +15,7 @@ function textOf(bytes: Buffer): string {
 /** Takes a path, or a kubeconfig's content, plain or base64. Content is written to `privateFolder`. */
 export async function kubeconfigPath(runtime: Runtime, given: string, privateFolder: string): Promise<string> {
   // No shell has seen the input.
-  const named = given.replace(/^~(?=\/)/, () => runtime.env.HOME ?? '~');
+  const named = given.replace(/^~(?=\/)/, () => homeFolder(runtime.env) ?? '~');
   if (existsSync(resolve(runtime.cwd, named))) return named;
   const decoded = textOf(Buffer.from(given, 'base64'));
   const content = [given, decoded].find((text) => KUBECONFIG_KEY.test(text));

@@ -1,10 +1,11 @@
 import { isUtf8 } from 'node:buffer';
+import { MIB } from '../lib/sizes.ts';
 import { unifiedDiff } from '../lib/yaml/diff.ts';
 import type { Chart } from '../model/chart.ts';
 import type { FileChange } from '../model/plan.ts';
 import { canonicalFiles, contentFiles } from './digest.ts';
 
-const MAX_DIFFED_FILE_BYTES = 1024 * 1024;
+const MAX_DIFFED_FILE_BYTES = MIB;
 const MAX_DIFF_LENGTH = 64 * 1024;
 const MAX_TOTAL_DIFF_LENGTH = 256 * 1024;
 const EMPTY = Buffer.alloc(0);

@@ -1,6 +1,5 @@
+import { MIB } from '../lib/sizes.ts';
 import { UserError } from '../model/problem.ts';
-
-const MIB = 1024 * 1024;
 
 /** Helm's limits. A chart has to stay below the second. */
 export const MAX_FILE_BYTES = 5 * MIB;

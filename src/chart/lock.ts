@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { unicodeEscape } from '../lib/escape.ts';
 import { satisfies } from '../lib/version-range.ts';
 import type { ChartDependency } from '../model/chart.ts';
 import { error, type Problem, ProblemError } from '../model/problem.ts';
@@ -39,8 +40,7 @@ function asHelmWrites({ name = '', version, repository = '', ...rest }: Pin): Pi
 }
 
 function digestOf(value: unknown): string {
-  const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  const json = JSON.stringify(value).replace(/[<>&\u2028\u2029]/g, escaped);
+  const json = JSON.stringify(value).replace(/[<>&\u2028\u2029]/g, unicodeEscape);
   return `sha256:${createHash('sha256').update(json).digest('hex')}`;
 }
 

@@ -1,6 +1,7 @@
 // Reads and downloads for one loader, so that what many charts share is fetched and parsed once.
 
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
+import { MIB } from '../lib/sizes.ts';
 import type { Chart } from '../model/chart.ts';
 import { ProblemError } from '../model/problem.ts';
 import { unpackChart } from './archive.ts';
@@ -12,7 +13,7 @@ import type { Tree } from './tree.ts';
 import { readVendored, type Vendored } from './vendored.ts';
 
 /** For folders, and as much again for downloads. */
-const CACHE_BYTES = 32 * 1024 * 1024;
+const CACHE_BYTES = 32 * MIB;
 const BYTES_PER_ENTRY = 512;
 
 export interface Source {

@@ -1,8 +1,10 @@
 // Files to and from a gzipped tar. The tar library is loaded on first use, since most plans need no archive.
+
 import { posix } from 'node:path';
 import { promisify } from 'node:util';
 import { createGunzip, gzip, gzipSync } from 'node:zlib';
 import type { ReadEntry } from 'tar/read-entry';
+import { MIB } from '../lib/sizes.ts';
 import { messageOf, UserError } from '../model/problem.ts';
 import { pathFault, withoutBom } from './content.ts';
 import { type Budget, FILE_TOO_LARGE, LimitError, MAX_FILE_BYTES } from './limits.ts';
@@ -11,7 +13,7 @@ const BLOCK = 512;
 const CHUNK_BYTES = 64 * 1024;
 /** What headers and padding may add to each entry, and to the archive. */
 const ENTRY_OVERHEAD = 8 * BLOCK;
-const ARCHIVE_OVERHEAD = 1024 * 1024;
+const ARCHIVE_OVERHEAD = MIB;
 const GZIP_SYSTEM = { offset: 9, unknown: 255 };
 
 export async function writeTarball(files: readonly [string, Buffer][]): Promise<Buffer> {

@@ -40,14 +40,19 @@ export function mentions(value: unknown, text: string): boolean {
   return scalarsOf(value).some((scalar) => scalar.includes(text));
 }
 
-/** Undefined for anything but a JSON object. The parser's message is dropped, since it quotes the text. */
-export function parseObject(text: string): Record<string, unknown> | undefined {
+/** Undefined for anything but JSON. The parser's message is dropped, since it quotes the text. */
+export function parseJson(source: string | Uint8Array): unknown {
   try {
-    const value: unknown = JSON.parse(text);
-    return isMap(value) ? value : undefined;
+    return JSON.parse(typeof source === 'string' ? source : new TextDecoder().decode(source));
   } catch {
     return undefined;
   }
+}
+
+/** Undefined for anything but a JSON object. */
+export function parseObject(source: string | Uint8Array): Data | undefined {
+  const value = parseJson(source);
+  return isMap(value) ? value : undefined;
 }
 
 export function fromBase64(text: string): string {

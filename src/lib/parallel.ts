@@ -1,10 +1,11 @@
 import pLimit from 'p-limit';
 import type { Runtime } from '../model/runtime.ts';
+import { MIB } from './sizes.ts';
 
 const AT_ONCE = 8;
 
 /** A chart is in memory several times over while it is packed or compared, so large ones take turns. */
-const LARGE_BYTES = 2 * 1024 * 1024;
+const LARGE_BYTES = 2 * MIB;
 const LARGE_AT_ONCE = 2;
 
 /** Maps with bounded parallelism and reports progress. If work throws, the rest is awaited and nothing new starts. */

@@ -1,4 +1,9 @@
 import { dirname, isAbsolute, relative, sep } from 'node:path';
+import type { Environment } from '../model/runtime.ts';
+
+export function homeFolder(env: Environment): string | undefined {
+  return env.HOME || env.USERPROFILE || undefined;
+}
 
 export function isInside(folder: string, path: string): boolean {
   const way = relative(folder, path);

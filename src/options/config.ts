@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { FAILSAFE_SCHEMA } from 'js-yaml';
 import { isMap } from '../lib/data.ts';
 import { ancestors, isInside, sourcePath } from '../lib/paths.ts';
+import { MIB } from '../lib/sizes.ts';
 import { decodeText, parseYaml } from '../lib/yaml/parse.ts';
 import { error, type Problem, ProblemError, problemsOf, UserError } from '../model/problem.ts';
 import type { Repository } from '../model/repository.ts';
@@ -11,7 +12,7 @@ import { parseValue } from './parse.ts';
 import { OPTION_LIST, type Options } from './table.ts';
 
 const CONFIG_FILE = 'chartsync.yaml';
-const MAX_CONFIG_BYTES = 1024 * 1024;
+const MAX_CONFIG_BYTES = MIB;
 
 /** The nearest one, from the scanned folder up to the root. */
 function findConfig({ root, directory }: Repository): string | undefined {

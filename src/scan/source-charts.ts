@@ -6,6 +6,7 @@ import { createChartLoader } from '../chart/load.ts';
 import { readMetadata } from '../chart/metadata.ts';
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
 import { sourcePath } from '../lib/paths.ts';
+import { MIB } from '../lib/sizes.ts';
 import { MAX_ARCHIVE_BYTES, type SourceChart } from '../model/chart.ts';
 import { error, type Problem, problemsOf, UserError } from '../model/problem.ts';
 import type { Repository } from '../model/repository.ts';
@@ -14,7 +15,7 @@ import type { Repository } from '../model/repository.ts';
 const TAR_BYTES_PER_FILE = 1024;
 
 /** Charts stay in memory up to this much in all. The rest are read again when they are needed. */
-const KEPT_BYTES = 16 * 1024 * 1024;
+const KEPT_BYTES = 16 * MIB;
 
 export interface ChartReader {
   /** Cheap, and false for a chart that cannot be read, so that `read` reports why. */

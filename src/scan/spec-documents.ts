@@ -3,6 +3,7 @@ import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { FAILSAFE_SCHEMA, mergeTag } from 'js-yaml';
 import { isMap } from '../lib/data.ts';
 import { isInside, sourcePath } from '../lib/paths.ts';
+import { MIB } from '../lib/sizes.ts';
 import { decodeText, parseYaml, type YamlDocument } from '../lib/yaml/parse.ts';
 import { API_VERSION } from '../model/appchart.ts';
 import { error, isSystemError, messageOf, type Problem, ProblemError, warning } from '../model/problem.ts';
@@ -10,7 +11,6 @@ import type { Repository } from '../model/repository.ts';
 import { mentionsSpec } from '../model/spec-file.ts';
 import { isSlipOf } from '../model/wording.ts';
 
-const MIB = 1024 * 1024;
 const MAX_SEARCHED_BYTES = 64 * MIB;
 const MAX_SPEC_BYTES = 4 * MIB;
 

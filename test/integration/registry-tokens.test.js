@@ -39,6 +39,26 @@ needs('registry')('a registry that asks for tokens', () => {
     for (const { token } of tokens.issued) expect(store.runtime.added).toContain(token);
   });
 
+  it.each([
+    ['metadata_read', 'metadata_read'],
+    ['metadata_read,pull,push', 'metadata_read,pull'],
+    ['*', 'pull'],
+  ])('answers a read that is challenged for %s by asking for %s', async (challenged, expected) => {
+    await pushSmall(store, name);
+    tokens.reset();
+    const challenge = `Bearer realm="${tokens.auth.realm}",service="${tokens.auth.service}",scope="repository:apps/${name}:${challenged}"`;
+    let pullToken;
+    // As Azure's registry does, a token for pulling is refused for the list of tags.
+    proxy.intercept = ({ path, headers }, forward) => {
+      if (!path.includes('/tags/list')) return undefined;
+      if (pullToken) return forward({ headers: { ...headers, authorization: pullToken } });
+      pullToken = headers.authorization;
+      return { status: 401, headers: { 'www-authenticate': challenge } };
+    };
+    expect(await store.removeAll(name)).toEqual({});
+    expect(asked().slice(0, 2)).toEqual(['pull', expected]);
+  });
+
   it('shares a token among requests, and is challenged once for all repositories', async () => {
     await store.resolve('first', '1.0.0');
     tokens.reset();

@@ -1,11 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
-import { isMap } from '../../lib/data.ts';
+import { isMap, parseJson } from '../../lib/data.ts';
+import { homeFolder } from '../../lib/paths.ts';
 import { messageOf } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
-import { parseJson } from '../http/errors.ts';
-import { homeOf } from '../oci/docker-config.ts';
 import { isDigest, sha256Digest } from '../oci/manifest.ts';
 import type { Dependency, Download } from './remote-charts.ts';
 
@@ -21,7 +20,7 @@ export interface Cache {
 }
 
 function directoryOf(runtime: Runtime, cacheDir: string | undefined): string | undefined {
-  const home = homeOf(runtime);
+  const home = homeFolder(runtime.env);
   const base = runtime.env.XDG_CACHE_HOME || (home && join(home, '.cache'));
   const directory = cacheDir || (base && join(base, 'chartsync'));
   return directory && resolve(runtime.cwd, directory, FORMAT);

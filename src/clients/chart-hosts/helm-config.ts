@@ -1,12 +1,13 @@
 import { join, resolve } from 'node:path';
 import { FAILSAFE_SCHEMA } from 'js-yaml';
 import { isMap } from '../../lib/data.ts';
+import { homeFolder } from '../../lib/paths.ts';
 import { decodeText, parseYaml } from '../../lib/yaml/parse.ts';
 import { messageOf, ProblemError, UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { basicAuth } from '../http/auth.ts';
 import type { Trust } from '../http/trust.ts';
-import { dockerConfigFile, homeOf, readIfPresent, storedLogin } from '../oci/docker-config.ts';
+import { dockerConfigFile, readIfPresent, storedLogin } from '../oci/docker-config.ts';
 import type { Credentials } from '../oci/tokens.ts';
 
 /** What `helm repo add` has kept of one repository. */
@@ -14,7 +15,7 @@ export type AddedRepository = Partial<Record<string, string>>;
 
 function configHome(runtime: Runtime): string | undefined {
   const { env } = runtime;
-  const home = homeOf(runtime);
+  const home = homeFolder(runtime.env);
   const usual = process.platform === 'darwin' ? 'Library/Preferences' : '.config';
   const base = env.XDG_CONFIG_HOME || (process.platform === 'win32' ? env.APPDATA : home && join(home, usual));
   return env.HELM_CONFIG_HOME || (base && join(base, 'helm'));

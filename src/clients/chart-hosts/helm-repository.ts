@@ -1,5 +1,6 @@
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
+import { MIB } from '../../lib/sizes.ts';
 import { highestMatch } from '../../lib/version-range.ts';
 import { messageOf, UserError } from '../../model/problem.ts';
 import type { Secrets } from '../../model/runtime.ts';
@@ -10,7 +11,7 @@ import { AccessError } from './errors.ts';
 import { type Index, readIndex } from './index-file.ts';
 import { type Source, versionNotFound } from './source.ts';
 
-const MAX_INDEX_BYTES = 128 * 1024 * 1024;
+const MAX_INDEX_BYTES = 128 * MIB;
 
 /** A web server, with the login that is for it alone. */
 export interface Site {
@@ -48,7 +49,7 @@ async function downloadIndex(site: Site): Promise<Index> {
   const url = below(site.url, 'index.yaml') ?? site.url;
   const { body, headers } = await get(site, { url, headers: { 'accept-encoding': 'gzip' }, maxBytes: MAX_INDEX_BYTES });
   if (headers['content-encoding'] !== 'gzip') return readIndex(body, describeUrl(url));
-  const unpacked = await promisify(gunzip)(body, { maxOutputLength: MAX_INDEX_BYTES, chunkSize: 1024 * 1024 }).catch(
+  const unpacked = await promisify(gunzip)(body, { maxOutputLength: MAX_INDEX_BYTES, chunkSize: MIB }).catch(
     (thrown) => {
       const cause = thrown instanceof RangeError ? `over ${MAX_INDEX_BYTES / 2 ** 20} MiB` : messageOf(thrown);
       throw new UserError(`cannot unpack ${describeUrl(url)} (${cause}); check the repository`);

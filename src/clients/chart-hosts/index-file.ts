@@ -1,10 +1,10 @@
 import { FAILSAFE_SCHEMA, mergeTag } from 'js-yaml';
-import { isMap } from '../../lib/data.ts';
+import { isMap, parseJson } from '../../lib/data.ts';
 import { createMemo } from '../../lib/memo.ts';
+import { MIB } from '../../lib/sizes.ts';
 import { parseVersion } from '../../lib/version-range.ts';
 import { decodeText, parseYaml } from '../../lib/yaml/parse.ts';
 import { ProblemError, UserError } from '../../model/problem.ts';
-import { parseJson } from '../http/errors.ts';
 import { outlineIndex } from './index-outline.ts';
 
 const SCHEMA = FAILSAFE_SCHEMA.withTags(mergeTag);
@@ -21,7 +21,7 @@ export interface IndexEntry {
 export type Index = (name: string) => IndexEntry[];
 
 function parse(bytes: Buffer, place: string): unknown {
-  if (bytes.length > MAX_PARSED_MIB * 1024 * 1024) {
+  if (bytes.length > MAX_PARSED_MIB * MIB) {
     throw new UserError(
       `${place} is larger than ${MAX_PARSED_MIB} MiB, the limit for an index that is not laid out as Helm writes it; check the repository's URL, or put the chart in charts/`,
     );

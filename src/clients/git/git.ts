@@ -1,5 +1,6 @@
 import type { Readable } from 'node:stream';
 import { simpleGit } from 'simple-git';
+import { findProgram } from '../../lib/program.ts';
 import { messageOf, UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 
@@ -35,7 +36,6 @@ function stallVariables(timeoutMs: number | undefined): Record<string, string> {
 }
 
 function causeOf(said: string): string {
-  if (said.includes('spawn git ENOENT')) return 'git is not on PATH; install it';
   const [cause = ''] = /^(fatal|error|ssh): .*/m.exec(said) ?? said.trim().split('\n');
   return cause.trim();
 }
@@ -55,6 +55,8 @@ export function gitIn({ env: environment, signal }: Pick<Runtime, 'env' | 'signa
   const inherited = Object.entries(environment).filter(([name]) => !DROPPED_VARIABLE.test(name));
   return async (args, { input, env: added, config = [], timeoutMs } = {}) => {
     signal.throwIfAborted();
+    const binary = findProgram('git', { env: environment, cwd: folder });
+    if (!binary) throw new UserError(`git ${args[0]} failed (git is not on PATH; install it)`);
     const env = {
       ...Object.fromEntries(inherited),
       GIT_TERMINAL_PROMPT: '0',
@@ -75,6 +77,9 @@ export function gitIn({ env: environment, signal }: Pick<Runtime, 'env' | 'signa
     try {
       await simpleGit({
         baseDir: folder,
+        binary,
+        // simple-git would refuse some folder names, such as "Program Files (x86)".
+        unsafe: { allowUnsafeCustomBinary: true },
         config: CONFIG,
         allowConfig: [...CONFIG.map((setting) => setting.replace(/=.*/, '')), ...config.map(([key]) => key)],
         allowEnvironment: Object.keys(env),

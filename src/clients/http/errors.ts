@@ -1,4 +1,5 @@
 import { STATUS_CODES } from 'node:http';
+import { parseJson } from '../../lib/data.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Secrets } from '../../model/runtime.ts';
 import type { HttpResponse } from './types.ts';
@@ -36,15 +37,6 @@ export function describeUrl(url: URL): string {
     return /^=*$/.test(value) ? '***' : `${name}=***`;
   });
   return `${url.protocol}//${url.host}${url.pathname}${query.length ? `?${query.join('&')}` : ''}`;
-}
-
-/** Undefined when the bytes are not JSON. */
-export function parseJson(bytes: Uint8Array): unknown {
-  try {
-    return JSON.parse(new TextDecoder().decode(bytes));
-  } catch {
-    return undefined;
-  }
 }
 
 /** What a JSON error says: registries and Epinio list `errors`, Kubernetes and GitHub give a `message`. */

@@ -1,8 +1,6 @@
-import { execFile } from 'node:child_process';
-import { basename, resolve } from 'node:path';
-import { promisify } from 'node:util';
 import { exportCluster } from '@kubernetes/client-node/dist/config_types.js';
 import { listAt, mapAt, parseObject, textAt } from '../../lib/data.ts';
+import { findProgram, type ProgramResult, runProgram, succeeded } from '../../lib/program.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { KubeContext } from './kubeconfig.ts';
@@ -26,16 +24,19 @@ function pluginEnvironment(runtime: Runtime, { cluster, user }: KubeContext): Re
   return { ...runtime.env, ...Object.fromEntries(own), KUBERNETES_EXEC_INFO: JSON.stringify(info) };
 }
 
-function explain(thrown: unknown, exec: unknown, timeoutMs: number): string {
-  const code = textAt(thrown, 'code');
-  if (code === 'ENOENT')
-    return `was not found; ${textAt(exec, 'installHint').trim() || 'install it, or put it on PATH'}`;
-  const said = textAt(thrown, 'stderr').trim().slice(-500);
-  const fact =
-    mapAt(thrown).killed && !code
-      ? `gave no answer in ${timeoutMs / 1000} s`
-      : `failed with ${code || textAt(thrown, 'signal')}`;
-  return `${fact}${said && ` (${said})`}; run kubectl with this context once, to log in`;
+function describeEnding(result: ProgramResult, timeoutMs: number): string {
+  switch (result.how) {
+    case 'exited':
+      return `failed with ${result.status}`;
+    case 'killed':
+      return `failed with ${result.signal}`;
+    case 'not-started':
+      return `failed with ${result.code}`;
+    case 'timed-out':
+      return `gave no answer in ${timeoutMs / 1000} s`;
+    case 'printed-too-much':
+      return 'printed more than 1 MiB';
+  }
 }
 
 /**
@@ -46,26 +47,19 @@ export async function runPlugin(runtime: Runtime, context: KubeContext, timeoutM
   const { exec, directory = runtime.cwd } = context.user;
   const command = textAt(exec, 'command');
   const plugin = `the credential plugin "${command}" of ${context.identity}`;
-  let stdout: string;
-  try {
-    const running = promisify(execFile)(
-      basename(command) === command ? command : resolve(directory, command),
-      listAt(exec, 'args').map(String),
-      {
-        cwd: runtime.cwd,
-        env: pluginEnvironment(runtime, context),
-        timeout: timeoutMs,
-        killSignal: 'SIGKILL',
-        signal: runtime.signal,
-      },
-    );
-    running.child.stdin?.end();
-    ({ stdout } = await running);
-  } catch (thrown) {
-    runtime.signal.throwIfAborted();
-    throw new UserError(`${plugin} ${explain(thrown, exec, timeoutMs)}`);
+  const program = findProgram(command, { env: runtime.env, cwd: directory });
+  if (!program) {
+    const next = textAt(exec, 'installHint').trim() || 'install it, or put it on PATH';
+    throw new UserError(`${plugin} was not found; ${next}`);
   }
-  const status = mapAt(parseObject(stdout), 'status');
+  const env = pluginEnvironment(runtime, context);
+  const result = await runProgram(program, listAt(exec, 'args').map(String), { ...runtime, env, timeoutMs });
+  if (!succeeded(result)) {
+    const said = result.stderr.trim().slice(-500);
+    const fact = `${describeEnding(result, timeoutMs)}${said && ` (${said})`}`;
+    throw new UserError(`${plugin} ${fact}; run kubectl with this context once, to log in`);
+  }
+  const status = mapAt(parseObject(result.stdout), 'status');
   const [token, cert, key] = [
     textAt(status, 'token'),
     textAt(status, 'clientCertificateData'),

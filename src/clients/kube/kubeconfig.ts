@@ -10,6 +10,7 @@ import {
 } from '@kubernetes/client-node/dist/config_types.js';
 import { CORE_SCHEMA, mergeTag } from 'js-yaml';
 import { isMap, listAt, mapAt, textAt } from '../../lib/data.ts';
+import { homeFolder } from '../../lib/paths.ts';
 import { decodeText, parseYaml } from '../../lib/yaml/parse.ts';
 import { messageOf, ProblemError, UserError } from '../../model/problem.ts';
 import type { Runtime, Secrets } from '../../model/runtime.ts';
@@ -71,7 +72,7 @@ function candidatePaths({ env, cwd }: Runtime, kubeconfig: string | undefined): 
   if (kubeconfig) return [resolve(cwd, kubeconfig)];
   const listed = (env.KUBECONFIG ?? '').split(delimiter).filter(Boolean);
   if (listed.length > 0) return listed.map((path) => resolve(cwd, path));
-  const home = env.HOME || env.USERPROFILE;
+  const home = homeFolder(env);
   return home ? [join(home, '.kube', 'config')] : [];
 }
 

@@ -1,19 +1,15 @@
-import { execFile } from 'node:child_process';
 import { readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { isMap } from '../../lib/data.ts';
+import { isMap, parseObject } from '../../lib/data.ts';
+import { homeFolder } from '../../lib/paths.ts';
+import { findProgram, runProgram, succeeded } from '../../lib/program.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
-import { parseJson } from '../http/errors.ts';
 import { apiHost } from './reference.ts';
 import { type Credentials, IDENTITY_TOKEN_USER } from './tokens.ts';
 
 /** The key under which `docker login` keeps Docker Hub. */
 const DOCKER_HUB_KEY = 'https://index.docker.io/v1/';
-
-export function homeOf({ env }: Runtime): string | undefined {
-  return env.HOME || env.USERPROFILE || undefined;
-}
 
 /** Undefined when there is no such file. */
 export function readIfPresent(file: string): Promise<Buffer | undefined> {
@@ -24,7 +20,7 @@ export function readIfPresent(file: string): Promise<Buffer | undefined> {
 }
 
 export function dockerConfigFile(runtime: Runtime): string | undefined {
-  const home = homeOf(runtime);
+  const home = homeFolder(runtime.env);
   const directory = runtime.env.DOCKER_CONFIG || (home && join(home, '.docker'));
   return directory && resolve(runtime.cwd, directory, 'config.json');
 }
@@ -51,23 +47,21 @@ function readAuth(entry: unknown): Credentials | undefined {
   );
 }
 
-function askHelper(runtime: Runtime, file: string, helper: string, host: string, timeout: number) {
+async function askHelper(runtime: Runtime, file: string, helper: string, host: string, timeoutMs: number) {
   if (/[\\/]/.test(helper))
     throw new UserError(`${file}: "${helper}" is not the name of a credential helper; repair it`);
-  const program = `docker-credential-${helper}`;
-  const { env, cwd, signal } = runtime;
-  return new Promise<Credentials | undefined>((done, fail) => {
-    const child = execFile(program, ['get'], { env, cwd, signal, timeout, encoding: 'buffer' }, (error, output) => {
-      const answer = error ? undefined : parseJson(output);
-      if (isMap(answer)) return done(credentialsOf(answer.Username, answer.Secret));
-      if (output.includes('credentials not found')) return done(undefined);
-      // What it printed is left out, since that may hold the secret.
-      const fact = error?.code === 'ENOENT' ? 'is not on PATH' : `gave no login for ${host}`;
-      fail(new UserError(`${program}, which ${file} names, ${fact}; repair it, or remove it from that file`));
-    });
-    // A helper may exit without reading.
-    child.stdin?.on('error', () => {}).end(apiHost(host) === apiHost('docker.io') ? DOCKER_HUB_KEY : host);
-  });
+  const name = `docker-credential-${helper}`;
+  const unusable = (fact: string) =>
+    new UserError(`${name}, which ${file} names, ${fact}; repair it, or remove it from that file`);
+  const program = findProgram(name, runtime);
+  if (!program) throw unusable('is not on PATH');
+  const input = apiHost(host) === apiHost('docker.io') ? DOCKER_HUB_KEY : host;
+  const result = await runProgram(program, ['get'], { ...runtime, timeoutMs, input });
+  const answer = succeeded(result) && parseObject(result.stdout);
+  if (answer) return credentialsOf(answer.Username, answer.Secret);
+  if (result.stdout.includes('credentials not found')) return undefined;
+  // What it printed is left out, since that may hold the secret.
+  throw unusable(`gave no login for ${host}`);
 }
 
 /** The login that a file in the format of Docker's `config.json` has for one host, by itself or through a helper. */
@@ -79,8 +73,8 @@ export async function storedLogin(
 ): Promise<Credentials | undefined> {
   const bytes = file ? await readIfPresent(file) : undefined;
   if (!file || !bytes?.toString().trim()) return undefined;
-  const config = parseJson(bytes);
-  if (!isMap(config)) throw new UserError(`${file} is not a JSON object; repair it, or log in again`);
+  const config = parseObject(bytes);
+  if (!config) throw new UserError(`${file} is not a JSON object; repair it, or log in again`);
   const helper = entryFor(config.credHelpers, host) ?? config.credsStore;
   const asked = helper && typeof helper === 'string' ? askHelper(runtime, file, helper, host, timeoutMs) : undefined;
   const login = (await asked) ?? readAuth(entryFor(config.auths, host));

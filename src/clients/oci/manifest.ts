@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
-import { isMap } from '../../lib/data.ts';
+import { isMap, parseJson } from '../../lib/data.ts';
 import type { ChartMetadata } from '../../model/chart.ts';
-import { parseJson } from '../http/errors.ts';
 
 export const MANIFEST_TYPE = 'application/vnd.oci.image.manifest.v1+json';
 const CONFIG_TYPE = 'application/vnd.cncf.helm.config.v1+json';

@@ -1,12 +1,11 @@
-import { isMap } from '../../lib/data.ts';
+import { isMap, parseJson } from '../../lib/data.ts';
+import { MIB } from '../../lib/sizes.ts';
 import { UserError } from '../../model/problem.ts';
-import { parseJson } from '../http/errors.ts';
 import type { HttpRequest, HttpResponse } from '../http/types.ts';
 import { isDigest, MANIFEST_TYPE, parseManifest, sha256Digest } from './manifest.ts';
 import { RefusalError } from './refusal.ts';
 import { type Access, isRefusal, type Session } from './session.ts';
 
-const MIB = 1024 * 1024;
 const MAX_MANIFEST_BYTES = 4 * MIB;
 const MAX_TAG_PAGES = 1000;
 /** Helm loads no chart that is larger even when unpacked. */

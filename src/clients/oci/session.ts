@@ -1,3 +1,5 @@
+import { once } from '../../lib/memo.ts';
+import { MIB } from '../../lib/sizes.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Secrets } from '../../model/runtime.ts';
 import { basicAuth } from '../http/auth.ts';
@@ -27,21 +29,17 @@ export function isRefusal({ status }: HttpResponse): boolean {
   return status === 401 || status === 403;
 }
 
-/** Shares one run of `work` among all callers, and runs it again only after it failed. */
-function once<T>(work: () => Promise<T>): () => Promise<T> {
-  let result: Promise<T> | undefined;
-  return () => {
-    result ??= work().catch((thrown) => {
-      result = undefined;
-      throw thrown;
-    });
-    return result;
-  };
-}
-
 /** Quay cannot parse `delete`, so that is asked for only when a challenge names it. */
 function usualScope(path: string, access: Access): string {
   return `repository:${path}:${access === 'pull' ? 'pull' : 'pull,push'}`;
+}
+
+/** Asking to push can create a repository, which a read must never do. Azure lists tags with `metadata_read`. */
+function forReading(scopes: string): string {
+  return scopes.replace(/(?<=:)[^: ]*(?= |$)/g, (actions) => {
+    const reading = actions.split(',').filter((action) => /^(pull|(\w+_)?read)$/.test(action));
+    return reading.join(',') || 'pull';
+  });
 }
 
 function advisingPlainHttp(send: Send, base: URL): Send {
@@ -61,7 +59,7 @@ export function createSession(connection: Send, secrets: Secrets, base: URL, log
     login && login.username !== IDENTITY_TOKEN_USER ? basicAuth(secrets, login.username, login.password) : undefined;
   const challengedScopes = new Map<string, string>();
   const describe = (response: HttpResponse) => describeResponse(response, secrets);
-  const ping: HttpRequest = { method: 'GET', url: base, maxBytes: 1024 * 1024 };
+  const ping: HttpRequest = { method: 'GET', url: base, maxBytes: MIB };
   let tokens: Tokens | undefined;
   let wrongLogin: RefusalError | undefined;
 
@@ -121,8 +119,7 @@ export function createSession(connection: Send, secrets: Secrets, base: URL, log
       if (request.url.origin !== base.origin) return send(request);
       const key = `${access} ${path}`;
       return authorized(request, challengedScopes.get(key) ?? usualScope(path, access), (challenged) => {
-        // Asking to push can create a repository, which a read must never do.
-        const scope = access === 'pull' ? challenged.replace(/:[^: ]*(?= |$)/g, ':pull') : challenged;
+        const scope = access === 'pull' ? forReading(challenged) : challenged;
         challengedScopes.set(key, scope);
         return scope;
       });

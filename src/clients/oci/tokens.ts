@@ -1,11 +1,12 @@
-import { isMap } from '../../lib/data.ts';
+import { isMap, parseJson } from '../../lib/data.ts';
+import { MIB } from '../../lib/sizes.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Secrets } from '../../model/runtime.ts';
 import { basicAuth } from '../http/auth.ts';
-import { describeResponse, describeUrl, parseJson } from '../http/errors.ts';
+import { describeResponse, describeUrl } from '../http/errors.ts';
 import type { HttpRequest, HttpResponse, Send } from '../http/types.ts';
 
-const MAX_RESPONSE_BYTES = 1024 * 1024;
+const MAX_RESPONSE_BYTES = MIB;
 const DEFAULT_LIFETIME_S = 60;
 const RENEW_AT = 0.8;
 

@@ -1,10 +1,9 @@
 import type * as z from 'zod/mini';
 import { openConnection } from '../../clients/http/connection.ts';
-import { parseJson } from '../../clients/http/errors.ts';
 import { isLoopback } from '../../clients/http/hosts.ts';
 import { readCaFile } from '../../clients/http/trust.ts';
 import type { HttpRequest, HttpResponse } from '../../clients/http/types.ts';
-import { isMap } from '../../lib/data.ts';
+import { isMap, parseJson } from '../../lib/data.ts';
 import type { App } from '../../model/appchart.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';

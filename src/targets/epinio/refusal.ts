@@ -1,5 +1,6 @@
-import { describeResponse, parseJson } from '../../clients/http/errors.ts';
+import { describeResponse } from '../../clients/http/errors.ts';
 import type { HttpResponse } from '../../clients/http/types.ts';
+import { parseJson } from '../../lib/data.ts';
 import { FIRST_WITH_PUSH } from '../../model/epinio-version.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Secrets } from '../../model/runtime.ts';

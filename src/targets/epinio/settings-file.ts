@@ -3,6 +3,7 @@ import { platform } from 'node:os';
 import { join, resolve } from 'node:path';
 import { FAILSAFE_SCHEMA } from 'js-yaml';
 import { isMap } from '../../lib/data.ts';
+import { homeFolder } from '../../lib/paths.ts';
 import { decodeText, parseYaml } from '../../lib/yaml/parse.ts';
 import { ProblemError, UserError } from '../../model/problem.ts';
 import type { Environment, Runtime } from '../../model/runtime.ts';
@@ -20,7 +21,8 @@ export interface Settings {
 function configDirectory(env: Environment): string | undefined {
   if (env.XDG_CONFIG_HOME) return env.XDG_CONFIG_HOME;
   if (platform() === 'win32') return env.LOCALAPPDATA;
-  return env.HOME && join(env.HOME, platform() === 'darwin' ? 'Library/Application Support' : '.config');
+  const home = homeFolder(env);
+  return home && join(home, platform() === 'darwin' ? 'Library/Application Support' : '.config');
 }
 
 function textAt(map: unknown, key: string): string {
