@@ -1,12 +1,25 @@
 import { readFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { globSync } from 'glob';
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
 
 const ALL = 'test/**/*.test.js';
 
+/** The test files that ask for a size, and the Action's, which have a second Node to run on. */
 function filesWithBulk() {
   const paths = globSync(ALL, { cwd: import.meta.dirname, posix: true });
-  return paths.filter((path) => readFileSync(new URL(path, import.meta.url), 'utf8').includes('/support/size.js'));
+  return paths.filter((path) =>
+    readFileSync(new URL(path, import.meta.url), 'utf8').match(/\/support\/size\.js|onEachNode\(/),
+  );
+}
+
+/** Short files at the end keep every worker busy until the run is over. */
+class UnitTestsLast extends BaseSequencer {
+  async sort(files) {
+    const isUnit = ({ moduleId }) => moduleId.includes('/test/unit/');
+    return (await super.sort(files)).sort((a, b) => isUnit(a) - isUnit(b));
+  }
 }
 
 export default defineConfig(({ mode }) => ({
@@ -16,7 +29,9 @@ export default defineConfig(({ mode }) => ({
     // A worker keeps its modules from file to file, and with them its API server.
     isolate: false,
     setupFiles: ['test/support/each-file.js'],
-    maxWorkers: 2,
+    // More than there are cores, since many tests wait for a Lease or a time limit.
+    maxWorkers: Math.min(availableParallelism() + 2, 8),
+    sequence: { sequencer: UnitTestsLast },
     // These only end a test that hangs. Real servers on a busy machine can be very slow.
     testTimeout: 180_000,
     hookTimeout: 300_000,

@@ -22,7 +22,10 @@ function packagesAreCurrent() {
 }
 
 if (!packagesAreCurrent()) runOrExit('npm', ['ci', '--include=dev', '--no-audit', '--no-fund']);
-for (const [name, reason] of Object.entries(installTools())) {
+const args = process.argv.slice(2);
+const paths = args.filter((arg) => arg.startsWith('test/'));
+const isUnitOnly = paths.length > 0 && paths.every((path) => path.startsWith('test/unit'));
+for (const [name, reason] of Object.entries(isUnitOnly ? {} : installTools())) {
   console.error(`Could not fetch ${name}: ${reason}. Put it on PATH to run the suites that need it.`);
 }
-runOrExit(process.execPath, ['node_modules/vitest/vitest.mjs', 'run', ...process.argv.slice(2)]);
+runOrExit(process.execPath, ['node_modules/vitest/vitest.mjs', 'run', ...args]);

@@ -5,8 +5,8 @@ import { writes } from '../../src/model/plan.ts';
 import { needs, startEpinioStack } from '../support/index.js';
 import { smallChart, specText, syncedRepo } from '../support/repository.js';
 import { clusterSite, directorySite, epinioSite } from '../support/sites.js';
+import { SEED, sized } from '../support/size.js';
 
-const SEED = Number(process.env.TEST_SEED ?? 20_240_607);
 const NAMES = ['a', 'b', 'c.d', 'e-1'];
 const LOCATIONS = [
   { helmChart: 'https://charts.example.com/x-1.0.0.tgz' },
@@ -107,7 +107,7 @@ function holdsOn(target, newSite, numRuns) {
   });
 }
 
-holdsOn('the directory target', directorySite, 80);
+holdsOn('the directory target', directorySite, sized(8, 80));
 
 needs('stack')('on the real servers', () => {
   let stack;
@@ -116,6 +116,6 @@ needs('stack')('on the real servers', () => {
   });
   afterAll(() => stack?.stop());
 
-  holdsOn('the cluster target', () => clusterSite(stack), 20);
-  holdsOn("the target for Epinio's API", () => epinioSite(stack), 20);
+  holdsOn('the cluster target', () => clusterSite(stack), sized(2, 20));
+  holdsOn("the target for Epinio's API", () => epinioSite(stack), sized(2, 20));
 });

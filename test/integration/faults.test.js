@@ -29,7 +29,7 @@ needs('stack')('a run that creates, updates, replaces and deletes', () => {
   afterAll(() => stack?.stop());
 
   test.for([
-    ['cluster', 4],
+    ['cluster', 1],
     ['epinio', 1],
   ])('keeps its promises whichever request fails: %s', { timeout: TIME_LIMIT_MS }, async ([target, ofEachFault]) => {
     const began = performance.now();

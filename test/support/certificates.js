@@ -43,6 +43,14 @@ export function sharedAuthority() {
   return shared;
 }
 
+let local;
+
+/** One certificate for all servers on localhost that need none of their own. */
+export function localhostCertificate() {
+  local ??= serverCertificate();
+  return local;
+}
+
 /** A server's `{ cert, key, certFile, keyFile }` for `hosts`, with the `ca` and `caFile` that vouch for it. */
 export async function serverCertificate(hosts) {
   const authority = await sharedAuthority();

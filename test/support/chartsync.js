@@ -44,7 +44,11 @@ export function pathWith(programs) {
 export async function startChartsync(args, options = {}) {
   const { cwd = tempDir('cwd'), env, input, helm, node = process.execPath, entry = 'cli.js' } = options;
   const PATH = pathWith({ git: onPath('git')[0], sh: '/bin/sh', node, helm });
-  return start(node, [join(await bundleDir(), entry), ...args], { cwd, input, env: { PATH, ...env } });
+  return start(node, [join(await bundleDir(), entry), ...args], {
+    cwd,
+    input,
+    env: { PATH, NODE_COMPILE_CACHE: join(runDir(), 'compile-cache'), ...env },
+  });
 }
 
 /** Runs the bundle to its end, and gives `{ status, signal, stdout, stderr }`. */

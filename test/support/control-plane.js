@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { Agent } from 'node:https';
 import { join } from 'node:path';
 import { createAuthority, serverCertificate } from './certificates.js';
 import { tempDir, writeTree } from './files.js';
@@ -46,7 +45,7 @@ export async function startControlPlane(users = [], apiServerFlags = {}) {
   const dir = writeTree(tempDir('cluster'), { 'tokens.csv': Object.entries(tokens).map(tokenLine).join('') });
   const [tls, clientAuthority, port] = await Promise.all([serverCertificate(), createAuthority('clients'), freePort()]);
   const url = `https://127.0.0.1:${port}`;
-  const admin = kubeApi({ url, ca: tls.ca, token: tokens.admin, agent: new Agent({ keepAlive: true }) });
+  const admin = kubeApi({ url, ca: tls.ca, token: tokens.admin });
 
   /** Writes a kubeconfig and gives its path. `user` is a name in `tokens`, or a kubeconfig's `user` entry. */
   function kubeconfig(user = 'admin', { server = url, namespace, cluster } = {}) {

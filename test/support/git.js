@@ -5,20 +5,27 @@ import { output } from './process.js';
 export async function gitRepo(files = {}, { origin = 'https://git.example.com/acme/charts.git' } = {}) {
   const dir = tempDir('repo');
   const env = { HOME: tempDir('home'), GIT_CONFIG_NOSYSTEM: '1' };
-  const identity = ['-c', 'user.name=Test', '-c', 'user.email=test@example.com'];
-  const git = async (...args) => (await output('git', [...identity, ...args], { cwd: dir, env })).trimEnd();
+  const settings = ['user.name=Test', 'user.email=test@example.com', 'maintenance.auto=false'].flatMap((setting) => [
+    '-c',
+    setting,
+  ]);
+  const git = async (...args) => (await output('git', [...settings, ...args], { cwd: dir, env })).trimEnd();
   const write = (changes) => writeTree(dir, changes);
 
-  /** Writes `changes` as `writeTree` does, commits everything, and gives the commit's id. */
-  async function commit(changes = {}, message = 'Change') {
+  async function record(changes, message) {
     write(changes);
     await git('add', '--all');
     await git('commit', '--quiet', '--allow-empty', '--message', message);
+  }
+
+  /** Writes `changes` as `writeTree` does, commits everything, and gives the commit's id. */
+  async function commit(changes = {}, message = 'Change') {
+    await record(changes, message);
     return git('rev-parse', 'HEAD');
   }
 
   await git('init', '--quiet', '--initial-branch', 'main');
   if (origin) await git('remote', 'add', 'origin', origin);
-  await commit(files, 'Start');
+  await record(files, 'Start');
   return { dir, git, write, commit };
 }

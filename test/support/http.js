@@ -2,9 +2,17 @@ import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
 import { buffer } from 'node:stream/consumers';
-import { serverCertificate } from './certificates.js';
+import { localhostCertificate } from './certificates.js';
 
-/** One request on a connection of its own. Gives `{ status, headers, body }`, with `text` and `json` made on demand. */
+const agents = { http: new http.Agent({ keepAlive: true }), https: new https.Agent({ keepAlive: true }) };
+
+/** An agent that keeps connections to `url` open. A TLS handshake costs more than most requests. */
+export const keptAlive = (url) => (String(url).startsWith('https:') ? agents.https : agents.http);
+
+/**
+ * One request, on a connection of its own unless `agent` is given.
+ * Gives `{ status, headers, body }`, with `text` and `json` made on demand.
+ */
 export async function request(url, { body, ...options } = {}) {
   const sent = (String(url).startsWith('https:') ? https : http).request(url, { agent: false, ...options });
   if (body?.length) sent.setHeader('content-length', Buffer.byteLength(body));
@@ -28,7 +36,7 @@ export function basic(username, password) {
 
 /** Serves `handler(request, response)` on loopback. `tls` is a boolean, or what `serverCertificate` gave. */
 export async function serve(handler, { tls = false } = {}) {
-  const certificate = tls === true ? await serverCertificate() : tls || undefined;
+  const certificate = tls === true ? await localhostCertificate() : tls || undefined;
   const server = certificate
     ? https.createServer({ cert: certificate.cert, key: certificate.key }, handler)
     : http.createServer(handler);

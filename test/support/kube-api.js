@@ -1,15 +1,15 @@
 import { loadAll } from 'js-yaml';
-import { request } from './http.js';
+import { keptAlive, request } from './http.js';
 
 /** A small Kubernetes client for one bearer token. */
-export function kubeApi({ url, ca, token, agent = false }) {
+export function kubeApi({ url, ca, token }) {
   /** Gives `{ status, body }`. A PATCH is a merge patch. */
   async function tryApi(method, path, body, headers = {}) {
     const type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
     const response = await request(`${url}${path}`, {
       method,
       ca,
-      agent,
+      agent: keptAlive(url),
       body: body && JSON.stringify(body),
       headers: { authorization: `Bearer ${token}`, 'content-type': type, ...headers },
     });

@@ -1,6 +1,6 @@
 import { buffer } from 'node:stream/consumers';
 import { sharedAuthority } from './certificates.js';
-import { request, serve } from './http.js';
+import { keptAlive, request, serve } from './http.js';
 
 const READS = ['GET', 'HEAD'];
 
@@ -35,12 +35,12 @@ function send(outgoing, method, { status = 200, headers = {}, body = '' }) {
  * - `'reset'`: the connection is cut. After `await forward()`, that is a write whose reply got lost;
  * - `'hang'`: no reply ever comes.
  * `forward(changes?)` sends the request on, with any of its four fields replaced, and gives the reply.
- * `agent` keeps connections to the upstream alive.
  */
-export async function startProxy({ upstream, intercept, tls, agent = false } = {}) {
+export async function startProxy({ upstream, intercept, tls } = {}) {
   const origin = upstream?.url ?? upstream;
   const secure = origin?.startsWith('https:') ?? false;
   const ca = secure ? (upstream.ca ?? (await sharedAuthority()).cert) : undefined;
+  const agent = keptAlive(origin);
   const scheme = (tls ?? secure) ? 'https' : 'http';
 
   async function relay(seen) {

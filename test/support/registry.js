@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { hashSync } from 'bcryptjs';
-import { serverCertificate } from './certificates.js';
+import { localhostCertificate } from './certificates.js';
 import { tempDir, writeTree } from './files.js';
-import { basic, request } from './http.js';
+import { basic, keptAlive, request } from './http.js';
 import { freePort } from './ports.js';
 import { startServer, waitFor } from './process.js';
 import { tools } from './tools.js';
@@ -26,7 +26,7 @@ export async function startRegistry({
 } = {}) {
   const dir = tempDir('registry');
   const port = await freePort();
-  const certificate = tls === true ? await serverCertificate() : tls || undefined;
+  const certificate = tls === true ? await localhostCertificate() : tls || undefined;
   const url = `${certificate ? 'https' : 'http'}://localhost:${port}`;
   const authSettings = { none: undefined, basic: { htpasswd: { realm: 'test', path: join(dir, 'htpasswd') } } };
   writeTree(dir, {
@@ -51,6 +51,7 @@ export async function startRegistry({
       method,
       body,
       ca: certificate?.ca,
+      agent: keptAlive(new URL(path, url)),
       checkServerIdentity: () => undefined,
       headers: {
         accept: 'application/vnd.oci.image.manifest.v1+json',

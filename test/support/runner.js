@@ -1,9 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { bundleDir, pathWith } from './chartsync.js';
-import { tempDir, writeTree } from './files.js';
+import { runDir, tempDir, writeTree } from './files.js';
 import { needs } from './needs.js';
 import { start } from './process.js';
+import { IS_LONG } from './size.js';
 import { onPath, tools } from './tools.js';
 
 const unescaped = (text) => text.replace(/%(0A|0D|3A|2C|25)/g, decodeURIComponent);
@@ -36,6 +37,7 @@ export async function startAction(inputs, { workspace, event = {}, env, helm, no
       GITHUB_EVENT_NAME: event.pull_request ? 'pull_request' : 'push',
       GITHUB_EVENT_PATH: join(files, 'event'),
       RUNNER_TEMP: temp,
+      NODE_COMPILE_CACHE: join(runDir(), 'compile-cache'),
       ...env,
     },
   });
@@ -64,11 +66,14 @@ export async function runAction(inputs, options) {
   return (await startAction(inputs, options)).finished;
 }
 
-/** Defines `suite(runAction, node)` for the Node that runs the tests, and for the one that `action.yml` names. */
+/**
+ * Defines `suite(runAction, node)` for the Node that `action.yml` names. `npm run test:long` defines it for the Node
+ * that runs the tests instead.
+ */
 export function onEachNode(title, suite) {
   const on = (node) => () => suite((inputs, options) => runAction(inputs, { ...options, node }), node);
-  needs()(`${title}, on this Node`, on(process.execPath));
-  needs('node24')(`${title}, on Node 24`, on(tools.node24));
+  if (IS_LONG) needs()(`${title}, on this Node`, on(process.execPath));
+  else needs('node24')(`${title}, on Node 24`, on(tools.node24));
 }
 
 /** The files of a small application chart in charts/NAME. */

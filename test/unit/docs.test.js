@@ -9,9 +9,12 @@ const DOCS = readdirSync(join(ROOT, 'docs'))
   .filter((name) => name.endsWith('.md'))
   .map((name) => `docs/${name}`);
 
+const pages = new Map();
+
 function matchesIn(path, pattern) {
-  const html = micromark(readFileSync(path), { extensions: [gfm()], htmlExtensions: [gfmHtml()] });
-  return [...html.matchAll(pattern)].map(([, match]) => match);
+  if (!pages.has(path))
+    pages.set(path, micromark(readFileSync(path), { extensions: [gfm()], htmlExtensions: [gfmHtml()] }));
+  return [...pages.get(path).matchAll(pattern)].map(([, match]) => match);
 }
 
 const linksIn = (path) => matchesIn(path, /<(?:a href|img src)="(?!\w+:)([^"]*)"/g);

@@ -1,8 +1,6 @@
-import { join } from 'node:path';
 import { isDeepStrictEqual as equal } from 'node:util';
 import { exitStatus } from '../../../src/report/exit-status.ts';
 import { startChartsync } from '../chartsync.js';
-import { runDir } from '../files.js';
 import { interceptAll } from './requests.js';
 import { unsafeFacts, untrueFacts } from './verdict.js';
 
@@ -19,8 +17,7 @@ const FAULTS = {
 
 /** The bundle applies the scene's repository. */
 export function startApply(scene, args = []) {
-  const env = { ...scene.env, NODE_COMPILE_CACHE: join(runDir(), 'compile-cache') };
-  return startChartsync([...scene.args, ...args], { cwd: scene.dir, env });
+  return startChartsync([...scene.args, ...args], { cwd: scene.dir, env: scene.env });
 }
 
 /** A run without faults: its result and requests, and the installation's state at its `start` and at its `goal`. */

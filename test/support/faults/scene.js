@@ -1,5 +1,4 @@
 import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
-import { Agent } from 'node:https';
 import { join } from 'node:path';
 import { apply } from '../../../src/commands/apply.ts';
 import { plan } from '../../../src/commands/plan.ts';
@@ -8,7 +7,6 @@ import { startEpinioApi } from '../epinio-api.js';
 import { storeChart } from '../epinio-api-store.js';
 import { startEpinioStack } from '../epinio-stack.js';
 import { tempDir, writeTree } from '../files.js';
-import { kubeApi } from '../kube-api.js';
 import { startProxy } from '../proxy.js';
 import { OWNER, smallChart, specText } from '../repository.js';
 import { testRuntime } from '../runtime.js';
@@ -34,14 +32,8 @@ export const ACTIONS = { fresh: 'create', inward: 'replace', outward: 'replace',
 const POLICY = { owner: OWNER, prune: true, noRender: true, offline: true };
 const FLAGS = ['--owner', OWNER, '--prune', '--no-render', '--offline'];
 
-/** A registry without TLS and logins, and connections that stay open, keep hundreds of runs cheap. */
-export async function startStack() {
-  const stack = await startEpinioStack({ registry: { tls: false, auth: 'none' } });
-  const { cluster } = stack;
-  const agent = new Agent({ keepAlive: true });
-  Object.assign(cluster, kubeApi({ ...cluster, token: cluster.tokens.admin, agent }));
-  return { ...stack, agent };
-}
+/** A registry without TLS and logins keeps hundreds of runs cheap. */
+export const startStack = () => startEpinioStack({ registry: { tls: false, auth: 'none' } });
 
 /** Where the registry keeps an installation's repositories. Copying that folder copies them. */
 const storageOf = ({ registry, registryNamespace }) =>
@@ -60,7 +52,7 @@ function tagsOf(installation) {
 }
 
 async function clusterFront(stack) {
-  const clusterVia = await startProxy({ upstream: stack.cluster, tls: false, agent: stack.agent });
+  const clusterVia = await startProxy({ upstream: stack.cluster, tls: false });
   const registryVia = await startProxy({ upstream: stack.registry });
   const installation = await stack.newInstallation({ clusterVia, registryVia, keepApps: true });
   return { installation, proxies: [clusterVia, registryVia], args: installation.args, options: installation.options };

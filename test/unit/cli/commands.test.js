@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { bundleDir, chartsync, cleanEnv, gitRepo, onPath, ROOT } from '../../support/index.js';
+import { bundleDir, chartsync, cleanEnv, gitRepo, onlyIf, onPath, ROOT } from '../../support/index.js';
 import { smallChart, specText } from '../../support/repository.js';
 
 const webSpec = (spec) => ({ 'charts/web/appchart.yaml': specText('web', spec) });
@@ -150,27 +150,29 @@ async function onTerminal(repo, command, { input, env } = {}) {
 
 const hasScript = process.platform === 'linux' && onPath('script').length > 0;
 
-test.runIf(hasScript)('on a terminal the plan is in colour, unless NO_COLOR is set', async () => {
-  const { repo } = await scene();
-  expect((await onTerminal(repo, 'plan')).stdout).toContain('\x1b[32m+ create web');
-  expect((await onTerminal(repo, 'plan', { env: { NO_COLOR: '1' } })).stdout).toMatch(/^\+ create web/m);
-});
+onlyIf(hasScript, 'needs the script program of Linux')('with a terminal', () => {
+  test('on a terminal the plan is in colour, unless NO_COLOR is set', async () => {
+    const { repo } = await scene();
+    expect((await onTerminal(repo, 'plan')).stdout).toContain('\x1b[32m+ create web');
+    expect((await onTerminal(repo, 'plan', { env: { NO_COLOR: '1' } })).stdout).toMatch(/^\+ create web/m);
+  });
 
-test.runIf(hasScript).each([
-  ['apply', 'n\n', 1],
-  ['apply', 'y\n', 0],
-  ['apply --yes', '', 0],
-])('on a terminal, %s with the answer %j ends with %i', async (command, input, expected) => {
-  const { repo } = await scene();
-  const { status, stdout } = await onTerminal(repo, command, { input });
-  expect([status, stdout.includes('Apply this plan?')]).toEqual([expected, input !== '']);
-  expect(existsSync(join(repo.dir, 'out/appcharts/web.yaml'))).toBe(expected === 0);
-});
+  test.each([
+    ['apply', 'n\n', 1],
+    ['apply', 'y\n', 0],
+    ['apply --yes', '', 0],
+  ])('on a terminal, %s with the answer %j ends with %i', async (command, input, expected) => {
+    const { repo } = await scene();
+    const { status, stdout } = await onTerminal(repo, command, { input });
+    expect([status, stdout.includes('Apply this plan?')]).toEqual([expected, input !== '']);
+    expect(existsSync(join(repo.dir, 'out/appcharts/web.yaml'))).toBe(expected === 0);
+  });
 
-test.runIf(hasScript)('Ctrl-D is a no, and what follows starts a line and repeats no warning', async () => {
-  const { repo } = await scene({ ...smallChart('web'), 'charts/web/.helmignore': './a\n' });
-  const { status, stdout } = await onTerminal(repo, 'apply', { input: '\x04', env: { NO_COLOR: '1' } });
-  const [before, after] = stdout.split('[y/N]');
-  expect([status, before.includes('warning: '), after.includes('warning: ')]).toEqual([1, true, false]);
-  expect(after).toMatch(/^\+ create web .*: skipped/m);
+  test('Ctrl-D is a no, and what follows starts a line and repeats no warning', async () => {
+    const { repo } = await scene({ ...smallChart('web'), 'charts/web/.helmignore': './a\n' });
+    const { status, stdout } = await onTerminal(repo, 'apply', { input: '\x04', env: { NO_COLOR: '1' } });
+    const [before, after] = stdout.split('[y/N]');
+    expect([status, before.includes('warning: '), after.includes('warning: ')]).toEqual([1, true, false]);
+    expect(after).toMatch(/^\+ create web .*: skipped/m);
+  });
 });

@@ -49,8 +49,8 @@ test('a folder with no .git gives the same plan once the owner is named, and can
   expect((await planOfCopy()).problems).toMatchObject([{ rule: 'owner', message: expect.stringContaining('--owner') }]);
 });
 
-// Only root can give a folder away.
-test.runIf(process.getuid?.() === 0)('a folder that another user owns gives the same plan', async () => {
+test('a folder that another user owns gives the same plan', async ({ skip }) => {
+  skip(process.getuid?.() !== 0, 'only root can give a folder away');
   const { repo, copy, planOfCopy, expected } = await appliedAndChanged();
   cpSync(repo.dir, copy, { recursive: true });
   for (const path of globSync('**', { cwd: copy, dot: true, absolute: true })) lchownSync(path, 4321, 4321);

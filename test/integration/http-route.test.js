@@ -2,10 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:https';
 import { beforeAll, expect, it, onTestFinished } from 'vitest';
-import { readCaFile } from '../../../src/clients/http/trust.ts';
-import { startForwardProxy } from '../../support/forward-proxy.js';
-import { basic, createAuthority, needs, serverCertificate, startProxy, testRuntime } from '../../support/index.js';
-import { forTest, plainStream, testConnection } from '../../support/network.js';
+import { readCaFile } from '../../src/clients/http/trust.ts';
+import { startForwardProxy } from '../support/forward-proxy.js';
+import { basic, createAuthority, needs, serverCertificate, startProxy, testRuntime } from '../support/index.js';
+import { forTest, plainStream, testConnection } from '../support/network.js';
 
 const NAME = 'registry.invalid:5000';
 const echo = (tls) => forTest(startProxy({ tls, intercept: ({ body }) => ({ body }) }));

@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { completeSpec } from '../../../src/model/appchart.ts';
-import { UserError } from '../../../src/model/problem.ts';
-import { readShownChart } from '../../../src/targets/epinio/shown-chart.ts';
-import { chartOf, MARKS, openTarget, TARBALL } from '../../support/epinio-target.js';
-import { basic, needs, startProxy, tempDir, testRuntime, writeTree } from '../../support/index.js';
+import { completeSpec } from '../../src/model/appchart.ts';
+import { UserError } from '../../src/model/problem.ts';
+import { readShownChart } from '../../src/targets/epinio/shown-chart.ts';
+import { chartOf, MARKS, openTarget, TARBALL } from '../support/epinio-target.js';
+import { basic, needs, startProxy, tempDir, testRuntime, writeTree } from '../support/index.js';
 
 const LOGIN = { epinioUser: 'ci', epinioPassword: 'pässword-1' };
 const epinioError = (status, title) => ({ status, body: { errors: [{ status, title }] } });

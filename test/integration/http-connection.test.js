@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, describe, expect, it, vi } from 'vitest';
-import { NetworkError } from '../../../src/clients/http/errors.ts';
-import { serve, startProxy, waitFor } from '../../support/index.js';
-import { forTest, plainStream, testConnection } from '../../support/network.js';
+import { NetworkError } from '../../src/clients/http/errors.ts';
+import { serve, startProxy, waitFor } from '../support/index.js';
+import { forTest, plainStream, testConnection } from '../support/network.js';
 
 const mock = (intercept) => forTest(startProxy({ intercept }));
 /** Gives the replies in turn, and the last one for ever. */
