@@ -6,12 +6,12 @@ import { BaseSequencer } from 'vitest/node';
 
 const ALL = 'test/**/*.test.js';
 
-/** The test files that ask for a size, and the Action's, which have a second Node to run on. */
-function filesWithBulk() {
+/** What a test file holds that a mode runs. `long`: it asks for a size, or has a second Node to run on. */
+const MODES = { long: /\/support\/size\.js|onEachNode\(/, epinio: /\/support\/epinio\.js/ };
+
+function filesWith(pattern) {
   const paths = globSync(ALL, { cwd: import.meta.dirname, posix: true });
-  return paths.filter((path) =>
-    readFileSync(new URL(path, import.meta.url), 'utf8').match(/\/support\/size\.js|onEachNode\(/),
-  );
+  return paths.filter((path) => readFileSync(new URL(path, import.meta.url), 'utf8').match(pattern));
 }
 
 /** Short files at the end keep every worker busy until the run is over. */
@@ -24,7 +24,7 @@ class UnitTestsLast extends BaseSequencer {
 
 export default defineConfig(({ mode }) => ({
   test: {
-    include: mode === 'long' ? filesWithBulk() : [ALL],
+    include: MODES[mode] ? filesWith(MODES[mode]) : [ALL],
     globalSetup: ['test/support/global-setup.js'],
     // A worker keeps its modules from file to file, and with them its API server.
     isolate: false,

@@ -1,11 +1,13 @@
 // Installs what the tests need, then runs vitest with the given arguments.
+// `--isolated VARIABLE` runs it in a network namespace, for the program that the variable names.
 import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { installTools } from './support/install-tools.js';
+import { isolated } from './support/isolation.js';
 import { ROOT } from './support/tools.js';
 
-function runOrExit(program, args) {
+function runOrExit(program, ...args) {
   const { status, error } = spawnSync(program, args, { cwd: ROOT, stdio: 'inherit' });
   if (error) console.error(`${program} could not be run: ${error.message}`);
   if (status !== 0) process.exit(status ?? 1);
@@ -21,11 +23,18 @@ function packagesAreCurrent() {
   );
 }
 
-if (!packagesAreCurrent()) runOrExit('npm', ['ci', '--include=dev', '--no-audit', '--no-fund']);
 const args = process.argv.slice(2);
+const variable = args[0] === '--isolated' ? args.splice(0, 2)[1] : undefined;
+if (variable && !existsSync(process.env[variable] ?? '')) {
+  console.error(`Set ${variable} to the path of the program to test against; docs/testing.md says which.`);
+  process.exit(1);
+}
+
+if (!packagesAreCurrent()) runOrExit('npm', 'ci', '--include=dev', '--no-audit', '--no-fund');
 const paths = args.filter((arg) => arg.startsWith('test/'));
 const isUnitOnly = paths.length > 0 && paths.every((path) => path.startsWith('test/unit'));
 for (const [name, reason] of Object.entries(isUnitOnly ? {} : installTools())) {
   console.error(`Could not fetch ${name}: ${reason}. Put it on PATH to run the suites that need it.`);
 }
-runOrExit(process.execPath, ['node_modules/vitest/vitest.mjs', 'run', ...args]);
+const vitest = [process.execPath, 'node_modules/vitest/vitest.mjs', 'run', ...args];
+runOrExit(...(variable ? isolated(vitest) : vitest));

@@ -1,96 +1,87 @@
 import { buffer } from 'node:stream/consumers';
-import { refuse, routes } from './epinio-api-routes.js';
-import { basic, serve } from './http.js';
-import { startProxy } from './proxy.js';
+import { ROLES, USERS } from './epinio/accounts.js';
+import { startFront } from './epinio/front.js';
+import { authenticate, authorize, userView } from './epinio/stand-in/access.js';
+import { appRoutes } from './epinio/stand-in/app-routes.js';
+import { appChartRoutes } from './epinio/stand-in/appchart-routes.js';
+import { startHelm } from './epinio/stand-in/helm.js';
+import { notFound, refuse } from './epinio/stand-in/replies.js';
+import { serve } from './http.js';
 
-export { APP_SECRET } from './epinio-api-routes.js';
+export { passwordOf, tokenOf } from './epinio/accounts.js';
+export { APP_SECRET } from './epinio/stand-in/app-routes.js';
 
-const role = (id, actions, namespace = '') => ({ id, name: id, namespace, default: id === 'user', actions });
-
-const USERS = {
-  admin: { roles: [role('admin')] },
-  manager: { roles: [role('system_manager', ['app_read', 'chart'])] },
-  viewer: { roles: [role('view_only', ['app_read'])] },
-  /** May write AppCharts, and may not list apps. */
-  publisher: { roles: [role('publisher', ['chart_write'])] },
-  /** Sees the apps of `workspace` only. */
-  developer: { roles: [role('user', ['app_read']), role('admin', undefined, 'workspace')], namespaces: ['workspace'] },
-  nobody: { roles: [] },
-};
-
-const GRANTED_BY = {
-  app_read: ['app_read', 'app'],
-  chart_read: ['chart_read', 'chart_write', 'chart', 'app_read', 'app'],
-  chart_write: ['chart_write', 'chart'],
-};
-
-export const passwordOf = (user) => `epinio-password-of-${user}`;
-export const tokenOf = (user) => `epinio-token-of-${user}`;
-
-function authenticate(authorization, dex) {
-  if (authorization?.startsWith('Bearer ') && !dex) throw refuse(500, 'no OIDC provider');
-  const name = Object.keys(USERS).find((user) =>
-    [basic(user, passwordOf(user)), `Bearer ${tokenOf(user)}`].includes(authorization),
-  );
-  if (!name) throw refuse(401, 'wrong user or password');
-  return { name, ...USERS[name] };
-}
-
-function isAllowed({ roles }, action) {
-  const grants = ({ id, actions = [] }) => id === 'admin' || actions.some((own) => GRANTED_BY[action].includes(own));
-  return roles.some((each) => !each.namespace && grants(each));
+/** The route with the values of its `:parameters`. */
+function match(table, method, path) {
+  const matches = Object.entries(table).flatMap(([key, route]) => {
+    const [itsMethod, pattern] = key.split(' ');
+    const found = new RegExp(`^/api/v1${pattern.replace(/:(\w+)/g, '(?<$1>[^/]+)')}$`).exec(path);
+    return found ? { ...route, method: itsMethod, parameters: found.groups ?? {} } : [];
+  });
+  if (matches.length === 0) throw notFound('route', path);
+  return matches.find((route) => route.method === method);
 }
 
 /**
- * A STAND-IN for Epinio's API server, written from its documentation and source. Like the real one, it keeps AppCharts
- * in the installation's real cluster and charts in its real registry, so the installation's helpers see what it does.
+ * A STAND-IN for Epinio's server, which test/epinio holds to the real one. Like that, it keeps AppCharts and apps in
+ * the installation's real cluster and charts in its real registry, and it deploys with Helm.
  *
- * It is reached through a `startProxy`, which is what this gives: `requests`, `writes()` and `intercept` work as there.
- * `args` and `env` point chartsync at it as admin; `envAs` and `optionsAs` take a name in USERS.
- * `version` and `registryIsDown` may be set at any time.
+ * It gives a `startFront`. `version`, `registryIsDown` and `deployTimeoutMs` may be set at any time.
+ * Unlike the real server, it lists an App that has no Secrets, unless `listsBareApps` is off.
  */
-export async function startEpinioApi(installation, { version = 'v1.14.3', dex = true, tls = true } = {}) {
+export async function startEpinioApi(installation, options = {}) {
+  const { version = 'v1.14.3', dex = true, tls = true, serverEnv = {}, listsBareApps = true } = options;
+  const accounts = { roles: { ...ROLES, ...options.roles }, users: { ...USERS } };
   const since = (release) => epinio.version.slice(1).localeCompare(release, 'en', { numeric: true }) >= 0;
-  const table = routes(installation, { since, registryIsDown: () => epinio.registryIsDown });
+  let started;
+  const helm = () => (started ??= startHelm(installation, { since, timeoutMs: () => epinio.deployTimeoutMs }));
+  const table = {
+    'GET /info': { isPublic: true, handle: () => ({ version: epinio.version, oidc_enabled: dex }) },
+    'GET /me': { handle: ({ user }) => userView(user) },
+    ...appChartRoutes(installation, { since, registryIsDown: () => epinio.registryIsDown }),
+    ...appRoutes(installation, { since, helm, serverEnv, listsBareApps }),
+  };
+
+  async function assertNamespace(name) {
+    const { body } = await installation.cluster.tryApi('GET', `/api/v1/namespaces/${name}`);
+    const component = body.metadata.labels?.['app.kubernetes.io/component'];
+    if (component !== 'epinio-namespace') throw notFound('namespace', name);
+  }
 
   async function answer(incoming) {
     const { method, url, headers } = incoming;
     const body = await buffer(incoming);
-    const path = /^\/api\/v1(\/.*)/.exec(url)?.[1] ?? '';
-    if (method === 'GET' && path === '/info') return [200, { version: epinio.version, oidc_enabled: dex }];
-    const route = table[`${method} ${path}`] ?? table[`${method} ${path.replace(/^(\/appcharts\/)[^/]+$/, '$1:name')}`];
-    if (!route) throw refuse(404, 'route not found');
-    if (route.release && !since(route.release)) throw refuse(405, 'method not allowed');
-    const user = authenticate(headers.authorization, dex);
-    if (route.action && !isAllowed(user, route.action)) throw refuse(403, 'user unauthorized');
-    return [route.status ?? 200, await route.handle({ user, headers, body, name: path.split('/')[2] })];
+    const route = match(table, method, url.split('?')[0]);
+    if (!route || (route.release && !since(route.release))) throw refuse(405, 'Method not allowed');
+    const user = route.isPublic ? undefined : authenticate(headers.authorization, accounts, dex);
+    const { namespace } = route.parameters;
+    if (namespace) await assertNamespace(namespace);
+    if (route.action) authorize(user, route.action, namespace);
+    return [route.status ?? 200, await route.handle({ user, headers, body, ...route.parameters })];
   }
 
   const server = await serve(async (incoming, outgoing) => {
-    const [status, reply] = await answer(incoming).catch(({ httpStatus: status = 500, message: title }) => [
-      status,
-      { errors: [{ status, title }] },
-    ]);
+    const [status, reply] = await answer(incoming).catch(
+      ({ httpStatus: status = 500, message, titles = [message] }) => [
+        status,
+        { errors: titles.map((title) => ({ status, title })) },
+      ],
+    );
     outgoing.writeHead(status, { 'content-type': 'application/json; charset=utf-8' }).end(JSON.stringify(reply));
   });
 
-  const epinio = await startProxy({ upstream: server, tls });
-  const { url, caFile, stop } = epinio;
-  const envAs = (user) => ({ CHARTSYNC_EPINIO_USER: user, CHARTSYNC_EPINIO_PASSWORD: passwordOf(user) });
-  const optionsAs = (user) => ({
-    epinioUrl: url,
-    epinioCa: caFile,
-    epinioUser: user,
-    epinioPassword: passwordOf(user),
-  });
+  const epinio = await startFront(server, tls);
+  const stopFront = epinio.stop;
   return Object.assign(epinio, {
     version,
     registryIsDown: false,
-    args: ['--epinio-url', url, ...(caFile ? ['--epinio-ca', caFile] : [])],
-    env: envAs('admin'),
-    envAs,
-    options: optionsAs('admin'),
-    optionsAs,
-    stop: () => Promise.all([stop(), server.stop()]),
+    deployTimeoutMs: 180_000,
+    addUser: async (name, user) => Object.assign(accounts.users, { [name]: user }),
+    /** As a new Pod of the server would, it ends the deploys that are under way and forgets what it downloaded. */
+    async restartServer() {
+      await started?.stop();
+      started = undefined;
+    },
+    stop: () => Promise.all([stopFront(), server.stop(), started?.stop()]),
   });
 }

@@ -4,11 +4,19 @@ import { hashSync } from 'bcryptjs';
 import { localhostCertificate } from './certificates.js';
 import { tempDir, writeTree } from './files.js';
 import { basic, keptAlive, request } from './http.js';
+import { assertIsolated, IS_ISOLATED } from './isolation.js';
 import { freePort } from './ports.js';
 import { startServer, waitFor } from './process.js';
 import { tools } from './tools.js';
 
 const MARKER = '/test-marker/';
+
+/** Distribution 3 exports traces unless it is told not to, so a program that TEST_REGISTRY_BIN names runs isolated. */
+function launch(config, isReady) {
+  const other = IS_ISOLATED && process.env.TEST_REGISTRY_BIN;
+  if (other) assertIsolated('TEST_REGISTRY_BIN', 'test:registry');
+  return startServer(other || tools.registry, ['serve', config], isReady, { env: { OTEL_TRACES_EXPORTER: 'none' } });
+}
 
 /**
  * A real registry (distribution) on loopback.
@@ -61,7 +69,7 @@ export async function startRegistry({
     });
   }
 
-  const server = await startServer(tools.registry, ['serve', join(dir, 'config.json')], () => send('GET', MARKER));
+  const server = await launch(join(dir, 'config.json'), () => send('GET', MARKER));
   return {
     port,
     // Epinio skips a registry whose address holds 127.0.0.1.

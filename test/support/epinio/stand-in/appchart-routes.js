@@ -1,5 +1,6 @@
-import { metadataOf, removeChart, storeChart, storeFirstChart } from './epinio-api-store.js';
-import { EPINIO_API } from './installation.js';
+import { EPINIO_API } from '../../installation.js';
+import { metadataOf, removeChart, storeChart, storeFirstChart } from './chart-store.js';
+import { jsonOf, notFound, OK, refuse, withoutEmpty } from './replies.js';
 
 const MAX_PUSH_BYTES = 32 * 1024 * 1024;
 const LABELS = { 'app.kubernetes.io/managed-by': 'epinio', 'epinio.io/area': 'epinio' };
@@ -9,19 +10,6 @@ const TEXTS = {
   helm_chart: 'helmChart',
   helm_repo: 'helmRepo',
 };
-const OK = { status: 'ok' };
-
-/** The value of a variable in every app's environment, which no output may hold. */
-export const APP_SECRET = 'app-environment-secret-51c7';
-
-export function refuse(httpStatus, title) {
-  return Object.assign(new Error(title), { httpStatus });
-}
-
-function withoutEmpty(object) {
-  const isEmpty = (value) => !value || (value !== true && Object.keys(value).length === 0);
-  return Object.fromEntries(Object.entries(object).filter(([, value]) => !isEmpty(value)));
-}
 
 /** The fields that a request sets. An empty text sets nothing; an empty map does. */
 function specOf(fields) {
@@ -33,14 +21,6 @@ function specOf(fields) {
     ...(fields.values && { values: fields.values }),
     ...(fields.settings && { settings: fields.settings }),
   };
-}
-
-function jsonOf({ body }) {
-  try {
-    return JSON.parse(body);
-  } catch (error) {
-    throw refuse(400, error.message);
-  }
 }
 
 async function formOf({ body, headers }) {
@@ -59,8 +39,8 @@ async function formOf({ body, headers }) {
   return { name, archive, metadata, texts: specOf({ description, short_description }) };
 }
 
-/** The handlers, by route, with the release that brought each and the action that it takes. */
-export function routes(installation, { since, registryIsDown }) {
+/** The handlers for AppCharts, by route, with the release that brought each and the action that it takes. */
+export function appChartRoutes(installation, { since, registryIsDown }) {
   const { cluster, appChartsPath, helmRepo } = installation;
   const allApps = async () => (await cluster.api('GET', `${EPINIO_API}/apps`)).items;
   const inUse = async () => new Set((await allApps()).map((app) => app.spec.chartname));
@@ -74,7 +54,7 @@ export function routes(installation, { since, registryIsDown }) {
 
   async function existing(name) {
     const resource = await installation.appChart(name);
-    if (!resource) throw refuse(404, `application chart '${name}' does not exist`);
+    if (!resource) throw notFound('application chart', name);
     return resource;
   }
 
@@ -99,22 +79,6 @@ export function routes(installation, { since, registryIsDown }) {
   async function list() {
     const used = await inUse();
     return (await installation.appCharts()).map((resource) => shown(resource, used));
-  }
-
-  /** Epinio leaves out an app that is half deleted, though `bound_apps` still counts it. */
-  async function listApps({ user }) {
-    const seesAll = user.roles.some(({ id, namespace }) => !namespace && id !== 'user');
-    return (await allApps())
-      .filter(({ metadata }) => !metadata.deletionTimestamp)
-      .filter(({ metadata }) => seesAll || user.namespaces?.includes(metadata.namespace))
-      .map(({ metadata: { name, namespace }, spec }) => ({
-        meta: { name, namespace },
-        configuration: {
-          ...withoutEmpty({ appchart: spec.chartname, settings: spec.settings }),
-          routes: spec.routes ?? null,
-          environment: { DATABASE_PASSWORD: APP_SECRET },
-        },
-      }));
   }
 
   async function create(request) {
@@ -163,8 +127,6 @@ export function routes(installation, { since, registryIsDown }) {
 
   const writing = { action: 'chart_write', release: '1.14.1' };
   return {
-    'GET /me': { handle: ({ user }) => ({ user: user.name, roles: user.roles, namespaces: user.namespaces ?? [] }) },
-    'GET /applications': { action: 'app_read', handle: listApps },
     'GET /appcharts': { action: 'chart_read', handle: list },
     'GET /appcharts/:name': {
       action: 'chart_read',

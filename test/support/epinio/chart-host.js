@@ -1,0 +1,26 @@
+import { load } from 'js-yaml';
+import { packChart } from '../../../src/chart/archive.ts';
+import { startProxy } from '../proxy.js';
+
+/** A web server for charts that is also a Helm repository at `url`. It has no TLS, so that anyone can read it. */
+export async function startChartHost() {
+  const archives = new Map();
+  const entries = {};
+  const host = await startProxy({
+    intercept({ path }) {
+      if (path.endsWith('/index.yaml')) return { body: { apiVersion: 'v1', entries } };
+      return archives.has(path) ? { body: archives.get(path) } : { status: 404 };
+    },
+  });
+  return Object.assign(host, {
+    /** Takes a chart as `{ path: text }`, and gives the URL of its tarball. */
+    async publish(tree) {
+      const metadata = load(tree['Chart.yaml']);
+      const files = new Map(Object.entries(tree).map(([path, text]) => [path, Buffer.from(text)]));
+      const path = `/${metadata.name}-${metadata.version}.tgz`;
+      archives.set(path, await packChart({ metadata, files }));
+      entries[metadata.name] = [...(entries[metadata.name] ?? []), { ...metadata, urls: [`${host.url}${path}`] }];
+      return `${host.url}${path}`;
+    },
+  });
+}
