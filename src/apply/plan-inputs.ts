@@ -40,7 +40,7 @@ export function planInputsOf(desired: Desired, decisions: readonly Decision[], {
     .map((app) => [appId(app), app.chart, app.settings, app.routes]);
   const actions = decisions.map(({ change }) => [change.name, change.action, change.push]);
   return {
-    repository: canonicalJson([desired.owner, desired.appCharts.map(declaration)]),
+    repository: canonicalJson([desired.formerOwner ?? desired.owner, desired.appCharts.map(declaration)]),
     target: canonicalJson([actions, operations.map(findings), users]),
   };
 }

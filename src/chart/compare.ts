@@ -3,6 +3,7 @@ import { MIB } from '../lib/sizes.ts';
 import { unifiedDiff } from '../lib/yaml/diff.ts';
 import type { Chart } from '../model/chart.ts';
 import type { FileChange } from '../model/plan.ts';
+import type { Review } from '../model/review.ts';
 import { canonicalFiles, contentFiles } from './digest.ts';
 
 const MAX_DIFFED_FILE_BYTES = MIB;
@@ -13,11 +14,12 @@ const EMPTY = Buffer.alloc(0);
 type Detail = Pick<FileChange, 'diff' | 'note'>;
 
 /** `cost` is what the work counts towards the chart's total, even if it gave no diff. */
-function describe(before: Buffer, after: Buffer, hasRoom: boolean): Detail & { cost?: number } {
+function describe(before: Buffer, after: Buffer, hasRoom: boolean): Detail & { cost?: number; onlyLineEnds?: boolean } {
   if (before.length + after.length === 0) return { note: 'empty' };
   if ([before, after].some((bytes) => bytes.includes(0) || !isUtf8(bytes))) return { note: 'binary' };
   const [old, current] = [before.toString(), after.toString()];
-  if (old.replaceAll('\r\n', '\n') === current.replaceAll('\r\n', '\n')) return { note: 'only line ends differ' };
+  if (old.replaceAll('\r\n', '\n') === current.replaceAll('\r\n', '\n'))
+    return { note: 'only line ends differ', onlyLineEnds: true };
   if (Math.max(before.length, after.length) > MAX_DIFFED_FILE_BYTES) return { note: 'too large to diff' };
   if (!hasRoom) return { note: 'not shown, as the diffs of this chart are too long' };
   const diff = unifiedDiff(old, current);
@@ -38,23 +40,26 @@ function editOf(before: Buffer | undefined, after: Buffer | undefined): FileChan
 }
 
 /** What differs in the content that the digest covers. The chart's own files come first. */
-export function compareCharts(before: Chart, after: Chart): { files: FileChange[]; dependencies: string[] } {
+export function compareCharts(before: Chart, after: Chart): Pick<Review, 'files' | 'dependencies' | 'onlyLineEnds'> {
   const [old, current] = [canonicalFiles(before), canonicalFiles(after)];
   const inSubchart = (path: string) => Number(path.startsWith('charts/'));
   const paths = [...new Set([...old.keys(), ...current.keys()])].sort().sort((a, b) => inSubchart(a) - inSubchart(b));
 
   const files: FileChange[] = [];
   let spent = 0;
+  let inLineEnds = 0;
   for (const path of paths) {
     const [from, to] = [old.get(path), current.get(path)];
     if (from && to?.equals(from)) continue;
-    const { cost = 0, ...detail } = describe(from ?? EMPTY, to ?? EMPTY, spent < MAX_TOTAL_DIFF_LENGTH);
+    const { cost = 0, onlyLineEnds, ...detail } = describe(from ?? EMPTY, to ?? EMPTY, spent < MAX_TOTAL_DIFF_LENGTH);
     spent += cost;
+    if (onlyLineEnds) inLineEnds++;
     files.push({ path, edit: editOf(from, to), ...detail });
   }
   const changed = new Set(files.map(({ path }) => path));
   return {
     files,
+    ...(inLineEnds > 0 && inLineEnds === files.length && { onlyLineEnds: true }),
     dependencies: [...new Set([before, after].flatMap((chart) => changedSubcharts(chart, changed)))].sort(),
   };
 }

@@ -9,9 +9,13 @@ export const DIRECTIVES = {
 /** Where the marks stand on an AppChart. `keep` is read from the directive of that name, which is copied to it. */
 export const MARK_ANNOTATIONS = {
   format: 'chartsync/format',
+  name: 'chartsync/name',
+  nameHash: 'chartsync/name-hash',
   owner: 'chartsync/owner',
   source: 'chartsync/source',
   commit: 'chartsync/commit',
+  commitTime: 'chartsync/commit-time',
+  environment: 'chartsync/environment',
   digest: 'chartsync/digest',
   manifest: 'chartsync/manifest',
   versionOf: 'chartsync/version-of',

@@ -1,6 +1,7 @@
 import type { SourceChart } from './chart.ts';
 import type { Place } from './problem.ts';
 import type { Setting } from './setting.ts';
+import { some } from './wording.ts';
 
 export const API_VERSION = 'application.epinio.io/v1';
 
@@ -20,11 +21,17 @@ export interface AppChartSpec extends Location {
 
 /** What chartsync records on each AppChart that it writes. */
 export interface Marks {
+  /** The AppChart that they were written for. Empty when that was edited, and absent in format 1. */
+  name?: string;
   /** Empty when the repository had no remote and no `--owner`. */
   owner: string;
   /** The spec's file, or the folder of a chart that has no spec. */
   source: string;
   commit?: string;
+  /** When that commit was made, in seconds since 1970. It orders two commits whose history is out of reach. */
+  commitTime?: number;
+  /** The environment that the run was for, where the repository declares any. */
+  environment?: string;
   /** The content digest of a pushed chart. */
   digest?: string;
   /** The digest of the OCI manifest that held that content, so that one HEAD request can vouch for it. */
@@ -51,10 +58,18 @@ export interface LiveAppChart extends AppChart {
   marks?: Marks;
   /** Why this AppChart can never be taken over, such as `belongs to the Helm release epinio`. */
   untouchable?: string;
+  /** It was deleted, and stays until these are removed. */
+  awaitedFinalizers?: string[];
+  /** Whether the API server's record of who wrote its marks lacks chartsync. Absent where there is no such record. */
+  writtenByOthers?: boolean;
   /** Changes whenever the object does; the precondition of every write. */
   revision: string;
   /** Apps that this identity cannot list may use it. */
   hiddenUsers?: boolean;
+}
+
+export function describeDeletion(finalizers: readonly string[]): string {
+  return `it is still being deleted, and waits for ${finalizers.length > 0 ? `the finalizer ${some(finalizers)}` : 'a finalizer'}`;
 }
 
 export const IN_USE_POLICIES = ['block', 'update', 'versioned'] as const;

@@ -4,7 +4,10 @@ import type { DeclaredAppChart } from './appchart.ts';
 export interface Desired {
   appCharts: DeclaredAppChart[];
   owner?: string;
+  /** The owner as the first release spelt it. It may hold a login, and is only ever hashed. */
+  formerOwner?: string;
   commit?: string;
+  commitTime?: number;
   /** Whether this run scanned that source path. */
   covers(source: string): boolean;
   /** Whether the repository has that path, and this run does not know what it declares. */

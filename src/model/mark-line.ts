@@ -1,9 +1,9 @@
 import type { Marks } from './appchart.ts';
+import { formatOf, hashOfName, MARKS_FORMAT, readAddedMarks } from './marks.ts';
 
 // Epinio's API shows no annotations, so there the marks are the last line of the description:
-//   [chartsync v1] owner=git.example.com/acme/charts source="my charts/web" commit=4f2a… digest=v1:sha256:…
+//   [chartsync v2] name=web nameHash=4b5e… owner=example.com/acme/charts source="my charts/web" commit=4f2a… digest=v1:sha256:…
 
-const FORMAT_VERSION = 1;
 const HEADER = /^\[chartsync v(\d+)\]/;
 const PAIR = / (\w+)=("(?:[^"\\]|\\.)*"|[^\s"]+)/gy;
 
@@ -34,15 +34,19 @@ function readPairs(text: string): Map<string, string> | undefined {
 
 export function withMarkLine(description: string, marks: Marks, { pushPending = false } = {}): string {
   const fields = {
+    name: marks.name,
+    nameHash: marks.name && hashOfName(marks.name),
     owner: marks.owner,
     source: marks.source,
     commit: marks.commit,
+    commitTime: marks.commitTime?.toString(),
+    environment: marks.environment,
     versionOf: marks.versionOf,
     keep: marks.keep ? 'true' : undefined,
     ...(pushPending ? { push: 'pending' } : { digest: marks.digest }),
   };
   const pairs = Object.entries(fields).flatMap(([key, value]) => (value === undefined ? [] : `${key}=${quote(value)}`));
-  const line = [`[chartsync v${FORMAT_VERSION}]`, ...pairs].join(' ');
+  const line = [`[chartsync v${formatOf(marks)}]`, ...pairs].join(' ');
   return description === '' ? line : `${description}\n${line}`;
 }
 
@@ -55,7 +59,7 @@ export function splitMarkLine(text: string): SplitDescription {
   const [header, version] = HEADER.exec(line) ?? [];
   if (!header) return { description: text };
   const description = text.slice(0, Math.max(lineBreak, 0));
-  if (Number(version) > FORMAT_VERSION) {
+  if (Number(version) > MARKS_FORMAT) {
     return { description, untouchable: `was written by a newer chartsync (format ${version}); upgrade chartsync` };
   }
 
@@ -63,7 +67,7 @@ export function splitMarkLine(text: string): SplitDescription {
   const owner = fields?.get('owner');
   const source = fields?.get('source');
   if (!fields || owner === undefined || source === undefined) return { description: text };
-  const marks: Marks = { owner, source };
+  const marks: Marks = { owner, source, ...(Number(version) > 1 && readAddedMarks((key) => fields.get(key))) };
   for (const key of ['commit', 'digest', 'versionOf'] as const) {
     if (fields.has(key)) marks[key] = fields.get(key);
   }

@@ -5,14 +5,13 @@ import type { Observed } from '../model/observed.ts';
 import type { Runtime } from '../model/runtime.ts';
 import { isYamlName } from '../model/spec-file.ts';
 import type { Installation, Target } from '../model/target.ts';
+import { ownershipAmong } from '../plan/ownership.ts';
 
 function findUnscanned({ appCharts }: Installation, desired: Desired) {
   const declaredAt = new Map(desired.appCharts.map(({ name, source }) => [name, source]));
-  const recorded = appCharts.flatMap(({ name, marks }) =>
-    marks?.source && marks.owner === (desired.owner ?? '') && marks.source !== declaredAt.get(name)
-      ? [marks.source]
-      : [],
-  );
+  const recorded = appCharts
+    .filter(ownershipAmong(appCharts, desired).isOurs)
+    .flatMap(({ name, marks }) => (marks?.source && marks.source !== declaredAt.get(name) ? [marks.source] : []));
   const sources = [...new Set(recorded)].filter(desired.isUnread);
   const claims = (desired.appCharts.some(hasNoSpec) ? sources.filter(isYamlName) : []).flatMap((source) =>
     desired.chartsClaimedBy(source).map((folder) => [folder, source] as const),

@@ -29,8 +29,8 @@ interface PushedChart {
 }
 
 function describeFiles(review: Review | undefined): string {
-  const { files = [], dependencies = [] } = review ?? {};
-  if (files.length > 0 && files.every(({ note }) => note === 'only line ends differ')) {
+  const { files = [], dependencies = [], onlyLineEnds } = review ?? {};
+  if (onlyLineEnds) {
     return ` (only line ends differ, in ${some(files.map(({ path }) => path))}: check out with core.autocrlf=false, or put "* -text" in .gitattributes)`;
   }
   const parts = [

@@ -5,6 +5,7 @@ import type { Observed } from '../model/observed.ts';
 import { byText, groupBy } from '../model/records.ts';
 import { some } from '../model/wording.ts';
 import type { Options } from '../options/table.ts';
+import { type Ownership, ownershipAmong } from './ownership.ts';
 
 export type Policy = Pick<Options, 'prune' | 'maxDeletes' | 'adopt' | 'overwrite' | 'allowBreaking' | 'showValues'>;
 
@@ -19,13 +20,12 @@ export interface Usage {
 }
 
 /** The planner's inputs, indexed. */
-export interface PlanContext {
+export interface PlanContext extends Ownership {
   desired: Desired;
   observed: Observed;
   policy: Policy;
   live(name: string): LiveAppChart | undefined;
   use(name: string): Usage;
-  isOurs(live: LiveAppChart): boolean;
   /** Other AppCharts, live or declared, that point into the repository of `name`. */
   borrowers(name: string): AppChart[];
 }
@@ -43,7 +43,7 @@ export function planContext(desired: Desired, observed: Observed, policy: Policy
     observed,
     policy,
     live: (name) => live.get(name),
-    isOurs: ({ marks }) => marks?.owner === (desired.owner ?? ''),
+    ...ownershipAmong(observed.appCharts, desired),
     borrowers: (name) => byRepository.get(repositoryOf(name))?.filter((other) => other.name !== name) ?? [],
     use(name) {
       const users = apps.get(name) ?? [];

@@ -35,7 +35,7 @@ export function planDeclared(context: PlanContext, declared: DeclaredAppChart, r
   if (location.failure) return { change: changeOf(context, declared, 'blocked', [location.failure]) };
 
   const proposal = propose(context, declared, location.value, review);
-  if (changesNothing(proposal)) return { change: changeOf(context, declared, 'unchanged', []) };
+  if (changesNothing(context, proposal)) return { change: changeOf(context, declared, 'unchanged', []) };
 
   const inquiry = inquiryFor(proposal);
   const details = detailsOf(proposal);

@@ -13,7 +13,7 @@ function explainEdits(context: PlanContext, live: LiveAppChart, { location, fiel
   const clearsRepo = live.spec.helmRepo !== '' && location.spec.helmRepo === '';
   const isOurs = context.isOurs(live);
   const reasons = [
-    !isOurs && reason('adopts', `adopts an AppChart that ${describeOwner(live)}`),
+    !isOurs && reason('adopts', `adopts an AppChart that ${describeOwner(context, live)}`),
     ...location.reasons,
     groups.length > 0 && reason('fields-changed', `${groups.join(', ')} changed`),
     isOurs && live.marks?.source !== marks.source && reason('source-moved', `moved here from ${live.marks?.source}`),

@@ -1,15 +1,15 @@
 import { DIRECTIVES, isTrue } from '../model/annotations.ts';
 import type { AppChart, AppChartSpec, DeclaredAppChart, LiveAppChart, Marks } from '../model/appchart.ts';
 import { pick } from '../model/records.ts';
-import type { Limits } from '../model/target.ts';
+import type { PlanContext } from './context.ts';
 
 /** The AppChart to write: what is declared, with the labels and annotations that others added. */
 export function mergeMetadata(
+  { observed: { limits }, isOurs }: PlanContext,
   declared: DeclaredAppChart,
   spec: AppChartSpec,
   marks: Marks,
   live: LiveAppChart | undefined,
-  limits: Limits,
 ): { appChart: AppChart; marks: Marks } {
   const { name } = declared;
   if (limits.noMetadata) {
@@ -18,7 +18,7 @@ export function mergeMetadata(
       marks: { ...marks, labelKeys: [], annotationKeys: [] },
     };
   }
-  const before = live?.marks?.owner === marks.owner ? live.marks : undefined;
+  const before = live && isOurs(live) ? live.marks : undefined;
   const labels = { ...pick(live?.labels ?? {}, (key) => !before?.labelKeys?.includes(key)), ...declared.labels };
   const annotations = {
     ...pick(live?.annotations ?? {}, (key) => !before?.annotationKeys?.includes(key)),
@@ -30,11 +30,10 @@ export function mergeMetadata(
   };
 }
 
-/** The commit and the manifest do not count: neither alone is worth a write. */
+/** For marks that are ours. A new format, commit, manifest or spelling of the owner is not worth a write by itself. */
 export function sameMarks(a: Marks, b: Marks): boolean {
   const essence = (marks: Marks) =>
     JSON.stringify([
-      marks.owner,
       marks.source,
       marks.digest,
       marks.versionOf,

@@ -37,13 +37,13 @@ export function propose(
   location: LocationPlan,
   review: Review | undefined,
 ): Proposal {
-  const { desired, observed, policy } = context;
+  const { desired, policy } = context;
   const { spec, stored } = location;
   const live = context.live(declared.name);
   const use = context.use(declared.name);
   const manifest = stored?.state === 'present' ? stored.manifest : undefined;
   const wanted = { ...marksFor(declared, desired), manifest };
-  const { appChart, marks } = mergeMetadata(declared, spec, wanted, live, observed.limits);
+  const { appChart, marks } = mergeMetadata(context, declared, spec, wanted, live);
   const fields = compareFields(live, appChart, policy.showValues);
   const groups = fieldGroups(fields);
   const changesChart = live !== undefined && (!sameLocation(live.spec, spec) || location.rewritesLive);
@@ -66,8 +66,10 @@ export function propose(
   };
 }
 
-export function changesNothing({ live, marks, fields, location }: Proposal): boolean {
-  return live?.marks !== undefined && sameMarks(live.marks, marks) && fields.length === 0 && !location.push;
+export function changesNothing({ isOurs }: PlanContext, { live, marks, fields, location }: Proposal): boolean {
+  return (
+    live?.marks !== undefined && isOurs(live) && sameMarks(live.marks, marks) && fields.length === 0 && !location.push
+  );
 }
 
 export function operationFor({ observed }: PlanContext, proposal: Proposal): Operation {

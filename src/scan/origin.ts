@@ -1,17 +1,33 @@
-import { findCommit, gitIn } from '../clients/git/git.ts';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Commit, readCommit } from '../clients/git/commits.ts';
+import { gitIn } from '../clients/git/git.ts';
+import { ancestors } from '../lib/paths.ts';
+import { canonicalOwner } from '../model/owner.ts';
 import { messageOf } from '../model/problem.ts';
 import type { Repository } from '../model/repository.ts';
 import type { Runtime } from '../model/runtime.ts';
-import { findNotCheckedOut } from './not-checked-out.ts';
+import { findNotCheckedOut, type NotCheckedOut } from './not-checked-out.ts';
 
-export interface Origin {
-  owner?: string;
-  commit?: string;
-  isNotCheckedOut?(source: string): boolean;
+export interface Checkout {
+  /** The folder that holds `.git`. */
+  workTree: string;
+  /** Absent before the first commit. */
+  head?: Commit;
+  notCheckedOut: NotCheckedOut;
 }
 
-/** `host/org/repo`, the same for every way to write one remote, and without its credentials. */
-export function ownerOf(remote: string): string {
+/** What git says about the repository. All is absent in a folder with no `.git`. */
+export interface Origin {
+  owner?: string;
+  /** The owner as the first release spelt it, which its saved plans hold a hash of. It may hold a login. */
+  formerOwner?: string;
+  checkout?: Checkout;
+  /** There is a `.git`, and git could not read it. */
+  gitFailure?: string;
+}
+
+function hostAndPathOf(remote: string): string {
   const [, host = 'local', path = remote.replace(/^file:\/\//, '').replaceAll('\\', '/')] =
     /^[a-z][a-z+]*:\/\/(?:.*@)?([^/:@]+|\[[^\]]+\])(?::\d*)?(\/[^?#]*)/i.exec(remote) ??
     /^(?:[^/]*@)?([^/\\:@]{2,}):(?!\/\/)(.*)$/.exec(remote) ??
@@ -25,20 +41,28 @@ export function ownerOf(remote: string): string {
     .replace('/_git/', '/');
 }
 
+/** `host/org/repo`, the same for every way to write one remote, and without its credentials. */
+export function ownerOf(remote: string): string {
+  return canonicalOwner(hostAndPathOf(remote));
+}
+
 /** Git is optional: without it there is no owner and no commit. */
 export async function readOrigin(repository: Repository, runtime: Runtime): Promise<Origin> {
-  if (!repository.isGit) return {};
-  const git = gitIn(runtime, repository.root);
+  const workTree = ancestors(repository.directory).find((folder) => existsSync(join(folder, '.git')));
+  if (!workTree) return {};
+  const git = gitIn(runtime, workTree);
   try {
-    const [remote, commit, isNotCheckedOut] = await Promise.all([
-      git(['config', '--default=', '--get', 'remote.origin.url']),
-      findCommit(git, 'HEAD'),
-      findNotCheckedOut(repository, git),
+    const [remote, head, notCheckedOut] = await Promise.all([
+      // Where --root names another folder than the checkout's, the checkout's remote does not speak for it.
+      repository.isGit ? git(['config', '--default=', '--get', 'remote.origin.url']).then((url) => url.trim()) : '',
+      readCommit(git, 'HEAD'),
+      findNotCheckedOut(repository, workTree, git),
     ]);
-    return { owner: remote.trim() ? ownerOf(remote.trim()) : undefined, commit, isNotCheckedOut };
+    const checkout = { workTree, head, notCheckedOut };
+    return remote ? { owner: ownerOf(remote), formerOwner: hostAndPathOf(remote), checkout } : { checkout };
   } catch (thrown) {
     runtime.signal.throwIfAborted();
     runtime.log.warn(`the owner and the commit are not known: ${messageOf(thrown)}; --owner names the owner`);
-    return {};
+    return { gitFailure: messageOf(thrown) };
   }
 }

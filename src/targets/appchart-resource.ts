@@ -15,9 +15,10 @@ import {
   type Marks,
 } from '../model/appchart.ts';
 import { splitMarkLine } from '../model/mark-line.ts';
+import { formatOf, hashOfName, MARKS_FORMAT, readAddedMarks } from '../model/marks.ts';
 import { pick } from '../model/records.ts';
 
-const MARKS_FORMAT = '1';
+const KNOWN_FORMATS = ['1', String(MARKS_FORMAT)];
 
 export interface AppChartResource {
   apiVersion?: string;
@@ -28,6 +29,7 @@ export interface AppChartResource {
     uid?: string;
     resourceVersion?: string;
     deletionTimestamp?: string;
+    finalizers?: string[];
     labels?: Record<string, string>;
     annotations?: Record<string, string>;
   };
@@ -36,8 +38,10 @@ export interface AppChartResource {
 
 function readMarks(annotations: Record<string, string>): Marks | undefined {
   const mark = (name: keyof typeof MARK_ANNOTATIONS) => annotations[MARK_ANNOTATIONS[name]];
-  if (mark('format') !== MARKS_FORMAT) return undefined;
+  const format = mark('format') ?? '';
+  if (!KNOWN_FORMATS.includes(format)) return undefined;
   return {
+    ...(format !== '1' && readAddedMarks(mark)),
     owner: mark('owner') ?? '',
     source: mark('source') ?? '',
     commit: mark('commit'),
@@ -51,7 +55,7 @@ function readMarks(annotations: Record<string, string>): Marks | undefined {
 }
 
 function writeMarks(marks: Marks): Record<string, string> {
-  const all = { ...marks, format: MARKS_FORMAT };
+  const all = { ...marks, format: formatOf(marks), nameHash: marks.name && hashOfName(marks.name) };
   const entries = Object.entries(MARK_ANNOTATIONS).map(([name, key]) => [
     key,
     String(all[name as keyof typeof all] || ''),
@@ -59,22 +63,22 @@ function writeMarks(marks: Marks): Record<string, string> {
   return pick<string>(Object.fromEntries(entries), (_, text) => text !== '');
 }
 
-function whyUntouchable({ labels = {}, annotations = {}, deletionTimestamp }: AppChartResource['metadata']) {
+function whyUntouchable({ labels = {}, annotations = {} }: AppChartResource['metadata']) {
   const release = annotations[HELM_RELEASE_ANNOTATION];
   const format = annotations[MARK_ANNOTATIONS.format];
   if (release) return `belongs to the Helm release ${release}`;
   if (labels[MANAGED_BY_LABEL] === 'Helm') return 'belongs to a Helm release';
-  if (format && format !== MARKS_FORMAT) return `has marks of format ${format}, which takes a newer chartsync`;
-  return deletionTimestamp ? 'is being deleted, and waits for a finalizer' : undefined;
+  if (format && !KNOWN_FORMATS.includes(format)) return `has marks of format ${format}, which takes a newer chartsync`;
+  return undefined;
 }
 
 export function readAppChart({ metadata, spec }: AppChartResource): LiveAppChart {
   const { annotations = {}, labels = {} } = metadata;
   const line = splitMarkLine(spec?.description ?? '');
   // Each write through the cluster removes the line, so one that stands is newer than the annotations.
-  const marks = line.marks
-    ? { ...readMarks(annotations), manifest: undefined, digest: undefined, versionOf: undefined, ...line.marks }
-    : readMarks(annotations);
+  const annotated = readMarks(annotations);
+  const { name, cleanup, labelKeys, annotationKeys } = annotated ?? {};
+  const marks = line.marks ? { name, cleanup, labelKeys, annotationKeys, ...line.marks } : annotated;
   return {
     name: metadata.name,
     spec: completeSpec({ ...spec, description: line.description }),
@@ -82,6 +86,7 @@ export function readAppChart({ metadata, spec }: AppChartResource): LiveAppChart
     annotations: pick(annotations, (key) => !isMarkAnnotation(key)),
     marks: marks && { ...marks, keep: marks.keep || isTrue(annotations[DIRECTIVES.keep]) },
     untouchable: whyUntouchable(metadata) ?? line.untouchable,
+    ...(metadata.deletionTimestamp && { awaitedFinalizers: metadata.finalizers ?? [] }),
     revision: `${metadata.uid ?? ''}/${metadata.resourceVersion ?? ''}`,
   };
 }

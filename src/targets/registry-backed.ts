@@ -1,7 +1,7 @@
 import { packChart, unpackChart } from '../chart/archive.ts';
 import { chartDigest } from '../chart/digest.ts';
 import type { ChartStore } from '../clients/oci/store.ts';
-import type { AppChart, LiveAppChart, Marks } from '../model/appchart.ts';
+import { type AppChart, describeDeletion, type LiveAppChart, type Marks } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
 import { repositoryOf, sameLocation, splitChartReference, tagOf } from '../model/location.ts';
 import { UserError } from '../model/problem.ts';
@@ -12,8 +12,11 @@ export interface AppChartStore {
   get(name: string): Promise<LiveAppChart | undefined>;
   /** Creates it when `live` is absent. Throws `changedSincePlan` when the target holds anything but `live`. */
   write(appChart: AppChart, marks: Marks, live: LiveAppChart | undefined): Promise<LiveAppChart>;
-  /** Succeeds when it is already gone. Throws `changedSincePlan` when the target holds anything but `live`. */
-  delete(live: LiveAppChart): Promise<void>;
+  /**
+   * Gives the finalizers that keep it from going at once. Succeeds when it is already gone, and throws
+   * `changedSincePlan` when the target holds anything but `live`.
+   */
+  delete(live: LiveAppChart): Promise<string[]>;
 }
 
 export function changedSincePlan(what: string): UserError {
@@ -121,8 +124,11 @@ export function registryBacked(appCharts: AppChartStore, charts: () => ChartStor
       if (now && now.revision !== live.revision) throw changedSincePlan(`the AppChart ${live.name}`);
       const result = hasTags ? await removeTags(live.name) : {};
       const deleteIt = () => appCharts.delete(live);
-      await (hasTags && !result.warning ? after('its tags are already removed', deleteIt) : deleteIt());
-      return result;
+      const finalizers = await (hasTags && !result.warning
+        ? after('its tags are already removed', deleteIt)
+        : deleteIt());
+      if (finalizers.length === 0) return result;
+      return { warning: [result.warning, describeDeletion(finalizers)].filter(Boolean).join('; ') };
     },
   };
 }

@@ -127,7 +127,7 @@ needs('stack')('format 1 in a cluster', () => {
     ['annotations.yaml', /(chartsync\/format: .)1/g],
     ['description-line.yaml', /(\[chartsync v)1/g],
   ])('%s of a newer format is neither changed, adopted nor pruned', async (file, version) => {
-    const { site, fixture } = await install(file, (text) => text.replace(version, (_, before) => `${before}2`));
+    const { site, fixture } = await install(file, (text) => text.replace(version, (_, before) => `${before}3`));
     await fixture.repo.commit(NEXT);
     let report;
     const writes = await site.writesOf(async () => {

@@ -5,6 +5,7 @@ import { writeChart } from '../../chart/write.ts';
 import { isAppChartName, type LiveAppChart } from '../../model/appchart.ts';
 import type { Chart } from '../../model/chart.ts';
 import { isPushed, repositoryOf, splitChartReference } from '../../model/location.ts';
+import { canonicalOwner } from '../../model/owner.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Installation, Target } from '../../model/target.ts';
 import { externalLayout, type Layout, pushedLayout, versionOf } from './layout.ts';
@@ -32,7 +33,7 @@ function isTaken(path: string): boolean {
 function warningsAbout({ marks, spec }: LiveAppChart, isPushedChart: boolean, chart: Chart | undefined): string[] {
   const { version } = splitChartReference(spec.helmChart);
   return [
-    marks?.owner && `it belongs to ${marks.owner}; from another repository, --adopt takes it over`,
+    marks?.owner && `it belongs to ${canonicalOwner(marks.owner)}; from another repository, --adopt takes it over`,
     Object.keys(spec.values).length > 0 && 'its values are in the file in clear; look for secrets before you commit',
     isPushedChart &&
       !chart &&

@@ -1,6 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { closing } from '../../lib/closing.ts';
+import { describeDeletion } from '../../model/appchart.ts';
 import { isKnownOlder } from '../../model/epinio-version.ts';
 import { problemsOf, UserError } from '../../model/problem.ts';
 import { byText } from '../../model/records.ts';
@@ -33,8 +34,9 @@ async function importAll(root: string, target: Target, options: Options, runtime
   for (const live of appCharts.toSorted(byText(({ name }) => name))) {
     runtime.stopping.throwIfAborted();
     runtime.log.progress('Importing', results.length, appCharts.length);
-    if (live.untouchable) {
-      results.push({ name: live.name, outcome: 'left out', detail: `it ${live.untouchable}`, warnings: [] });
+    if (live.untouchable || live.awaitedFinalizers) {
+      const detail = live.untouchable ? `it ${live.untouchable}` : describeDeletion(live.awaitedFinalizers ?? []);
+      results.push({ name: live.name, outcome: 'left out', detail, warnings: [] });
       continue;
     }
     try {

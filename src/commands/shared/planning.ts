@@ -39,11 +39,14 @@ export async function scanRepository({ runtime, repository, options, remote }: R
   }
   if (hasErrors(problems)) throw new ProblemError(...problems);
   const isInScope = coverage(options.ignore, repository);
-  const { commit, isNotCheckedOut = () => false } = origin;
+  const { head, notCheckedOut } = origin.checkout ?? {};
+  const isNotCheckedOut = (source: string) => notCheckedOut?.holds(source) ?? false;
   return {
     appCharts,
     owner,
-    commit,
+    formerOwner: options.owner || origin.formerOwner,
+    commit: head?.id,
+    commitTime: head?.time,
     covers: (source) => isInScope(source) && !isNotCheckedOut(source),
     isUnread: (source) => isNotCheckedOut(source) || isUnread(repository, visited, source),
     chartsClaimedBy: (source) => chartsClaimedBy(repository, source),

@@ -1,4 +1,4 @@
-import type { LiveAppChart } from '../../model/appchart.ts';
+import { describeDeletion, type LiveAppChart } from '../../model/appchart.ts';
 import { type Reason, reason } from '../../model/reason.ts';
 import type { PlanContext } from '../context.ts';
 
@@ -24,6 +24,9 @@ const kept = (code: string, fact: string, wayOut?: string): Objection => ({
   action: 'kept',
   reason: reason(code, fact, wayOut),
 });
+
+const beingDeleted: DeleteRule = (_context, { live: { awaitedFinalizers } }) =>
+  awaitedFinalizers && kept('being-deleted', describeDeletion(awaitedFinalizers));
 
 const sourceStillThere: DeleteRule = ({ observed }, { live: { marks } }) => {
   if (!marks || !observed.unscannedSources.has(marks.source)) return undefined;
@@ -51,6 +54,7 @@ const stillInUse: DeleteRule = (_context, { gone, inUse }) => {
 
 /** An AppChart is deleted only when none of them objects. The first that does gives the reason. */
 export const DELETE_RULES: readonly DeleteRule[] = [
+  beingDeleted,
   sourceStillThere,
   markedKeep,
   oldVersionInUse,

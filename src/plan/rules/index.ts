@@ -6,7 +6,7 @@ import { noBrokenDeploys } from './breaking.ts';
 import { chartMustWork } from './contract.ts';
 import { epinioCanDeploy } from './epinio-version.ts';
 import { noChangeBehindApps } from './in-use.ts';
-import { onlyOurs, wholeSourceScanned } from './ownership.ts';
+import { notBeingDeleted, onlyOurs, wholeSourceScanned } from './ownership.ts';
 
 /** Says why nothing at all can be planned for an AppChart. */
 type Precondition = (context: PlanContext, declared: DeclaredAppChart) => Reason | undefined;
@@ -15,7 +15,7 @@ type Precondition = (context: PlanContext, declared: DeclaredAppChart) => Reason
 type SafetyRule = (context: PlanContext, proposal: Proposal) => Reason[];
 
 /** The first one that fails blocks the AppChart. */
-export const PRECONDITIONS: readonly Precondition[] = [onlyOurs, wholeSourceScanned, epinioCanDeploy];
+export const PRECONDITIONS: readonly Precondition[] = [notBeingDeleted, onlyOurs, wholeSourceScanned, epinioCanDeploy];
 
 /** All of them are asked, so that one plan shows every obstacle. */
 export const SAFETY_RULES: readonly SafetyRule[] = [

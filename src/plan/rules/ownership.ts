@@ -1,11 +1,14 @@
-import { type DeclaredAppChart, hasNoSpec, type LiveAppChart } from '../../model/appchart.ts';
+import { type DeclaredAppChart, describeDeletion, hasNoSpec, type LiveAppChart } from '../../model/appchart.ts';
+import { canonicalOwner } from '../../model/owner.ts';
 import { type Reason, reason } from '../../model/reason.ts';
 import type { PlanContext } from '../context.ts';
 
 /** Completes "it …" for an AppChart that is not ours. */
-export function describeOwner({ marks }: LiveAppChart): string {
+export function describeOwner({ isCopy }: PlanContext, live: LiveAppChart): string {
+  const { marks } = live;
   if (!marks) return 'was not made by chartsync';
-  return marks.owner ? `belongs to ${marks.owner}` : 'was applied with no owner';
+  if (isCopy(live)) return `is a copy of ${marks.name || 'another AppChart'}, marks included`;
+  return marks.owner ? `belongs to ${canonicalOwner(marks.owner)}` : 'was applied with no owner';
 }
 
 /** Never change an AppChart that we did not write, unless it is adopted. */
@@ -22,8 +25,16 @@ export function onlyOurs(context: PlanContext, { name }: DeclaredAppChart): Reas
   }
   if (isOurs(live) || policy.adopt) return undefined;
   const asOwner =
-    live.marks?.owner && !desired.owner ? `, or --owner ${live.marks.owner} if this is that repository` : '';
-  return reason('not-ours', `it exists and ${describeOwner(live)}`, `pass --adopt to take it over${asOwner}`);
+    live.marks?.owner && !desired.owner
+      ? `, or --owner ${canonicalOwner(live.marks.owner)} if this is that repository`
+      : '';
+  return reason('not-ours', `it exists and ${describeOwner(context, live)}`, `pass --adopt to take it over${asOwner}`);
+}
+
+/** What is written to an AppChart that is being deleted is lost with it. */
+export function notBeingDeleted({ live }: PlanContext, { name }: DeclaredAppChart): Reason | undefined {
+  const finalizers = live(name)?.awaitedFinalizers;
+  return finalizers && reason('being-deleted', describeDeletion(finalizers), 'apply again once it is gone');
 }
 
 /** A part of the repository that this run has not read may say more about the AppChart. */

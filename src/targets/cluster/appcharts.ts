@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { attempt, isRefusal, type KubeApi, type Resource } from '../../clients/kube/api.ts';
-import { mapAt, textAt } from '../../lib/data.ts';
+import { listAt, mapAt, textAt } from '../../lib/data.ts';
+import { MARK_ANNOTATIONS } from '../../model/annotations.ts';
 import { API_VERSION, type LiveAppChart } from '../../model/appchart.ts';
 import { UserError } from '../../model/problem.ts';
 import { appChartResource, readAppChart } from '../appchart-resource.ts';
@@ -12,8 +13,23 @@ export interface ClusterAppCharts extends AppChartStore {
   uidOf(name: string): string;
 }
 
+const FIELD_MANAGER = 'chartsync';
+
+/** Undefined when nobody is on record as the writer of marks, as for those in a description. */
+function wereMarksWrittenByOthers(resource: Resource): boolean | undefined {
+  const writers = listAt(resource, 'metadata', 'managedFields').filter(
+    (entry) => `f:${MARK_ANNOTATIONS.source}` in mapAt(entry, 'fieldsV1', 'f:metadata', 'f:annotations'),
+  );
+  return writers.length > 0 ? writers.every((entry) => textAt(entry, 'manager') !== FIELD_MANAGER) : undefined;
+}
+
+function finalizersOf(resource: Resource | undefined): string[] {
+  return listAt(resource, 'metadata', 'finalizers').map(String);
+}
+
 function sameContent(a: LiveAppChart, b: LiveAppChart): boolean {
-  return isDeepStrictEqual({ ...a, revision: '' }, { ...b, revision: '' });
+  const leftOut = { revision: '', writtenByOthers: undefined };
+  return isDeepStrictEqual({ ...a, ...leftOut }, { ...b, ...leftOut });
 }
 
 export function clusterAppCharts(api: KubeApi, namespace: string): ClusterAppCharts {
@@ -23,9 +39,10 @@ export function clusterAppCharts(api: KubeApi, namespace: string): ClusterAppCha
   const changed = (name: string) => changedSincePlan(`the AppChart ${name}`);
 
   function remember(resource: Resource): LiveAppChart {
+    const writtenByOthers = wereMarksWrittenByOthers(resource);
     // They are most of an object's size, and the server keeps them when an update leaves them out.
     delete mapAt(resource, 'metadata').managedFields;
-    const live = readAppChart(resource);
+    const live = { ...readAppChart(resource), writtenByOthers };
     seen.set(live.name, resource);
     return live;
   }
@@ -70,7 +87,7 @@ export function clusterAppCharts(api: KubeApi, namespace: string): ClusterAppCha
       if (live && !existing) throw changed(name);
       const body = appChartResource(appChart, marks, namespace, existing);
       try {
-        const request = { body, query: { fieldManager: 'chartsync' }, repeatable: true };
+        const request = { body, query: { fieldManager: FIELD_MANAGER }, repeatable: true };
         return remember(
           await (live ? api.call('update', collection, { ...request, name }) : api.call('create', collection, request)),
         );
@@ -85,16 +102,16 @@ export function clusterAppCharts(api: KubeApi, namespace: string): ClusterAppCha
     async delete(live) {
       const { name } = live;
       const existing = await resourceOf(live);
-      if (!existing) return;
+      if (!existing) return [];
       const preconditions = { uid: uidOf(name), resourceVersion: textAt(existing, 'metadata', 'resourceVersion') };
       try {
         const body = { apiVersion: 'v1', kind: 'DeleteOptions', preconditions };
-        await api.call('delete', collection, { name, body, repeatable: true });
+        return finalizersOf(await api.call('delete', collection, { name, body, repeatable: true }));
       } catch (thrown) {
-        if (isRefusal(thrown, 'NotFound')) return;
+        if (isRefusal(thrown, 'NotFound')) return [];
         if (!(thrown instanceof UserError)) throw thrown;
         const { value: now, failure } = await attempt(api.get(collection, name));
-        if (!failure && (!now || textAt(now, 'metadata', 'deletionTimestamp'))) return;
+        if (!failure && (!now || textAt(now, 'metadata', 'deletionTimestamp'))) return finalizersOf(now);
         throw isRefusal(thrown, 'Conflict') ? changed(name) : thrown;
       }
     },

@@ -95,6 +95,7 @@ export function openManifests(folder: string, namespace: string): AppChartStore 
       const now = read(name);
       if (now && now.live.revision !== revision) throw changedSincePlan(`the AppChart ${name}`);
       rmSync(pathOf(name), { force: true });
+      return [];
     },
   };
 }

@@ -1,3 +1,4 @@
+import { describeDeletion } from '../../model/appchart.ts';
 import { FIRST_WITH_PUSH, isKnownOlder } from '../../model/epinio-version.ts';
 import { repositoryOf } from '../../model/location.ts';
 import { UserError } from '../../model/problem.ts';
@@ -64,7 +65,9 @@ export async function openEpinioTarget(runtime: Runtime, options: Options): Prom
     // Epinio removes the tags itself.
     async remove({ live }) {
       await remove(session, live);
-      return {};
+      // The API shows no finalizers, only that the AppChart is still there.
+      const left = await api.show(live.name).catch(() => undefined);
+      return left?.live.revision === live.revision ? { warning: describeDeletion([]) } : {};
     },
 
     close: api.close,

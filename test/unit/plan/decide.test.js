@@ -167,7 +167,7 @@ test('tags that another AppChart points at are neither removed nor overwritten',
 test('an old version stays while its successor is blocked', () => {
   const [, old] = decisions({
     repository: [declared({ name: 'web-2-0-0', versionOf: 'web' })],
-    cluster: [live({ name: 'web-1-0-0', marks: { versionOf: 'web' } })],
+    cluster: [live({ name: 'web-1-0-0', marks: { versionOf: 'web', source: 'charts/web' } })],
     stored: { state: 'unknown', reason: 'down' },
     policy: { prune: true },
   });

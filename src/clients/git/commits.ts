@@ -1,0 +1,33 @@
+import type { Git } from './git.ts';
+
+export interface Commit {
+  id: string;
+  /** The committer's date, in seconds since 1970. */
+  time: number;
+  /** Also those that a shallow clone does not hold. */
+  parents: string[];
+}
+
+export function isCommitId(text: string): boolean {
+  return /^([0-9a-f]{40}|[0-9a-f]{64})$/.test(text);
+}
+
+/** Undefined when the repository does not hold it. */
+export async function readCommit(git: Git, ref: string): Promise<Commit | undefined> {
+  const [header = ''] = (await git(['cat-file', '--batch'], { input: `${ref}^{commit}\n` })).split('\n\n');
+  const id = /^([0-9a-f]+) commit \d+\n/.exec(header)?.[1];
+  if (!id) return undefined;
+  return {
+    id,
+    time: Number(/^committer .* (\d+) \S+$/m.exec(header)?.[1] ?? 0),
+    parents: [...header.matchAll(/^parent (\w+)$/gm)].map(([, parent = '']) => parent),
+  };
+}
+
+/** How `head` stands to `other`. In a shallow clone, `diverged` may only mean that the link between them is cut. */
+export async function ancestryOf(git: Git, head: string, other: string): Promise<'includes' | 'precedes' | 'diverged'> {
+  const counts = await git(['rev-list', '--count', '--left-right', `${head}...${other}`]);
+  const [ahead, behind] = counts.trim().split(/\s+/).map(Number);
+  if (behind === 0) return 'includes';
+  return ahead === 0 ? 'precedes' : 'diverged';
+}
