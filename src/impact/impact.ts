@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type App, appId } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
-import { FIRST_WITH_PUSH } from '../model/epinio-version.ts';
+import { FIRST_WITH_FRESH_VALUES } from '../model/epinio-version.ts';
 import type { Impact, ImpactGroup } from '../model/plan.ts';
 import { byText, groupBy } from '../model/records.ts';
 import { some } from '../model/wording.ts';
@@ -47,7 +47,7 @@ type Effect = Omit<ImpactGroup, 'apps'>;
 
 const FAILS = 'the chart does not render';
 const REUSED = "with the old release's values, which Epinio reuses";
-const MAYBE_REUSED = `with the old release's values, which Epinio before ${FIRST_WITH_PUSH} reuses`;
+const MAYBE_REUSED = `with the old release's values, which Epinio before ${FIRST_WITH_FRESH_VALUES} reuses`;
 
 function describe({ kind, cause, source, line }: Failure, quote: (text: string) => string): string {
   const place = source ? ` (${[source, line].filter(Boolean).join(':')})` : '';

@@ -4,7 +4,7 @@ import { splitFiles } from '../chart/content.ts';
 import { metadataOf } from '../chart/metadata.ts';
 import { at, type Data, isMap, mapAt, mapValues } from '../lib/data.ts';
 import type { Chart } from '../model/chart.ts';
-import { FIRST_WITH_PUSH, isKnownOlder } from '../model/epinio-version.ts';
+import { FIRST_WITH_FRESH_VALUES, isKnownOlder } from '../model/epinio-version.ts';
 import { ProblemError } from '../model/problem.ts';
 import { asYaml } from '../render/helm.ts';
 import { readData } from '../render/read-data.ts';
@@ -50,7 +50,7 @@ function withOldDefaults(before: Chart, after: Chart): Chart {
 export function reuseOf(before: Side, after: Side, epinioVersion: string | undefined): Reuse | undefined {
   const identity = ({ chart, spec }: Side) => [chart.metadata.name, chart.metadata.version, { ...spec.values }];
   const isCertain =
-    isKnownOlder(epinioVersion, FIRST_WITH_PUSH) || isDeepStrictEqual(identity(before), identity(after));
+    isKnownOlder(epinioVersion, FIRST_WITH_FRESH_VALUES) || isDeepStrictEqual(identity(before), identity(after));
   // An older Epinio cannot deploy from an OCI registry at all.
   const mayBeOlder = epinioVersion === undefined && !after.spec.helmRepo.startsWith('oci://');
   if (!isCertain && !mayBeOlder) return undefined;

@@ -1,6 +1,12 @@
 /** The first Epinio that deploys from an OCI registry, and so from a pushed chart. */
 export const FIRST_WITH_PUSH = '1.14.3';
 
+/** The first Epinio that drops a release's old values when the chart's version or the AppChart's values change. */
+export const FIRST_WITH_FRESH_VALUES = '1.14.2';
+
+/** The first Epinio that lets a running app change its AppChart. */
+export const FIRST_WITH_MOVES = '1.14.2';
+
 function releaseOf(version: string): number[] | undefined {
   return /^v?(\d+)\.(\d+)\.(\d+)/.exec(version)?.slice(1).map(Number);
 }

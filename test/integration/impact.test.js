@@ -217,6 +217,7 @@ needs('helm3', 'helm4')('the effect on apps', () => {
       const tarball = { helmRepo: '', helmChart: 'https://charts.example.com/good.tgz' };
       test.for([
         ['Epinio 1.14.1', NEXT_VERSION, { epinioVersion: 'v1.14.1' }, [fails], []],
+        ['Epinio 1.14.2, under a new version', NEXT_VERSION, { epinioVersion: 'v1.14.2' }, [], []],
         ['Epinio 1.14.3, under the same version', {}, {}, [fails], []],
         ['Epinio 1.14.3, under a new version', NEXT_VERSION, {}, [], []],
         ['Epinio 1.14.3, with other values', {}, { specs: [{}, { values: { a: 'b' } }] }, [], []],
@@ -238,7 +239,7 @@ needs('helm3', 'helm4')('the effect on apps', () => {
 
     test('where values are reused, a new default or a removed value changes nothing, and the plan says so', async () => {
       const base = { [DEPLOYMENT]: ['value: plain', 'value: x{{ (.Values.chartConfig).mode }}'] };
-      const options = { base, epinioVersion: 'v1.14.2', specs: [{ values: { mode: 'fast' } }] };
+      const options = { base, epinioVersion: 'v1.14.1', specs: [{ values: { mode: 'fast' } }] };
       expect(await only({ 'values.yaml': ['IfNotPresent', 'Always'] }, options)).toMatchObject({
         diff: '',
         notes: [expect.stringContaining('new defaults and removed values do not reach')],

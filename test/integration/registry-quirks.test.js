@@ -133,7 +133,7 @@ needs('registry')('the habits of hosted registries', () => {
 
   describe('deletes', () => {
     const manifestPath = (reference) => `/v2/apps/${name}/manifests/${reference}`;
-    /** What registries that can delete by tag do, and this one cannot. */
+    /** What registries that can delete by tag do, and distribution 2 cannot. */
     async function untag(tag) {
       const { headers } = await registry.request('HEAD', manifestPath(tag));
       return registry.request('DELETE', manifestPath(headers['docker-content-digest']));
@@ -164,6 +164,21 @@ needs('registry')('the habits of hosted registries', () => {
     ])('go through with %s', async (_, habits) => {
       expect(await removeWith(habits)).toEqual({});
       expect(await tags()).toEqual([]);
+    });
+
+    it('go back for a manifest that was refused while it had a tag', async () => {
+      await removeWith({ byTag: untag, byDigest: registryError(403, 'DENIED') });
+      const deleted = proxy.requests.filter(({ method }) => method === 'DELETE').map(referenceOf);
+      expect(deleted.slice(0, 3)).toEqual([
+        expect.stringMatching(/^sha256:/),
+        expect.stringMatching(/^\d/),
+        deleted[0],
+      ]);
+    });
+
+    it('leave the tags where deletes are off, though distribution 3 would remove them', async () => {
+      const { refused } = await removeWith({ byTag: untag, byDigest: registryError(405, 'UNSUPPORTED') });
+      expect([refused, await tags()]).toEqual([expect.stringMatching(/^405/), ['1.0.0', '2.0.0']]);
     });
 
     it.each([

@@ -71,15 +71,26 @@ needs('registry')('charts in a registry with Basic auth', () => {
   });
 
   it('removes every tag, also two on one manifest, and nothing beside them', async () => {
-    const { archive, metadata } = await pushSmall(store, name);
+    const { archive, metadata, manifest } = await pushSmall(store, name);
     await store.push(name, 'twin', archive, metadata);
     await pushSmall(store, name, '2.0.0');
     await store.push(`${name}-image`, '1.0.0', archive, metadata);
     expect(await store.removeAll(name)).toEqual({});
     expect(await registry.tags(`apps/${name}`)).toEqual([]);
+    expect((await registry.request('GET', `/v2/apps/${name}/manifests/${manifest}`)).status).toBe(404);
     expect(await registry.tags(`apps/${name}-image`)).toEqual(['1.0.0']);
     expect(await store.removeAll(name)).toEqual({});
     expect(await store.removeAll('never-pushed')).toEqual({});
+  });
+
+  it('does not take the manifest of a tag that stays', async () => {
+    const { archive, metadata, manifest } = await pushSmall(store, name);
+    await store.push(name, 'kept', archive, metadata);
+    await pushSmall(store, name, '2.0.0');
+    const { refused } = await store.removeAll(name, async (tag) => tag === 'kept');
+    // Distribution 2 cannot delete a tag by itself.
+    expect(await registry.tags(`apps/${name}`)).toEqual(refused ? ['1.0.0', 'kept'] : ['kept']);
+    expect(await store.resolve(name, 'kept')).toEqual({ state: 'present', manifest });
   });
 
   it('takes a chart whose layer is lost as missing, and stores it again', async () => {

@@ -13,6 +13,9 @@ import type { Dependency, Download, RemoteCharts } from './remote-charts.ts';
 import type { Release } from './source.ts';
 import { openSources, withoutLastSlash } from './sources.ts';
 
+/** What Epinio asks for when an AppChart names no version. Unlike Helm's own default, it takes prereleases. */
+const NEWEST = '>0.0.0-0';
+
 /** `1.2` is a version, but in a Helm repository also the range `1.2.x`. */
 function isExact(version: string): boolean {
   return parseVersion(version) !== undefined && /^v?\d+\.\d+\.\d/.test(version);
@@ -72,7 +75,7 @@ function openExternals(runtime: Runtime, options: Options): Pick<RemoteCharts, '
       return downloadArchive(site, site.url);
     }
     const { chart, version } = splitChartReference(helmChart);
-    const release = await (await sources.repository(helmRepo)).find(chart, version || '*');
+    const release = await (await sources.repository(helmRepo)).find(chart, version || NEWEST);
     return release.download();
   }
 

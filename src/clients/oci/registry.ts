@@ -95,10 +95,10 @@ export function openRegistry(runtime: Runtime, options: RegistryOptions): ChartS
       return artifact.manifest.digest;
     },
 
-    async removeAll(name) {
+    async removeAll(name, keeps) {
       const path = joinPath(registry.path, name);
       // Nothing was ever stored under a name that no registry takes.
-      return pathFault(path) ? {} : removeAllTags(new Repository(session, path));
+      return pathFault(path) ? {} : removeAllTags(new Repository(session, path), keeps);
     },
 
     close: connection.close,

@@ -1,4 +1,5 @@
 import { UserError } from '../../model/problem.ts';
+import { groupBy } from '../../model/records.ts';
 import type { HttpResponse } from '../http/types.ts';
 import { tagFault } from './reference.ts';
 import { isDenied } from './refusal.ts';
@@ -7,6 +8,16 @@ import { isRefusal } from './session.ts';
 
 /** How registries say that a kind of delete is off, that a right is missing, or that a tag is immutable. */
 const REFUSALS = [400, 401, 403, 405, 409, 412];
+const DELETES_ARE_OFF = 405;
+
+/** Whether a tag has to stay. */
+type Keeps = (tag: string) => Promise<boolean>;
+
+interface Tag {
+  name: string;
+  digest: string;
+  stays: boolean;
+}
 
 /** Resolves to the response if that is a refusal. */
 async function remove(repository: Repository, reference: string): Promise<HttpResponse | undefined> {
@@ -18,25 +29,47 @@ async function remove(repository: Repository, reference: string): Promise<HttpRe
   return response;
 }
 
-/** Resolves to the registry's last refusal if the tag is still there. */
-async function removeTag(repository: Repository, tag: string): Promise<HttpResponse | undefined> {
-  // By tag first: Docker Hub and Google refuse a digest while a tag points at it. Harbor takes digests only.
-  const byTag = await remove(repository, tag);
-  const digest = await repository.digestOf(tag);
-  if (!digest) return undefined;
-  const byDigest = await remove(repository, digest);
+/** Removes a tag and leaves its manifest. Resolves to the registry's refusal if the tag is still there. */
+async function untag(repository: Repository, tag: string, earlier?: HttpResponse): Promise<HttpResponse | undefined> {
   if (!(await repository.digestOf(tag))) return undefined;
-  const refusal = byDigest ?? byTag;
+  const byTag = await remove(repository, tag);
+  if (!(await repository.digestOf(tag))) return undefined;
+  const refusal = earlier ?? byTag;
   if (refusal) return refusal;
   throw new UserError(`${repository.name}:${tag} is still there after the registry accepted its deletion; try again`);
 }
 
-export async function removeAllTags(repository: Repository): Promise<{ refused?: string }> {
+/**
+ * By digest first: in distribution 3, deleting a tag leaves a manifest that no later run could find. That takes all of
+ * the manifest's tags along, so it is not done while one of them stays.
+ */
+async function removeManifest(repository: Repository, digest: string, tags: Tag[]): Promise<HttpResponse | undefined> {
+  const going = tags.filter(({ stays }) => !stays);
+  const byDigest = going.length === tags.length ? await remove(repository, digest) : undefined;
+  // With deletes turned off, distribution 3 would still remove the tags.
+  if (byDigest?.status === DELETES_ARE_OFF) return byDigest;
+  let refusal: HttpResponse | undefined;
+  for (const { name } of going) refusal = (await untag(repository, name, byDigest)) ?? refusal;
+  // Docker Hub and Google refuse a digest only while a tag points at it.
+  if (byDigest && !refusal) await remove(repository, digest);
+  return refusal;
+}
+
+async function readTags(repository: Repository, keeps: Keeps | undefined): Promise<Tag[]> {
+  const tags: Tag[] = [];
+  for (const name of await repository.tags()) {
+    if (tagFault(name)) throw new UserError(`${repository.name} lists "${name}", which is no tag; check the registry`);
+    const digest = await repository.digestOf(name);
+    if (digest) tags.push({ name, digest, stays: (await keeps?.(name)) ?? false });
+  }
+  return tags;
+}
+
+export async function removeAllTags(repository: Repository, keeps?: Keeps): Promise<{ refused?: string }> {
   try {
     let refusal: HttpResponse | undefined;
-    for (const tag of await repository.tags()) {
-      if (tagFault(tag)) throw new UserError(`${repository.name} lists "${tag}", which is no tag; check the registry`);
-      refusal = (await removeTag(repository, tag)) ?? refusal;
+    for (const [digest, tags] of groupBy(await readTags(repository, keeps), (tag) => tag.digest)) {
+      refusal = (await removeManifest(repository, digest, tags)) ?? refusal;
     }
     return refusal ? { refused: repository.session.describe(refusal) } : {};
   } catch (thrown) {

@@ -20,7 +20,7 @@ export interface ChartStore {
     metadata: ChartMetadata,
     beforeTagging?: () => Promise<void>,
   ): Promise<string>;
-  /** Removes every tag. Throws when that failed, rather than was refused. */
-  removeAll(repository: string): Promise<{ refused?: string }>;
+  /** Removes every tag with its manifest, but for those that it `keeps`. Throws when that failed, rather than was refused. */
+  removeAll(repository: string, keeps?: (tag: string) => Promise<boolean>): Promise<{ refused?: string }>;
   close(): Promise<void>;
 }
