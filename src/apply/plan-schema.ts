@@ -34,6 +34,7 @@ const problem = z.object({
   file: optionalText,
   line: z.optional(z.int()),
   chart: optionalText,
+  id: optionalText,
 });
 
 /** What a saved plan adds to the printed one. */

@@ -1,10 +1,7 @@
 // Where in its template a field of a rendered object is written. Helm does not say, so the template's own indentation
 // is followed as far as it leaves no doubt. A field that a helper writes is placed at the nearest key above it.
 import { at, textAt } from '../lib/data.ts';
-import type { KubeObject } from '../render/manifest.ts';
-
-/** Keys and list indexes, from an object's root. */
-export type FieldPath = readonly (string | number)[];
+import type { FieldPath, KubeObject } from '../render/manifest.ts';
 
 interface Entry {
   line: number;

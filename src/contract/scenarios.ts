@@ -35,80 +35,113 @@ const BUSY: Partial<EpinioValues> = {
   ],
   env: envOf({ SAMPLE_FIRST: 'first', SAMPLE_SECOND: 'second' }),
   configurations: ['sample-database', 'sample-queue'],
-  // Epinio mounts the configuration of a service at two paths.
+  // The configuration of a service is mounted under the service's name.
   configpaths: [
-    { name: 'sample-database', path: 'sample-database' },
     { name: 'sample-database', path: 'sample-service' },
     { name: 'sample-queue', path: 'sample-queue' },
   ],
-  ingress: 'sample-ingress-class',
-  gateway: 'sample-gateway-class',
   start: '1700000000123456789',
 };
+
+export const SAMPLE_TEXT = 'sample-text';
+
+/** What Epinio's own configuration adds to every deploy. */
+export type Classes = Pick<EpinioValues, 'ingress' | 'gateway' | 'tlsIssuer'>;
 
 export interface Scenario {
   /** Completes "the chart does not render …". */
   title: string;
   release: Release;
+  /** The kind of setting value that was invented for it. The chart may well refuse a text, or turn it into nonsense. */
+  sample?: 'text' | 'number';
 }
 
-export interface Probe extends Scenario {
-  /** The value is a guess that the chart may well refuse, or turn into nonsense. */
-  isGuess: boolean;
-}
-
-function deploy(spec: AppChartSpec, epinio: Partial<EpinioValues>, userConfig: UserConfig = {}): Release {
+/** Without the installation's `classes`, there are scenarios with and without them. */
+export function scenariosFor(spec: AppChartSpec, classes?: Classes) {
+  const [ingress, gateway] = ['sample-ingress-class', 'sample-gateway-class'];
+  const scenario = (title: string, epinio: Partial<EpinioValues>): Scenario => ({
+    title,
+    release: {
+      namespace: 'sample-namespace',
+      isUpgrade: Object.keys(epinio).length > 0,
+      epinio: {
+        ...plainApp(APP),
+        ...(classes ? { ...epinio, ingress: undefined, gateway: undefined, ...classes } : epinio),
+      },
+      chartConfig: spec.values,
+      userConfig: {},
+    },
+  });
+  const busy = { ...BUSY, ingress, gateway };
+  const routes = [routeOf('one.example.com')];
   return {
-    namespace: 'sample-namespace',
-    isUpgrade: Object.keys(epinio).length > 0,
-    epinio: { ...plainApp(APP), ...epinio },
-    chartConfig: spec.values,
-    userConfig,
+    bare: scenario('for a new app with no routes, environment or settings', {}),
+    busy: scenario('for an app with routes, environment and configurations', busy),
+    awkward: scenario('for environment values with quotes, signs or several lines', {
+      ...busy,
+      env: envOf(AWKWARD_ENV),
+    }),
+    stopped: scenario('for an app with one route and no instances', { replicaCount: 0, routes, gateway }),
+    unclassed: scenario(
+      classes ? 'for an app with one route' : 'where the installation names no ingress or gateway class',
+      { routes },
+    ),
+    imported: scenario('for an image with no stage, pushed by a user whose name is an e-mail address', {
+      ...busy,
+      stageID: '',
+      username: 'sample.user@example.com',
+    }),
   };
 }
 
-export function scenariosFor(spec: AppChartSpec) {
-  const scenario = (title: string, epinio: Partial<EpinioValues>): Scenario => ({
-    title,
-    release: deploy(spec, epinio),
-  });
+/** The same deploy for an app with short names and one instance, and without an invented number. */
+export function modestTwin({ release, sample }: Scenario): Release {
+  const { epinio } = release;
+  const configurations = epinio.configurations.slice(0, 1).map(() => 'db');
   return {
-    bare: scenario('for a new app with no routes, environment or settings', {}),
-    busy: scenario('for an app with routes, environment and configurations', BUSY),
-    awkward: scenario('for environment values with quotes, signs or several lines', {
-      ...BUSY,
-      env: envOf(AWKWARD_ENV),
-    }),
-    stopped: scenario('for an app with one route and no instances', {
-      replicaCount: 0,
-      routes: [routeOf('one.example.com')],
-      gateway: BUSY.gateway,
-    }),
-    unclassed: scenario('where the installation names no ingress or gateway class', {
-      routes: [routeOf('one.example.com')],
-    }),
+    ...release,
+    namespace: 'dev',
+    userConfig: sample === 'number' ? {} : release.userConfig,
+    epinio: {
+      ...epinio,
+      appName: 'web',
+      replicaCount: 1,
+      routes: epinio.routes.slice(0, 1).map(() => routeOf('a.io')),
+      configurations,
+      configpaths: configurations.map((name) => ({ name, path: name })),
+    },
   };
 }
 
 /** Values that the declaration allows. */
 function samplesOf({ type, minimum, maximum, enum: choices }: Setting): string[] {
   if (type === 'bool') return ['true', 'false'];
-  if (type === 'string') return choices?.length ? choices.slice(0, MAX_ENUM_SAMPLES) : ['sample-text'];
+  if (type === 'string') return choices?.length ? choices.slice(0, MAX_ENUM_SAMPLES) : [SAMPLE_TEXT];
   const lowest = parseNumber(minimum ?? '') ?? -Infinity;
   const highest = parseNumber(maximum ?? '') ?? Infinity;
   const sample = Math.min(highest, Math.max(lowest, 7));
   return [String(type === 'integer' ? (sample === highest ? Math.floor : Math.ceil)(sample) : sample)];
 }
 
-export function probe(spec: AppChartSpec, name: string, userConfig: UserConfig, isGuess: boolean): Probe {
-  const title = `with ${name} set to ${JSON.stringify(userConfig[name])}`;
-  return { title, release: deploy(spec, BUSY, userConfig), isGuess };
+/** The scenario, with one setting. */
+export function probe(
+  { release }: Scenario,
+  name: string,
+  userConfig: UserConfig,
+  sample: Scenario['sample'],
+): Scenario {
+  return {
+    title: `with ${name} set to ${JSON.stringify(userConfig[name])}`,
+    release: { ...release, userConfig },
+    sample,
+  };
 }
 
-/** The busy app, with one setting each. */
-export function probesFor(spec: AppChartSpec, name: string, setting: Setting): Probe[] {
-  return samplesOf(setting).flatMap((text) => {
+export function probesFor(scenario: Scenario, spec: AppChartSpec, name: string): Scenario[] {
+  const setting = spec.settings[name];
+  return (setting ? samplesOf(setting) : []).flatMap((text) => {
     const userConfig = typedSettings(spec.settings, Object.fromEntries([[name, text]]));
-    return userConfig ? [probe(spec, name, userConfig, setting.type === 'string' && !setting.enum?.length)] : [];
+    const number = typeof userConfig?.[name] === 'number' ? 'number' : undefined;
+    return userConfig ? [probe(scenario, name, userConfig, text === SAMPLE_TEXT ? 'text' : number)] : [];
   });
 }

@@ -1,13 +1,13 @@
 // Why an app's next deploy would fail, or leave its data behind.
 
-import { amountOf } from '../contract/rules/formats.ts';
-import { checkObjects } from '../contract/rules/objects.ts';
 import { at, listAt, mapAt, textAt } from '../lib/data.ts';
 import { groupBy } from '../model/records.ts';
 import { type KubeObject, keyOf } from '../render/manifest.ts';
 import type { Release } from '../render/release.ts';
 import { VARIES } from '../render/stable.ts';
 import { controllerOf, workloadsOf } from '../render/workload.ts';
+import { amountOf } from '../validate/quantity.ts';
+import { checkObjects } from '../validate/rules/objects.ts';
 import { immutableChanges, requestedBytes } from './immutable.ts';
 import type { Pair } from './pairs.ts';
 import type { Redactor } from './redactor.ts';
@@ -92,7 +92,7 @@ export function contestedKeys(releases: readonly { namespace: string; objects: r
 
 /** What the API server refuses in the new objects alone, such as a name that is too long for this app. */
 export function refusals(before: KubeObject[], after: KubeObject[], release: Release, { quote }: Redactor): string[] {
-  const faultsOf = (objects: KubeObject[]) => [...checkObjects({ objects, release, main: undefined, quote })];
+  const faultsOf = (objects: KubeObject[]) => [...checkObjects(objects, release.namespace, quote)];
   const faults = faultsOf(after);
   const known = new Set(faults.length > 0 ? faultsOf(before).map(({ fact }) => fact) : []);
   return faults.filter(({ fact }) => !known.has(fact)).map(({ fact, source }) => `${fact} (${source})`);

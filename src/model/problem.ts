@@ -13,6 +13,8 @@ export interface Problem extends Place {
   message: string;
   /** Set when the problem concerns one AppChart and leaves the others free to proceed. */
   chart?: string;
+  /** From the contract: the same for the same fault in another version of the chart, even if its line has moved. */
+  id?: string;
 }
 
 export function error(rule: string, message: string, place: Place = {}): Problem {

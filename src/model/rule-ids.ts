@@ -3,12 +3,18 @@ export const SEVERITIES = {
   render: 'error',
   lint: 'error',
   'schema-external': 'warning',
+  'release-size': 'error',
+  'epinio-values': 'error',
   'object-invalid': 'error',
+  'app-dependent': 'warning',
+  'unknown-field': 'warning',
   'object-duplicate': 'error',
   'api-version': 'warning',
+  'api-unserved': 'error',
   controller: 'error',
   'controller-unknown': 'warning',
   'controller-selector': 'error',
+  'selector-changes': 'warning',
   image: 'error',
   'pod-identity': 'error',
   'app-container': 'error',
@@ -39,3 +45,13 @@ export const SEVERITIES = {
 export type RuleId = keyof typeof SEVERITIES;
 
 export const RULE_IDS: readonly string[] = Object.keys(SEVERITIES);
+
+/** Skipping a rule also skips those that were split off from it. */
+const SPLIT_FROM: Partial<Record<RuleId, RuleId>> = {
+  'app-dependent': 'object-invalid',
+  'api-unserved': 'api-version',
+};
+
+export function isSkipped(rule: RuleId, skipped: readonly string[]): boolean {
+  return skipped.some((each) => each === rule || each === SPLIT_FROM[rule]);
+}

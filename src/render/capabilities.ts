@@ -11,23 +11,36 @@ export interface Capabilities {
 
 const USUAL_MINOR = 34;
 
-/** Helm knows the built-in groups, but neither their kinds nor what an Epinio installation adds. */
-const KINDS = {
-  v1: 'ConfigMap PersistentVolumeClaim Pod Secret Service ServiceAccount',
+function kindsByVersion(table: Record<string, string>): ReadonlyMap<string, readonly string[]> {
+  return new Map(Object.entries(table).map(([version, kinds]) => [version, kinds.split(' ')]));
+}
+
+/** The kinds that a chart may well render, by their stable API versions. */
+export const BUILT_IN_KINDS = kindsByVersion({
+  v1: 'ConfigMap Endpoints LimitRange Namespace PersistentVolume PersistentVolumeClaim Pod ReplicationController ResourceQuota Secret Service ServiceAccount',
   'apps/v1': 'DaemonSet Deployment ReplicaSet StatefulSet',
+  'autoscaling/v1': 'HorizontalPodAutoscaler',
   'autoscaling/v2': 'HorizontalPodAutoscaler',
   'batch/v1': 'CronJob Job',
+  'coordination.k8s.io/v1': 'Lease',
+  'discovery.k8s.io/v1': 'EndpointSlice',
   'networking.k8s.io/v1': 'Ingress IngressClass NetworkPolicy',
   'policy/v1': 'PodDisruptionBudget',
   'rbac.authorization.k8s.io/v1': 'ClusterRole ClusterRoleBinding Role RoleBinding',
+  'scheduling.k8s.io/v1': 'PriorityClass',
+  'storage.k8s.io/v1': 'StorageClass',
+});
+
+/** What an Epinio installation usually adds. */
+const ADDED_KINDS = kindsByVersion({
   'cert-manager.io/v1': 'Certificate ClusterIssuer Issuer',
   'gateway.networking.k8s.io/v1': 'Gateway GatewayClass GRPCRoute HTTPRoute',
   'traefik.io/v1alpha1': 'IngressRoute Middleware',
-};
+});
 
-const API_VERSIONS = Object.entries(KINDS).flatMap(([version, kinds]) => [
+const API_VERSIONS = [...BUILT_IN_KINDS, ...ADDED_KINDS].flatMap(([version, kinds]) => [
   version,
-  ...kinds.split(' ').map((kind) => `${version}/${kind}`),
+  ...kinds.map((kind) => `${version}/${kind}`),
 ]);
 
 /** The version nearest to the usual one that the charts accept: the real cluster's is not known here. */

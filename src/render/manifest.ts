@@ -14,6 +14,9 @@ export interface KubeObject {
   body: Data;
 }
 
+/** Keys and list indexes, from an object's root. */
+export type FieldPath = readonly (string | number)[];
+
 /** One document of a template's output. */
 export interface Parsed {
   source: string;

@@ -1,6 +1,5 @@
-import type { FieldPath } from '../contract/locate.ts';
 import { at, type Data, listAt, mapAt, mentions, textAt } from '../lib/data.ts';
-import type { KubeObject } from './manifest.ts';
+import type { FieldPath, KubeObject } from './manifest.ts';
 
 /** Any object that has a Pod template, whatever its kind. */
 export interface Workload {

@@ -1,4 +1,5 @@
 // Edits of the good chart: those that a rule has to catch, and those that are fine.
+import { randomBytes } from 'node:crypto';
 import { DEPLOYMENT, EXTRA, GOOD, INGRESS, SERVICE } from './check-charts.js';
 
 /** `at` is text of the line that the problem has to point at. `also` lists the other rules that it breaks. */
@@ -27,6 +28,24 @@ const INGRESS_ROUTE = perRoute(
   'IngressRoute',
   '{ routes: [{ match: "Host(`{{ .domain }}`)", services: [{ name: SERVICE, port: 80 }] }] }',
 );
+const autoscaler = (least) => `apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata: { name: x }
+spec: { scaleTargetRef: { apiVersion: apps/v1, kind: Deployment, name: x }, minReplicas: ${least}, maxReplicas: 5 }`;
+const ADMIN_INGRESS = `{{ if (.Values.userConfig).size }}
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: { name: admin }
+spec:
+  rules:
+    - host: admin.example.com
+      http: { paths: [{ path: /, pathType: Prefix, backend: { service: { name: {{ .Values.epinio.appName }}-admin, port: { number: 80 } } } }] }
+{{ end }}`;
+const ORDINARY = `apiVersion: v1
+kind: Pod
+metadata: { name: {{ .Release.Name }} }
+spec: { containers: [{ name: web, image: nginx }] }`;
+const onlyIfSet = (text) => `{{ if (.Values.userConfig).size }}\n${text}{{ end }}`;
 const OPERATED =
   'apiVersion: example.com/v1\nkind: Shop\nmetadata: { name: x }\nspec: { image: {{ .Values.epinio.imageURL }} }';
 
@@ -49,13 +68,25 @@ export const BREAKAGES = [
   deployment('object-invalid', 'a capital in a container name', ['name: sidecar', 'name: Sidecar'], 'Sidecar'),
   deployment('object-invalid', 'a mount with no volume', ['- name: {{ . }}', '- name: v-{{ . }}'], '- name: {{ .name }}', { also: ['configurations'] }),
   deployment('object-invalid', 'a label with a plus', ['{{ .Chart.Version }}', '{{ .Chart.Version }}+1'], 'helm.sh/chart'),
-  extra('object-invalid', 'a name that is too long', GOOD[SERVICE].replace(/name: .*/, 'name: {{ .Release.Name }}-long-suffix'), 'long-suffix'),
+  extra('object-invalid', 'a name that is too long for any app', GOOD[SERVICE].replace(/name: .*/, 'name: {{ .Release.Name }}-a-very-very-long-suffix'), 'long-suffix'),
+  extra('app-dependent', 'a name that is too long for some apps', GOOD[SERVICE].replace(/name: .*/, 'name: {{ .Release.Name }}-long-suffix'), 'long-suffix'),
+  extra('app-dependent', 'an autoscaler for an app with no instances', autoscaler('{{ .Values.epinio.replicaCount }}'), 'minReplicas'),
+  deployment('object-invalid', 'a user name as a label', [' | replace "@" "_"', ''], 'app.kubernetes.io/created-by'),
+  deployment('object-invalid', 'a stage that a name ends in', ['name: sidecar', 'name: sidecar-{{ .Values.epinio.stageID }}'], 'sidecar-'),
+  deployment('object-invalid', 'a quoted number', ['ports:', 'livenessProbe: { tcpSocket: { port: 1 }, periodSeconds: "10" }\n          ports:'], 'livenessProbe'),
+  { ...deployment('object-invalid', 'a large number in a quantity', null, 'resources:'), edits: { [DEPLOYMENT]: ['ports:', 'resources: { limits: { memory: {{ .Values.memory }}Ki } }\n          ports:'], 'values.yaml': ['port:', 'memory: 2000000\nport:'] } },
+  deployment('unknown-field', 'a misspelt field', ['imagePullPolicy:', 'imagePullPolcy:'], 'imagePullPolcy'),
+  deployment('api-unserved', 'a kind in the wrong group', ['apps/v1', 'v1'], 'apiVersion'),
+  deployment('selector-changes', "the chart's version in a selector", ['    matchLabels:\n', '    matchLabels:\n      helm.sh/chart: good-{{ .Chart.Version }}\n'], 'selector:'),
+  { rule: 'release-size', title: 'a stray file', edits: { 'dump.txt': randomBytes(800_000).toString('base64') }, file: 'Chart.yaml' },
+  { rule: 'epinio-values', title: 'an ordinary Helm chart', edits: { [DEPLOYMENT]: ORDINARY, [SERVICE]: null, [INGRESS]: null, 'templates/_helpers.tpl': null }, file: 'Chart.yaml' },
+  extra('ingress-backend', 'an Ingress that a setting turns on', ADMIN_INGRESS, 'http:', SETTING({ type: 'bool' })),
   extra('object-invalid', 'a number in a ConfigMap', `${CONFIG_MAP}data:\n  text: a\n  port: {{ .Values.port }}\n`, 'port:'),
   ingress('object-duplicate', 'Ingresses named by domain alone', ['"-" .id', '"-" .domain'], 'name: {{ $name }}'),
   extra('api-version', 'a removed API', 'apiVersion: policy/v1beta1\nkind: PodDisruptionBudget\nmetadata: { name: x }', 'policy/v1beta1'),
   deployment('controller', 'no controller', null, undefined, { file: 'Chart.yaml', also: ['setting-unread'] }),
   deployment('controller-unknown', "an operator's resource", OPERATED, 'kind: Shop', { also: ['setting-unread'] }),
-  deployment('controller-selector', 'a selector that misses the Pods', ['appName | quote }}', 'stageID | quote }}'], 'selector:'),
+  deployment('controller-selector', 'a selector that misses the Pods', ['appName | quote }}', 'stageID | quote }}'], 'selector:', { also: ['selector-changes'] }),
   deployment('image', 'a fixed image', ['{{ .Values.epinio.imageURL }}', 'nginx'], 'image: nginx'),
   deployment('pod-identity', 'no component label', [line('app.kubernetes.io/managed-by: epinio'), '', 'component: application\n', 'component: web\n'], 'component: web', { also: ['ingress-backend', 'pod-label', 'spread-selector'] }),
   deployment('pod-identity', 'the wrong part-of', ['quote .Release.Namespace', 'quote .Release.Name'], 'part-of', { also: ['ingress-backend'] }),
@@ -97,11 +128,11 @@ export const BREAKAGES = [
 ];
 
 const HARD = ['ScheduleAnyway', 'DoNotSchedule'];
-const STATEFUL = ['kind: Deployment', 'kind: StatefulSet'];
+const STATEFUL = ['kind: Deployment', 'kind: StatefulSet', 'appName }}', 'appName | trunc 52 }}'];
 const HOOK = `apiVersion: batch/v1
 kind: Job
 metadata: { name: migrate, annotations: { helm.sh/hook: pre-upgrade } }
-spec: { template: { spec: { containers: [{ name: job, image: {{ .Values.epinio.imageURL }} }] } } }`;
+spec: { template: { spec: { restartPolicy: Never, containers: [{ name: job, image: {{ .Values.epinio.imageURL }} }] } } }`;
 const ENV_SECRET = `apiVersion: v1
 kind: Secret
 metadata: { name: env }
@@ -109,7 +140,7 @@ data:
   {{- range .Values.epinio.env }}
   {{ .name }}: {{ b64enc .value | quote }}
   {{- end }}`;
-const HPA = 'apiVersion: autoscaling/v2\nkind: HorizontalPodAutoscaler\nmetadata: { name: x }';
+const HPA = autoscaler(1);
 const SUBCHART = {
   'charts/db/Chart.yaml': 'apiVersion: v2\nname: db\nversion: 1.0.0',
   'charts/db/templates/a.yaml': CONFIG_MAP,
@@ -125,6 +156,11 @@ export const VARIANTS = [
   { title: 'a Traefik IngressRoute', edits: { [INGRESS]: INGRESS_ROUTE } },
   { title: 'a path that leads to a shared Service', edits: { [INGRESS]: ['paths:\n', 'paths:\n          - { path: /oauth2, pathType: Prefix, backend: { service: { name: proxy, port: { number: 80 } } } }\n'] } },
   { title: 'a worker', edits: { [INGRESS]: null, [SERVICE]: null }, warnings: ['route', 'service'] },
+  { title: 'a worker that a setting exposes', edits: { [INGRESS]: onlyIfSet(GOOD[INGRESS]), [SERVICE]: onlyIfSet(GOOD[SERVICE]) }, ...SETTING({ type: 'bool' }) },
+  { title: 'no created-by label', edits: { [DEPLOYMENT]: [line('app.kubernetes.io/created-by'), ''] } },
+  { title: 'a volume for each configuration path', edits: { [DEPLOYMENT]: ['range .Values.epinio.configurations }}', 'range .Values.epinio.configpaths }}{{ with .name }}', '{{ . }} }\n', '{{ . }} }{{ end }}\n'] } },
+  { title: 'a setting as a limit', edits: { [DEPLOYMENT]: ['ports:', 'resources: { requests: { memory: 64Mi }, limits: { memory: {{ (.Values.userConfig).size | default 128 }}Mi } }\n          ports:'] }, ...SETTING({ type: 'integer' }) },
+  { title: 'a large file that compresses well', edits: { 'words.txt': 'word '.repeat(400_000) } },
   { title: 'a migration hook', edits: { 'templates/a-job.yaml': HOOK } },
   { title: 'an autoscaler', edits: { [EXTRA]: HPA, [DEPLOYMENT]: [line('replicas:'), ''] } },
   { title: 'the environment in a Secret', edits: { [EXTRA]: ENV_SECRET, [DEPLOYMENT]: [/env:[\s\S]*?end }}/, 'envFrom: [{ secretRef: { name: env } }]'] } },

@@ -7,7 +7,7 @@ import { ROOT } from '../support/tools.js';
 /** A folder may import only from those after it. docs/architecture.md shows the same order. */
 const LAYERS = [
   ...['cli', 'action', 'commands'],
-  ...['scan', 'observe', 'plan', 'review', 'contract', 'impact', 'render', 'apply', 'rollout'],
+  ...['scan', 'observe', 'plan', 'review', 'contract', 'impact', 'validate', 'render', 'apply', 'rollout'],
   ...['targets', 'report', 'chart', 'clients', 'options', 'lib', 'model'],
 ];
 

@@ -2,7 +2,8 @@
 import { at, listAt, mapAt, mentions, textAt } from '../../lib/data.ts';
 import { type KubeObject, ofKind } from '../../render/manifest.ts';
 import { containerPath, runsImage } from '../../render/workload.ts';
-import { type Finding, finding, type Subject } from './finding.ts';
+import { type Finding, finding } from '../../validate/finding.ts';
+import type { Subject } from './subject.ts';
 
 const SCALERS = ['HorizontalPodAutoscaler', 'ScaledObject', 'HTTPScaledObject'];
 const SCALED = ['Deployment', 'StatefulSet', 'ReplicaSet', 'ReplicationController', 'Rollout'];

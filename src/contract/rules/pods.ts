@@ -2,7 +2,8 @@
 import { at, listAt, mentions, textAt } from '../../lib/data.ts';
 import type { RuleId } from '../../model/rule-ids.ts';
 import { containerPath, customController, runsImage, type Workload } from '../../render/workload.ts';
-import { type Finding, finding, type Subject } from './finding.ts';
+import { chartFinding, type Finding, finding } from '../../validate/finding.ts';
+import type { Subject } from './subject.ts';
 
 /** The key, its right value, and how a template gets that. Without a value, any will do. */
 type Expected = [key: string, value: string | undefined, from: string];
@@ -59,7 +60,10 @@ export function* checkPods(subject: Subject): Iterable<Finding> {
     return;
   }
   if (!main) {
-    yield { rule: 'controller', fact: 'nothing runs the app', advice: 'add a Deployment, a StatefulSet or the like' };
+    yield chartFinding('controller', {
+      fact: 'nothing runs the app',
+      advice: 'add a Deployment, a StatefulSet or the like',
+    });
     return;
   }
   if (!isRun) {
@@ -77,7 +81,6 @@ export function* checkPods(subject: Subject): Iterable<Finding> {
   const documented: Expected[] = [
     ['app.kubernetes.io/managed-by', 'epinio', '"epinio"'],
     ['epinio.io/stage-id', stageID, '.Values.epinio.stageID'],
-    ['app.kubernetes.io/created-by', username, '.Values.epinio.username, with "@" replaced'],
     ['helm.sh/chart', undefined, "the chart's name and version"],
   ];
   yield* checkMetadata('pod-label', main, 'label', documented);

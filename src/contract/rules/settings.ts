@@ -2,7 +2,7 @@
 import type { Chart } from '../../model/chart.ts';
 import { type Action, actionsOf } from '../../render/templates.ts';
 import { escapeRegExp } from '../../render/vocabulary.ts';
-import type { Finding } from './finding.ts';
+import { chartFinding, type Finding } from '../../validate/finding.ts';
 
 export interface SettingUse {
   /** The settings that templates read by name, with the first place of each. */
@@ -54,7 +54,7 @@ export function unread(name: string): Finding {
     fact: `the setting ${name} has no effect`,
     advice: `read .Values.userConfig.${name}, or remove it from the spec`,
   };
-  return { rule: 'setting-unread', ...message };
+  return chartFinding('setting-unread', message);
 }
 
 export function undeclared(name: string, { path, line }: Action): Finding {
@@ -62,7 +62,7 @@ export function undeclared(name: string, { path, line }: Action): Finding {
     fact: `userConfig.${name} is read, but no app can set it`,
     advice: 'declare it under spec.settings',
   };
-  return { rule: 'setting-undeclared', ...message, source: path, line };
+  return chartFinding('setting-undeclared', message, path, line);
 }
 
 /** Without Helm: only what the text shows beyond doubt. */

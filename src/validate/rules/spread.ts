@@ -1,7 +1,7 @@
 import { at, listAt, textAt } from '../../lib/data.ts';
+import type { FieldPath, KubeObject } from '../../render/manifest.ts';
 import { isEmptySelector, selects, type Workload, workloadsOf } from '../../render/workload.ts';
-import type { FieldPath } from '../locate.ts';
-import { type Finding, finding, type Subject } from './finding.ts';
+import { type Finding, finding } from '../finding.ts';
 
 const HOSTNAME = 'kubernetes.io/hostname';
 const ZONE = 'topology.kubernetes.io/zone';
@@ -38,7 +38,7 @@ function* checkConstraint(constraint: unknown, path: FieldPath, { object, labels
   }
 }
 
-export function* checkSpread({ objects }: Subject): Iterable<Finding> {
+export function* checkSpread(objects: readonly KubeObject[]): Iterable<Finding> {
   for (const workload of workloadsOf(objects)) {
     const constraints = listAt(workload.pod, 'spec', 'topologySpreadConstraints');
     const path = [...workload.podPath, 'spec', 'topologySpreadConstraints'];
