@@ -24,6 +24,17 @@ function bundledPackages(metafile) {
   return [...new Set(folders)].sort();
 }
 
+// The Kubernetes client does not say that its modules have no side effects. Without this, the model of every kind would
+// be bundled, and loaded at each start.
+const onlyWhatIsUsed = {
+  name: 'only-what-is-used',
+  setup({ onResolve }) {
+    onResolve({ filter: /^\..*\.js$/ }, ({ path, resolveDir }) =>
+      /@kubernetes[\\/]client-node/.test(resolveDir) ? { path: join(resolveDir, path), sideEffects: false } : undefined,
+    );
+  },
+};
+
 rmSync(join(outdir, 'chunks'), { recursive: true, force: true });
 const { metafile } = await build({
   absWorkingDir: root,
@@ -41,6 +52,7 @@ const { metafile } = await build({
   lineLimit: 500,
   legalComments: 'none',
   metafile: true,
+  plugins: [onlyWhatIsUsed],
   // The files that `init` writes. Their imports end in `?raw` for vitest; esbuild passes over that.
   loader: { '.tpl': 'text', '.yaml': 'text', '.yml': 'text' },
   logLevel: 'warning',

@@ -1,3 +1,4 @@
+import { dirname } from 'node:path';
 import { exportCluster } from '@kubernetes/client-node/dist/config_types.js';
 import { listAt, mapAt, parseObject, textAt } from '../../lib/data.ts';
 import { findProgram, type ProgramResult, runProgram, succeeded } from '../../lib/program.ts';
@@ -40,14 +41,14 @@ function describeEnding(result: ProgramResult, timeoutMs: number): string {
 }
 
 /**
- * Runs the kubeconfig's credential plugin. The client library's own runner has no time limit, passes `process.env`,
- * leaves out KUBERNETES_EXEC_INFO, and quotes the plugin's output when that does not parse.
+ * Runs the kubeconfig's credential plugin. The client library's own runner has no time limit, leaves out
+ * KUBERNETES_EXEC_INFO, and quotes the plugin's output when that does not parse.
  */
 export async function runPlugin(runtime: Runtime, context: KubeContext, timeoutMs: number): Promise<PluginCredential> {
-  const { exec, directory = runtime.cwd } = context.user;
+  const { exec } = context.user;
   const command = textAt(exec, 'command');
   const plugin = `the credential plugin "${command}" of ${context.identity}`;
-  const program = findProgram(command, { env: runtime.env, cwd: directory });
+  const program = findProgram(command, { env: runtime.env, cwd: dirname(context.userFile ?? '') });
   if (!program) {
     const next = textAt(exec, 'installHint').trim() || 'install it, or put it on PATH';
     throw new UserError(`${plugin} was not found; ${next}`);
