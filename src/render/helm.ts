@@ -1,10 +1,12 @@
-import { execFile } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { accessSync, constants, mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { availableParallelism, tmpdir } from 'node:os';
-import { basename, delimiter, isAbsolute, join, resolve } from 'node:path';
+import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { packChart } from '../chart/archive.ts';
+import { unicodeEscape } from '../lib/escape.ts';
+import { findProgram, runProgram } from '../lib/program.ts';
+import { MIB } from '../lib/sizes.ts';
 import type { Chart } from '../model/chart.ts';
 import { UserError } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
@@ -28,22 +30,6 @@ export interface Helm {
   close(): Promise<void>;
 }
 
-function isProgram(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
-}
-
-function locate(runtime: Runtime, name: string): string | undefined {
-  // A relative entry of PATH would find a program in the repository.
-  const folders = (runtime.env.PATH ?? runtime.env.Path ?? '').split(delimiter).filter(isAbsolute);
-  const paths = basename(name) === name ? folders.map((folder) => join(folder, name)) : [resolve(runtime.cwd, name)];
-  return paths.flatMap((path) => [path, `${path}.exe`]).find(isProgram);
-}
-
 /** Templates come from pull requests, so Helm gets no credential, plugin or kubeconfig. */
 function environment({ env }: Runtime, scratch: string): NodeJS.ProcessEnv {
   const folders = ['HOME', 'USERPROFILE', 'APPDATA', 'TMPDIR', 'TEMP', 'TMP'];
@@ -60,31 +46,33 @@ function environment({ env }: Runtime, scratch: string): NodeJS.ProcessEnv {
 
 /** JSON is YAML, once the characters that YAML refuses or takes for line ends are escaped. */
 export function asYaml(value: unknown): string {
-  return JSON.stringify(value).replace(
-    /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+  return JSON.stringify(value).replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, unicodeEscape);
 }
 
-function execute(runtime: Runtime, program: string, scratch: string, timeout: number, args: string[], input = '') {
-  const { signal } = runtime;
-  const limits = { signal, timeout, maxBuffer: MAX_OUTPUT_MIB * 1024 * 1024, killSignal: 'SIGKILL' } as const;
-  return new Promise<HelmResult>((settle, reject) => {
-    signal.throwIfAborted();
-    const options = { ...limits, cwd: scratch, env: environment(runtime, scratch), windowsHide: true };
-    const child = execFile(program, args, options, (failure, stdout, stderr) => {
-      const cutOff = (why: string) => settle({ outcome: 'cut-off', stdout: '', stderr: why });
-      if (signal.aborted) reject(signal.reason);
-      else if (!failure) settle({ outcome: 'done', stdout, stderr });
-      else if (typeof failure.code === 'number') settle({ outcome: 'failed', stdout, stderr });
-      else if (failure.code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER') cutOff(`Helm printed over ${MAX_OUTPUT_MIB} MiB`);
-      else if (failure.killed) cutOff(`Helm did not finish in ${timeout / 1000} s (--request-timeout)`);
-      else if (failure.signal) cutOff(`Helm was ended by ${failure.signal}`);
-      else reject(new UserError(`cannot run ${program}: ${failure.code}; name a working Helm with --helm`));
-    });
-    // Helm may exit before it reads.
-    child.stdin?.on('error', () => {}).end(input);
-  });
+async function execute(
+  runtime: Runtime,
+  program: string,
+  scratch: string,
+  timeoutMs: number,
+  args: string[],
+  input?: string,
+): Promise<HelmResult> {
+  const place = { cwd: scratch, env: environment(runtime, scratch) };
+  const limits = { signal: runtime.signal, timeoutMs, maxBytes: MAX_OUTPUT_MIB * MIB };
+  const result = await runProgram(program, args, { ...place, ...limits, input });
+  const cutOff = (why: string): HelmResult => ({ outcome: 'cut-off', stdout: '', stderr: why });
+  switch (result.how) {
+    case 'exited':
+      return { outcome: result.status === 0 ? 'done' : 'failed', stdout: result.stdout, stderr: result.stderr };
+    case 'printed-too-much':
+      return cutOff(`Helm printed over ${MAX_OUTPUT_MIB} MiB`);
+    case 'timed-out':
+      return cutOff(`Helm did not finish in ${timeoutMs / 1000} s (--request-timeout)`);
+    case 'killed':
+      return cutOff(`Helm was ended by ${result.signal}`);
+    case 'not-started':
+      throw new UserError(`cannot run ${program}: ${result.code}; name a working Helm with --helm`);
+  }
 }
 
 /** Undefined when PATH has no Helm that can be used. A `--helm` that cannot be used is an error. */
@@ -92,7 +80,7 @@ export async function findHelm(
   runtime: Runtime,
   options: Pick<Options, 'helm' | 'requestTimeout' | 'noBatch'>,
 ): Promise<Helm | undefined> {
-  const program = locate(runtime, options.helm ?? 'helm');
+  const program = findProgram(options.helm ?? 'helm', runtime);
   if (!program) {
     if (options.helm === undefined) return undefined;
     throw new UserError(`--helm: ${options.helm} is not a program; give the path of Helm 3 or 4`);

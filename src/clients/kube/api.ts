@@ -10,7 +10,10 @@ const MAX_LISTINGS = 3;
 const METHODS = { get: 'GET', list: 'GET', create: 'POST', update: 'PUT', delete: 'DELETE' } as const;
 type Verb = keyof typeof METHODS;
 
-/** Its other fields are read through fields.ts. */
+/** One of the library's types as it travels: in JSON, a time is a text. */
+export type Json<T> = T extends Date ? string : T extends object ? { [Key in keyof T]: Json<T[Key]> } : T;
+
+/** An object of a kind that the library has no type for. Its other fields are read through lib/data.ts. */
 export interface Resource {
   metadata: { name: string };
 }
@@ -48,11 +51,15 @@ interface Call extends Pick<HttpRequest, 'signal' | 'repeatable'> {
 export interface KubeApi {
   /** The server's clock at its last reply, to the second. NaN when it did not say. */
   serverTime(): number;
-  call(verb: Verb, collection: Collection, call?: Call): Promise<Resource>;
+  call<Kind = Resource>(verb: Verb, collection: Collection, call?: Call): Promise<Json<Kind>>;
   /** Undefined only when Kubernetes itself says that it does not exist. */
-  get(collection: Collection, name: string, signal?: AbortSignal): Promise<Resource | undefined>;
+  get<Kind = Resource>(collection: Collection, name: string, signal?: AbortSignal): Promise<Json<Kind> | undefined>;
   /** Holds one page at a time, and of earlier pages only what `keep` returned. */
-  list<T>(collection: Collection, keep: (item: Resource) => T, query?: Record<string, string>): Promise<T[]>;
+  list<T, Item = Resource>(
+    collection: Collection,
+    keep: (item: Item) => T,
+    query?: Record<string, string>,
+  ): Promise<T[]>;
 }
 
 function pathOf({ apiVersion, plural, namespace }: Collection, name: string | undefined): string {
@@ -72,7 +79,7 @@ function explain(
   const type = [plural, ...apiVersion.split('/').slice(0, -1)].join('.');
   const scope = namespace ? `in the namespace ${namespace}` : 'in all namespaces';
   const action = [verb, type, name && `"${name}"`, scope].filter(Boolean).join(' ');
-  const status = parseObject(response.body.toString());
+  const status = parseObject(response.body);
   const reason = textAt(status, 'kind') === 'Status' ? textAt(status, 'reason') : '';
   const said = reason ? textAt(status, 'message') : '';
 
@@ -95,7 +102,7 @@ export function kubeApi(session: Session): KubeApi {
   const { server } = session;
   let serverTime = Number.NaN;
 
-  async function call(verb: Verb, collection: Collection, { name, query, body, ...rest }: Call = {}) {
+  async function call<Kind>(verb: Verb, collection: Collection, { name, query, body, ...rest }: Call = {}) {
     const url = new URL(server + pathOf(collection, name));
     url.search = new URLSearchParams(query).toString();
     const response = await session
@@ -112,21 +119,21 @@ export function kubeApi(session: Session): KubeApi {
       });
     serverTime = Date.parse(response.headers.date ?? '');
     if (response.status >= 300) throw explain(session, verb, collection, name, response);
-    const resource = parseObject(response.body.toString());
+    const resource = parseObject(response.body);
     // A login page or an empty reply must not read as a cluster that holds nothing.
     if (resource && textAt(resource, 'kind') && (verb !== 'list' || 'items' in resource)) {
-      return { metadata: { name: '' }, ...resource };
+      return { metadata: { name: '' }, ...resource } as Json<Kind>;
     }
     throw new UserError(`${server} did not answer as a Kubernetes API server does; check the kubeconfig's server`);
   }
 
-  async function listOnce<T>(collection: Collection, keep: (item: Resource) => T, query = {}): Promise<T[]> {
+  async function listOnce<T, Item>(collection: Collection, keep: (item: Item) => T, query = {}): Promise<T[]> {
     const kept: T[] = [];
     let token = '';
     do {
       const paging = { limit: String(PAGE_SIZE), ...(token && { continue: token }) };
       const page = await call('list', collection, { query: { ...query, ...paging } });
-      for (const item of listAt(page, 'items')) kept.push(keep(item as Resource));
+      for (const item of listAt(page, 'items')) kept.push(keep(item as Item));
       token = textAt(page, 'metadata', 'continue');
     } while (token);
     return kept;
@@ -135,8 +142,8 @@ export function kubeApi(session: Session): KubeApi {
   return {
     serverTime: () => serverTime,
     call,
-    get: (collection, name, signal) =>
-      call('get', collection, { name, signal }).catch((thrown) =>
+    get: <Kind>(collection: Collection, name: string, signal?: AbortSignal) =>
+      call<Kind>('get', collection, { name, signal }).catch((thrown) =>
         isRefusal(thrown, 'NotFound') ? undefined : Promise.reject(thrown),
       ),
     async list(collection, keep, query) {

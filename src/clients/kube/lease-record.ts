@@ -1,17 +1,17 @@
-import { listAt, mapAt, textAt } from '../../lib/data.ts';
+import type { V1Lease, V1LeaseSpec } from '@kubernetes/client-node';
 import { messageOf } from '../../model/problem.ts';
 import type { Log } from '../../model/runtime.ts';
-import { isRefusal, type KubeApi, type Resource } from './api.ts';
+import { isRefusal, type Json, type KubeApi } from './api.ts';
 
 const NAME = 'chartsync';
 const RELEASE_MS = 2000;
 /** The server gives both of the times that make an age to the second. */
 const ROUNDING_MS = 1000;
 
-export type Lease = Resource | undefined;
+export type Lease = Json<V1Lease> | undefined;
 
-export const holderOf = (lease: Lease) => textAt(lease, 'spec', 'holderIdentity');
-export const versionOf = (lease: Lease) => textAt(lease, 'metadata', 'resourceVersion');
+export const holderOf = (lease: Lease) => lease?.spec?.holderIdentity ?? '';
+export const versionOf = (lease: Lease) => lease?.metadata?.resourceVersion ?? '';
 
 /** The Lease as one would-be holder, `me`, reads and writes it. */
 export interface LeaseRecord {
@@ -20,7 +20,7 @@ export interface LeaseRecord {
   readonly title: string;
   read(signal?: AbortSignal): Promise<Lease>;
   /** Resolves to what the Lease is afterwards, which is not what was sent if another write came first. */
-  write(base: Lease, spec: object, signal?: AbortSignal): Promise<Lease>;
+  write(base: Lease, spec: Json<V1LeaseSpec>, signal?: AbortSignal): Promise<Lease>;
   /** How long ago a Lease that was just read was last written, at the least. By the server's clock alone. */
   ageOf(lease: Lease): number;
   /** Gives it up if it is ours, even while the run is being stopped. Never throws. */
@@ -30,14 +30,14 @@ export interface LeaseRecord {
 export function leaseRecord(api: KubeApi, log: Log, namespace: string, me: string): LeaseRecord {
   const collection = { apiVersion: 'coordination.k8s.io/v1', plural: 'leases', namespace };
   const title = `the Lease ${namespace}/${NAME}`;
-  const read = (signal?: AbortSignal) => api.get(collection, NAME, signal);
+  const read = (signal?: AbortSignal) => api.get<V1Lease>(collection, NAME, signal);
 
-  async function write(base: Lease, spec: object, signal?: AbortSignal): Promise<Lease> {
-    const metadata = { ...mapAt(base, 'metadata'), name: NAME, managedFields: undefined };
+  async function write(base: Lease, spec: Json<V1LeaseSpec>, signal?: AbortSignal): Promise<Lease> {
+    const metadata = { ...base?.metadata, name: NAME, managedFields: undefined };
     const body = { apiVersion: collection.apiVersion, kind: 'Lease', metadata, spec };
     try {
       // An update also creates a Lease, and unlike a POST it can be granted for one name.
-      return await api.call('update', collection, { name: NAME, body, signal, repeatable: true });
+      return await api.call<V1Lease>('update', collection, { name: NAME, body, signal, repeatable: true });
     } catch (thrown) {
       // Invalid is the answer when there is no `base`, and the Lease exists by now.
       if (!isRefusal(thrown, 'Conflict') && !isRefusal(thrown, 'Invalid')) throw thrown;
@@ -53,7 +53,7 @@ export function leaseRecord(api: KubeApi, log: Log, namespace: string, me: strin
     read,
     write,
     ageOf(lease) {
-      const writes = listAt(lease, 'metadata', 'managedFields').map((entry) => Date.parse(textAt(entry, 'time')));
+      const writes = (lease?.metadata?.managedFields ?? []).map(({ time = '' }) => Date.parse(time));
       return (writes.length > 0 && api.serverTime() - Math.max(...writes) - ROUNDING_MS) || 0;
     },
     async vacate(known) {

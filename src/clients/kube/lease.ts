@@ -1,7 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { mapAt, textAt } from '../../lib/data.ts';
 import { messageOf, UserError } from '../../model/problem.ts';
 import type { Environment, Runtime } from '../../model/runtime.ts';
 import type { Lock } from '../../model/target.ts';
@@ -60,7 +59,7 @@ async function acquire(
     const holder = holderOf(lease);
     const isNews = holder !== watched.holder;
     if (versionOf(lease) !== watched.version) watched = { version: versionOf(lease), holder, since: now };
-    const duration = Number(textAt(lease, 'spec', 'leaseDurationSeconds')) || seconds;
+    const duration = lease?.spec?.leaseDurationSeconds || seconds;
 
     if (!holder || Math.max(now - watched.since, record.ageOf(lease)) >= duration * 1000) {
       lease = await claim(record, lease, seconds);
@@ -90,8 +89,8 @@ function keepRenewed(record: LeaseRecord, { lease, renewedAt }: Held, durationMs
     underWay = request;
     try {
       // It can come back as ours with another time, after a renewal whose reply was lost.
-      while (holderOf(lease) === record.me && textAt(lease, 'spec', 'renewTime') !== renewTime) {
-        lease = await record.write(lease, { ...mapAt(lease, 'spec'), renewTime }, request.signal);
+      while (holderOf(lease) === record.me && lease?.spec?.renewTime !== renewTime) {
+        lease = await record.write(lease, { ...lease?.spec, renewTime }, request.signal);
       }
       renewedAt = sentAt;
     } catch (thrown) {

@@ -1,10 +1,10 @@
 import type { Duplex } from 'node:stream';
-import { listAt, mapAt, textAt } from '../../lib/data.ts';
+import type { V1Pod, V1Service } from '@kubernetes/client-node';
 import { messageOf } from '../../model/problem.ts';
 import type { Environment, Runtime } from '../../model/runtime.ts';
 import { NetworkError } from '../http/errors.ts';
 import { addressOf } from '../http/hosts.ts';
-import { isRefusal, type KubeApi, kubeApi, type Resource } from './api.ts';
+import { isRefusal, type Json, type KubeApi, kubeApi } from './api.ts';
 import type { PodPort } from './port-forward.ts';
 import type { Session } from './session.ts';
 
@@ -35,30 +35,29 @@ export function serviceToTunnel(registry: URL, server: URL, env: Environment): S
   return { namespace, name, port: addressOf(registry).port };
 }
 
-function readyPort(pod: Resource, targetPort: string): PodPort | undefined {
-  const ready = listAt(pod, 'status', 'conditions').find((condition) => textAt(condition, 'type') === 'Ready');
-  if (textAt(ready, 'status') !== 'True' || textAt(pod, 'metadata', 'deletionTimestamp')) return undefined;
-  const named = listAt(pod, 'spec', 'containers')
-    .flatMap((container) => listAt(container, 'ports'))
-    .find((port) => textAt(port, 'name') === targetPort);
-  const port = Number(named ? textAt(named, 'containerPort') : targetPort);
-  if (!port) return undefined;
-  return { namespace: textAt(pod, 'metadata', 'namespace'), pod: textAt(pod, 'metadata', 'name'), port };
+function readyPort({ metadata = {}, spec, status }: Json<V1Pod>, targetPort?: string | number): PodPort | undefined {
+  const { namespace = '', name = '', deletionTimestamp } = metadata;
+  const ready = status?.conditions?.find(({ type }) => type === 'Ready');
+  if (ready?.status !== 'True' || deletionTimestamp) return undefined;
+  const ports = spec?.containers.flatMap((container) => container.ports ?? []);
+  const port =
+    typeof targetPort === 'string' ? ports?.find((each) => each.name === targetPort)?.containerPort : targetPort;
+  return port ? { namespace, pod: name, port } : undefined;
 }
 
 async function readyPods(api: KubeApi, { namespace, name, port }: ServicePort): Promise<PodPort[]> {
   const place = `the registry's Service ${namespace}/${name}`;
   const unusable = (fact: string) => new NetworkError(`${place} ${fact}; check it, ${WAY_ROUND}`, 'rejected');
-  const service = await api.get({ apiVersion: 'v1', plural: 'services', namespace }, name);
+  const service = await api.get<V1Service>({ apiVersion: 'v1', plural: 'services', namespace }, name);
   if (!service) throw unusable('does not exist');
-  const served = listAt(service, 'spec', 'ports').find((entry) => textAt(entry, 'port') === String(port));
+  const served = service.spec?.ports?.find((entry) => entry.port === port);
   if (!served) throw unusable(`has no port ${port}`);
-  const selector = Object.entries(mapAt(service, 'spec', 'selector')).map(([key, value]) => `${key}=${value}`);
+  const selector = Object.entries(service.spec?.selector ?? {}).map(([key, value]) => `${key}=${value}`);
   if (selector.length === 0) throw unusable('has no selector, so there is no Pod to tunnel to');
 
   const pods = await api.list(
     { apiVersion: 'v1', plural: 'pods', namespace },
-    (pod) => readyPort(pod, textAt(served, 'targetPort')),
+    (pod: Json<V1Pod>) => readyPort(pod, served.targetPort),
     { labelSelector: selector.join(',') },
   );
   const ready = pods.filter((pod) => pod !== undefined);

@@ -1,5 +1,6 @@
 import { hostname } from 'node:os';
-import type { KubeApi } from '../../clients/kube/api.ts';
+import type { CoreV1Event } from '@kubernetes/client-node';
+import type { Json, KubeApi } from '../../clients/kube/api.ts';
 import { API_VERSION } from '../../model/appchart.ts';
 import type { Action } from '../../model/plan.ts';
 
@@ -22,7 +23,7 @@ export async function recordEvent(
   message: string,
 ): Promise<void> {
   const now = new Date().toISOString();
-  const body = {
+  const body: Json<CoreV1Event> = {
     apiVersion: 'v1',
     kind: 'Event',
     metadata: { generateName: 'chartsync-' },

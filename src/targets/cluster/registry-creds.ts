@@ -1,3 +1,4 @@
+import type { V1Secret } from '@kubernetes/client-node';
 import type { KubeApi } from '../../clients/kube/api.ts';
 import type { Credentials } from '../../clients/oci/tokens.ts';
 import { fromBase64, mapAt, parseObject, textAt } from '../../lib/data.ts';
@@ -22,15 +23,15 @@ function credentialsOf(entry: unknown): Credentials | undefined {
 
 /** Reads the registry that Epinio pushes to, by Epinio's own rules. */
 export async function readRegistryCreds(api: KubeApi, secrets: Secrets, namespace: string): Promise<EpinioRegistry> {
-  const secret = await api.get({ apiVersion: 'v1', plural: 'secrets', namespace }, NAME);
+  const secret = await api.get<V1Secret>({ apiVersion: 'v1', plural: 'secrets', namespace }, NAME);
   const origin = `the Secret ${NAME} in the namespace ${namespace}`;
   const unusable = (fact: string, next: string) => new UserError(`${origin} ${fact}; ${next}, or use --registry`);
   if (!secret) throw unusable('does not exist', "check that --namespace is Epinio's");
 
-  const encoded = textAt(secret, 'data', '.dockerconfigjson');
+  const encoded = secret.data?.['.dockerconfigjson'] ?? '';
   secrets.add(encoded);
   const config = parseObject(fromBase64(encoded));
-  if (!config) throw unusable('has no JSON under .dockerconfigjson', 'mend it');
+  if (!config) throw unusable('has no JSON under .dockerconfigjson', 'fix it');
   const auths = mapAt(config, 'auths');
   for (const entry of Object.values(auths)) {
     for (const value of [textAt(entry, 'auth'), textAt(entry, 'password'), credentialsOf(entry)?.password]) {
@@ -43,9 +44,9 @@ export async function readRegistryCreds(api: KubeApi, secrets: Secrets, namespac
   if (others.length > 0) {
     throw unusable(`names several registries (${[key, ...others].join(', ')}), of which Epinio takes any`, 'keep one');
   }
-  const path = textAt(secret, 'metadata', 'annotations', 'epinio.io/registry-namespace');
+  const path = secret.metadata?.annotations?.['epinio.io/registry-namespace'];
   const base = (path ? `${key}/${path}` : key).replace(/^(oci|https?):\/\//, '').replace(/\/$/, '');
-  if (!URL.canParse(`https://${base}`)) throw unusable(`names "${key}", which is no address`, 'mend it');
+  if (!URL.canParse(`https://${base}`)) throw unusable(`names "${key}", which is no address`, 'fix it');
   const login = credentialsOf(auths[key]);
   return { url: `oci://${base}`, credentials: login && { ...login, origin }, plainHttp: key.startsWith('http://') };
 }

@@ -1,3 +1,4 @@
+import type { V1Secret } from '@kubernetes/client-node';
 import { isInsideCluster } from '../../clients/http/hosts.ts';
 import { readCaFile } from '../../clients/http/trust.ts';
 import { attempt, type KubeApi, kubeApi } from '../../clients/kube/api.ts';
@@ -6,7 +7,7 @@ import { openTunnel, serviceToTunnel } from '../../clients/kube/tunnel.ts';
 import { openOwnRegistry } from '../../clients/oci/own-registry.ts';
 import { openRegistry } from '../../clients/oci/registry.ts';
 import type { ChartStore } from '../../clients/oci/store.ts';
-import { fromBase64, textAt } from '../../lib/data.ts';
+import { fromBase64 } from '../../lib/data.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Options } from '../../options/table.ts';
 import type { EpinioServer } from './epinio-server.ts';
@@ -19,9 +20,9 @@ export type RegistryAccess = { url: string; store: ChartStore; notes: string[] }
 async function epinioCertificate(api: KubeApi, namespace: string, { certificateSecret }: EpinioServer) {
   if (!certificateSecret) return { ca: [], notes: [] };
   const { value, failure } = await attempt(
-    api.get({ apiVersion: 'v1', plural: 'secrets', namespace }, certificateSecret),
+    api.get<V1Secret>({ apiVersion: 'v1', plural: 'secrets', namespace }, certificateSecret),
   );
-  const pem = fromBase64(textAt(value, 'data', 'tls.crt'));
+  const pem = fromBase64(value?.data?.['tls.crt'] ?? '');
   return {
     ca: pem ? [pem] : [],
     notes: failure
