@@ -33,6 +33,10 @@ inputs:
     description: Allow a change that would fail an app's next deploy. true or false. For plan and apply.
   helm:
     description: The Helm 3 or 4 that renders charts. By default helm on PATH.
+  evidence:
+    description: >-
+      What apps' next deploys are judged on. By default the deepest level that the identity is allowed. One of
+      samples, cluster, releases, dry-run. For plan and apply.
   no-render:
     description: 'Do not render charts: no contract checks, and no rendered effect on apps. true or false.'
   no-batch:

@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { EVIDENCE_LEVELS } from '../model/evidence.ts';
 import { ACTIONS, OUTCOMES, type Plan, TARGET_KINDS } from '../model/plan.ts';
 
 const texts = z.array(z.string());
@@ -54,6 +55,7 @@ export const planSchema = z.object({
   target: z.optional(z.object({ kind: z.enum(TARGET_KINDS), name: z.string() })),
   owner: optionalText,
   commit: optionalText,
+  evidence: z.optional(z.enum(EVIDENCE_LEVELS)),
   changes: z.array(change),
   problems: z.array(problem),
   notes: texts,

@@ -6,7 +6,7 @@ import type { Change, Plan } from '../model/plan.ts';
 import { UserError } from '../model/problem.ts';
 import type { Target } from '../model/target.ts';
 import { redact } from '../report/redact.ts';
-import { makePlan, type Planned, type Scanned, scanRepository } from './shared/planning.ts';
+import { makePlan, type Planned, type PlanPurpose, type Scanned, scanRepository } from './shared/planning.ts';
 import { emptyReport, saved, withFailure, withPlan, withScan } from './shared/report.ts';
 import { openRun, openTargetOf, type Request, type Run } from './shared/run.ts';
 
@@ -16,19 +16,21 @@ interface Ready {
   desired: Scanned;
   target: Target;
   planned: Planned;
+  purpose: PlanPurpose;
   /** Someone has approved this very plan, so no other may take its place. */
   isReviewed: boolean;
 }
 
 /** The lock is taken only when there is something to write, so another apply may have run since the plan was made. */
 async function carryOut(report: Plan, ready: Ready, { beforeWriting }: Request): Promise<Plan> {
-  const { run, desired, target, planned, isReviewed } = ready;
+  const { run, desired, target, planned, purpose, isReviewed } = ready;
   await target.prepare?.();
   const lock = await target.lock?.();
   let latest = report;
   try {
     const now = lock && (await target.observe());
-    const current = now && hasMoved(planned.installation, now) ? await makePlan(run, desired, target, now) : planned;
+    const current =
+      now && hasMoved(planned.installation, now) ? await makePlan(run, desired, target, now, purpose) : planned;
     latest = withPlan(report, desired, current);
     if (isReviewed && current !== planned && current.inputs().target !== planned.inputs().target) {
       throw new UserError('the target changed after planning; plan again');
@@ -65,13 +67,16 @@ export async function apply(request: Request): Promise<Plan> {
 
     await using target = await openTargetOf(run);
     report = { ...report, target: target.name };
-    const planned = await log.phase('Plan', async () => makePlan(run, desired, target, await target.observe()));
+    const purpose = { saved: savedPlan, namesEvidence: options.dryRun };
+    const planned = await log.phase('Plan', async () =>
+      makePlan(run, desired, target, await target.observe(), purpose),
+    );
     report = withPlan(report, desired, planned);
 
-    if (savedPlan) assertStillTrue(savedPlan, report, planned.inputs());
+    if (savedPlan) assertStillTrue(savedPlan, { ...report, changes: planned.changesAsSaved }, planned.inputs());
     if (!options.dryRun && planned.operations.length > 0) {
       if (!savedPlan && confirm && !(await confirm(report))) throw new UserError('the plan was not confirmed');
-      const ready = { run, desired, target, planned, isReviewed: Boolean(savedPlan ?? confirm) };
+      const ready = { run, desired, target, planned, purpose, isReviewed: Boolean(savedPlan ?? confirm) };
       report = await log.phase('Apply', () => carryOut(report, ready, request));
     }
     if (request.announce) await announce(run, target, report.changes);

@@ -16,7 +16,9 @@ export async function plan(request: Request): Promise<Plan> {
 
     await using target = await openTargetOf(run);
     report = { ...report, target: target.name };
-    const planned = await log.phase('Plan', async () => makePlan(run, desired, target, await target.observe()));
+    const planned = await log.phase('Plan', async () =>
+      makePlan(run, desired, target, await target.observe(), { namesEvidence: true }),
+    );
     report = withPlan(report, desired, planned);
 
     if (wantsSaving(request)) inputs = planned.inputs();

@@ -1,9 +1,13 @@
+// The values that Epinio would give an app's next deploy.
+import { type Data, listAt, mapAt, textAt } from '../lib/data.ts';
 import type { App, AppChartSpec } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
-import { sampleCapabilities } from '../render/capabilities.ts';
-import type { Helm } from '../render/helm.ts';
+import type { EpinioClasses } from '../model/cluster.ts';
+import type { AppFacts } from '../model/evidence.ts';
+import { failed, type Result } from '../model/reason.ts';
+import { pick } from '../model/records.ts';
+import { readSetting } from '../model/setting.ts';
 import { type EpinioValues, envOf, plainApp, type Release, routeOf, typedSettings } from '../render/release.ts';
-import { renderStable, type StableRender } from '../render/stable.ts';
 
 /** An AppChart, before or after a change. */
 export interface Side {
@@ -16,51 +20,76 @@ export interface Deploy {
   release: Release;
 }
 
+export const SAMPLE_CONFIGURATION = 'sample-configuration';
+
 /** For what a plan does not read. One of each, so that a change in how they are passed on shows. */
 const SAMPLES: Partial<EpinioValues> = {
   env: envOf({ SAMPLE_VARIABLE: 'sample-value' }),
-  configurations: ['sample-configuration'],
-  configpaths: [{ name: 'sample-configuration', path: 'sample-configuration' }],
+  configurations: [SAMPLE_CONFIGURATION],
+  configpaths: [{ name: SAMPLE_CONFIGURATION, path: SAMPLE_CONFIGURATION }],
   ingress: 'sample-ingress-class',
   gateway: 'sample-gateway-class',
   start: '1700000000123456789',
 };
 
-function releaseOf({ namespace, name, routes }: Pick<App, 'namespace' | 'name' | 'routes'>): Release {
-  const epinio = { ...plainApp(name), ...SAMPLES, routes: routes.map(routeOf) };
-  return { namespace, isUpgrade: true, epinio, chartConfig: {}, userConfig: {} };
+/** Epinio's own chart always sets an issuer, so the last deploy knows better where none can be read. */
+function classValues(classes: EpinioClasses | undefined, last: Data): Partial<EpinioValues> {
+  if (!classes) return {};
+  const tlsIssuer = classes.tlsIssuer || textAt(last, 'tlsIssuer');
+  return { ingress: classes.ingress || undefined, gateway: classes.gateway || undefined, tlsIssuer };
+}
+
+function dataValues({ environment, instances, configurations }: NonNullable<AppFacts['data']>): Partial<EpinioValues> {
+  return {
+    ...(environment && { env: envOf(environment) }),
+    ...(instances !== undefined && { replicaCount: instances }),
+    ...(configurations && { configurations: configurations.map(({ name }) => name), configpaths: configurations }),
+  };
+}
+
+/** Each source replaces the one before: samples, the last deploy, and what Epinio has stored since. */
+function epinioValues(app: Pick<App, 'name' | 'routes'>, facts?: AppFacts, classes?: EpinioClasses): EpinioValues {
+  const last = mapAt(facts?.release?.values, 'epinio');
+  const routes = app.routes.map(routeOf).map((route) => {
+    const secret = textAt(
+      listAt(last, 'routes').find((old) => textAt(old, 'domain') === route.domain),
+      'secret',
+    );
+    return secret ? { ...route, secret } : route;
+  });
+  const values = {
+    ...plainApp(app.name),
+    ...(facts?.release ? pick(last, (_, value) => value !== null) : SAMPLES),
+    ...classValues(classes, last),
+    ...dataValues(facts?.data ?? {}),
+    appName: app.name,
+    routes,
+  };
+  return pick<unknown>(values, (_, value) => value !== undefined) as unknown as EpinioValues;
 }
 
 /** An app with no settings, of an AppChart with no values. Whatever it renders holds no secret. */
-export const NEUTRAL = releaseOf({
-  namespace: 'neutral-namespace',
-  name: 'neutral-application',
-  routes: ['neutral-route.example.com'],
-});
-
-export function neutralDeploy(chart: Chart): Deploy {
-  return { chart, release: NEUTRAL };
+export function neutralRelease(classes?: EpinioClasses): Release {
+  const app = { name: 'neutral-application', routes: ['neutral-route.example.com'] };
+  const epinio = epinioValues(app, undefined, classes);
+  return { namespace: 'neutral-namespace', isUpgrade: true, epinio, chartConfig: {}, userConfig: {} };
 }
 
-/** Undefined when Epinio would refuse one of the app's settings. */
-export function deployOf(app: App, { chart, spec }: Side): Deploy | undefined {
+export function deployOf(
+  app: App,
+  { chart, spec }: Side,
+  facts?: AppFacts,
+  classes?: EpinioClasses,
+): Result<Deploy, 'setting-refused'> {
   const userConfig = typedSettings(spec.settings, app.settings);
-  return userConfig && { chart, release: { ...releaseOf(app), chartConfig: spec.values, userConfig } };
-}
-
-/** Renders all deploys of one chart together, and gives the way to each one's result. */
-export async function renderDeploys(helm: Helm, deploys: readonly Deploy[]): Promise<(deploy: Deploy) => StableRender> {
-  const charts = [...new Set(deploys.map(({ chart }) => chart))];
-  const capabilities = sampleCapabilities(...charts);
-  const results = await Promise.all(
-    charts.map((chart) => {
-      const releases = deploys.filter((deploy) => deploy.chart === chart).map(({ release }) => release);
-      return renderStable({ helm, chart, capabilities }, releases);
-    }),
-  );
-  return ({ chart, release }) => {
-    const result = results[charts.indexOf(chart)]?.get(release);
-    if (!result) throw new Error(`${release.epinio.appName} was not rendered`);
-    return result;
-  };
+  if (!userConfig) {
+    const refusals = Object.entries(app.settings).flatMap(([name, text]) => {
+      const result = readSetting(spec.settings, name, text);
+      return 'refused' in result ? [`the setting ${name} ${result.refused}`] : [];
+    });
+    return failed('setting-refused', refusals.join(', and '), 'change that setting of the app');
+  }
+  const epinio = epinioValues(app, facts, classes);
+  const release = { namespace: app.namespace, isUpgrade: true, epinio, chartConfig: spec.values, userConfig };
+  return { value: { chart, release } };
 }

@@ -4,8 +4,9 @@ import { at, listAt, scalarsOf, textAt } from '../lib/data.ts';
 import { some } from '../model/wording.ts';
 import type { KubeObject } from '../render/manifest.ts';
 import { workloadsOf } from '../render/workload.ts';
-import { isClaim } from './breaking.ts';
-import { requestedBytes } from './immutable.ts';
+import { requestedBytes } from './checks/immutable.ts';
+import { isClaim } from './checks/losses.ts';
+import { repeatsIn, surpriseOf } from './checks/merged-lists.ts';
 import type { Pair } from './pairs.ts';
 import type { Redactor } from './redactor.ts';
 
@@ -39,7 +40,8 @@ const accountOf = (pod: unknown) => textAt(pod, 'serviceAccountName') || textAt(
 const claimsOf = (pod: unknown) =>
   listAt(pod, 'volumes').flatMap((volume) => scalarsOf(at(volume, 'persistentVolumeClaim', 'claimName')));
 
-function* notesOnPair({ before, after, isUpdate }: Pair, redactor: Redactor): Iterable<string> {
+function* notesOnPair(pair: Pair, redactor: Redactor, isTried: boolean): Iterable<string> {
+  const { before, after, isUpdate } = pair;
   if (!after) return;
   const name = redactor.name(after);
   const granted = new Set(grantsOf(before));
@@ -54,11 +56,14 @@ function* notesOnPair({ before, after, isUpdate }: Pair, redactor: Redactor): It
   if (claimsOf(oldPod).some((claim) => !claimsOf(pod).includes(claim))) {
     yield `the Pods of the ${name} no longer mount a volume claim that they had`;
   }
-  if (isUpdate && isClaim(after) && requestedBytes(after.body) > requestedBytes(before.body)) {
+  for (const surprise of repeatsIn(pair).flatMap((repeat) => surpriseOf(repeat) ?? []))
+    yield `in the ${name}, ${surprise}`;
+  if (!isTried && isUpdate && isClaim(after) && requestedBytes(after.body) > requestedBytes(before.body)) {
     yield `the ${name} grows, which fails unless it is bound and its StorageClass allows expansion`;
   }
 }
 
-export function notesOn(pairs: readonly Pair[], redactor: Redactor): string[] {
-  return pairs.flatMap((pair) => [...notesOnPair(pair, redactor)]);
+/** `isTried`: the API server was asked about the objects. */
+export function notesOn(pairs: readonly Pair[], redactor: Redactor, isTried: boolean): string[] {
+  return pairs.flatMap((pair) => [...notesOnPair(pair, redactor, isTried)]);
 }

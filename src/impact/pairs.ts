@@ -1,5 +1,7 @@
+import { isMap, mapValues } from '../lib/data.ts';
 import { groupBy } from '../model/records.ts';
-import { type KubeObject, keyOf } from '../render/manifest.ts';
+import { type KubeObject, keyOf, kubeObject } from '../render/manifest.ts';
+import { VARIES } from '../render/stable.ts';
 
 /** One object before and after the change. A side is absent where it is added or removed. */
 export interface Pair {
@@ -9,7 +11,7 @@ export interface Pair {
   isUpdate: boolean;
 }
 
-/** An object that was renamed is paired too, so that its diff stays short. */
+/** In the order of `after`, then what is removed. A renamed object is paired too, so that its diff stays short. */
 export function pairUp(before: readonly KubeObject[], after: readonly KubeObject[], namespace: string): Pair[] {
   const unpaired = new Set(before);
   const partners = new Map<KubeObject, KubeObject>();
@@ -30,4 +32,24 @@ export function pairUp(before: readonly KubeObject[], after: readonly KubeObject
     return { before: partner, after: object, isUpdate };
   };
   return [...after.map(pairOf), ...[...unpaired].map((object) => ({ before: object, isUpdate: false }))];
+}
+
+function blanked(old: unknown, next: unknown): unknown {
+  if (next === VARIES) return VARIES;
+  if (Array.isArray(old) && Array.isArray(next)) return old.map((item, index) => blanked(item, next[index]));
+  if (isMap(old) && isMap(next)) return mapValues(old, (value, key) => blanked(value, next[key]));
+  if (typeof old !== 'string' || typeof next !== 'string' || !next.includes(VARIES)) return old;
+  const lines = next.split('\n');
+  return old
+    .split('\n')
+    .map((line, index) => (lines[index] === VARIES ? VARIES : line))
+    .join('\n');
+}
+
+/** A deployed object holds the random values and times of its deploy. They are no change either. */
+export function withoutVolatile(pair: Pair): Pair {
+  const { before, after } = pair;
+  if (!before || !after) return pair;
+  const body = mapValues(before.body, (value, key) => blanked(value, after.body[key]));
+  return { ...pair, before: kubeObject(body, before.source) };
 }

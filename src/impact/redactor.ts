@@ -1,9 +1,9 @@
 // What may be printed of an app's rendered objects.
-
+import { fromBase64 } from '../lib/data.ts';
 import type { KubeObject } from '../render/manifest.ts';
 import type { Release } from '../render/release.ts';
-import { HIDDEN, oneLine, vocabularyOf } from '../render/vocabulary.ts';
-import { NEUTRAL, type Side } from './deploys.ts';
+import { HIDDEN, oneLine, vocabularyOf, wordsOf } from '../render/vocabulary.ts';
+import type { Side } from './deploys.ts';
 import { type Line, linesOf, printLine } from './lines.ts';
 import { generalizer } from './placeholders.ts';
 
@@ -12,49 +12,112 @@ export interface Redactor {
   quote(text: string): string;
   /** For a message that holds values with `--show-values`. */
   show(text: string): string;
+  /** For the words of the API server, which can repeat anything that stands in the objects it was asked about. */
+  prose(text: string, about: unknown): string;
   /** Such as `Deployment (templates/app.yaml)`. Never holds a value. */
   name(object: KubeObject): string;
   kind(object: KubeObject): string;
   line(line: Line): string;
 }
 
-/** `neutral` is what the charts render with no values and no settings, so its lines are safe to print for any app. */
-export function createRedactors(sides: readonly Side[], neutral: readonly KubeObject[], showValues: boolean) {
+/** What the cluster showed of an app. It is never printed, with or without `--show-values`. */
+export interface Confidential {
+  /** The names of its environment variables. */
+  variables: readonly string[];
+  values: readonly string[];
+}
+
+/** What the charts render with no values and no settings, so its lines are safe to print for any app. */
+export interface Neutral {
+  release: Release;
+  objects: readonly KubeObject[];
+}
+
+/** With no secret to look for, a masker hides nothing. An old release can hold ones that nobody has named. */
+const ANY_SECRET = 'chartsync0any0secret';
+const PLAIN_WORD = /^([a-z]+|\d{1,5}(m|[kmgt]i)?|v\d\w*|u?int\d+)$/;
+const VARIABLE = /\.env\.(name|value)$/;
+
+function lazy<T>(make: () => T): () => T {
+  let made: T | undefined;
+  return () => {
+    made ??= make();
+    return made;
+  };
+}
+
+export type Redactors = (release: Release, values: readonly string[], confidential?: Confidential) => Redactor;
+
+export function createRedactors(sides: readonly Side[], neutral: Neutral, showValues: boolean): Redactors {
   const names = sides.flatMap(({ spec }) => [...Object.keys(spec.values), ...Object.keys(spec.settings)]);
   const vocabulary = vocabularyOf(
     sides.map(({ chart }) => chart),
-    [...names, JSON.stringify(NEUTRAL)],
+    [...names, JSON.stringify(neutral.release)],
   );
   const placed = (line: Line, general: (text: string) => string) =>
     `${line.path} ${printLine({ ...line, lead: '' }, general)}`;
-  const generalNeutral = generalizer(NEUTRAL, vocabulary.has);
-  const neutralLines = neutral.flatMap(({ kind, body }) => linesOf(kind, body));
+  const generalNeutral = generalizer(neutral.release, vocabulary.has);
+  const neutralLines = neutral.objects.flatMap(({ kind, body }) => linesOf(kind, body));
   const safeLines = new Set(neutralLines.map((line) => placed(line, generalNeutral)));
   const safePaths = new Set(neutralLines.map(({ path }) => path));
-  const safeKinds = new Set(neutral.map(({ kind }) => kind));
+  const safeKinds = new Set(neutral.objects.map(({ kind }) => kind));
 
-  return (release: Release, values: readonly string[]): Redactor => {
-    const secrets = [...values, ...Object.values(release.userConfig).map(String)];
-    const isShown = (text: string) => showValues && secrets.some((secret) => secret.includes(text));
-    const general = generalizer(release, vocabulary.has);
-    const open = showValues ? generalizer(release, (text) => vocabulary.has(text) || isShown(text)) : undefined;
-    const mask = vocabulary.masker(secrets);
-    const hide = (text: string) => mask(general(text));
+  return (release, values, confidential) => {
+    const settings = [...values, ...Object.values(release.userConfig).map(String)];
+    const variables = confidential?.variables ?? [];
+    const never = confidential ? [ANY_SECRET, ...confidential.values] : [];
+    const isShown = (text: string) => showValues && settings.some((setting) => setting.includes(text));
+    const general = lazy(() => generalizer(release, vocabulary.has));
+    const mask = lazy(() => vocabulary.masker([...settings, ...never]));
+    // The name of a variable can be made of the chart's own words.
+    const hideNames = (text: string) =>
+      text.replace(/\w[\w.-]*/g, (word) => (variables.includes(word) && !vocabulary.has(word) ? HIDDEN : word));
+    const hide = (text: string) => mask()(hideNames(general()(text)));
     const quote = (text: string) => oneLine(hide(text));
     const kind = (object: KubeObject) => (safeKinds.has(object.kind) ? object.kind : quote(object.kind));
 
+    const opener = lazy(() => {
+      const open = generalizer(release, (text) => vocabulary.has(text) || isShown(text));
+      const words = new Set(settings.flatMap(wordsOf));
+      const keep = vocabulary.masker(never, (word) => words.has(word));
+      return (text: string) => keep(hideNames(open(text)));
+    });
+
+    function secretEntry(text: string, { path }: Line): string {
+      if (!showValues) return HIDDEN;
+      const content = path.startsWith('Secret.data.') ? fromBase64(text) : text;
+      return !confidential || !opener()(content).includes(HIDDEN) ? text : HIDDEN;
+    }
+
     function line(shown: Line): string {
-      if (open) return printLine(shown, (text) => (shown.isSecret ? text : open(text)));
-      if (!shown.isSecret && safeLines.has(placed(shown, general))) return printLine(shown, general);
+      const [, part] = VARIABLE.exec(shown.path) ?? [];
+      const variable = shown.owners.slice(shown.owners.lastIndexOf('/') + 1);
+      if (part && variables.includes(variable)) {
+        const isPublic = part === 'name' && vocabulary.has(variable);
+        return printLine(shown, (text, isKey) => (isKey || isPublic ? text : HIDDEN));
+      }
+      const isSafe = !shown.isSecret && (!showValues || confidential) && safeLines.has(placed(shown, general()));
+      if (isSafe) return printLine(shown, general());
+      const show = showValues ? opener() : hide;
       return printLine(shown, (text, isKey) => {
-        if (isKey) return safePaths.has(shown.path) ? general(text) : hide(text);
-        return shown.isSecret ? HIDDEN : hide(text);
+        if (isKey) return safePaths.has(shown.path) ? general()(text) : show(text);
+        return shown.isSecret ? secretEntry(text, shown) : show(text);
       });
+    }
+
+    function prose(text: string, about: unknown): string {
+      const sent = new Set(wordsOf(JSON.stringify(about).replace(/\\[nrt]/g, ' ')));
+      const secrets = [...settings, ...never, ANY_SECRET];
+      const isPartOfSecret = (word: string) =>
+        word.length > 3 && secrets.some((each) => each.toLowerCase().includes(word));
+      const isHarmless = (word: string) => PLAIN_WORD.test(word) && !sent.has(word) && !isPartOfSecret(word);
+      return oneLine(vocabulary.masker(secrets, isHarmless)(hideNames(general()(text))));
     }
 
     return {
       quote,
-      show: open ? (text) => oneLine(open(text)) : quote,
+      show: (text) => (showValues ? oneLine(opener()(text)) : quote(text)),
+      prose,
       name: (object) => `${kind(object)} (${object.source})`,
       kind,
       line,

@@ -5,6 +5,7 @@ import { metadataOf } from '../chart/metadata.ts';
 import { at, type Data, isMap, mapAt, mapValues } from '../lib/data.ts';
 import type { Chart } from '../model/chart.ts';
 import { FIRST_WITH_FRESH_VALUES, isKnownOlder } from '../model/epinio-version.ts';
+import type { ChartVersion } from '../model/evidence.ts';
 import { ProblemError } from '../model/problem.ts';
 import { asYaml } from '../render/helm.ts';
 import { readData } from '../render/read-data.ts';
@@ -17,13 +18,13 @@ export interface Reuse extends Side {
   isCertain: boolean;
 }
 
-function overlay(base: Data, top: Data): Data {
+export function overlay(base: Data, top: Data): Data {
   const merged = (value: unknown, key: string) => (isMap(value) ? overlay(mapAt(base, key), value) : value);
   return { ...base, ...mapValues(top, merged) };
 }
 
 /** With those of its subcharts, as a release stores them. */
-function defaultsOf({ metadata, files }: Chart): Data {
+export function defaultsOf({ metadata, files }: Chart): Data {
   const inherited = [...splitFiles(files).folders.values()].flatMap((inside) => {
     const subchart = { metadata: metadataOf(inside), files: inside };
     const defaults = defaultsOf(subchart);
@@ -46,14 +47,27 @@ function withOldDefaults(before: Chart, after: Chart): Chart {
   }
 }
 
+/** `values` is the AppChart's, as it was at the last deploy. */
+export function reusesValues(
+  deployed: ChartVersion & { values: Data },
+  { chart, spec }: Side,
+  epinioVersion: string | undefined,
+): 'yes' | 'perhaps' | 'no' {
+  const isSame = isDeepStrictEqual(
+    [deployed.chart, deployed.version, { ...deployed.values }],
+    [chart.metadata.name, chart.metadata.version, { ...spec.values }],
+  );
+  if (isSame || isKnownOlder(epinioVersion, FIRST_WITH_FRESH_VALUES)) return 'yes';
+  // An older Epinio cannot deploy from an OCI registry at all.
+  return epinioVersion === undefined && !spec.helmRepo.startsWith('oci://') ? 'perhaps' : 'no';
+}
+
 /** Undefined where Epinio does not reuse values, or where that makes no difference. */
 export function reuseOf(before: Side, after: Side, epinioVersion: string | undefined): Reuse | undefined {
-  const identity = ({ chart, spec }: Side) => [chart.metadata.name, chart.metadata.version, { ...spec.values }];
-  const isCertain =
-    isKnownOlder(epinioVersion, FIRST_WITH_FRESH_VALUES) || isDeepStrictEqual(identity(before), identity(after));
-  // An older Epinio cannot deploy from an OCI registry at all.
-  const mayBeOlder = epinioVersion === undefined && !after.spec.helmRepo.startsWith('oci://');
-  if (!isCertain && !mayBeOlder) return undefined;
+  const { name, version } = before.chart.metadata;
+  const reuses = reusesValues({ chart: name, version, values: before.spec.values }, after, epinioVersion);
+  if (reuses === 'no') return undefined;
+  const isCertain = reuses === 'yes';
 
   const chart = withOldDefaults(before.chart, after.chart);
   const keepsValues = Object.keys(before.spec.values).some((key) => at(after.spec.values, key) === undefined);

@@ -1,5 +1,6 @@
 // A new version relabels every object, which would bury the real change.
-import { at, type Data, mapAt } from '../lib/data.ts';
+import { at, type Data, isMap, mapAt } from '../lib/data.ts';
+import { pick } from '../model/records.ts';
 import type { Pair } from './pairs.ts';
 
 const LABELS = ['helm.sh/chart', 'app.kubernetes.io/version', 'chart'];
@@ -39,4 +40,16 @@ export function foldVersionLabels(pairs: readonly Pair[]): { pairs: Pair[]; note
   const names = LABELS.filter((label) => folded.has(label)).join(', ');
   const effect = isOnPods ? ', which replaces the Pods' : '';
   return { pairs: rest, notes: names ? [`version labels change (${names})${effect}`] : [] };
+}
+
+/** An object's own version labels, and the object without them. */
+export function splitVersionLabels(body: Data): { labels: unknown[]; rest: Data } {
+  const own = at(body, ...OWN);
+  if (!isMap(own)) return { labels: [], rest: body };
+  const rest = withValue(
+    body,
+    OWN,
+    pick(own, (label) => !LABELS.includes(label)),
+  );
+  return { labels: LABELS.map((label) => own[label]), rest };
 }

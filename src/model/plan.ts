@@ -1,3 +1,4 @@
+import type { EvidenceLevel } from './evidence.ts';
 import type { Problem } from './problem.ts';
 
 export const ACTIONS = ['create', 'update', 'replace', 'delete', 'kept', 'unchanged', 'blocked'] as const;
@@ -80,6 +81,8 @@ export interface Plan {
   target?: TargetName;
   owner?: string;
   commit?: string;
+  /** What the verdicts about apps rest on. An apply with nothing to judge leaves it out. */
+  evidence?: EvidenceLevel;
   changes: Change[];
   problems: Problem[];
   /** What this run could not see or did not do. */

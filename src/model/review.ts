@@ -1,6 +1,7 @@
 import type { App, AppChartSpec, DeclaredAppChart, LiveAppChart } from './appchart.ts';
 import type { FileChange, Impact } from './plan.ts';
 import type { Problem } from './problem.ts';
+import type { Reason } from './reason.ts';
 
 /** What the planner wants to know about a change, and cannot find out without files, Helm or the network. */
 export interface Inquiry {
@@ -28,4 +29,8 @@ export interface Review {
   onlyLineEnds?: boolean;
   problems: Problem[];
   impact?: Impact;
+  /** For the causes under `breaking` in the impact. */
+  waysOut?: ReadonlyMap<string, string>;
+  /** Why the first install of a new app would fail. */
+  breaksNewApps?: Reason[];
 }

@@ -1,5 +1,6 @@
 import type { App, AppChart, LiveAppChart, Marks } from './appchart.ts';
 import type { Chart } from './chart.ts';
+import type { Cluster } from './cluster.ts';
 import type { Action, TargetName } from './plan.ts';
 
 /** What a target cannot do, as data, so that the planner need not know which target it has. */
@@ -82,6 +83,8 @@ export interface Target {
   pull(name: string, version: string): Promise<Chart | undefined>;
   /** A fresh look at who uses an AppChart, as `namespace/name`. Throws when that cannot be known. */
   usersOf(name: string): Promise<string[]>;
+  /** Absent where there is no cluster to ask. After `observe`. */
+  cluster?(): Promise<Cluster>;
   /** Runs once before the first write, and throws if the writes cannot work. */
   prepare?(): Promise<void>;
   put(put: Put): Promise<WriteResult>;

@@ -41,6 +41,6 @@ export function explain(context: PlanContext, proposal: Proposal): Reason[] {
   return [
     ...(live ? explainEdits(context, live, proposal) : explainCreation(proposal)),
     ...(retyped.length > 0 && broken.length === 0 ? [reason('settings-retyped', otherType)] : []),
-    ...broken.map((fact) => reason('breaking-allowed', `allowed, though it ${fact}`)),
+    ...broken.map(({ fact }) => reason('breaking-allowed', `allowed, though it ${fact}`)),
   ];
 }

@@ -32,8 +32,11 @@ variable version violates want was which while with wrong yaml yml zero differs 
 export interface Vocabulary {
   /** Whether the charts' own files hold this text, and not just as part of a longer word. */
   has(text: string): boolean;
-  /** Gives the way to rid text of the secrets, and of any word that could be made from one. */
-  masker(secrets: readonly string[]): (text: string) => string;
+  /**
+   * Gives the way to rid text of the secrets, and of any word that could be made from one.
+   * `isHarmless` names further words that may be shown, in lower case.
+   */
+  masker(secrets: readonly string[], isHarmless?: (word: string) => boolean): (text: string) => string;
 }
 
 export function escapeRegExp(text: string): string {
@@ -46,7 +49,7 @@ export function oneLine(text: string): string {
   return line.length > MAX_MESSAGE_LENGTH ? `${line.slice(0, MAX_MESSAGE_LENGTH)}...` : line;
 }
 
-function wordsOf(text: string): string[] {
+export function wordsOf(text: string): string[] {
   return text.toLowerCase().match(WORD) ?? [];
 }
 
@@ -81,12 +84,13 @@ export function vocabularyOf(charts: readonly Chart[], others: readonly string[]
     return words.has(word);
   }
 
-  function masker(secrets: readonly string[]): (text: string) => string {
+  function masker(secrets: readonly string[], isHarmless = (_word: string) => false): (text: string) => string {
     if (secrets.length === 0) return (text) => text;
     const pattern = secretPattern(secrets);
     // A template may change the signs between a secret's words.
     const parts = new Set(secrets.flatMap(wordsOf).filter((word) => word.length >= MIN_PART_LENGTH));
-    const isSafe = (run: string) => wordsOf(run).every((word) => isKnown(word) && !parts.has(word));
+    const isSafe = (run: string) =>
+      wordsOf(run).every((word) => (isKnown(word) || isHarmless(word)) && !parts.has(word));
     return (text) =>
       text
         .split(pattern)

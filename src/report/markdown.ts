@@ -1,6 +1,7 @@
 import type { Action, Change, Outcome, Plan } from '../model/plan.ts';
 import { describePlace, type Problem } from '../model/problem.ts';
 import { count } from '../model/wording.ts';
+import { evidenceLine } from './evidence.ts';
 import { ruleToShow } from './failure.ts';
 import { changeFold, fold, hasDetails } from './markdown-fold.ts';
 import { bullets, firstOf, fittingLimits, type Limits, message, NO_LIMITS, names } from './markdown-limits.ts';
@@ -113,6 +114,7 @@ function render(plan: Plan, limits: Limits): string {
     `### chartsync ${plan.command}`,
     `**${tally(plan)}**`,
     context(plan, limits),
+    ...evidenceLine(plan),
     plan.target?.kind === 'revision' && '**The cluster was not consulted.**',
     section('⛔ Blockers', blockersOf(plan), limits.blockers, limits),
     changes.length > 0 && paragraphs('#### Changes', table(changes, limits)),

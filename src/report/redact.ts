@@ -11,7 +11,21 @@ export type Redacted<T> = T & { readonly [REDACTED]: true };
  * happens to be such a word must not garble them. Every other field is searched, also one that is added later.
  */
 const LEFT_AS_THEY_ARE = new Set([
-  ...['action', 'code', 'command', 'edit', 'event', 'kind', 'level', 'outcome', 'result', 'rule', 'severity', 'time'],
+  ...[
+    'action',
+    'code',
+    'command',
+    'edit',
+    'event',
+    'evidence',
+    'kind',
+    'level',
+    'outcome',
+    'result',
+    'rule',
+    'severity',
+    'time',
+  ],
   ...['apps', 'chart', 'checked', 'commit', 'file', 'name', 'source', 'usedBy'],
 ]);
 

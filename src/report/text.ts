@@ -2,6 +2,7 @@ import { styleText } from 'node:util';
 import type { Action, Change, Edit, FieldChange, FileChange, Impact, Plan } from '../model/plan.ts';
 import type { Problem } from '../model/problem.ts';
 import { count, some } from '../model/wording.ts';
+import { evidenceLine } from './evidence.ts';
 import { describeProblem, ruleToShow } from './failure.ts';
 import { plainLine } from './plain.ts';
 import type { Redacted } from './redact.ts';
@@ -132,7 +133,9 @@ export function renderText(
     brief ? [] : heading.flatMap((text) => (text ? [{ text, style: 'dim' as const }] : [])),
     ...(brief ? [changes.flat()] : changes),
     plan.problems.filter(({ severity }) => !brief || severity === 'error').flatMap(problemLines),
-    brief ? [] : plan.notes.flatMap((note) => paragraph(`Note: ${note}`, 'dim')),
+    brief
+      ? []
+      : [...plan.notes.map((note) => `Note: ${note}`), ...evidenceLine(plan)].flatMap((text) => paragraph(text, 'dim')),
     [{ text: tally(plan), style: 'bold' }],
   ];
   const paint = ({ text, style }: Line) =>

@@ -1,102 +1,136 @@
 import { compareCharts } from '../chart/compare.ts';
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
-import { checkChart } from '../contract/contract.ts';
-import { assessImpact } from '../impact/impact.ts';
+import type { Side } from '../impact/deploys.ts';
+import { once } from '../lib/memo.ts';
 import { eachChart } from '../lib/parallel.ts';
-import type { Impact } from '../model/plan.ts';
-import { warning } from '../model/problem.ts';
-import { sentenceOf } from '../model/reason.ts';
+import type { Evidence } from '../model/evidence.ts';
+import { hasErrors, warning } from '../model/problem.ts';
+import { failed, type Result, sentenceOf } from '../model/reason.ts';
 import type { Inquiry, Review } from '../model/review.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { Installation, Target } from '../model/target.ts';
 import type { Options } from '../options/table.ts';
 import { findHelm, type Helm } from '../render/helm.ts';
-import { type ChartSources, chartSources, type Fetched } from './sources.ts';
+import { type AppsReview, newAppsFor, reviewApps } from './apps.ts';
+import { reviewContract } from './contract.ts';
+import { homeForNewApp } from './home.ts';
+import { type ChartSources, chartSources, type Fetched, otherVersions } from './sources.ts';
 
 export const NO_HELM = 'charts were not rendered, since there is no helm on PATH; install Helm 3 or 4, or pass --helm';
 
-interface Reviewer {
+const MANY_APPS = 30;
+
+export interface ReviewContext {
+  runtime: Runtime;
   options: Options;
+  target: Target;
+  installation: Installation;
+  remote: RemoteCharts;
+  evidence: Evidence;
+}
+
+interface Reviewer extends ReviewContext {
   sources: ChartSources;
   helm?: Helm;
-  epinioVersion?: string;
+  /** For an AppChart that no app uses. */
+  anyHome(): Promise<string | undefined>;
 }
 
-function once<T>(load: () => Promise<T>): () => Promise<T> {
-  let result: Promise<T> | undefined;
-  return () => {
-    result ??= load();
-    return result;
-  };
+/** Both are fetched once, and only when they are needed. */
+interface Charts {
+  next(): Promise<Fetched>;
+  /** Undefined for a new AppChart. */
+  current(): Promise<Result<Side> | undefined>;
 }
 
-/** Fetches both charts, and gives the rendering that is still to do. */
-async function prepareImpact(
-  { helm, options, epinioVersion, sources }: Reviewer,
-  { live, spec, apps, sameChart }: Inquiry,
-  next: () => Promise<Fetched>,
-): Promise<(() => Impact | Promise<Impact>) | undefined> {
-  if (!live || apps.length === 0) return undefined;
-  const notCompared = (reason: string) => () => ({ groups: [], notCompared: reason });
+function chartsOf({ declared, spec, live, sameChart }: Inquiry, sources: ChartSources): Charts {
+  const next = once(
+    async (): Promise<Fetched> => (declared.chart ? { value: await declared.chart.load() } : sources.at(spec)),
+  );
+  const current = once(async () => {
+    if (!live) return undefined;
+    const { value: chart, failure } = await (sameChart ? next() : sources.at(live.spec));
+    return failure
+      ? failed(failure.code, `the old chart is out of reach: ${sentenceOf(failure)}`)
+      : { value: { chart, spec: live.spec } };
+  });
+  return { next, current };
+}
+
+async function effectOnApps(reviewer: Reviewer, inquiry: Inquiry, charts: Charts): Promise<Partial<AppsReview>> {
+  const { helm, options, evidence, installation, sources, runtime } = reviewer;
+  const { apps, spec, checkContract } = inquiry;
+  const notCompared = (why: string) => (apps.length > 0 ? { impact: { groups: [], notCompared: why } } : {});
+  if (apps.length === 0 && !checkContract) return {};
   if (!helm) return notCompared(options.noRender ? '--no-render is on' : 'there is no helm on PATH');
-  const after = await next();
-  if (after.failure) return notCompared(`the new chart is out of reach: ${sentenceOf(after.failure)}`);
-  const old = sameChart ? after : await sources.at(live.spec);
-  const before = old.failure
-    ? `the old chart is out of reach: ${sentenceOf(old.failure)}`
-    : { chart: old.value, spec: live.spec };
-  const { showValues } = options;
-  return () => assessImpact(helm, { before, after: { chart: after.value, spec }, apps, epinioVersion, showValues });
+  const home = await (apps.length > 0 ? homeForNewApp(evidence, apps) : reviewer.anyHome());
+  if (apps.length === 0 && !home) return {};
+  const { value: chart, failure } = await charts.next();
+  if (failure) return notCompared(`the new chart is out of reach: ${sentenceOf(failure)}`);
+
+  const current = await charts.current();
+  const judge = { helm, evidence, runtime, epinioVersion: installation.epinioVersion, showValues: options.showValues };
+  return reviewApps(judge, inquiry, {
+    next: { chart, spec },
+    current,
+    earlier: current?.value && otherVersions(sources, current.value.spec, current.value.chart),
+    newApps: home ? newAppsFor(inquiry, home) : [],
+  });
 }
 
-async function answer(reviewer: Reviewer, inquiry: Inquiry): Promise<Review> {
-  const { sources, helm, options } = reviewer;
+async function answer(reviewer: Reviewer, inquiry: Inquiry): Promise<Review & { notes?: string[] }> {
+  const { sources, options } = reviewer;
   const { declared, spec, filesAgainst } = inquiry;
   const review: Review = { files: [], dependencies: [], problems: [] };
-  const source = declared.chart && once(declared.chart.load);
-  const next = once(async (): Promise<Fetched> => (source ? { value: await source() } : sources.at(spec)));
+  const charts = chartsOf(inquiry, sources);
 
-  if (source && filesAgainst) {
-    const before = await sources.stored(declared.name, filesAgainst);
-    if (before.value) Object.assign(review, compareCharts(before.value, await source()));
+  if (declared.chart && filesAgainst) {
+    const [before, after] = [await sources.stored(declared.name, filesAgainst), await charts.next()];
+    if (before.value && after.value) Object.assign(review, compareCharts(before.value, after.value));
   }
-  const fetched = inquiry.probe && sources.mayProbe(spec) ? await next() : undefined;
+  const fetched = inquiry.probe && sources.mayProbe(spec) ? await charts.next() : undefined;
   if (fetched?.failure) {
     const message = `the chart cannot be fetched from here, so Epinio may fail to: ${sentenceOf(fetched.failure)}`;
     review.problems.push({ ...warning('external-chart', message, declared.place), chart: declared.name });
   }
-  const checked = source && inquiry.checkContract && !options.noRender ? await source() : undefined;
-  const findImpact = await prepareImpact(reviewer, inquiry, next);
-  const [problems = [], impact] = await Promise.all([checked && checkChart(helm, declared, checked), findImpact?.()]);
-  return { ...review, problems: [...problems, ...review.problems], impact };
+  const checked = inquiry.checkContract && !options.noRender ? (await charts.next()).value : undefined;
+  const [contract = [], effect] = await Promise.all([
+    checked && reviewContract(reviewer, declared, checked, async () => (await charts.current())?.value),
+    effectOnApps(reviewer, inquiry, charts),
+  ]);
+  return {
+    ...review,
+    ...effect,
+    problems: [...contract, ...review.problems, ...(effect.problems ?? [])],
+    // The contract has then said it, with file and line.
+    ...(hasErrors(contract) && { breaksNewApps: [] }),
+  };
 }
 
 /** Answers the planner's inquiries: changed files, contract checks, reachability, and the effect on apps. */
 export async function reviewAll(
   inquiries: readonly Inquiry[],
-  context: { runtime: Runtime; options: Options; target: Target; installation: Installation; remote: RemoteCharts },
+  context: ReviewContext,
 ): Promise<{ reviews: Map<string, Review>; notes: string[] }> {
-  const { runtime, options, target, installation, remote } = context;
+  const { runtime, options, target, installation, remote, evidence } = context;
   const rendersAny = !options.noRender && inquiries.some(({ checkContract, apps }) => checkContract || apps.length > 0);
   const helm = rendersAny ? await findHelm(runtime, options) : undefined;
-  const reviewer = {
-    options,
-    helm,
-    sources: chartSources(target, installation, remote, options),
-    epinioVersion: installation.epinioVersion,
-  };
+  const sources = chartSources(target, installation, remote, options);
+  const reviewer = { ...context, helm, sources, anyHome: once(() => homeForNewApp(evidence, installation.apps)) };
   try {
     const reviews = await eachChart(
       runtime,
       'Reviewing changes',
       inquiries,
-      ({ declared }) => declared.chart?.size,
+      // The apps of one AppChart keep Helm and the API server busy, and take memory as a large chart does.
+      ({ declared, apps }) => (apps.length > MANY_APPS ? Infinity : declared.chart?.size),
       async (inquiry) => {
         runtime.stopping.throwIfAborted();
         return [inquiry.declared.name, await answer(reviewer, inquiry)] as const;
       },
     );
-    return { reviews: new Map(reviews), notes: rendersAny && !helm ? [NO_HELM] : [] };
+    const notes = [...(rendersAny && !helm ? [NO_HELM] : []), ...reviews.flatMap(([, review]) => review.notes ?? [])];
+    return { reviews: new Map(reviews), notes };
   } finally {
     await helm?.close();
   }

@@ -1,6 +1,7 @@
 import { unpackChart } from '../chart/archive.ts';
 import { MissingError } from '../clients/chart-hosts/errors.ts';
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
+import { createMemo } from '../lib/memo.ts';
 import type { Location } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
 import { isPushed, repositoryOf, splitChartReference } from '../model/location.ts';
@@ -65,4 +66,18 @@ export function chartSources(
       return failed('chart-unreachable', fact);
     },
   };
+}
+
+/** Gives the way to other versions of the chart at `location`, each fetched once. A URL may name its version. */
+export function otherVersions(sources: ChartSources, location: Location, chart: Chart) {
+  const memo = createMemo<Promise<Chart | undefined>>();
+  return (version: string) =>
+    memo([version], async () => {
+      const helmChart = location.helmRepo
+        ? `${splitChartReference(location.helmChart).chart}:${version}`
+        : location.helmChart.replace(/(?<=\/\/[^/]+\/).*/, (path) =>
+            path.replaceAll(chart.metadata.version, () => version),
+          );
+      return helmChart === location.helmChart ? undefined : (await sources.at({ ...location, helmChart })).value;
+    });
 }

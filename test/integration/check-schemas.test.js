@@ -2,8 +2,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { checkChart } from '../../src/contract/contract.ts';
-import { assessImpact } from '../../src/impact/impact.ts';
-import { app, chartOf, GOOD, side, specOf, useHelm } from '../support/check-charts.js';
+import { app, assessImpact, chartOf, GOOD, side, specOf, useHelm } from '../support/check-charts.js';
 import { serve } from '../support/http.js';
 import { needs, tempDir, writeTree } from '../support/index.js';
 

@@ -1,10 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { checkChart } from '../../src/contract/contract.ts';
 import { deployOf } from '../../src/impact/deploys.ts';
-import { assessImpact } from '../../src/impact/impact.ts';
 import { sampleCapabilities } from '../../src/render/capabilities.ts';
 import { render, renderAlone } from '../../src/render/render.ts';
-import { app, EXTRA, edited, GOOD, NEXT_VERSION, side, useHelm } from '../support/check-charts.js';
+import { app, assessImpact, EXTRA, edited, GOOD, NEXT_VERSION, side, useHelm } from '../support/check-charts.js';
 import { needs } from '../support/index.js';
 
 const APPS = [
@@ -81,7 +80,7 @@ needs('helm3', 'helm4')('many apps in one Helm process', () => {
     async function processesFor(edits, batches = true) {
       const one = side(edited(GOOD, edits), SPEC);
       const renderer = { helm: { ...helm, batches }, chart: one.chart, capabilities: sampleCapabilities() };
-      const releases = APPS.map((each) => deployOf(each, one).release);
+      const releases = APPS.map((each) => deployOf(each, one).value.release);
       const alone = await Promise.all(releases.map((release) => renderAlone(renderer, release)));
       helm.runs.length = 0;
       const together = await render(renderer, releases);

@@ -1,6 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { assessImpact } from '../../src/impact/impact.ts';
-import { app, side, useHelm } from '../support/check-charts.js';
+import { app, assessImpact, side, useHelm } from '../support/check-charts.js';
 import { needs, run, startCluster, tempDir, tools, writeTree } from '../support/index.js';
 
 const object = (apiVersion, kind) => (fields) => ({ apiVersion, kind, ...fields });

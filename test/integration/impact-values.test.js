@@ -1,6 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { assessImpact } from '../../src/impact/impact.ts';
-import { app, EXTRA, GOOD, side, useHelm } from '../support/check-charts.js';
+import { app, assessImpact, EXTRA, GOOD, side, useHelm } from '../support/check-charts.js';
 import { needs } from '../support/index.js';
 
 const [OLD, NEW, OWN] = ['old-Zq7xK2', 'new-"Wv9p" T4m', 'own-Jr5nB8'];

@@ -1,6 +1,16 @@
 import { describe, expect, test } from 'vitest';
-import { assessImpact } from '../../src/impact/impact.ts';
-import { app, DEPLOYMENT, EXTRA, edited, GOOD, INGRESS, NEXT_VERSION, side, useHelm } from '../support/check-charts.js';
+import {
+  app,
+  assessImpact,
+  DEPLOYMENT,
+  EXTRA,
+  edited,
+  GOOD,
+  INGRESS,
+  NEXT_VERSION,
+  side,
+  useHelm,
+} from '../support/check-charts.js';
 import { needs } from '../support/index.js';
 
 const CONFIG_MAP = 'apiVersion: v1\nkind: ConfigMap\nmetadata: { name: extra }\ndata:\n';
@@ -73,7 +83,9 @@ needs('helm3', 'helm4')('the effect on apps', () => {
     test('where the old chart cannot be had, the new one still has to render', async () => {
       const after = side(edited(GOOD, { [EXTRA]: '{{ if .Values.userConfig }}{{ fail "no" }}{{ end }}' }));
       const apps = [app('blog'), app('shop', { settings: { port: '81' } })];
-      expect(await assessImpact(helm, { before: 'it is gone', after, apps, showValues: false })).toMatchObject({
+      expect(
+        await assessImpact(helm, { before: { failure: { fact: 'it is gone' } }, after, apps, showValues: false }),
+      ).toMatchObject({
         groups: [{ apps: ['workspace/shop'], breaking: ['the chart does not render: no (templates/extra.yaml:1)'] }],
         notCompared: 'for workspace/blog, it is gone',
       });

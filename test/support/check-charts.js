@@ -1,9 +1,13 @@
 // A chart that meets every rule, and small edits of it.
+
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll } from 'vitest';
 import { metadataOf } from '../../src/chart/metadata.ts';
+import { impactOf } from '../../src/impact/impact.ts';
+import { judgeDeploys } from '../../src/impact/judge.ts';
 import { completeSpec } from '../../src/model/appchart.ts';
+import { SAMPLES_ONLY } from '../../src/model/evidence.ts';
 import { findHelm } from '../../src/render/helm.ts';
 import { testRuntime } from './runtime.js';
 import { ROOT, tools } from './tools.js';
@@ -51,6 +55,12 @@ export function specOf({ settings, ...rest } = {}) {
 
 /** One side of a change, for `assessImpact`. */
 export const side = (files, spec) => ({ chart: chartOf(files), spec: specOf(spec) });
+
+/** The effect of a change on `apps`, with no cluster. `before` is a side, or `{ failure }`. */
+export async function assessImpact(helm, { before, after, apps, ...options }) {
+  const question = { current: before.failure ? before : { value: before }, next: after, apps, wantsDiff: true };
+  return impactOf(await judgeDeploys({ helm, evidence: SAMPLES_ONLY, ...options }, question));
+}
 
 export function app(name, more) {
   return { namespace: 'workspace', name, chart: 'good', settings: {}, routes: [`${name}.example.com`], ...more };

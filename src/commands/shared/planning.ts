@@ -1,10 +1,14 @@
 import { type PlanInputs, planInputsOf } from '../../apply/plan-inputs.ts';
 import type { Desired } from '../../model/desired.ts';
+import { SAMPLES_ONLY } from '../../model/evidence.ts';
 import type { Operation } from '../../model/operation.ts';
 import type { Plan } from '../../model/plan.ts';
 import { error, hasErrors, type Problem, ProblemError } from '../../model/problem.ts';
+import type { Review } from '../../model/review.ts';
 import type { Installation, Target } from '../../model/target.ts';
+import { findEvidence } from '../../observe/evidence.ts';
 import { observeCharts } from '../../observe/observe.ts';
+import { decideWithinSaved } from '../../plan/as-saved.ts';
 import { decide } from '../../plan/plan.ts';
 import { coverage } from '../../scan/ignore.ts';
 import { readOrigin } from '../../scan/origin.ts';
@@ -18,7 +22,9 @@ export interface Scanned extends Desired {
 
 export interface Planned {
   /** What the report shows. */
-  findings: Pick<Plan, 'changes' | 'problems' | 'notes'>;
+  findings: Pick<Plan, 'changes' | 'problems' | 'notes' | 'evidence'>;
+  /** The changes as they would be on the evidence of the saved plan, if there is one. */
+  changesAsSaved: Plan['changes'];
   /** The writes behind the changes. */
   operations: Operation[];
   installation: Installation;
@@ -54,26 +60,46 @@ export async function scanRepository({ runtime, repository, options, remote }: R
   };
 }
 
+export interface PlanPurpose {
+  /** The plan that is being applied. */
+  saved?: Plan;
+  /** Name the level of evidence even when there is nothing to judge. That costs a few access reviews. */
+  namesEvidence?: boolean;
+}
+
 /** Observes and plans. What the planner cannot know by itself is reviewed, and it then plans again with the answers. */
 export async function makePlan(
   run: Run,
   desired: Desired,
   target: Target,
   installation: Installation,
+  { saved, namesEvidence }: PlanPurpose = {},
 ): Promise<Planned> {
   const { runtime, options } = run;
   const observed = await observeCharts(runtime, target, installation, desired);
   const inquiries = decide(desired, observed, options).flatMap(({ inquiry }) => inquiry ?? []);
+  const judges = !options.noRender && inquiries.some(({ checkContract, apps }) => checkContract || apps.length > 0);
+  const affected = inquiries.flatMap(({ apps }) => apps);
+  const evidence =
+    judges || namesEvidence || options.evidence
+      ? await findEvidence(target, options.evidence, affected.length > 0 ? affected : installation.apps.slice(0, 1))
+      : undefined;
+  const context = { ...run, target, installation, evidence: evidence ?? SAMPLES_ONLY };
   const { reviews, notes } =
     inquiries.length > 0
-      ? await (await import('../../review/review.ts')).reviewAll(inquiries, { ...run, target, installation })
+      ? await (await import('../../review/review.ts')).reviewAll(inquiries, context)
       : { reviews: undefined, notes: [] };
   // What a stop cut short must not be shown as a plan.
   runtime.stopping.throwIfAborted();
-  const decisions = decide(desired, observed, options, reviews);
+  const decideWith = (answers?: ReadonlyMap<string, Review>) => decide(desired, observed, options, answers);
+  const { decisions, asSaved = decisions } =
+    saved && reviews && saved.evidence !== evidence?.level
+      ? decideWithinSaved(saved.changes, reviews, decideWith)
+      : { decisions: decideWith(reviews) };
   const { appsUnknown } = installation;
   return {
     findings: {
+      evidence: evidence?.level,
       changes: decisions.map(({ change }) => change),
       problems: [...(reviews?.values() ?? [])].flatMap(({ problems }) => problems),
       notes: [
@@ -82,8 +108,9 @@ export async function makePlan(
         ...notes,
       ],
     },
+    changesAsSaved: asSaved.map(({ change }) => change),
     operations: decisions.flatMap(({ operation }) => operation ?? []),
     installation,
-    inputs: () => planInputsOf(desired, decisions, installation),
+    inputs: () => planInputsOf(desired, asSaved, installation),
   };
 }

@@ -1,3 +1,4 @@
+import { EVIDENCE_LEVELS } from '../../model/evidence.ts';
 import { type OptionDefinition, PLANS, SCANS } from '../definition.ts';
 
 export const RENDERING_OPTIONS = {
@@ -7,6 +8,14 @@ export const RENDERING_OPTIONS = {
     commands: SCANS,
     value: 'PROGRAM',
     help: 'The Helm 3 or 4 that renders charts. By default helm on PATH.',
+  },
+  evidence: {
+    type: 'string',
+    group: 'Rendering',
+    commands: PLANS,
+    value: 'LEVEL',
+    choices: EVIDENCE_LEVELS,
+    help: "What apps' next deploys are judged on. By default the deepest level that the identity is allowed.",
   },
   noRender: {
     type: 'boolean',

@@ -3,19 +3,24 @@ import type { PlanContext } from '../context.ts';
 import type { Proposal } from '../proposal.ts';
 import { breaks, brokenBySettings } from '../settings.ts';
 
-/** Each way in which the change would fail an app's next deploy. */
-export function findBrokenDeploys({ live, use, location, review }: Proposal): string[] {
-  if (!live) return [];
+/** Each way in which the change would fail an app's next deploy, or the first one of a new app. */
+export function findBrokenDeploys({ live, use, location, review }: Proposal): Reason[] {
+  const ofSettings = live ? brokenBySettings(live.spec.settings, location.spec.settings, use) : [];
   return [
-    ...brokenBySettings(live.spec.settings, location.spec.settings, use),
-    ...(review?.impact?.groups ?? []).flatMap(({ apps, breaking }) => breaking.map((cause) => breaks(apps, cause))),
+    ...ofSettings.map((fact) => reason('breaks-apps', fact, 'change those apps first')),
+    ...(review?.impact?.groups ?? []).flatMap(({ apps, breaking }) =>
+      breaking.map((cause) => reason('breaks-apps', breaks(apps, cause), review?.waysOut?.get(cause))),
+    ),
+    ...(review?.breaksNewApps ?? []).map(({ fact, wayOut }) =>
+      reason('breaks-new-apps', `breaks the first deploy of a new app: ${fact}`, wayOut),
+    ),
   ];
 }
 
 /** A change that would fail an app's next deploy is blocked, unless that is allowed. */
 export function noBrokenDeploys({ policy }: PlanContext, proposal: Proposal): Reason[] {
   if (policy.allowBreaking) return [];
-  return findBrokenDeploys(proposal).map((fact) =>
-    reason('breaks-apps', fact, 'change those apps first, or pass --allow-breaking'),
+  return findBrokenDeploys(proposal).map(({ code, fact, wayOut = 'fix the chart' }) =>
+    reason(code, fact, `${wayOut}, or pass --allow-breaking`),
   );
 }

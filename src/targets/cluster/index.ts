@@ -64,6 +64,9 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
     observe,
     ...registryBacked(appCharts, charts, options.verify),
     usersOf: async (name) => usersAmong((await lookAtApps()).apps, name),
+    // Nothing is kept from one plan to the next, since `watch` outlives the cluster's CRDs.
+    cluster: async () =>
+      (await import('./questions.ts')).clusterQuestions(session, async () => (await server)?.value?.classes),
     lock: () => takeLease(runtime, api, { namespace, lockTimeout }),
     announce: (name, action, message) =>
       recordEvent(api, { namespace, name, uid: appCharts.uidOf(name) }, action, message).catch((thrown) =>

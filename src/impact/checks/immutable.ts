@@ -1,8 +1,8 @@
 // The fields that the API server refuses to update.
 import { isDeepStrictEqual } from 'node:util';
-import { at, type Data, isMap, listAt, mapAt, mapValues, textAt } from '../lib/data.ts';
-import type { KubeObject } from '../render/manifest.ts';
-import { amountOf } from '../validate/quantity.ts';
+import { at, type Data, isMap, listAt, mapAt, mapValues, textAt } from '../../lib/data.ts';
+import type { KubeObject } from '../../render/manifest.ts';
+import { amountOf } from '../../validate/quantity.ts';
 
 /** Gives the fields whose change is refused. */
 type Rule = (before: Data, after: Data) => string[];

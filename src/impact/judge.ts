@@ -1,0 +1,148 @@
+// Judges the next deploy of some apps with one chart and spec, on the evidence that the run has.
+import pLimit from 'p-limit';
+import { type App, appId } from '../model/appchart.ts';
+import type { Chart } from '../model/chart.ts';
+import type { ReadOnlyAccess } from '../model/cluster.ts';
+import type { ClusterEvidence, Evidence } from '../model/evidence.ts';
+import { byText } from '../model/records.ts';
+import type { Runtime } from '../model/runtime.ts';
+import type { Verdict } from '../model/verdict.ts';
+import { sampleCapabilities } from '../render/capabilities.ts';
+import type { Helm } from '../render/helm.ts';
+import { externalSchemas } from '../render/values-schemas.ts';
+import type { Sides } from './deployed.ts';
+import { neutralRelease, type Side } from './deploys.ts';
+import { nextDeploysTo } from './next-deploy.ts';
+import { createRedactors, type Redactors } from './redactor.ts';
+import { capabilitiesOf, deployRenderer, lookupsOf } from './renderers.ts';
+import { type Court, type Trial, tryApps } from './trial.ts';
+import { verdictsOf } from './verdicts.ts';
+
+/** Releases and rendered objects are held for these apps only, so memory does not grow with their number. */
+const MAX_CHUNK = 60;
+const MIN_CHUNK = 8;
+const CHUNK_BYTES = 4 * 1024 * 1024;
+/** While Helm renders one chunk, the API server answers for another. */
+const CHUNKS_AT_ONCE = 2;
+
+export interface Judge {
+  helm: Helm;
+  evidence: Evidence;
+  epinioVersion?: string;
+  showValues?: boolean;
+  /** For progress, and to stop between chunks. */
+  runtime?: Pick<Runtime, 'log' | 'stopping'>;
+}
+
+export interface Question extends Sides {
+  apps: readonly App[];
+  /** Apps that do not exist, whose first install is tried. Their verdicts come last. */
+  newApps?: readonly App[];
+  /** Adds the diff of each app's objects, and notes on it. */
+  wantsDiff?: boolean;
+}
+
+function chunksOf(apps: readonly App[], { files }: Chart): App[][] {
+  const bytes = [...files.values()].reduce((sum, { length }) => sum + length, 1);
+  const count = Math.ceil(apps.length / Math.max(MIN_CHUNK, Math.min(MAX_CHUNK, CHUNK_BYTES / bytes)));
+  const size = Math.ceil(apps.length / count);
+  return Array.from({ length: count }, (_, index) => apps.slice(index * size, (index + 1) * size));
+}
+
+function courtOf(judge: Judge, question: Question, evidence?: ClusterEvidence, access?: ReadOnlyAccess): Court {
+  const { helm, epinioVersion, showValues = false } = judge;
+  const { next, current, wantsDiff = false } = question;
+  const sides = [current?.value ?? [], next].flat();
+  const classes = evidence?.facts.classes;
+  const capabilities = evidence
+    ? capabilitiesOf(evidence.facts)
+    : sampleCapabilities(...sides.map(({ chart }) => chart));
+  const render = deployRenderer(helm, capabilities, access);
+  const destination = (side: Side) => ({
+    deployFor: nextDeploysTo(side, epinioVersion, classes),
+    lookups: { files: lookupsOf(side.chart), seeCluster: access !== undefined },
+  });
+
+  const release = neutralRelease(classes);
+  const hasSecrets =
+    (judge.evidence.level !== 'samples' && judge.evidence.level !== 'cluster') ||
+    [...sides.map(({ spec }) => spec.values), ...question.apps.map(({ settings }) => settings)].some(
+      (map) => Object.keys(map).length > 0,
+    );
+  const neutral = (hasSecrets ? [...new Set((wantsDiff ? sides : [next]).map(({ chart }) => chart))] : []).map(
+    (chart) => ({ chart, release }),
+  );
+  let redactors: Promise<Redactors> | undefined;
+  return {
+    sides: question,
+    next: destination(next),
+    current: current?.value && destination(current.value),
+    evidence,
+    render(deploys) {
+      if (redactors) return render(deploys);
+      // The neutral app shares the first Helm process, unless a lookup could put a secret in it there.
+      const results = render(access ? deploys : [...deploys, ...neutral]);
+      redactors = (access ? deployRenderer(helm, capabilities)(neutral) : results).then((resultOf) => {
+        const objects = neutral.flatMap((deploy) => resultOf(deploy).stable ?? []);
+        return createRedactors(sides, { release, objects }, showValues);
+      });
+      return Promise.all([results, redactors]).then(() => results);
+    },
+    redactors: () => redactors as Promise<Redactors>,
+    lookedUp: access?.contents,
+    isNew: (app) => question.newApps?.includes(app) ?? false,
+    wantsDiff,
+  };
+}
+
+async function tryChunks(court: Court, chunks: readonly App[][], runtime: Judge['runtime']): Promise<Trial[]> {
+  const limit = pLimit(CHUNKS_AT_ONCE);
+  const failure = new AbortController();
+  const total = chunks.flat().length;
+  const diffs = new Map<string | undefined, string | undefined>();
+  let done = 0;
+  const results = chunks.map((apps) =>
+    limit(async () => {
+      try {
+        for (const signal of [runtime?.stopping, failure.signal]) signal?.throwIfAborted();
+        const trials = await tryApps(court, apps);
+        for (const { withChange } of trials) {
+          // Apps that change alike share one copy of their diff.
+          if (!diffs.has(withChange.diff)) diffs.set(withChange.diff, withChange.diff);
+          withChange.diff = diffs.get(withChange.diff);
+        }
+        done += apps.length;
+        if (chunks.length > 1) runtime?.log.progress('Judging apps', done, total);
+        return trials;
+      } catch (thrown) {
+        failure.abort(thrown);
+        throw thrown;
+      }
+    }),
+  );
+  await Promise.allSettled(results);
+  return (await Promise.all(results)).flat();
+}
+
+/** One verdict for each app, by `namespace/name`. Without `current`, every fault is listed under `breaks`. */
+export async function judgeDeploys(judge: Judge, question: Question): Promise<Verdict[]> {
+  const { next, current, newApps = [] } = question;
+  const apps = [...question.apps.toSorted(byText(appId)), ...newApps];
+  if (apps.length === 0) return [];
+  const evidence = await judge.evidence.open?.();
+  const looksUp = (side: Side | undefined) => side !== undefined && lookupsOf(side.chart).size > 0;
+  const mayLookUp = judge.evidence.level === 'dry-run' && [next, current?.value].some(looksUp);
+  const access = mayLookUp ? await evidence?.cluster.openReadOnly() : undefined;
+  try {
+    const court = courtOf(judge, question, evidence, access);
+    const trials = await tryChunks(court, chunksOf(apps, next.chart), judge.runtime);
+    return verdictsOf(trials, court.isNew, [
+      ...(!access && looksUp(next) ? ['the chart calls lookup, which finds nothing below --evidence dry-run'] : []),
+      ...externalSchemas(next.chart).map(
+        (path) => `values were not checked against ${path}, which refers to a URL or a file`,
+      ),
+    ]);
+  } finally {
+    await access?.close();
+  }
+}

@@ -1,0 +1,53 @@
+// Tells what the change is to blame for, once all apps have been tried.
+import type { App } from '../model/appchart.ts';
+import { type Reason, reason } from '../model/reason.ts';
+import { groupBy } from '../model/records.ts';
+import type { Verdict } from '../model/verdict.ts';
+import type { Fault } from './checks/attempt.ts';
+import type { Outcome } from './examine.ts';
+import type { Trial } from './trial.ts';
+
+function distinct<Code extends string>(reasons: readonly Reason<Code>[]): Reason<Code>[] {
+  return [...new Map(reasons.map(({ code, fact, wayOut }) => [fact, reason(code, fact, wayOut)])).values()];
+}
+
+function happensAnyway({ key }: Fault, without: Outcome | undefined): boolean {
+  if (!without) return false;
+  // What does not even render cannot be made worse.
+  return without.isRendered ? without.faults.some((fault) => fault.key === key) : without.faults.length > 0;
+}
+
+export function verdictsOf(
+  trials: readonly Trial[],
+  isNew: (app: App) => boolean,
+  notes: readonly string[],
+): Verdict[] {
+  const claims = trials.filter(({ app }) => !isNew(app)).flatMap(({ withChange }) => withChange.claims);
+  const claimants = groupBy(claims, ({ key }) => key);
+
+  return trials.map(({ app, facts, state, version, releaseStatus, withChange, without }) => {
+    const rivals = ({ key }: { key: string }) => (claimants.get(key)?.length ?? 0) - (isNew(app) ? 0 : 1);
+    const wanted = withChange.claims.filter((claim) => rivals(claim) > 0);
+    // A chart may be meant for one app in each namespace, so there a name does not stop the new app that we made up.
+    const contested = wanted.filter(({ isClusterWide }) => isClusterWide || !isNew(app));
+    const wasClaimed = ({ key }: { key: string }) => without?.claims.some((claim) => claim.key === key) ?? false;
+    const isOld = (fault: Fault) =>
+      happensAnyway(fault, without) || contested.some((claim) => claim.fault === fault && wasClaimed(claim));
+    const faults = [...withChange.faults, ...contested.map(({ fault }) => fault)];
+    const crowded = wanted.filter((claim) => !contested.includes(claim) && !wasClaimed(claim));
+    return {
+      app,
+      evidence: facts.level,
+      state,
+      deployed: version,
+      releaseStatus,
+      nextDeploy: faults.length > 0 ? 'breaks' : withChange.gaps.length > 0 ? 'unknown' : 'ok',
+      breaks: distinct(faults.filter((fault) => !isOld(fault))),
+      breaksAnyway: distinct(faults.filter(isOld)),
+      ...(crowded.length > 0 && { crowded: crowded.map(({ fault }) => fault.fact) }),
+      notChecked: distinct(withChange.gaps),
+      diff: withChange.diff,
+      notes: [...new Set([...withChange.notes, ...notes])],
+    };
+  });
+}

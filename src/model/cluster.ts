@@ -1,0 +1,87 @@
+// What can be asked of the Kubernetes cluster behind a target. Nothing here stores anything.
+type Data = Record<string, unknown>;
+
+export interface ServedKind {
+  apiVersion: string;
+  kind: string;
+  plural: string;
+  isNamespaced: boolean;
+}
+
+/** What Epinio passes to every chart. Empty where the installation sets nothing. */
+export interface EpinioClasses {
+  ingress: string;
+  gateway: string;
+  tlsIssuer: string;
+}
+
+export interface ClusterFacts {
+  kubeVersion: string;
+  kinds: ServedKind[];
+  /** API versions that are registered, and whose server did not list its kinds. */
+  unlisted: string[];
+  /** Absent when Epinio's Deployment cannot be read. */
+  classes?: EpinioClasses;
+}
+
+export interface Objects {
+  apiVersion: string;
+  plural: string;
+  /** Absent for all namespaces, and for a kind that has none. */
+  namespace?: string;
+}
+
+export interface Refusal {
+  /**
+   * `rejected` is about the object. `denied` is about our own rights, and `unanswered` about the server,
+   * so those two say nothing about a chart.
+   */
+  kind: 'not-found' | 'exists' | 'rejected' | 'denied' | 'unanswered';
+  /** May quote the object that was sent. */
+  message: string;
+  /** The fields that the server found fault with. */
+  causes: { field: string; message: string }[];
+}
+
+export type Answer<T> =
+  { value: T; warnings: string[]; refusal?: undefined } | { value?: undefined; warnings?: undefined; refusal: Refusal };
+
+export interface Selection {
+  labels?: string;
+  /** Leaves out everything but `metadata`. */
+  metadataOnly?: boolean;
+}
+
+/** The three objects from which Helm computes its patch. */
+export interface Update {
+  deployed: Data;
+  next: Data;
+  live: Data;
+}
+
+/** A kubeconfig without credentials, through which a program can read objects and do nothing else. */
+export interface ReadOnlyAccess {
+  kubeconfig: string;
+  /** The contents of the Secrets and ConfigMaps that were read through it. */
+  contents: ReadonlySet<string>;
+  close(): Promise<void>;
+}
+
+/** Stands in the error of a read through `ReadOnlyAccess` that got no answer about the object. */
+export const READ_NOT_ANSWERED = 'chartsync could not read this';
+
+export interface Cluster {
+  describe(): Promise<ClusterFacts>;
+  /** The OpenAPI v3 document of one API version. */
+  schemasOf(apiVersion: string): Promise<Data | undefined>;
+  allows(verb: string, objects: Objects): Promise<boolean>;
+  get(objects: Objects, name: string): Promise<Answer<Data>>;
+  list(objects: Objects, selection?: Selection): Promise<Answer<Data[]>>;
+  /** A dry run. Gives the object as it would be stored. */
+  tryCreate(objects: Objects, body: Data): Promise<Answer<Data>>;
+  /** A dry run of the patch that Helm 3 would send. Like Helm, it sends nothing when the patch is empty. */
+  tryUpdate(objects: Objects, name: string, update: Update): Promise<Answer<Data>>;
+  /** Why Helm 3 could not even compute that patch, or the server apply it. Sends no object. */
+  patchFault(update: Update): Promise<string | undefined>;
+  openReadOnly(): Promise<ReadOnlyAccess>;
+}

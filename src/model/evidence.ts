@@ -1,0 +1,64 @@
+// What a verdict about an app is based on.
+import type { App } from './appchart.ts';
+import type { Cluster, ClusterFacts } from './cluster.ts';
+
+/** Each level includes the ones before it. */
+export const EVIDENCE_LEVELS = ['samples', 'cluster', 'releases', 'dry-run'] as const;
+export type EvidenceLevel = (typeof EVIDENCE_LEVELS)[number];
+
+export function reaches(level: EvidenceLevel, wanted: EvidenceLevel): boolean {
+  return EVIDENCE_LEVELS.indexOf(level) >= EVIDENCE_LEVELS.indexOf(wanted);
+}
+
+export interface ChartVersion {
+  /** The name in Chart.yaml, which need not be the AppChart's. */
+  chart: string;
+  version: string;
+}
+
+/** The last revision of an app's Helm release. It holds the app's environment. */
+export interface HelmRelease extends ChartVersion {
+  /** Such as `deployed`, `failed` or `pending-upgrade`. */
+  status: string;
+  /** The objects, and then the hooks, as `helm template` prints them. */
+  manifest: string;
+  /** What Epinio passed. */
+  values: Record<string, unknown>;
+  /** The chart's defaults, as Helm would reuse them. */
+  defaults: Record<string, unknown>;
+}
+
+/** What Epinio keeps in Secrets beside an App. A part is absent where its Secret is. */
+export interface AppData {
+  environment?: Record<string, string>;
+  instances?: number;
+  configurations?: { name: string; path: string }[];
+}
+
+/** What the cluster shows of one app. */
+export interface AppFacts {
+  /** The level that the rights in its namespace allow. */
+  level: EvidenceLevel;
+  /** Why that is less than the run's level. */
+  limitedBy?: string;
+  /** The `helm.sh/chart` label of its objects: `CHART-VERSION`. Only at the level `cluster`. */
+  chartLabel?: string;
+  release?: HelmRelease;
+  data?: AppData;
+}
+
+export interface ClusterEvidence {
+  cluster: Cluster;
+  facts: ClusterFacts;
+  levelIn(namespace: string): Promise<EvidenceLevel>;
+  /** For a few dozen apps at a time, since releases are large. In the order of `apps`. */
+  readApps(apps: readonly App[]): Promise<AppFacts[]>;
+}
+
+export interface Evidence {
+  level: EvidenceLevel;
+  /** Absent at the level `samples`. Reads the cluster's version and APIs at the first call. */
+  open?(): Promise<ClusterEvidence>;
+}
+
+export const SAMPLES_ONLY: Evidence = { level: 'samples' };

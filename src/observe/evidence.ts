@@ -1,0 +1,75 @@
+import type { App } from '../model/appchart.ts';
+import type { Cluster } from '../model/cluster.ts';
+import {
+  type AppFacts,
+  type ClusterEvidence,
+  EVIDENCE_LEVELS,
+  type Evidence,
+  type EvidenceLevel,
+  SAMPLES_ONLY,
+} from '../model/evidence.ts';
+import { UserError } from '../model/problem.ts';
+import { groupBy } from '../model/records.ts';
+import type { Target } from '../model/target.ts';
+import { some } from '../model/wording.ts';
+import { appFactsReader } from './app-facts.ts';
+import { describeRights, levelFinder } from './rights.ts';
+
+type LevelIn = (namespace: string) => Promise<EvidenceLevel>;
+
+async function openCluster(cluster: Cluster, level: EvidenceLevel, levelIn: LevelIn): Promise<ClusterEvidence> {
+  const read = appFactsReader(cluster);
+
+  async function readApps(apps: readonly App[]): Promise<AppFacts[]> {
+    const found = new Map<App, AppFacts>();
+    const reads = [...groupBy(apps, ({ namespace }) => namespace)].map(async ([namespace, members]) => {
+      const allowed = await levelIn(namespace);
+      const limitedBy =
+        allowed === level ? undefined : `${level} needs rights in its namespace (${describeRights(level)})`;
+      const facts = await read(namespace, members, allowed);
+      for (const [index, app] of members.entries()) found.set(app, { level: allowed, ...facts[index], limitedBy });
+    });
+    await Promise.all(reads);
+    return apps.map((app) => found.get(app) ?? { level: 'samples' });
+  }
+
+  return { cluster, facts: await cluster.describe(), levelIn, readApps };
+}
+
+/**
+ * With `wanted`, exactly that level for all of `apps`, or an error. Without it, the deepest level that the identity
+ * has in any of their namespaces. Costs a few access reviews, and reads nothing yet.
+ */
+export async function findEvidence(
+  target: Pick<Target, 'cluster'>,
+  wanted: EvidenceLevel | undefined,
+  apps: readonly App[],
+): Promise<Evidence> {
+  if (wanted === 'samples') return SAMPLES_ONLY;
+  const cluster = await target.cluster?.();
+  if (!cluster) {
+    if (!wanted) return SAMPLES_ONLY;
+    throw new UserError(
+      `--evidence ${wanted} needs a cluster, and this target has none; use a kubeconfig, or leave it out`,
+    );
+  }
+  const levelIn = levelFinder(cluster, wanted ?? 'dry-run');
+  const namespaces = apps.length > 0 ? [...new Set(apps.map(({ namespace }) => namespace))].sort() : [undefined];
+  const levels = await Promise.all(namespaces.map(levelIn));
+  const lacking = namespaces.filter((_, index) => levels[index] !== wanted);
+  if (wanted && lacking.length > 0) {
+    const where = apps.length > 0 ? `in ${some(lacking.map(String))}` : "in the apps' namespaces";
+    const fact = `--evidence ${wanted} needs rights that this identity lacks ${where} (${describeRights(wanted)})`;
+    throw new UserError(`${fact}; grant them as examples/rbac does, or choose a lower level`);
+  }
+  const level = EVIDENCE_LEVELS.findLast((each) => levels.includes(each)) ?? 'samples';
+  if (level === 'samples') return SAMPLES_ONLY;
+  let opened: Promise<ClusterEvidence> | undefined;
+  return {
+    level,
+    open() {
+      opened ??= openCluster(cluster, level, levelIn);
+      return opened;
+    },
+  };
+}

@@ -1,0 +1,35 @@
+// A saved plan may be applied on other evidence than it was made on. That can block a change, and never adds one.
+import type { Decision } from '../model/decision.ts';
+import type { Change } from '../model/plan.ts';
+import { error } from '../model/problem.ts';
+import type { Review } from '../model/review.ts';
+
+type Reviews = ReadonlyMap<string, Review>;
+
+const HELD_BACK = 'the saved plan does not hold this change; plan again';
+
+function withVerdict(review: Review, isBlocked: boolean): Review {
+  if (isBlocked) return { ...review, problems: [error('saved-plan', HELD_BACK)] };
+  return { ...review, problems: [], impact: undefined, breaksNewApps: [] };
+}
+
+/**
+ * `asSaved` is what the planner decides with the saved plan's verdicts, to tell whether anything else has changed.
+ * `decisions` writes only what both the saved and the new verdicts allow.
+ */
+export function decideWithinSaved(
+  saved: readonly Change[],
+  reviews: Reviews,
+  decide: (reviews: Reviews) => Decision[],
+): { asSaved: Decision[]; decisions: Decision[] } {
+  const blocked = new Set(saved.filter(({ action }) => action === 'blocked').map(({ name }) => name));
+  const asSaved = decide(new Map([...reviews].map(([name, review]) => [name, withVerdict(review, blocked.has(name))])));
+  const writing = new Set(asSaved.flatMap(({ operation }) => operation?.name ?? []));
+  const decisions = decide(reviews).map(({ change, operation }): Decision => {
+    if (!operation || writing.has(operation.name)) return { change, operation };
+    return {
+      change: { ...change, action: 'blocked', push: false, reasons: [HELD_BACK], reasonCodes: ['not-in-saved-plan'] },
+    };
+  });
+  return { asSaved, decisions };
+}

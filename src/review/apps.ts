@@ -1,0 +1,94 @@
+// What a change does to the apps that use the AppChart, and to the first install of a new one.
+import { byReason, impactOf } from '../impact/impact.ts';
+import { type Judge, judgeDeploys, type Question } from '../impact/judge.ts';
+import type { App } from '../model/appchart.ts';
+import { type Problem, warning } from '../model/problem.ts';
+import { sentenceOf } from '../model/reason.ts';
+import type { Inquiry, Review } from '../model/review.ts';
+import type { BreakCode, Verdict } from '../model/verdict.ts';
+import { some } from '../model/wording.ts';
+
+export interface AppsReview extends Pick<Review, 'impact' | 'problems' | 'waysOut' | 'breaksNewApps'> {
+  notes: string[];
+}
+
+const NEW_APP = 'zq7newapplication';
+const MIN_NAME_LENGTH = 3;
+
+/** A new AppChart may be meant for other namespaces than the one that it was tried in. */
+const OF_THE_NAMESPACE: readonly BreakCode[] = [
+  'object-refused',
+  'name-taken',
+  'pod-refused',
+  'pod-unschedulable',
+  'reference-missing',
+];
+
+/** One with no settings, and one with those of the app that has most. No name is longer than a real app's. */
+export function newAppsFor({ declared, apps }: Inquiry, namespace: string): App[] {
+  const shortest = apps.reduce((least, { name }) => Math.min(least, name.length), NEW_APP.length);
+  const name = NEW_APP.slice(0, Math.max(MIN_NAME_LENGTH, shortest));
+  const hasRoutes = apps.length === 0 || apps.some(({ routes }) => routes.length > 0);
+  const plain = {
+    namespace,
+    name,
+    chart: declared.name,
+    settings: {},
+    routes: hasRoutes ? [`${name}.example.com`] : [],
+  };
+  const [busiest] = apps.toSorted((a, b) => Object.keys(b.settings).length - Object.keys(a.settings).length);
+  return busiest && Object.keys(busiest.settings).length > 0
+    ? [plain, { ...plain, settings: busiest.settings }]
+    : [plain];
+}
+
+function warningsOf(verdicts: readonly Verdict[], { declared }: Inquiry): Problem[] {
+  const failing = byReason(verdicts, ({ breaksAnyway }) => breaksAnyway).map(({ apps, reason }) =>
+    warning(
+      'fails-anyway',
+      `the next deploy of ${some(apps, 20)} fails with or without this change: ${sentenceOf(reason)}`,
+    ),
+  );
+  const gaps = byReason(verdicts, ({ notChecked }) => notChecked.filter(({ code }) => code !== 'not-compared')).map(
+    ({ apps, reason }) => warning('not-checked', `not checked for ${some(apps)}: ${sentenceOf(reason)}`),
+  );
+  return [...failing, ...gaps].map((problem) => ({ ...problem, ...declared.place, chart: declared.name }));
+}
+
+function firstInstall(
+  verdicts: readonly Verdict[],
+  { declared, live }: Inquiry,
+): Pick<AppsReview, 'breaksNewApps' | 'notes'> {
+  // The contract judges the templates, and a full quota is no fault of a chart.
+  const reasons = byReason(verdicts, ({ breaks }) => breaks)
+    .map(({ reason }) => reason)
+    .filter(({ code }) => !['setting-refused', 'quota-exceeded', ...(live ? [] : ['render-fails'])].includes(code));
+  const isLocal = (code: string) => !live && OF_THE_NAMESPACE.some((each) => each === code);
+  const remarks = [
+    ...reasons.filter(({ code }) => isLocal(code)).map(({ fact }) => fact),
+    ...verdicts.flatMap(({ crowded }) => crowded ?? []),
+  ];
+  const where = `a new app of ${declared.name} could not be installed in the namespace ${verdicts[0]?.app.namespace}`;
+  return {
+    breaksNewApps: reasons.filter(({ code }) => !isLocal(code)),
+    notes: [...new Set(remarks)].map((fact) => `${where}: ${fact}`),
+  };
+}
+
+export async function reviewApps(
+  judge: Judge,
+  inquiry: Inquiry,
+  question: Omit<Question, 'apps'>,
+): Promise<AppsReview> {
+  const { apps } = inquiry;
+  const all = await judgeDeploys(judge, { ...question, apps, wantsDiff: true });
+  const verdicts = all.slice(0, apps.length);
+  const breaks = verdicts.flatMap((verdict) => verdict.breaks);
+  return {
+    impact: apps.length > 0 ? impactOf(verdicts) : undefined,
+    problems: warningsOf(verdicts, inquiry),
+    waysOut: new Map(breaks.flatMap(({ fact, wayOut }) => (wayOut ? [[fact, wayOut]] : []))),
+    // What breaks the existing apps would mostly be said twice.
+    ...firstInstall(breaks.length > 0 ? [] : all.slice(apps.length), inquiry),
+  };
+}

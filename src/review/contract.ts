@@ -1,0 +1,37 @@
+// The contract, in a plan: only what the change makes worse is an error.
+
+import { checkChart } from '../contract/contract.ts';
+import type { Side } from '../impact/deploys.ts';
+import { capabilitiesOf } from '../impact/renderers.ts';
+import { validatorFor } from '../impact/validator.ts';
+import type { DeclaredAppChart } from '../model/appchart.ts';
+import type { Chart } from '../model/chart.ts';
+import type { Evidence } from '../model/evidence.ts';
+import { hasErrors, type Problem } from '../model/problem.ts';
+import type { Helm } from '../render/helm.ts';
+
+/** `live` gives what the AppChart points at now, and is called only when there is an error. */
+export async function reviewContract(
+  { helm, evidence }: { helm?: Helm; evidence: Evidence },
+  declared: DeclaredAppChart,
+  chart: Chart,
+  live: () => Promise<Side | undefined>,
+): Promise<Problem[]> {
+  const opened = helm && (await evidence.open?.());
+  const cluster = opened && {
+    capabilities: capabilitiesOf(opened.facts),
+    validator: validatorFor(opened),
+    classes: opened.facts.classes,
+  };
+  const problems = await checkChart(helm, declared, chart, cluster);
+  const old = hasErrors(problems) ? await live() : undefined;
+  if (!old) return problems;
+  const known = new Set(
+    (await checkChart(helm, { ...declared, spec: old.spec }, old.chart, cluster)).map(({ id }) => id),
+  );
+  return problems.map((problem) =>
+    problem.severity === 'error' && known.has(problem.id)
+      ? { ...problem, severity: 'warning', message: `${problem.message} (the live chart has this too)` }
+      : problem,
+  );
+}
