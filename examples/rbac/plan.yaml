@@ -62,6 +62,18 @@ rules:
   - apiGroups: [application.epinio.io]
     resources: [apps]
     verbs: [list]
+  # The evidence level cluster. A Service tells the chart version that its app last deployed, and unlike a Deployment,
+  # a Pod or a Secret it does not hold the app's environment.
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list]
+  # Optional: whether what new Pods need is there.
+  - apiGroups: [""]
+    resources: [namespaces, nodes]
+    verbs: [list]
+  - apiGroups: ["", node.k8s.io, scheduling.k8s.io, storage.k8s.io]
+    resources: [serviceaccounts, persistentvolumeclaims, runtimeclasses, priorityclasses, storageclasses]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
