@@ -11,6 +11,10 @@ inputs:
   path:
     default: '.'
     description: The folder to scan, relative to the workspace.
+  env:
+    description: The environment, if chartsync.yaml declares any. Without it, check covers them all.
+  adopt-env:
+    description: Take over a target that was written for this other environment, as after a rename. For plan and apply.
   ignore:
     description: Leave matching paths out of the scan. One on each line.
   owner:

@@ -37,14 +37,27 @@ function optionSchema({ type, choices, default: fallback }) {
   }
 }
 
-export function configSchema({ OPTION_LIST }) {
+export function configSchema({ OPTION_LIST }, { ENVIRONMENT_NAME }) {
   const options = OPTION_LIST.filter(({ policy }) => policy);
   const properties = options.map((option) => [option.name, { description: option.help, ...optionSchema(option) }]);
-  return text('chartsync.yaml', {
+  const mapOf = (entries) => ({
     type: ['object', 'null'],
-    properties: Object.fromEntries(properties),
+    properties: Object.fromEntries(entries),
     additionalProperties: false,
   });
+  const pinned = { description: 'Take only what was promoted.', ...optionSchema({ type: 'boolean' }) };
+  const shared = options.map(({ name }) => [name, { $ref: `#/properties/${name}` }]);
+  const environments = {
+    description: "By environment, the options that go over this file's own.",
+    type: ['object', 'null'],
+    propertyNames: { pattern: ENVIRONMENT_NAME.source },
+    additionalProperties: mapOf([['pinned', pinned], ...shared]),
+  };
+  return text('chartsync.yaml', mapOf([...properties, ['environments', environments]]));
+}
+
+export function lockJsonSchema({ lockSchema }) {
+  return text('chartsync.lock', toJSONSchema(lockSchema, DRAFT));
 }
 
 /** Fields may be added within a format version, so unknown ones are allowed. */

@@ -12,8 +12,9 @@ export interface PlanInputs {
   target: string;
 }
 
-function declaration({ name, spec, labels, annotations, source, chart, inUse, skippedRules }: DeclaredAppChart) {
-  return { name, spec, labels, annotations, source, digest: chart?.digest, inUse, skippedRules };
+function declaration(declared: DeclaredAppChart) {
+  const { name, spec, labels, annotations, source, chart, inUse, skippedRules, ignoredValues } = declared;
+  return { name, spec, labels, annotations, source, digest: chart?.digest, inUse, skippedRules, ignoredValues };
 }
 
 /** What an operation found on the target. `knownUsers` tells an AppChart without apps from one whose apps are unseen. */

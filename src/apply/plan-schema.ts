@@ -53,6 +53,7 @@ export const planSchema = z.object({
   formatVersion: z.literal(1),
   command: z.enum(['plan', 'apply', 'check']),
   target: z.optional(z.object({ kind: z.enum(TARGET_KINDS), name: z.string() })),
+  environment: optionalText,
   owner: optionalText,
   commit: optionalText,
   evidence: z.optional(z.enum(EVIDENCE_LEVELS)),

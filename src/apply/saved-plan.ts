@@ -97,17 +97,24 @@ export function loadPlan(path: string): SavedPlan {
   return { ...data, seal: data.seal };
 }
 
-export function savedOptions({ seal }: SavedPlan): Partial<Options> {
-  return readOptions(
+export function savedOptions({ seal, environment }: SavedPlan): Partial<Options> {
+  const options = readOptions(
     'apply',
     ({ name, policy }) => (policy ? seal.options[name] : undefined),
     ({ name }) => `the saved plan's ${name}`,
   );
+  return { ...options, ...(environment && { env: environment }) };
 }
 
 /** Throws unless carrying out `plan` is carrying out what was reviewed. */
 export function assertStillTrue(saved: SavedPlan, plan: Plan, inputs: PlanInputs): void {
   const refuse = (fact: string) => new UserError(`the saved plan is refused: ${fact}; plan again`);
+  if (saved.environment !== plan.environment) {
+    const [then, now] = [saved, plan].map(({ environment }) =>
+      environment ? `--env ${environment}` : 'no environment',
+    );
+    throw refuse(`it was made with ${then}, and this run has ${now}`);
+  }
   if (saved.target?.kind !== plan.target?.kind || saved.target?.name !== plan.target?.name) {
     throw refuse(`it is for ${saved.target?.name}, not ${plan.target?.name}`);
   }

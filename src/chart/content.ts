@@ -2,6 +2,7 @@
 
 import { decodeText } from '../lib/yaml/parse.ts';
 import type { Chart, ChartMetadata } from '../model/chart.ts';
+import { LOCK_FILE } from '../model/environments.ts';
 import { UserError } from '../model/problem.ts';
 import { isYamlName, mentionsSpec } from '../model/spec-file.ts';
 import { memoized } from './cache.ts';
@@ -39,7 +40,7 @@ const holdsSpec = memoized((bytes: Buffer) => mentionsSpec(decodeText(bytes)));
 
 /** Whether a file in a chart of the repository is addressed to chartsync rather than Helm. */
 export function isOurs(path: string, bytes: Buffer): boolean {
-  if (path === 'chartsync.yaml') return true;
+  if (path === 'chartsync.yaml' || path === LOCK_FILE) return true;
   return (
     isYamlName(path) && !/^(templates\/|charts\/|crds\/|Chart\.yaml$|values\.yaml$)/.test(path) && holdsSpec(bytes)
   );

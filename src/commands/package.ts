@@ -3,7 +3,7 @@ import { dirname, resolve } from 'node:path';
 import { packChart } from '../chart/archive.ts';
 import { type Problem, ProblemError, UserError } from '../model/problem.ts';
 import { holdsChart } from '../scan/repository.ts';
-import { survey } from '../scan/scan.ts';
+import { survey } from '../scan/survey.ts';
 import { openRun, type Request } from './shared/run.ts';
 
 /** Writes the archive that `apply` would push for the chart at the request's path. */

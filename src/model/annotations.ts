@@ -1,8 +1,12 @@
 /** What a spec can say to chartsync. */
 export const DIRECTIVES = {
   chart: 'chartsync/chart',
+  environments: 'chartsync/environments',
+  ignoreValues: 'chartsync/ignore-values',
   inUse: 'chartsync/in-use',
   keep: 'chartsync/keep',
+  overlay: 'chartsync/overlay',
+  publicValues: 'chartsync/public-values',
   skipRules: 'chartsync/skip-rules',
 } as const;
 
@@ -32,6 +36,11 @@ export const LAST_APPLIED_ANNOTATION = 'kubectl.kubernetes.io/last-applied-confi
 
 export function isMarkAnnotation(key: string): boolean {
   return Object.values<string>(MARK_ANNOTATIONS).includes(key);
+}
+
+/** The items of a directive such as `a, b`. */
+export function listIn(text: string): string[] {
+  return text.split(/[\s,]+/).filter(Boolean);
 }
 
 export function isTrue(text: string | undefined): boolean {

@@ -85,6 +85,12 @@ export interface DeclaredAppChart extends AppChart {
   versionOf?: string;
   /** Ids of the `check` rules that are off for this chart. */
   skippedRules: string[];
+  /** The keys of `spec.values` that someone else sets on the target. */
+  ignoredValues?: string[];
+  /** The keys of `spec.values` that are no secret. */
+  publicValues?: string[];
+  /** The commit that it was read from, in a pinned environment. */
+  pinnedAt?: string;
 }
 
 export function hasNoSpec({ source, chart }: DeclaredAppChart): boolean {

@@ -8,6 +8,11 @@ export interface Desired {
   formerOwner?: string;
   commit?: string;
   commitTime?: number;
+  environment?: string;
+  /** The owners that `chartsync.yaml` gives the environments. */
+  environmentOwners?: string[];
+  /** The names that a pinned environment has in the work tree or the lock, and that this run does not apply. */
+  leftOut?: ReadonlySet<string>;
   /** Whether this run scanned that source path. */
   covers(source: string): boolean;
   /** Whether the repository has that path, and this run does not know what it declares. */

@@ -79,6 +79,8 @@ export interface Plan {
   command: 'plan' | 'apply' | 'check';
   /** Absent for `check`, and when the run ended before it reached a target. */
   target?: TargetName;
+  /** The one that `--env` chose. */
+  environment?: string;
   owner?: string;
   commit?: string;
   /** What the verdicts about apps rest on. An apply with nothing to judge leaves it out. */

@@ -1,3 +1,5 @@
+import type { Environments } from './environments.ts';
+
 export interface Repository {
   /** Source paths and problems are relative to this. Absolute and free of symlinks, like the two below. */
   root: string;
@@ -10,4 +12,5 @@ export interface Repository {
   /** The root folder's name, which names a chart that fills the whole repository. */
   name: string;
   isGit: boolean;
+  environments?: Environments;
 }

@@ -1,18 +1,26 @@
 import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { FAILSAFE_SCHEMA } from 'js-yaml';
-import { isMap } from '../lib/data.ts';
+import { type Data, isMap, mapAt } from '../lib/data.ts';
 import { ancestors, isInside, sourcePath } from '../lib/paths.ts';
 import { MIB } from '../lib/sizes.ts';
 import { decodeText, parseYaml } from '../lib/yaml/parse.ts';
+import { ENVIRONMENT_NAME, type EnvironmentSettings, type Environments } from '../model/environments.ts';
 import { error, type Problem, ProblemError, problemsOf, UserError } from '../model/problem.ts';
 import type { Repository } from '../model/repository.ts';
 import { suggest } from '../model/wording.ts';
-import { parseValue } from './parse.ts';
+import { parseValue, withDefaults } from './parse.ts';
 import { OPTION_LIST, type Options } from './table.ts';
 
 const CONFIG_FILE = 'chartsync.yaml';
 const MAX_CONFIG_BYTES = MIB;
+const ENVIRONMENTS = 'environments';
+const PINNED = 'pinned';
+const EXAMPLE = 'write each on a line of its own, such as "staging: {}" or "production: {pinned: true}"';
+
+function isEmpty(value: unknown): boolean {
+  return value === undefined || value === '' || value === '~' || value === 'null';
+}
 
 /** The nearest one, from the scanned folder up to the root. */
 function findConfig({ root, directory }: Repository): string | undefined {
@@ -29,17 +37,20 @@ function findConfig({ root, directory }: Repository): string | undefined {
   return undefined;
 }
 
-function readEntry(key: string, value: unknown): Partial<Options> {
+function readEntry(key: string, value: unknown, isInEnvironment: boolean): Partial<Options> {
+  if (key === PINNED) throw new UserError(`${PINNED} belongs to an environment; move it there, under ${ENVIRONMENTS}`);
   const option = OPTION_LIST.find(({ name }) => name === key);
   if (!option) {
     const known = OPTION_LIST.filter(({ policy }) => policy).map(({ name }) => name);
-    throw new UserError(`${key} is not an option; ${suggest(key, known)}`);
+    throw new UserError(
+      `${key} is not an option; ${suggest(key, [...known, isInEnvironment ? PINNED : ENVIRONMENTS])}`,
+    );
   }
   if (!option.policy) {
     const where = option.credential ? option.variable : `--${key} or ${option.variable}`;
     throw new UserError(`${key} cannot be set here, since a pull request can edit this file; use ${where}`);
   }
-  if (value === '' || value === '~' || value === 'null') return {};
+  if (isEmpty(value)) return {};
   const isList = option.type === 'list' && Array.isArray(value) && value.every((item) => typeof item === 'string');
   if (typeof value !== 'string' && !isList) {
     throw new UserError(`${key} takes ${option.type === 'list' ? 'a list of texts' : 'one value'}`);
@@ -47,10 +58,55 @@ function readEntry(key: string, value: unknown): Partial<Options> {
   return { [option.key]: parseValue(option, value, key) };
 }
 
-/** The policy options of the repository's `chartsync.yaml`. Throws a `ProblemError` with all its faults. */
-export function readConfig(repository: Repository): Partial<Options> {
+interface Config {
+  options: Partial<Options>;
+  /** By environment, the options that go over the file's own. */
+  overrides: Map<string, Partial<Options>>;
+  environments?: Environments;
+}
+
+/** Runs one step of reading, and notes its fault at that path of the file. */
+type Attempt = (path: string[], step: () => void) => void;
+
+function readPolicy(entries: Data, path: string[], attempt: Attempt): Partial<Options> {
+  const options: Partial<Options> = {};
+  for (const [key, value] of Object.entries(entries)) {
+    attempt([...path, key], () => Object.assign(options, readEntry(key, value, path.length > 0)));
+  }
+  return options;
+}
+
+function readEnvironments(written: unknown, attempt: Attempt) {
+  const byName = new Map<string, EnvironmentSettings>();
+  const overrides = new Map<string, Partial<Options>>();
+  attempt([ENVIRONMENTS], () => {
+    if (!isMap(written) && !isEmpty(written)) throw new UserError(`${ENVIRONMENTS} is a map; ${EXAMPLE}`);
+  });
+  for (const [name, value] of Object.entries(mapAt(written))) {
+    const path = [ENVIRONMENTS, name];
+    const { pinned, ...entries } = mapAt(value);
+    const options = readPolicy(entries, path, attempt);
+    const settings = { pinned: false, owner: options.owner };
+    attempt(path, () => {
+      if (!ENVIRONMENT_NAME.test(name)) {
+        throw new UserError(`"${name}" cannot name an environment; use at most 63 letters, digits, ".", "_" and "-"`);
+      }
+      if (!isMap(value) && !isEmpty(value)) throw new UserError(`an environment holds options; ${EXAMPLE}`);
+    });
+    attempt([...path, PINNED], () => {
+      settings.pinned = !isEmpty(pinned) && parseValue({ type: 'boolean' }, String(pinned), PINNED) === true;
+    });
+    byName.set(name, settings);
+    overrides.set(name, options);
+  }
+  return { byName, overrides };
+}
+
+/** The repository's `chartsync.yaml`. Throws a `ProblemError` with all its faults. */
+function readConfig(repository: Repository): Config {
+  const none = { options: {}, overrides: new Map() };
   const path = findConfig(repository);
-  if (!path) return {};
+  if (!path) return none;
   const file = sourcePath(repository.root, path);
   const refuse = (message: string) => new ProblemError(error('config', message, { file }));
   if (!isInside(repository.root, realpathSync.native(path)))
@@ -58,19 +114,30 @@ export function readConfig(repository: Repository): Partial<Options> {
   if (statSync(path).size > MAX_CONFIG_BYTES) throw refuse('this file may hold 1 MiB at most');
   const documents = parseYaml(decodeText(readFileSync(path)), { file, schema: FAILSAFE_SCHEMA });
   const [document, ...more] = documents.filter(({ value }) => value !== '' && value !== null);
-  if (!document) return {};
+  if (!document) return none;
   if (more.length > 0) throw refuse('this file has several documents; write all options in one');
   if (!isMap(document.value)) throw refuse('write one option on each line, such as "prune: true"');
 
-  const options: Partial<Options> = {};
   const problems: Problem[] = [];
-  for (const [key, value] of Object.entries(document.value)) {
+  const attempt: Attempt = (at, step) => {
     try {
-      Object.assign(options, readEntry(key, value));
+      step();
     } catch (thrown) {
-      problems.push(...problemsOf(thrown, 'config', { file, line: document.lineOf([key]) }));
+      problems.push(...problemsOf(thrown, 'config', { file, line: document.lineOf(at) }));
     }
-  }
+  };
+  const { [ENVIRONMENTS]: written, ...entries } = document.value;
+  const options = readPolicy(entries, [], attempt);
+  const { byName, overrides } = readEnvironments(written, attempt);
   if (problems.length > 0) throw new ProblemError(...problems);
-  return options;
+  return { options, overrides, environments: byName.size > 0 ? { folder: dirname(path), byName } : undefined };
+}
+
+/** Settles the options: those given, over their environment's, over the rest of `chartsync.yaml`, over the defaults. */
+export function configure(located: Repository, given: Partial<Options>): { repository: Repository; options: Options } {
+  const { options, overrides, environments } = readConfig(located);
+  return {
+    repository: { ...located, environments },
+    options: withDefaults(options, overrides.get(given.env ?? '') ?? {}, given),
+  };
 }

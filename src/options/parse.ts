@@ -10,7 +10,11 @@ const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 
 const MAX_DURATION_MS = 7 * 24 * 3_600_000;
 
 /** `origin` names where the value was written, for the error. */
-export function parseValue(option: NamedOption, raw: RawValue, origin: string): Value {
+export function parseValue(
+  option: Pick<NamedOption, 'type' | 'credential' | 'choices'>,
+  raw: RawValue,
+  origin: string,
+): Value {
   if (option.type === 'list') {
     const items = typeof raw === 'object' ? raw : String(raw).split('\n');
     return items.map((item) => item.trim()).filter(Boolean);

@@ -7,7 +7,10 @@ import { some } from '../model/wording.ts';
 import type { Options } from '../options/table.ts';
 import { type Ownership, ownershipAmong } from './ownership.ts';
 
-export type Policy = Pick<Options, 'prune' | 'maxDeletes' | 'adopt' | 'overwrite' | 'allowBreaking' | 'showValues'>;
+export type Policy = Pick<
+  Options,
+  'prune' | 'maxDeletes' | 'adopt' | 'adoptEnv' | 'overwrite' | 'allowBreaking' | 'showValues'
+>;
 
 /** Who uses an AppChart. */
 export interface Usage {

@@ -17,6 +17,11 @@ function explainEdits(context: PlanContext, live: LiveAppChart, { location, fiel
     ...location.reasons,
     groups.length > 0 && reason('fields-changed', `${groups.join(', ')} changed`),
     isOurs && live.marks?.source !== marks.source && reason('source-moved', `moved here from ${live.marks?.source}`),
+    live.marks?.environment !== marks.environment &&
+      reason(
+        'environment-recorded',
+        `its marks now name ${marks.environment ? `the environment ${marks.environment}` : 'no environment'}`,
+      ),
     context.observed.limits.recreatesToMove &&
       (location.switchesKind || clearsRepo) &&
       reason('recreated', 'this target has to delete it and create it again, which drops its labels and annotations'),

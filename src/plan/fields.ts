@@ -32,13 +32,19 @@ function fieldsOf(appChart: AppChart | undefined): Map<string, string> {
 }
 
 /** Secrets are dropped here, so that no rendering of the plan can show them. */
-export function compareFields(before: AppChart | undefined, after: AppChart, showValues: boolean): FieldChange[] {
+export function compareFields(
+  before: AppChart | undefined,
+  after: AppChart,
+  showValues: boolean,
+  publicValues: readonly string[] = [],
+): FieldChange[] {
   const [old, next] = [fieldsOf(before), fieldsOf(after)];
   return [...new Set([...next.keys(), ...old.keys()])].flatMap((field): FieldChange[] => {
     const [from, to] = [old.get(field), next.get(field)];
     if (from === to) return [];
     const edit = from === undefined ? 'added' : to === undefined ? 'removed' : 'changed';
-    if (field.startsWith('values.')) return [{ field, edit, secret: true, ...(showValues && { from, to }) }];
+    const isSecret = field.startsWith('values.') && !publicValues.includes(field.slice('values.'.length));
+    if (isSecret) return [{ field, edit, secret: true, ...(showValues && { from, to }) }];
     const shown = (text: string | undefined) => (text && field.startsWith('helm') ? withoutCredentials(text) : text);
     return [{ field, edit, from: shown(from), to: shown(to) }];
   });

@@ -35,6 +35,7 @@ export function sameMarks(a: Marks, b: Marks): boolean {
   const essence = (marks: Marks) =>
     JSON.stringify([
       marks.source,
+      marks.environment,
       marks.digest,
       marks.versionOf,
       !!marks.keep,

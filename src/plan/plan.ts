@@ -5,7 +5,9 @@ import { byText } from '../model/records.ts';
 import type { Review } from '../model/review.ts';
 import { type Policy, planContext } from './context.ts';
 import { planDeclared } from './declared.ts';
+import { blockOtherEnvironment } from './environment.ts';
 import { planGone } from './gone.ts';
+import { withIgnoredValues } from './values.ts';
 
 /**
  * One decision for each AppChart, by name, with those that left the repository last. Pure.
@@ -18,7 +20,11 @@ export function decide(
   reviews: ReadonlyMap<string, Review> = new Map(),
 ): Decision[] {
   const context = planContext(desired, observed, policy);
-  const declared = desired.appCharts.map((appChart) => planDeclared(context, appChart, reviews.get(appChart.name)));
+  const refused = blockOtherEnvironment(context);
+  if (refused) return refused;
+  const declared = desired.appCharts.map((appChart) =>
+    planDeclared(context, withIgnoredValues(appChart, context.live(appChart.name)), reviews.get(appChart.name)),
+  );
   const blocked = new Set(
     declared.filter(({ change }) => change.action === 'blocked').map(({ change }) => change.name),
   );

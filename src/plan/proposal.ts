@@ -44,7 +44,7 @@ export function propose(
   const manifest = stored?.state === 'present' ? stored.manifest : undefined;
   const wanted = { ...marksFor(declared, desired), manifest };
   const { appChart, marks } = mergeMetadata(context, declared, spec, wanted, live);
-  const fields = compareFields(live, appChart, policy.showValues);
+  const fields = compareFields(live, appChart, policy.showValues, declared.publicValues);
   const groups = fieldGroups(fields);
   const changesChart = live !== undefined && (!sameLocation(live.spec, spec) || location.rewritesLive);
   const changesValues = groups.includes('values');

@@ -68,8 +68,9 @@ function section(title: string, entries: readonly Entry[], limit: number, limits
   return entries.length > 0 && paragraphs(`#### ${title}`, list);
 }
 
-function context({ target, owner, commit }: Plan, limits: Limits): string {
+function context({ target, environment, owner, commit }: Plan, limits: Limits): string {
   const facts = [
+    environment && `Environment: ${code(environment)}`,
     target && `${target.kind === 'revision' ? 'Compared with' : 'Target:'} ${message(target.name, limits)}`,
     owner && `Owner: ${code(owner)}`,
     commit && `Commit: ${code(commit.slice(0, 7))}`,

@@ -26,7 +26,7 @@ const LEFT_AS_THEY_ARE = new Set([
     'severity',
     'time',
   ],
-  ...['apps', 'chart', 'checked', 'commit', 'file', 'name', 'source', 'usedBy'],
+  ...['apps', 'chart', 'checked', 'commit', 'environment', 'file', 'name', 'source', 'usedBy'],
 ]);
 
 function isText(value: unknown): boolean {

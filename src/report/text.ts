@@ -127,7 +127,13 @@ export function renderText(
   plan: Redacted<Plan>,
   { colour, brief = false }: { colour: boolean; brief?: boolean },
 ): string {
-  const heading = plan.target ? [`Target: ${plan.target.name}`, plan.owner && `Owner:  ${plan.owner}`] : [];
+  const heading = plan.target
+    ? [
+        plan.environment && `Environment: ${plan.environment}`,
+        `Target: ${plan.target.name}`,
+        plan.owner && `Owner:  ${plan.owner}`,
+      ]
+    : [];
   const changes = plan.changes.filter(({ action }) => action !== 'unchanged').map((each) => changeLines(each, brief));
   const sections: Line[][] = [
     brief ? [] : heading.flatMap((text) => (text ? [{ text, style: 'dim' as const }] : [])),

@@ -1,50 +1,51 @@
 import { existsSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
 import { isInside } from '../lib/paths.ts';
 import type { DeclaredAppChart } from '../model/appchart.ts';
 import type { BaseScan } from '../model/base-revision.ts';
 import { problemsOf } from '../model/problem.ts';
 import type { Repository } from '../model/repository.ts';
-import { readConfig } from '../options/config.ts';
-import { withDefaults } from '../options/parse.ts';
+import { configure } from '../options/config.ts';
 import type { Options } from '../options/table.ts';
+import { type Scanning, scanEnvironment } from './pinned.ts';
 import { locateRepository } from './repository.ts';
-import { scan } from './scan.ts';
+import type { Scan } from './scan.ts';
 
 /** The base's own `chartsync.yaml` takes the place of the work tree's. What overrode that one overrides this one. */
-function optionsAtBase(options: Options, current: Repository, base: Repository): Options {
-  const configured = withDefaults(readConfig(current));
+function configureBase({ repository, options }: Scanning, base: Repository) {
+  const configured = configure(repository, { env: options.env }).options;
   const overrides = Object.entries(options).filter(
     ([key, value]) => !isDeepStrictEqual(value, configured[key as keyof Options]),
   );
-  return withDefaults(readConfig(base), Object.fromEntries(overrides), { allowEmpty: true });
+  return configure(base, { ...Object.fromEntries(overrides), env: options.env, allowEmpty: true });
 }
 
-async function scanCopy(root: string, current: Repository, options: Options, remote: RemoteCharts) {
-  const directory = join(root, relative(current.root, current.directory));
-  if (!existsSync(directory)) return { appCharts: [], problems: [] };
+async function scanCopy(root: string, current: Scanning): Promise<Pick<Scan, 'appCharts' | 'problems'>> {
+  const nothing = { appCharts: [], problems: [] };
+  const directory = join(root, current.repository.scope);
+  if (!existsSync(directory)) return nothing;
   try {
-    const base = { ...locateRepository(directory, root, { root }), name: current.name };
-    return await scan(base, optionsAtBase(options, current, base), remote);
+    const base = configureBase(current, {
+      ...locateRepository(directory, root, { root }),
+      name: current.repository.name,
+    });
+    const { environments } = base.repository;
+    // A base from before there were environments stands for each of them. One that has others lacks this one.
+    if (base.options.env && environments && !environments.byName.has(base.options.env)) return nothing;
+    return await scanEnvironment({ ...current, ...base });
   } catch (thrown) {
-    return { appCharts: [], problems: problemsOf(thrown, 'base') };
+    return { ...nothing, problems: problemsOf(thrown, 'base') };
   }
 }
 
 /** Scans `root`, a copy of the repository's root at the base. Its errors are not the current change's to answer for. */
-export async function scanBase(
-  root: string,
-  current: Repository,
-  options: Options,
-  remote: RemoteCharts,
-): Promise<BaseScan> {
-  const { appCharts, problems } = await scanCopy(root, current, options, remote);
+export async function scanBase(root: string, current: Scanning): Promise<BaseScan> {
+  const { appCharts, problems } = await scanCopy(root, current);
   const errors = problems.filter(({ severity }) => severity === 'error');
   if (errors.length === 0) return { appCharts, errors, unknown: [] };
 
-  const now = (await scan(current, options, remote)).appCharts;
+  const now = (await scanEnvironment(current)).appCharts;
   const namesNow = new Set(now.map(({ name }) => name));
   const sound = appCharts.filter(({ name, source, chart }) => {
     // A chart whose spec does not parse looks like one that has none, and gets its folder's name.
@@ -52,7 +53,7 @@ export async function scanBase(
     return !errors.some(({ file }) => file && (file === source || (chart && isInside(chart.directory, file))));
   });
   const soundNames = new Set(sound.map(({ name }) => name));
-  const mayHaveMoved = errors.some(({ file }) => file && !existsSync(join(current.root, file)));
+  const mayHaveMoved = errors.some(({ file }) => file && !existsSync(join(current.repository.root, file)));
   const mayHaveExisted = ({ source, chart }: DeclaredAppChart) =>
     mayHaveMoved || [source, chart?.directory].some((path) => path && existsSync(join(root, path)));
   const unknown = now.filter((declared) => !soundNames.has(declared.name) && mayHaveExisted(declared));

@@ -7,6 +7,7 @@ import type { Runtime } from '../model/runtime.ts';
 import type { Options } from '../options/table.ts';
 import { scanBase } from './base-scan.ts';
 import { type CommitCopy, copyCommit, workTreeOf } from './commit-copy.ts';
+import type { Commits } from './commits.ts';
 import { readOrigin } from './origin.ts';
 
 async function findBase(runtime: Runtime, repository: Repository, ref: string): Promise<string> {
@@ -18,7 +19,12 @@ async function findBase(runtime: Runtime, repository: Repository, ref: string): 
   throw new UserError(`--base: there is no commit "${ref}" in this checkout; correct it, or fetch it first`);
 }
 
-export async function openBase(runtime: Runtime, options: Options, repository: Repository): Promise<BaseRevision> {
+export async function openBase(
+  runtime: Runtime,
+  options: Options,
+  repository: Repository,
+  commits: Commits,
+): Promise<BaseRevision> {
   const commit = await findBase(runtime, repository, options.base ?? '');
   const owner = options.owner || (await readOrigin(repository, runtime)).owner;
   const remote = openRemoteCharts(runtime, options);
@@ -28,7 +34,7 @@ export async function openBase(runtime: Runtime, options: Options, repository: R
     owner,
     async scan() {
       copy ??= await copyCommit(runtime, repository, commit);
-      return scanBase(copy.root, repository, options, remote);
+      return scanBase(copy.root, { repository, options, remote, commits });
     },
     async close() {
       await Promise.all([remote.close(), copy?.close()]);

@@ -20,7 +20,12 @@ export async function workTreeOf(runtime: Runtime, { directory }: Repository): P
   return resolve(directory, wayUp.trim());
 }
 
-export async function copyCommit(runtime: Runtime, repository: Repository, commit: string): Promise<CommitCopy> {
+export async function copyCommit(
+  runtime: Runtime,
+  repository: Repository,
+  commit: string,
+  write = extract,
+): Promise<CommitCopy> {
   const workTree = await workTreeOf(runtime, repository);
   const scratch = await mkdtemp(join(await realpath(runtime.env.RUNNER_TEMP || tmpdir()), 'chartsync-base-'));
   const close = () => rm(scratch, { recursive: true, force: true });
@@ -28,7 +33,7 @@ export async function copyCommit(runtime: Runtime, repository: Repository, commi
   const top = isInside(workTree, repository.root) ? workTree : repository.root;
   const copyOf = (path: string) => join(scratch, 'files', relative(top, path));
   try {
-    await extract(runtime, { workTree, commit, destination: copyOf(workTree) }, scratch);
+    await write(runtime, { workTree, commit, destination: copyOf(workTree) }, scratch);
     return { root: copyOf(repository.root), close };
   } catch (thrown) {
     await close();

@@ -1,55 +1,19 @@
-import { basename, posix } from 'node:path';
 import { parseVersion } from '../lib/version-range.ts';
 import {
-  completeSpec,
   type DeclaredAppChart,
   hasNoSpec,
   type InUsePolicy,
   isAppChartName,
   type Location,
-  NAME_RULE,
 } from '../model/appchart.ts';
 import type { SourceChart } from '../model/chart.ts';
 import { splitChartReference } from '../model/location.ts';
 import { splitMarkLine } from '../model/mark-line.ts';
-import { describePlace, error, type Problem, warning } from '../model/problem.ts';
+import { describePlace, error, type Problem } from '../model/problem.ts';
 import { groupBy } from '../model/records.ts';
-import type { Repository } from '../model/repository.ts';
 import type { Spec } from './spec.ts';
 
-/** The spec that a chart without one behaves as if it had. */
-export function impliedSpec(
-  chartFolder: string,
-  chart: SourceChart,
-  repository: Repository,
-): { spec: Spec; problems: Problem[] } {
-  const name = chart.directory === '.' ? repository.name : basename(chartFolder);
-  const { description } = chart.metadata;
-  const place = { file: posix.join(chart.directory, 'Chart.yaml') };
-  const spec = completeSpec({ description, shortDescription: description });
-  const message = `the folder's name "${name}" cannot name an AppChart (${NAME_RULE}); rename it, or add an appchart.yaml`;
-  const problems = isAppChartName(name) ? [] : [error('name', message, place)];
-  if (problems.length === 0 && chart.directory === '.' && name !== chart.metadata.name) {
-    const fact = `the AppChart is named ${name} after this checkout's folder, so another checkout may rename it`;
-    problems.push(warning('name', `${fact}; add an appchart.yaml`, place));
-  }
-  return {
-    spec: {
-      name,
-      spec,
-      labels: {},
-      annotations: {},
-      keep: false,
-      skippedRules: [],
-      source: chart.directory,
-      place,
-      chartFolder,
-    },
-    problems,
-  };
-}
-
-function exactVersionOf({ helmChart, helmRepo }: Location): string | undefined {
+export function exactVersionOf({ helmChart, helmRepo }: Location): string | undefined {
   const version = helmRepo
     ? splitChartReference(helmChart).version
     : /-(v?\d+\.\d+\.\d+[^/?]*)\.(?:tgz|tar\.gz)(?:\?|$)/.exec(helmChart)?.[1];

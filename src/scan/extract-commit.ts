@@ -4,10 +4,22 @@ import { findCommit, gitIn } from '../clients/git/git.ts';
 import { UserError } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
 
-const SUBMODULE = '160000';
-const SYMLINK = '120000';
+export const SUBMODULE = '160000';
+export const SYMLINK = '120000';
 
-function entriesOf(listing: string) {
+export interface Extraction {
+  workTree: string;
+  commit: string;
+  destination: string;
+}
+
+export interface IndexEntry {
+  mode: string;
+  id: string;
+  path: string;
+}
+
+export function entriesOf(listing: string): IndexEntry[] {
   return [...listing.matchAll(/(\d+) (\w+) \d\t([^\0]+)\0/g)].map(([, mode = '', id = '', path = '']) => ({
     mode,
     id,
@@ -28,7 +40,7 @@ function leftOut(workTree: string, taggedListing: string): Set<string> {
  */
 export async function extract(
   runtime: Runtime,
-  { workTree, commit, destination }: { workTree: string; commit: string; destination: string },
+  { workTree, commit, destination }: Extraction,
   scratch: string,
 ): Promise<void> {
   const git = gitIn(runtime, workTree);

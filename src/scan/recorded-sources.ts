@@ -6,6 +6,7 @@ import type { Repository } from '../model/repository.ts';
 import { isYamlName } from '../model/spec-file.ts';
 import { readSpec } from './spec.ts';
 import { isLegible, readSpecDocuments } from './spec-documents.ts';
+import { isOverlay } from './written-spec.ts';
 
 /**
  * Whether the source is still there though the scan, which came to the absolute paths `visited`, learnt nothing from it.
@@ -22,8 +23,9 @@ export function isUnread({ root }: Repository, visited: ReadonlySet<string>, sou
 /** The chart folders that the specs in a file claim. One that cannot be read is taken to claim its own. */
 export function chartsClaimedBy(repository: Repository, source: string): string[] {
   const path = join(repository.root, source);
-  const specs = readSpecDocuments(path, repository).documents.flatMap(
-    (document) => readSpec(document, path, repository, '').spec ?? [],
+  const { documents } = readSpecDocuments(path, repository);
+  const specs = documents.flatMap((written) =>
+    isOverlay(written) ? [] : (readSpec(written, repository, '').spec ?? []),
   );
   if (specs.length === 0) return [posix.dirname(source)];
   return specs.flatMap(({ chartFolder }) => (chartFolder ? [sourcePath(repository.root, chartFolder)] : []));

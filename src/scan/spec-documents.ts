@@ -1,27 +1,37 @@
 import { isUtf8 } from 'node:buffer';
 import { readFileSync, realpathSync, statSync } from 'node:fs';
-import { FAILSAFE_SCHEMA, mergeTag } from 'js-yaml';
-import { isMap } from '../lib/data.ts';
+import { FAILSAFE_SCHEMA, mergeTag, nullCoreTag } from 'js-yaml';
+import { at, isMap, mapAt, textAt } from '../lib/data.ts';
 import { isInside, sourcePath } from '../lib/paths.ts';
 import { MIB } from '../lib/sizes.ts';
-import { decodeText, parseYaml, type YamlDocument } from '../lib/yaml/parse.ts';
+import { decodeText, parseYaml } from '../lib/yaml/parse.ts';
+import { DIRECTIVES } from '../model/annotations.ts';
 import { API_VERSION } from '../model/appchart.ts';
 import { error, isSystemError, messageOf, type Problem, ProblemError, warning } from '../model/problem.ts';
 import type { Repository } from '../model/repository.ts';
 import { mentionsSpec } from '../model/spec-file.ts';
 import { isSlipOf } from '../model/wording.ts';
+import { annotationPath, type WrittenSpec } from './written-spec.ts';
 
 const MAX_SEARCHED_BYTES = 64 * MIB;
 const MAX_SPEC_BYTES = 4 * MIB;
 
 /** The CRD's fields are all strings, so every scalar is kept as it was typed. */
 const AS_TYPED = FAILSAFE_SCHEMA.withTags(mergeTag);
+const WITH_NULLS = AS_TYPED.withTags(nullCoreTag);
 
 /** Also finds the words in UTF-16, so that such a file is refused rather than passed over. */
-const SPEC_WORDS = /a\0?p\0?p\0?c\0?h\0?a\0?r\0?t|application\.epinio\.io/i;
+const SPEC_WORDS = /a\0?p\0?p\0?c\0?h\0?a\0?r\0?t|application\.epinio\.io|chartsync\/overlay|\nsops:/i;
+const OVERLAY_KEY = /^[^#\n]*chartsync\/overlay["']?\s*:/m;
+
+const ENCRYPTED =
+  'this file is encrypted with SOPS, and chartsync does not decrypt it; every Epinio user who can list AppCharts ' +
+  'can read their values, so keep the secret in a Secret that the chart refers to, and commit the spec as plain text';
 
 export interface SpecDocuments {
-  documents: YamlDocument[];
+  documents: WrittenSpec[];
+  /** The file could not be read as specs, and mentions an overlay. */
+  hidesOverlay?: boolean;
   problems: Problem[];
 }
 
@@ -34,8 +44,17 @@ function textInAnyCase(value: unknown, name: string): string {
   return typeof field === 'string' ? field : '';
 }
 
+/** SOPS may encrypt `kind` too, but it leaves the keys readable. */
+function isEncryptedSpec(value: unknown, file: string): boolean {
+  if (!isMap(at(value, 'sops'))) return false;
+  if (!textInAnyCase(value, 'kind').startsWith('ENC[')) return isMeantAsSpec(value);
+  const keys = Object.keys({ ...mapAt(value, 'spec'), ...mapAt(value, 'metadata', 'annotations') });
+  return /appchart[^/]*$/i.test(file) || keys.some((key) => /^(shortDescription$|helmChart$|chartsync\/)/.test(key));
+}
+
 /** Near misses count, so that a slip is reported and its AppChart is not pruned. */
 function isMeantAsSpec(value: unknown): boolean {
+  if (at(value, ...annotationPath(DIRECTIVES.overlay)) !== undefined) return true;
   const apiVersion = textInAnyCase(value, 'apiversion');
   const kind = textInAnyCase(value, 'kind');
   if (/^appchart$/i.test(kind.trim())) return !apiVersion.includes('/') || /epinio|^app/i.test(apiVersion);
@@ -62,7 +81,10 @@ function read(path: string, file: string, repository: Repository): SpecDocuments
   const bytes = readFileSync(path);
   if (!SPEC_WORDS.test(bytes.toString('latin1'))) return none();
   const text = decodeText(bytes);
-  const refuse = (...problems: Problem[]) => (isEvidentlySpec(text) ? none(...problems) : none());
+  const refuse = (...problems: Problem[]) => {
+    const hidesOverlay = OVERLAY_KEY.test(text.replaceAll('\0', ''));
+    return hidesOverlay || isEvidentlySpec(text) ? { ...none(...problems), hidesOverlay } : none();
+  };
   if (!isInside(repository.boundary, realpathSync.native(path))) {
     return refuse(error('symlink', 'this link to a spec leaves the repository; copy the spec in', { file }));
   }
@@ -73,7 +95,23 @@ function read(path: string, file: string, repository: Repository): SpecDocuments
   try {
     const all = parseYaml(text, { file, schema: AS_TYPED });
     const advice = 'AppCharts inside a list are not read; write each as a document of its own, or use chartsync import';
-    const documents = all.filter(({ value }) => isMeantAsSpec(value));
+    const encrypted = all.find(({ value }) => isEncryptedSpec(value, file));
+    if (encrypted) {
+      const problem = error('encrypted', ENCRYPTED, { file, line: encrypted.lineOf(['sops']) });
+      return { ...none(problem), hidesOverlay: OVERLAY_KEY.test(text) };
+    }
+    const withNulls = OVERLAY_KEY.test(text) ? parseYaml(text, { file, schema: WITH_NULLS }) : [];
+    const documents = all
+      .map(
+        ({ value, lineOf }, index): WrittenSpec => ({
+          name: textAt(value, 'metadata', 'name'),
+          source: file,
+          value,
+          withNulls: withNulls[index]?.value,
+          placeOf: (path) => ({ file, line: lineOf(path) }),
+        }),
+      )
+      .filter(({ value }) => isMeantAsSpec(value));
     if (all.some(({ value }) => typeof value === 'string' && value.includes(API_VERSION))) {
       return refuse(error('yaml', 'this reads as one text and not as fields; put a space after each colon', { file }));
     }

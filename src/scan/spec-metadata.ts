@@ -4,7 +4,9 @@ import {
   isMarkAnnotation,
   isTrue,
   LAST_APPLIED_ANNOTATION,
+  listIn,
   MANAGED_BY_LABEL,
+  MARK_ANNOTATIONS,
 } from '../model/annotations.ts';
 import { IN_USE_POLICIES, type InUsePolicy, isAppChartName, NAME_RULE } from '../model/appchart.ts';
 import { pick } from '../model/records.ts';
@@ -23,6 +25,8 @@ export interface SpecMetadata {
   inUse?: InUsePolicy;
   keep: boolean;
   skippedRules: string[];
+  ignoredValues?: string[];
+  publicValues?: string[];
 }
 
 function isKey(key: string): boolean {
@@ -62,10 +66,12 @@ export function readSpecMetadata(metadata: SpecDocument['metadata'], namespace: 
       `Epinio's namespace is ${namespace}, not ${metadata.namespace}; ${advice}`,
     );
   }
-  // A spec copied from the cluster still has these.
+  // A spec copied from the cluster still has the marks. In any other, chartsync/environment is a slip for the plural.
+  const { annotations = {} } = metadata;
+  const isSlip = (key: string) => key === MARK_ANNOTATIONS.environment && !annotations[MARK_ANNOTATIONS.format];
   const written = pick<string>(
-    metadata.annotations ?? {},
-    (key) => !isMarkAnnotation(key) && key !== LAST_APPLIED_ANNOTATION,
+    annotations,
+    (key) => (!isMarkAnnotation(key) || isSlip(key)) && key !== LAST_APPLIED_ANNOTATION,
   );
   checkKeys(labels, written, report);
 
@@ -73,7 +79,8 @@ export function readSpecMetadata(metadata: SpecDocument['metadata'], namespace: 
     if (word === undefined || choices.includes(word)) return;
     report(['metadata', 'annotations', key], 'metadata', `${key} cannot be "${word}"; ${suggest(word, choices)}`);
   };
-  const skippedRules = written[DIRECTIVES.skipRules]?.split(/[\s,]+/).filter(Boolean) ?? [];
+  const listOf = (key: string) => (written[key] ? listIn(written[key]) : undefined);
+  const skippedRules = listOf(DIRECTIVES.skipRules) ?? [];
   for (const rule of skippedRules) checkChoice(DIRECTIVES.skipRules, rule, RULE_IDS);
   checkChoice(DIRECTIVES.inUse, written[DIRECTIVES.inUse], IN_USE_POLICIES);
   checkChoice(DIRECTIVES.keep, written[DIRECTIVES.keep]?.toLowerCase(), ['true', 'false', 'yes', 'no']);
@@ -86,5 +93,7 @@ export function readSpecMetadata(metadata: SpecDocument['metadata'], namespace: 
     inUse: IN_USE_POLICIES.find((policy) => policy === written[DIRECTIVES.inUse]),
     keep: isTrue(written[DIRECTIVES.keep]),
     skippedRules,
+    ignoredValues: listOf(DIRECTIVES.ignoreValues),
+    publicValues: listOf(DIRECTIVES.publicValues),
   };
 }

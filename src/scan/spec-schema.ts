@@ -26,6 +26,10 @@ const annotations = z.catchall(
     [DIRECTIVES.inUse]: z.optional(
       hinted(z.string(), { description: 'What a new chart does while apps use this one.', enum: IN_USE_POLICIES }),
     ),
+    [DIRECTIVES.environments]: optionalText('The only environments that have this AppChart, with commas between.'),
+    [DIRECTIVES.overlay]: optionalText('The environment in which this document is merged over the spec of its name.'),
+    [DIRECTIVES.ignoreValues]: optionalText('Keys of spec.values that someone else sets, with commas between.'),
+    [DIRECTIVES.publicValues]: optionalText('Keys of spec.values that plans may print, with commas between.'),
     [DIRECTIVES.keep]: optionalText('true: never prune this AppChart.'),
     [DIRECTIVES.skipRules]: optionalText('Ids of the check rules that are off for this chart, with commas between.'),
   }),
@@ -56,7 +60,10 @@ export const specSchema = z.strictObject({
       helmChart: optionalText('A tarball URL, or NAME:VERSION in helmRepo. Leave it out to push a chart folder.'),
       helmRepo: optionalText('A Helm repository, or oci://HOST/PATH.'),
       values: z.optional(
-        hinted(z.record(z.string(), text()), { description: 'Reach the chart as strings under chartConfig.' }),
+        hinted(z.record(z.string(), text()), {
+          description:
+            'Reach the chart as strings under chartConfig. Every Epinio user who can list AppCharts can read them.',
+        }),
       ),
       settings: z.optional(
         hinted(z.record(z.string(), setting), {

@@ -3,7 +3,7 @@ import type { Desired } from '../../model/desired.ts';
 import { SAMPLES_ONLY } from '../../model/evidence.ts';
 import type { Operation } from '../../model/operation.ts';
 import type { Plan } from '../../model/plan.ts';
-import { error, hasErrors, type Problem, ProblemError } from '../../model/problem.ts';
+import { error, hasErrors, type Problem, ProblemError, UserError } from '../../model/problem.ts';
 import type { Review } from '../../model/review.ts';
 import type { Installation, Target } from '../../model/target.ts';
 import { findEvidence } from '../../observe/evidence.ts';
@@ -12,12 +12,13 @@ import { decideWithinSaved } from '../../plan/as-saved.ts';
 import { decide } from '../../plan/plan.ts';
 import { coverage } from '../../scan/ignore.ts';
 import { readOrigin } from '../../scan/origin.ts';
+import { scanEnvironment } from '../../scan/pinned.ts';
 import { chartsClaimedBy, isUnread } from '../../scan/recorded-sources.ts';
-import { scan } from '../../scan/scan.ts';
 import type { Run } from './run.ts';
 
 export interface Scanned extends Desired {
   warnings: Problem[];
+  notes: string[];
 }
 
 export interface Planned {
@@ -32,10 +33,17 @@ export interface Planned {
 }
 
 /** An error in the repository must write nothing, so this then throws all its problems. */
-export async function scanRepository({ runtime, repository, options, remote }: Run): Promise<Scanned> {
-  const [origin, { appCharts, problems, visited }] = await Promise.all([
+export async function scanRepository(run: Run): Promise<Scanned> {
+  const { runtime, repository, options } = run;
+  const environments = repository.environments?.byName;
+  if (environments && !options.env) {
+    throw new UserError(
+      `chartsync.yaml declares environments; choose one with --env: ${[...environments.keys()].join(', ')}`,
+    );
+  }
+  const [origin, { appCharts, problems, visited, leftOut, notes }] = await Promise.all([
     readOrigin(repository, runtime),
-    scan(repository, options, remote),
+    scanEnvironment(run),
   ]);
   const owner = options.owner || origin.owner;
   if (options.prune && !owner) {
@@ -53,6 +61,10 @@ export async function scanRepository({ runtime, repository, options, remote }: R
     formerOwner: options.owner || origin.formerOwner,
     commit: head?.id,
     commitTime: head?.time,
+    environment: options.env,
+    environmentOwners: [...(environments?.values() ?? [])].map((each) => each.owner ?? origin.owner ?? ''),
+    leftOut,
+    notes,
     covers: (source) => isInScope(source) && !isNotCheckedOut(source),
     isUnread: (source) => isNotCheckedOut(source) || isUnread(repository, visited, source),
     chartsClaimedBy: (source) => chartsClaimedBy(repository, source),

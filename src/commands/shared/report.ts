@@ -20,13 +20,18 @@ export function withFailure(report: Plan, thrown: unknown): Plan {
   return withProblems(report, problemsOf(thrown, 'run'));
 }
 
-export function withScan(report: Plan, { owner, commit, warnings }: Scanned): Plan {
-  return withProblems({ ...report, owner, commit }, warnings);
+export function withScan(report: Plan, { environment, owner, commit, warnings }: Scanned): Plan {
+  return withProblems({ ...report, environment, owner, commit }, warnings);
 }
 
 /** Replaces what an earlier plan of the same run found. */
-export function withPlan(report: Plan, { warnings }: Scanned, { findings }: Planned): Plan {
-  return { ...report, ...findings, problems: sortProblems([...warnings, ...findings.problems]) };
+export function withPlan(report: Plan, { warnings, notes }: Scanned, { findings }: Planned): Plan {
+  return {
+    ...report,
+    ...findings,
+    problems: sortProblems([...warnings, ...findings.problems]),
+    notes: [...notes, ...findings.notes],
+  };
 }
 
 export function wantsSaving({ options, save }: Request): boolean {

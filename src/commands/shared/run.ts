@@ -1,13 +1,15 @@
 import { openRemoteCharts } from '../../clients/chart-hosts/open.ts';
 import type { RemoteCharts } from '../../clients/chart-hosts/remote-charts.ts';
 import { closing } from '../../lib/closing.ts';
+import { describeUnknown } from '../../model/environments.ts';
 import type { Plan } from '../../model/plan.ts';
+import { UserError } from '../../model/problem.ts';
 import type { Repository } from '../../model/repository.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Target } from '../../model/target.ts';
-import { readConfig } from '../../options/config.ts';
-import { withDefaults } from '../../options/parse.ts';
+import { configure } from '../../options/config.ts';
 import type { Options } from '../../options/table.ts';
+import { type Commits, type FetchCommit, openCommits } from '../../scan/commits.ts';
 import { locateRepository } from '../../scan/repository.ts';
 import { openTarget } from '../../targets/open.ts';
 
@@ -23,6 +25,8 @@ export interface Request {
   confirm?(plan: Plan): Promise<boolean>;
   /** Runs while the lock is held, and throws to call the writes off. */
   beforeWriting?(): Promise<void>;
+  /** Without it, a pinned commit that the checkout lacks is an error that says how to fetch it. */
+  fetchCommit?: FetchCommit;
   /** Where to save the plan, besides `--out`. */
   save?: string;
   /** Record each change on the target, as an Event. */
@@ -35,17 +39,22 @@ export interface Run {
   repository: Repository;
   options: Options;
   remote: RemoteCharts;
+  commits: Commits;
 }
 
 export function openRun(request: Request): Run & AsyncDisposable {
   const { path, runtime, fallbackRoot } = request;
-  const repository = locateRepository(path, runtime.cwd, { root: request.options.root, fallbackRoot });
-  const options = withDefaults(readConfig(repository), request.options);
+  const located = locateRepository(path, runtime.cwd, { root: request.options.root, fallbackRoot });
+  const { repository, options } = configure(located, request.options);
+  const unknown = options.env && describeUnknown(repository.environments, options.env);
+  if (unknown) throw new UserError(unknown);
   const remote = openRemoteCharts(runtime, options);
-  return closing({ runtime, repository, options, remote, close: remote.close });
+  const commits = openCommits(runtime, repository, remote, request.fetchCommit);
+  const close = async () => void (await Promise.all([remote.close(), commits.close()]));
+  return closing({ runtime, repository, options, remote, commits, close });
 }
 
-export async function openTargetOf({ runtime, options, repository }: Run): Promise<Target & AsyncDisposable> {
-  const openBase = async () => (await import('../../scan/base.ts')).openBase(runtime, options, repository);
+export async function openTargetOf({ runtime, options, repository, commits }: Run): Promise<Target & AsyncDisposable> {
+  const openBase = async () => (await import('../../scan/base.ts')).openBase(runtime, options, repository, commits);
   return closing(await openTarget(runtime, options, openBase));
 }

@@ -1,6 +1,20 @@
-import { CONNECTS, type OptionDefinition, REPORTS, SCANS } from '../definition.ts';
+import { CONNECTS, type OptionDefinition, PLANS, REPORTS, SCANS } from '../definition.ts';
 
 export const REPOSITORY_OPTIONS = {
+  env: {
+    type: 'string',
+    group: 'Repository',
+    commands: SCANS,
+    value: 'NAME',
+    help: 'The environment, if chartsync.yaml declares any. Without it, check covers them all.',
+  },
+  adoptEnv: {
+    type: 'string',
+    group: 'Repository',
+    commands: PLANS,
+    value: 'NAME',
+    help: 'Take over a target that was written for this other environment, as after a rename.',
+  },
   ignore: {
     type: 'list',
     group: 'Repository',

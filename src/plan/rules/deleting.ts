@@ -28,6 +28,13 @@ const kept = (code: string, fact: string, wayOut?: string): Objection => ({
 const beingDeleted: DeleteRule = (_context, { live: { awaitedFinalizers } }) =>
   awaitedFinalizers && kept('being-deleted', describeDeletion(awaitedFinalizers));
 
+const notPromoted: DeleteRule = ({ desired }, { live: { name, marks } }) => {
+  const declaredName = marks?.versionOf ?? name;
+  if (!desired.leftOut?.has(declaredName)) return undefined;
+  const wayOut = `to manage it, run chartsync promote ${declaredName} --to ${desired.environment}`;
+  return kept('not-promoted', `the repository still has it, and this run has no pin for it`, wayOut);
+};
+
 const sourceStillThere: DeleteRule = ({ observed }, { live: { marks } }) => {
   if (!marks || !observed.unscannedSources.has(marks.source)) return undefined;
   const fact = `${marks.source} is still there, but is no longer read as a spec or a chart`;
@@ -55,6 +62,7 @@ const stillInUse: DeleteRule = (_context, { gone, inUse }) => {
 /** An AppChart is deleted only when none of them objects. The first that does gives the reason. */
 export const DELETE_RULES: readonly DeleteRule[] = [
   beingDeleted,
+  notPromoted,
   sourceStillThere,
   markedKeep,
   oldVersionInUse,

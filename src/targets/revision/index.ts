@@ -24,7 +24,7 @@ export function revisionTarget(revision: BaseRevision, options: Options): Target
     name: { kind: 'revision', name: `the repository at ${commit.slice(0, 7)}` },
     async observe() {
       base ??= await revision.scan();
-      return installationOf(base, { owner, commit, registry });
+      return installationOf(base, { owner, commit, registry, environment: options.env });
     },
     async inspect(name, version) {
       const chart = chartAt(name, version);

@@ -10,6 +10,7 @@ interface Circumstances {
   owner?: string;
   commit: string;
   registry: string;
+  environment?: string;
 }
 
 /** Stands for the chart of an AppChart that the base's errors hide, which is then neither new nor unchanged. */

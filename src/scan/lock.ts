@@ -1,0 +1,89 @@
+import { lstatSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { dump, FAILSAFE_SCHEMA, nullCoreTag } from 'js-yaml';
+import { mapAt, textAt } from '../lib/data.ts';
+import { sourcePath } from '../lib/paths.ts';
+import { MIB } from '../lib/sizes.ts';
+import { decodeText, parseYaml } from '../lib/yaml/parse.ts';
+import { LOCK_FILE } from '../model/environments.ts';
+import { error, type Place, ProblemError } from '../model/problem.ts';
+import { byText, groupBy } from '../model/records.ts';
+import type { Repository } from '../model/repository.ts';
+import { LOCK_FORMAT, lockSchema, type Pin } from './lock-schema.ts';
+
+const MAX_LOCK_BYTES = 4 * MIB;
+const RESTORE = 'restore the file from git, and change it with chartsync promote';
+
+/** What one environment takes of one AppChart. */
+export interface LockEntry extends Pin {
+  name: string;
+  environment: string;
+  place?: Place;
+}
+
+export function lockPath({ environments, root }: Repository): string {
+  return join(environments?.folder ?? root, LOCK_FILE);
+}
+
+/** No lock is an empty one. Throws a `ProblemError` with all its faults. */
+export function readLock(repository: Repository): LockEntry[] {
+  const path = lockPath(repository);
+  const file = sourcePath(repository.root, path);
+  const refuse = (message: string, line?: number) => new ProblemError(error('lock', message, { file, line }));
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  if (!stats) return [];
+  if (!stats.isFile() || stats.size > MAX_LOCK_BYTES) throw refuse('this must be a plain file of 4 MiB at most');
+  const text = decodeText(readFileSync(path));
+  const conflict = text.split('\n').findIndex((line) => /^(<{7}|={7}|>{7})(\s|$)/.test(line));
+  if (conflict >= 0) {
+    throw refuse(
+      'this file has a merge conflict; take one side, and promote what the other side had again',
+      conflict + 1,
+    );
+  }
+  const documents = parseYaml(text, { file, schema: FAILSAFE_SCHEMA.withTags(nullCoreTag) });
+  const [document, ...more] = documents.filter(({ value }) => value);
+  if (!document || more.length > 0) throw refuse(`this file must hold one YAML document; ${RESTORE}`);
+  const formatVersion = Number(textAt(document.value, 'formatVersion'));
+  if (formatVersion > LOCK_FORMAT) {
+    throw refuse(`a newer chartsync wrote this file, in format ${formatVersion}; upgrade chartsync`);
+  }
+  const placeOf = (at: PropertyKey[]) => ({ file, line: document.lineOf(at) });
+  const result = lockSchema.safeParse({ ...mapAt(document.value), formatVersion });
+  if (!result.success) {
+    const problems = result.error.issues.map((issue) => {
+      const isUnknown = issue.code === 'unrecognized_keys';
+      const at = isUnknown ? [...issue.path, issue.keys[0] ?? ''] : issue.path;
+      const fact = isUnknown ? 'is not a field of the lock' : 'is missing, or not as promote writes it';
+      return error('lock', `${at.join('.')} ${fact}; ${RESTORE}`, placeOf(at));
+    });
+    throw new ProblemError(...problems);
+  }
+  return Object.entries(result.data.appCharts ?? {}).flatMap(([name, pins]) =>
+    Object.entries(pins ?? {}).map(([environment, pin]) => ({
+      ...pin,
+      name,
+      environment,
+      place: placeOf(['appCharts', name, environment]),
+    })),
+  );
+}
+
+/**
+ * Git reports a conflict when two branches change neighbouring lines, or add lines at the same place. So each entry ends
+ * in the line that changes least, and a line for each letter keeps new entries apart.
+ */
+export function lockText(entries: readonly LockEntry[]): string {
+  const sorted = entries.toSorted(byText(({ environment }) => environment));
+  const blocks = [...groupBy(sorted, ({ name }) => name)].map(([name, pins]) => {
+    const byEnvironment = pins.map(({ environment, version, commit, digest, source }) => [
+      environment,
+      { ...(version && { version }), commit, ...(digest && { digest }), source },
+    ]);
+    return { key: name, text: dump({ [name]: Object.fromEntries(byEnvironment) }, { lineWidth: -1 }) };
+  });
+  const letters = [...'abcdefghijklmnopqrstuvwxyz'].map((letter) => ({ key: letter, text: `# ${letter}\n` }));
+  const body = [...letters, ...blocks].sort(byText(({ key }) => key)).map(({ text }) => text.replace(/^(?=.)/gm, '  '));
+  const head = '# Written by chartsync promote. The letters keep new entries apart, so that git can merge them.';
+  return `${head}\nformatVersion: ${LOCK_FORMAT}\nappCharts:\n${body.join('')}`;
+}

@@ -1,0 +1,103 @@
+import { basename } from 'node:path';
+import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
+import { textAt } from '../lib/data.ts';
+import { isInside, sourcePath } from '../lib/paths.ts';
+import type { Problem } from '../model/problem.ts';
+import { groupBy } from '../model/records.ts';
+import type { Repository } from '../model/repository.ts';
+import type { Options } from '../options/table.ts';
+import { checkEnvironments, withOverlay } from './overlay.ts';
+import { type ChartReader, createChartReader } from './source-charts.ts';
+import { readSpecDocuments } from './spec-documents.ts';
+import { walk } from './walk.ts';
+import { appliesIn, claimedFolder, isOverlay, type WrittenSpec } from './written-spec.ts';
+
+/** What may become an AppChart: a spec, or a chart folder that no spec claims. */
+export interface Candidate {
+  name: string;
+  source: string;
+  written?: WrittenSpec;
+}
+
+/** What a folder holds, with no chart read and no spec validated yet. */
+export interface Survey {
+  repository: Repository;
+  /** Those in the scanned folder. */
+  candidates: Candidate[];
+  /** The overlays of an environment count wherever they lie, so that a narrower path gives the same AppCharts. */
+  overlays: WrittenSpec[];
+  /** Where there are environments, the candidates that lie outside the scanned folder. */
+  outside: Candidate[];
+  /** The chart folders and YAML files in the scanned folder. Absolute. */
+  paths: string[];
+  problems: Problem[];
+  /** Keeps specs and directory targets out of charts. */
+  reader: ChartReader;
+}
+
+export function candidatesIn(candidates: Candidate[], environment: string | undefined): Candidate[] {
+  return candidates.filter(({ written }) => !written || appliesIn(written, environment));
+}
+
+export function overlaysIn({ overlays }: Survey, environment: string | undefined): WrittenSpec[] {
+  return overlays.filter((overlay) => appliesIn(overlay, environment));
+}
+
+/** A chart that a spec claims in one environment is not published under its folder's name in another. */
+function claimedFolders(specs: WrittenSpec[], overlays: WrittenSpec[], repository: Repository): Set<string> {
+  const overlaysOf = groupBy(overlays, ({ name }) => name);
+  const forms = specs.flatMap((spec) => [
+    spec,
+    ...(overlaysOf.get(spec.name) ?? []).map((one) => withOverlay(spec, one)),
+  ]);
+  const pushed = forms.filter(({ value }) => !textAt(value, 'spec', 'helmChart'));
+  return new Set(pushed.map((spec) => claimedFolder(spec, repository)));
+}
+
+export function survey(
+  repository: Repository,
+  { ignore }: Pick<Options, 'ignore'>,
+  remote: Pick<RemoteCharts, 'dependency'>,
+): Survey {
+  const { root, directory, environments } = repository;
+  const scanned = walk(repository, ignore);
+  const isNarrow = environments !== undefined && environments.folder !== directory;
+  const whole = isNarrow ? walk({ ...repository, directory: environments.folder }, ignore) : undefined;
+  const withOutside = (list: 'yamlFiles' | 'chartFolders') => [
+    ...scanned[list],
+    ...(whole?.[list].filter((path) => !isInside(directory, path)) ?? []),
+  ];
+  const files = withOutside('yamlFiles').map((path) => ({ path, ...readSpecDocuments(path, repository) }));
+  const specFiles = files.filter(({ documents }) => documents.length > 0).map(({ path }) => path);
+  const reader = createChartReader(repository, new Set([...scanned.targetFolders, ...specFiles]), remote);
+
+  const documents = files.flatMap((file) => file.documents);
+  const specs = documents.filter((written) => !isOverlay(written));
+  const overlays = documents.filter(isOverlay);
+  const claimed = claimedFolders(specs, overlays, repository);
+  const all: Candidate[] = [
+    ...specs.map((written) => ({ name: written.name, source: written.source, written })),
+    ...withOutside('chartFolders')
+      .filter((folder) => !claimed.has(folder) && !reader.isLibrary(folder))
+      .map((folder) => ({
+        name: folder === root ? repository.name : basename(folder),
+        source: sourcePath(root, folder),
+      })),
+  ];
+  const isScanned = ({ source }: Pick<Candidate, 'source'>) => isInside(repository.scope, source);
+  return {
+    repository,
+    candidates: all.filter(isScanned),
+    outside: all.filter((candidate) => !isScanned(candidate)),
+    overlays,
+    paths: [...scanned.chartFolders, ...scanned.yamlFiles],
+    problems: [
+      ...scanned.problems,
+      ...files.flatMap(({ path, problems, hidesOverlay }) =>
+        hidesOverlay || isInside(directory, path) ? problems : [],
+      ),
+      ...checkEnvironments([...specs.filter(isScanned), ...overlays], environments),
+    ],
+    reader,
+  };
+}
