@@ -14,6 +14,11 @@ function filesWith(pattern) {
   return paths.filter((path) => readFileSync(new URL(path, import.meta.url), 'utf8').match(pattern));
 }
 
+function filesOf(mode) {
+  if (mode === 'record') return ['test/support/release/record.js'];
+  return MODES[mode] ? filesWith(MODES[mode]) : [ALL];
+}
+
 /** Short files at the end keep every worker busy until the run is over. */
 class UnitTestsLast extends BaseSequencer {
   async sort(files) {
@@ -24,7 +29,7 @@ class UnitTestsLast extends BaseSequencer {
 
 export default defineConfig(({ mode }) => ({
   test: {
-    include: MODES[mode] ? filesWith(MODES[mode]) : [ALL],
+    include: filesOf(mode),
     globalSetup: ['test/support/global-setup.js'],
     // A worker keeps its modules from file to file, and with them its API server.
     isolate: false,

@@ -1,12 +1,16 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { runDir, tempDir } from './files.js';
 import { start, waitFor } from './process.js';
 import { onPath, ROOT } from './tools.js';
 
-/** The folder of a bundle of the current source. The first caller of a run builds it, and the others wait. */
+/**
+ * The folder of a bundle of the current source. The first caller of a run builds it, and the others wait.
+ * TEST_BUNDLE_DIR names another bundle, such as a release's.
+ */
 export async function bundleDir() {
+  if (process.env.TEST_BUNDLE_DIR) return resolve(process.env.TEST_BUNDLE_DIR);
   const dir = join(runDir(), 'bundle');
   const outcome = `${dir}.errors`;
   if (claim(dir)) {
