@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { COMMANDS } from '../../src/cli/commands.ts';
+import { COMMANDS } from '../../src/cli/help.ts';
 import { OPTION_LIST } from '../../src/options/table.ts';
 import { breaksOf, recorded } from '../support/release/fixtures.js';
 import { actionIn, fieldsIn } from '../support/release/interface.js';
