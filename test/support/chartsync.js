@@ -34,6 +34,14 @@ function claim(dir) {
   }
 }
 
+/**
+ * A test's run of the bundle is too short to win back the work of V8's optimising compilers, which is a quarter of its
+ * processor time. The benchmark runs it as users do.
+ */
+export const NODE_FLAGS = process.env.VITEST
+  ? ['--no-opt', '--liftoff-only', '--wasm-lazy-compilation', '--min-semi-space-size=16']
+  : [];
+
 /** A folder for PATH that holds exactly these programs, as `{ name: path }`. */
 export function pathWith(programs) {
   const dir = tempDir('bin');
@@ -48,7 +56,7 @@ export function pathWith(programs) {
 export async function startChartsync(args, options = {}) {
   const { cwd = tempDir('cwd'), env, input, helm, node = process.execPath, entry = 'cli.js' } = options;
   const PATH = pathWith({ git: onPath('git')[0], sh: '/bin/sh', node, helm });
-  return start(node, [join(await bundleDir(), entry), ...args], {
+  return start(node, [...NODE_FLAGS, join(await bundleDir(), entry), ...args], {
     cwd,
     input,
     env: { PATH, NODE_COMPILE_CACHE: join(runDir(), 'compile-cache'), ...env },

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { bundleDir, pathWith } from './chartsync.js';
+import { bundleDir, NODE_FLAGS, pathWith } from './chartsync.js';
 import { runDir, tempDir, writeTree } from './files.js';
 import { needs } from './needs.js';
 import { start } from './process.js';
@@ -26,7 +26,7 @@ export async function startAction(inputs, { workspace, event = {}, env, helm, no
   const temp = tempDir('runner-temp');
   // A shell drops variables that have a hyphen in their name, so `env` sets the inputs.
   const variables = Object.entries(inputs).map(([name, value]) => `INPUT_${name.toUpperCase()}=${value}`);
-  const running = start('/usr/bin/env', [...variables, node, join(await bundleDir(), 'action.js')], {
+  const running = start('/usr/bin/env', [...variables, node, ...NODE_FLAGS, join(await bundleDir(), 'action.js')], {
     cwd: workspace,
     env: {
       PATH: pathWith({ git: onPath('git')[0], sh: '/bin/sh', helm }),
