@@ -19,11 +19,14 @@ function filesOf(mode) {
   return MODES[mode] ? filesWith(MODES[mode]) : [ALL];
 }
 
+/** These files mostly wait, for Leases and time limits, and the others can use the processor meanwhile. */
+const WAITING = /\/(faults|signals|lock|cluster-lease)\.test\.js$/;
+
 /** Short files at the end keep every worker busy until the run is over. */
-class UnitTestsLast extends BaseSequencer {
+class LongFilesFirst extends BaseSequencer {
   async sort(files) {
-    const isUnit = ({ moduleId }) => moduleId.includes('/test/unit/');
-    return (await super.sort(files)).sort((a, b) => isUnit(a) - isUnit(b));
+    const rank = ({ moduleId }) => (WAITING.test(moduleId) ? -1 : Number(moduleId.includes('/test/unit/')));
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
   }
 }
 
@@ -36,7 +39,7 @@ export default defineConfig(({ mode }) => ({
     setupFiles: ['test/support/each-file.js'],
     // More than there are cores, since many tests wait for a Lease or a time limit.
     maxWorkers: Math.min(availableParallelism() + 2, 8),
-    sequence: { sequencer: UnitTestsLast },
+    sequence: { sequencer: LongFilesFirst },
     // These only end a test that hangs. Real servers on a busy machine can be very slow.
     testTimeout: 180_000,
     hookTimeout: 300_000,

@@ -8,7 +8,7 @@ import { actionsOf } from '../support/repository.js';
 import { IS_LONG } from '../support/size.js';
 
 const { FAULTS_SEED = '1', FAULTS_ONLY } = process.env;
-const AT_ONCE = 12;
+const AT_ONCE = 16;
 const TIME_LIMIT_MS = IS_LONG ? 3 * 3_600_000 : 600_000;
 
 /** As many cases of each fault, in an order that the seed gives. */
