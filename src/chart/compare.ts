@@ -5,6 +5,7 @@ import type { Chart } from '../model/chart.ts';
 import type { FileChange } from '../model/plan.ts';
 import type { Review } from '../model/review.ts';
 import { canonicalFiles, contentFiles } from './digest.ts';
+import { holdsSpecText } from './spec-copies.ts';
 
 const MAX_DIFFED_FILE_BYTES = MIB;
 const MAX_DIFF_LENGTH = 64 * 1024;
@@ -51,7 +52,11 @@ export function compareCharts(before: Chart, after: Chart): Pick<Review, 'files'
   for (const path of paths) {
     const [from, to] = [old.get(path), current.get(path)];
     if (from && to?.equals(from)) continue;
-    const { cost = 0, onlyLineEnds, ...detail } = describe(from ?? EMPTY, to ?? EMPTY, spent < MAX_TOTAL_DIFF_LENGTH);
+    const isSpec = [from, to].some((bytes) => bytes && holdsSpecText(path, bytes));
+    const described: ReturnType<typeof describe> = isSpec
+      ? { note: 'not shown, as it holds a spec' }
+      : describe(from ?? EMPTY, to ?? EMPTY, spent < MAX_TOTAL_DIFF_LENGTH);
+    const { cost = 0, onlyLineEnds, ...detail } = described;
     spent += cost;
     if (onlyLineEnds) inLineEnds++;
     files.push({ path, edit: editOf(from, to), ...detail });

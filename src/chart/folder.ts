@@ -1,8 +1,10 @@
 // One chart folder of the repository, read and validated, with its dependencies still unresolved.
+
 import { join } from 'node:path';
 import { error, type Problem, ProblemError, warning } from '../model/problem.ts';
 import { type Files, isOurs } from './content.ts';
 import { describeHiding } from './helmignore.ts';
+import { isLfsPointer, lfsPointer } from './lfs.ts';
 import { LimitError } from './limits.ts';
 import { type Hidden, type Listing, listChart, readChartFile } from './listing.ts';
 import { type Lock, readLock } from './lock.ts';
@@ -96,6 +98,10 @@ export function readFolder(tree: Tree, directory: string): Folder {
   for (const [path, onDisk] of listing.files) {
     const bytes = attempt(() => readChartFile(tree, onDisk));
     if (!bytes || isOurs(path, bytes)) continue;
+    if (isLfsPointer(bytes)) {
+      problems.push(lfsPointer({ file: prefix + path }));
+      continue;
+    }
     files.set(path, bytes);
     const name = path.replace(/^(charts\/[^/]+\/)+/, '');
     problems.push(...(attempt(() => checkParsedFile(name, bytes, prefix + path)) ?? []));

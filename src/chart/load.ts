@@ -1,18 +1,28 @@
+import { join } from 'node:path';
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
 import type { Chart } from '../model/chart.ts';
-import { error, hasErrors, type Problem, ProblemError, sortProblems, UserError } from '../model/problem.ts';
+import { error, hasErrors, type Problem, ProblemError, sortProblems, UserError, warning } from '../model/problem.ts';
+import { isLfsPointer, packagedLfsPointer } from './lfs.ts';
 import { Budget } from './limits.ts';
 import { resolveFolder } from './resolve.ts';
 import { openSources } from './sources.ts';
+import { specCopiesIn } from './spec-copies.ts';
 import { openTree, type Tree, type TreeOptions } from './tree.ts';
 
 export interface LoaderOptions extends TreeOptions {
   remote: Pick<RemoteCharts, 'dependency'>;
 }
 
+export interface LoadedChart {
+  chart: Chart;
+  /** The chart as release 0.1.0 packaged it, when that is different. */
+  withSpecCopies?: Chart;
+  warnings: Problem[];
+}
+
 export interface ChartLoader {
   /** Rejects with a `ProblemError` that holds every problem found, warnings too. Loads may overlap. */
-  load(absoluteDirectory: string): Promise<{ chart: Chart; warnings: Problem[] }>;
+  load(absoluteDirectory: string): Promise<LoadedChart>;
 }
 
 function locate(tree: Tree, directory: string): string {
@@ -27,6 +37,21 @@ function locate(tree: Tree, directory: string): string {
   throw new ProblemError(error('chart-file', `this chart folder ${fault}`, { file: tree.nameOf(directory) }));
 }
 
+/** Looks at the whole chart, so that it does not matter by which kind of dependency a file came. */
+function finish(whole: Chart, place: { file: string }, problems: Problem[]): Omit<LoadedChart, 'warnings'> {
+  for (const [path, bytes] of whole.files) if (isLfsPointer(bytes)) problems.push(packagedLfsPointer(path, place));
+  const copies = specCopiesIn(whole);
+  if (copies.length === 0) return { chart: whole };
+  for (const path of copies) {
+    const advice = 'delete it, and raise the version if this one was published with it';
+    problems.push(
+      warning('spec-copy', `${path} is a copy of a spec, and is left out of the archive; ${advice}`, place),
+    );
+  }
+  const files = new Map([...whole.files].filter(([path]) => !copies.includes(path)));
+  return { chart: { ...whole, files }, withSpecCopies: whole };
+}
+
 /** A loader reads a shared folder once, so make a new one to see later changes. */
 export function createChartLoader(options: LoaderOptions): ChartLoader {
   const tree = openTree(options);
@@ -36,8 +61,9 @@ export function createChartLoader(options: LoaderOptions): ChartLoader {
       const problems: Problem[] = [];
       const state = { tree, sources, budget: new Budget(), problems };
       try {
-        const chart = await resolveFolder(state, locate(tree, directory), []);
-        if (!hasErrors(problems)) return { chart, warnings: sortProblems(problems) };
+        const whole = await resolveFolder(state, locate(tree, directory), []);
+        const loaded = finish(whole, { file: tree.nameOf(join(directory, 'Chart.yaml')) }, problems);
+        if (!hasErrors(problems)) return { ...loaded, warnings: sortProblems(problems) };
       } catch (thrown) {
         if (!(thrown instanceof UserError)) throw thrown;
         const tooLarge = `${thrown.message}; make it or its dependencies smaller`;

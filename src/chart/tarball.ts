@@ -7,6 +7,7 @@ import type { ReadEntry } from 'tar/read-entry';
 import { MIB } from '../lib/sizes.ts';
 import { messageOf, UserError } from '../model/problem.ts';
 import { pathFault, withoutBom } from './content.ts';
+import { isLfsPointer } from './lfs.ts';
 import { type Budget, FILE_TOO_LARGE, LimitError, MAX_FILE_BYTES } from './limits.ts';
 
 const BLOCK = 512;
@@ -58,7 +59,7 @@ function pathInChart(entry: ReadEntry): string {
 /** Stops inflating at the first header that goes past a limit. */
 export async function readTarball(archive: Buffer, budget: Budget): Promise<Map<string, Buffer>> {
   if (!isGzip(archive)) {
-    const isPointer = archive.subarray(0, 64).includes('git-lfs');
+    const isPointer = isLfsPointer(archive);
     throw new UserError(isPointer ? 'the archive is a Git LFS pointer; run git lfs pull' : 'the archive is not gzip');
   }
   const { Parser } = await import('tar/parse');

@@ -35,6 +35,8 @@ export interface SourceChart {
   size: number;
   /** Gives the content that was planned, or fails. */
   load(): Promise<Chart>;
+  /** Set when the folder holds stray copies of a spec: the content with them, as release 0.1.0 published it. */
+  withSpecCopies?: Pick<SourceChart, 'digest' | 'load'>;
 }
 
 /** Epinio's limit on a pushed archive. */

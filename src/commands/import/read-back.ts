@@ -19,7 +19,8 @@ export async function readBack(root: string, options: Options): Promise<(name: s
       .filter(({ severity, rule }) => severity === 'error' || rule === 'location-credentials')
       .filter(({ file = '' }) => file === place || file.startsWith(`${place}/`))
       .map((problem) => `${describePlace(problem)}: ${problem.message}`);
-    if (errors.length > 0 || declared.get(name)?.chart?.digest === digest) return errors;
+    const chart = declared.get(name)?.chart;
+    if (errors.length > 0 || (chart?.withSpecCopies ?? chart)?.digest === digest) return errors;
     return [
       'the folder does not package to the stored chart, often for a rule in its .helmignore; plan names the files',
     ];
