@@ -19,6 +19,7 @@ inputs:
     description: Leave matching paths out of the scan. One on each line.
   owner:
     description: Who owns the AppCharts that are written. By default the origin remote, as host/org/repo. For plan and apply.
+    default: (not set)
   root:
     description: The root of a repository that has no .git.
   prune:
@@ -55,12 +56,16 @@ inputs:
     description: >-
       The kubeconfig. By default $KUBECONFIG, ~/.kube/config, or the Pod's service account. The Action also takes
       the file's content, plain or base64. For plan and apply.
+    default: (not set)
   context:
     description: The kubeconfig's context. By default its current one. For plan and apply.
+    default: (not set)
   namespace:
     description: Epinio's namespace. By default epinio.
+    default: (not set)
   epinio-url:
     description: Use Epinio's API in place of the cluster. For plan and apply.
+    default: (not set)
   epinio-user:
     description: The user for Epinio's API. For plan and apply.
   epinio-password:
@@ -71,10 +76,13 @@ inputs:
     description: A PEM certificate to trust for Epinio's API. For plan and apply.
   target-dir:
     description: Use a directory in place of the cluster. For plan and apply.
+    default: (not set)
   base:
     description: Compare with this git revision in place of the cluster. For plan.
+    default: (not set)
   registry:
     description: Publish here in place of Epinio's registry. It must allow anonymous pulls. For plan and apply.
+    default: (not set)
   registry-username:
     description: The user for the input registry. By default from Docker's config. For plan and apply.
   registry-password:
@@ -104,6 +112,7 @@ inputs:
     default: ${{ github.token }}
   plan:
     description: Apply this saved plan, or refuse if anything has changed since. For apply.
+    default: (not set)
   dry-run:
     description: Only plan. true or false. For apply.
   lock-timeout:

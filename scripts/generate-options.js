@@ -6,7 +6,7 @@ const NOTICE = 'Written by scripts/generate.js from src/options/table.ts and src
 // biome-ignore lint/suspicious/noTemplateCurlyInString: the runner evaluates it
 const JOB_TOKEN = '${{ github.token }}';
 
-function inputOf(option, allCommands) {
+function inputOf(option, { ACTION_COMMANDS: allCommands, NEVER_EMPTY_INPUTS, NOT_SET }) {
   const commands = allCommands.filter((command) => option.commands.includes(command));
   const description = [
     option.help.replace(/(?:apply )?--([\w-]+)/g, 'the input $1'),
@@ -15,21 +15,23 @@ function inputOf(option, allCommands) {
     option.default && `By default ${option.default}.`,
     commands.length < allCommands.length && `For ${commands.join(' and ')}.`,
   ];
-  // The runner passes a default as if it were given, so it would win over CHARTSYNC_* and chartsync.yaml.
+  // The runner passes a default as if it were given, so an option's own would win over CHARTSYNC_* and chartsync.yaml.
   return {
     description: description.filter(Boolean).join(' '),
+    ...(NEVER_EMPTY_INPUTS.includes(option.name) && { default: NOT_SET }),
     ...(option.key === 'githubToken' && { default: JOB_TOKEN }),
   };
 }
 
-export function actionMetadata({ ACTION_COMMANDS, ARGUMENT_INPUTS, OPTION_INPUTS, OUTPUTS }) {
+export function actionMetadata(action) {
+  const { ARGUMENT_INPUTS, OPTION_INPUTS, OUTPUTS } = action;
   const metadata = {
     name: 'chartsync',
     description: 'Keeps the application charts of an Epinio installation equal to a git repository',
     branding: { icon: 'refresh-cw', color: 'blue' },
     inputs: {
       ...ARGUMENT_INPUTS,
-      ...Object.fromEntries(OPTION_INPUTS.map((option) => [option.name, inputOf(option, ACTION_COMMANDS)])),
+      ...Object.fromEntries(OPTION_INPUTS.map((option) => [option.name, inputOf(option, action)])),
     },
     outputs: Object.fromEntries(Object.entries(OUTPUTS).map(([name, description]) => [name, { description }])),
     runs: { using: 'node24', main: 'dist/action.js' },
@@ -66,7 +68,7 @@ function optionRow(option, inputs) {
 
 const INTRODUCTION = `# Options
 
-An option has one name wherever it is set. The first of these that gives a value wins; an empty value counts as not given.
+An option has one name wherever it is set. The first of these that gives a value wins.
 
 | Set by | Example | Note |
 | --- | --- | --- |
@@ -76,7 +78,11 @@ An option has one name wherever it is set. The first of these that gives a value
 
 An option that shows no value below is a credential or a switch. A switch is \`true\` or \`false\`, and off unless it says
 otherwise. A \`DURATION\` is written as \`90\`, \`90s\`, \`5m\` or \`1h\`, up to a week. For several \`ignore\` patterns, repeat the
-flag, or put one on each line of the input or variable.`;
+flag, or put one on each line of the input or variable.
+
+An empty value is an error where it could choose another target or skip a review: for a flag and, in a command that reaches a
+target, for the argument, \`KUBECONFIG\`, and a variable or input that names the target, the owner, a revision or a plan. Any other
+empty value counts as not given. A file's content in place of a path or a name is an error that does not repeat it.`;
 
 export function optionsPage({ OPTION_LIST }, { ARGUMENT_INPUTS, OPTION_INPUTS, OUTPUTS }) {
   const groups = [...new Set(OPTION_LIST.map(({ group }) => group))].flatMap((title) => [

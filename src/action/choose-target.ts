@@ -1,6 +1,7 @@
 import { gitIn } from '../clients/git/git.ts';
 import type { Request } from '../commands/shared/run.ts';
 import { UserError } from '../model/problem.ts';
+import { type EmptyValue, notOverruled, refuseEmpty } from '../options/empty.ts';
 import { withDefaults } from '../options/parse.ts';
 import type { Options } from '../options/table.ts';
 import { locateRepository } from '../scan/repository.ts';
@@ -16,13 +17,20 @@ const ADVICE =
 export async function chooseTarget(
   command: 'plan' | 'apply',
   request: Request,
-  pullRequest: PullRequest | undefined,
-  privateFolder: string,
+  { pullRequest, privateFolder, empty }: { pullRequest?: PullRequest; privateFolder: string; empty: EmptyValue[] },
 ): Promise<Request> {
   const { runtime, path } = request;
   const options: Partial<Options> = { ...request.options };
   if (options.kubeconfig) options.kubeconfig = await kubeconfigPath(runtime, options.kubeconfig, privateFolder);
-  if (!options.base && (await hasCredentials(runtime, options))) return { ...request, options };
+  // The runner's own cluster is no substitute for one whose secret did not arrive.
+  const isWithheld =
+    !options.kubeconfig && notOverruled(empty, options).some(({ key }) => key === 'kubeconfig' || key === 'epinioUrl');
+  const canConnect = !options.base && (await hasCredentials(runtime, options));
+  const fallsBack = command === 'plan' && pullRequest && isWithheld;
+  if (canConnect && !fallsBack) {
+    refuseEmpty(empty, options);
+    return { ...request, options };
+  }
 
   const git = () => gitIn(runtime, locateRepository(path, runtime.cwd).directory);
   if (!options.base) {

@@ -1,8 +1,11 @@
+import { refuseFileContent } from '../lib/file-content.ts';
 import { UserError } from '../model/problem.ts';
 import type { Environment, Runtime } from '../model/runtime.ts';
+import { type EmptyValue, emptyError, emptyValues, emptyVariables } from '../options/empty.ts';
+import { hideMisplaced } from '../options/misplaced.ts';
 import { optionsFromEnvironment, parseValue, readOptions } from '../options/parse.ts';
 import type { NamedOption, OptionKey, Options } from '../options/table.ts';
-import { ACTION_COMMANDS, type ActionCommand, ARGUMENT_INPUTS, OPTION_INPUTS } from './interface.ts';
+import { ACTION_COMMANDS, type ActionCommand, ARGUMENT_INPUTS, NOT_SET, OPTION_INPUTS } from './interface.ts';
 
 export interface Inputs {
   path: string;
@@ -19,17 +22,24 @@ function variableOf(name: string): string {
   return `INPUT_${name.toUpperCase()}`;
 }
 
+/** Undefined when the workflow leaves it out. Only an input with a default can tell that from empty. */
+function written(env: Environment, name: string): string | undefined {
+  const text = env[variableOf(name)]?.trim();
+  return text === NOT_SET ? undefined : text;
+}
+
 function input(env: Environment, name: string): string {
-  return env[variableOf(name)]?.trim() ?? '';
+  return written(env, name) ?? '';
 }
 
 /** The runner only warns of an unknown input, and `dry_run: true` must not end in an apply. */
 function refuseMisspelt(env: Environment): void {
   const lettersOf = (variable: string) => variable.replace(/[-_]/g, '');
+  const declared = INPUT_NAMES.map(variableOf);
   for (const [variable, value] of Object.entries(env)) {
-    if (!value?.trim() || !variable.startsWith('INPUT_')) continue;
+    if (value === undefined || !variable.startsWith('INPUT_') || declared.includes(variable)) continue;
     const meant = INPUT_NAMES.find((name) => lettersOf(variableOf(name)) === lettersOf(variable));
-    if (meant && !input(env, meant)) {
+    if (meant && value.trim() && !input(env, meant)) {
       throw new UserError(`there is no input ${variable.slice('INPUT_'.length).toLowerCase()}; write ${meant}`);
     }
   }
@@ -63,7 +73,10 @@ export function maskCredentials({ env, secrets }: Runtime): void {
 export function readCommand(env: Environment): ActionCommand {
   const given = input(env, 'command') || ARGUMENT_INPUTS.command.default;
   const command = ACTION_COMMANDS.find((known) => known === given.toLowerCase());
-  if (!command) throw new UserError(`the input command: "${given}" is not one of ${ACTION_COMMANDS.join(', ')}`);
+  if (!command)
+    throw new UserError(
+      `the input command${/^[a-z -]{0,16}$/i.test(given) ? `: "${given}"` : ''} is not one of ${ACTION_COMMANDS.join(', ')}`,
+    );
   return command;
 }
 
@@ -71,9 +84,21 @@ export function readInputs(runtime: Runtime, command: ActionCommand): Inputs {
   const { env } = runtime;
   refuseMisspelt(env);
   reportUnused(runtime, command);
-  const inputs = readOptions(command, ({ name, only }) => (only === 'cli' ? undefined : input(env, name)), originOf);
-  return {
-    path: input(env, 'path') || ARGUMENT_INPUTS.path.default,
-    options: { ...optionsFromEnvironment(command, env), ...inputs },
-  };
+  const path = written(env, 'path');
+  // An apply that was meant for one folder must not take the whole repository.
+  if (path === '' && command === 'apply') throw emptyError('the input path');
+  refuseFileContent(path, 'the input path', "a folder's path");
+  // The Action also takes a kubeconfig's content, which no other option may hold.
+  const { CHARTSYNC_KUBECONFIG: variable, ...others } = env;
+  const kubeconfig = command !== 'check' && (input(env, 'kubeconfig') || variable?.trim());
+  const lookUp = ({ name, key, only }: NamedOption) => (only === 'cli' || key === 'kubeconfig' ? '' : input(env, name));
+  const options = { ...optionsFromEnvironment(command, others), ...readOptions(command, lookUp, originOf) };
+  hideMisplaced(runtime, [path ?? ''], options);
+  return { path: path || ARGUMENT_INPUTS.path.default, options: kubeconfig ? { ...options, kubeconfig } : options };
+}
+
+/** The inputs and variables that the workflow sets, and that arrived empty. */
+export function emptyInputs(env: Environment, command: ActionCommand, options: Partial<Options>): EmptyValue[] {
+  const inputs = emptyValues(command, ({ name }) => written(env, name), originOf);
+  return [...inputs, ...emptyVariables(command, env, options)];
 }

@@ -1,3 +1,4 @@
+import { mustNotBeEmpty } from '../options/empty.ts';
 import { OPTION_LIST } from '../options/table.ts';
 
 export const ACTION_COMMANDS = ['plan', 'apply', 'check'] as const;
@@ -12,6 +13,10 @@ export const ARGUMENT_INPUTS = {
 export const OPTION_INPUTS = OPTION_LIST.filter(
   (option) => option.only !== 'cli' && ACTION_COMMANDS.some((command) => option.commands.includes(command)),
 );
+
+/** The runner passes an input that was left out as an empty one, unless it has a default. This default tells them apart. */
+export const NOT_SET = '(not set)';
+export const NEVER_EMPTY_INPUTS = OPTION_INPUTS.filter(mustNotBeEmpty).map(({ name }) => name);
 
 export const OUTPUTS = {
   'has-changes': 'true when created, updated or deleted holds a name; else false.',

@@ -1,9 +1,11 @@
 import { setSecret } from '@actions/core';
 import { createSecrets } from '../lib/secrets.ts';
 import { listenForSignals } from '../lib/signals.ts';
+import { guardStandardStreams } from '../lib/standard-streams.ts';
 import { actionLog } from './log.ts';
 import { runStep } from './step.ts';
 
+guardStandardStreams();
 const secrets = createSecrets(setSecret);
 const log = actionLog(secrets, false);
 

@@ -13,7 +13,7 @@ import { exitStatus } from '../report/exit-status.ts';
 import { describeFailure } from '../report/failure.ts';
 import { chooseTarget } from './choose-target.ts';
 import { commentOnPullRequest } from './comment.ts';
-import { maskCredentials, readCommand, readInputs } from './inputs.ts';
+import { emptyInputs, maskCredentials, readCommand, readInputs } from './inputs.ts';
 import type { ActionCommand } from './interface.ts';
 import { actionLog } from './log.ts';
 import { publish } from './publish.ts';
@@ -44,7 +44,8 @@ export async function runStep(runtime: Runtime): Promise<number> {
     command = readCommand(runtime.env);
     request = requestOf(runtime, command, planFile);
     pullRequest = await readPullRequest(runtime.env);
-    if (command !== 'check') request = await chooseTarget(command, request, pullRequest, privateFolder);
+    const empty = emptyInputs(runtime.env, command, request.options);
+    if (command !== 'check') request = await chooseTarget(command, request, { pullRequest, privateFolder, empty });
     report = await COMMANDS[command](request);
     if (pullRequest) report = forReviewers(report, pullRequest, runtime.env);
   } catch (thrown) {

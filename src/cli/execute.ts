@@ -1,5 +1,7 @@
 import { createSecrets } from '../lib/secrets.ts';
 import { listenForSignals } from '../lib/signals.ts';
+import { emptyVariables, refuseEmpty } from '../options/empty.ts';
+import { hideMisplaced } from '../options/misplaced.ts';
 import { optionsFromEnvironment } from '../options/parse.ts';
 import { describeFailure, describeProblem } from '../report/failure.ts';
 import { printable } from '../report/redact.ts';
@@ -16,6 +18,8 @@ export async function execute(args: readonly string[]): Promise<number> {
     if (!invocation) return 1;
     const { command, argument, flags } = invocation;
     const options = { ...optionsFromEnvironment(command, env), ...flags };
+    hideMisplaced({ secrets, env }, [argument].flat(), options);
+    refuseEmpty(emptyVariables(command, env, options), options);
     const log = createTerminalLog(process.stderr, secrets, options.verbose ?? false);
     return await HANDLERS[command](argument, options, { env, cwd: process.cwd(), log, secrets, ...listenForSignals() });
   } catch (thrown) {

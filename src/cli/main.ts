@@ -1,11 +1,6 @@
 #!/usr/bin/env node
+import { guardStandardStreams } from '../lib/standard-streams.ts';
 import { execute } from './execute.ts';
 
-// A reader that has seen enough, such as `head`, must not cut an apply short.
-for (const stream of [process.stdout, process.stderr]) {
-  stream.on('error', (failure: NodeJS.ErrnoException) => {
-    if (failure.code !== 'EPIPE') throw failure;
-  });
-}
-
+guardStandardStreams();
 process.exitCode = await execute(process.argv.slice(2));

@@ -1,11 +1,12 @@
 import { Option, Command as Program } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import { UserError } from '../model/problem.ts';
+import { refuseFileContent } from '../lib/file-content.ts';
 import type { Command } from '../options/definition.ts';
+import { emptyError, reachesTarget } from '../options/empty.ts';
 import { type RawValue, readOptions } from '../options/parse.ts';
 import { type NamedOption, OPTION_LIST, type Options } from '../options/table.ts';
-import { plain } from '../report/plain.ts';
 import { COMMANDS, epilogue, OVERVIEW_EXAMPLES } from './help.ts';
+import { usageError } from './usage-error.ts';
 
 export interface Invocation {
   command: Command;
@@ -29,7 +30,7 @@ function addFlag(program: Program, option: NamedOption, given: Map<string, RawVa
   program.addOption(new Option(flags, help.filter(Boolean).join(' ')).helpGroup(`${option.group}:`));
   program.on(`option:${name}`, (text: string | undefined) => {
     // An unset shell variable must not quietly turn --target-dir "$DIR" into the cluster.
-    if (text?.trim() === '') throw new UserError(`--${name} is empty; give it a value, or leave it out`);
+    if (text?.trim() === '') throw emptyError(`--${name}`);
     const earlier = given.get(name);
     given.set(
       name,
@@ -41,13 +42,20 @@ function addFlag(program: Program, option: NamedOption, given: Map<string, RawVa
   program.on(`option:${opposite(name)}`, () => given.set(name, false));
 }
 
+function checkArgument(command: Command, word: string): void {
+  const origin = `the argument of ${command}`;
+  // `apply "$DIR"` must not turn into the whole repository.
+  if (word.trim() === '' && reachesTarget(command)) throw emptyError(origin);
+  refuseFileContent(word, origin, 'a path, a name or a URL');
+}
+
 /** Help, the version and usage errors are printed here, and end the process. */
 export function parseArguments(args: readonly string[]): Invocation | undefined {
   let invocation: Invocation | undefined;
   const program = new Program('chartsync')
     .description(`${manifest.description}.`)
     .version(manifest.version)
-    .configureOutput({ outputError: (text, write) => write(plain(text)) })
+    .configureOutput({ outputError: (text, write) => write(usageError(text)) })
     .showHelpAfterError('Add --help to see the commands and options.')
     .addHelpText('after', epilogue(OVERVIEW_EXAMPLES));
   for (const command of Object.keys(COMMANDS) as Command[]) {
@@ -63,6 +71,7 @@ export function parseArguments(args: readonly string[]): Invocation | undefined 
     if (credentials.length > 0)
       subcommand.addHelpText('after', `\nCredentials, from the environment only:${credentials.join('')}`);
     subcommand.addHelpText('after', epilogue(examples)).action((text: string | undefined) => {
+      for (const word of subcommand.args) checkArgument(command, word);
       const flags = readOptions(
         command,
         ({ name }) => given.get(name),

@@ -1,3 +1,4 @@
+import { refuseFileContent } from '../lib/file-content.ts';
 import { UserError } from '../model/problem.ts';
 import type { Environment } from '../model/runtime.ts';
 import type { Command } from './definition.ts';
@@ -20,7 +21,10 @@ export function parseValue(
     return items.map((item) => item.trim()).filter(Boolean);
   }
   const text = option.credential ? String(raw) : String(raw).trim();
-  const refuse = (expected: string) => new UserError(`${origin}: "${text}" is not ${expected}`);
+  if (!option.credential) refuseFileContent(text, origin, option.value === 'FILE' ? undefined : 'one short value');
+  // Anything but a short word may be a credential in the wrong place.
+  const shown = /^[\p{L}\d .,%+-]{0,16}$/u.test(text) ? `"${text}"` : 'the value';
+  const refuse = (expected: string) => new UserError(`${origin}: ${shown} is not ${expected}`);
   switch (option.type) {
     case 'boolean':
       if (/^(true|yes|on|1)$/i.test(text)) return true;
@@ -41,7 +45,7 @@ export function parseValue(
   }
 }
 
-/** Reads the command's options from one source. An empty value counts as not given. */
+/** Reads the command's options from one source. An empty value gives none; empty.ts says when it is an error. */
 export function readOptions(
   command: Command,
   lookUp: (option: NamedOption) => RawValue | undefined,
@@ -49,7 +53,9 @@ export function readOptions(
 ): Partial<Options> {
   const given = OPTION_LIST.filter((option) => option.commands.includes(command)).flatMap((option) => {
     const raw = lookUp(option);
-    return raw === undefined || raw === '' ? [] : [[option.key, parseValue(option, raw, originOf(option))]];
+    return raw === undefined || String(raw).trim() === ''
+      ? []
+      : [[option.key, parseValue(option, raw, originOf(option))]];
   });
   return Object.fromEntries(given);
 }

@@ -1,11 +1,19 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { load } from 'js-yaml';
 import { bundleDir, NODE_FLAGS, pathWith } from './chartsync.js';
 import { runDir, tempDir, writeTree } from './files.js';
 import { needs } from './needs.js';
 import { start } from './process.js';
 import { IS_LONG } from './size.js';
 import { onPath, tools } from './tools.js';
+
+/** The runner passes each input that a workflow leaves out as its default, or else as empty. */
+const LEFT_OUT = Object.fromEntries(
+  Object.entries(load(readFileSync(new URL('../../action.yml', import.meta.url), 'utf8')).inputs).map(
+    ([name, { default: value = '' }]) => [name, value.startsWith('${{') ? '' : value],
+  ),
+);
 
 const unescaped = (text) => text.replace(/%(0A|0D|3A|2C|25)/g, decodeURIComponent);
 
@@ -25,7 +33,9 @@ export async function startAction(inputs, { workspace, event = {}, env, helm, no
   const files = writeTree(tempDir('runner'), { output: '', summary: '', event: JSON.stringify(event) });
   const temp = tempDir('runner-temp');
   // A shell drops variables that have a hyphen in their name, so `env` sets the inputs.
-  const variables = Object.entries(inputs).map(([name, value]) => `INPUT_${name.toUpperCase()}=${value}`);
+  const variables = Object.entries({ ...LEFT_OUT, ...inputs }).map(
+    ([name, value]) => `INPUT_${name.toUpperCase()}=${value}`,
+  );
   const running = start('/usr/bin/env', [...variables, node, ...NODE_FLAGS, join(await bundleDir(), 'action.js')], {
     cwd: workspace,
     env: {

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { createSecureContext, rootCertificates, type SecureContext } from 'node:tls';
+import { refuseFileContent } from '../../lib/file-content.ts';
 import { decodeText } from '../../lib/yaml/parse.ts';
 import { messageOf, UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
@@ -13,6 +14,7 @@ export type Trust = Pick<ConnectionOptions, 'ca' | 'onlyCa' | 'insecure' | 'cert
 /** Reads the PEM file that the option `flag` names, as a `ca`. */
 export async function readCaFile(runtime: Runtime, file: string | undefined, flag: string): Promise<string[]> {
   if (!file) return [];
+  refuseFileContent(file, flag);
   const bytes = await readFile(resolve(runtime.cwd, file)).catch((thrown) => {
     throw new UserError(`${flag}: cannot read ${file} (${thrown.code}); name a PEM file`);
   });

@@ -15,6 +15,11 @@ const DOCKER_HUB_KEY = 'https://index.docker.io/v1/';
 export function readIfPresent(file: string): Promise<Buffer | undefined> {
   return readFile(file).catch((thrown) => {
     if (thrown.code === 'ENOENT' || thrown.code === 'ENOTDIR') return undefined;
+    if (thrown.code === 'ENAMETOOLONG') {
+      throw new UserError(
+        "a setting of Docker or Helm, such as DOCKER_CONFIG, seems to hold a file's content; give a path",
+      );
+    }
     throw new UserError(`cannot read ${file} (${thrown.code}); check its permissions`);
   });
 }

@@ -3,6 +3,7 @@ import { platform } from 'node:os';
 import { join, resolve } from 'node:path';
 import { FAILSAFE_SCHEMA } from 'js-yaml';
 import { isMap } from '../../lib/data.ts';
+import { refuseFileContent } from '../../lib/file-content.ts';
 import { homeFolder } from '../../lib/paths.ts';
 import { decodeText, parseYaml } from '../../lib/yaml/parse.ts';
 import { ProblemError, UserError } from '../../model/problem.ts';
@@ -42,6 +43,7 @@ function parseSettings(bytes: Buffer, file: string): unknown {
 
 /** Undefined when the Epinio CLI has no settings at its usual place. */
 export async function readSettings({ env, cwd }: Runtime): Promise<Settings | undefined> {
+  refuseFileContent(env.EPINIO_SETTINGS, 'EPINIO_SETTINGS');
   const directory = configDirectory(env);
   const path = env.EPINIO_SETTINGS || (directory && join(directory, 'epinio', 'settings.yaml'));
   if (!path) return undefined;

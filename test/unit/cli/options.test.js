@@ -58,7 +58,7 @@ test('only policy can come from the repository', async () => {
   }
 });
 
-test('the environment is read by type, and an empty variable is not set', () => {
+test('the environment is read by type, and an empty switch is not set', () => {
   const env = { CHARTSYNC_LOCK_TIMEOUT: '1.5m', CHARTSYNC_IGNORE: 'a\nb\n', CHARTSYNC_PRUNE: '', CHARTSYNC_ADOPT: '1' };
   expect(optionsFromEnvironment('apply', env)).toEqual({ lockTimeout: 90_000, ignore: ['a', 'b'], adopt: true });
   expect(() => optionsFromEnvironment('plan', { CHARTSYNC_MAX_DELETES: '-1' })).toThrow('CHARTSYNC_MAX_DELETES: "-1"');
