@@ -29,7 +29,7 @@ export function holdsSpecText(path: string, bytes: Buffer): boolean {
   if (NAMED_AFTER_SPEC.test(name)) return true;
   const text = textOf(bytes);
   if (!text.includes('application.epinio.io/')) return false;
-  if (NAMED_AFTER_YAML.test(name) || isYamlName(name)) return /kind["']?\s*:\s*["']?AppChart\b/.test(text);
+  if (NAMED_AFTER_YAML.test(name) || isYamlName(name)) return /kind["']?\s*:\s*["']?AppChart/.test(text);
   const bare = text.replace(/^[ \t]*#.*/gm, '');
   return STARTS_AS_MANIFEST.test(bare) && !/^```/m.test(text) && (mentionsSpec(text) || isSpecAsJson(text));
 }

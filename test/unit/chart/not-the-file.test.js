@@ -46,7 +46,7 @@ describe('a Git LFS pointer', () => {
       ['db/Chart.yaml', Buffer.from(chartYaml('db'))],
       ['db/seed.sql', Buffer.from(POINTER)],
     ];
-    const loading = load({ 'web/charts/db-1.0.0.tgz': await writeTarball(files) });
+    const loading = load({ 'web/Chart.yaml': chartYaml('web'), 'web/charts/db-1.0.0.tgz': await writeTarball(files) });
     await expect(loading).rejects.toThrow('packaged with a Git LFS pointer as charts/db/seed.sql');
   });
 
