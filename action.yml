@@ -13,8 +13,10 @@ inputs:
     description: The folder to scan, relative to the workspace.
   env:
     description: The environment, if chartsync.yaml declares any. Without it, check covers them all.
+    default: (not set)
   adopt-env:
     description: Take over a target that was written for this other environment, as after a rename. For plan and apply.
+    default: (not set)
   ignore:
     description: Leave matching paths out of the scan. One on each line.
   owner:
@@ -42,6 +44,7 @@ inputs:
     description: >-
       What apps' next deploys are judged on. By default the deepest level that the identity is allowed. One of
       samples, cluster, releases, dry-run. For plan and apply.
+    default: (not set)
   no-render:
     description: 'Do not render charts: no contract checks, and no rendered effect on apps. true or false.'
   no-batch:
