@@ -12,7 +12,7 @@ const MAX_DURATION_MS = 7 * 24 * 3_600_000;
 
 /** `origin` names where the value was written, for the error. */
 export function parseValue(
-  option: Pick<NamedOption, 'type' | 'credential' | 'choices'>,
+  option: Pick<NamedOption, 'value' | 'type' | 'credential' | 'choices'>,
   raw: RawValue,
   origin: string,
 ): Value {

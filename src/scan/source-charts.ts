@@ -55,7 +55,7 @@ export function createChartReader(
     const directory = sourcePath(root, folder);
     const place = { file: posix.join(directory, 'Chart.yaml') };
     try {
-      const { chart, warnings } = await loader.load(folder);
+      const { chart, withSpecCopies, warnings } = await loader.load(folder);
       const size = [...chart.files.values()].reduce((sum, bytes) => sum + bytes.length, 0);
       const tarSize = size + chart.files.size * TAR_BYTES_PER_FILE;
       const packed = tarSize > MAX_ARCHIVE_BYTES * 0.99 ? (await packChart(chart)).length : 0;
@@ -67,7 +67,10 @@ export function createChartReader(
       const kept = keptBytes + tarSize <= KEPT_BYTES ? chart : undefined;
       if (kept) keptBytes += tarSize;
       const load = async () => kept ?? reload(folder, digest);
-      return { chart: { directory, metadata: chart.metadata, digest, size, load }, problems: warnings };
+      const source: SourceChart = { directory, metadata: chart.metadata, digest, size, load };
+      if (withSpecCopies)
+        source.withSpecCopies = { digest: chartDigest(withSpecCopies), load: async () => withSpecCopies };
+      return { chart: source, problems: warnings };
     } catch (thrown) {
       return { problems: problemsOf(thrown, 'chart', place) };
     }

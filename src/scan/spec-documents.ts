@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { FAILSAFE_SCHEMA, mergeTag, nullCoreTag } from 'js-yaml';
+import { isLfsPointer, lfsPointer } from '../chart/lfs.ts';
 import { at, isMap, mapAt, textAt } from '../lib/data.ts';
 import { isInside, sourcePath } from '../lib/paths.ts';
 import { MIB } from '../lib/sizes.ts';
@@ -79,6 +80,10 @@ function read(path: string, file: string, repository: Repository): SpecDocuments
     return none(warning('file-size', 'a YAML file over 64 MiB is not searched for specs; --ignore it', { file }));
   }
   const bytes = readFileSync(path);
+  if (isLfsPointer(bytes)) {
+    // Only its path can say whether it stands for a spec. What it may have declared is never pruned.
+    return none({ ...lfsPointer({ file }), severity: /appchart/i.test(file) ? 'error' : 'warning' });
+  }
   if (!SPEC_WORDS.test(bytes.toString('latin1'))) return none();
   const text = decodeText(bytes);
   const refuse = (...problems: Problem[]) => {

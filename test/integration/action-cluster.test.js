@@ -57,7 +57,9 @@ needs('stack')('the Action against a real API server and registry', () => {
     });
 
     test('KUBECONFIG serves when the input is empty', async () => {
-      expect((await step({ kubeconfig: '' }, { KUBECONFIG: epinio.kubeconfig })).outputs.created).toBe('["web"]');
+      expect((await step({ kubeconfig: '(not set)' }, { KUBECONFIG: epinio.kubeconfig })).outputs.created).toBe(
+        '["web"]',
+      );
     });
 
     test.each([

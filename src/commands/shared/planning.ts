@@ -6,6 +6,7 @@ import type { Plan } from '../../model/plan.ts';
 import { error, hasErrors, type Problem, ProblemError, UserError } from '../../model/problem.ts';
 import type { Review } from '../../model/review.ts';
 import type { Installation, Target } from '../../model/target.ts';
+import { asPublished } from '../../observe/as-published.ts';
 import { findEvidence } from '../../observe/evidence.ts';
 import { observeCharts } from '../../observe/observe.ts';
 import { decideWithinSaved } from '../../plan/as-saved.ts';
@@ -82,13 +83,14 @@ export interface PlanPurpose {
 /** Observes and plans. What the planner cannot know by itself is reviewed, and it then plans again with the answers. */
 export async function makePlan(
   run: Run,
-  desired: Desired,
+  scanned: Desired,
   target: Target,
   installation: Installation,
   { saved, namesEvidence }: PlanPurpose = {},
 ): Promise<Planned> {
   const { runtime, options } = run;
-  const observed = await observeCharts(runtime, target, installation, desired);
+  const observed = await observeCharts(runtime, target, installation, scanned);
+  const desired = asPublished(scanned, observed);
   const inquiries = decide(desired, observed, options).flatMap(({ inquiry }) => inquiry ?? []);
   const judges = !options.noRender && inquiries.some(({ checkContract, apps }) => checkContract || apps.length > 0);
   const affected = inquiries.flatMap(({ apps }) => apps);

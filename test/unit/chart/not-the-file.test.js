@@ -3,6 +3,8 @@ import { describe, expect, test } from 'vitest';
 import { compareCharts } from '../../../src/chart/compare.ts';
 import { createChartLoader } from '../../../src/chart/load.ts';
 import { writeTarball } from '../../../src/chart/tarball.ts';
+import { asPublished } from '../../../src/observe/as-published.ts';
+import { readSpecDocuments } from '../../../src/scan/spec-documents.ts';
 import { tempDir, writeTree } from '../../support/files.js';
 
 const POINTER = `version https://git-lfs.github.com/spec/v1\noid sha256:${'4d'.repeat(32)}\nsize 12345\n`;
@@ -50,6 +52,15 @@ describe('a Git LFS pointer', () => {
     await expect(loading).rejects.toThrow('packaged with a Git LFS pointer as charts/db/seed.sql');
   });
 
+  test.each([
+    ['appcharts/vendor.yaml', 'error'],
+    ['data/large.yaml', 'warning'],
+  ])('outside a chart, at %s, is reported as %s', (file, severity) => {
+    const root = writeTree(tempDir(), { [file]: POINTER });
+    const { problems } = readSpecDocuments(join(root, file), { root, boundary: root });
+    expect(problems).toMatchObject([{ rule: 'lfs-pointer', file, severity }]);
+  });
+
   test('is no matter when it is ignored, or only described', async () => {
     const files = { 'web/.helmignore': '*.png', 'web/a.png': POINTER, 'web/README.md': `A pointer:\n${POINTER}` };
     expect((await load(files)).warnings).toEqual([]);
@@ -76,6 +87,21 @@ describe('a copy of a spec', () => {
     expect(compareCharts(withSpecCopies, chart).files).toEqual([
       { path: expect.any(String), edit: 'removed', note: 'not shown, as it holds a spec' },
     ]);
+  });
+
+  test.each([
+    [undefined, undefined, 'without'],
+    ['with', 'with', 'with'],
+    [undefined, 'with', 'with'],
+    ['with', 'without', 'without'],
+    ['older', undefined, 'without'],
+  ])('when %s is recorded and %s is stored, the version counts as %s it', (recorded, stored, expected) => {
+    const chart = { digest: 'without', withSpecCopies: { digest: 'with' } };
+    const observed = {
+      appCharts: [{ name: 'web', marks: { digest: recorded } }],
+      stored: new Map([['web', { state: 'present', digest: stored }]]),
+    };
+    expect(asPublished({ appCharts: [{ name: 'web', chart }] }, observed).appCharts[0].chart.digest).toBe(expected);
   });
 
   test.each([
