@@ -6,7 +6,7 @@ import { type Capabilities, sampleCapabilities } from '../render/capabilities.ts
 import type { Failure } from '../render/failure.ts';
 import type { Helm } from '../render/helm.ts';
 import type { Release } from '../render/release.ts';
-import { renderStable } from '../render/stable.ts';
+import { stableRenderer } from '../render/stable.ts';
 import { oneLine, vocabularyOf } from '../render/vocabulary.ts';
 import { mainWorkload } from '../render/workload.ts';
 import type { Finding } from '../validate/finding.ts';
@@ -44,7 +44,7 @@ export async function openJudge(
   all: readonly Scenario[],
 ) {
   const { capabilities = sampleCapabilities(chart), validator = createValidator() } = cluster;
-  const render = (releases: readonly Release[]) => renderStable({ helm, chart, capabilities }, releases);
+  const render = stableRenderer({ helm, chart, capabilities });
   const results = await render(all.map(({ release }) => release));
 
   const samples = all.map(({ release }) => JSON.stringify([release.epinio, release.userConfig]));

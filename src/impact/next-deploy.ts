@@ -9,7 +9,7 @@ import type { AppFacts, HelmRelease } from '../model/evidence.ts';
 import { ProblemError } from '../model/problem.ts';
 import type { Result } from '../model/reason.ts';
 import { pick } from '../model/records.ts';
-import { asYaml } from '../render/helm.ts';
+import { asYaml } from '../render/read-data.ts';
 import { type Release, VALUE_KEYS } from '../render/release.ts';
 import { withFiles } from '../render/templates.ts';
 import type { Deployed } from './deployed.ts';

@@ -7,8 +7,7 @@ import type { Chart } from '../model/chart.ts';
 import { FIRST_WITH_FRESH_VALUES, isKnownOlder } from '../model/epinio-version.ts';
 import type { ChartVersion } from '../model/evidence.ts';
 import { ProblemError } from '../model/problem.ts';
-import { asYaml } from '../render/helm.ts';
-import { readData } from '../render/read-data.ts';
+import { asYaml, readData } from '../render/read-data.ts';
 import { withFiles } from '../render/templates.ts';
 import type { Side } from './deploys.ts';
 

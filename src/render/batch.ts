@@ -8,9 +8,8 @@ import { ProblemError } from '../model/problem.ts';
 import { pick } from '../model/records.ts';
 import { driver, partialOf } from './batch-driver.ts';
 import { RELEASES, schemaForBatch } from './batch-schema.ts';
-import { asYaml } from './helm.ts';
 import type { Parsed } from './manifest.ts';
-import { readData } from './read-data.ts';
+import { asYaml, readData } from './read-data.ts';
 import { type Release, releaseName, VALUE_KEYS, valuesOf } from './release.ts';
 import { withFiles } from './templates.ts';
 

@@ -38,10 +38,16 @@ const ADDED_KINDS = kindsByVersion({
   'traefik.io/v1alpha1': 'IngressRoute Middleware',
 });
 
-const API_VERSIONS = [...BUILT_IN_KINDS, ...ADDED_KINDS].flatMap(([version, kinds]) => [
-  version,
-  ...kinds.map((kind) => `${version}/${kind}`),
-]);
+const OTHER_GROUPS =
+  'admissionregistration apiextensions apiregistration authentication authorization certificates events node resource';
+
+const API_VERSIONS = [
+  ...[...BUILT_IN_KINDS, ...ADDED_KINDS].flatMap(([version, kinds]) => [
+    version,
+    ...kinds.map((kind) => `${version}/${kind}`),
+  ]),
+  ...OTHER_GROUPS.split(' ').map((group) => `${group}.k8s.io/v1`),
+];
 
 /** The version nearest to the usual one that the charts accept: the real cluster's is not known here. */
 function kubeVersionFor(charts: Chart[]): string {

@@ -1,4 +1,7 @@
+import { satisfies } from '../lib/version-range.ts';
 import type { Chart } from '../model/chart.ts';
+import type { Capabilities } from './capabilities.ts';
+import { inEpiniosTerms } from './epinio-helm.ts';
 import type { HelmResult } from './helm.ts';
 
 export interface Failure {
@@ -11,6 +14,8 @@ export interface Failure {
   line?: number;
   /** `path:line` in a library or subchart that `source` led to. */
   inside?: string;
+  /** A template does not parse, whatever the values. */
+  isSyntax?: true;
 }
 
 const LOCATION = /[^\s"'(/]+\/((?:charts\/[^/\s]+\/)*templates\/[^\s:"')]+)(?::(\d+))?/g;
@@ -40,7 +45,8 @@ export function readFailure(text: string, chart: Chart): Failure {
   const foreign = locations.findLast(({ path, line }) => path.startsWith('charts/') && (line || !place));
   return {
     kind: message.includes('execution error at (') ? 'refused' : 'broken',
-    cause: causeOf(message),
+    cause: inEpiniosTerms(causeOf(message)),
+    ...(/^parse error at \(/.test(message) && { isSyntax: true }),
     source: place?.path,
     line: place?.line ? Number(place.line) : undefined,
     inside: foreign && [foreign.path, foreign.line].filter(Boolean).join(':'),
@@ -51,4 +57,13 @@ export function failureOf({ outcome, stderr }: HelmResult, chart: Chart): Failur
   if (outcome === 'cut-off') return { kind: 'cut-off', cause: stderr };
   // Warnings come first.
   return readFailure(stderr.replace(/^[\s\S]*?^Error: /m, ''), chart);
+}
+
+/** Helm would not see a suffix such as `-eks-1`, which excludes the version from most ranges. */
+export function kubeVersionFailure({ metadata }: Chart, { kubeVersion }: Capabilities): Failure | undefined {
+  const range = metadata.kubeVersion;
+  if (typeof range !== 'string' || range === '' || !kubeVersion.includes('-') || satisfies(kubeVersion, range))
+    return undefined;
+  const cause = `chart requires kubeVersion: ${range} which is incompatible with Kubernetes ${kubeVersion}`;
+  return { kind: 'refused', cause, source: 'Chart.yaml' };
 }

@@ -4,13 +4,14 @@ import { availableParallelism, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { packChart } from '../chart/archive.ts';
-import { unicodeEscape } from '../lib/escape.ts';
 import { findProgram, runProgram } from '../lib/program.ts';
 import { MIB } from '../lib/sizes.ts';
 import type { Chart } from '../model/chart.ts';
 import { UserError } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { Options } from '../options/table.ts';
+import { withNullDefaults } from './epinio-helm.ts';
+import { asYaml } from './read-data.ts';
 import { withoutExternalSchemas } from './values-schemas.ts';
 
 const MAX_OUTPUT_MIB = 32;
@@ -26,7 +27,7 @@ export interface Helm {
   /** Whether one process may render many releases. */
   batches: boolean;
   /** Runs `helm ARGS CHART --values -`. Values can hold an app's environment, so they never go in a file. */
-  run(args: readonly string[], chart: Chart, values: object): Promise<HelmResult>;
+  run(args: readonly string[], chart: Chart, values: object, shareOfTime?: number): Promise<HelmResult>;
   close(): Promise<void>;
 }
 
@@ -40,13 +41,8 @@ function environment({ env }: Runtime, scratch: string): NodeJS.ProcessEnv {
     KUBECONFIG: join(scratch, 'no-kubeconfig'),
     // Fewer collections make these short runs about a quarter faster.
     GOGC: '1000',
-    GOMEMLIMIT: '512MiB',
+    GOMEMLIMIT: '128MiB',
   };
-}
-
-/** JSON is YAML, once the characters that YAML refuses or takes for line ends are escaped. */
-export function asYaml(value: unknown): string {
-  return JSON.stringify(value).replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, unicodeEscape);
 }
 
 async function execute(
@@ -87,15 +83,17 @@ export async function findHelm(
   }
   const scratch = mkdtempSync(join(tmpdir(), 'chartsync-helm-'));
   const close = async () => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
-  const run = (args: string[], input?: string) =>
-    execute(runtime, program, scratch, options.requestTimeout, args, input);
+  const run = (args: string[], input?: string, shareOfTime = 1) =>
+    execute(runtime, program, scratch, options.requestTimeout * shareOfTime, args, input);
 
+  let isEpinios: boolean;
   try {
     const { stdout, stderr } = await run(['version', '--short']);
     if (!/^v[34]\.\d/.test(stdout)) {
       const answer = (stdout || stderr).trim().split('\n')[0]?.slice(0, 200) || 'nothing';
       throw new UserError(`${program} is not Helm 3 or 4 (asked for its version: ${answer}); name one with --helm`);
     }
+    isEpinios = stdout.startsWith('v3.19.');
     runtime.log.debug(`rendering with ${program} ${stdout.trim()}`);
   } catch (thrown) {
     await close();
@@ -107,13 +105,14 @@ export async function findHelm(
   const limit = pLimit(availableParallelism());
   return {
     batches: !options.noBatch,
-    run: (args, chart, values) =>
+    run: (args, original, given, shareOfTime) =>
       limit(async () => {
+        const [chart, values] = isEpinios ? [original, given] : withNullDefaults(original, given);
         // An archive, as Epinio has it: Helm would apply .helmignore to a folder once more.
         const archive = `${randomUUID()}.tgz`;
         try {
           writeFileSync(join(scratch, archive), await packChart(withoutExternalSchemas(chart)));
-          return await run([...args, archive, '--values', '-'], asYaml(values));
+          return await run([...args, archive, '--values', '-'], asYaml(values), shareOfTime);
         } finally {
           rmSync(join(scratch, archive), { force: true });
         }

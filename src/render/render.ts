@@ -1,87 +1,112 @@
-import type { Chart } from '../model/chart.ts';
-import { ProblemError } from '../model/problem.ts';
-import { batcherFor, culpritsOf, unbatch } from './batch.ts';
-import { type Capabilities, capabilityFlags } from './capabilities.ts';
-import { type Failure, failureOf } from './failure.ts';
-import type { Helm } from './helm.ts';
-import { documentsOf, type KubeObject, objectsOf } from './manifest.ts';
-import { type Release, releaseName, valuesOf } from './release.ts';
+import { availableParallelism } from 'node:os';
+import pLimit from 'p-limit';
+import { createMemo } from '../lib/memo.ts';
+import { groupBy } from '../model/records.ts';
+import { openBatches } from './batches.ts';
+import { forEpiniosHelm } from './epinio-helm.ts';
+import { type Failure, kubeVersionFailure } from './failure.ts';
+import { type KubeObject, objectsOf, type Parsed } from './manifest.ts';
+import { type Renderer, runAlone } from './processes.ts';
+import { plainApp, type Release } from './release.ts';
+import { createSharing } from './sharing.ts';
+import { witnessPicker } from './witnesses.ts';
 
-/** Larger batches save little, and cost more when one fails. */
-const MAX_BATCH = 64;
+export type { Renderer };
+
 /** A failure hides the rest of its batch. Where failures keep coming, a process for each release is cheaper. */
-const MIN_ATTEMPTS = 3;
-const RELEASES_PER_ATTEMPT = 8;
+const MIN_RETRIES = 2;
+const RELEASES_PER_RETRY = 8;
+/** Up to this many failing releases, each gets a process of its own. */
+const FEW = 8;
 
 export type Rendered = { objects: KubeObject[]; failure?: undefined } | { objects?: undefined; failure: Failure };
 
-export interface Renderer {
-  helm: Helm;
-  chart: Chart;
-  capabilities: Capabilities;
+export type Render<Result> = (releases: readonly Release[]) => Promise<Map<Release, Result>>;
+
+/** What has been seen of the chart with one set of the AppChart's values. */
+interface Experience {
+  hasWorked: boolean;
+  /** The places of the failures. */
+  places: Set<string>;
+  /** A failure that the remaining releases would meet too: a syntax error, or one of our limits. */
+  final?: Failure;
+  /** The failure for an app that has no data of its own, and so no secret to quote. */
+  neutral?: Promise<Failure | undefined>;
+  witnessesOf?: (releases: readonly Release[]) => Release[];
 }
 
-function parsed(output: string): Rendered {
-  try {
-    return { objects: objectsOf(documentsOf(output)) };
-  } catch (thrown) {
-    if (!(thrown instanceof ProblemError)) throw thrown;
-    const cause = `the output is not usable: ${thrown.problems[0]?.message}`;
-    return { failure: { kind: 'broken', cause, source: thrown.problems[0]?.file } };
-  }
-}
+const placeOf = ({ kind, source, line, inside }: Failure) => [kind, source, line, inside].join();
+const valuesKey = ({ chartConfig }: Release) => JSON.stringify(chartConfig);
 
-/** A plain `helm template`. Every failure that is reported comes from here. */
-export async function renderAlone({ helm, chart, capabilities }: Renderer, release: Release): Promise<Rendered> {
-  const flags = [`--namespace=${release.namespace}`, `--is-upgrade=${release.isUpgrade}`];
-  const args = ['template', releaseName(release.epinio.appName), ...flags, ...capabilityFlags(capabilities)];
-  const result = await helm.run(args, chart, valuesOf(release));
-  return result.outcome === 'done' ? parsed(result.stdout) : { failure: failureOf(result, chart) };
-}
+/**
+ * Renders each release with its own name, namespace and values, in as few processes as the chart allows. To bound
+ * memory, call it for a few hundred releases at a time: what one call learns of a broken chart serves the next.
+ */
+export function openRenderer(original: Renderer): Render<Rendered> {
+  const renderer = { ...original, chart: forEpiniosHelm(original.chart, original.capabilities) };
+  const refusal = kubeVersionFailure(renderer.chart, renderer.capabilities);
+  const batches = openBatches(renderer);
+  const experienceOf = createMemo<Experience>();
+  const seenWith = (release: Release) =>
+    experienceOf([release.chartConfig], () => ({ hasWorked: false, places: new Set(), final: refusal }));
 
-/** Renders every release with its own name, namespace and values, in as few processes as the chart allows. */
-export async function render(renderer: Renderer, releases: readonly Release[]): Promise<Map<Release, Rendered>> {
-  const results = new Map<Release, Rendered>();
-  const batchOf = renderer.helm.batches && releases.length > 1 ? batcherFor(renderer.chart) : undefined;
-  let cutOff: Rendered | undefined;
+  return async (releases) => {
+    const results = new Map<Release, Rendered>();
+    const share = createSharing();
+    const isOpen = (release: Release) => !results.has(release);
 
-  async function alone(release: Release): Promise<void> {
-    results.set(release, cutOff ?? (await renderAlone(renderer, release)));
-  }
-
-  /** A chart that never finishes costs one time limit, not one for each release. */
-  async function oneByOne([first, ...rest]: readonly Release[]): Promise<void> {
-    if (!first) return;
-    await alone(first);
-    if (results.get(first)?.failure?.kind === 'cut-off') cutOff = results.get(first);
-    await Promise.all(rest.map(alone));
-  }
-
-  async function together(members: readonly Release[], attempt: number): Promise<void> {
-    const attempts = MIN_ATTEMPTS + members.length / RELEASES_PER_ATTEMPT;
-    if (!batchOf || members.length < 2 || attempt > attempts) return oneByOne(members);
-    const { chart, values } = batchOf(members);
-    const result = await renderer.helm.run(
-      ['template', 'batch', ...capabilityFlags(renderer.capabilities)],
-      chart,
-      values,
-    );
-    if (result.outcome === 'done') {
-      const outputs = unbatch(result.stdout, members.length);
-      for (const [index, member] of members.entries()) {
-        const documents = outputs[index];
-        if (documents) results.set(member, { objects: objectsOf(documents) });
-      }
-      return oneByOne(members.filter((member) => !results.has(member)));
+    function rendered(release: Release, documents: Parsed[]): void {
+      seenWith(release).hasWorked = true;
+      results.set(release, { objects: objectsOf(share(documents)) });
     }
-    const culprits = culpritsOf(result.stderr);
-    const others = members.filter((_, index) => !culprits.has(index));
-    if (others.length === members.length) return oneByOne(members);
-    await Promise.all([...members.filter((_, index) => culprits.has(index)).map(alone), together(others, attempt + 1)]);
-  }
 
-  const count = batchOf ? Math.ceil(releases.length / MAX_BATCH) : 1;
-  const batches = Array.from({ length: count }, (_, batch) => releases.filter((_, index) => index % count === batch));
-  await Promise.all(batches.map((members) => together(members, 1)));
-  return results;
+    async function alone(release: Release): Promise<void> {
+      const seen = seenWith(release);
+      const { documents, failure } = seen.final
+        ? { failure: seen.final, documents: undefined }
+        : await runAlone(renderer, release);
+      if (documents) return rendered(release, documents);
+      results.set(release, { failure });
+      seen.places.add(placeOf(failure));
+      if (failure.isSyntax || failure.kind === 'cut-off') seen.final = failure;
+    }
+
+    /** For releases with one set of values, of which none has rendered yet. */
+    async function tryForEveryone([first, ...others]: Release[]): Promise<void> {
+      if (!first) return;
+      const seen = seenWith(first);
+      const hasOneFailure = () => !seen.hasWorked && !seen.final && seen.places.size === 1;
+      if (!seen.hasWorked && seen.places.size === 0) await alone(first);
+      if (!hasOneFailure() || !renderer.helm.batches || others.length < FEW) return;
+      seen.neutral ??= runAlone(renderer, {
+        ...first,
+        namespace: 'sample',
+        epinio: plainApp('sample'),
+        userConfig: {},
+      }).then(({ failure }) => failure);
+      const failure = await seen.neutral;
+      if (!failure || !seen.places.has(placeOf(failure))) return;
+      seen.witnessesOf ??= witnessPicker(original.chart);
+      await Promise.all(
+        seen
+          .witnessesOf([first, ...others])
+          .filter(isOpen)
+          .map(alone),
+      );
+      if (hasOneFailure()) for (const release of [first, ...others].filter(isOpen)) results.set(release, { failure });
+    }
+
+    const isHopeful = (release: Release) => !seenWith(release).final;
+    const isUntroubled = (release: Release) => seenWith(release).hasWorked || seenWith(release).places.size === 0;
+    await batches.render(
+      releases.filter((release) => isHopeful(release) && isUntroubled(release)),
+      0,
+      rendered,
+    );
+    await Promise.all([...groupBy(releases.filter(isOpen), valuesKey).values()].map(tryForEveryone));
+    const rest = releases.filter(isOpen);
+    await batches.render(rest.filter(isHopeful), MIN_RETRIES + rest.length / RELEASES_PER_RETRY, rendered);
+    await pLimit(availableParallelism()).map(rest.filter(isOpen), alone);
+    return results;
+  };
 }

@@ -1,9 +1,10 @@
 // Some output differs at every deploy. Rendering twice shows which, so that it is not taken for a change.
 import { isMap, mapValues } from '../lib/data.ts';
 import type { Failure } from './failure.ts';
+import { trustingLookups } from './lookup.ts';
 import { type KubeObject, kubeObject } from './manifest.ts';
 import type { Release } from './release.ts';
-import { type Renderer, render } from './render.ts';
+import { openRenderer, type Render, type Rendered, type Renderer } from './render.ts';
 import { rewriteCode } from './templates.ts';
 
 export const VARIES = '(differs at each deploy)';
@@ -49,18 +50,36 @@ function steadied(objects: KubeObject[], again: KubeObject[] | undefined): KubeO
   );
 }
 
-export async function renderStable(
-  renderer: Renderer,
-  releases: readonly Release[],
-): Promise<Map<Release, StableRender>> {
+/** Where there is no cluster to look in, a release that the chart refuses is tried again as if its lookups had succeeded. */
+function lenientRenderer(renderer: Renderer): Render<Rendered> {
+  const render = openRenderer(renderer);
+  const trusting = renderer.seesCluster ? undefined : trustingLookups(renderer.chart);
+  if (!trusting) return render;
+  const again = openRenderer({ ...renderer, chart: trusting });
+  return async (releases) => {
+    const results = await render(releases);
+    const refused = releases.filter((release) => results.get(release)?.failure?.kind === 'refused');
+    return new Map([...results, ...(await again(refused))]);
+  };
+}
+
+/** Like `openRenderer`, with what differs at each deploy found out. */
+export function stableRenderer(renderer: Renderer): Render<StableRender> {
   const chart = rewriteCode(renderer.chart, UNSORTED, (code) => `${code} | sortAlpha`) ?? renderer.chart;
   const other = rewriteCode(chart, VOLATILE, otherThan);
-  const first = await render({ ...renderer, chart }, releases);
-  const working = releases.filter((release) => first.get(release)?.objects);
-  const second = other && (await render({ ...renderer, chart: other }, working));
-  const results = [...first].map(([release, { objects, failure }]): [Release, StableRender] => [
-    release,
-    objects ? { objects, stable: steadied(objects, second?.get(release)?.objects) } : { failure },
-  ]);
-  return new Map(results);
+  const render = lenientRenderer({ ...renderer, chart });
+  const renderAgain = other && lenientRenderer({ ...renderer, chart: other });
+  return async (releases) => {
+    const first = await render(releases);
+    const second = await renderAgain?.(releases.filter((release) => first.get(release)?.objects));
+    const results = [...first].map(([release, { objects, failure }]): [Release, StableRender] => [
+      release,
+      objects ? { objects, stable: steadied(objects, second?.get(release)?.objects) } : { failure },
+    ]);
+    return new Map(results);
+  };
+}
+
+export function renderStable(renderer: Renderer, releases: readonly Release[]): Promise<Map<Release, StableRender>> {
+  return stableRenderer(renderer)(releases);
 }

@@ -2,7 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import type { Chart } from '../model/chart.ts';
 
-const STRING = /"(?:[^"\\\n]|\\.)*"|`[^`]*`/.source;
+export const STRING = /"(?:[^"\\\n]|\\.)*"|`[^`]*`/.source;
 const ACTION = new RegExp(`\\{\\{-?\\s*/\\*[^]*?\\*/|\\{\\{(?:${STRING}|(?!\\{\\{)[^"\`])*?\\}\\}`, 'g');
 const IS_COMMENT = /^\{\{-?\s*\/\*/;
 
@@ -47,6 +47,15 @@ export function withFiles(chart: Chart, files: Iterable<readonly [string, string
   return { ...chart, files: changed };
 }
 
+/** Calls `change` for each action, in order. Undefined when that changes nothing. */
+export function rewriteActions(chart: Chart, change: (action: string, path: string) => string): Chart | undefined {
+  const changed = sourcesOf(chart).flatMap(([path, source]) => {
+    const text = source.replace(ACTION, (action) => (IS_COMMENT.test(action) ? action : change(action, path)));
+    return text === source ? [] : [[path, text] as const];
+  });
+  return changed.length > 0 ? withFiles(chart, changed) : undefined;
+}
+
 /** Replaces `code` where it is code: inside actions and outside strings. Undefined when it is nowhere. */
 export function rewriteCode(chart: Chart, code: RegExp, change: (found: string) => string): Chart | undefined {
   const pattern = new RegExp(`(${STRING})|${code.source}`, 'g');
@@ -55,9 +64,6 @@ export function rewriteCode(chart: Chart, code: RegExp, change: (found: string) 
     isFound ||= quoted === undefined;
     return quoted ?? change(found);
   };
-  const rewrite = (action: string) => (IS_COMMENT.test(action) ? action : action.replace(pattern, replace));
-  const changed = sourcesOf(chart)
-    .filter(([, source]) => code.test(source))
-    .map(([path, source]) => [path, source.replace(ACTION, rewrite)] as const);
-  return isFound ? withFiles(chart, changed) : undefined;
+  const changed = rewriteActions(chart, (action) => action.replace(pattern, replace));
+  return isFound ? (changed ?? chart) : undefined;
 }

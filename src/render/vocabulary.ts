@@ -27,7 +27,7 @@ non not null number object of on one only operand or out output over parse parsi
 quoted range reference required requires runtime s scalar scanning schema selector semver sequence should slice
 specifications start stream string struct t tab template templates than that the this to token tpl true type types
 unable unclosed undefined unexpected unknown unmarshal unmarshaling unterminated untyped url usable valid value values
-variable version violates want was which while with wrong yaml yml zero differs each deploy`;
+variable version violates want was which while with wrong yaml yml zero differs each deploy epinio 4`;
 
 export interface Vocabulary {
   /** Whether the charts' own files hold this text, and not just as part of a longer word. */

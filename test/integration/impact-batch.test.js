@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { checkChart } from '../../src/contract/contract.ts';
 import { deployOf } from '../../src/impact/deploys.ts';
 import { sampleCapabilities } from '../../src/render/capabilities.ts';
-import { render, renderAlone } from '../../src/render/render.ts';
+import { openRenderer } from '../../src/render/render.ts';
 import { app, assessImpact, EXTRA, edited, GOOD, NEXT_VERSION, side, useHelm } from '../support/check-charts.js';
 import { needs } from '../support/index.js';
 
@@ -81,9 +81,11 @@ needs('helm3', 'helm4')('many apps in one Helm process', () => {
       const one = side(edited(GOOD, edits), SPEC);
       const renderer = { helm: { ...helm, batches }, chart: one.chart, capabilities: sampleCapabilities() };
       const releases = APPS.map((each) => deployOf(each, one).value.release);
-      const alone = await Promise.all(releases.map((release) => renderAlone(renderer, release)));
+      const alone = await Promise.all(
+        releases.map(async (release) => (await openRenderer(renderer)([release])).get(release)),
+      );
       helm.runs.length = 0;
-      const together = await render(renderer, releases);
+      const together = await openRenderer(renderer)(releases);
       expect(releases.map((release) => together.get(release))).toEqual(alone);
       expect(alone.some(({ objects }) => objects)).toBe(true);
       return helm.runs.length;
