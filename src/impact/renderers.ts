@@ -1,8 +1,9 @@
+import { memoized } from '../chart/cache.ts';
 import type { Chart } from '../model/chart.ts';
 import type { ClusterFacts, ReadOnlyAccess } from '../model/cluster.ts';
 import type { Capabilities } from '../render/capabilities.ts';
 import type { Helm } from '../render/helm.ts';
-import { renderStable, type StableRender } from '../render/stable.ts';
+import { type StableRender, stableRenderer } from '../render/stable.ts';
 import { actionsOf } from '../render/templates.ts';
 import type { Deploy } from './deploys.ts';
 
@@ -30,12 +31,15 @@ function withCluster(helm: Helm, { kubeconfig }: ReadOnlyAccess): Helm {
 /** With `access`, `lookup` gets the cluster. */
 export function deployRenderer(plain: Helm, capabilities: Capabilities, access?: ReadOnlyAccess): RenderDeploys {
   const helm = access ? withCluster(plain, access) : plain;
+  const rendererOf = memoized((chart: Chart) =>
+    stableRenderer({ helm, chart, capabilities, seesCluster: access !== undefined }),
+  );
   return async (deploys) => {
     const charts = [...new Set(deploys.map(({ chart }) => chart))];
     const results = await Promise.all(
       charts.map((chart) => {
         const releases = deploys.filter((deploy) => deploy.chart === chart).map(({ release }) => release);
-        return renderStable({ helm, chart, capabilities }, releases);
+        return rendererOf(chart)(releases);
       }),
     );
     return ({ chart, release }) => {

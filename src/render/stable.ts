@@ -79,7 +79,3 @@ export function stableRenderer(renderer: Renderer): Render<StableRender> {
     return new Map(results);
   };
 }
-
-export function renderStable(renderer: Renderer, releases: readonly Release[]): Promise<Map<Release, StableRender>> {
-  return stableRenderer(renderer)(releases);
-}
