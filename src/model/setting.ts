@@ -16,12 +16,25 @@ export type SettingResult = { value: SettingValue } | { refused: string };
 const TRUE = ['1', 't', 'T', 'TRUE', 'true', 'True'];
 const FALSE = ['0', 'f', 'F', 'FALSE', 'false', 'False'];
 
-/** Reads a number as Go's `strconv.ParseFloat` does, which Epinio uses; hexadecimal floats are not read. */
+const DECIMAL = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
+const HEXADECIMAL = /^([+-]?)0x(?=\.?[\da-f])([\da-f]*)(?:\.([\da-f]*))?p([+-]?\d+)$/i;
+
+function parseHexadecimal(text: string): number {
+  const [, sign, whole, fraction = '', power] = HEXADECIMAL.exec(text.replace(/(?<=[\da-fx])_(?=[\da-f])/gi, '')) ?? [];
+  return Number.parseInt(`${sign}${whole}${fraction}`, 16) * 2 ** (Number(power) - 4 * fraction.length);
+}
+
+function parseDecimal(text: string): number {
+  const plain = text.replace(/(?<=\d)_(?=\d)/g, '');
+  return DECIMAL.test(plain) ? Number(plain) : Number.NaN;
+}
+
+/** Reads a number as Go's `strconv.ParseFloat` does, which Epinio uses: `1_000` and `0x1p4` are numbers too. */
 export function parseNumber(text: string): number | undefined {
   if (/^[+-]?inf(inity)?$/i.test(text)) return text.startsWith('-') ? -Infinity : Infinity;
   if (/^nan$/i.test(text)) return Number.NaN;
-  if (!/^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(text)) return undefined;
-  return Number.isFinite(Number(text)) ? Number(text) : undefined;
+  const value = /^[+-]?0x/i.test(text) ? parseHexadecimal(text) : parseDecimal(text);
+  return Number.isFinite(value) ? value : undefined;
 }
 
 function parseInteger(text: string): bigint | undefined {
@@ -58,7 +71,9 @@ export function readSetting(settings: Record<string, Setting>, name: string, tex
     }
     case 'number': {
       const value = parseNumber(text);
-      return value === undefined ? { refused: 'is not a number' } : withinBounds(value, setting);
+      if (value === undefined) return { refused: 'is not a number' };
+      // Epinio's own check lets these through, and then Helm cannot read the values.
+      return Number.isFinite(value) ? withinBounds(value, setting) : { refused: 'is not a finite number' };
     }
     default:
       return { refused: `has the unknown type "${setting.type}"` };

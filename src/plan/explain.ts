@@ -4,6 +4,7 @@ import { some } from '../model/wording.ts';
 import type { PlanContext } from './context.ts';
 import { fieldGroups } from './fields.ts';
 import type { Proposal } from './proposal.ts';
+import { staleIndex } from './repository-index.ts';
 import { findBrokenDeploys } from './rules/breaking.ts';
 import { describeOwner } from './rules/ownership.ts';
 import { stillRefused } from './settings.ts';
@@ -45,6 +46,7 @@ export function explain(context: PlanContext, proposal: Proposal): Reason[] {
   const otherType = `apps' settings stay valid, and reach the chart as another type (${some(retyped)})`;
   return [
     ...(live ? explainEdits(context, live, proposal) : explainCreation(proposal)),
+    ...staleIndex(context, proposal),
     ...(retyped.length > 0 && broken.length === 0 ? [reason('settings-retyped', otherType)] : []),
     ...broken.map(({ fact }) => reason('breaking-allowed', `allowed, though it ${fact}`)),
   ];

@@ -11,12 +11,14 @@ export function epinioCalls({ url, ca }, cluster) {
   /** Gives `{ status, body }`, and `error` with the first title of a refusal. `user: null` sends no login. */
   async function call(method, path, body, { user = 'admin', headers } = {}) {
     const login = user && { authorization: basic(user, passwordOf(user)) };
-    const { status, json } = await request(`${url}/api/v1${path}`, {
+    const { status, text } = await request(`${url}/api/v1${path}`, {
       method,
       ca,
       body: typeof body === 'object' ? JSON.stringify(body) : body,
       headers: { 'content-type': 'application/json', ...login, ...headers },
     });
+    // The real server calls its answer to bad JSON plain text.
+    const json = JSON.parse(text);
     return { status, body: json, error: json?.errors?.[0].title };
   }
 

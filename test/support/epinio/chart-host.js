@@ -6,6 +6,7 @@ import { startProxy } from '../proxy.js';
 export async function startChartHost() {
   const archives = new Map();
   const entries = {};
+  let count = 0;
   const host = await startProxy({
     intercept({ path }) {
       if (path.endsWith('/index.yaml')) return { body: { apiVersion: 'v1', entries } };
@@ -13,11 +14,11 @@ export async function startChartHost() {
     },
   });
   return Object.assign(host, {
-    /** Takes a chart as `{ path: text }`, and gives the URL of its tarball. */
-    async publish(tree) {
+    /** Takes a chart as `{ path: text }`, and gives the URL of its tarball, which is a new one unless it `replaces` one. */
+    async publish(tree, replaces) {
       const metadata = load(tree['Chart.yaml']);
       const files = new Map(Object.entries(tree).map(([path, text]) => [path, Buffer.from(text)]));
-      const path = `/${metadata.name}-${metadata.version}.tgz`;
+      const path = replaces ? new URL(replaces).pathname : `/${++count}/${metadata.name}-${metadata.version}.tgz`;
       archives.set(path, await packChart({ metadata, files }));
       entries[metadata.name] = [...(entries[metadata.name] ?? []), { ...metadata, urls: [`${host.url}${path}`] }];
       return `${host.url}${path}`;

@@ -95,6 +95,18 @@ test.each([
     'blocked',
     'already published with other content',
   ],
+  ...[
+    ['web:1.1.0', 'if web 1.1.0 was published after that, every deploy of it fails; restart'],
+    ['web:^1.1', 'does not see versions of web'],
+  ].map(([helmChart, text]) => [
+    `${helmChart} in a Helm repository whose index Epinio has read`,
+    {
+      repository: [declared({ spec: { helmRepo: 'https://charts.example.com', helmChart } })],
+      cluster: [live({ spec: { helmRepo: 'https://charts.example.com', helmChart: 'web:1.0.0' } })],
+    },
+    'update',
+    text,
+  ]),
   ['an app that names no AppChart', { ...BUMP, apps: [app({}, '')] }, 'update', '1.0.0 -> 1.1.0'],
   ['an app that names a missing AppChart', { cluster: [], apps: [app()] }, 'create', 'apps already name it'],
   [
