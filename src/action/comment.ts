@@ -28,7 +28,8 @@ async function subjectOf(plan: Plan, { runtime }: Request, options: Options): Pr
 
 /** An owner from `chartsync.yaml` or the remote follows from the path, and a broken file must not change the marker. */
 function markerOf(subject: string, { path, options, runtime: { cwd } }: Request): string {
-  const identity = JSON.stringify([options.owner ?? '', subject, sourcePath(cwd, resolve(cwd, path))]);
+  const parts = [options.owner ?? '', subject, sourcePath(cwd, resolve(cwd, path))];
+  const identity = JSON.stringify(options.env ? [...parts, options.env] : parts);
   return `<!-- chartsync:1:${createHash('sha256').update(identity).digest('hex').slice(0, 16)} -->\n`;
 }
 

@@ -10,8 +10,8 @@ import { exitStatus } from '../report/exit-status.ts';
 import { printLines, printPlan, showForConfirmation } from './output.ts';
 import { ask, canAsk } from './terminal.ts';
 
-/** Resolves to the exit status. Each loads its own code, to keep start-up short. */
-type Handler = (argument: string, options: Partial<Options>, runtime: Runtime) => Promise<number>;
+/** `words` are all the arguments. Resolves to the exit status. Each loads its own code, to keep start-up short. */
+type Handler = (argument: string, options: Partial<Options>, runtime: Runtime, words: string[]) => Promise<number>;
 
 async function report(plan: Plan, { options, runtime }: Request, brief = false): Promise<number> {
   await printPlan(runtime, plan, options, brief);
@@ -39,6 +39,15 @@ export const HANDLERS: Record<Command, Handler> = {
   async check(path, options, runtime) {
     const request = { path, options, runtime };
     return report(await (await import('../commands/check.ts')).check(request), request);
+  },
+
+  async promote(_argument, options, runtime, names) {
+    const { promote } = await import('../commands/promote/promote.ts');
+    const { promotionLines } = await import('../commands/promote/moves.ts');
+    const promotion = await promote({ path: options.path ?? '.', options, runtime }, names);
+    for (const warning of promotion.warnings) runtime.log.warn(`${describePlace(warning)}: ${warning.message}`);
+    printLines(runtime, promotionLines(promotion));
+    return 0;
   },
 
   async package(path, options, runtime) {

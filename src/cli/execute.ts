@@ -16,12 +16,17 @@ export async function execute(args: readonly string[]): Promise<number> {
   try {
     const invocation = parseArguments(args);
     if (!invocation) return 1;
-    const { command, argument, flags } = invocation;
+    const { command, argument, words, flags } = invocation;
     const options = { ...optionsFromEnvironment(command, env), ...flags };
-    hideMisplaced({ secrets, env }, [argument].flat(), options);
+    hideMisplaced({ secrets, env }, words, options);
     refuseEmpty(emptyVariables(command, env, options), options);
     const log = createTerminalLog(process.stderr, secrets, options.verbose ?? false);
-    return await HANDLERS[command](argument, options, { env, cwd: process.cwd(), log, secrets, ...listenForSignals() });
+    return await HANDLERS[command](
+      argument,
+      options,
+      { env, cwd: process.cwd(), log, secrets, ...listenForSignals() },
+      words,
+    );
   } catch (thrown) {
     process.stderr.write(`${printable(describeFailure(thrown).map(describeProblem).join('\n'), secrets)}\n`);
     return 1;

@@ -22,6 +22,11 @@ export const COMMANDS: Record<Command, CommandHelp> = {
     summary: 'Validate specs, and render charts as Epinio would.',
     examples: ['check', 'check charts/web --strict'],
   },
+  promote: {
+    argument: '[APPCHART...]',
+    summary: 'Record in chartsync.lock what a pinned environment takes.',
+    examples: ['promote web --to production', 'promote --to production --from staging'],
+  },
   package: {
     argument: '<CHART>',
     summary: 'Write the archive that apply would push.',

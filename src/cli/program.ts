@@ -11,6 +11,7 @@ import { usageError } from './usage-error.ts';
 export interface Invocation {
   command: Command;
   argument: string;
+  words: string[];
   flags: Partial<Options>;
 }
 
@@ -70,14 +71,14 @@ export function parseArguments(args: readonly string[]): Invocation | undefined 
       .map(({ variable, help }) => `\n  ${variable.padEnd(29)}${help}`);
     if (credentials.length > 0)
       subcommand.addHelpText('after', `\nCredentials, from the environment only:${credentials.join('')}`);
-    subcommand.addHelpText('after', epilogue(examples)).action((text: string | undefined) => {
+    subcommand.addHelpText('after', epilogue(examples)).action(() => {
       for (const word of subcommand.args) checkArgument(command, word);
       const flags = readOptions(
         command,
         ({ name }) => given.get(name),
         ({ name }) => `--${name}`,
       );
-      invocation = { command, argument: text ?? '.', flags };
+      invocation = { command, argument: subcommand.args[0] ?? '.', words: subcommand.args, flags };
     });
   }
   program.parse(args, { from: 'user' });

@@ -4,7 +4,7 @@ import { type App, appId } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
 import type { ReadOnlyAccess } from '../model/cluster.ts';
 import type { ClusterEvidence, Evidence } from '../model/evidence.ts';
-import { byText } from '../model/records.ts';
+import { byText, pick } from '../model/records.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { Verdict } from '../model/verdict.ts';
 import { sampleCapabilities } from '../render/capabilities.ts';
@@ -40,6 +40,8 @@ export interface Question extends Sides {
   newApps?: readonly App[];
   /** Adds the diff of each app's objects, and notes on it. */
   wantsDiff?: boolean;
+  /** The keys of the AppChart's values that may be printed. */
+  publicValues?: readonly string[];
 }
 
 function chunksOf(apps: readonly App[], { files }: Chart): App[][] {
@@ -51,7 +53,7 @@ function chunksOf(apps: readonly App[], { files }: Chart): App[][] {
 
 function courtOf(judge: Judge, question: Question, evidence?: ClusterEvidence, access?: ReadOnlyAccess): Court {
   const { helm, epinioVersion, showValues = false } = judge;
-  const { next, current, wantsDiff = false } = question;
+  const { next, current, wantsDiff = false, publicValues = [] } = question;
   const sides = [current?.value ?? [], next].flat();
   const classes = evidence?.facts.classes;
   const capabilities = evidence
@@ -63,6 +65,8 @@ function courtOf(judge: Judge, question: Question, evidence?: ClusterEvidence, a
     lookups: { files: lookupsOf(side.chart), seeCluster: access !== undefined },
   });
 
+  const valuesOf = (isPublic: boolean) =>
+    sides.flatMap(({ spec }) => Object.values(pick(spec.values, (key) => publicValues.includes(key) === isPublic)));
   const release = neutralRelease(classes);
   const hasSecrets =
     (judge.evidence.level !== 'samples' && judge.evidence.level !== 'cluster') ||
@@ -84,11 +88,12 @@ function courtOf(judge: Judge, question: Question, evidence?: ClusterEvidence, a
       const results = render(access ? deploys : [...deploys, ...neutral]);
       redactors = (access ? deployRenderer(helm, capabilities)(neutral) : results).then((resultOf) => {
         const objects = neutral.flatMap((deploy) => resultOf(deploy).stable ?? []);
-        return createRedactors(sides, { release, objects }, showValues);
+        return createRedactors(sides, { release, objects }, showValues, valuesOf(true));
       });
       return Promise.all([results, redactors]).then(() => results);
     },
     redactors: () => redactors as Promise<Redactors>,
+    secretValues: valuesOf(false),
     lookedUp: access?.contents,
     isNew: (app) => question.newApps?.includes(app) ?? false,
     wantsDiff,

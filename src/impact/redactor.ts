@@ -48,11 +48,16 @@ function lazy<T>(make: () => T): () => T {
 
 export type Redactors = (release: Release, values: readonly string[], confidential?: Confidential) => Redactor;
 
-export function createRedactors(sides: readonly Side[], neutral: Neutral, showValues: boolean): Redactors {
+export function createRedactors(
+  sides: readonly Side[],
+  neutral: Neutral,
+  showValues: boolean,
+  publicValues: readonly string[],
+): Redactors {
   const names = sides.flatMap(({ spec }) => [...Object.keys(spec.values), ...Object.keys(spec.settings)]);
   const vocabulary = vocabularyOf(
     sides.map(({ chart }) => chart),
-    [...names, JSON.stringify(neutral.release)],
+    [...names, ...publicValues, JSON.stringify(neutral.release)],
   );
   const placed = (line: Line, general: (text: string) => string) =>
     `${line.path} ${printLine({ ...line, lead: '' }, general)}`;

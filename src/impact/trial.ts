@@ -27,6 +27,8 @@ export interface Court {
   render: RenderDeploys;
   /** Ready once `render` has been called. */
   redactors(): Promise<Redactors>;
+  /** The AppChart's values before and after, but for the public ones. */
+  secretValues: readonly string[];
   /** What `lookup` has read so far. */
   lookedUp?: ReadonlySet<string>;
   /** Whether it stands for an app that does not exist yet. */
@@ -102,14 +104,13 @@ export async function tryApps(court: Court, apps: readonly App[]): Promise<Trial
   );
   const redactors = await court.redactors();
   const reads = evidence && sharedReads(evidence.cluster, apps);
-  const values = [sides.current?.value, sides.next].flatMap((side) => Object.values(side?.spec.values ?? {}));
 
   const trials = await Promise.all(
     cases.map(async ({ app, facts, standing, oldDeploy, next }) => {
       const release: Release = (next.value?.fresh ?? oldDeploy?.value)?.release ?? neutralRelease();
       const redactor = redactors(
         release,
-        [...values, ...Object.values(app.settings)],
+        [...court.secretValues, ...Object.values(app.settings)],
         confidentialOf(facts, court.lookedUp),
       );
       const old = oldObjectsOf(standing.deployed, oldDeploy, resultOf, redactor);

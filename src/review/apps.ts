@@ -80,8 +80,8 @@ export async function reviewApps(
   inquiry: Inquiry,
   question: Omit<Question, 'apps'>,
 ): Promise<AppsReview> {
-  const { apps } = inquiry;
-  const all = await judgeDeploys(judge, { ...question, apps, wantsDiff: true });
+  const { apps, declared } = inquiry;
+  const all = await judgeDeploys(judge, { ...question, apps, wantsDiff: true, publicValues: declared.publicValues });
   const verdicts = all.slice(0, apps.length);
   const breaks = verdicts.flatMap((verdict) => verdict.breaks);
   return {

@@ -16,7 +16,7 @@ import { type LockEntry, readLock } from './lock.ts';
 import { CHARTS_AT_ONCE } from './read-candidate.ts';
 import { type Rebuilt, rebuild } from './rebuild.ts';
 import { checkOverlays, nothingFound, type Scan, scan } from './scan.ts';
-import { type Candidate, candidatesIn, overlaysIn, survey } from './survey.ts';
+import { type Candidate, candidatesIn, overlayFor, survey } from './survey.ts';
 import { NAME, type WrittenSpec } from './written-spec.ts';
 
 export interface Scanning {
@@ -56,8 +56,8 @@ export async function readPinned(
   scanning: Scanning,
   entry: LockEntry,
   overlay: WrittenSpec | undefined,
+  subject = `${entry.name} is pinned in ${entry.environment}`,
 ): Promise<Rebuilt> {
-  const subject = `${entry.name} is pinned in ${entry.environment}`;
   const refuse = (message: string) => error('pin', `${subject}, but ${message}`, entry.place);
   const { value: rebuilt, failure } = await rebuild(scanning, entry, overlay);
   if (failure) return { problems: [refuse(sentenceOf({ wayOut: 'promote it again', ...failure }))] };
@@ -94,9 +94,8 @@ async function scanPinned(scanning: Scanning, env: string): Promise<EnvironmentS
   const names = new Set(candidates.map(({ name }) => name));
   const covers = coverage(options.ignore, repository);
   const scanned = entries.filter(({ name, source }) => names.has(name) || covers(source));
-  const overlays = new Map(overlaysIn(found, env).map((overlay) => [overlay.name, overlay]));
   const results = await pLimit(CHARTS_AT_ONCE).map(scanned, (entry) =>
-    readPinned(scanning, entry, overlays.get(entry.name)),
+    readPinned(scanning, entry, overlayFor(found, entry.name, env)),
   );
   const appCharts: DeclaredAppChart[] = results.flatMap(({ declared }) => declared ?? []);
 

@@ -9,7 +9,8 @@ import type { Options } from '../options/table.ts';
 import { checkNames } from './declare.ts';
 import { checkBases } from './overlay.ts';
 import { CHARTS_AT_ONCE, readCandidate } from './read-candidate.ts';
-import { candidatesIn, overlaysIn, type Survey, survey } from './survey.ts';
+import { candidatesIn, overlayFor, type Survey, survey } from './survey.ts';
+import { appliesIn } from './written-spec.ts';
 
 export interface Scan {
   appCharts: DeclaredAppChart[];
@@ -26,7 +27,8 @@ export function nothingFound({ directory }: Repository): Problem {
 /** The overlays of the environment that have neither a candidate there nor one of the `pinned` names as their base. */
 export function checkOverlays(found: Survey, environment: string, pinned: Iterable<string> = []): Problem[] {
   const names = candidatesIn([...found.candidates, ...found.outside], environment).map(({ name }) => name);
-  return checkBases(overlaysIn(found, environment), new Set([...names, ...pinned]), environment);
+  const overlays = found.overlays.filter((overlay) => appliesIn(overlay, environment));
+  return checkBases(overlays, new Set([...names, ...pinned]), environment);
 }
 
 /** Reads what the work tree declares for `options.env`, with every problem that it has. It does not look at the lock. */
@@ -38,9 +40,8 @@ export async function scan(
   const { env } = options;
   const { environments } = repository;
   const found = survey(repository, options, remote);
-  const overlays = new Map(overlaysIn(found, env).map((overlay) => [overlay.name, overlay]));
   const results = await pLimit(CHARTS_AT_ONCE).map(candidatesIn(found.candidates, env), (candidate) =>
-    readCandidate(found, candidate, overlays.get(candidate.name), options),
+    readCandidate(found, candidate, overlayFor(found, candidate.name, env), options),
   );
   const appCharts = results.flatMap(({ declared }) => declared ?? []);
   const problems = [

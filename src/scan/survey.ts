@@ -39,8 +39,8 @@ export function candidatesIn(candidates: Candidate[], environment: string | unde
   return candidates.filter(({ written }) => !written || appliesIn(written, environment));
 }
 
-export function overlaysIn({ overlays }: Survey, environment: string | undefined): WrittenSpec[] {
-  return overlays.filter((overlay) => appliesIn(overlay, environment));
+export function overlayFor({ overlays }: Survey, name: string, environment: string | undefined) {
+  return overlays.find((overlay) => overlay.name === name && appliesIn(overlay, environment));
 }
 
 /** A chart that a spec claims in one environment is not published under its folder's name in another. */

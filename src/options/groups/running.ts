@@ -44,11 +44,11 @@ export const RUNNING_OPTIONS = {
   path: {
     type: 'string',
     group: 'Running',
-    commands: ['watch'],
+    commands: ['watch', 'promote'],
     only: 'cli',
     value: 'PATH',
     default: '.',
-    help: 'The folder to scan in that repository.',
+    help: 'The folder to scan in the repository.',
   },
   gitUsername: {
     type: 'string',

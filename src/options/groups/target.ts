@@ -18,7 +18,7 @@ export const TARGET_OPTIONS = {
   namespace: {
     type: 'string',
     group: 'Target',
-    commands: [...CONNECTS, 'check'],
+    commands: [...CONNECTS, 'check', 'promote'],
     value: 'NAME',
     default: 'epinio',
     help: "Epinio's namespace.",
