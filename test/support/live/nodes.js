@@ -63,15 +63,15 @@ export async function startNodes(cluster, count) {
   const pods = inform(cluster, '/api/v1/pods', enqueue);
   const matching = (chosen) => [...pods.objects.values()].filter(chosen);
   const resync = (chosen) => Promise.all(matching(chosen).map(enqueue));
-  const isUnsettled = (pod) => pod.status.phase === 'Pending' && !syncing.has(keyOf(pod));
+  // A Pod that has waited for long is looked at less often.
+  const isDue = ({ metadata }) => Date.now() - Date.parse(metadata.creationTimestamp) < 15_000 || Math.random() < 0.1;
+  const isUnsettled = (pod) => pod.status.phase === 'Pending' && !syncing.has(keyOf(pod)) && isDue(pod);
   const retries = setInterval(() => resync(isUnsettled), RETRY_MS).unref();
 
   return {
     names,
     /** The Pods of a namespace, as last seen. */
     pods: pods.inNamespace,
-    /** Looks at a Pod again now, as a kubelet would after its back-off. */
-    resync: enqueue,
     /** Pods for which `chosen(pod)` holds, now and later, run but are not ready. Gives a function that ends this. */
     withholdReady(chosen) {
       withheld.add(chosen);

@@ -1,0 +1,6 @@
+import { APP_CASES } from './apps.js';
+import { CLUSTER_CASES } from './cluster.js';
+import { HELM_CASES } from './helm.js';
+import { OBJECT_CASES } from './objects.js';
+
+export const CASES = [...APP_CASES, ...OBJECT_CASES, ...CLUSTER_CASES, ...HELM_CASES];

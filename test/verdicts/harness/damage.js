@@ -1,0 +1,48 @@
+// A deploy can succeed and still harm the app. Such a change is neither breaking nor safe.
+
+const selects = (selector, pod) =>
+  Object.entries(selector).every(([key, value]) => pod.metadata.labels?.[key] === value);
+
+function leadsToPod({ name, port }, services, pods) {
+  const { selector, ports = [] } = services.find(({ metadata }) => metadata.name === name)?.spec ?? {};
+  const { targetPort, protocol } =
+    ports.find((each) => (port.name ? each.name === port.name : each.port === port.number)) ?? {};
+  const listens = ({ spec }) =>
+    typeof targetPort === 'number' ||
+    spec.containers.some((each) => each.ports?.some((open) => open.name === targetPort));
+  return Boolean(selector && protocol === 'TCP' && pods.some((pod) => selects(selector, pod) && listens(pod)));
+}
+
+/** What works for `apps`, as a set of sentences. One that holds before a deploy and not after it is damage. */
+export async function whatWorks(cluster, allPods, apps) {
+  const { namespace } = apps[0];
+  const list = async (group, plural) => (await cluster.api('GET', `${group}/namespaces/${namespace}/${plural}`)).items;
+  const [services, claims, ingresses] = await Promise.all([
+    list('/api/v1', 'services'),
+    list('/api/v1', 'persistentvolumeclaims'),
+    list('/apis/networking.k8s.io/v1', 'ingresses'),
+  ]);
+  const pods = allPods.filter(({ metadata, status }) => !metadata.deletionTimestamp && status.phase === 'Running');
+  const rules = ingresses.flatMap(({ spec }) => spec.rules ?? []);
+  const works = claims
+    .filter(({ metadata }) => !metadata.deletionTimestamp)
+    .map(({ metadata }) => `claim ${metadata.name} exists`);
+  const leadsOn = ({ backend }) => backend.service && leadsToPod(backend.service, services, pods);
+  if (rules.every(({ http }) => http?.paths.every(leadsOn) ?? true)) works.push('no Ingress leads nowhere');
+
+  for (const { name, image, env, routes } of apps) {
+    const identity = { name, 'part-of': namespace, component: 'application' };
+    const labels = Object.fromEntries(
+      Object.entries(identity).map(([key, value]) => [`app.kubernetes.io/${key}`, value]),
+    );
+    const { metadata, spec } = pods.find((pod) => selects(labels, pod)) ?? {};
+    const container = spec?.containers.find((each) => each.name === metadata.labels['epinio.io/app-container']);
+    if (container?.image === image) works.push(`Epinio finds the container of ${name}`);
+    const hasVariable = ([key, value]) => container?.env?.some((each) => each.name === key && each.value === value);
+    if (Object.entries(env).every(hasVariable)) works.push(`${name} has its environment`);
+    const isServed = (route) =>
+      rules.some(({ host, http }) => http?.paths.some(({ path }) => `${host}${path}`.replace(/\/$/, '') === route));
+    works.push(...routes.filter(isServed).map((route) => `${route} is served`));
+  }
+  return new Set(works);
+}
