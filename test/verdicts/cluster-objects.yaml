@@ -108,3 +108,10 @@ spec:
   policyName: inner-services
   validationActions: [Deny]
   matchResources: { namespaceSelector: { matchLabels: { policies: "on" } } }
+---
+apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata:
+  name: late
+provisioner: disks.example.com
+volumeBindingMode: WaitForFirstConsumer

@@ -5,6 +5,8 @@ const IMAGE = new RegExp(
   `^(?:[\\w.-]+(?::\\d+)?/)?${PATH_PART}(?:/${PATH_PART})*(?::\\w[\\w.-]{0,127})?(?:@\\w+:[0-9a-f]{32,})?$`,
 );
 
+const EPINIO_WAIT_SECONDS = 180;
+
 const containersOf = ({ spec }) => [...(spec.initContainers ?? []), ...spec.containers];
 
 function* volumeNeeds(pod) {
@@ -57,6 +59,7 @@ export async function whyNotStarted(pod, read) {
 export function whyNotReady({ spec }) {
   for (const { ports = [], readinessProbe, startupProbe } of spec.containers) {
     for (const probe of [readinessProbe, startupProbe]) {
+      if (probe?.initialDelaySeconds > EPINIO_WAIT_SECONDS) return 'the first probe comes after Epinio has given up';
       const port = (probe?.httpGet ?? probe?.tcpSocket)?.port;
       if (typeof port === 'string' && !ports.some(({ name }) => name === port)) return `port "${port}" not found`;
     }

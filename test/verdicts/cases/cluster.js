@@ -49,7 +49,7 @@ const fromLookup = (expression) =>
 const requiredLookup = object(
   'Secret',
   'copy',
-  `data: {token: {{ required "no shared Secret" (${LOOKUP}).data | pluck "token" | first }} }`,
+  `data: {token: {{ required "no shared Secret" ((${LOOKUP}).data).token }} }`,
 );
 const claim = (more) =>
   object(
@@ -168,6 +168,10 @@ export const CLUSTER_CASES = [
       'one fixed nodePort for two apps': { apps: [{}, { name: 'blog' }], change: nodePort(30011) },
       'one fixed nodePort for an app and the next new one': nodePort(30012),
       'an error inside a lookup branch': { objects: SHARED, change: fromLookup('.data.token.value') },
+      'a lookup that succeeds, and that the linter finds empty': {
+        objects: SHARED,
+        change: object('Secret', 'copy', `data: {token: {{ (${LOOKUP}).data.token }} }`),
+      },
       'required on a lookup that finds nothing': requiredLookup,
     },
     safe: {

@@ -3,12 +3,13 @@ import { join } from 'node:path';
 import { globSync } from 'glob';
 import { all, container, controller, env, mounted, mounts, NAME, pod, replace, WORKLOAD } from '../edits/text.js';
 
-export function readFolder(dir) {
+function readFolder(dir) {
   const paths = globSync('**', { cwd: dir, nodir: true, posix: true }).sort();
   return Object.fromEntries(paths.map((path) => [path, readFileSync(join(dir, path), 'utf8')]));
 }
 
-function chart(name, layers, ...edits) {
+/** The files that all good charts share, then those of each of `layers` and of `name`, after `edits`. */
+export function chart(name, layers, ...edits) {
   const folders = ['common', ...layers, name].map((layer) => readFolder(join(import.meta.dirname, '../charts', layer)));
   return all(...edits)(Object.assign({ 'Chart.yaml': `apiVersion: v2\nname: ${name}\nversion: 1.0.0\n` }, ...folders));
 }

@@ -13,9 +13,8 @@ function leadsToPod({ name, port }, services, pods) {
   return Boolean(selector && protocol === 'TCP' && pods.some((pod) => selects(selector, pod) && listens(pod)));
 }
 
-/** What works for `apps`, as a set of sentences. One that holds before a deploy and not after it is damage. */
-export async function whatWorks(cluster, allPods, apps) {
-  const { namespace } = apps[0];
+/** What works for a scene's apps, as a set of sentences. One that holds before a deploy and not after it is damage. */
+export async function whatWorks(cluster, allPods, { id: namespace, apps }) {
   const list = async (group, plural) => (await cluster.api('GET', `${group}/namespaces/${namespace}/${plural}`)).items;
   const [services, claims, ingresses] = await Promise.all([
     list('/api/v1', 'services'),

@@ -6,6 +6,9 @@ const PATIENCE_MS = 5000;
 const GIVE_UP_MS = 150_000;
 const PLURALS = { ReplicaSet: 'replicasets', StatefulSet: 'statefulsets', DaemonSet: 'daemonsets', Job: 'jobs' };
 
+const REASONS = ['FailedCreate', 'ProvisioningFailed', 'WaitForFirstConsumer'];
+
+const mounts = ({ spec }, claim) => spec.volumes?.some((volume) => volume.persistentVolumeClaim?.claimName === claim);
 const isHook = (object) => Boolean(object?.metadata.annotations?.['helm.sh/hook']);
 
 function isRolledOut({ kind, metadata, spec, status }) {
@@ -21,7 +24,7 @@ function isRolledOut({ kind, metadata, spec, status }) {
 /** Watches deploys. "Never ready" is read from the cluster's state, so that no case waits for Epinio's three minutes. */
 export function observer(cluster) {
   const pods = inform(cluster, '/api/v1/pods');
-  const warnings = inform(cluster, '/api/v1/events?fieldSelector=type=Warning');
+  const events = REASONS.map((reason) => inform(cluster, `/api/v1/events?fieldSelector=reason=${reason}`));
 
   async function read(namespace, { apiVersion, kind, name }) {
     const base = apiVersion === 'v1' ? '/api/v1' : `/apis/${apiVersion}`;
@@ -32,7 +35,7 @@ export function observer(cluster) {
     return status === 200 ? body : undefined;
   }
 
-  /** Helm waits for a Job or a lone Pod only in part: it waits for hooks, and for no ordinary Job. */
+  /** Helm waits for a Job only if it is a hook. */
   const isAwaited = async (namespace, owner) => owner?.kind !== 'Job' || isHook(await read(namespace, owner));
 
   async function podSymptom(namespace) {
@@ -46,8 +49,9 @@ export function observer(cluster) {
   }
 
   async function eventSymptom(namespace) {
-    for (const { reason, message, involvedObject: about } of warnings.inNamespace(namespace)) {
-      if (!['FailedCreate', 'ProvisioningFailed'].includes(reason)) continue;
+    for (const { reason, message, involvedObject: about } of events.flatMap((each) => each.inNamespace(namespace))) {
+      if (reason === 'WaitForFirstConsumer' && pods.inNamespace(namespace).some((pod) => mounts(pod, about.name)))
+        continue;
       const { spec, status } = (await read(namespace, about)) ?? {};
       if (!spec || !(await isAwaited(namespace, about))) continue;
       const lasts = {
@@ -104,5 +108,5 @@ export function observer(cluster) {
       : result.stderr.slice(Math.max(0, result.stderr.indexOf('Error'))).trim();
   }
 
-  return { failureOf, pods: pods.inNamespace, stop: () => [pods.stop(), warnings.stop()] };
+  return { failureOf, pods: pods.inNamespace, stop: () => [pods, ...events].map((each) => each.stop()) };
 }

@@ -20,7 +20,8 @@ export const NAMESPACES = {
 
 const SHOP = { name: 'shop', env: { LOG_LEVEL: 'debug', API_TOKEN: 'app-environment' }, configurations: ['database'] };
 
-function version(id, files, number) {
+/** A chart at a version: its AppChart's `spec`, a `dir` for Helm, and its `files` in a repository. */
+export function version(id, files, number) {
   const { 'appchart.yaml': specText, ...rest } = files;
   const { spec, metadata } = load(specText);
   const chart = { ...rest, 'Chart.yaml': rest['Chart.yaml'].replace(/^version: .*/m, `version: ${number}`) };

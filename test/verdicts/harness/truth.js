@@ -4,7 +4,9 @@ import { waitFor } from '../../support/process.js';
 import { whatWorks } from './damage.js';
 import { observer } from './observe.js';
 
-const WAIT = ['--wait', '--timeout', '10m'];
+/** Half of Helm's work is to fetch schemas, only to find that this server validates objects itself. */
+const NO_SCHEMAS = '--disable-openapi-validation';
+const WAIT = ['--wait', '--timeout', '10m', NO_SCHEMAS];
 
 /** Deploys scenes with the real Helm, as Epinio does, and says what happened. */
 export function realDeploys(cluster) {
@@ -42,8 +44,7 @@ export function realDeploys(cluster) {
     await waitFor(async () => (await quotas()).every(({ status }) => status.used), 'the quota controller');
     for (const app of apps) {
       await storeApp(cluster, app);
-      // This chart is known to be good, and fetching schemas is most of Helm's work.
-      const failure = await failureOf(id, helm.install(app, deployed, ['--disable-openapi-validation']));
+      const failure = await failureOf(id, helm.install(app, deployed, [NO_SCHEMAS]));
       if (failure) return failure;
     }
     return undefined;
@@ -51,11 +52,11 @@ export function realDeploys(cluster) {
 
   /** `{ truth: 'breaking' | 'damaging' | 'safe', why }` for deploying `chart`. It uses the scene up. */
   async function outcome(scene, chart = scene.next) {
-    const { id, apps, newApp } = scene;
-    const before = await whatWorks(cluster, pods(id), apps);
+    const { id, newApp } = scene;
+    const before = await whatWorks(cluster, pods(id), scene);
     const failure = await upgradeAll(scene, chart);
     if (failure) return { truth: 'breaking', why: failure };
-    const after = await whatWorks(cluster, (await cluster.api('GET', `/api/v1/namespaces/${id}/pods`)).items, apps);
+    const after = await whatWorks(cluster, (await cluster.api('GET', `/api/v1/namespaces/${id}/pods`)).items, scene);
     if (newApp.namespace !== id) await createAppNamespace(cluster, newApp.namespace);
     await storeApp(cluster, newApp);
     const newFailure = await deploy('install', newApp, chart, []);
