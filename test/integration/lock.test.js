@@ -1,6 +1,6 @@
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { exitStatus } from '../../src/report/exit-status.ts';
-import { storeChart } from '../support/epinio-api-store.js';
+import { storeChart } from '../support/epinio/stand-in/chart-store.js';
 import { startApply, survey } from '../support/faults/matrix.js';
 import { before, interceptAll } from '../support/faults/requests.js';
 import { prepareScenes, startStack } from '../support/faults/scene.js';

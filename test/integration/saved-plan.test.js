@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { exitStatus } from '../../src/report/exit-status.ts';
-import { storeChart } from '../support/epinio-api-store.js';
+import { storeChart } from '../support/epinio/stand-in/chart-store.js';
 import { chartsync, needs, startEpinioStack, tempDir } from '../support/index.js';
 import { actionsOf, smallChart, specText, syncedRepo } from '../support/repository.js';
 import { refused } from '../support/settle.js';

@@ -5,11 +5,14 @@ import { load } from 'js-yaml';
 const mapValues = (object, change) =>
   Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value)]));
 
+/** The Action reads the default `(not set)` as no value. It tells an input that was left out from an empty one. */
+const defaultOf = (input) => (input.default === '(not set)' ? null : (input.default ?? null));
+
 /** The inputs and outputs in the `action.yml` of a checkout. An input without a default has `null`. */
 export function actionIn(checkout) {
   const { inputs, outputs } = load(readFileSync(join(checkout, 'action.yml'), 'utf8'));
   return {
-    inputs: mapValues(inputs, (input) => ({ default: input.default ?? null, required: input.required ?? false })),
+    inputs: mapValues(inputs, (input) => ({ default: defaultOf(input), required: input.required ?? false })),
     outputs: mapValues(outputs, () => true),
   };
 }
@@ -19,7 +22,15 @@ export function fieldsIn(checkout, name) {
   const root = JSON.parse(readFileSync(join(checkout, `schemas/${name}.schema.json`), 'utf8'));
   const fields = {};
   function visit(schema, path, required) {
-    if (schema.$ref) return visit(root.definitions[schema.$ref.split('/').at(-1)], path, required);
+    if (schema.$ref)
+      return visit(
+        schema.$ref
+          .split('/')
+          .slice(1)
+          .reduce((outer, key) => outer[key], root),
+        path,
+        required,
+      );
     const forms = [schema, ...(schema.anyOf ?? [])];
     const types = forms.flatMap(({ type }) => type ?? []);
     // Output must keep its fields, and input must not come to need one.
