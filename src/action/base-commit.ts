@@ -1,11 +1,10 @@
-import { findCommit, type Git, type GitCall } from '../clients/git/git.ts';
-import { basicAuth } from '../clients/http/auth.ts';
+import { isCommitId } from '../clients/git/commits.ts';
+import { findCommit, type Git } from '../clients/git/git.ts';
+import { githubLogin } from '../clients/git/github-login.ts';
 import { messageOf, UserError } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { Options } from '../options/table.ts';
 import type { PullRequest } from './pull-request.ts';
-
-const COMMIT_ID = /^([0-9a-f]{40}|[0-9a-f]{64})$/;
 
 /** The event's base can be older than the one that GitHub merged into, and others' changes would show as ours. */
 export async function baseCommitOf(git: Git, { base, head }: PullRequest): Promise<string> {
@@ -18,19 +17,9 @@ export async function baseCommitOf(git: Git, { base, head }: PullRequest): Promi
   return commit;
 }
 
-function authorization({ env, secrets }: Runtime, token: string | undefined): GitCall['config'] {
-  if (!token || !env.GITHUB_SERVER_URL) return [];
-  const key = `http.${env.GITHUB_SERVER_URL.replace(/\/?$/, '/')}.extraheader`;
-  // The empty value drops the header that actions/checkout may have left: GitHub refuses a request with two.
-  return [
-    [key, ''],
-    [key, `authorization: ${basicAuth(secrets, 'x-access-token', token)}`],
-  ];
-}
-
 /** Fetches a commit that the checkout lacks, when it is named by its id. No ref changes. */
 export async function fetchIfMissing(runtime: Runtime, git: Git, commit: string, options: Options): Promise<void> {
-  if (!COMMIT_ID.test(commit) || (await findCommit(git, commit))) return;
+  if (!isCommitId(commit) || (await findCommit(git, commit))) return;
   await runtime.log.phase('Fetching the base commit', async () => {
     const isShallow = (await git(['rev-parse', '--is-shallow-repository'])).trim() === 'true';
     // A partial clone would fetch the files later, with no token. Progress keeps git from counting as silent.
@@ -41,7 +30,7 @@ export async function fetchIfMissing(runtime: Runtime, git: Git, commit: string,
       '--no-recurse-submodules',
       ...(isShallow ? ['--depth=1'] : []),
     ];
-    const call = { config: authorization(runtime, options.githubToken), timeoutMs: options.requestTimeout };
+    const call = { config: githubLogin(runtime, options.githubToken), timeoutMs: options.requestTimeout };
     await git(['fetch', ...flags, 'origin', commit], call).catch((thrown) => {
       throw new UserError(`cannot fetch the base ${commit}: ${messageOf(thrown)}; check out with fetch-depth: 0`);
     });

@@ -1,4 +1,5 @@
 import type { DeclaredAppChart } from './appchart.ts';
+import type { RepositoryLookup } from './lookup.ts';
 
 /** What the repository asks for. */
 export interface Desired {
@@ -13,6 +14,7 @@ export interface Desired {
   environmentOwners?: string[];
   /** The names that a pinned environment has in the work tree or the lock, and that this run does not apply. */
   leftOut?: ReadonlySet<string>;
+  lookup: RepositoryLookup;
   /** Whether this run scanned that source path. */
   covers(source: string): boolean;
   /** Whether the repository has that path, and this run does not know what it declares. */

@@ -1,4 +1,4 @@
-import type { App, AppChart, LiveAppChart, Marks } from './appchart.ts';
+import type { App, AppChart, LiveAppChart, Location, Marks } from './appchart.ts';
 import type { Chart } from './chart.ts';
 import type { Cluster } from './cluster.ts';
 import type { Action, TargetName } from './plan.ts';
@@ -13,6 +13,8 @@ export interface Limits {
   recreatesToMove?: boolean;
   /** A pushed chart's tags go with its AppChart, even if another points at them. */
   alwaysRemovesTags?: boolean;
+  /** It cannot look into its registry, so `inspect` only repeats the marks. */
+  hidesStoredCharts?: boolean;
   /** It stands for no real installation, so external charts are not contacted. */
   neverProbes?: boolean;
 }
@@ -33,8 +35,8 @@ export interface Installation {
 /** What the target holds under one AppChart's name and one version. */
 export type StoredChart =
   | { state: 'absent' }
-  /** `digest` is absent when what is stored is not a readable chart. */
-  | { state: 'present'; digest?: string; manifest?: string }
+  /** `digest` is absent when it is no readable chart. `usedByOthers`: another installation stored or shares it. */
+  | { state: 'present'; digest?: string; manifest?: string; usedByOthers?: boolean }
   /** 401 or 403 from a registry that also answers so for a repository that does not exist yet. */
   | { state: 'denied'; reason: string }
   /** The read failed, or nothing can ever be stored under that name. */
@@ -81,6 +83,8 @@ export interface Target {
   inspect(name: string, version: string, live: LiveAppChart | undefined): Promise<StoredChart>;
   /** Undefined when the chart is absent, or this target cannot show charts. */
   pull(name: string, version: string): Promise<Chart | undefined>;
+  /** Whether its registry says that it has no chart at that location, which is on the registry's host. */
+  lacks?(location: Location): Promise<boolean>;
   /** A fresh look at who uses an AppChart, as `namespace/name`. Throws when that cannot be known. */
   usersOf(name: string): Promise<string[]>;
   /** Absent where there is no cluster to ask. After `observe`. */

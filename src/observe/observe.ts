@@ -1,17 +1,24 @@
+import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
 import { eachChart } from '../lib/parallel.ts';
-import { hasNoSpec } from '../model/appchart.ts';
+import { type DeclaredAppChart, hasNoSpec, type LiveAppChart } from '../model/appchart.ts';
 import type { Desired } from '../model/desired.ts';
+import { sameLocation } from '../model/location.ts';
 import type { Observed } from '../model/observed.ts';
+import type { Reason } from '../model/reason.ts';
 import type { Runtime } from '../model/runtime.ts';
 import { isYamlName } from '../model/spec-file.ts';
-import type { Installation, Target } from '../model/target.ts';
+import type { Installation, StoredChart, Target } from '../model/target.ts';
+import type { Options } from '../options/table.ts';
 import { ownershipAmong } from '../plan/ownership.ts';
+import { observeAbsences } from './absence.ts';
+import { observeHealth } from './health.ts';
+import { findAbsence } from './presence.ts';
 
-function findUnscanned({ appCharts }: Installation, desired: Desired) {
+function findUnscanned(ours: readonly LiveAppChart[], desired: Desired) {
   const declaredAt = new Map(desired.appCharts.map(({ name, source }) => [name, source]));
-  const recorded = appCharts
-    .filter(ownershipAmong(appCharts, desired).isOurs)
-    .flatMap(({ name, marks }) => (marks?.source && marks.source !== declaredAt.get(name) ? [marks.source] : []));
+  const recorded = ours.flatMap(({ name, marks }) =>
+    marks?.source && marks.source !== declaredAt.get(name) ? [marks.source] : [],
+  );
   const sources = [...new Set(recorded)].filter(desired.isUnread);
   const claims = (desired.appCharts.some(hasNoSpec) ? sources.filter(isYamlName) : []).flatMap((source) =>
     desired.chartsClaimedBy(source).map((folder) => [folder, source] as const),
@@ -19,13 +26,12 @@ function findUnscanned({ appCharts }: Installation, desired: Desired) {
   return { unscannedSources: new Set(sources), unscannedClaims: new Map(claims) };
 }
 
-/** Adds to an installation what it stores for each declared chart. */
-export async function observeCharts(
+async function observeStored(
   runtime: Runtime,
   target: Target,
   installation: Installation,
   desired: Desired,
-): Promise<Observed> {
+): Promise<Map<string, StoredChart>> {
   const live = new Map(installation.appCharts.map((appChart) => [appChart.name, appChart]));
   const pushed =
     'url' in installation.registry
@@ -41,5 +47,49 @@ export async function observeCharts(
       return [name, await target.inspect(name, chart.metadata.version, live.get(name))] as const;
     },
   );
-  return { ...installation, stored: new Map(stored), ...findUnscanned(installation, desired) };
+  return new Map(stored);
+}
+
+function movingExternals({ appCharts }: Installation, desired: Desired): DeclaredAppChart[] {
+  const locations = new Map(appCharts.map(({ name, spec }) => [name, spec]));
+  return desired.appCharts.filter(
+    ({ name, chart, spec }) => !chart && !sameLocation(locations.get(name) ?? spec, spec),
+  );
+}
+
+/** Adds to an installation what it stores, what is wrong with the charts in use, and what speaks against each delete. */
+export async function observeCharts(
+  { runtime, options, remote }: { runtime: Runtime; options: Options; remote: RemoteCharts },
+  target: Target,
+  installation: Installation,
+  desired: Desired,
+): Promise<Observed> {
+  const { appCharts, apps, appsUnknown } = installation;
+  const { isOurs } = ownershipAmong(appCharts, desired);
+  const ours = appCharts.filter((live) => isOurs(live) && !live.untouchable);
+  const used = new Set(apps.map(({ chart }) => chart));
+  const isInUse = ({ name, hiddenUsers }: LiveAppChart) => used.has(name) || Boolean(hiddenUsers || appsUnknown);
+
+  const stored = await observeStored(runtime, target, installation, desired);
+  const chartFaults = await observeHealth(ours.filter(isInUse), {
+    runtime,
+    options,
+    target,
+    installation,
+    desired,
+    stored,
+  });
+  const missingCharts = new Map<string, Reason>();
+  await eachChart(
+    runtime,
+    'Checking new locations',
+    movingExternals(installation, desired),
+    () => 0,
+    async ({ name, spec }) => {
+      const absence = await findAbsence({ target, installation, options }, remote, spec);
+      if (absence) missingCharts.set(name, absence);
+    },
+  );
+  const absences = await observeAbsences(ours, desired, { prune: options.prune, isInUse });
+  return { ...installation, stored, chartFaults, missingCharts, absences, ...findUnscanned(ours, desired) };
 }

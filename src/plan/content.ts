@@ -73,15 +73,24 @@ export function planContent(
     content.blockers.push(reason('chart-shared', fact, 'raise the version'));
   }
 
+  const isOthers = stored.state === 'present' && stored.usedByOthers;
+  // What cannot be read is of no use to anyone, so it does not keep our chart from being stored again.
+  const replacesOthers = push && isOthers && Boolean(storedDigest || !isRepair);
+  if (isOthers && !push && live?.spec.helmChart !== location.helmChart) {
+    say('chart-shared', `another installation uses the stored chart ${version} too, so neither will remove it`);
+  }
+
   function refuseRewrite(): void {
-    const fact = `version ${version} is already published with other content${describeFiles(review)}`;
+    const whose = replacesOthers ? ', for another installation that shares this registry path' : '';
+    const fact = `version ${version} is already published with other content${describeFiles(review)}${whose}`;
     const wayOut = `raise the version in ${posix.join(chart.directory, 'Chart.yaml')}, or pass --overwrite`;
     if (policy.overwrite) say('overwrites', `${fact}, and is overwritten`);
-    else content.blockers.push(reason('version-taken', fact, wayOut));
+    else content.blockers.push(reason(replacesOthers ? 'stored-by-other' : 'version-taken', fact, wayOut));
   }
 
   if (liveVersion === undefined) {
-    if (recorded && !isRepair) refuseRewrite();
+    if (replacesOthers || (recorded && !isRepair)) refuseRewrite();
+    if (replacesOthers) return { ...content, filesAgainst: version };
     if (push && stored.state === 'present') {
       say('replaces-leftover', `replaces the chart ${version} that was left in the registry`);
     }
@@ -97,9 +106,9 @@ export function planContent(
       say('dependency-changed', `the dependency ${dependency} changed`);
   }
   if (!push) return content;
-  if (!isRepair && (recorded || storedDigest)) {
+  if (replacesOthers || (!isRepair && (recorded || storedDigest))) {
     refuseRewrite();
-    return { ...content, rewritesLive: liveVersion === version, filesAgainst: version };
+    return { ...content, rewritesLive: liveVersion === version && !isRepair, filesAgainst: version };
   }
   if (liveVersion !== version) return content;
   if (isRepair) content.reasons.push(explainRepair(stored, version));

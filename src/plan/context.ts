@@ -1,6 +1,6 @@
-import { type App, type AppChart, appId, type LiveAppChart } from '../model/appchart.ts';
+import { type App, type AppChart, appId, type LiveAppChart, type Location } from '../model/appchart.ts';
 import type { Desired } from '../model/desired.ts';
-import { repositoryOf, splitChartReference } from '../model/location.ts';
+import { pushedLocation, repositoryOf, sameLocation, splitChartReference } from '../model/location.ts';
 import type { Observed } from '../model/observed.ts';
 import { byText, groupBy } from '../model/records.ts';
 import { some } from '../model/wording.ts';
@@ -31,6 +31,8 @@ export interface PlanContext extends Ownership {
   use(name: string): Usage;
   /** Other AppCharts, live or declared, that point into the repository of `name`. */
   borrowers(name: string): AppChart[];
+  /** Whether the repository declares a pushed chart that goes to that location. */
+  willStore(location: Location): boolean;
 }
 
 export function planContext(desired: Desired, observed: Observed, policy: Policy): PlanContext {
@@ -48,6 +50,11 @@ export function planContext(desired: Desired, observed: Observed, policy: Policy
     live: (name) => live.get(name),
     ...ownershipAmong(observed.appCharts, desired),
     borrowers: (name) => byRepository.get(repositoryOf(name))?.filter((other) => other.name !== name) ?? [],
+    willStore: (location) =>
+      desired.appCharts.some(
+        ({ name, chart }) =>
+          registry && chart && sameLocation(pushedLocation(registry, name, chart.metadata.version), location),
+      ),
     use(name) {
       const users = apps.get(name) ?? [];
       const usedBy = users.map(appId);

@@ -1,7 +1,8 @@
 import type { LiveAppChart } from '../model/appchart.ts';
 import type { Decision } from '../model/decision.ts';
 import type { Action } from '../model/plan.ts';
-import { type Reason, reason } from '../model/reason.ts';
+import { warning } from '../model/problem.ts';
+import { type Reason, reason, sentenceOf } from '../model/reason.ts';
 import { changeOf, firstAnswer } from './change.ts';
 import type { PlanContext } from './context.ts';
 import { DELETE_RULES, type Undeclared } from './rules/deleting.ts';
@@ -14,7 +15,10 @@ function planOne(context: PlanContext, undeclared: Undeclared): Decision {
     change: changeOf(context, { name, source: live.marks?.source }, action, reasons),
   });
   const objection = firstAnswer(DELETE_RULES, (rule) => rule(context, undeclared));
-  if (objection) return decide(objection.action, objection.reason);
+  if (objection) {
+    const unproven = { ...warning('not-deleted', `${name} is kept: ${sentenceOf(objection.reason)}`), chart: name };
+    return { ...decide(objection.action, objection.reason), problems: objection.warns ? [unproven] : [] };
+  }
 
   const hasTags = ownsTags(context, live);
   const cleanup = hasTags.value ? planTagCleanup(context, name) : undefined;
@@ -46,9 +50,9 @@ function limitDeletes(context: PlanContext, decisions: Decision[]): Decision[] {
     `${deletes} AppCharts would be deleted, over the limit of ${maxDeletes}`,
     `if that is meant, pass --max-deletes ${deletes}`,
   );
-  return decisions.map(({ change, operation }) => ({
-    change: operation ? changeOf(context, change, 'blocked', [tooMany]) : change,
-  }));
+  return decisions.map((decision) =>
+    decision.operation ? { change: changeOf(context, decision.change, 'blocked', [tooMany]) } : decision,
+  );
 }
 
 /** Decides about our AppCharts whose source this run scanned, and no longer found them in. */

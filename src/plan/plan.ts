@@ -7,6 +7,7 @@ import { type Policy, planContext } from './context.ts';
 import { planDeclared } from './declared.ts';
 import { blockOtherEnvironment } from './environment.ts';
 import { planGone } from './gone.ts';
+import { withLostCharts } from './health.ts';
 import { withIgnoredValues } from './values.ts';
 
 /**
@@ -28,5 +29,6 @@ export function decide(
   const blocked = new Set(
     declared.filter(({ change }) => change.action === 'blocked').map(({ change }) => change.name),
   );
-  return [...declared, ...planGone(context, blocked).sort(byText(({ change }) => change.name))];
+  const gone = planGone(context, blocked).sort(byText(({ change }) => change.name));
+  return withLostCharts(context, [...declared, ...gone]);
 }

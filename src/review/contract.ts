@@ -10,6 +10,12 @@ import type { Evidence } from '../model/evidence.ts';
 import { hasErrors, type Problem } from '../model/problem.ts';
 import type { Helm } from '../render/helm.ts';
 
+/** Its files are not the repository's to fix, so only a chart that does not render with the spec is refused. */
+function forExternalChart(problem: Problem): Problem[] {
+  if (problem.severity !== 'error') return [];
+  return [problem.rule === 'render' ? problem : { ...problem, severity: 'warning' }];
+}
+
 /** `live` gives what the AppChart points at now, and is called only when there is an error. */
 export async function reviewContract(
   { helm, evidence }: { helm?: Helm; evidence: Evidence },
@@ -23,7 +29,8 @@ export async function reviewContract(
     validator: validatorFor(opened),
     classes: opened.facts.classes,
   };
-  const problems = await checkChart(helm, declared, chart, cluster);
+  const found = await checkChart(helm, declared, chart, cluster);
+  const problems = declared.chart ? found : found.flatMap(forExternalChart);
   const old = hasErrors(problems) ? await live() : undefined;
   if (!old) return problems;
   const known = new Set(

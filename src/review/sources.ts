@@ -8,6 +8,7 @@ import { isPushed, repositoryOf, splitChartReference } from '../model/location.t
 import { UserError } from '../model/problem.ts';
 import { failed, type Result } from '../model/reason.ts';
 import type { Installation, Target } from '../model/target.ts';
+import { whoToAsk } from './hosts.ts';
 
 /** `chart-absent` is the host's word that there is no such chart. After `chart-unreachable`, that is not known. */
 export type Fetched = Result<Chart, 'chart-absent' | 'chart-unreachable'>;
@@ -24,22 +25,15 @@ function asFailure(thrown: unknown): Fetched {
   return failed(thrown instanceof MissingError ? 'chart-absent' : 'chart-unreachable', thrown.message);
 }
 
-function hostOf(url: string): string | undefined {
-  return /^oci:\/\/([^/]+)/.exec(url)?.[1];
-}
-
 /** Gets the charts that AppCharts point at, from the target or from where they are published. */
 export function chartSources(
   target: Target,
-  { registry, limits }: Installation,
+  installation: Installation,
   remote: RemoteCharts,
   options: { offline: boolean; registry?: string },
 ): ChartSources {
-  const registryUrl = 'url' in registry ? registry.url : undefined;
-  // Epinio logs in to its own registry, so an anonymous request there would prove nothing.
-  const isEpinios = ({ helmRepo }: Location) =>
-    !options.registry && registryUrl !== undefined && hostOf(helmRepo) === hostOf(registryUrl);
-  const mayProbe = (location: Location) => !options.offline && !limits.neverProbes && !isEpinios(location);
+  const registryUrl = 'url' in installation.registry ? installation.registry.url : undefined;
+  const mayProbe = (location: Location) => whoToAsk(installation, options, location) === 'host';
   const stored = (name: string, version: string) =>
     target
       .pull(name, version)

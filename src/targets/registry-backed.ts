@@ -1,11 +1,15 @@
 import { packChart, unpackChart } from '../chart/archive.ts';
 import { chartDigest } from '../chart/digest.ts';
+import { joinPath, parseRegistryUrl } from '../clients/oci/reference.ts';
 import type { ChartStore } from '../clients/oci/store.ts';
+import { parseVersion } from '../lib/version-range.ts';
 import { type AppChart, describeDeletion, type LiveAppChart, type Marks } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
 import { repositoryOf, sameLocation, splitChartReference, tagOf } from '../model/location.ts';
 import { UserError } from '../model/problem.ts';
 import type { Put, StoredChart, Target, WriteResult } from '../model/target.ts';
+import { some } from '../model/wording.ts';
+import { otherInstallations } from './other-installations.ts';
 
 /** The AppChart resources of a target that keeps them apart from the charts. */
 export interface AppChartStore {
@@ -30,10 +34,17 @@ function after<T>(done: string, step: () => Promise<T>): Promise<T> {
   });
 }
 
-type ChartOperations = Pick<Target, 'inspect' | 'pull' | 'put' | 'remove'>;
+type ChartOperations = Pick<Target, 'inspect' | 'pull' | 'put' | 'remove' | 'lacks'>;
 
 /** Orders the writes to the two stores so that any prefix of them is safe. */
-export function registryBacked(appCharts: AppChartStore, charts: () => ChartStore, verify: boolean): ChartOperations {
+export function registryBacked(
+  appCharts: AppChartStore,
+  charts: () => ChartStore,
+  verify: boolean,
+  installationIds: () => Promise<string[]> = async () => [],
+): ChartOperations {
+  const others = otherInstallations(charts, installationIds);
+
   async function read(name: string, reference: string): Promise<Chart | undefined> {
     const archive = await charts().pull(repositoryOf(name), reference);
     // Bytes that Helm could not load are no chart, however they came there.
@@ -51,7 +62,8 @@ export function registryBacked(appCharts: AppChartStore, charts: () => ChartStor
         return { ...tag, digest: live.marks.digest };
       }
       const chart = await read(name, tag.manifest);
-      return { ...tag, digest: chart && chartDigest(chart) };
+      const usedByOthers = await others.use(name, tag.manifest);
+      return { ...tag, digest: chart && chartDigest(chart), ...(usedByOthers && { usedByOthers }) };
     } catch (thrown) {
       if (thrown instanceof UserError) return { state: 'unknown', reason: thrown.message };
       throw thrown;
@@ -59,34 +71,57 @@ export function registryBacked(appCharts: AppChartStore, charts: () => ChartStor
   }
 
   /** Throws unless the tag still holds what the plan saw there, or the content that is wanted. */
-  async function assertTagUnchanged({ appChart: { name }, marks, stored, chart }: Put, version: string): Promise<void> {
+  async function recheckTag(
+    { appChart: { name }, marks, stored, chart }: Put,
+    version: string,
+  ): Promise<{ isShared: boolean }> {
     const now = await charts().resolve(repositoryOf(name), tagOf(version));
     if (now.state === 'present') {
-      if (stored?.state === 'present' && now.manifest === stored.manifest) return;
-      const found = await read(name, now.manifest);
-      if (found && chartDigest(found) === marks.digest) return;
+      const isAsPlanned = stored?.state === 'present' && now.manifest === stored.manifest;
+      const found = isAsPlanned ? undefined : await read(name, now.manifest);
+      if (isAsPlanned || (found && chartDigest(found) === marks.digest))
+        return { isShared: await others.use(name, now.manifest) };
     } else if (now.state === 'unknown' || (now.state === 'denied' && !chart)) {
       throw new UserError(now.reason);
     } else if (chart) {
-      return;
+      return { isShared: false };
     }
     throw changedSincePlan(`the stored chart ${repositoryOf(name)}:${version}`);
   }
 
-  async function push(put: Put, chart: Chart): Promise<string> {
+  async function push(put: Put, chart: Chart): Promise<WriteResult & { manifest: string }> {
     const { name } = put.appChart;
-    const { version } = chart.metadata;
+    const { metadata } = chart;
+    let replaced = { isShared: false };
     // The registry has no preconditions, so a look between the upload and the tag stands in for them.
-    return charts().push(repositoryOf(name), tagOf(version), await packChart(chart), chart.metadata, async () => {
+    async function beforeTagging(): Promise<void> {
       await put.assertAllowed?.();
       if ((await appCharts.get(name))?.revision !== put.live?.revision) throw changedSincePlan(`the AppChart ${name}`);
-      await assertTagUnchanged(put, version);
-    });
+      replaced = await recheckTag(put, metadata.version);
+    }
+    const [archive, ids] = [await packChart(chart), await installationIds()];
+    const manifest = await charts().push(
+      repositoryOf(name),
+      tagOf(metadata.version),
+      archive,
+      metadata,
+      beforeTagging,
+      ids,
+    );
+    // The other installation's AppChart still points at that tag.
+    return { manifest, ...(replaced.isShared && (await others.share(name, manifest))) };
   }
 
   async function removeTags(name: string): Promise<WriteResult> {
-    const { refused } = await charts().removeAll(repositoryOf(name));
-    return refused ? { warning: `its chart stays in the registry, which refuses deletes (${refused})` } : {};
+    const left: string[] = [];
+    const { refused } = await charts().removeAll(repositoryOf(name), async (tag) => {
+      if (await others.use(name, tag)) left.push(tag);
+      return left.includes(tag);
+    });
+    if (refused) return { warning: `its chart stays in the registry, which refuses deletes (${refused})` };
+    return left.length > 0
+      ? { warning: `the registry keeps the tags that another installation stored or shares (${some(left)})` }
+      : {};
   }
 
   async function leaveRegistry({ appChart, marks, live }: Put): Promise<WriteResult> {
@@ -101,22 +136,30 @@ export function registryBacked(appCharts: AppChartStore, charts: () => ChartStor
 
   return {
     inspect,
+    async lacks({ helmRepo, helmChart }) {
+      const { chart, version } = splitChartReference(helmChart);
+      const path = joinPath(parseRegistryUrl(helmRepo)?.path ?? '', chart);
+      // A range is no tag.
+      return parseVersion(version) !== undefined && Boolean(await charts().shared?.lacks(path, tagOf(version)));
+    },
     pull: (name, version) => read(name, tagOf(version)),
 
     async put(put) {
       const { appChart, marks, live, chart, stored } = put;
       if (put.removeTags) return leaveRegistry(put);
       if (chart) {
-        const manifest = await push(put, chart);
+        const { manifest, ...result } = await push(put, chart);
         await after(`chart ${chart.metadata.version} is already stored`, () =>
           appCharts.write(appChart, { ...marks, manifest }, live),
         );
-        return {};
+        return result;
       }
       const pointsAnew = stored && !(live && sameLocation(live.spec, appChart.spec));
-      if (pointsAnew) await assertTagUnchanged(put, splitChartReference(appChart.spec.helmChart).version);
+      const { version } = splitChartReference(appChart.spec.helmChart);
+      const isShared = pointsAnew && (await recheckTag(put, version)).isShared;
+      const result = isShared ? await others.share(appChart.name, tagOf(version)) : {};
       await appCharts.write(appChart, marks, live);
-      return {};
+      return result;
     },
 
     async remove({ live, removeTags: hasTags }) {

@@ -150,6 +150,46 @@ needs(
       expect(await site.appCharts()).toHaveLength(3);
     });
 
+    it('blocks a move to a chart that is not there while apps use it, and not to one that is out of reach', async () => {
+      const repo = await gitRepo(specs('1.0.0'));
+      await run(apply, repo);
+      for (const name of ['indexed', 'oci', 'tarball']) await site.createApp({ name, chart: name });
+      repo.write(specs('9.0.0'));
+      const codesOf = async () =>
+        (await run(plan, repo, { inUse: 'update' })).changes.map(({ action, reasonCodes }) => [action, reasonCodes[0]]);
+      expect(await codesOf()).toEqual(Array(3).fill(['blocked', 'chart-absent']));
+      tokens.reset();
+      web.intercept = () => ({ status: 403 });
+      expect((await codesOf()).map(([action]) => action)).toEqual(Array(3).fill('update'));
+    });
+
+    it("keeps a stored chart that would give way to one that is not there, also in Epinio's registry", async () => {
+      const repo = await gitRepo(smallChart('web'));
+      await run(apply, repo);
+      for (const location of [
+        { helmChart: `${web.repository}/web-9.0.0.tgz` },
+        { helmChart: 'web:9.0.0', helmRepo: `oci://${stack.registry.host}/vendor` },
+      ]) {
+        repo.write({ charts: null, 'web.yaml': specText('web', location) });
+        expect((await run(apply, repo)).changes).toMatchObject([{ action: 'blocked', reasonCodes: ['chart-absent'] }]);
+      }
+      expect(await site.tags('web')).toEqual(['1.0.0']);
+    });
+
+    it('names the apps of a chart that its host no longer has, and says nothing of a host that is down', async () => {
+      const repo = await gitRepo(specs('1.0.0'));
+      await run(apply, repo);
+      await site.createApp({ name: 'shop', chart: 'tarball' });
+      expect((await run(plan, repo)).problems).toEqual([]);
+      web.files.clear();
+      expect((await run(plan, repo)).problems).toMatchObject([
+        { severity: 'error', rule: 'chart-lost', message: expect.stringMatching(/workspace\/shop.*404/) },
+      ]);
+      web.intercept = () => ({ status: 503 });
+      contacts();
+      expect([(await run(plan, repo)).problems, contacts()]).toEqual([[], 1]);
+    });
+
     it('flags a private registry, though the user is logged in to it', async () => {
       tokens.reset();
       const planned = await run(plan, await gitRepo(specs('1.0.0')), { env: { HOME: loggedInHome(front.host) } });

@@ -1,3 +1,5 @@
+import { appendFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { tempDir, writeTree } from './files.js';
 import { output } from './process.js';
 
@@ -26,6 +28,8 @@ export async function gitRepo(files = {}, { origin = 'https://git.example.com/ac
 
   await git('init', '--quiet', '--initial-branch', 'main');
   if (origin) await git('remote', 'add', 'origin', origin);
+  // A prune may ask the remote for its history.
+  appendFileSync(join(dir, '.git/config'), `[url "${dir}/no-remote/"]\n\tinsteadOf = https://git.example.com/\n`);
   await record(files, 'Start');
   return { dir, git, write, commit };
 }

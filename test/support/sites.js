@@ -9,7 +9,7 @@ import { startProxy } from './proxy.js';
 import { specText } from './repository.js';
 
 // A site is a target that can be written to, with one way to look behind it and to meddle with it:
-// `options`, `appChart`, `createAppChart`, `patchSpec`, `createApp`, `deleteApp`, `tags`, and `writesOf(work)`.
+// `options`, `appChart`, `createAppChart`, `patchSpec`, `createApp`, `deleteApp`, `tags`, `loseChart`, and `writesOf(work)`.
 
 function stopAfterTest(server) {
   onTestFinished(() => server.stop());
@@ -17,10 +17,22 @@ function stopAfterTest(server) {
 }
 
 function siteOf(installation, options, proxies) {
+  const manifestPath = (name, reference) => `/v2/${installation.repository(name)}/manifests/${reference}`;
+  /** The digest that a tag points at. */
+  async function manifest(name, tag) {
+    const headers = { accept: 'application/vnd.oci.image.manifest.v1+json' };
+    const response = await installation.registry.request('HEAD', manifestPath(name, tag), { headers });
+    return response.headers['docker-content-digest'];
+  }
   return {
     ...installation,
     options,
     patchSpec: (name, spec) => installation.patchAppChart(name, { spec }),
+    manifest,
+    async loseChart(name, tag) {
+      const digest = await manifest(name, tag);
+      if (digest) await installation.registry.request('DELETE', manifestPath(name, digest));
+    },
     async writesOf(work) {
       for (const proxy of proxies) proxy.clear();
       await work();
@@ -60,6 +72,7 @@ export async function directorySite() {
     dir,
     options: { targetDir: dir },
     appChart,
+    appCharts: async () => globSync('appcharts/*.yaml', { cwd: dir }).sort().map(read),
     createAppChart: async (name, spec, metadata) =>
       writeTree(dir, { [`appcharts/${name}.yaml`]: specText(name, spec, metadata) }),
     async patchSpec(name, spec) {
@@ -75,6 +88,12 @@ export async function directorySite() {
       (read(`charts/epinio_appchart_${name}/index.json`)?.manifests ?? [])
         .map(({ annotations }) => annotations['org.opencontainers.image.ref.name'])
         .sort(),
+    async loseChart(name, tag) {
+      const path = `charts/epinio_appchart_${name}/index.json`;
+      const index = read(path);
+      const manifests = index?.manifests.filter(({ annotations }) => !Object.values(annotations).includes(tag));
+      if (index) writeTree(dir, { [path]: JSON.stringify({ ...index, manifests }) });
+    },
     async writesOf(work) {
       const before = fileStates(dir);
       await work();
@@ -82,4 +101,17 @@ export async function directorySite() {
       return [...after.filter((state) => !before.includes(state)), ...before.filter((state) => !after.includes(state))];
     },
   };
+}
+
+/** Copies an AppChart under a new name as an operator would, marks included. `edit` may change the copy's JSON text. */
+export async function copyAppChart(site, name, copyName, edit = (text) => text) {
+  const { metadata, spec } = JSON.parse(edit(JSON.stringify(await site.appChart(name))));
+  await site.createAppChart(copyName, spec, { labels: metadata.labels, annotations: metadata.annotations });
+}
+
+/** Two installations that keep their charts under one registry path. They are in one cluster, and see the same apps. */
+export async function sitesOnOneRegistry(stack) {
+  const first = await clusterSite(stack);
+  const { registryVia, registryNamespace } = first;
+  return [first, await clusterSite(stack, { registryVia, registryNamespace })];
 }

@@ -65,28 +65,34 @@ function openDependencies(runtime: Runtime, options: Options): Pick<RemoteCharts
   };
 }
 
-function openExternals(runtime: Runtime, options: Options): Pick<RemoteCharts, 'external' | 'close'> {
+function openExternals(runtime: Runtime, options: Options): Pick<RemoteCharts, 'external' | 'findExternal' | 'close'> {
   const sources = openSources(runtime, options, 'epinio');
   const once = createMemo<Promise<Buffer>>();
 
-  async function download({ helmRepo, helmChart }: Location): Promise<Buffer> {
-    if (!helmRepo) {
-      const site = await sources.site(helmChart);
-      return downloadArchive(site, site.url);
-    }
+  async function find({ helmRepo, helmChart }: Location): Promise<Release> {
     const { chart, version } = splitChartReference(helmChart);
-    const release = await (await sources.repository(helmRepo)).find(chart, version || NEWEST);
-    return release.download();
+    return (await sources.repository(helmRepo)).find(chart, version || NEWEST);
   }
+
+  async function download(location: Location): Promise<Buffer> {
+    if (location.helmRepo) return (await find(location)).download();
+    const site = await sources.site(location.helmChart);
+    return downloadArchive(site, site.url);
+  }
+
+  const downloadOnce = (location: Location) => once([location.helmRepo, location.helmChart], () => download(location));
 
   return {
     external: (location) =>
-      once([location.helmRepo, location.helmChart], () => download(location)).catch((thrown) => {
+      downloadOnce(location).catch((thrown) => {
         if (!(thrown instanceof AccessError)) throw thrown;
         throw new UserError(
           `${thrown.message}; Epinio pulls it anonymously and will fail, so check that it exists and is public`,
         );
       }),
+    async findExternal(location) {
+      await (location.helmRepo ? find(location) : downloadOnce(location));
+    },
     close: sources.close,
   };
 }
@@ -97,6 +103,7 @@ export function openDownloads(runtime: Runtime, options: Options): RemoteCharts 
   return {
     dependency: dependencies.dependency,
     external: externals.external,
+    findExternal: externals.findExternal,
     async close() {
       await Promise.all([dependencies.close(), externals.close()]);
     },

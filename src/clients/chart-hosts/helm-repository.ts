@@ -7,7 +7,7 @@ import type { Secrets } from '../../model/runtime.ts';
 import { describeResponse, describeUrl } from '../http/errors.ts';
 import type { HttpRequest, HttpResponse, Send } from '../http/types.ts';
 import { MAX_DOWNLOAD_BYTES } from '../oci/repository.ts';
-import { AccessError } from './errors.ts';
+import { AccessError, MissingError } from './errors.ts';
 import { type Index, readIndex } from './index-file.ts';
 import { type Source, versionNotFound } from './source.ts';
 
@@ -28,6 +28,7 @@ async function get(site: Site, request: Omit<HttpRequest, 'method'>): Promise<Ht
   if (response.status === 200) return response;
   const fact = `${describeUrl(request.url)} answered ${describeResponse(response, site.secrets)}`;
   if (response.status === 401 || response.status === 403) throw new AccessError(fact);
+  if (response.status === 404 || response.status === 410) throw new MissingError(`${fact}; check the URL`);
   throw new UserError(`${fact}; ${response.status === 429 || response.status >= 500 ? 'try again' : 'check the URL'}`);
 }
 

@@ -47,7 +47,8 @@ export function ociRepository(session: Session, basePath: string): Source {
       place: reference,
       async download() {
         const archive = await repository.blob(layerDigest).catch(asAccessError);
-        if (!archive) throw new UserError(`the registry has lost the archive of ${reference}; push that chart again`);
+        if (!archive)
+          throw new MissingError(`the registry has lost the archive of ${reference}; push that chart again`);
         return archive;
       },
     };

@@ -12,6 +12,7 @@ export function openRemoteCharts(runtime: Runtime, options: Options): RemoteChar
   return {
     dependency: async (dependency) => (await open()).dependency(dependency),
     external: async (location) => (await open()).external(location),
+    findExternal: async (location) => (await open()).findExternal(location),
     close: async () => (await opened)?.close(),
   };
 }

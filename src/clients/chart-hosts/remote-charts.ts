@@ -18,5 +18,7 @@ export interface RemoteCharts {
   dependency(dependency: Dependency): Promise<Download>;
   /** As Epinio would fetch it: anonymously. */
   external(location: Location): Promise<Buffer>;
+  /** Throws as `external` does, and downloads no archive that an index or a manifest vouches for. */
+  findExternal(location: Location): Promise<void>;
   close(): Promise<void>;
 }

@@ -8,6 +8,9 @@ const LAYER_TYPE = 'application/vnd.cncf.helm.chart.content.v1.tar+gzip';
 const LEGACY_LAYER_TYPE = 'application/tar+gzip';
 const ANNOTATION = 'org.opencontainers.image.';
 
+/** The ids of the installation that stored a chart, joined by commas. */
+export const INSTALLATION_ANNOTATION = 'chartsync.v1.installation';
+
 export interface Content {
   bytes: Buffer;
   digest: string;
@@ -28,16 +31,20 @@ export function isDigest(value: unknown): value is string {
   return typeof value === 'string' && /^sha256:[0-9a-f]{64}$/.test(value);
 }
 
-function content(bytes: Buffer): Content {
+export function content(bytes: Buffer): Content {
   return { bytes, digest: sha256Digest(bytes) };
+}
+
+export function describe(mediaType: string, { digest, bytes }: Content) {
+  return { mediaType, digest, size: bytes.length };
 }
 
 function listOf(value: unknown): unknown[] {
   return Array.isArray(value) ? value : [];
 }
 
-/** Helm's annotations without `created`, so that one archive always has one manifest. */
-function annotationsOf(metadata: ChartMetadata): Record<string, unknown> {
+/** Helm's annotations without `created`, so that one archive always has one manifest in one installation. */
+function annotationsOf(metadata: ChartMetadata, installation: readonly string[]): Record<string, unknown> {
   const authors = listOf(metadata.maintainers)
     .filter(isMap)
     .map(({ name, email }) => [name, email && `(${email})`].filter(Boolean).join(' '));
@@ -47,6 +54,7 @@ function annotationsOf(metadata: ChartMetadata): Record<string, unknown> {
     [`${ANNOTATION}source`]: listOf(metadata.sources)[0],
     [`${ANNOTATION}authors`]: authors.join(', '),
     ...metadata.annotations,
+    [INSTALLATION_ANNOTATION]: installation.join(','),
     [`${ANNOTATION}title`]: metadata.name,
     [`${ANNOTATION}version`]: metadata.version,
   });
@@ -54,8 +62,11 @@ function annotationsOf(metadata: ChartMetadata): Record<string, unknown> {
 }
 
 /** A chart archive laid out as `helm push` does it. */
-export function chartArtifact(archive: Buffer, metadata: ChartMetadata): ChartArtifact {
-  const describe = (mediaType: string, { digest, bytes }: Content) => ({ mediaType, digest, size: bytes.length });
+export function chartArtifact(
+  archive: Buffer,
+  metadata: ChartMetadata,
+  installation: readonly string[] = [],
+): ChartArtifact {
   const config = content(Buffer.from(JSON.stringify(metadata)));
   const layer = content(archive);
   const manifest = {
@@ -63,7 +74,7 @@ export function chartArtifact(archive: Buffer, metadata: ChartMetadata): ChartAr
     mediaType: MANIFEST_TYPE,
     config: describe(CONFIG_TYPE, config),
     layers: [describe(LAYER_TYPE, layer)],
-    annotations: annotationsOf(metadata),
+    annotations: annotationsOf(metadata, installation),
   };
   return { manifest: content(Buffer.from(JSON.stringify(manifest))), config, layer };
 }

@@ -19,7 +19,7 @@ async function startUpload(repository: Repository): Promise<URL> {
 }
 
 /** Does not ask first whether the blob is there: a new chart's never is, and a lost one has to be sent anyway. */
-async function upload(repository: Repository, { bytes, digest }: Content, patience: Patience): Promise<void> {
+export async function upload(repository: Repository, { bytes, digest }: Content, patience: Patience): Promise<void> {
   let started = false;
   const response = await persist(
     async () => {
@@ -45,7 +45,7 @@ async function upload(repository: Repository, { bytes, digest }: Content, patien
   throw response.status === 413 ? new UserError(`${failure.message}; ${advice}`) : failure;
 }
 
-async function putManifest(repository: Repository, tag: string, { bytes }: Content): Promise<void> {
+export async function putManifest(repository: Repository, tag: string, { bytes }: Content): Promise<void> {
   const response = await repository.send('push', {
     method: 'PUT',
     url: repository.url(`manifests/${tag}`),

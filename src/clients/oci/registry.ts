@@ -9,6 +9,7 @@ import { isDenied, RefusalError } from './refusal.ts';
 import { removeAllTags } from './remove.ts';
 import { Repository } from './repository.ts';
 import { createSession } from './session.ts';
+import { isUsedByOthers, markShared } from './sharing.ts';
 import type { ChartStore, Resolution } from './store.ts';
 import type { Credentials } from './tokens.ts';
 
@@ -47,6 +48,7 @@ export function openRegistry(runtime: Runtime, options: RegistryOptions): ChartS
   const session = createSession(connection.send, runtime.secrets, base, credentials);
   const anonymous = provePublic && credentials ? createSession(connection.send, runtime.secrets, base) : undefined;
 
+  const patience = { stopping: runtime.stopping, sleep: options.sleep };
   const open = (name: string, faultOf: (path: string) => string | undefined): Repository => {
     const path = joinPath(registry.path, name);
     const fault = faultOf(path);
@@ -76,16 +78,10 @@ export function openRegistry(runtime: Runtime, options: RegistryOptions): ChartS
       return open(name, faultOf).archive(reference);
     },
 
-    async push(name, tag, archive, metadata, beforeTagging) {
+    async push(name, tag, archive, metadata, beforeTagging, installation) {
       const repository = openToStore(name, tag);
-      const artifact = chartArtifact(archive, metadata);
-      await pushArtifact(
-        repository,
-        tag,
-        artifact,
-        { stopping: runtime.stopping, sleep: options.sleep },
-        beforeTagging,
-      );
+      const artifact = chartArtifact(archive, metadata, installation);
+      await pushArtifact(repository, tag, artifact, patience, beforeTagging);
       session.forget(repository.path);
       if (anonymous) {
         anonymous.forget(repository.path);
@@ -99,6 +95,13 @@ export function openRegistry(runtime: Runtime, options: RegistryOptions): ChartS
       const path = joinPath(registry.path, name);
       // Nothing was ever stored under a name that no registry takes.
       return pathFault(path) ? {} : removeAllTags(new Repository(session, path), keeps);
+    },
+
+    shared: {
+      isUsedByOthers: (name, reference, ownIds) => isUsedByOthers(open(name, pathFault), reference, ownIds),
+      markShared: (name, reference) => markShared(open(name, pathFault), reference, patience),
+      lacks: async (path, tag) =>
+        !pathFault(path) && !tagFault(tag) && !(await new Repository(session, path).digestOf(tag)),
     },
 
     close: connection.close,

@@ -12,6 +12,7 @@ import { observeCharts } from '../../observe/observe.ts';
 import { decideWithinSaved } from '../../plan/as-saved.ts';
 import { decide } from '../../plan/plan.ts';
 import { coverage } from '../../scan/ignore.ts';
+import { openLookup } from '../../scan/lookup.ts';
 import { readOrigin } from '../../scan/origin.ts';
 import { scanEnvironment } from '../../scan/pinned.ts';
 import { chartsClaimedBy, isUnread } from '../../scan/recorded-sources.ts';
@@ -66,6 +67,7 @@ export async function scanRepository(run: Run): Promise<Scanned> {
     environmentOwners: [...(environments?.values() ?? [])].map((each) => each.owner ?? origin.owner ?? ''),
     leftOut,
     notes,
+    lookup: openLookup({ ...run, origin }),
     covers: (source) => isInScope(source) && !isNotCheckedOut(source),
     isUnread: (source) => isNotCheckedOut(source) || isUnread(repository, visited, source),
     chartsClaimedBy: (source) => chartsClaimedBy(repository, source),
@@ -89,7 +91,7 @@ export async function makePlan(
   { saved, namesEvidence }: PlanPurpose = {},
 ): Promise<Planned> {
   const { runtime, options } = run;
-  const observed = await observeCharts(runtime, target, installation, scanned);
+  const observed = await observeCharts(run, target, installation, scanned);
   const desired = asPublished(scanned, observed);
   const inquiries = decide(desired, observed, options).flatMap(({ inquiry }) => inquiry ?? []);
   const judges = !options.noRender && inquiries.some(({ checkContract, apps }) => checkContract || apps.length > 0);
@@ -115,7 +117,7 @@ export async function makePlan(
     findings: {
       evidence: evidence?.level,
       changes: decisions.map(({ change }) => change),
-      problems: [...(reviews?.values() ?? [])].flatMap(({ problems }) => problems),
+      problems: [...(reviews?.values() ?? []), ...decisions].flatMap(({ problems = [] }) => problems),
       notes: [
         ...installation.notes,
         ...(appsUnknown ? [`every AppChart counts as in use: ${appsUnknown}`] : []),

@@ -1,5 +1,6 @@
 import { openRemoteCharts } from '../../clients/chart-hosts/open.ts';
 import type { RemoteCharts } from '../../clients/chart-hosts/remote-charts.ts';
+import type { GitCall } from '../../clients/git/git.ts';
 import { closing } from '../../lib/closing.ts';
 import { describeUnknown } from '../../model/environments.ts';
 import type { Plan } from '../../model/plan.ts';
@@ -21,6 +22,10 @@ export interface Request {
   runtime: Runtime;
   /** The repository's root, if it has no `.git`. */
   fallbackRoot?: string;
+  /** Git settings that log in to the checkout's remote, for when its history has to be fetched. */
+  gitLogin?: GitCall['config'];
+  /** The checkout is what a ref names on the remote right now, so it is no old run even after a force-push back. */
+  followsRef?: boolean;
   /** Asked before the first write. */
   confirm?(plan: Plan): Promise<boolean>;
   /** Runs while the lock is held, and throws to call the writes off. */
@@ -34,7 +39,7 @@ export interface Request {
 }
 
 /** One command at work on one repository, with all its options settled. */
-export interface Run {
+export interface Run extends Pick<Request, 'gitLogin' | 'followsRef'> {
   runtime: Runtime;
   repository: Repository;
   options: Options;
@@ -43,7 +48,7 @@ export interface Run {
 }
 
 export function openRun(request: Request): Run & AsyncDisposable {
-  const { path, runtime, fallbackRoot } = request;
+  const { path, runtime, fallbackRoot, gitLogin, followsRef } = request;
   const located = locateRepository(path, runtime.cwd, { root: request.options.root, fallbackRoot });
   const { repository, options } = configure(located, request.options);
   const unknown = options.env && describeUnknown(repository.environments, options.env);
@@ -51,7 +56,7 @@ export function openRun(request: Request): Run & AsyncDisposable {
   const remote = openRemoteCharts(runtime, options);
   const commits = openCommits(runtime, repository, remote, request.fetchCommit);
   const close = async () => void (await Promise.all([remote.close(), commits.close()]));
-  return closing({ runtime, repository, options, remote, commits, close });
+  return closing({ runtime, repository, options, remote, commits, gitLogin, followsRef, close });
 }
 
 export async function openTargetOf({ runtime, options, repository, commits }: Run): Promise<Target & AsyncDisposable> {

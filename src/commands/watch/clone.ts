@@ -13,6 +13,7 @@ const COMMITS_PER_CLONE = 50;
 
 export interface Clone {
   folder: string;
+  login: GitRemote['config'];
   /** Brings the work tree to what the ref names now, and gives that commit. */
   update(): Promise<string>;
   /** Whether the ref has moved on since `update`. */
@@ -85,6 +86,7 @@ export function openClone(runtime: Runtime, remote: GitRemote, ref: string, time
 
   return {
     folder,
+    login: remote.config,
     async update() {
       mkdirSync(folder, { recursive: true, mode: 0o700 });
       const tip = await remoteTip();

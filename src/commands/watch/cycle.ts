@@ -45,7 +45,18 @@ export async function runCycle(
   let plan = emptyReport('apply');
   try {
     plan = { ...plan, commit: await clone.update() };
-    plan = { ...plan, ...(await apply({ path: clone.locate(path), options, runtime, announce: true, beforeWriting })) };
+    plan = {
+      ...plan,
+      ...(await apply({
+        path: clone.locate(path),
+        options,
+        runtime,
+        gitLogin: clone.login,
+        followsRef: true,
+        announce: true,
+        beforeWriting,
+      })),
+    };
   } catch (thrown) {
     plan = withProblems(plan, describeFailure(thrown));
   }

@@ -16,6 +16,8 @@ export interface Undeclared {
 interface Objection {
   action: 'kept' | 'blocked';
   reason: Reason;
+  /** The run was asked to prune, and cannot tell that it may. */
+  warns?: boolean;
 }
 
 type DeleteRule = (context: PlanContext, undeclared: Undeclared) => Objection | undefined;
@@ -41,6 +43,23 @@ const sourceStillThere: DeleteRule = ({ observed }, { live: { marks } }) => {
   return kept('source-unreadable', fact, 'fix or remove it');
 };
 
+const declaredElsewhere: DeleteRule = ({ observed }, { live: { name, marks } }) => {
+  const source = observed.absences?.get(name)?.declaredAt;
+  if (!source) return undefined;
+  const fact = `not found at ${marks?.source}, but now declared at ${source}, which this run does not scan`;
+  return kept(
+    'declared-elsewhere',
+    fact,
+    'apply that path to move it there, or --ignore it if it is for another target',
+  );
+};
+
+/** A delete needs proof that no other part of the repository declares it, and that no newer commit wrote it. */
+const notProvenGone: DeleteRule = ({ observed }, { live }) => {
+  const doubt = observed.absences?.get(live.name)?.doubt;
+  return doubt && { ...kept(doubt.code, `not found by this scan, but ${doubt.fact}`, doubt.wayOut), warns: true };
+};
+
 const markedKeep: DeleteRule = (_context, { live, gone }) =>
   live.marks?.keep ? kept('marked-keep', `${gone}, and marked chartsync/keep`) : undefined;
 
@@ -64,9 +83,11 @@ export const DELETE_RULES: readonly DeleteRule[] = [
   beingDeleted,
   notPromoted,
   sourceStillThere,
+  declaredElsewhere,
   markedKeep,
   oldVersionInUse,
   pruningIsOff,
   successorBlocked,
+  notProvenGone,
   stillInUse,
 ];

@@ -3,6 +3,7 @@ import type { Reason } from '../../model/reason.ts';
 import type { PlanContext } from '../context.ts';
 import type { Proposal } from '../proposal.ts';
 import { noBrokenDeploys } from './breaking.ts';
+import { newChartExists } from './chart-exists.ts';
 import { chartMustWork } from './contract.ts';
 import { epinioCanDeploy } from './epinio-version.ts';
 import { noChangeBehindApps } from './in-use.ts';
@@ -21,6 +22,7 @@ export const PRECONDITIONS: readonly Precondition[] = [notBeingDeleted, onlyOurs
 export const SAFETY_RULES: readonly SafetyRule[] = [
   (_context, { location }) => location.blockers,
   noChangeBehindApps,
+  newChartExists,
   chartMustWork,
   noBrokenDeploys,
 ];

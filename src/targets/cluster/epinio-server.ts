@@ -5,6 +5,7 @@ import type { EpinioClasses } from '../../model/cluster.ts';
 const NAME = 'epinio-server';
 
 export interface EpinioServer {
+  uid?: string;
   version?: string;
   /** The Secret whose `tls.crt` Epinio trusts for its registry. */
   certificateSecret?: string;
@@ -21,6 +22,7 @@ export async function readEpinioServer(api: KubeApi, namespace: string): Promise
   const label = template?.metadata?.labels?.['app.kubernetes.io/version'] ?? '';
   const variable = (wanted: string) => container?.env?.findLast(({ name }) => name === wanted)?.value ?? '';
   return {
+    uid: deployment?.metadata?.uid,
     version: /^v?\d+\.\d+\.\d+.*/.exec(tag ?? label)?.[0],
     certificateSecret: variable('REGISTRY_CERTIFICATE_SECRET') || undefined,
     classes: deployment && {

@@ -3,6 +3,7 @@ import { loadContext } from '../../clients/kube/kubeconfig.ts';
 import { takeLease } from '../../clients/kube/lease.ts';
 import { openSession } from '../../clients/kube/session.ts';
 import type { ChartStore } from '../../clients/oci/store.ts';
+import { once } from '../../lib/memo.ts';
 import { API_VERSION } from '../../model/appchart.ts';
 import { messageOf, UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
@@ -14,6 +15,7 @@ import { sharedListing } from '../shared-listing.ts';
 import { clusterAppCharts } from './appcharts.ts';
 import { type EpinioServer, readEpinioServer } from './epinio-server.ts';
 import { recordEvent } from './events.ts';
+import { installationIds } from './identity.ts';
 import { type RegistryAccess, reachRegistry } from './registry.ts';
 
 /** Epinio's resources through the Kubernetes API, and its charts in the registry that those name. */
@@ -33,6 +35,11 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
     if ('unknown' in registry) throw new UserError(registry.unknown);
     return registry.store;
   }
+
+  const ids = once(async () => {
+    const secretUid = registry && 'store' in registry ? registry.secretUid : undefined;
+    return installationIds(api, { namespace, server: session.server }, [secretUid, (await server)?.value?.uid]);
+  });
 
   async function observe(): Promise<Installation> {
     server ??= attempt(readEpinioServer(api, namespace));
@@ -62,7 +69,7 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
   return {
     name: { kind: 'cluster', name: `namespace ${namespace} at ${session.server}` },
     observe,
-    ...registryBacked(appCharts, charts, options.verify),
+    ...registryBacked(appCharts, charts, options.verify, ids),
     usersOf: async (name) => usersAmong((await lookAtApps()).apps, name),
     // Nothing is kept from one plan to the next, since `watch` outlives the cluster's CRDs.
     cluster: async () =>

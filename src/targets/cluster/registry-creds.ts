@@ -12,6 +12,7 @@ export interface EpinioRegistry {
   url: string;
   credentials?: Credentials;
   plainHttp: boolean;
+  secretUid?: string;
 }
 
 function credentialsOf(entry: unknown): Credentials | undefined {
@@ -48,5 +49,10 @@ export async function readRegistryCreds(api: KubeApi, secrets: Secrets, namespac
   const base = (path ? `${key}/${path}` : key).replace(/^(oci|https?):\/\//, '').replace(/\/$/, '');
   if (!URL.canParse(`https://${base}`)) throw unusable(`names "${key}", which is no address`, 'fix it');
   const login = credentialsOf(auths[key]);
-  return { url: `oci://${base}`, credentials: login && { ...login, origin }, plainHttp: key.startsWith('http://') };
+  return {
+    url: `oci://${base}`,
+    credentials: login && { ...login, origin },
+    plainHttp: key.startsWith('http://'),
+    secretUid: secret.metadata?.uid,
+  };
 }

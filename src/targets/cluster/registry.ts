@@ -14,7 +14,8 @@ import type { EpinioServer } from './epinio-server.ts';
 import { readRegistryCreds } from './registry-creds.ts';
 
 /** Where pushed charts go, or why that is not known. */
-export type RegistryAccess = { url: string; store: ChartStore; notes: string[] } | { unknown: string };
+export type RegistryAccess =
+  { url: string; store: ChartStore; notes: string[]; secretUid?: string } | { unknown: string };
 
 /** As for Epinio, a Secret that is missing leaves the system's authorities. */
 async function epinioCertificate(api: KubeApi, namespace: string, { certificateSecret }: EpinioServer) {
@@ -57,6 +58,7 @@ export async function reachRegistry(
   const store = openRegistry(runtime, { url, credentials, ...reach });
   return {
     url,
+    secretUid: registry.secretUid,
     notes: ownCa.length > 0 ? [] : notes,
     store: { ...store, close: () => store.close().finally(tunnel?.close) },
   };

@@ -31,7 +31,13 @@ export async function observe(api: EpinioApi): Promise<Installation & { registry
     appsUnknown: isKnownOlder(version, FIRST_WITH_WRITES) ? partial : undefined,
     registry: { url },
     epinioVersion: version,
-    limits: { fixedWhileInUse: true, noMetadata: true, recreatesToMove: true, alwaysRemovesTags: true },
+    limits: {
+      fixedWhileInUse: true,
+      noMetadata: true,
+      recreatesToMove: true,
+      alwaysRemovesTags: true,
+      hidesStoredCharts: true,
+    },
     notes: notesOn(version, url, partial),
   };
 }

@@ -22,7 +22,9 @@ function applied(declared: DeclaredAppChart, circumstances: Circumstances, isKno
     ? pushedLocation(circumstances.registry, name, isKnown ? chart.metadata.version : UNKNOWN)
     : !isKnown && { helmChart: UNKNOWN };
   const spec = { ...declared.spec, ...location };
-  return { name, spec, labels, annotations, marks: marksFor(declared, circumstances), revision: circumstances.commit };
+  // A preview shows what the work tree drops from the base, whichever of the two is older.
+  const marks = { ...marksFor(declared, circumstances), commit: undefined };
+  return { name, spec, labels, annotations, marks, revision: circumstances.commit };
 }
 
 function describeErrors({ errors, unknown }: BaseScan): string[] {

@@ -13,8 +13,26 @@ test.each([
   'https://user:secret@git.example.com:8443/Acme/Charts/',
   'git@git.example.com:acme/charts.git',
   'ssh://git@git.example.com:22/acme/charts',
+  'https://git.example.com/scm/acme/charts.git',
+  'https://git.example.com/bitbucket/scm/acme/charts.git',
+  'https::https://user:secret@git.example.com/acme/charts',
+  'persistent-https://user:secret@git.example.com/acme/charts',
 ])('the remote %s has the one owner', (remote) => {
   expect(ownerOf(remote)).toBe(OWNER);
+});
+
+test.each([
+  ['https://user:secret@git.example.com', 'git.example.com'],
+  ['https://secret@git.example.com:8443?token=secret', 'git.example.com'],
+  ['https://gitlab.example.com/scm/acme/charts', 'gitlab.example.com/scm/acme/charts'],
+  ['https://github.com/scm/charts', 'github.com/scm/charts'],
+  ['/srv/git/scm/acme/charts.git', 'local/srv/git/scm/acme/charts'],
+  ['C:\\repos\\charts', 'local/c:/repos/charts'],
+  ['https://acme.visualstudio.com/DefaultCollection/ops/_git/charts', 'dev.azure.com/acme/ops/charts'],
+  ['acme@vs-ssh.visualstudio.com:v3/acme/ops/charts', 'dev.azure.com/acme/ops/charts'],
+  ['git@ssh.dev.azure.com:v3/acme/ops/charts', 'dev.azure.com/acme/ops/charts'],
+])('the remote %s has the owner %s', (remote, owner) => {
+  expect(ownerOf(remote)).toBe(owner);
 });
 
 async function appliedAndChanged() {

@@ -1,0 +1,25 @@
+import type { LiveAppChart } from './appchart.ts';
+import type { SourceChart } from './chart.ts';
+import type { Reason, Result } from './reason.ts';
+
+/** An AppChart that the repository declares where this run did not scan. */
+export interface Declaration {
+  /** Its name, and the one that the `versioned` policy would give it. */
+  names: string[];
+  source: string;
+}
+
+export interface Elsewhere {
+  declarations: Declaration[];
+  /** Why there may be more. */
+  gap?: Reason;
+}
+
+/** Questions about the rest of the repository and its history. They cost time, so most runs ask none. */
+export interface RepositoryLookup {
+  declaredElsewhere(): Promise<Elsewhere>;
+  /** By name, why git's history does not show that each of these may be deleted. Those that may are left out. */
+  doubtsFromHistory(appCharts: readonly LiveAppChart[]): Promise<Map<string, Reason>>;
+  /** The chart with the digest that its marks record, as it was at the commit that they record. */
+  recordedChart(live: LiveAppChart): Promise<Result<SourceChart>>;
+}

@@ -1,0 +1,99 @@
+import { openRemoteCharts } from '../clients/chart-hosts/open.ts';
+import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
+import { closing } from '../lib/closing.ts';
+import { eachChart } from '../lib/parallel.ts';
+import type { LiveAppChart } from '../model/appchart.ts';
+import type { Desired } from '../model/desired.ts';
+import { isPushed, repositoryOf, splitChartReference } from '../model/location.ts';
+import type { ChartFault } from '../model/observed.ts';
+import { failed, type Reason, reason } from '../model/reason.ts';
+import type { Runtime } from '../model/runtime.ts';
+import type { Installation, StoredChart, Target } from '../model/target.ts';
+import type { Options } from '../options/table.ts';
+import { findAbsence } from './presence.ts';
+
+/** Every plan asks after the external charts in use, so a host that is out of reach gets one short try. */
+const LOOK_TIMEOUT_MS = 5000;
+
+interface Examination {
+  runtime: Runtime;
+  options: Options;
+  target: Target;
+  installation: Installation;
+  desired: Desired;
+  /** What was found for the declared charts, so that none is asked for twice. */
+  stored: ReadonlyMap<string, StoredChart>;
+}
+
+/** Undefined when the stored chart is the one that the marks record. */
+function damageOf(stored: StoredChart, { marks }: LiveAppChart, version: string): Reason | undefined {
+  if (stored.state !== 'present') return reason('chart-lost', `chart ${version} is not in the registry`);
+  if (!stored.digest) return reason('chart-unreadable', `chart ${version} cannot be read from the registry`);
+  const isOther = marks?.digest && marks.digest !== stored.digest;
+  return isOther ? reason('chart-overwritten', `chart ${version} was overwritten in the registry`) : undefined;
+}
+
+async function examinePushed(examination: Examination, live: LiveAppChart): Promise<ChartFault | undefined> {
+  const { target, desired } = examination;
+  const { name, marks } = live;
+  const { version } = splitChartReference(live.spec.helmChart);
+  const declared = desired.appCharts.find((appChart) => appChart.name === name);
+  const known = declared?.chart?.metadata.version === version ? examination.stored.get(name) : undefined;
+  const stored = known ?? (await target.inspect(name, version, live));
+  if (stored.state === 'unknown' || stored.state === 'denied') {
+    // The change of a declared chart says so itself.
+    return known ? undefined : { isCertain: false, reason: reason('registry-unreachable', stored.reason) };
+  }
+  const damage = damageOf(stored, live, version);
+  if (!damage) return undefined;
+  const fault = { isCertain: true, reason: damage, stored };
+  if (declared || live.awaitedFinalizers) return fault;
+  const atHand = desired.appCharts.find(({ chart }) => chart && chart.digest === marks?.digest)?.chart;
+  const recorded = atHand ? { value: atHand } : await desired.lookup.recordedChart(live);
+  if (!recorded.value || recorded.value.metadata.version === version) return { ...fault, recorded };
+  return {
+    ...fault,
+    recorded: failed('version-differs', `its marks are for chart ${recorded.value.metadata.version}`),
+  };
+}
+
+async function examine(
+  examination: Examination,
+  remote: RemoteCharts,
+  live: LiveAppChart,
+): Promise<ChartFault | undefined> {
+  const { registry, limits } = examination.installation;
+  const { name, spec } = live;
+  if ('url' in registry && isPushed(registry.url, name, spec) && splitChartReference(spec.helmChart).version) {
+    return limits.hidesStoredCharts ? undefined : examinePushed(examination, live);
+  }
+  // Only Epinio's login could tell about a chart that may be in its registry.
+  if ('unknown' in registry && splitChartReference(spec.helmChart).chart === repositoryOf(name)) return undefined;
+  const absent = await findAbsence(examination, remote, spec);
+  return absent && { isCertain: true, reason: absent };
+}
+
+/** By name, what is wrong with the chart that each of these AppCharts points at now. */
+export async function observeHealth(
+  inUse: readonly LiveAppChart[],
+  examination: Examination,
+): Promise<Map<string, ChartFault>> {
+  const { runtime, options } = examination;
+  const requestTimeout = Math.min(options.requestTimeout, LOOK_TIMEOUT_MS);
+  // A client repeats no request once it is stopping.
+  const noRetries = { ...runtime, stopping: AbortSignal.abort() };
+  await using remote = closing(openRemoteCharts(noRetries, { ...options, requestTimeout }));
+  const faults = new Map<string, ChartFault>();
+  await eachChart(
+    runtime,
+    'Checking the charts in use',
+    inUse,
+    () => 0,
+    async (live) => {
+      runtime.stopping.throwIfAborted();
+      const fault = await examine(examination, remote, live);
+      if (fault) faults.set(live.name, fault);
+    },
+  );
+  return faults;
+}

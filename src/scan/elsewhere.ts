@@ -1,0 +1,122 @@
+// The names that the repository declares outside the scan. No chart is loaded, and faults count only if they hide a name.
+import { mkdirSync, readFileSync } from 'node:fs';
+import { dirname, join, posix, relative } from 'node:path';
+import { readMetadata } from '../chart/metadata.ts';
+import { gitIn } from '../clients/git/git.ts';
+import { textAt } from '../lib/data.ts';
+import { isInside, sourcePath } from '../lib/paths.ts';
+import type { Location } from '../model/appchart.ts';
+import type { ChartMetadata } from '../model/chart.ts';
+import type { Declaration, Elsewhere } from '../model/lookup.ts';
+import { isSystemError, messageOf, UserError } from '../model/problem.ts';
+import { type Reason, reason } from '../model/reason.ts';
+import type { Repository } from '../model/repository.ts';
+import { isYamlName } from '../model/spec-file.ts';
+import { DIRECTORY_TARGET_FILE } from '../model/target.ts';
+import { versionedName } from './declare.ts';
+import { ignoreRules } from './ignore.ts';
+import type { Checkout } from './origin.ts';
+import { type GitSetting, loginFor, openScratch } from './origin-copy.ts';
+import { type Candidate, candidatesIn, survey } from './survey.ts';
+import { claimedFolder } from './written-spec.ts';
+
+/** The rules of the errors that leave it clear what is declared. */
+const HIDE_NO_NAME = ['symlink', 'environment', 'overlay-duplicate'];
+
+function gapAt(fact: string, wayOut: string): Reason {
+  return reason('repository-unread', fact, `${wayOut}, or --ignore it`);
+}
+
+/** Undefined for a Chart.yaml that cannot be read. */
+function metadataIn(folder: string): ChartMetadata | undefined {
+  try {
+    return readMetadata(readFileSync(join(folder, 'Chart.yaml')), 'Chart.yaml');
+  } catch (thrown) {
+    if (thrown instanceof UserError || isSystemError(thrown)) return undefined;
+    throw thrown;
+  }
+}
+
+function declarationOf({ name, source, written }: Candidate, repository: Repository): Declaration {
+  const textOf = (field: keyof Location) => textAt(written?.value, 'spec', field);
+  const location = { helmChart: textOf('helmChart'), helmRepo: textOf('helmRepo') };
+  const folder = written ? claimedFolder(written, repository) : join(repository.root, source);
+  const version = location.helmChart ? undefined : metadataIn(folder)?.version;
+  return { names: [name, versionedName(name, location, version) ?? name], source };
+}
+
+/** What is declared below `folder`. `part` says whether that is inside the repository's scope or outside it. */
+function declaredBelow(
+  folder: string,
+  repository: Repository,
+  { options, remote }: GitSetting,
+  part: 'candidates' | 'outside',
+): Elsewhere {
+  const environments = repository.environments && { ...repository.environments, folder };
+  const found = survey({ ...repository, boundary: folder, directory: folder, environments }, options, remote);
+  const candidates = candidatesIn(found[part], options.env);
+  const unread =
+    found.problems.find(({ severity, rule }) => severity === 'error' && !HIDE_NO_NAME.includes(rule))?.file ??
+    candidates.find(({ name }) => !name)?.source;
+  return {
+    declarations: candidates.map((candidate) => declarationOf(candidate, repository)),
+    gap: unread ? gapAt(`${unread} cannot be read`, 'fix it') : undefined,
+  };
+}
+
+function outsideScope(setting: GitSetting): Elsewhere {
+  const { repository } = setting;
+  const { root, boundary, directory } = repository;
+  // A run that starts at the top of the file system has that for its root, with no repository there.
+  const top = dirname(root) === root ? boundary : root;
+  return top === directory ? { declarations: [] } : declaredBelow(top, repository, setting, 'outside');
+}
+
+/** Reads from git the YAML files that a sparse checkout leaves out. */
+async function notCheckedOut(setting: GitSetting, checkout: Checkout): Promise<Elsewhere> {
+  const { workTree, head, notCheckedOut: absent } = checkout;
+  const { runtime, repository, options } = setting;
+  const isIgnored = ignoreRules(options.ignore, repository);
+  const submodule = absent.submodules.find((path) => !isIgnored(posix.join(path, 'Chart.yaml')));
+  const gap = submodule ? gapAt(`the submodule ${submodule} is not checked out`, 'check it out') : undefined;
+  const files = absent.files.filter(
+    (path) => (isYamlName(path) || posix.basename(path) === DIRECTORY_TARGET_FILE) && !isIgnored(path),
+  );
+  if (files.length === 0 || !head) return { declarations: [], gap };
+
+  await using scratch = await openScratch(runtime);
+  const copyOf = (path: string) => join(scratch.folder, 'files', relative(workTree, path));
+  const git = gitIn(runtime, workTree);
+  const env = { GIT_INDEX_FILE: join(scratch.folder, 'index'), ...(options.offline && { GIT_NO_LAZY_FETCH: '1' }) };
+  const call = { env, config: await loginFor(setting, checkout), timeoutMs: options.requestTimeout };
+  try {
+    // A partial clone would fetch the files one by one. A diff that needs them all fetches them together.
+    const nothing = (await git(['hash-object', '-t', 'tree', '/dev/null'])).trim();
+    await git(['diff-tree', '-r', '--shortstat', nothing, head.id, '--', '*.yaml', '*.yml'], call);
+    await git(['read-tree', '--no-recurse-submodules', head.id], call);
+    const input = files.map((path) => `${sourcePath(workTree, join(repository.root, path))}\0`).join('');
+    await git(['checkout-index', '--stdin', '-z', `--prefix=${copyOf(workTree)}/`], { ...call, input });
+  } catch (thrown) {
+    if (!(thrown instanceof UserError)) throw thrown;
+    const fact = `what this sparse checkout leaves out cannot be read (${messageOf(thrown)})`;
+    return { declarations: [], gap: gapAt(fact, 'check that out') };
+  }
+  const root = isInside(workTree, repository.root) ? copyOf(repository.root) : copyOf(workTree);
+  mkdirSync(root, { recursive: true });
+  const found = declaredBelow(root, { ...repository, root, scope: '.' }, setting, 'candidates');
+  return { declarations: found.declarations, gap: gap ?? found.gap };
+}
+
+export async function findDeclaredElsewhere(setting: GitSetting): Promise<Elsewhere> {
+  const { checkout, gitFailure } = setting.origin;
+  const onDisk = outsideScope(setting);
+  const inGit = checkout && (await notCheckedOut(setting, checkout));
+  // Only git can tell a file that was deleted from one that is not checked out.
+  const noGit = gitFailure
+    ? reason('git-unavailable', `this is a git checkout, and ${gitFailure}`, 'run it where git can read the checkout')
+    : undefined;
+  return {
+    declarations: [...onDisk.declarations, ...(inGit?.declarations ?? [])],
+    gap: noGit ?? onDisk.gap ?? inGit?.gap,
+  };
+}

@@ -1,0 +1,180 @@
+// Whether the commit that a run is on may delete an AppChart: not if a newer commit wrote it.
+import { join } from 'node:path';
+import { FAILSAFE_SCHEMA } from 'js-yaml';
+import { ancestryOf, type Commit, isCommitId, readCommit } from '../clients/git/commits.ts';
+import { type Git, gitIn } from '../clients/git/git.ts';
+import { textAt } from '../lib/data.ts';
+import { createMemo, once } from '../lib/memo.ts';
+import { sourcePath } from '../lib/paths.ts';
+import { parseYaml } from '../lib/yaml/parse.ts';
+import type { LiveAppChart, Marks } from '../model/appchart.ts';
+import { UserError } from '../model/problem.ts';
+import { failed, type Reason, type Result, reason } from '../model/reason.ts';
+import { isYamlName } from '../model/spec-file.ts';
+import type { Checkout } from './origin.ts';
+import { type GitSetting, type OriginCopy, openOriginCopy } from './origin-copy.ts';
+
+/** The commit that an AppChart's marks record. */
+interface Writer {
+  id: string;
+  time?: number;
+}
+
+interface History {
+  head: Commit;
+  /** It is what a ref names on the remote right now. */
+  followsRef?: boolean;
+  local: Git;
+  isShallow(): Promise<boolean>;
+  /** The commits of all the remote's branches, without their files. */
+  remote(): Promise<Result<OriginCopy>>;
+}
+
+const DELETE_BY_HAND = 'or delete it by hand';
+
+function newer({ id }: Writer): Reason {
+  return reason(
+    'newer-commit',
+    `the newer commit ${id} wrote it`,
+    'only a run on that commit or a later one deletes it',
+  );
+}
+
+function unproven({ id }: Writer, cause: string): Reason {
+  const fact = `the commit ${id} wrote it, and may be newer than this one (${cause})`;
+  return reason('history-unknown', fact, `fetch the whole history, as fetch-depth: 0 does, ${DELETE_BY_HAND}`);
+}
+
+/** For commits of which neither descends from the other, as after a force-push. */
+function byDate(head: Commit, writer: Writer): Reason | undefined {
+  return writer.time !== undefined && writer.time > head.time ? newer(writer) : undefined;
+}
+
+function orFailure<T>(work: Promise<T>): Promise<Result<T>> {
+  return work.then(
+    (value) => ({ value }),
+    (thrown) => (thrown instanceof UserError ? failed('git-failed', thrown.message) : Promise.reject(thrown)),
+  );
+}
+
+async function askRemote(
+  { head, followsRef }: History,
+  { git, fetch }: OriginCopy,
+  writer: Writer,
+): Promise<Reason | undefined> {
+  async function find(id: string): Promise<Commit | undefined> {
+    const known = await readCommit(withoutFetching(git), id);
+    // A commit on no branch, such as the merge of a pull request, can still be there.
+    if (known || (await orFailure(fetch('--filter=tree:0', 'origin', id))).failure) return known;
+    return readCommit(git, id);
+  }
+  // A force-push has taken the commit off every branch, and what the ref names now is what is wanted.
+  if (followsRef && !(await readCommit(withoutFetching(git), writer.id))) return undefined;
+  const [written, isPushed] = [await find(writer.id), await find(head.id)];
+  const ancestry = written && isPushed ? await ancestryOf(git, head.id, writer.id) : 'diverged';
+  if (ancestry !== 'diverged') return ancestry === 'precedes' ? newer(writer) : undefined;
+  if (written || writer.time !== undefined || !isPushed) return byDate(head, written ?? writer);
+  // The commit was rewritten and has no date on record. What is newest on a branch now came after it.
+  const isTip = (await git(['for-each-ref', `--points-at=${head.id}`])) !== '';
+  return isTip ? undefined : unproven(writer, 'the origin remote no longer has it');
+}
+
+/** A branch that lacks an AppChart because another branch added it later has not deleted it. */
+async function onOtherBranch({ head, local }: History, writer: Writer, path: string): Promise<Reason | undefined> {
+  const listing = await local([
+    'for-each-ref',
+    `--contains=${writer.id}`,
+    '--format=%(refname:lstrip=2)',
+    'refs/remotes',
+  ]);
+  const branch = listing.split('\n').find((name) => name && !name.endsWith('/HEAD'));
+  if (!branch || (await local(['rev-list', '-1', `${writer.id}..${head.id}`, '--', `:(literal)${path}`])))
+    return undefined;
+  const fact = `the commit ${writer.id} of ${branch} wrote it, and this commit does not include that one`;
+  return reason('newer-commit', fact, `merge that branch first, ${DELETE_BY_HAND}`);
+}
+
+async function compare(history: History, recorded: Writer, path: string): Promise<Reason | undefined> {
+  const { head, local } = history;
+  if (recorded.id === head.id || head.parents.includes(recorded.id)) return undefined;
+  const held = await readCommit(local, recorded.id);
+  const writer = held ?? recorded;
+  const ancestry = held && (await ancestryOf(local, head.id, writer.id));
+  if (ancestry === 'includes') return undefined;
+  if (ancestry === 'precedes' && !history.followsRef) return newer(writer);
+
+  const isShallow = await history.isShallow();
+  const isLater = writer.time !== undefined && head.time > writer.time;
+  if (!isShallow && ancestry === 'diverged') return byDate(head, writer) ?? onOtherBranch(history, writer, path);
+  const remote = await history.remote();
+  if (remote.value) return askRemote(history, remote.value, writer);
+  // A whole clone that has never seen the commit has a history that was rewritten, unless the dates say otherwise.
+  return byDate(head, writer) ?? (isShallow && !isLater ? unproven(writer, remote.failure.fact) : undefined);
+}
+
+/** Marks of format 1 do not name their AppChart, but their commit tells which AppCharts their source declared. */
+async function asCopy(history: History, name: string, marks: Marks, path: string): Promise<Reason | undefined> {
+  const read = async (git: Git) =>
+    parseYaml(await git(['cat-file', 'blob', `${marks.commit}:${path}`]), { file: path, schema: FAILSAFE_SCHEMA });
+  let file = await orFailure(read(history.local));
+  const remote = file.failure && (await history.isShallow()) ? (await history.remote()).value : undefined;
+  if (remote) file = await orFailure(read(remote.git));
+  const names = (file.value ?? []).flatMap(({ value }) => textAt(value, 'metadata', 'name') || []);
+  if (names.length === 0 || names.includes(marks.versionOf ?? name)) return undefined;
+  const fact = `${marks.source} did not declare it at the commit in its marks, so it is taken for a copy`;
+  return reason('copy', fact, 'if it is not needed, delete it by hand');
+}
+
+/** A partial clone would otherwise ask its remote for each commit that it lacks. */
+function withoutFetching(git: Git): Git {
+  return (args, call) => git(args, { ...call, env: { GIT_NO_LAZY_FETCH: '1' } });
+}
+
+async function fetchBranches(copy: OriginCopy): Promise<OriginCopy> {
+  await copy.fetch('--filter=tree:0', 'origin', '+refs/heads/*:refs/remotes/origin/*');
+  return copy;
+}
+
+export async function findDoubtsInHistory(
+  setting: GitSetting,
+  checkout: Checkout,
+  appCharts: readonly LiveAppChart[],
+): Promise<Map<string, Reason>> {
+  const { head, workTree } = checkout;
+  const local = withoutFetching(gitIn(setting.runtime, workTree));
+  let copy: OriginCopy | undefined;
+  const history: History | undefined = head && {
+    head,
+    followsRef: setting.followsRef,
+    local,
+    isShallow: once(async () => (await local(['rev-parse', '--is-shallow-repository'])).trim() === 'true'),
+    remote: once(async () => {
+      const opened = await orFailure(openOriginCopy(setting, checkout, head.id));
+      copy = opened.value;
+      return copy ? orFailure(fetchBranches(copy)) : opened;
+    }),
+  };
+  const compareOnce = createMemo<Promise<Reason | undefined>>();
+
+  async function doubtAbout({ name, marks }: LiveAppChart): Promise<Reason | undefined> {
+    if (!marks?.commit || !isCommitId(marks.commit)) return undefined;
+    const writer = { id: marks.commit, time: marks.commitTime };
+    if (!history) return unproven(writer, 'this checkout has no commit');
+    const path = sourcePath(workTree, join(setting.repository.root, marks.source));
+    const mayBeCopy = marks.name === undefined && isYamlName(path);
+    const doubt = await orFailure(compareOnce([writer.id, path], () => compare(history, writer, path)));
+    if (doubt.failure) return unproven(writer, doubt.failure.fact);
+    return doubt.value ?? (mayBeCopy ? asCopy(history, name, marks, path) : undefined);
+  }
+
+  const doubts = new Map<string, Reason>();
+  try {
+    for (const live of appCharts) {
+      const doubt = await doubtAbout(live);
+      if (doubt) doubts.set(live.name, doubt);
+    }
+  } finally {
+    await copy?.[Symbol.asyncDispose]();
+  }
+  return doubts;
+}
