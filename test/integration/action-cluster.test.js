@@ -56,7 +56,7 @@ needs('stack')('the Action against a real API server and registry', () => {
       ]);
     });
 
-    test('KUBECONFIG serves when the input is empty', async () => {
+    test('KUBECONFIG serves when the input is left out', async () => {
       expect((await step({ kubeconfig: '(not set)' }, { KUBECONFIG: epinio.kubeconfig })).outputs.created).toBe(
         '["web"]',
       );
