@@ -5,7 +5,7 @@ import { guardStandardStreams } from '../lib/standard-streams.ts';
 import { actionLog } from './log.ts';
 import { runStep } from './step.ts';
 
-guardStandardStreams();
+guardStandardStreams(process);
 const secrets = createSecrets(setSecret);
 const log = actionLog(secrets, false);
 

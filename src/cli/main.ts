@@ -2,5 +2,5 @@
 import { guardStandardStreams } from '../lib/standard-streams.ts';
 import { execute } from './execute.ts';
 
-guardStandardStreams();
+guardStandardStreams(process);
 process.exitCode = await execute(process.argv.slice(2));

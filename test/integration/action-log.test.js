@@ -111,8 +111,14 @@ onEachNode('the log', (runAction) => {
     });
 
     test('from an input', async () => {
+      const result = await runAction({ command: 'check', path: HOSTILE_NAME }, { workspace: tempDir() });
+      expect(result.errors.join()).toContain('add-path');
+      expectInert(result);
+    });
+
+    test('from an input that may be a secret, which is not repeated', async () => {
       const result = await runAction({ command: HOSTILE }, { workspace: tempDir() });
-      expect(result.errors.join()).toContain('set-env');
+      expect(result.errors).toEqual(['the input command is not one of plan, apply, check']);
       expectInert(result);
     });
   });
