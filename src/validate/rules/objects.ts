@@ -1,5 +1,5 @@
 // What makes a deploy fail, but is no matter of one type: names, and how objects and their parts refer to each other.
-import { at, isMap, listAt, textAt } from '../../lib/data.ts';
+import { at, isMap, listAt, mapAt, textAt } from '../../lib/data.ts';
 import { type KubeObject, keyOf } from '../../render/manifest.ts';
 import {
   containerPath,
@@ -19,10 +19,24 @@ const NAME_LIMITS = new Map([
   ['apps/StatefulSet', 52],
 ]);
 
+const SECRET_KEYS = new Map([
+  ['kubernetes.io/tls', ['tls.crt', 'tls.key']],
+  ['kubernetes.io/dockerconfigjson', ['.dockerconfigjson']],
+  ['kubernetes.io/ssh-auth', ['ssh-privatekey']],
+]);
+
+/** An entry counts even when it is null, which the rules of a type do not see. */
+function* secretFaults({ body }: KubeObject): Iterable<Fault> {
+  const given = { ...mapAt(body, 'data'), ...mapAt(body, 'stringData') };
+  for (const key of SECRET_KEYS.get(textAt(body, 'type')) ?? []) {
+    if (!(key in given)) yield fault([], `lacks the entry ${key}, which its type needs`, 'add it');
+  }
+}
+
 function nameFault({ group, kind, name, body, isHook }: KubeObject): Fault | undefined {
   if (!name) return isHook && at(body, 'metadata', 'generateName') ? undefined : fault([], 'is missing', 'give it one');
   if (typeof at(body, 'metadata', 'name') !== 'string') return fault([], 'is not a string', 'pipe it through quote');
-  if (group === 'rbac.authorization.k8s.io') return undefined;
+  if (group === 'rbac.authorization.k8s.io' || group === 'policy') return undefined;
   const limit = NAME_LIMITS.get(`${group}/${kind}`) ?? Infinity;
   if (name.length > limit) return fault([], `is longer than ${limit} characters`, 'shorten it with trunc', 'length');
   return formatFault(group === '' && kind === 'Service' ? 'service-name' : 'name', name);
@@ -35,6 +49,7 @@ function* objectFaults(object: KubeObject): Iterable<Fault> {
   }
   const badName = nameFault(object);
   if (badName) yield { ...badName, path: ['metadata', 'name'] };
+  if (object.group === '' && object.kind === 'Secret') yield* secretFaults(object);
 }
 
 function* mountFaults(workload: Workload): Iterable<Fault> {

@@ -24,6 +24,12 @@ function* podSpec(pod: Data): Iterable<Fault> {
   if (pod.dnsPolicy === 'None' && listAt(pod, 'dnsConfig', 'nameservers').length === 0) {
     yield fault(['dnsPolicy'], 'is None, with no name server', 'add dnsConfig.nameservers');
   }
+  for (const [index, container] of listAt(pod, 'containers').entries()) {
+    const path = ['lifecycle', 'preStop', 'sleep', 'seconds'];
+    if (Number(at(container, ...path)) > Number(pod.terminationGracePeriodSeconds ?? 30)) {
+      yield fault(['containers', index, ...path], 'is more than terminationGracePeriodSeconds', 'raise that', 'amount');
+    }
+  }
   if (pod.shareProcessNamespace === true && pod.hostPID === true) {
     yield fault([], 'has both shareProcessNamespace and hostPID', 'remove one');
   }

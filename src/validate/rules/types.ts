@@ -1,5 +1,5 @@
 // What the API server demands of fields together, which no schema says. Each rule runs wherever its type occurs.
-import { type Data, listAt, mapAt, textAt } from '../../lib/data.ts';
+import { type Data, listAt, mapAt } from '../../lib/data.ts';
 import { type Fault, fault } from '../finding.ts';
 import { bytesOf, keyFaults, type TypeRule } from './common.ts';
 import { CONTAINER_RULES } from './containers.ts';
@@ -8,12 +8,6 @@ import { NETWORK_RULES } from './network.ts';
 import { POD_RULES } from './pods.ts';
 
 const KIB = 1024;
-
-const SECRET_KEYS = new Map([
-  ['kubernetes.io/tls', ['tls.crt', 'tls.key']],
-  ['kubernetes.io/dockerconfigjson', ['.dockerconfigjson']],
-  ['kubernetes.io/ssh-auth', ['ssh-privatekey']],
-]);
 
 function* metadata(value: Data): Iterable<Fault> {
   yield* keyFaults(value, 'labels', 'label-key');
@@ -27,16 +21,6 @@ function* entries(value: Data, plain: string, encoded: string): Iterable<Fault> 
   for (const field of [plain, encoded]) yield* keyFaults(value, field, 'data-key');
   if (bytesOf(mapAt(value, plain)) + bytesOf(mapAt(value, encoded), 'base64') > KIB * KIB) {
     yield fault([], 'holds over 1 MiB', 'put the content in the image');
-  }
-}
-
-function* secret(value: Data): Iterable<Fault> {
-  yield* entries(value, 'stringData', 'data');
-  const given = { ...mapAt(value, 'data'), ...mapAt(value, 'stringData') };
-  for (const key of SECRET_KEYS.get(textAt(value, 'type')) ?? []) {
-    // A certificate may be left empty for a controller to fill in, and an empty entry is not seen here.
-    if (!(key in given) && Object.keys(given).length > 0)
-      yield fault([], `lacks the entry ${key}, which its type needs`, 'add it');
   }
 }
 
@@ -54,7 +38,7 @@ const RULES: Record<string, TypeRule> = {
   ...NETWORK_RULES,
   ObjectMeta: metadata,
   ConfigMap: (value) => entries(value, 'data', 'binaryData'),
-  Secret: secret,
+  Secret: (value) => entries(value, 'stringData', 'data'),
   PolicyRule: policyRule,
 };
 
