@@ -80,7 +80,7 @@ export async function checkRendered(
     subject ? lint(helm, chart, busy.release) : [],
     ...usual.map((scenario) => judge.findings(scenario, CONTRACT)),
   ]);
-  const findings = [...failures, ...each.flat(), ...(ignoresEpinio(chart, subject) ? [NOT_FOR_EPINIO] : [])];
+  const findings = [...failures, ...each.flat()];
   if (!subject) return findings;
 
   const hasEffect = (scenario: Scenario) =>
@@ -91,6 +91,7 @@ export async function checkRendered(
     ...findings.filter((found) => !isOptional(found, judge, probes)),
     ...(await furtherFindings(judge, [imported, ...probes], ALWAYS, findings)),
     ...checkReleaseSize(subject),
+    ...(ignoresEpinio(subject) ? [NOT_FOR_EPINIO] : []),
     ...lintErrors.map((failure) => judge.failed('lint', "Helm's linter refuses the chart", failure)),
     ...settings.filter(({ name, probes }) => !isNamed(name) && !probes.some(hasEffect)).map(({ name }) => unread(name)),
     ...suspects.filter(hasEffect).map(({ name, action }) => undeclared(name, action)),

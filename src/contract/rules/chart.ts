@@ -2,7 +2,6 @@
 import { gzipSync } from 'node:zlib';
 import { mentions } from '../../lib/data.ts';
 import { MIB } from '../../lib/sizes.ts';
-import type { Chart } from '../../model/chart.ts';
 import { actionsOf } from '../../render/templates.ts';
 import { chartFinding, type Finding } from '../../validate/finding.ts';
 import type { Subject } from './subject.ts';
@@ -25,8 +24,8 @@ export const NOT_FOR_EPINIO = chartFinding('epinio-values', {
 });
 
 /** A packed subchart can read the values unseen, which the app's image in the output would show. */
-export function ignoresEpinio(chart: Chart, subject: Subject | undefined): boolean {
-  const bodies = subject?.objects.map(({ body }) => body);
-  if (subject && mentions(bodies, subject.release.epinio.imageURL)) return false;
+export function ignoresEpinio({ chart, objects, release }: Subject): boolean {
+  const bodies = objects.map(({ body }) => body);
+  if (mentions(bodies, release.epinio.imageURL)) return false;
   return !actionsOf(chart).some(({ text }) => /(?<![\w-])epinio(?![\w-]|\.io)/.test(text));
 }
