@@ -1,5 +1,5 @@
 // The values that Epinio would give an app's next deploy.
-import { type Data, listAt, mapAt, textAt } from '../lib/data.ts';
+import { type Data, mapAt, textAt } from '../lib/data.ts';
 import type { App, AppChartSpec } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
 import type { EpinioClasses } from '../model/cluster.ts';
@@ -7,7 +7,7 @@ import type { AppFacts } from '../model/evidence.ts';
 import { failed, type Result } from '../model/reason.ts';
 import { pick } from '../model/records.ts';
 import { readSetting } from '../model/setting.ts';
-import { type EpinioValues, envOf, plainApp, type Release, routeOf, typedSettings } from '../render/release.ts';
+import { type EpinioValues, envOf, plainApp, type Release, routesOf, typedSettings } from '../render/release.ts';
 
 /** An AppChart, before or after a change. */
 export interface Side {
@@ -50,20 +50,13 @@ function dataValues({ environment, instances, configurations }: NonNullable<AppF
 /** Each source replaces the one before: samples, the last deploy, and what Epinio has stored since. */
 function epinioValues(app: Pick<App, 'name' | 'routes'>, facts?: AppFacts, classes?: EpinioClasses): EpinioValues {
   const last = mapAt(facts?.release?.values, 'epinio');
-  const routes = app.routes.map(routeOf).map((route) => {
-    const secret = textAt(
-      listAt(last, 'routes').find((old) => textAt(old, 'domain') === route.domain),
-      'secret',
-    );
-    return secret ? { ...route, secret } : route;
-  });
   const values = {
     ...plainApp(app.name),
     ...(facts?.release ? pick(last, (_, value) => value !== null) : SAMPLES),
     ...classValues(classes, last),
     ...dataValues(facts?.data ?? {}),
     appName: app.name,
-    routes,
+    routes: routesOf(app.routes, facts?.certificates ?? []),
   };
   return pick<unknown>(values, (_, value) => value !== undefined) as unknown as EpinioValues;
 }

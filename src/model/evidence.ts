@@ -35,6 +35,12 @@ export interface AppData {
   configurations?: { name: string; path: string }[];
 }
 
+/** A Secret with the label `epinio.io/routing`, and the DNS names of its `tls.crt`. */
+export interface RoutingCertificate {
+  secret: string;
+  domains: readonly string[];
+}
+
 /** What the cluster shows of one app. */
 export interface AppFacts {
   /** The level that the rights in its namespace allow. */
@@ -45,6 +51,8 @@ export interface AppFacts {
   chartLabel?: string;
   release?: HelmRelease;
   data?: AppData;
+  /** Those of its namespace. */
+  certificates?: readonly RoutingCertificate[];
 }
 
 export interface ClusterEvidence {

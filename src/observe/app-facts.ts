@@ -3,10 +3,11 @@ import { type Data, textAt } from '../lib/data.ts';
 import { createMemo } from '../lib/memo.ts';
 import type { App } from '../model/appchart.ts';
 import type { Answer, Cluster, Selection } from '../model/cluster.ts';
-import { type AppFacts, type EvidenceLevel, reaches } from '../model/evidence.ts';
+import { type AppFacts, type EvidenceLevel, type RoutingCertificate, reaches } from '../model/evidence.ts';
 import { UserError } from '../model/problem.ts';
 import { groupBy } from '../model/records.ts';
 import { releaseName } from '../render/release.ts';
+import { certificatesOf } from './certificates.ts';
 import { appDataOf, labelOf, lastRelease } from './releases.ts';
 
 const APP = 'app.kubernetes.io/name';
@@ -17,6 +18,7 @@ type Reader = (namespace: string, apps: readonly App[], level: EvidenceLevel) =>
 
 export function appFactsReader(cluster: Cluster): Reader {
   const origins = createMemo<Promise<Map<string, string>>>();
+  const routing = createMemo<Promise<RoutingCertificate[]>>();
   const chartLabels = createMemo<Promise<Map<string, string>>>();
 
   /** The rights were there a moment ago. To go on without the answer would take a deployed app for a new one. */
@@ -42,6 +44,9 @@ export function appFactsReader(cluster: Cluster): Reader {
       return new Map(secrets.map((secret) => [textAt(secret, 'metadata', 'name'), labelOf(secret, ORIGIN)]));
     });
 
+  const certificatesIn = (namespace: string) =>
+    routing([namespace], async () => certificatesOf(await list('secrets', namespace, { labels: 'epinio.io/routing' })));
+
   /** By release. A hook or a kept Service may have an older label, so Services that disagree tell nothing. */
   const chartLabelsIn = (namespace: string) =>
     chartLabels([namespace], async () => {
@@ -63,15 +68,17 @@ export function appFactsReader(cluster: Cluster): Reader {
       return apps.map(({ name }) => ({ level, chartLabel: labels.get(releaseName(name)) || undefined }));
     }
     const names = apps.map(({ name }) => name);
-    const [revisions, secrets, services] = await Promise.all([
+    const [revisions, secrets, services, certificates] = await Promise.all([
       secretsBy('name', names.map(releaseName), namespace, 'owner=helm,status!=superseded'),
       secretsBy(APP, names, namespace, 'epinio.io/area in (environment,scaling,configuration)'),
       originsIn(namespace),
+      certificatesIn(namespace),
     ]);
     return names.map((name) => ({
       level,
       release: lastRelease(revisions.get(releaseName(name)) ?? []),
       data: appDataOf(secrets.get(name) ?? [], services),
+      certificates,
     }));
   };
 }

@@ -1,6 +1,6 @@
 // What Epinio hands to Helm for one deploy.
 import { createHash } from 'node:crypto';
-import { byText } from '../model/records.ts';
+import type { RoutingCertificate } from '../model/evidence.ts';
 import { readSetting, type Setting } from '../model/setting.ts';
 
 export interface Route {
@@ -55,12 +55,6 @@ export function releaseName(appName: string): string {
   return [safe.slice(0, 12), createHash('sha1').update(appName).digest('hex')].filter(Boolean).join('-');
 }
 
-/** A Secret in the app's namespace with the label `epinio.io/routing`, and the DNS names of its `tls.crt`. */
-export interface RoutingCertificate {
-  secret: string;
-  domains: readonly string[];
-}
-
 /** The exact name wins, then the longest wildcard. Unlike in TLS, `*` also spans dots. */
 function secretFor(domain: string, certificates: readonly RoutingCertificate[]): string | undefined {
   const offers = certificates.flatMap(({ secret, domains }) => domains.map((name) => ({ secret, name })));
@@ -81,20 +75,6 @@ export function routesOf(texts: readonly string[], certificates: readonly Routin
     const secret = secretFor(route.domain, certificates);
     return secret ? { ...route, secret } : route;
   });
-}
-
-/** `origin` is the service that a configuration comes from. Those of `db` are mounted as `db`, `db-2` and so on. */
-export function configurationsOf(
-  bound: readonly { name: string; origin?: string }[],
-): Pick<EpinioValues, 'configurations' | 'configpaths'> {
-  const counts = new Map<string, number>();
-  const configpaths = bound.toSorted(byText(({ name }) => name)).map(({ name, origin }) => {
-    if (!origin) return { name, path: name };
-    const serial = (counts.get(origin) ?? 0) + 1;
-    counts.set(origin, serial);
-    return { name, path: serial > 1 ? `${origin}-${serial}` : origin };
-  });
-  return { configurations: configpaths.map(({ name }) => name), configpaths };
 }
 
 export function envOf(variables: Record<string, string>): EpinioValues['env'] {

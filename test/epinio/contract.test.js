@@ -2,6 +2,7 @@
 import { afterAll, beforeAll, describe, test } from 'vitest';
 import { IS_REAL, startEpinio } from '../support/epinio.js';
 import { needs } from '../support/index.js';
+import { IS_LONG } from '../support/size.js';
 import { accessTests, ROLES } from './access.js';
 import { appChartApiTests } from './appchart-api.js';
 import { moveTests } from './moves.js';
@@ -18,6 +19,7 @@ needs(
   'helm3',
 )(IS_REAL ? 'the real server' : 'the stand-in', () => {
   const scene = {};
+  const thorough = IS_REAL || IS_LONG;
   beforeAll(async () => {
     scene.epinio = await startEpinio({ version: 'v1.14.2', roles: ROLES, serverEnv: SERVER_ENV });
     await scene.epinio.createNamespace(NAMESPACE);
@@ -30,8 +32,9 @@ needs(
   });
 
   describe.concurrent('as it is', () => {
-    for (const tests of [moveTests, restartTests, reuseTests, valuesTests, settingsTests, sourceTests]) tests(scene);
-    for (const tests of [appChartApiTests, accessTests]) tests(scene);
+    for (const tests of [moveTests, restartTests, reuseTests, valuesTests, settingsTests, sourceTests])
+      tests(scene, { thorough });
+    for (const tests of [appChartApiTests, accessTests]) tests(scene, { thorough });
   });
 
   describe('alone', () => staleSourceTests(scene));
@@ -42,7 +45,7 @@ needs(
   describe('as 1.14.1', () => {
     beforeAll(() => scene.epinio.play('v1.14.1'));
     describe.concurrent('where it differs', () => {
-      for (const tests of [moveTests, reuseTests]) tests(scene, 'old-');
+      for (const tests of [moveTests, reuseTests]) tests(scene, { prefix: 'old-', thorough });
     });
   });
 

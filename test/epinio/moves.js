@@ -4,7 +4,7 @@ import { appOf, bareChart } from './scene.js';
 
 const REFUSED = 'apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: Not_A_Name\n';
 
-export function moveTests(scene, prefix = '') {
+export function moveTests(scene, { prefix = '' }) {
   async function appChart(name, chart) {
     const helmChart = await scene.epinio.charts.publish(chart);
     await scene.epinio.installation.createAppChart(name, { helmChart, settings: { size: { type: 'integer' } } });

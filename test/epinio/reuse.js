@@ -6,32 +6,37 @@ const note = (text) => ({
 });
 const NEW_DEFAULT = { 'values.yaml': 'metrics:\n  port: 9090\n', ...note('{{ .Values.metrics.port }}') };
 
-export function reuseTests(scene, prefix = '') {
-  test.for([
+export function reuseTests(scene, { prefix = '', thorough }) {
+  const cases = [
     ['a new version', '1.1.0', (epinio) => !epinio.since('1.14.2')],
     ['the same version', '1.0.0', () => true],
-  ])('the plan knows whether a new default reaches an app under %s', async ([, version, isReused], { expect }) => {
-    const { epinio } = scene;
-    const name = `${prefix}default-${version.replaceAll('.', '')}`;
-    const web = await declared(epinio, name);
-    await web.apply(await web.tarball('1.0.0'));
-    const app = await epinio.pushApp(appOf(name, name));
+  ];
+  test.for(thorough ? cases : cases.slice(0, 1))(
+    'the plan knows whether a new default reaches an app under %s',
+    async ([, version, isReused], { expect }) => {
+      const { epinio } = scene;
+      const name = `${prefix}default-${version.replaceAll('.', '')}`;
+      const web = await declared(epinio, name);
+      await web.apply(await web.tarball('1.0.0'));
+      const app = await epinio.pushApp(appOf(name, name));
 
-    const next = await web.tarball(version, NEW_DEFAULT);
-    const { action, reasons } = await web.plan(next);
-    await web.apply(next);
-    const { error } = await epinio.restartApp(app);
-    if (isReused(epinio)) {
-      expect([action, reasons.join()]).toEqual([
-        'blocked',
-        expect.stringMatching(/old release's values.*metrics\.port/),
-      ]);
-      expect(error).toMatch(/metrics\.port/);
-    } else {
-      expect([action, error]).toEqual(['update', undefined]);
-    }
-  });
+      const next = await web.tarball(version, NEW_DEFAULT);
+      const { action, reasons } = await web.plan(next);
+      await web.apply(next);
+      const { error } = await epinio.restartApp(app);
+      if (isReused(epinio)) {
+        expect([action, reasons.join()]).toEqual([
+          'blocked',
+          expect.stringMatching(/old release's values.*metrics\.port/),
+        ]);
+        expect(error).toMatch(/metrics\.port/);
+      } else {
+        expect([action, error]).toEqual(['update', undefined]);
+      }
+    },
+  );
 
+  if (prefix && !thorough) return;
   test("the plan knows whether a key that leaves the AppChart's values leaves the app", async ({ expect }) => {
     const { epinio } = scene;
     const name = `${prefix}removed`;

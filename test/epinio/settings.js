@@ -33,7 +33,7 @@ const CASES = [
   [{ type: 'float' }, ['1']],
 ].flatMap(([setting, texts]) => texts.map((text) => ({ setting, text })));
 
-export function settingsTests(scene) {
+export function settingsTests(scene, { thorough }) {
   test('we refuse exactly the settings that Epinio refuses', async ({ expect }) => {
     const { epinio } = scene;
     const column = (key) => Object.fromEntries(CASES.map((each, index) => [`s${index}`, each[key]]));
@@ -50,18 +50,21 @@ export function settingsTests(scene) {
     expect(described(ours)).toEqual(described(theirs));
   });
 
-  test.for(['NaN', '-Infinity'])('the number %s passes validation, and fails the deploy', async (text, { expect }) => {
-    const { epinio } = scene;
-    const name = `not-finite-${text.length}`;
-    const settings = { ratio: { type: 'number' } };
-    const helmChart = await epinio.charts.publish(bareChart(name));
-    await epinio.installation.createAppChart(name, { helmChart, settings });
-    const app = appOf(name, name, { settings: { ratio: text } });
-    await epinio.createApp(app);
-    expect((await epinio.call('GET', `${appPath(app)}/validate-cv`)).status).toBe(200);
-    expect((await epinio.deployApp(app)).status).toBe(500);
-    expect(readSetting(settings, 'ratio', text)).toHaveProperty('refused');
-  });
+  test.for(thorough ? ['NaN', '-Infinity'] : ['NaN'])(
+    'the number %s passes validation, and fails the deploy',
+    async (text, { expect }) => {
+      const { epinio } = scene;
+      const name = `not-finite-${text.length}`;
+      const settings = { ratio: { type: 'number' } };
+      const helmChart = await epinio.charts.publish(bareChart(name));
+      await epinio.installation.createAppChart(name, { helmChart, settings });
+      const app = appOf(name, name, { settings: { ratio: text } });
+      await epinio.createApp(app);
+      expect((await epinio.call('GET', `${appPath(app)}/validate-cv`)).status).toBe(200);
+      expect((await epinio.deployApp(app)).status).toBe(500);
+      expect(readSetting(settings, 'ratio', text)).toHaveProperty('refused');
+    },
+  );
 
   test('a change of settings that we block fails the next deploy', async ({ expect }) => {
     const { epinio } = scene;

@@ -1,20 +1,16 @@
 import { loadAll } from 'js-yaml';
 import { test } from 'vitest';
 import { unpackChart } from '../../src/chart/archive.ts';
+import { deployOf } from '../../src/impact/deploys.ts';
+import { findEvidence } from '../../src/observe/evidence.ts';
+import { withDefaults } from '../../src/options/parse.ts';
 import { sampleCapabilities } from '../../src/render/capabilities.ts';
-import {
-  configurationsOf,
-  envOf,
-  plainApp,
-  releaseName,
-  routesOf,
-  typedSettings,
-  valuesOf,
-} from '../../src/render/release.ts';
+import { plainApp, releaseName, valuesOf } from '../../src/render/release.ts';
 import { render } from '../../src/render/render.ts';
+import { openTarget } from '../../src/targets/open.ts';
 import { useHelm } from '../support/check-charts.js';
 import { IMAGE } from '../support/epinio.js';
-import { request, serverCertificate } from '../support/index.js';
+import { request, serverCertificate, testRuntime } from '../support/index.js';
 import { appOf, bareChart, declared, NAMESPACE } from './scene.js';
 
 export const SERVER_ENV = { TLS_ISSUER: 'issuer', INGRESS_CLASS_NAME: 'nginx', GATEWAY_CLASS_NAME: 'edge' };
@@ -67,6 +63,21 @@ data:
   {{- end }}
 `;
 
+/** The release that a plan would render for the app's next deploy, from what the cluster shows now. */
+async function predict({ installation }, { name, chart }) {
+  const target = await openTarget(testRuntime(), withDefaults(installation.options));
+  try {
+    const { apps, appCharts } = await target.observe();
+    const app = apps.find((each) => each.name === name);
+    const cluster = await (await findEvidence(target, 'releases', [app])).open();
+    const [facts] = await cluster.readApps([app]);
+    const { spec } = appCharts.find((each) => each.name === chart);
+    return deployOf(app, { spec }, facts, cluster.facts.classes).value.release;
+  } finally {
+    await target.close();
+  }
+}
+
 export function valuesTests(scene) {
   const helm = useHelm('helm3');
   const byName = (objects) => Object.fromEntries(objects.map((body) => [`${body.kind}/${body.metadata.name}`, body]));
@@ -100,11 +111,12 @@ export function valuesTests(scene) {
       { secret: 'wide', domains: ['*.shop.example.com'] },
       { secret: 'narrow', domains: ['*.eu.shop.example.com', 'a.shop.example.com'] },
     ];
-    for (const { secret: name, domains } of certificates) {
+    const certify = async ({ secret: name, domains }) => {
       const metadata = { namespace: NAMESPACE, name, labels: { 'epinio.io/routing': 'any' } };
       const stringData = { 'tls.crt': (await serverCertificate(domains)).cert };
       await epinio.cluster.apply({ apiVersion: 'v1', kind: 'Secret', metadata, stringData });
-    }
+    };
+    await certify(certificates[0]);
     const routes = ['one.example.com', 'two.example.com/', 'two.example.com/a/b/', 'a.shop.example.com/x'].concat([
       'b.shop.example.com',
       'b.eu.shop.example.com',
@@ -121,28 +133,29 @@ export function valuesTests(scene) {
       settings,
       configurations: configurations.map(({ name }) => name),
     };
-    const app = await epinio.pushApp(appOf('everything', 'everything', { ...given, user }));
-    expect((await epinio.restartApp(app)).error).toBeUndefined();
+    const app = appOf('everything', 'everything', { ...given, user });
+    await epinio.createApp(app);
+    const install = await predict(epinio, app);
+    expect((await epinio.deployApp(app)).error).toBeUndefined();
+
+    // All of this waits for the next deploy.
+    await certify(certificates[1]);
+    const change = { instances: 1, environment: { LATER: 'c' }, configurations: ['x-b'], restart: false };
+    await epinio.updateApp(app, { ...change, routes: [...routes, 'https://new.shop.example.com'] });
+    const upgrade = await predict(epinio, app);
+    expect((await epinio.restartApp(app, { user })).error).toBeUndefined();
 
     const [first, second] = await epinio.revisions(app);
-    const values = {
-      ...OF_SERVER,
-      ...configurationsOf(configurations),
-      appName: app.name,
-      env: envOf(environment),
-      replicaCount: 2,
-      routes: routesOf(routes, certificates),
-    };
-    const release = {
-      namespace: NAMESPACE,
-      chartConfig: spec.values,
-      userConfig: typedSettings(spec.settings, settings),
-    };
     const { start } = second.config.epinio;
     expect(start).toMatch(/^\d{19}$/);
+    expect(first.config.epinio.configpaths.map(({ path }) => path)).toEqual(['plain', 'db', 'db-2']);
+    const secrets = second.config.epinio.routes.map(({ secret }) => secret ?? '-');
+    expect(secrets.join(' ')).toBe('- - - narrow wide narrow wide wide');
+    // No plan can know these of an app that was never deployed.
+    const { start: _, ...known } = { ...install.epinio, imageURL: IMAGE, stageID: '', username: user };
     await expectSame(expect, spec, [
-      [first, { ...release, isUpgrade: false, epinio: { ...values, username: user } }],
-      [second, { ...release, isUpgrade: true, epinio: { ...values, username: 'admin', start } }],
+      [first, { ...install, isUpgrade: false, epinio: known }],
+      [second, { ...upgrade, epinio: { ...upgrade.epinio, start } }],
     ]);
   });
 

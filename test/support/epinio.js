@@ -14,8 +14,7 @@ export { appPath, IMAGE } from './epinio/calls.js';
 /** Whether `startEpinio` gives Epinio's own server. `npm run test:epinio` runs the files that import this module. */
 export const IS_REAL = IS_ISOLATED && Boolean(process.env.TEST_EPINIO_BIN);
 
-/** The stand-in can play each of these. */
-export const STAND_IN_VERSIONS = ['v1.14.1', 'v1.14.2', 'v1.14.3'];
+const DEPLOYMENT = '/apis/apps/v1/namespaces/epinio/deployments/epinio-server';
 
 /**
  * An Epinio that really deploys, on a `startLiveCluster`: the real server if `IS_REAL`, else the stand-in as `version`.
@@ -36,11 +35,14 @@ export async function startEpinio({ version = 'v1.14.3', roles, serverEnv = {} }
     ? await startRealServer(resolve(process.env.TEST_EPINIO_BIN), installation, { roles, serverEnv })
     : await startEpinioApi(installation, { version, roles, serverEnv, dex: false, listsBareApps: false });
 
-  /** chartsync reads the version from the server's Deployment, whose selector cannot change. */
+  /** chartsync reads the version and the classes from the server's Deployment, whose selector cannot change. */
   async function play(next) {
     if (!IS_REAL) epinio.version = next;
-    await cluster.tryApi('DELETE', '/apis/apps/v1/namespaces/epinio/deployments/epinio-server');
+    await cluster.tryApi('DELETE', DEPLOYMENT);
     await install(epinio.version);
+    const env = Object.entries(serverEnv).map(([name, value]) => ({ name, value }));
+    const change = { spec: { template: { spec: { containers: [{ name: 'epinio-server', env }] } } } };
+    await cluster.api('PATCH', DEPLOYMENT, change, { 'content-type': 'application/strategic-merge-patch+json' });
   }
 
   await play(version);

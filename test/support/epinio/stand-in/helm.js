@@ -15,7 +15,8 @@ import { metadataOf } from './chart-store.js';
 /** One life of the server's process: its caches end with it. `timeoutMs()` is what Helm may wait. */
 export function startHelm(installation, { since, timeoutMs }) {
   const { cluster, registry } = installation;
-  const env = { HOME: tempDir('epinio-home'), KUBECONFIG: installation.kubeconfig };
+  // A process this short needs no garbage collection.
+  const env = { HOME: tempDir('epinio-home'), KUBECONFIG: installation.kubeconfig, GOGC: 'off' };
   const running = new Set();
   const cache = new Map();
   const turns = new Map();
