@@ -6,7 +6,7 @@ import { findEvidence } from '../../src/observe/evidence.ts';
 import { withDefaults } from '../../src/options/parse.ts';
 import { sampleCapabilities } from '../../src/render/capabilities.ts';
 import { plainApp, releaseName, valuesOf } from '../../src/render/release.ts';
-import { render } from '../../src/render/render.ts';
+import { openRenderer } from '../../src/render/render.ts';
 import { openTarget } from '../../src/targets/open.ts';
 import { useHelm } from '../support/check-charts.js';
 import { IMAGE } from '../support/epinio.js';
@@ -86,7 +86,7 @@ export function valuesTests(scene) {
   async function expectSame(expect, { helmChart }, pairs) {
     const chart = await unpackChart((await request(helmChart)).body);
     const releases = pairs.map(([, ours]) => ours);
-    const rendered = await render({ helm, chart, capabilities: sampleCapabilities(chart) }, releases);
+    const rendered = await openRenderer({ helm, chart, capabilities: sampleCapabilities(chart) })(releases);
     for (const [stored, ours] of pairs) {
       expect(stored.name).toBe(releaseName(ours.epinio.appName));
       expect(stored.config).toStrictEqual(valuesOf(ours));
