@@ -68,8 +68,8 @@ rules:
     resources: [services]
     verbs: [list]
   # Optional: whether what new Pods need is there.
-  - apiGroups: [""]
-    resources: [namespaces, nodes]
+  - apiGroups: ["", storage.k8s.io]
+    resources: [namespaces, nodes, storageclasses]
     verbs: [list]
   - apiGroups: ["", node.k8s.io, scheduling.k8s.io, storage.k8s.io]
     resources: [serviceaccounts, persistentvolumeclaims, runtimeclasses, priorityclasses, storageclasses]

@@ -96,8 +96,8 @@ export async function examine(examination: Examination): Promise<Outcome> {
   const { failure: freshFailure } = resultOf(fresh);
   const deploy = reused?.isCertain ? reused : fresh;
   const { objects, stable, failure } = resultOf(deploy);
-  if (freshFailure && (failure || freshFailure.kind !== 'refused'))
-    return failedRender(freshFailure, false, examination);
+  const passesLint = freshFailure?.kind === 'refused' && freshFailure.source !== 'values.schema.json';
+  if (freshFailure && (failure || !passesLint)) return failedRender(freshFailure, false, examination);
   if (failure) return failedRender(failure, true, examination);
 
   const { release } = deploy;

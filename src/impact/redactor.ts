@@ -2,7 +2,7 @@
 import { fromBase64 } from '../lib/data.ts';
 import type { KubeObject } from '../render/manifest.ts';
 import type { Release } from '../render/release.ts';
-import { HIDDEN, oneLine, vocabularyOf, wordsOf } from '../render/vocabulary.ts';
+import { escapeRegExp, HIDDEN, oneLine, vocabularyOf, wordsOf } from '../render/vocabulary.ts';
 import type { Side } from './deploys.ts';
 import { type Line, linesOf, printLine } from './lines.ts';
 import { generalizer } from './placeholders.ts';
@@ -37,6 +37,14 @@ export interface Neutral {
 const ANY_SECRET = 'chartsync0any0secret';
 const PLAIN_WORD = /^([a-z]+|\d{1,5}(m|[kmgt]i)?|v\d\w*|u?int\d+)$/;
 const VARIABLE = /\.env\.(name|value)$/;
+
+/** A template may change the case of a name. One of a single word could then be any word of a message. */
+function namePattern(names: readonly string[]): RegExp {
+  const forms = names.flatMap((name) =>
+    name.includes('_') ? [name, name.toLowerCase()].map(escapeRegExp) : [`(?<!\\w)${escapeRegExp(name)}(?!\\w)`],
+  );
+  return new RegExp(forms.sort((a, b) => b.length - a.length).join('|') || '(?!)');
+}
 
 function lazy<T>(make: () => T): () => T {
   let made: T | undefined;
@@ -75,9 +83,10 @@ export function createRedactors(
     const general = lazy(() => generalizer(release, vocabulary.has));
     const mask = lazy(() => vocabulary.masker([...settings, ...never]));
     // The name of a variable can be made of the chart's own words.
-    const hideNames = (text: string) =>
-      text.replace(/\w[\w.-]*/g, (word) => (variables.includes(word) && !vocabulary.has(word) ? HIDDEN : word));
-    const hide = (text: string) => mask()(hideNames(general()(text)));
+    const privateNames = lazy(() => namePattern(variables.filter((name) => !vocabulary.has(name))));
+    const withoutNames = (text: string, masked: (part: string) => string) =>
+      text.split(privateNames()).map(masked).join(HIDDEN);
+    const hide = (text: string) => withoutNames(general()(text), mask());
     const quote = (text: string) => oneLine(hide(text));
     const kind = (object: KubeObject) => (safeKinds.has(object.kind) ? object.kind : quote(object.kind));
 
@@ -85,7 +94,7 @@ export function createRedactors(
       const open = generalizer(release, (text) => vocabulary.has(text) || isShown(text));
       const words = new Set(settings.flatMap(wordsOf));
       const keep = vocabulary.masker(never, (word) => words.has(word));
-      return (text: string) => keep(hideNames(open(text)));
+      return (text: string) => withoutNames(open(text), keep);
     });
 
     function secretEntry(text: string, { path }: Line): string {
@@ -116,7 +125,7 @@ export function createRedactors(
       const isPartOfSecret = (word: string) =>
         word.length > 3 && secrets.some((each) => each.toLowerCase().includes(word));
       const isHarmless = (word: string) => PLAIN_WORD.test(word) && !sent.has(word) && !isPartOfSecret(word);
-      return oneLine(vocabulary.masker(secrets, isHarmless)(hideNames(general()(text))));
+      return oneLine(withoutNames(general()(text), vocabulary.masker(secrets, isHarmless)));
     }
 
     return {

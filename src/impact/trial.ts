@@ -123,8 +123,10 @@ export async function tryApps(court: Court, apps: readonly App[]): Promise<Trial
       if (facts.limitedBy)
         withChange.gaps.push(reason('no-rights', `it was judged at the level ${level}, since ${facts.limitedBy}`));
 
-      const isSuspect =
-        withChange.faults.length > 0 || (withChange.claims.length > 0 && standing.deployed.from !== 'chart');
+      // An app that is behind may get its new objects from the current chart too.
+      const mayHaveClaimed =
+        standing.version?.version !== sides.current?.value?.chart.metadata.version && !court.isNew(app);
+      const isSuspect = withChange.faults.length > 0 || (withChange.claims.length > 0 && mayHaveClaimed);
       const isAtCurrent =
         standing.deployed.from === 'chart' && standing.deployed.side.chart === sides.current?.value?.chart;
       const same = isAtCurrent && oldDeploy?.value ? { value: { fresh: oldDeploy.value } } : undefined;

@@ -11,10 +11,11 @@ function distinct<Code extends string>(reasons: readonly Reason<Code>[]): Reason
   return [...new Map(reasons.map(({ code, fact, wayOut }) => [fact, reason(code, fact, wayOut)])).values()];
 }
 
-function happensAnyway({ key }: Fault, without: Outcome | undefined): boolean {
+function happensAnyway({ key, code }: Fault, without: Outcome | undefined): boolean {
   if (!without) return false;
-  // What does not even render cannot be made worse.
-  return without.isRendered ? without.faults.some((fault) => fault.key === key) : without.faults.length > 0;
+  // A deploy that does not even render cannot fail worse, but it does keep the app's Pods and data.
+  const isLoss = code === 'data-lost' || code === 'controller-replaced';
+  return without.faults.some((fault) => fault.key === key || (!without.isRendered && !isLoss));
 }
 
 export function verdictsOf(
@@ -24,13 +25,17 @@ export function verdictsOf(
 ): Verdict[] {
   const claims = trials.filter(({ app }) => !isNew(app)).flatMap(({ withChange }) => withChange.claims);
   const claimants = groupBy(claims, ({ key }) => key);
+  const claimedAnyway = new Set(
+    trials.flatMap(({ app, without }) => (!isNew(app) && without?.claims.map(({ key }) => key)) || []),
+  );
 
   return trials.map(({ app, facts, state, version, releaseStatus, withChange, without }) => {
     const rivals = ({ key }: { key: string }) => (claimants.get(key)?.length ?? 0) - (isNew(app) ? 0 : 1);
     const wanted = withChange.claims.filter((claim) => rivals(claim) > 0);
     // A chart may be meant for one app in each namespace, so there a name does not stop the new app that we made up.
     const contested = wanted.filter(({ isClusterWide }) => isClusterWide || !isNew(app));
-    const wasClaimed = ({ key }: { key: string }) => without?.claims.some((claim) => claim.key === key) ?? false;
+    const wasClaimed = ({ key }: { key: string }) =>
+      isNew(app) ? claimedAnyway.has(key) : (without?.claims.some((claim) => claim.key === key) ?? false);
     const isOld = (fault: Fault) =>
       happensAnyway(fault, without) || contested.some((claim) => claim.fault === fault && wasClaimed(claim));
     const faults = [...withChange.faults, ...contested.map(({ fault }) => fault)];

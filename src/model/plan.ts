@@ -83,7 +83,7 @@ export interface Plan {
   environment?: string;
   owner?: string;
   commit?: string;
-  /** What the verdicts about apps rest on. An apply with nothing to judge leaves it out. */
+  /** What the verdicts about apps rest on. Absent with `--no-render`, and from an apply with nothing to judge. */
   evidence?: EvidenceLevel;
   changes: Change[];
   problems: Problem[];

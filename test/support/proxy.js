@@ -4,8 +4,9 @@ import { keptAlive, request, serve } from './http.js';
 
 const READS = ['GET', 'HEAD'];
 
-export function isWrite({ method }) {
-  return !READS.includes(method);
+/** An access review and a dry run store nothing. */
+export function isWrite({ method, path }) {
+  return !READS.includes(method) && !/\/selfsubjectaccessreviews$|[?&]dryRun=All(&|$)/.test(path);
 }
 
 function without(headers, ...names) {

@@ -94,10 +94,10 @@ export async function makePlan(
   const observed = await observeCharts(run, target, installation, scanned);
   const desired = asPublished(scanned, observed);
   const inquiries = decide(desired, observed, options).flatMap(({ inquiry }) => inquiry ?? []);
-  const judges = !options.noRender && inquiries.some(({ checkContract, apps }) => checkContract || apps.length > 0);
+  const judges = inquiries.some(({ checkContract, apps }) => checkContract || apps.length > 0);
   const affected = inquiries.flatMap(({ apps }) => apps);
   const evidence =
-    judges || namesEvidence || options.evidence
+    options.evidence || (!options.noRender && (judges || namesEvidence))
       ? await findEvidence(target, options.evidence, affected.length > 0 ? affected : installation.apps.slice(0, 1))
       : undefined;
   const context = { ...run, target, installation, evidence: evidence ?? SAMPLES_ONLY };

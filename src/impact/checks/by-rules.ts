@@ -51,13 +51,12 @@ function leftoverHooks(objects: readonly KubeObject[], { old, release, redactor 
     });
 }
 
-export async function checkByRules(attempt: Attempt, isOpen: (index: number) => boolean): Promise<Fault[]> {
+export async function checkByRules(attempt: Attempt, applies: (object: KubeObject) => boolean): Promise<Fault[]> {
   const { release, redactor, evidence } = attempt;
-  const objects = attempt.objects.filter((_, index) => isOpen(index));
+  const objects = attempt.objects.filter(applies);
   if (objects.length === 0) return [];
-  const updates = await Promise.all(
-    attempt.pairs.filter((_, index) => isOpen(index)).map((pair) => updateFaults(pair, attempt)),
-  );
+  const pairs = attempt.objects.flatMap((object, index) => (applies(object) && attempt.pairs[index]) || []);
+  const updates = await Promise.all(pairs.map((pair) => updateFaults(pair, attempt)));
   const findings = await validatorFor(evidence).check(objects, { namespace: release.namespace, quote: redactor.quote });
   // With a cluster, its own list of kinds has said what is not served.
   const invalid = findings.filter(({ rule }) => SEVERITIES[rule] === 'error' && !(evidence && rule === 'api-unserved'));

@@ -98,13 +98,18 @@ function sender(attempt: Attempt, cluster: Cluster, reads: SharedReads) {
 /** The items of a list come without these. */
 const typeOf = ({ apiVersion, kind }: Data) => ({ apiVersion, kind });
 
-/** Gives whether the server accepted each object that it gave a verdict on. */
+/** `unreadable`: it could not decode the object, and then often does not name the field. */
+export type ServerVerdict = 'accepted' | 'refused' | 'unreadable';
+
+const UNREADABLE = /unrecognized type|cannot (restore|convert)|quantities must match|unable to parse quantity/;
+
+/** Gives the server's verdict on each object that got one. */
 export async function tryObjects(
   attempt: Attempt,
   { cluster, facts }: ClusterEvidence,
   reads: SharedReads,
   found: Findings,
-): Promise<Map<KubeObject, boolean>> {
+): Promise<Map<KubeObject, ServerVerdict>> {
   const { release, redactor, objects } = attempt;
   const send = sender(attempt, cluster, reads);
   const keys = objects.map((object) => (object.isHook ? '' : keyOf(object, release.namespace)));
@@ -118,7 +123,7 @@ export async function tryObjects(
     }),
   );
 
-  const verdicts = new Map<KubeObject, boolean>();
+  const verdicts = new Map<KubeObject, ServerVerdict>();
   for (const [index, object] of objects.entries()) {
     const { refusal, warnings } = answers[index] ?? {};
     const subject = () => `the ${redactor.name(object)}`;
@@ -137,7 +142,8 @@ export async function tryObjects(
       const words = wordsOfServer(warning.replace(/\[\d+\]/g, '[]'), object, attempt);
       found.notes.push(`the API server warns about ${subject()}: ${words}`);
     }
-    if (answers[index]) verdicts.set(object, !refusal);
+    if (refusal) verdicts.set(object, UNREADABLE.test(refusal.message) ? 'unreadable' : 'refused');
+    else if (answers[index]) verdicts.set(object, 'accepted');
   }
   return verdicts;
 }

@@ -2,14 +2,15 @@ import type { KubeObject } from '../../render/manifest.ts';
 import { type Attempt, type Fault, type Findings, noFindings } from './attempt.ts';
 import { checkByRules } from './by-rules.ts';
 import { tryObjects } from './dry-run.ts';
-import { isClaim, losses } from './losses.ts';
+import { losses } from './losses.ts';
 import { tryPod } from './new-pod.ts';
-import { classOfClaim, referencesOf } from './pod-references.ts';
+import { referencesOf } from './pod-references.ts';
 import { missingReferences } from './references.ts';
 import { type Rollout, rolloutsOf } from './rollout-shape.ts';
 import { checkScheduling } from './scheduling.ts';
 import { checkServed } from './served.ts';
 import type { SharedReads } from './shared-reads.ts';
+import { checkWaits } from './waits.ts';
 
 export interface CheckOptions {
   reads?: SharedReads;
@@ -20,15 +21,14 @@ export interface CheckOptions {
 
 /** Everything that would fail one deploy. The API server's word on an object replaces the rules for it. */
 export async function checkDeploy(attempt: Attempt, { reads, isReal, hasOwnCrds }: CheckOptions): Promise<Findings> {
-  const { evidence, level, objects } = attempt;
+  const { evidence, level } = attempt;
   const found = noFindings();
   found.faults.push(...losses(attempt));
   checkServed(attempt, hasOwnCrds, found);
   const server = evidence && reads && isReal && level === 'dry-run' ? { evidence, reads } : undefined;
-  const accepted = server
-    ? await tryObjects(attempt, server.evidence, server.reads, found)
-    : new Map<KubeObject, boolean>();
-  found.faults.push(...(await checkByRules(attempt, (index) => !accepted.has(objects[index] as KubeObject))));
+  const verdicts = server && (await tryObjects(attempt, server.evidence, server.reads, found));
+  const needsRules = (object: KubeObject) => (verdicts?.get(object) ?? 'unreadable') === 'unreadable';
+  found.faults.push(...(await checkByRules(attempt, needsRules)));
 
   async function podFaults(rollout: Rollout): Promise<Fault[]> {
     const { workload, old } = rollout;
@@ -46,7 +46,7 @@ export async function checkDeploy(attempt: Attempt, { reads, isReal, hasOwnCrds 
         found,
       ),
     ]).then((lists) => lists.flat());
-    if (missing.length > 0 || accepted.get(workload.object) === false) return missing;
+    if (missing.length > 0 || (verdicts?.get(workload.object) ?? 'accepted') !== 'accepted') return missing;
     const asks = server && workload.object.kind !== 'Pod';
     const refused = asks ? await tryPod(rollout, attempt, server.evidence.cluster, server.reads, found) : [];
     return refused.length > 0 || !reads || !evidence ? refused : checkScheduling(rollout, attempt, reads, found);
@@ -57,9 +57,6 @@ export async function checkDeploy(attempt: Attempt, { reads, isReal, hasOwnCrds 
     if (rollout.isAwaited) found.faults.push(...faults);
     else found.notes.push(...faults.map(({ fact }) => `Helm does not wait for it, but ${fact}`));
   }
-  for (const [index, claim] of objects.entries()) {
-    if (!isClaim(claim) || attempt.pairs[index]?.isUpdate) continue;
-    found.faults.push(...(await missingReferences(classOfClaim(claim.body), claim, attempt, reads, found)));
-  }
+  await checkWaits(attempt, reads, found);
   return found;
 }

@@ -46,13 +46,15 @@ async function lackOf(
     return key === undefined ? undefined : `has no entry ${redactor.quote(key)}`;
   };
   const own = objects.find((object) => isIt(object) && isInPlace(object, user, attempt));
-  if (own) return attempt.isGuessed(own) ? undefined : lacksKey(own.body);
+  const deployed = old.find((object) => isIt(object) && !object.isHook && !isKept(object));
+  // What becomes a hook has left the release, so Helm deletes it after the hook has made it again.
+  const isDeleted =
+    deployed && !attempt.isGuessed(deployed) && phaseOf(user, release) !== 'pre' && (own?.isHook ?? true);
+  if (own && !isDeleted) return attempt.isGuessed(own) ? undefined : lacksKey(own.body);
   const isConfiguration = kind === 'Secret' && release.epinio.configurations.includes(name);
   if (name === SAMPLE_CONFIGURATION || (isConfiguration && keys.length === 0) || isOrdered(reference, attempt))
     return undefined;
-  const deployed = old.find((object) => isIt(object) && !object.isHook && !isKept(object));
-  if (deployed && phaseOf(user, release) !== 'pre' && !attempt.isGuessed(deployed))
-    return 'Helm deletes in this deploy';
+  if (isDeleted) return 'Helm deletes in this deploy';
 
   const served = evidence?.facts.kinds.find(
     (each) => each.kind === kind && /^(v1|\w+\.k8s\.io\/v1)$/.test(each.apiVersion),

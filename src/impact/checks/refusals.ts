@@ -47,9 +47,11 @@ export function faultsOf(
   const causes = refusal.causes.length > 0 ? refusal.causes : [{ field: '', message: refusal.message }];
   return causes.slice(0, MAX_CAUSES).map(({ field, message }) => {
     // Positions in a list differ from app to app, and a key can be the name of a variable.
-    const path = field
-      .replace(/\[(\d+)\]|\[([^\]]*)\]/g, (_, index, key) => (index ? '[]' : `[${attempt.redactor.quote(key)}]`))
-      .replace(/^patch$|^<nil>$/, '');
+    const general = field.replace(/\[\d+\]/g, '[]').replace(/^patch$|^<nil>$/, '');
+    const path = attempt.redactor.prose(general, [
+      attempt.release.epinio.env.map(Object.values),
+      [...general.matchAll(/\[[^\]]+/g)],
+    ]);
     const words = wordsOfServer(message, object, attempt);
     const found = codeOf(message, code ?? (field ? 'object-invalid' : 'object-refused'));
     const about = `${object.kind} ${path || words.replace(/"[^"]*"|\d+/g, '').slice(0, 60)}`;
