@@ -24,6 +24,7 @@ async function chartIn(
   if (failure) return failed(failure.code, failure.fact);
   const chart = value.declared?.chart;
   if (chart?.digest === recorded.digest) return { value: chart };
+  if (chart?.withSpecCopies?.digest === recorded.digest) return { value: { ...chart, ...chart.withSpecCopies } };
   return failed('content-differs', `its commit ${recorded.commit} does not give the content that was stored`);
 }
 
