@@ -111,7 +111,7 @@ inputs:
   comment:
     description: Keep the plan in a comment on the pull request. true or false. By default true.
   github-token:
-    description: The token for that comment, and for fetching the base commit. By default the job's.
+    description: The token for that comment, and for fetching commits. By default the job's.
     default: ${{ github.token }}
   plan:
     description: Apply this saved plan, or refuse if anything has changed since. For apply.

@@ -1,5 +1,11 @@
-# Plans against both clusters on a pull request, with one comment for each.
-# A merge goes to staging first, then to production.
+# Staging follows main, and production takes only what was promoted. It needs this in chartsync.yaml:
+#
+#   environments:
+#     staging: {in-use: update}
+#     production: {in-use: update, pinned: true}
+#
+# To promote, run "chartsync promote web --to production" on a branch from main, and open a pull request with
+# chartsync.lock. To roll back, revert that pull request.
 # Replace your-org/chartsync@v0 with the repository and tag that you use the Action from.
 name: Application charts
 
@@ -11,12 +17,13 @@ on:
 permissions:
   contents: read
 
-# One rollout at a time, so that an older commit never reaches production after a newer one.
+# One apply at a time, so that an older commit never reaches a cluster after a newer one.
 concurrency:
   group: chartsync-${{ github.ref }}
   cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 
 jobs:
+  # Each environment gets a comment of its own.
   plan:
     if: github.event_name == 'pull_request'
     runs-on: ubuntu-latest
@@ -26,20 +33,28 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        secret: [KUBECONFIG_PLAN_STAGING, KUBECONFIG_PLAN_PRODUCTION]
+        include:
+          - { env: staging, secret: KUBECONFIG_PLAN_STAGING }
+          - { env: production, secret: KUBECONFIG_PLAN_PRODUCTION }
     steps:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - uses: your-org/chartsync@v0
         with:
+          env: ${{ matrix.env }}
           kubeconfig: ${{ secrets[matrix.secret] }}
 
-  # Each environment has its own KUBECONFIG_APPLY, and is limited to main.
-  staging:
+  # Each GitHub environment has its own KUBECONFIG_APPLY, and is limited to main.
+  # Neither job waits for the other, so a chart that fails in staging does not hold up a rollback of production.
+  apply:
     if: github.event_name == 'push'
     runs-on: ubuntu-latest
-    environment: staging
+    strategy:
+      fail-fast: false
+      matrix:
+        env: [staging, production]
+    environment: ${{ matrix.env }}
     steps:
       - uses: actions/checkout@v7
         with:
@@ -47,18 +62,5 @@ jobs:
       - uses: your-org/chartsync@v0
         with:
           command: apply
-          kubeconfig: ${{ secrets.KUBECONFIG_APPLY }}
-
-  # Give this environment required reviewers, and the rollout waits here for their approval.
-  production:
-    needs: staging
-    runs-on: ubuntu-latest
-    environment: production
-    steps:
-      - uses: actions/checkout@v7
-        with:
-          persist-credentials: false
-      - uses: your-org/chartsync@v0
-        with:
-          command: apply
+          env: ${{ matrix.env }}
           kubeconfig: ${{ secrets.KUBECONFIG_APPLY }}

@@ -1,4 +1,4 @@
-import { isCommitId } from '../clients/git/commits.ts';
+import { fetchCommit, isCommitId } from '../clients/git/commits.ts';
 import { findCommit, type Git } from '../clients/git/git.ts';
 import { githubLogin } from '../clients/git/github-login.ts';
 import { messageOf, UserError } from '../model/problem.ts';
@@ -21,17 +21,8 @@ export async function baseCommitOf(git: Git, { base, head }: PullRequest): Promi
 export async function fetchIfMissing(runtime: Runtime, git: Git, commit: string, options: Options): Promise<void> {
   if (!isCommitId(commit) || (await findCommit(git, commit))) return;
   await runtime.log.phase('Fetching the base commit', async () => {
-    const isShallow = (await git(['rev-parse', '--is-shallow-repository'])).trim() === 'true';
-    // A partial clone would fetch the files later, with no token. Progress keeps git from counting as silent.
-    const flags = [
-      '--no-filter',
-      '--progress',
-      '--no-tags',
-      '--no-recurse-submodules',
-      ...(isShallow ? ['--depth=1'] : []),
-    ];
     const call = { config: githubLogin(runtime, options.githubToken), timeoutMs: options.requestTimeout };
-    await git(['fetch', ...flags, 'origin', commit], call).catch((thrown) => {
+    await fetchCommit(git, commit, call).catch((thrown) => {
       throw new UserError(`cannot fetch the base ${commit}: ${messageOf(thrown)}; check out with fetch-depth: 0`);
     });
   });

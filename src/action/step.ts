@@ -26,7 +26,14 @@ function requestOf(runtime: Runtime, command: ActionCommand, save: string): Requ
   // Helm, git and a kubeconfig's plugin inherit this, and the inputs hold credentials.
   const env = pick(runtime.env, (name) => !name.startsWith('INPUT_'));
   const log = actionLog(runtime.secrets, options.verbose ?? false);
-  return { path, options, save, runtime: { ...runtime, env, log }, fallbackRoot: env.GITHUB_WORKSPACE };
+  return {
+    path,
+    options,
+    save,
+    runtime: { ...runtime, env, log },
+    fallbackRoot: env.GITHUB_WORKSPACE,
+    fetchesCommits: true,
+  };
 }
 
 /** Runs the command that the inputs name, and reports it in all of GitHub's ways. Resolves to the exit status. */

@@ -136,8 +136,11 @@ function readConfig(repository: Repository): Config {
 /** Settles the options: those given, over their environment's, over the rest of `chartsync.yaml`, over the defaults. */
 export function configure(located: Repository, given: Partial<Options>): { repository: Repository; options: Options } {
   const { options, overrides, environments } = readConfig(located);
+  // With no .git, the boundary may be as narrow as the scanned folder, and overlays lie outside that.
+  const boundary =
+    environments && isInside(environments.folder, located.boundary) ? environments.folder : located.boundary;
   return {
-    repository: { ...located, environments },
+    repository: { ...located, boundary, environments },
     options: withDefaults(options, overrides.get(given.env ?? '') ?? {}, given),
   };
 }

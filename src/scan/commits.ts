@@ -1,5 +1,6 @@
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
-import { findCommit, gitIn } from '../clients/git/git.ts';
+import { fetchCommit, isShallow } from '../clients/git/commits.ts';
+import { findCommit, type GitCall, gitIn } from '../clients/git/git.ts';
 import { createMemo } from '../lib/memo.ts';
 import { problemsOf } from '../model/problem.ts';
 import { failed, type Result } from '../model/reason.ts';
@@ -8,9 +9,6 @@ import type { Runtime } from '../model/runtime.ts';
 import { checkOutExactly } from './checkout-exactly.ts';
 import { type CommitCopy, copyCommit } from './commit-copy.ts';
 import { type Survey, survey } from './survey.ts';
-
-/** Brings a commit that the checkout lacks from `origin`, or throws. */
-export type FetchCommit = (commit: string) => Promise<void>;
 
 export type OpenedCommit = Result<Survey, 'commit-missing' | 'commit-unreadable'>;
 
@@ -23,11 +21,12 @@ export interface Commits {
 
 const IF_LOST = 'if a squash merge or a force-push has dropped it, promote again';
 
+/** With `fetching`, a commit that the checkout lacks is fetched into it. Without, the failure says how to do that. */
 export function openCommits(
   runtime: Runtime,
   repository: Repository,
   remote: Pick<RemoteCharts, 'dependency'>,
-  fetchCommit?: FetchCommit,
+  fetching?: () => GitCall,
 ): Commits {
   const git = gitIn(runtime, repository.directory);
   const openOnce = createMemo<Promise<OpenedCommit>>();
@@ -37,17 +36,18 @@ export function openCommits(
 
   async function whyMissing(commit: string): Promise<OpenedCommit | undefined> {
     if (await findCommit(git, commit)) return undefined;
-    if (fetchCommit) {
-      return fetchCommit(commit).then(
+    if (fetching) {
+      runtime.log.info(`Fetching the commit ${commit}`);
+      return fetchCommit(git, commit, fetching()).then(
         () => undefined,
         (thrown) => failed('commit-missing', `the commit ${commit} cannot be fetched: ${causeOf(thrown)}`, IF_LOST),
       );
     }
-    const isShallow = (await git(['rev-parse', '--is-shallow-repository'])).trim() === 'true';
+    const shallow = await isShallow(git);
     return failed(
       'commit-missing',
-      `this ${isShallow ? 'shallow clone' : 'checkout'} does not have the commit ${commit}`,
-      `run "git fetch ${isShallow ? '--depth=1 ' : ''}origin ${commit}", or, ${IF_LOST}`,
+      `this ${shallow ? 'shallow clone' : 'checkout'} does not have the commit ${commit}`,
+      `run "git fetch ${shallow ? '--depth=1 ' : ''}origin ${commit}", or, ${IF_LOST}`,
     );
   }
 

@@ -1,7 +1,7 @@
 // Whether the commit that a run is on may delete an AppChart: not if a newer commit wrote it.
 import { join } from 'node:path';
 import { FAILSAFE_SCHEMA } from 'js-yaml';
-import { ancestryOf, type Commit, isCommitId, readCommit } from '../clients/git/commits.ts';
+import { ancestryOf, type Commit, isCommitId, isShallow, readCommit } from '../clients/git/commits.ts';
 import { type Git, gitIn } from '../clients/git/git.ts';
 import { textAt } from '../lib/data.ts';
 import { createMemo, once } from '../lib/memo.ts';
@@ -147,7 +147,7 @@ export async function findDoubtsInHistory(
     head,
     followsRef: setting.followsRef,
     local,
-    isShallow: once(async () => (await local(['rev-parse', '--is-shallow-repository'])).trim() === 'true'),
+    isShallow: once(() => isShallow(local)),
     remote: once(async () => {
       const opened = await orFailure(openOriginCopy(setting, checkout, head.id));
       copy = opened.value;

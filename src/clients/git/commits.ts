@@ -1,4 +1,4 @@
-import type { Git } from './git.ts';
+import type { Git, GitCall } from './git.ts';
 
 export interface Commit {
   id: string;
@@ -30,4 +30,15 @@ export async function ancestryOf(git: Git, head: string, other: string): Promise
   const [ahead, behind] = counts.trim().split(/\s+/).map(Number);
   if (behind === 0) return 'includes';
   return ahead === 0 ? 'precedes' : 'diverged';
+}
+
+export async function isShallow(git: Git): Promise<boolean> {
+  return (await git(['rev-parse', '--is-shallow-repository'])).trim() === 'true';
+}
+
+/** Brings one commit from `origin` by its id. No ref changes. `call` carries the login and the time limit. */
+export async function fetchCommit(git: Git, commit: string, call: GitCall): Promise<void> {
+  // A partial clone would fetch the files later, with no login. Progress keeps git from counting as silent.
+  const flags = ['--no-filter', '--progress', '--no-tags', '--no-auto-gc', '--no-recurse-submodules'];
+  await git(['fetch', ...flags, ...((await isShallow(git)) ? ['--depth=1'] : []), 'origin', commit], call);
 }

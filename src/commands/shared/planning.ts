@@ -16,6 +16,7 @@ import { openLookup } from '../../scan/lookup.ts';
 import { readOrigin } from '../../scan/origin.ts';
 import { scanEnvironment } from '../../scan/pinned.ts';
 import { chartsClaimedBy, isUnread } from '../../scan/recorded-sources.ts';
+import { checkSparseCheckout } from '../../scan/sparse-environments.ts';
 import type { Run } from './run.ts';
 
 export interface Scanned extends Desired {
@@ -47,6 +48,7 @@ export async function scanRepository(run: Run): Promise<Scanned> {
     readOrigin(repository, runtime),
     scanEnvironment(run),
   ]);
+  problems.push(...(await checkSparseCheckout({ ...run, origin })));
   const owner = options.owner || origin.owner;
   if (options.prune && !owner) {
     problems.push(

@@ -1,6 +1,7 @@
 import { openRemoteCharts } from '../../clients/chart-hosts/open.ts';
 import type { RemoteCharts } from '../../clients/chart-hosts/remote-charts.ts';
 import type { GitCall } from '../../clients/git/git.ts';
+import { githubLogin } from '../../clients/git/github-login.ts';
 import { closing } from '../../lib/closing.ts';
 import { describeUnknown } from '../../model/environments.ts';
 import type { Plan } from '../../model/plan.ts';
@@ -10,7 +11,7 @@ import type { Runtime } from '../../model/runtime.ts';
 import type { Target } from '../../model/target.ts';
 import { configure } from '../../options/config.ts';
 import type { Options } from '../../options/table.ts';
-import { type Commits, type FetchCommit, openCommits } from '../../scan/commits.ts';
+import { type Commits, openCommits } from '../../scan/commits.ts';
 import { locateRepository } from '../../scan/repository.ts';
 import { openTarget } from '../../targets/open.ts';
 
@@ -30,8 +31,8 @@ export interface Request {
   confirm?(plan: Plan): Promise<boolean>;
   /** Runs while the lock is held, and throws to call the writes off. */
   beforeWriting?(): Promise<void>;
-  /** Without it, a pinned commit that the checkout lacks is an error that says how to fetch it. */
-  fetchCommit?: FetchCommit;
+  /** The checkout is a throwaway one, so a pinned commit that it lacks may be fetched into it. */
+  fetchesCommits?: boolean;
   /** Where to save the plan, besides `--out`. */
   save?: string;
   /** Record each change on the target, as an Event. */
@@ -54,7 +55,11 @@ export function openRun(request: Request): Run & AsyncDisposable {
   const unknown = options.env && describeUnknown(repository.environments, options.env);
   if (unknown) throw new UserError(unknown);
   const remote = openRemoteCharts(runtime, options);
-  const commits = openCommits(runtime, repository, remote, request.fetchCommit);
+  const fetching = () => ({
+    config: gitLogin ?? githubLogin(runtime, options.githubToken),
+    timeoutMs: options.requestTimeout,
+  });
+  const commits = openCommits(runtime, repository, remote, request.fetchesCommits ? fetching : undefined);
   const close = async () => void (await Promise.all([remote.close(), commits.close()]));
   return closing({ runtime, repository, options, remote, commits, gitLogin, followsRef, close });
 }

@@ -53,6 +53,7 @@ export async function runCycle(
         runtime,
         gitLogin: clone.login,
         followsRef: true,
+        fetchesCommits: true,
         announce: true,
         beforeWriting,
       })),

@@ -48,6 +48,6 @@ export const OUTPUT_OPTIONS = {
     commands: REPORTS,
     only: 'action',
     credential: true,
-    help: "The token for that comment, and for fetching the base commit. By default the job's.",
+    help: "The token for that comment, and for fetching commits. By default the job's.",
   },
 } as const satisfies Record<string, OptionDefinition>;
