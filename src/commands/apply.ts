@@ -62,6 +62,7 @@ export async function apply(request: Request): Promise<Plan> {
   try {
     const savedPlan = options.plan ? loadPlan(resolve(runtime.cwd, options.plan)) : undefined;
     await using run = openRun({ ...request, options: { ...(savedPlan && savedOptions(savedPlan)), ...options } });
+    report = { ...report, environment: run.options.env };
     const desired = await log.phase('Scan', () => scanRepository(run));
     report = withScan(report, desired);
 

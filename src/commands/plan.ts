@@ -11,6 +11,7 @@ export async function plan(request: Request): Promise<Plan> {
   let inputs: PlanInputs | undefined;
   try {
     await using run = openRun(request);
+    report = { ...report, environment: run.options.env };
     const desired = await log.phase('Scan', () => scanRepository(run));
     report = withScan(report, desired);
 

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { edited, GOOD } from '../support/check-charts.js';
+import { GOOD } from '../support/check-charts.js';
 import { environmentsRepo, messagesOf, overlayText, PINNED } from '../support/environments.js';
 import { serveRepository } from '../support/git-server.js';
 import { GITHUB_TOKENS, startGitHub } from '../support/github.js';
@@ -16,7 +16,7 @@ const TIER = 'templates/tier.yaml';
 /** A chart that meets Epinio's contract, with a ConfigMap that holds `data`. */
 function webChart(version, data) {
   const configMap = `apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}-tier\ndata:\n  ${data}\n`;
-  const files = edited(GOOD, { 'Chart.yaml': ['1.0.0', version], [TIER]: configMap });
+  const files = { ...GOOD, 'Chart.yaml': GOOD['Chart.yaml'].replace('1.0.0', version), [TIER]: configMap };
   return Object.fromEntries(Object.entries(files).map(([path, text]) => [`charts/web/${path}`, text]));
 }
 
@@ -101,7 +101,7 @@ needs('helm4')('check', () => {
     await repo.promote();
     await repo.commit({
       ...webChart('1.1.0', 'note: {{ required "a size is needed" (.Values.chartConfig).size }}'),
-      'production.yaml': overlayText('web', 'production', { values: { tier: '', size: '1' } }),
+      'production.yaml': overlayText('web', 'production', { values: { tier: '', size: 'large' } }),
     });
     const { problems } = await repo.check({ noRender: false, helm: tools.helm4 });
     expect(messagesOf({ problems: problems.filter(({ severity }) => severity === 'error') })).toEqual([

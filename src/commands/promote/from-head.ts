@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { findCommit, type Git, gitIn } from '../../clients/git/git.ts';
+import { createMemo } from '../../lib/memo.ts';
 import { error, hasErrors, messageOf, type Problem, UserError, warning } from '../../model/problem.ts';
 import { sentenceOf } from '../../model/reason.ts';
 import { some } from '../../model/wording.ts';
@@ -49,6 +50,8 @@ export async function openHead(run: Run, found: Survey, environment: string) {
   });
   if (!head) throw new UserError('promote records a commit, and this checkout has none; commit the charts first');
   const [changed, merged] = await Promise.all([changedPaths(run), lastMerged(git, head)]);
+  const askOnce = createMemo<Promise<string | undefined>>();
+  const isAncestor = async (commit: string) => (await askOnce([commit], () => mergeBase(git, head, commit))) === commit;
 
   return async (candidate: Candidate, before: LockEntry | undefined): Promise<Proposed> => {
     const { name, source } = candidate;
@@ -71,9 +74,9 @@ export async function openHead(run: Run, found: Survey, environment: string) {
     if (differing.length > 0 && changed.length > 0) return uncommitted(differing);
 
     // An older commit with the same content keeps the lock still, or outlives a squash merge of this branch.
-    const isAncestor = before && (await mergeBase(git, head, before.commit)) === before.commit;
     const holdsSame = async (older: string) => isSame(atHead, (await at(older)).value);
-    const kept = isAncestor && (await holdsSame(before.commit)) ? before.commit : undefined;
+    const kept =
+      before && (await isAncestor(before.commit)) && (await holdsSame(before.commit)) ? before.commit : undefined;
     const commit = kept ?? ((await holdsSame(merged)) ? merged : head);
     const warnings = [
       differing.length > 0 && `${name} has files that git ignores (${some(differing)}), and is promoted without them`,
@@ -83,7 +86,10 @@ export async function openHead(run: Run, found: Survey, environment: string) {
     ];
     return {
       entry: { name, environment, source, commit, ...contentOf(atHead) },
-      problems: warnings.flatMap((message) => (message ? [warning('promote', message, declared.place)] : [])),
+      problems: [
+        ...problems,
+        ...warnings.flatMap((message) => (message ? [warning('promote', message, declared.place)] : [])),
+      ],
     };
   };
 }

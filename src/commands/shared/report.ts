@@ -20,8 +20,8 @@ export function withFailure(report: Plan, thrown: unknown): Plan {
   return withProblems(report, problemsOf(thrown, 'run'));
 }
 
-export function withScan(report: Plan, { environment, owner, commit, warnings }: Scanned): Plan {
-  return withProblems({ ...report, environment, owner, commit }, warnings);
+export function withScan(report: Plan, { owner, commit, warnings }: Scanned): Plan {
+  return withProblems({ ...report, owner, commit }, warnings);
 }
 
 /** Replaces what an earlier plan of the same run found. */

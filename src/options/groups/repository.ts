@@ -50,7 +50,7 @@ export const REPOSITORY_OPTIONS = {
   root: {
     type: 'string',
     group: 'Repository',
-    commands: [...REPORTS, 'package'],
+    commands: [...REPORTS, 'package', 'promote'],
     value: 'DIR',
     help: 'The root of a repository that has no .git.',
   },

@@ -67,6 +67,12 @@ test.each([
 test.each([
   ['prune: true\nmax-deletes: 10\nin-use: versioned\nowner: platform\nignore: [old, 2024]', true],
   ['prune: yes\nmax-deletes: "10"\nignore: old\nowner:', true],
+  ['environments:\n  staging:\n  production: {pinned: true, max-deletes: 1}', true],
+  ['environments: {production: {max-deletes: many}}', false],
+  ['environments: {production: {kubeconfig: admin.yaml}}', false],
+  ['environments: {"a b": {}}', false],
+  ['environments: [production]', false],
+  ['pinned: true', false],
   ['prune: perhaps', false],
   ['max-deletes: -1', false],
   ['max-deletes: many', false],
