@@ -17,7 +17,7 @@ export type Deployed =
   | { from: 'nothing' }
   | { from: 'unknown'; why: Reason };
 
-export interface Standing extends Pick<Verdict, 'state'> {
+export interface DeployedState extends Pick<Verdict, 'state'> {
   deployed: Deployed;
   version?: ChartVersion;
   notes: string[];
@@ -41,7 +41,7 @@ function assumed({ current, next }: Sides): Deployed {
   return current?.failure ? { from: 'unknown', why: current.failure } : { from: 'chart', side: current?.value ?? next };
 }
 
-async function fromLabel(label: string, sides: Sides): Promise<Standing> {
+async function fromLabel(label: string, sides: Sides): Promise<DeployedState> {
   const { next, current, earlier } = sides;
   const spec = (current?.value ?? next).spec;
   const known = [current?.value?.chart, next.chart].find((chart) => chart && labelOf(chart) === label);
@@ -70,23 +70,26 @@ function objectsIn({ manifest }: HelmRelease): KubeObject[] | undefined {
   }
 }
 
-function fromRelease(release: HelmRelease, { chart, spec }: Side): Standing {
+function fromRelease(release: HelmRelease, { chart, spec }: Side): DeployedState {
   const version = { chart: release.chart, version: release.version };
   const isSame = isDeepStrictEqual(
     [version, { ...mapAt(release.values, 'chartConfig') }],
     [versionOf(chart), { ...spec.values }],
   );
-  const standing = { version, state: isSame ? 'current' : 'behind', notes: [] } satisfies Partial<Standing>;
+  const now = { version, state: isSame ? 'current' : 'behind', notes: [] } satisfies Partial<DeployedState>;
   if (!/^(deployed|pending-.*)$/.test(release.status)) {
     const notes = [`its Helm release is ${release.status}, so Epinio uninstalls it and installs it again`];
-    return { ...standing, deployed: { from: 'nothing' }, notes };
+    return { ...now, deployed: { from: 'nothing' }, notes };
   }
   const objects = objectsIn(release);
   const why = reason('not-compared', 'the manifest of its Helm release cannot be read');
-  return { ...standing, deployed: objects ? { from: 'release', release, objects } : { from: 'unknown', why } };
+  return { ...now, deployed: objects ? { from: 'release', release, objects } : { from: 'unknown', why } };
 }
 
-export async function standingOf({ level, release, data, chartLabel }: AppFacts, sides: Sides): Promise<Standing> {
+export async function deployedStateOf(
+  { level, release, data, chartLabel }: AppFacts,
+  sides: Sides,
+): Promise<DeployedState> {
   if (release) return fromRelease(release, sides.next);
   if (data) return { deployed: { from: 'nothing' }, state: 'not-deployed', notes: [] };
   if (chartLabel) return fromLabel(chartLabel, sides);

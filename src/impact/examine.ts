@@ -29,7 +29,7 @@ export interface OldObjects {
   isReal: boolean;
 }
 
-export interface Examination {
+export interface DeployInput {
   old: Result<OldObjects>;
   next: Result<NextDeploy, 'setting-refused'>;
   resultOf: ResultOf;
@@ -59,7 +59,7 @@ export function describeFailure({ kind, cause, source, line }: Failure, quote: (
   return `${kind === 'cut-off' ? cause : quote(cause)}${place}`;
 }
 
-function failedRender(failure: Failure, isReused: boolean, { redactor, lookups }: Examination): Outcome {
+function failedRender(failure: Failure, isReused: boolean, { redactor, lookups }: DeployInput): Outcome {
   const outcome: Outcome = { ...noFindings(), claims: [], isRendered: false };
   const [safe, whole] = [describeFailure(failure, redactor.quote), describeFailure(failure, redactor.show)];
   const file = failure.inside?.replace(/:\d+$/, '') ?? failure.source ?? '';
@@ -75,7 +75,7 @@ function failedRender(failure: Failure, isReused: boolean, { redactor, lookups }
   return outcome;
 }
 
-function notesOnReuse({ fresh, reused }: NextDeploy, { resultOf, redactor }: Examination): string[] {
+function notesOnReuse({ fresh, reused }: NextDeploy, { resultOf, redactor }: DeployInput): string[] {
   if (!reused) return [];
   const { failure, stable } = resultOf(reused);
   if (failure) return [`${FAILS} ${MAYBE_REUSED}: ${describeFailure(failure, redactor.show)}`];
@@ -86,8 +86,8 @@ function notesOnReuse({ fresh, reused }: NextDeploy, { resultOf, redactor }: Exa
 
 const hasOwnCrds = ({ files }: Chart) => [...files.keys()].some((path) => /^(charts\/[^/]+\/)*crds\//.test(path));
 
-export async function examine(examination: Examination): Promise<Outcome> {
-  const { old, next, resultOf, level, evidence, reads, lookups, redactor } = examination;
+export async function examine(input: DeployInput): Promise<Outcome> {
+  const { old, next, resultOf, level, evidence, reads, lookups, redactor } = input;
   if (next.failure) {
     return { ...noFindings(), faults: [{ ...next.failure, key: next.failure.code }], claims: [], isRendered: false };
   }
@@ -97,8 +97,8 @@ export async function examine(examination: Examination): Promise<Outcome> {
   const deploy = reused?.isCertain ? reused : fresh;
   const { objects, stable, failure } = resultOf(deploy);
   const passesLint = freshFailure?.kind === 'refused' && freshFailure.source !== 'values.schema.json';
-  if (freshFailure && (failure || !passesLint)) return failedRender(freshFailure, false, examination);
-  if (failure) return failedRender(failure, true, examination);
+  if (freshFailure && (failure || !passesLint)) return failedRender(freshFailure, false, input);
+  if (failure) return failedRender(failure, true, input);
 
   const { release } = deploy;
   const paired = pairUp(old.value?.stable ?? [], stable, release.namespace);
@@ -121,12 +121,12 @@ export async function examine(examination: Examination): Promise<Outcome> {
   if (old.failure) return { ...found, claims: [], isRendered: true };
 
   const outcome = { ...found, claims: newClaims(attempt, lookups.files.size > 0), isRendered: true };
-  if (!examination.wantsDiff) return outcome;
+  if (!input.wantsDiff) return outcome;
   const shown = foldVersionLabels(pairs);
   const notes = [
     ...notesOn(pairs, redactor, isReal && level === 'dry-run'),
     ...shown.notes,
-    ...notesOnReuse(next.value, examination),
+    ...notesOnReuse(next.value, input),
     ...found.notes,
   ];
   return { ...outcome, notes, diff: diffObjects(shown.pairs, redactor) };

@@ -10,12 +10,12 @@ import type { Verdict } from '../model/verdict.ts';
 import { sampleCapabilities } from '../render/capabilities.ts';
 import type { Helm } from '../render/helm.ts';
 import { externalSchemas } from '../render/values-schemas.ts';
+import { type AppResult, judgeChunk, type SharedContext } from './chunk.ts';
 import type { Sides } from './deployed.ts';
 import { neutralRelease, type Side } from './deploys.ts';
 import { nextDeploysTo } from './next-deploy.ts';
 import { createRedactors, type Redactors } from './redactor.ts';
 import { capabilitiesOf, deployRenderer, lookupsOf } from './renderers.ts';
-import { type Court, type Trial, tryApps } from './trial.ts';
 import { verdictsOf } from './verdicts.ts';
 
 /** Releases and rendered objects are held for these apps only, so memory does not grow with their number. */
@@ -51,7 +51,12 @@ function chunksOf(apps: readonly App[], { files }: Chart): App[][] {
   return Array.from({ length: count }, (_, index) => apps.slice(index * size, (index + 1) * size));
 }
 
-function courtOf(judge: Judge, question: Question, evidence?: ClusterEvidence, access?: ReadOnlyAccess): Court {
+function contextOf(
+  judge: Judge,
+  question: Question,
+  evidence?: ClusterEvidence,
+  access?: ReadOnlyAccess,
+): SharedContext {
   const { helm, epinioVersion, showValues = false } = judge;
   const { next, current, wantsDiff = false, publicValues = [] } = question;
   const sides = [current?.value ?? [], next].flat();
@@ -60,7 +65,7 @@ function courtOf(judge: Judge, question: Question, evidence?: ClusterEvidence, a
     ? capabilitiesOf(evidence.facts)
     : sampleCapabilities(...sides.map(({ chart }) => chart));
   const render = deployRenderer(helm, capabilities, access);
-  const destination = (side: Side) => ({
+  const sideContext = (side: Side) => ({
     deployFor: nextDeploysTo(side, epinioVersion, classes),
     lookups: { files: lookupsOf(side.chart), seeCluster: access !== undefined },
   });
@@ -79,8 +84,8 @@ function courtOf(judge: Judge, question: Question, evidence?: ClusterEvidence, a
   let redactors: Promise<Redactors> | undefined;
   return {
     sides: question,
-    next: destination(next),
-    current: current?.value && destination(current.value),
+    next: sideContext(next),
+    current: current?.value && sideContext(current.value),
     evidence,
     render(deploys) {
       if (redactors) return render(deploys);
@@ -100,7 +105,11 @@ function courtOf(judge: Judge, question: Question, evidence?: ClusterEvidence, a
   };
 }
 
-async function tryChunks(court: Court, chunks: readonly App[][], runtime: Judge['runtime']): Promise<Trial[]> {
+async function judgeChunks(
+  context: SharedContext,
+  chunks: readonly App[][],
+  runtime: Judge['runtime'],
+): Promise<AppResult[]> {
   const limit = pLimit(CHUNKS_AT_ONCE);
   const failure = new AbortController();
   const total = chunks.flat().length;
@@ -110,15 +119,15 @@ async function tryChunks(court: Court, chunks: readonly App[][], runtime: Judge[
     limit(async () => {
       try {
         for (const signal of [runtime?.stopping, failure.signal]) signal?.throwIfAborted();
-        const trials = await tryApps(court, apps);
-        for (const { withChange } of trials) {
+        const appResults = await judgeChunk(context, apps);
+        for (const { withChange } of appResults) {
           // Apps that change alike share one copy of their diff.
           if (!diffs.has(withChange.diff)) diffs.set(withChange.diff, withChange.diff);
           withChange.diff = diffs.get(withChange.diff);
         }
         done += apps.length;
         if (chunks.length > 1) runtime?.log.progress('Judging apps', done, total);
-        return trials;
+        return appResults;
       } catch (thrown) {
         failure.abort(thrown);
         throw thrown;
@@ -139,9 +148,9 @@ export async function judgeDeploys(judge: Judge, question: Question): Promise<Ve
   const mayLookUp = judge.evidence.level === 'dry-run' && [next, current?.value].some(looksUp);
   const access = mayLookUp ? await evidence?.cluster.openReadOnly() : undefined;
   try {
-    const court = courtOf(judge, question, evidence, access);
-    const trials = await tryChunks(court, chunksOf(apps, next.chart), judge.runtime);
-    return verdictsOf(trials, court.isNew, [
+    const context = contextOf(judge, question, evidence, access);
+    const appResults = await judgeChunks(context, chunksOf(apps, next.chart), judge.runtime);
+    return verdictsOf(appResults, context.isNew, [
       ...(!access && looksUp(next) ? ['the chart calls lookup, which finds nothing below --evidence dry-run'] : []),
       ...externalSchemas(next.chart).map(
         (path) => `values were not checked against ${path}, which refers to a URL or a file`,

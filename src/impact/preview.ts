@@ -4,7 +4,7 @@ import type { Evidence } from '../model/evidence.ts';
 import type { Result } from '../model/reason.ts';
 import { type Capabilities, sampleCapabilities } from '../render/capabilities.ts';
 import { HIDDEN } from '../render/vocabulary.ts';
-import { standingOf } from './deployed.ts';
+import { deployedStateOf } from './deployed.ts';
 import type { Deploy, Side } from './deploys.ts';
 import { nextDeploysTo } from './next-deploy.ts';
 import { capabilitiesOf } from './renderers.ts';
@@ -24,7 +24,7 @@ export async function previewDeploy(
 ): Promise<Result<Preview, 'setting-refused'>> {
   const opened = await evidence.open?.();
   const [facts = { level: 'samples' }] = (await opened?.readApps([app])) ?? [];
-  const { deployed } = await standingOf(facts, { next });
+  const { deployed } = await deployedStateOf(facts, { next });
   const { value, failure } = nextDeploysTo(next, epinioVersion, opened?.facts.classes)(app, facts, deployed);
   if (failure) return { failure };
   const { chart, release } = value.reused?.isCertain ? value.reused : value.fresh;

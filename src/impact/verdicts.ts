@@ -4,8 +4,8 @@ import { type Reason, reason } from '../model/reason.ts';
 import { groupBy } from '../model/records.ts';
 import type { Verdict } from '../model/verdict.ts';
 import type { Fault } from './checks/attempt.ts';
+import type { AppResult } from './chunk.ts';
 import type { Outcome } from './examine.ts';
-import type { Trial } from './trial.ts';
 
 function distinct<Code extends string>(reasons: readonly Reason<Code>[]): Reason<Code>[] {
   return [...new Map(reasons.map(({ code, fact, wayOut }) => [fact, reason(code, fact, wayOut)])).values()];
@@ -19,17 +19,17 @@ function happensAnyway({ key, code }: Fault, without: Outcome | undefined): bool
 }
 
 export function verdictsOf(
-  trials: readonly Trial[],
+  appResults: readonly AppResult[],
   isNew: (app: App) => boolean,
   notes: readonly string[],
 ): Verdict[] {
-  const claims = trials.filter(({ app }) => !isNew(app)).flatMap(({ withChange }) => withChange.claims);
+  const claims = appResults.filter(({ app }) => !isNew(app)).flatMap(({ withChange }) => withChange.claims);
   const claimants = groupBy(claims, ({ key }) => key);
   const claimedAnyway = new Set(
-    trials.flatMap(({ app, without }) => (!isNew(app) && without?.claims.map(({ key }) => key)) || []),
+    appResults.flatMap(({ app, without }) => (!isNew(app) && without?.claims.map(({ key }) => key)) || []),
   );
 
-  return trials.map(({ app, facts, state, version, releaseStatus, withChange, without }) => {
+  return appResults.map(({ app, facts, state, version, releaseStatus, withChange, without }) => {
     const rivals = ({ key }: { key: string }) => (claimants.get(key)?.length ?? 0) - (isNew(app) ? 0 : 1);
     const wanted = withChange.claims.filter((claim) => rivals(claim) > 0);
     // A chart may be meant for one app in each namespace, so there a name does not stop the new app that we made up.

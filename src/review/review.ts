@@ -13,7 +13,7 @@ import type { Options } from '../options/table.ts';
 import { findHelm, type Helm } from '../render/helm.ts';
 import { type AppsReview, newAppsFor, reviewApps } from './apps.ts';
 import { reviewContract } from './contract.ts';
-import { homeForNewApp } from './home.ts';
+import { namespaceForNewApp } from './new-app-namespace.ts';
 import { type ChartSources, chartSources, type Fetched, otherVersions } from './sources.ts';
 
 export const NO_HELM = 'charts were not rendered, since there is no helm on PATH; install Helm 3 or 4, or pass --helm';
@@ -33,7 +33,7 @@ interface Reviewer extends ReviewContext {
   sources: ChartSources;
   helm?: Helm;
   /** For an AppChart that no app uses. */
-  anyHome(): Promise<string | undefined>;
+  anyNamespace(): Promise<string | undefined>;
 }
 
 /** Both are fetched once, and only when they are needed. */
@@ -63,8 +63,8 @@ async function effectOnApps(reviewer: Reviewer, inquiry: Inquiry, charts: Charts
   const notCompared = (why: string) => (apps.length > 0 ? { impact: { groups: [], notCompared: why } } : {});
   if (apps.length === 0 && !checkContract) return {};
   if (!helm) return notCompared(options.noRender ? '--no-render is on' : 'there is no helm on PATH');
-  const home = await (apps.length > 0 ? homeForNewApp(evidence, apps) : reviewer.anyHome());
-  if (apps.length === 0 && !home) return {};
+  const namespace = await (apps.length > 0 ? namespaceForNewApp(evidence, apps) : reviewer.anyNamespace());
+  if (apps.length === 0 && !namespace) return {};
   const { value: chart, failure } = await charts.next();
   if (failure) return notCompared(`the new chart is out of reach: ${sentenceOf(failure)}`);
 
@@ -74,7 +74,7 @@ async function effectOnApps(reviewer: Reviewer, inquiry: Inquiry, charts: Charts
     next: { chart, spec },
     current,
     earlier: current?.value && otherVersions(sources, current.value.spec, current.value.chart),
-    newApps: home ? newAppsFor(inquiry, home) : [],
+    newApps: namespace ? newAppsFor(inquiry, namespace) : [],
   });
 }
 
@@ -116,7 +116,12 @@ export async function reviewAll(
   const rendersAny = !options.noRender && inquiries.some(({ checkContract, apps }) => checkContract || apps.length > 0);
   const helm = rendersAny ? await findHelm(runtime, options) : undefined;
   const sources = chartSources(target, installation, remote, options);
-  const reviewer = { ...context, helm, sources, anyHome: once(() => homeForNewApp(evidence, installation.apps)) };
+  const reviewer = {
+    ...context,
+    helm,
+    sources,
+    anyNamespace: once(() => namespaceForNewApp(evidence, installation.apps)),
+  };
   try {
     const reviews = await eachChart(
       runtime,
