@@ -2,10 +2,11 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { GOOD } from '../support/check-charts.js';
-import { environmentsRepo, messagesOf, overlayText, PINNED } from '../support/environments.js';
+import { environmentsRepo, messagesOf, overlayText, PINNED, UNPINNED } from '../support/environments.js';
 import { serveRepository } from '../support/git-server.js';
 import { GITHUB_TOKENS, startGitHub } from '../support/github.js';
-import { basic, chartsync, needs, startEpinioStack, tempDir, tools } from '../support/index.js';
+import { startHelmRepository } from '../support/helm-repository.js';
+import { basic, chartsync, needs, startEpinioApi, startEpinioStack, tempDir, tools } from '../support/index.js';
 import { actionsOf, changeOf, smallChart, specText, syncedRepo } from '../support/repository.js';
 import { runAction } from '../support/runner.js';
 import { startWatch } from '../support/watch.js';
@@ -89,6 +90,33 @@ needs(
     expect(actionsOf(await toProduction({ verify: true }))).toEqual({ web: 'unchanged' });
     expect(await stateOf(production)).toEqual({ ...first, tier: 'platinum' });
   });
+
+  test("the environment is recorded through Epinio's API too, on an AppChart that is in use", async () => {
+    const installation = await stacks[0].newInstallation();
+    const epinio = await startEpinioApi(installation);
+    onTestFinished(() => epinio.stop());
+    const repo = await syncedRepo(smallChart('web'), epinio.options);
+    await repo.apply();
+    await installation.createApp({ name: 'shop', chart: 'web' });
+    repo.write(UNPINNED);
+    expect((await repo.apply({ env: 'production' })).changes).toMatchObject([{ push: false, outcome: 'done' }]);
+    expect(actionsOf(await repo.plan({ env: 'production' }))).toEqual({ web: 'unchanged' });
+    expect(actionsOf(await repo.plan({ env: 'staging' }))).toEqual({ web: 'blocked' });
+  });
+});
+
+test('a pinned chart whose remote dependency has moved on is refused, as promote had warned', async () => {
+  const host = await startHelmRepository({ tls: false });
+  onTestFinished(host.stop);
+  await host.publish('cache', '1.0.0');
+  const dependency = `dependencies: [{name: cache, version: 1.x, repository: "${host.repository}"}]`;
+  const chartYaml = `apiVersion: v2\nname: web\nversion: 1.0.0\n${dependency}`;
+  const repo = await environmentsRepo({ ...PINNED, ...smallChart('web', '1.0.0', { 'Chart.yaml': chartYaml }) });
+  const online = { offline: false };
+  expect((await repo.promote([], online)).warnings).toEqual([expect.stringContaining('no Chart.lock pins')]);
+  expect(actionsOf(await repo.plan('production', online))).toEqual({ web: 'create' });
+  await host.publish('cache', '1.1.0');
+  expect(messagesOf(await repo.plan('production', online))).toEqual([expect.stringContaining('the recorded digest')]);
 });
 
 needs('helm4')('check', () => {
