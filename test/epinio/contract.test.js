@@ -42,8 +42,8 @@ needs(
   // A real server is one version, and has been through the tests for that.
   if (IS_REAL) return;
 
-  describe('as 1.14.1', () => {
-    beforeAll(() => scene.epinio.play('v1.14.1'));
+  describe.each(IS_LONG ? ['v1.14.1'] : [])('as %s', (version) => {
+    beforeAll(() => scene.epinio.play(version));
     describe.concurrent('where it differs', () => {
       for (const tests of [moveTests, reuseTests]) tests(scene, { prefix: 'old-', thorough });
     });

@@ -36,7 +36,6 @@ export function reuseTests(scene, { prefix = '', thorough }) {
     },
   );
 
-  if (prefix && !thorough) return;
   test("the plan knows whether a key that leaves the AppChart's values leaves the app", async ({ expect }) => {
     const { epinio } = scene;
     const name = `${prefix}removed`;
