@@ -1,6 +1,7 @@
 import { memoized } from '../chart/cache.ts';
 import type { Chart } from '../model/chart.ts';
 import type { ClusterFacts, ReadOnlyAccess } from '../model/cluster.ts';
+import { UserError } from '../model/problem.ts';
 import type { Capabilities } from '../render/capabilities.ts';
 import type { Helm } from '../render/helm.ts';
 import { type StableRender, stableRenderer } from '../render/stable.ts';
@@ -23,9 +24,26 @@ export function lookupsOf(chart: Chart): Set<string> {
   return new Set(calls.map(({ path }) => path));
 }
 
+/** Helm 4 goes on to hold the output against the cluster, which is for the checks to do. */
+const FAILED_AFTER_RENDERING = /^Error: (unable to build kubernetes objects|unable to continue with install)/im;
+
 function withCluster(helm: Helm, { kubeconfig }: ReadOnlyAccess): Helm {
-  const flags = ['--dry-run=server', `--kubeconfig=${kubeconfig}`];
-  return { ...helm, run: (args, ...rest) => helm.run([...args, ...flags], ...rest) };
+  const flags = ['--dry-run=server', '--disable-openapi-validation', `--kubeconfig=${kubeconfig}`];
+  return {
+    ...helm,
+    async run(args, ...rest) {
+      const result = await helm.run([...args, ...flags], ...rest);
+      if (result.stderr.includes('invalid argument "server" for "--dry-run"')) {
+        throw new UserError(
+          'a chart calls lookup, which gets the cluster from Helm 3.13 on; use a newer Helm, or --evidence releases',
+        );
+      }
+      if (!FAILED_AFTER_RENDERING.test(result.stderr)) return result;
+      // With --debug, it prints the output all the same.
+      const { stdout } = await helm.run([...args, ...flags, '--debug'], ...rest);
+      return stdout.trim() ? { outcome: 'done', stdout, stderr: '' } : result;
+    },
+  };
 }
 
 /** With `access`, `lookup` gets the cluster. */

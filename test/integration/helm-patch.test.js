@@ -30,6 +30,7 @@ const custom = (spec) => ({ apiVersion: 'application.epinio.io/v1', kind: 'AppCh
 // biome-ignore format: a table
 const PATCHED = {
   'variables-change': [deployment(variables('A1', 'B1', 'C1')), deployment(variables('D1', 'C2', 'A1'))],
+  'variables-go': [deployment(variables('A1', 'B1')), deployment(variables())],
   'variables-move': [deployment(variables('A1', 'B1')), deployment(variables('B1', 'A1'))],
   'variable-gets-source': [deployment(variables('A1')), deployment(FROM_FIELD)],
   'variable-twice': [deployment(variables('A1')), deployment(variables('A1', 'A2'))],
@@ -47,9 +48,9 @@ const PATCHED = {
 
 // biome-ignore format: a table
 const REFUSED = {
-  'variable-twice-apart': [deployment(variables('C1')), deployment(variables('A1', 'B1', 'A2'))],
-  'variable-without-name': [deployment(variables('A1')), deployment({ env: [{ value: 'a' }] })],
-  'unknown-field-changes': [deployment({}, {}, { extra: { a: 1 } }), deployment({}, {}, { extra: { a: 2 } })],
+  'variable-twice-apart': [deployment(variables('C1')), deployment(variables('A1', 'B1', 'A2')), 'The order in patch list', 'twice, with another between'],
+  'variable-without-name': [deployment(variables('A1')), deployment({ env: [{ value: 'a' }] }), 'does not contain declared merge key', 'has no name'],
+  'unknown-field-changes': [deployment({}, {}, { extra: { a: 1 } }), deployment({}, {}, { extra: { a: 2 } }), 'unable to find api field', 'is no field'],
 };
 
 const MARKS = {
@@ -105,11 +106,8 @@ needs('cluster', 'helm3')('our patches, against those of a real helm upgrade', (
     expect(await ours(name, sides)).toEqual({ contentType: headers['content-type'], body: helms });
   });
 
-  test.for(Object.entries(REFUSED))('%s fails for both', async ([name, sides]) => {
-    const failures = upgrade.stderr.split(' && ');
-    const cause =
-      { 'variable-without-name': 'merge key', 'unknown-field-changes': 'unable to find api field' }[name] ?? name;
-    expect(failures).toContainEqual(expect.stringContaining(cause));
-    await expect(ours(name, sides)).rejects.toThrow(/twice|has no name|is no field/);
+  test.for(Object.entries(REFUSED))('%s fails for both', async ([name, [before, after, helms, cause]]) => {
+    expect(upgrade.stderr).toContain(helms);
+    await expect(ours(name, [before, after])).rejects.toThrow(cause);
   });
 });

@@ -52,13 +52,15 @@ function diffItems(list: string, from: unknown[], to: unknown[], schema: PatchSc
     position = order.indexOf(item[mergeKey], position) + 1;
     if (position === 0) throw new PatchError(`${list} holds one ${mergeKey} twice, with another between`);
   }
-  return { ...(items.length > 0 && { [list]: items }), [ORDER + list]: order.map((key) => ({ [mergeKey]: key })) };
+  const keys = order.map((key) => ({ [mergeKey]: key }));
+  return { ...(items.length > 0 && { [list]: items }), ...(keys.length > 0 && { [ORDER + list]: keys }) };
 }
 
 function diffScalars(list: string, from: unknown[], to: unknown[], half: Half): Data {
+  const order = to.length > 0 && { [ORDER + list]: to };
   const [added, removed] = [to.filter((item) => !from.includes(item)), from.filter((item) => !to.includes(item))];
-  if (half === 'settings') return { ...(added.length > 0 && { [list]: added }), [ORDER + list]: to };
-  return removed.length > 0 ? { [`$deleteFromPrimitiveList/${list}`]: removed, [ORDER + list]: to } : {};
+  if (half === 'settings') return { ...(added.length > 0 && { [list]: added }), ...order };
+  return removed.length > 0 ? { [`$deleteFromPrimitiveList/${list}`]: removed, ...order } : {};
 }
 
 function diffField(key: string, from: unknown, to: unknown, parent: PatchSchema, half: Half): Data {

@@ -33,6 +33,8 @@ export function compile(document: Data): Validate {
     meta: false,
     validateSchema: false,
     logger: false,
+    // Optimising the generated code takes longer than a run uses it.
+    code: { optimize: false },
   });
   const compiled = createMemo<ValidateFunction>();
 
