@@ -2,6 +2,7 @@ import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { load } from 'js-yaml';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { isUsedByOthers } from '../../src/clients/oci/sharing.ts';
 import { apply } from '../../src/commands/apply.ts';
 import { plan } from '../../src/commands/plan.ts';
 import { exitStatus } from '../../src/report/exit-status.ts';
@@ -13,15 +14,16 @@ import { clusterSite, epinioSite, fileStates } from '../support/sites.js';
 
 // What a release stored opens in every later one. When a test here fails, mend the product and leave the fixtures.
 const V1 = join(ROOT, 'test/fixtures/formats/v1');
+const V2 = join(ROOT, 'test/fixtures/formats/v2');
 const API = 'api-1-0-0-up1';
 const UNCHANGED = { [API]: 'unchanged', vendor: 'unchanged', web: 'unchanged' };
 
-const textOf = (path) => readFileSync(join(V1, path), 'utf8');
+const textOf = (path, folder = V1) => readFileSync(join(folder, path), 'utf8');
 
-async function openFixture(targetOptions = { targetDir: 'target' }) {
+async function openFixture(targetOptions = { targetDir: 'target' }, folder = V1) {
   const cwd = tempDir('fixture');
-  cpSync(V1, cwd, { recursive: true });
-  const repo = await fixtureRepo(V1);
+  cpSync(folder, cwd, { recursive: true });
+  const repo = await fixtureRepo(folder);
   const runWith = (command) => (options) =>
     command({
       path: repo.dir,
@@ -73,6 +75,36 @@ describe('format 1 on disk', () => {
     const manifest = expect.stringMatching(/^sha256:/);
     expect(web.marks).toMatchObject({ manifest, labelKeys: ['team', 'tier'], annotationKeys: ['chartsync/keep'] });
   });
+});
+
+describe('marks of format 2', () => {
+  test('in a directory target have nothing to do', async () => {
+    expect(actionsOf(await (await openFixture(undefined, V2)).plan())).toEqual(UNCHANGED);
+  });
+
+  test.each(['annotations.yaml', 'description-line.yaml'])('in %s add the name and the time to format 1', (file) => {
+    const [before, now] = [V1, V2].map((folder) => load(textOf(file, folder)).map(readAppChart));
+    const added = ({ name, marks }) => ({
+      name,
+      commit: expect.any(String),
+      commitTime: expect.any(Number),
+      manifest: marks.manifest && expect.any(String),
+    });
+    expect(now.map(({ marks }) => marks)).toEqual(before.map((live) => ({ ...live.marks, ...added(live) })));
+  });
+});
+
+test('a stored chart names its installation, and is shared when a manifest of a known digest exists', async () => {
+  const manifest = readFileSync(join(V2, 'stored-manifest.json'));
+  const [id] = JSON.parse(manifest).annotations['chartsync.v1.installation'].split(',');
+  const holding = (...digests) => ({
+    manifest: async () => manifest,
+    digestOf: async (digest) => digests.find((each) => each === digest),
+  });
+  expect(await isUsedByOthers(holding(), '1.0.0', ['new', id])).toBe(false);
+  expect(await isUsedByOthers(holding(), '1.0.0', ['another'])).toBe(true);
+  const marker = 'sha256:250264594c530ef25db5182f8f93ed2f9f40b9b38de607c6be2a4aabc2e6a5ba';
+  expect(await isUsedByOthers(holding(marker), '1.0.0', [id])).toBe(true);
 });
 
 /** Copies a chart of the directory target to the registry, byte for byte. */

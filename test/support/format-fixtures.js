@@ -51,6 +51,9 @@ async function makeFixtures(folder) {
   const [first, second] = [await stack.newInstallation(), await stack.newInstallation()];
   const epinio = await startEpinioApi(second);
   await store('annotations.yaml', first, first);
+  const headers = { accept: 'application/vnd.oci.image.manifest.v1+json' };
+  const stored = await first.registry.request('GET', `/v2/${first.repository('web')}/manifests/1.0.0_up1`, { headers });
+  writeFileSync(join(folder, 'stored-manifest.json'), stored.body);
   await store('description-line.yaml', second, epinio);
   await Promise.all([epinio.stop(), stack.stop()]);
 
