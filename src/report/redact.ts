@@ -21,6 +21,7 @@ const LEFT_AS_THEY_ARE = new Set([
     'kind',
     'level',
     'outcome',
+    'reasonCodes',
     'result',
     'rule',
     'severity',

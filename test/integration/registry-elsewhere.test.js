@@ -166,11 +166,12 @@ needs(
     it("keeps a stored chart that would give way to one that is not there, also in Epinio's registry", async () => {
       const repo = await gitRepo(smallChart('web'));
       await run(apply, repo);
+      repo.write({ charts: null });
       for (const location of [
         { helmChart: `${web.repository}/web-9.0.0.tgz` },
         { helmChart: 'web:9.0.0', helmRepo: `oci://${stack.registry.host}/vendor` },
       ]) {
-        repo.write({ charts: null, 'web.yaml': specText('web', location) });
+        repo.write({ 'web.yaml': specText('web', location) });
         expect((await run(apply, repo)).changes).toMatchObject([{ action: 'blocked', reasonCodes: ['chart-absent'] }]);
       }
       expect(await site.tags('web')).toEqual(['1.0.0']);

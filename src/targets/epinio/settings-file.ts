@@ -37,7 +37,7 @@ function parseSettings(bytes: Buffer, file: string): unknown {
   } catch (thrown) {
     if (!(thrown instanceof ProblemError)) throw thrown;
     const line = thrown.problems[0]?.line ?? 1;
-    throw new UserError(`the Epinio settings ${file} are not valid YAML at line ${line}; mend or remove that file`);
+    throw new UserError(`the Epinio settings ${file} are not valid YAML at line ${line}; fix or remove that file`);
   }
 }
 
