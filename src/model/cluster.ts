@@ -24,7 +24,7 @@ export interface ClusterFacts {
   classes?: EpinioClasses;
 }
 
-export interface Objects {
+export interface Collection {
   apiVersion: string;
   plural: string;
   /** Absent for all namespaces, and for a kind that has none. */
@@ -74,13 +74,13 @@ export interface Cluster {
   describe(): Promise<ClusterFacts>;
   /** The OpenAPI v3 document of one API version. */
   schemasOf(apiVersion: string): Promise<Data | undefined>;
-  allows(verb: string, objects: Objects): Promise<boolean>;
-  get(objects: Objects, name: string): Promise<Answer<Data>>;
-  list(objects: Objects, selection?: Selection): Promise<Answer<Data[]>>;
+  allows(verb: string, objects: Collection): Promise<boolean>;
+  get(objects: Collection, name: string): Promise<Answer<Data>>;
+  list(objects: Collection, selection?: Selection): Promise<Answer<Data[]>>;
   /** A dry run. Gives the object as it would be stored. */
-  tryCreate(objects: Objects, body: Data): Promise<Answer<Data>>;
+  tryCreate(objects: Collection, body: Data): Promise<Answer<Data>>;
   /** A dry run of the patch that Helm 3 would send. Like Helm, it sends nothing when the patch is empty. */
-  tryUpdate(objects: Objects, name: string, update: Update): Promise<Answer<Data>>;
+  tryUpdate(objects: Collection, name: string, update: Update): Promise<Answer<Data>>;
   /** Why Helm 3 could not even compute that patch, or the server apply it. Sends no object. */
   patchFault(update: Update): Promise<string | undefined>;
   openReadOnly(): Promise<ReadOnlyAccess>;

@@ -1,7 +1,9 @@
 import { listAt, parseObject, textAt } from '../../lib/data.ts';
+import type { Collection } from '../../model/cluster.ts';
 import { UserError } from '../../model/problem.ts';
 import { describeResponse, NetworkError } from '../http/errors.ts';
 import type { HttpRequest, HttpResponse } from '../http/types.ts';
+import { pathOf } from './paths.ts';
 import type { Session } from './session.ts';
 
 const PAGE_SIZE = 500;
@@ -16,13 +18,6 @@ export type Json<T> = T extends Date ? string : T extends object ? { [Key in key
 /** An object of a kind that the library has no type for. Its other fields are read through lib/data.ts. */
 export interface Resource {
   metadata: { name: string };
-}
-
-export interface Collection {
-  apiVersion: string;
-  plural: string;
-  /** Absent for all namespaces. */
-  namespace?: string;
 }
 
 /** The API server's refusal. */
@@ -60,11 +55,6 @@ export interface KubeApi {
     keep: (item: Item) => T,
     query?: Record<string, string>,
   ): Promise<T[]>;
-}
-
-function pathOf({ apiVersion, plural, namespace }: Collection, name: string | undefined): string {
-  const segments = [...(namespace ? ['namespaces', namespace] : []), plural, ...(name ? [name] : [])];
-  return `/${apiVersion.includes('/') ? 'apis' : 'api'}/${apiVersion}/${segments.map(encodeURIComponent).join('/')}`;
 }
 
 function explain(

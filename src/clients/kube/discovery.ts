@@ -2,6 +2,7 @@ import { type Data, listAt, textAt } from '../../lib/data.ts';
 import type { ClusterFacts, ServedKind } from '../../model/cluster.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Ask } from './ask.ts';
+import { rootOf } from './paths.ts';
 
 /** All groups with their kinds in one reply. A server before 1.30 gives the plain list of groups. */
 const AGGREGATED = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json';
@@ -11,8 +12,6 @@ interface Listing {
   apiVersion: string;
   kinds?: ServedKind[];
 }
-
-export const rootOf = (apiVersion: string) => `/${apiVersion.includes('/') ? 'apis' : 'api'}/${apiVersion}`;
 
 function aggregatedListings(group: unknown): Listing[] {
   return listAt(group, 'versions').map((version) => {

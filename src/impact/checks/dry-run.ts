@@ -1,7 +1,7 @@
 // Asks the API server about each object, as Helm 3 would send it.
 import { isDeepStrictEqual } from 'node:util';
 import { at, type Data, isMap, mapAt, textAt } from '../../lib/data.ts';
-import type { Answer, Cluster, Objects } from '../../model/cluster.ts';
+import type { Answer, Cluster, Collection } from '../../model/cluster.ts';
 import type { ClusterEvidence } from '../../model/evidence.ts';
 import { type KubeObject, keyOf } from '../../render/manifest.ts';
 import { type Release, releaseName } from '../../render/release.ts';
@@ -43,7 +43,7 @@ function isOwnedBy(live: Data, release: Release): boolean {
 }
 
 /** Helm fills in the namespace, and takes it off a kind that has none. */
-function placed({ body }: KubeObject, { namespace }: Objects): Data {
+function placed({ body }: KubeObject, { namespace }: Collection): Data {
   const { namespace: _, ...metadata } = mapAt(body, 'metadata');
   return { ...body, metadata: { ...metadata, ...(namespace && { namespace }) } };
 }
@@ -54,7 +54,7 @@ function sender(attempt: Attempt, cluster: Cluster, reads: SharedReads) {
     attempt.old.filter(({ isHook }) => !isHook).map((each) => [keyOf(each, release.namespace), each]),
   );
 
-  async function hook(object: KubeObject, place: Objects): Promise<Answer<Data>> {
+  async function hook(object: KubeObject, place: Collection): Promise<Answer<Data>> {
     const answer = await cluster.tryCreate(place, placed(object, place));
     const policies = deletePoliciesOf(object);
     const isDeletedFirst = policies.length === 0 || policies.includes('before-hook-creation');
@@ -62,7 +62,7 @@ function sender(attempt: Attempt, cluster: Cluster, reads: SharedReads) {
   }
 
   /** Helm adopts an object that is there already if it has this release's marks. */
-  async function create(object: KubeObject, place: Objects, next: Data): Promise<Answer<Data>> {
+  async function create(object: KubeObject, place: Collection, next: Data): Promise<Answer<Data>> {
     const answer = await cluster.tryCreate(place, next);
     if (!answer.refusal || answer.refusal.kind === 'denied') return answer;
     const { value: live, refusal } = await cluster.get(place, object.name);
@@ -73,13 +73,13 @@ function sender(attempt: Attempt, cluster: Cluster, reads: SharedReads) {
     return cluster.tryUpdate(place, object.name, { deployed: next, next, live });
   }
 
-  async function update(object: KubeObject, place: Objects, old: Data, next: Data, get: Cluster['get']) {
+  async function update(object: KubeObject, place: Collection, old: Data, next: Data, get: Cluster['get']) {
     const { value: live, refusal } = await get(place, object.name);
     if (refusal) return refusal.kind === 'not-found' ? cluster.tryCreate(place, next) : { refusal };
     return cluster.tryUpdate(place, object.name, { deployed: old, next, live: { ...live, ...typeOf(next) } });
   }
 
-  return (object: KubeObject, place: Objects): Promise<Answer<Data>> | Answer<Data> => {
+  return (object: KubeObject, place: Collection): Promise<Answer<Data>> | Answer<Data> => {
     if (object.isHook) return hook(object, place);
     const next = withOwnership(placed(object, place), release);
     const old = attempt.isNamedAnew(object) ? undefined : deployed.get(keyOf(object, release.namespace));

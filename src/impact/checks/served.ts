@@ -1,6 +1,6 @@
 // Whether the cluster has the kinds that a chart uses.
 import { textAt } from '../../lib/data.ts';
-import type { ClusterFacts, Objects } from '../../model/cluster.ts';
+import type { ClusterFacts, Collection } from '../../model/cluster.ts';
 import { reason } from '../../model/reason.ts';
 import type { KubeObject } from '../../render/manifest.ts';
 import { type Attempt, type Findings, fault, phaseOf } from './attempt.ts';
@@ -8,7 +8,7 @@ import { type Attempt, type Findings, fault, phaseOf } from './attempt.ts';
 export const apiVersionOf = ({ body }: KubeObject) => textAt(body, 'apiVersion');
 
 /** Where the object is kept. Undefined when the cluster does not serve its kind in its version. */
-export function placeOf(object: KubeObject, { kinds }: ClusterFacts, namespace: string): Objects | undefined {
+export function placeOf(object: KubeObject, { kinds }: ClusterFacts, namespace: string): Collection | undefined {
   const apiVersion = apiVersionOf(object);
   const served = kinds.find((each) => each.kind === object.kind && each.apiVersion === apiVersion);
   const own = textAt(object.body, 'metadata', 'namespace') || namespace;

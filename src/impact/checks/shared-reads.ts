@@ -2,7 +2,7 @@
 import { type Data, textAt } from '../../lib/data.ts';
 import { createMemo } from '../../lib/memo.ts';
 import type { App } from '../../model/appchart.ts';
-import type { Answer, Cluster, Objects } from '../../model/cluster.ts';
+import type { Answer, Cluster, Collection } from '../../model/cluster.ts';
 import { groupBy } from '../../model/records.ts';
 
 /** For fewer apps, a list saves nothing. */
@@ -10,10 +10,10 @@ const MIN_APPS_TO_LIST = 4;
 
 /** Lasts for one chunk of apps, and so does all that it holds. */
 export interface SharedReads {
-  get(objects: Objects, name: string): Promise<Answer<Data>>;
+  get(objects: Collection, name: string): Promise<Answer<Data>>;
   /** The same, for an object of an app. Those of all apps are fetched together, where they have Epinio's label. */
-  getOwn(objects: Objects, name: string): Promise<Answer<Data>>;
-  list(objects: Objects): Promise<Answer<Data[]>>;
+  getOwn(objects: Collection, name: string): Promise<Answer<Data>>;
+  list(objects: Collection): Promise<Answer<Data[]>>;
   /** Requests with one key are alike, so the server's yes to one stands for all. After a no, each is sent. */
   onceIfAccepted(key: readonly unknown[], ask: () => Promise<Answer<Data>>): Promise<Answer<Data>>;
 }
@@ -22,7 +22,8 @@ export function sharedReads(cluster: Cluster, apps: readonly App[]): SharedReads
   const neighbours = groupBy(apps, ({ namespace }) => namespace);
   const [gets, asked] = [createMemo<Promise<Answer<Data>>>(), createMemo<Promise<Answer<Data>>>()];
   const lists = createMemo<Promise<Answer<Data[]>>>();
-  const list = (objects: Objects, labels?: string) => lists([objects, labels], () => cluster.list(objects, { labels }));
+  const list = (objects: Collection, labels?: string) =>
+    lists([objects, labels], () => cluster.list(objects, { labels }));
 
   return {
     get: (objects, name) => gets([objects, name], () => cluster.get(objects, name)),

@@ -1,23 +1,19 @@
 import { asker } from '../../clients/kube/ask.ts';
-import { discover, rootOf } from '../../clients/kube/discovery.ts';
+import { discover } from '../../clients/kube/discovery.ts';
 import { helmPatch, type Patch } from '../../clients/kube/helm-patch.ts';
 import { builtInSchema, type PatchSchema } from '../../clients/kube/patch-schema.ts';
+import { pathOf, rootOf } from '../../clients/kube/paths.ts';
 import { openReadOnly } from '../../clients/kube/read-only.ts';
 import type { Session } from '../../clients/kube/session.ts';
 import { PatchError } from '../../clients/kube/strategic-diff.ts';
 import { at, type Data, listAt, mapAt, textAt } from '../../lib/data.ts';
 import { createMemo } from '../../lib/memo.ts';
-import type { Cluster, EpinioClasses, Objects, Update } from '../../model/cluster.ts';
+import type { Cluster, EpinioClasses, Update } from '../../model/cluster.ts';
 import { failed, type Result } from '../../model/reason.ts';
 
 const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
 /** The only query that a write is ever sent with here. Policies may ask who the field manager is. */
 const DRY_RUN = { dryRun: 'All', fieldManager: 'helm' };
-
-function pathOf({ apiVersion, plural, namespace }: Objects, name?: string): string {
-  const segments = [...(namespace ? ['namespaces', namespace] : []), plural, ...(name ? [name] : [])];
-  return `${rootOf(apiVersion)}/${segments.map(encodeURIComponent).join('/')}`;
-}
 
 export function clusterQuestions(session: Session, classes: () => Promise<EpinioClasses | undefined>): Cluster {
   const ask = asker(session);
