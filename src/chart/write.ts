@@ -32,14 +32,20 @@ function wouldHideSubchartFiles(files: Files): boolean {
   }
 }
 
-/** Writes a folder that loads with the same digest. Refuses before the first write if anything is in the way. */
-export async function writeChart(chart: Chart, directory: string): Promise<void> {
+/** The files of a folder that loads with the same digest. */
+export function folderFilesOf(chart: Chart): Map<string, Buffer> {
   for (const path of chart.files.keys()) {
     const fault = pathFault(path);
     if (fault) throw new UserError(`the chart's file "${path}" ${fault}`);
   }
   const files = new Map(packagedFiles(chart).map(({ path, bytes }) => [path, bytes]));
   if (wouldHideSubchartFiles(files)) files.set(AS_STORED, Buffer.from(AS_STORED_TEXT));
+  return files;
+}
+
+/** Refuses before the first write if anything is in the way. */
+export async function writeChart(chart: Chart, directory: string): Promise<void> {
+  const files = folderFilesOf(chart);
   const folders = new Set([...files.keys()].flatMap(foldersOf));
 
   try {

@@ -2,11 +2,10 @@ import type { Request } from '../commands/shared/run.ts';
 import type { Plan } from '../model/plan.ts';
 import { describePlace } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
-import { count } from '../model/wording.ts';
 import type { Command } from '../options/definition.ts';
-import { withDefaults } from '../options/parse.ts';
 import type { Options } from '../options/table.ts';
 import { exitStatus } from '../report/exit-status.ts';
+import { AUTHORING_HANDLERS } from './authoring.ts';
 import { printLines, printPlan, showForConfirmation } from './output.ts';
 import { ask, canAsk } from './terminal.ts';
 
@@ -61,39 +60,7 @@ export const HANDLERS: Record<Command, Handler> = {
     return 0;
   },
 
-  async init(name, options, runtime) {
-    const workflow =
-      options.workflow ??
-      (canAsk() && (await ask('Also write a GitHub workflow that plans and applies?', runtime.stopping)));
-    const files = await (await import('../commands/init/init.ts')).init(runtime, { name, workflow });
-    const offer = workflow || canAsk() ? [] : ['--workflow also writes a GitHub workflow that plans and applies.'];
-    printLines(runtime, [
-      ...files.map((file) => `Wrote ${file}`),
-      '',
-      'Next: chartsync check, then chartsync plan.',
-      ...offer,
-    ]);
-    return 0;
-  },
-
-  async import(folder, options, runtime) {
-    const results = await (await import('../commands/import/import.ts')).importInstallation(
-      folder,
-      withDefaults(options),
-      runtime,
-    );
-    const written = results.filter(({ outcome }) => outcome === 'written').length;
-    const argument = /\s/.test(folder) ? `"${folder}"` : folder;
-    const next = written > 0 ? ` Next, on the same target: chartsync plan ${argument} --adopt` : '';
-    printLines(runtime, [
-      ...results.flatMap(({ name, outcome, detail, warnings }) => [
-        `${name}: ${outcome}: ${detail}`,
-        ...warnings.map((warning) => `    warning: ${warning}`),
-      ]),
-      `Imported ${written} of ${count(results.length, 'AppChart')}.${next}`,
-    ]);
-    return results.some(({ outcome }) => outcome === 'failed') ? 1 : 0;
-  },
+  ...AUTHORING_HANDLERS,
 
   async watch(url, options, runtime) {
     // Takes a URL with credentials off the command line, which other users of the machine can read.

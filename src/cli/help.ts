@@ -22,6 +22,25 @@ export const COMMANDS: Record<Command, CommandHelp> = {
     summary: 'Validate specs, and render charts as Epinio would.',
     examples: ['check', 'check charts/web --strict'],
   },
+  render: {
+    argument: '<APPCHART>',
+    summary: 'Print the objects that Epinio would deploy.',
+    examples: [
+      'render web --set replicas=3',
+      'render web --app workspace/shop',
+      'render web --print-values --show-values',
+    ],
+  },
+  bump: {
+    argument: '[PATH]',
+    summary: 'Raise the version of each chart that changed since --base.',
+    examples: ['bump --base origin/main', 'bump charts/web --base HEAD --level minor'],
+  },
+  docs: {
+    argument: '[PATH]',
+    summary: 'Print a Markdown catalogue of AppCharts and their settings.',
+    examples: ['docs > CATALOGUE.md', 'docs --env production'],
+  },
   promote: {
     argument: '[APPCHART...]',
     summary: 'Record in chartsync.lock what a pinned environment takes.',
@@ -40,12 +59,12 @@ export const COMMANDS: Record<Command, CommandHelp> = {
   import: {
     argument: '<DIR>',
     summary: "Write an installation's AppCharts out as a repository.",
-    examples: ['import . --context production'],
+    examples: ['import . --context production', 'import . --unpack'],
   },
   init: {
     argument: '<NAME>',
     summary: 'Start an application chart and its spec.',
-    examples: ['init web', 'init web --workflow'],
+    examples: ['init web', 'init web --workflow', 'init web --from standard'],
   },
 };
 

@@ -4,7 +4,7 @@ import type { Runtime } from '../model/runtime.ts';
 import type { Options } from '../options/table.ts';
 import { renderJson } from '../report/json.ts';
 import { plainLine } from '../report/plain.ts';
-import { redact } from '../report/redact.ts';
+import { type Redacted, redact } from '../report/redact.ts';
 import { renderText } from '../report/text.ts';
 import { usesColour } from './terminal.ts';
 
@@ -14,6 +14,11 @@ export function printLines({ secrets }: Runtime, lines: readonly string[]): void
       .map((line) => `${plainLine(line)}\n`)
       .join(''),
   );
+}
+
+/** Prints a result that `format` lays out, and makes safe for a terminal. */
+export function printAs<T>({ secrets }: Runtime, result: T, format: (shown: Redacted<T>) => string): void {
+  process.stdout.write(format(redact(result, secrets)));
 }
 
 /** `brief` leaves out of a text what the question before an apply has already shown. */

@@ -1,3 +1,4 @@
+import { lstatSync } from 'node:fs';
 import { dirname, isAbsolute, relative, sep } from 'node:path';
 import type { Environment } from '../model/runtime.ts';
 
@@ -17,4 +18,14 @@ export function sourcePath(root: string, path: string): string {
 /** The folder itself, then each one above it. */
 export function ancestors(folder: string): string[] {
   return dirname(folder) === folder ? [folder] : [folder, ...ancestors(dirname(folder))];
+}
+
+/** A dangling symlink counts. A path that cannot be looked at fails with its cause when it is written. */
+export function isTaken(path: string): boolean {
+  try {
+    lstatSync(path);
+    return true;
+  } catch {
+    return false;
+  }
 }

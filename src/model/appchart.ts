@@ -1,6 +1,6 @@
 import type { SourceChart } from './chart.ts';
 import type { Place } from './problem.ts';
-import type { Setting } from './setting.ts';
+import type { Setting, SettingNote } from './setting.ts';
 import { some } from './wording.ts';
 
 export const API_VERSION = 'application.epinio.io/v1';
@@ -55,6 +55,8 @@ export interface AppChart {
 }
 
 export interface LiveAppChart extends AppChart {
+  /** Only where the target stores fields that Epinio's CRD lacks. No plan compares them. */
+  settingNotes?: Record<string, SettingNote>;
   marks?: Marks;
   /** Why this AppChart can never be taken over, such as `belongs to the Helm release epinio`. */
   untouchable?: string;
@@ -78,6 +80,7 @@ export type InUsePolicy = (typeof IN_USE_POLICIES)[number];
 /** An AppChart as the repository declares it. A pushed one has a `chart`, and no location until a target gives one. */
 export interface DeclaredAppChart extends AppChart {
   chart?: SourceChart;
+  settingNotes?: Record<string, SettingNote>;
   source: string;
   place: Place;
   inUse: InUsePolicy;

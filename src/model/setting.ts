@@ -8,6 +8,20 @@ export interface Setting {
   enum?: string[];
 }
 
+/** What a spec tells developers about a setting. Epinio has no such fields, so they stay in the repository. */
+export interface SettingNote {
+  description?: string;
+  example?: string;
+}
+
+/** By the setting's name. Undefined when no setting has a note. */
+export function notesOf(settings: Record<string, Setting & SettingNote> = {}): Record<string, SettingNote> | undefined {
+  const notes = Object.entries(settings).flatMap(([name, { description, example }]) =>
+    description || example ? [[name, { ...(description && { description }), ...(example && { example }) }]] : [],
+  );
+  return notes.length > 0 ? Object.fromEntries(notes) : undefined;
+}
+
 export type SettingValue = string | boolean | number | bigint;
 
 /** `refused` never quotes the app's value, which may be a secret. */

@@ -7,7 +7,7 @@ const MAX_RELEASE_BYTES = 64 * 1024 * 1024;
 
 export const labelOf = (object: unknown, key: string) => textAt(object, 'metadata', 'labels', key);
 
-function unpack(secret: Data): Data | undefined {
+export function unpackRelease(secret: Data): Data | undefined {
   const packed = Buffer.from(fromBase64(textAt(secret, 'data', 'release')), 'base64');
   try {
     return parseObject(gunzipSync(packed, { maxOutputLength: MAX_RELEASE_BYTES }).toString());
@@ -19,7 +19,7 @@ function unpack(secret: Data): Data | undefined {
 /** The last of a release's revisions. Undefined when there is none that Helm could read. */
 export function lastRelease(revisions: readonly Data[]): HelmRelease | undefined {
   const [last] = revisions.toSorted((a, b) => Number(labelOf(b, 'version')) - Number(labelOf(a, 'version')));
-  const release = last && unpack(last);
+  const release = last && unpackRelease(last);
   if (!release) return undefined;
   const hooks = listAt(release, 'hooks').map(
     (hook) => `---\n# Source: ${textAt(hook, 'path')}\n${textAt(hook, 'manifest')}\n`,

@@ -1,4 +1,5 @@
-export type Command = 'plan' | 'apply' | 'check' | 'package' | 'watch' | 'import' | 'init' | 'promote';
+export type Command =
+  'plan' | 'apply' | 'check' | 'package' | 'watch' | 'import' | 'init' | 'promote' | 'render' | 'bump' | 'docs';
 
 export interface OptionDefinition {
   /** A `duration` is written as `90`, `90s`, `5m` or `1h`, and read as milliseconds. */
@@ -21,6 +22,6 @@ export interface OptionDefinition {
 
 export const PLANS = ['plan', 'apply', 'watch'] as const;
 export const SCANS = [...PLANS, 'check'] as const;
-export const LOADS = [...SCANS, 'package', 'promote'] as const;
-export const CONNECTS = [...PLANS, 'import'] as const;
+export const LOADS = [...SCANS, 'package', 'promote', 'render', 'bump', 'docs'] as const;
+export const CONNECTS = [...PLANS, 'import', 'render', 'init'] as const;
 export const REPORTS = ['plan', 'apply', 'check'] as const;

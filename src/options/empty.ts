@@ -32,6 +32,9 @@ export function reachesTarget(command: Command): boolean {
   return OPTION_LIST.some(({ key, commands }) => key === 'kubeconfig' && commands.includes(command));
 }
 
+/** These commands reach a target only when this option is given. */
+const TARGET_ONLY_WITH: Partial<Record<Command, OptionKey>> = { init: 'from', render: 'app' };
+
 export function emptyValues(
   command: Command,
   lookUp: (option: NamedOption) => string | undefined,
@@ -45,6 +48,8 @@ export function emptyValues(
 
 /** The empty variables that would have decided something, had they held a value. */
 export function emptyVariables(command: Command, env: Environment, given: Partial<Options>): EmptyValue[] {
+  const needed = TARGET_ONLY_WITH[command];
+  if (needed && given[needed] === undefined) return [];
   const own = emptyValues(
     command,
     ({ variable }) => env[variable],

@@ -1,4 +1,5 @@
 import type { OptionDefinition } from './definition.ts';
+import { AUTHORING_OPTIONS } from './groups/authoring.ts';
 import { OUTPUT_OPTIONS } from './groups/output.ts';
 import { POLICY_OPTIONS } from './groups/policy.ts';
 import { REGISTRY_OPTIONS } from './groups/registry.ts';
@@ -16,6 +17,7 @@ export const OPTIONS = {
   ...REGISTRY_OPTIONS,
   ...OUTPUT_OPTIONS,
   ...RUNNING_OPTIONS,
+  ...AUTHORING_OPTIONS,
 } as const;
 
 export type OptionKey = keyof typeof OPTIONS;

@@ -83,7 +83,7 @@ export function planContent(
   function refuseRewrite(): void {
     const whose = replacesOthers ? ', for another installation that shares this registry path' : '';
     const fact = `version ${version} is already published with other content${describeFiles(review)}${whose}`;
-    const wayOut = `raise the version in ${posix.join(chart.directory, 'Chart.yaml')}, or pass --overwrite`;
+    const wayOut = `raise the version in ${posix.join(chart.directory, 'Chart.yaml')}, or pass --overwrite; "chartsync bump --base REF" raises each chart that needs it`;
     if (policy.overwrite) say('overwrites', `${fact}, and is overwritten`);
     else content.blockers.push(reason(replacesOthers ? 'stored-by-other' : 'version-taken', fact, wayOut));
   }

@@ -12,6 +12,10 @@ const REFUSAL = new RegExp(
 /** Stands for what was not found. It passes as a name, as base64, and as a name once decoded. */
 const UNKNOWN = 'a2tja2tj';
 
+export function callsLookup(chart: Chart): boolean {
+  return actionsOf(chart).some(({ text }) => LOOKUP.test(text));
+}
+
 /** The quoted names of the helpers that call `lookup`. */
 function helpersThatLookUp(chart: Chart): string[] {
   let helper: string | undefined;
@@ -23,7 +27,7 @@ function helpersThatLookUp(chart: Chart): string[] {
 
 /** The chart without each `required` and `fail` that depends on a lookup. Undefined when it has none. */
 export function trustingLookups(chart: Chart): Chart | undefined {
-  if (!actionsOf(chart).some(({ text }) => LOOKUP.test(text))) return undefined;
+  if (!callsLookup(chart)) return undefined;
   const helpers = helpersThatLookUp(chart);
   let file = '';
   let variables = new Set<string>();

@@ -7,6 +7,7 @@ import { changeFold, fold, hasDetails } from './markdown-fold.ts';
 import { bullets, firstOf, fittingLimits, type Limits, message, NO_LIMITS, names } from './markdown-limits.ts';
 import { code, paragraphs } from './markdown-text.ts';
 import type { Redacted } from './redact.ts';
+import { withoutRepeatedDiffs } from './repeated-diffs.ts';
 import { tally } from './tally.ts';
 
 export interface MarkdownOptions {
@@ -119,7 +120,7 @@ function render(plan: Plan, limits: Limits): string {
     plan.target?.kind === 'revision' && '**The cluster was not consulted.**',
     section('⛔ Blockers', blockersOf(plan), limits.blockers, limits),
     changes.length > 0 && paragraphs('#### Changes', table(changes, limits)),
-    ...firstOf(changes.filter(hasDetails), limits.folds, (change) => changeFold(change, limits)),
+    ...firstOf(withoutRepeatedDiffs(changes.filter(hasDetails)), limits.folds, (change) => changeFold(change, limits)),
     nameFold('unchanged', unchanged, limits),
     nameFold('checked', plan.checked ?? [], limits),
     section('Warnings', warningsOf(plan), limits.remarks, limits),

@@ -6,6 +6,7 @@ import { evidenceLine } from './evidence.ts';
 import { describeProblem, ruleToShow } from './failure.ts';
 import { plainLine } from './plain.ts';
 import type { Redacted } from './redact.ts';
+import { withoutRepeatedDiffs } from './repeated-diffs.ts';
 import { tally } from './tally.ts';
 
 type Style = 'green' | 'yellow' | 'red' | 'magenta' | 'cyan' | 'dim' | 'bold';
@@ -134,7 +135,9 @@ export function renderText(
         plan.owner && `Owner:  ${plan.owner}`,
       ]
     : [];
-  const changes = plan.changes.filter(({ action }) => action !== 'unchanged').map((each) => changeLines(each, brief));
+  const changes = withoutRepeatedDiffs(plan.changes.filter(({ action }) => action !== 'unchanged')).map((each) =>
+    changeLines(each, brief),
+  );
   const sections: Line[][] = [
     brief ? [] : heading.flatMap((text) => (text ? [{ text, style: 'dim' as const }] : [])),
     ...(brief ? [changes.flat()] : changes),

@@ -10,7 +10,7 @@ import { type CommitCopy, copyCommit, workTreeOf } from './commit-copy.ts';
 import type { Commits } from './commits.ts';
 import { readOrigin } from './origin.ts';
 
-async function findBase(runtime: Runtime, repository: Repository, ref: string): Promise<string> {
+export async function findBase(runtime: Runtime, repository: Repository, ref: string): Promise<string> {
   await workTreeOf(runtime, repository).catch((thrown) => {
     throw new UserError(`--base needs git and a git checkout: ${messageOf(thrown)}`);
   });

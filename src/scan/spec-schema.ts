@@ -18,6 +18,8 @@ const setting = z.strictObject({
   minimum: optionalText('The lowest value of an integer or number.'),
   maximum: optionalText('The highest value of an integer or number.'),
   enum: z.optional(hinted(z.array(text()), { description: 'The values that a string may have.' })),
+  description: optionalText('What the setting does, for chartsync docs. It stays in the repository.'),
+  example: optionalText('A value to show in chartsync docs. It stays in the repository.'),
 });
 
 const annotations = z.catchall(

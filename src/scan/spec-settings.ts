@@ -1,5 +1,5 @@
 import { own } from '../model/records.ts';
-import { parseNumber, SETTING_TYPES, type Setting } from '../model/setting.ts';
+import { parseNumber, readSetting, SETTING_TYPES, type Setting, type SettingNote } from '../model/setting.ts';
 import { suggest } from '../model/wording.ts';
 import type { Report } from './spec-shape.ts';
 
@@ -56,4 +56,16 @@ export function checkSetting(name: string, setting: Setting, report: Report): vo
       'warning',
     );
   }
+}
+
+export function checkExample(
+  settings: Record<string, Setting>,
+  name: string,
+  { example }: SettingNote,
+  report: Report,
+): void {
+  const result = example ? readSetting(settings, name, example) : undefined;
+  if (!result || !('refused' in result)) return;
+  const message = `Epinio would refuse the example of setting ${name}, which ${result.refused}; correct it`;
+  report(['spec', 'settings', name, 'example'], 'setting-example', message, 'warning');
 }

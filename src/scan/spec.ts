@@ -4,16 +4,18 @@ import { DIRECTIVES } from '../model/annotations.ts';
 import { type AppChartSpec, completeSpec } from '../model/appchart.ts';
 import type { Place, Problem } from '../model/problem.ts';
 import type { Repository } from '../model/repository.ts';
+import { notesOf, type SettingNote } from '../model/setting.ts';
 import { sets, withOverlay } from './overlay.ts';
 import { holdsChart } from './repository.ts';
 import { checkLocation } from './spec-location.ts';
 import { readSpecMetadata, type SpecMetadata } from './spec-metadata.ts';
-import { checkSetting } from './spec-settings.ts';
+import { checkExample, checkSetting } from './spec-settings.ts';
 import { type Report, readShape } from './spec-shape.ts';
 import { CHART_ANNOTATION, claimedFolder, NAME, type WrittenSpec } from './written-spec.ts';
 
 export interface Spec extends SpecMetadata {
   spec: AppChartSpec;
+  settingNotes?: Record<string, SettingNote>;
   source: string;
   place: Place;
   /** Absolute. Absent for an external spec, and when it could not be found. */
@@ -67,6 +69,8 @@ function validate(written: WrittenSpec, repository: Repository, namespace: strin
   const metadata = readSpecMetadata(shape.metadata, namespace, report);
   const spec = completeSpec(shape.spec);
   for (const [name, setting] of Object.entries(spec.settings)) checkSetting(name, setting, report);
+  const settingNotes = notesOf(shape.spec?.settings);
+  for (const [name, note] of Object.entries(settingNotes ?? {})) checkExample(spec.settings, name, note, report);
   checkValues(spec.values, report);
 
   let chartFolder: string | undefined;
@@ -84,7 +88,8 @@ function validate(written: WrittenSpec, repository: Repository, namespace: strin
   } else {
     chartFolder = findChartFolder(written, metadata.chartPath, repository, report);
   }
-  return { spec: { ...metadata, spec, source: written.source, place: written.placeOf(NAME), chartFolder }, faults };
+  const origin = { source: written.source, place: written.placeOf(NAME) };
+  return { spec: { ...metadata, spec, ...(settingNotes && { settingNotes }), ...origin, chartFolder }, faults };
 }
 
 export interface ReadSpec {

@@ -17,6 +17,7 @@ import {
 import { splitMarkLine } from '../model/mark-line.ts';
 import { formatOf, hashOfName, MARKS_FORMAT, readAddedMarks } from '../model/marks.ts';
 import { pick } from '../model/records.ts';
+import { notesOf } from '../model/setting.ts';
 
 const KNOWN_FORMATS = ['1', String(MARKS_FORMAT)];
 
@@ -79,9 +80,11 @@ export function readAppChart({ metadata, spec }: AppChartResource): LiveAppChart
   const annotated = readMarks(annotations);
   const { name, cleanup, labelKeys, annotationKeys } = annotated ?? {};
   const marks = line.marks ? { name, cleanup, labelKeys, annotationKeys, ...line.marks } : annotated;
+  const settingNotes = notesOf(spec?.settings);
   return {
     name: metadata.name,
     spec: completeSpec({ ...spec, description: line.description }),
+    ...(settingNotes && { settingNotes }),
     labels,
     annotations: pick(annotations, (key) => !isMarkAnnotation(key)),
     marks: marks && { ...marks, keep: marks.keep || isTrue(annotations[DIRECTIVES.keep]) },

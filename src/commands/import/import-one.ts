@@ -1,15 +1,18 @@
-import { lstatSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 import { chartDigest } from '../../chart/digest.ts';
 import { writeChart } from '../../chart/write.ts';
+import { isTaken } from '../../lib/paths.ts';
 import { isAppChartName, type LiveAppChart } from '../../model/appchart.ts';
 import type { Chart } from '../../model/chart.ts';
 import { isPushed, repositoryOf, splitChartReference } from '../../model/location.ts';
 import { canonicalOwner } from '../../model/owner.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Installation, Target } from '../../model/target.ts';
+import { pullPushed } from '../shared/live-chart.ts';
 import { externalLayout, type Layout, pushedLayout, versionOf } from './layout.ts';
 import { specText } from './spec-text.ts';
+import type { Unpacked } from './unpack.ts';
 
 export interface Importing {
   root: string;
@@ -17,6 +20,8 @@ export interface Importing {
   registry: Installation['registry'];
   /** By the AppChart's name. */
   stems: ReadonlyMap<string, string>;
+  /** With `--unpack`. */
+  unpack?(live: LiveAppChart): Promise<Unpacked | undefined>;
 }
 
 export interface Written {
@@ -24,10 +29,8 @@ export interface Written {
   /** Of the chart, if one was written. */
   digest?: string;
   warnings: string[];
-}
-
-function isTaken(path: string): boolean {
-  return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+  /** Its tarball was asked for, and could not be had. */
+  isNotUnpacked?: boolean;
 }
 
 function warningsAbout({ marks, spec }: LiveAppChart, isPushedChart: boolean, chart: Chart | undefined): string[] {
@@ -38,22 +41,13 @@ function warningsAbout({ marks, spec }: LiveAppChart, isPushedChart: boolean, ch
     isPushedChart &&
       !chart &&
       "Epinio's API cannot download charts, so the spec only points at the stored one; import with a kubeconfig to get its files",
-    chart &&
+    isPushedChart &&
+      chart &&
       chart.metadata.version !== version &&
       `the chart stored as ${version} says that it is ${chart.metadata.version}, and will be pushed as that`,
     [...(chart?.files.keys() ?? [])].some((path) => posix.basename(path) === '.gitignore') &&
       'the chart has a .gitignore, which may hide some of its files; add the folder with git add --force',
   ].filter((warning): warning is string => Boolean(warning));
-}
-
-async function download(target: Target, { name, spec }: LiveAppChart): Promise<Chart> {
-  const { version } = splitChartReference(spec.helmChart);
-  if (!version) throw new UserError('its helmChart names no version; add the one that its apps use, as NAME:VERSION');
-  const chart = await target.pull(name, version);
-  if (chart) return chart;
-  throw new UserError(
-    `the registry holds no readable chart ${version} for it; push that again, or delete the AppChart`,
-  );
 }
 
 async function write(root: string, { path, specFile, chartFolder }: Layout, text: string, chart?: Chart) {
@@ -69,7 +63,10 @@ async function write(root: string, { path, specFile, chartFolder }: Layout, text
 }
 
 /** Writes all of one AppChart, or nothing. */
-export async function importOne({ root, target, registry, stems }: Importing, live: LiveAppChart): Promise<Written> {
+export async function importOne(
+  { root, target, registry, stems, unpack }: Importing,
+  live: LiveAppChart,
+): Promise<Written> {
   const { name, spec } = live;
   if (!isAppChartName(name)) throw new UserError('that is not the name of an AppChart');
   if (!spec.helmChart) throw new UserError('it has no helmChart, so no app can use it; give it one, or delete it');
@@ -77,17 +74,25 @@ export async function importOne({ root, target, registry, stems }: Importing, li
     throw new UserError(registry.unknown);
   }
   const pushed = 'url' in registry && isPushed(registry.url, name, spec);
-  const chart = pushed && target.name.kind !== 'epinio' ? await download(target, live) : undefined;
+  const unpacked = pushed ? undefined : await unpack?.(live);
+  const chart = pushed && target.name.kind !== 'epinio' ? await pullPushed(target, name, spec) : unpacked?.chart;
 
   const stem = stems.get(name) ?? name;
   const isOccupied = (path: string) =>
     isTaken(join(root, path)) || [...stems.values()].some((other) => path === `charts/${other}`);
   const layout = chart ? pushedLayout(stem, chart, isOccupied) : externalLayout(stem);
   const { path, chartFolder } = layout;
-  if (isTaken(join(root, path))) {
-    throw new UserError(`${path} exists, and is not overwritten; move it away to import this AppChart`);
-  }
+  // An earlier import may have written the same AppChart in the other form.
+  const places = unpacked ? [path, externalLayout(stem).path, `charts/${stem}`] : [path];
+  const taken = places.find((place) => isTaken(join(root, place)));
+  if (taken) throw new UserError(`${taken} exists, and is not overwritten; move it away to import this AppChart`);
   const chartPath = chartFolder && posix.relative(path, chartFolder);
-  await write(root, layout, specText(live, { hasChart: Boolean(chart), chartPath, versionOf: versionOf(live) }), chart);
-  return { path, digest: chart && chartDigest(chart), warnings: warningsAbout(live, pushed, chart) };
+  const form = { hasChart: Boolean(chart), chartPath, versionOf: versionOf(live, unpacked?.chart?.metadata.version) };
+  await write(root, layout, specText(live, form), chart);
+  return {
+    path,
+    digest: chart && chartDigest(chart),
+    warnings: [...(unpacked?.warnings ?? []), ...warningsAbout(live, pushed, chart)],
+    isNotUnpacked: unpacked?.hasFailed,
+  };
 }

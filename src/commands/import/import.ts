@@ -1,7 +1,8 @@
 import { existsSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { openRemoteCharts } from '../../clients/chart-hosts/open.ts';
 import { closing } from '../../lib/closing.ts';
-import { describeDeletion } from '../../model/appchart.ts';
+import { describeDeletion, type LiveAppChart } from '../../model/appchart.ts';
 import { isKnownOlder } from '../../model/epinio-version.ts';
 import { problemsOf, UserError } from '../../model/problem.ts';
 import { byText } from '../../model/records.ts';
@@ -14,21 +15,27 @@ import { openTarget } from '../../targets/open.ts';
 import { importOne, type Written } from './import-one.ts';
 import { stemsOf } from './layout.ts';
 import { readBack } from './read-back.ts';
+import { unpackTarball } from './unpack.ts';
 
 export interface Imported {
   name: string;
-  outcome: 'written' | 'left out' | 'failed';
+  outcome: 'written' | 'not unpacked' | 'left out' | 'failed';
   /** The path that was written, or the reason. */
   detail: string;
   warnings: string[];
 }
 
 async function importAll(root: string, target: Target, options: Options, runtime: Runtime): Promise<Imported[]> {
-  const { appCharts, registry, epinioVersion } = await target.observe();
+  const installation = await target.observe();
+  const { appCharts, registry, epinioVersion } = installation;
   if (target.name.kind === 'epinio' && isKnownOlder(epinioVersion, FIRST_WITH_WRITES)) {
     throw new UserError(`the API of Epinio ${epinioVersion} does not show spec.values; import with a kubeconfig`);
   }
-  const importing = { root, target, registry, stems: stemsOf(appCharts) };
+  await using remote = closing(openRemoteCharts(runtime, options));
+  const unpack = options.unpack
+    ? (live: LiveAppChart) => unpackTarball({ target, installation, remote }, live)
+    : undefined;
+  const importing = { root, target, registry, stems: stemsOf(appCharts), unpack };
   const results: Imported[] = [];
   const written = new Map<string, Written>();
   for (const live of appCharts.toSorted(byText(({ name }) => name))) {
@@ -42,7 +49,12 @@ async function importAll(root: string, target: Target, options: Options, runtime
     try {
       const one = await importOne(importing, live);
       written.set(live.name, one);
-      results.push({ name: live.name, outcome: 'written', detail: one.path, warnings: one.warnings });
+      results.push({
+        name: live.name,
+        outcome: one.isNotUnpacked ? 'not unpacked' : 'written',
+        detail: one.path,
+        warnings: one.warnings,
+      });
     } catch (thrown) {
       const messages = problemsOf(thrown, 'import').map(({ message }) => message);
       results.push({ name: live.name, outcome: 'failed', detail: messages.join('; '), warnings: [] });

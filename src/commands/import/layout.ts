@@ -5,9 +5,8 @@ import { packagedFiles } from '../../chart/digest.ts';
 import { highestMatch } from '../../lib/version-range.ts';
 import { isAppChartName, type LiveAppChart } from '../../model/appchart.ts';
 import type { Chart } from '../../model/chart.ts';
-import { splitChartReference } from '../../model/location.ts';
 import { groupBy } from '../../model/records.ts';
-import { versionedName } from '../../scan/declare.ts';
+import { exactVersionOf, versionedName } from '../../scan/declare.ts';
 
 const SPEC_FILE = 'appchart.yaml';
 
@@ -19,16 +18,18 @@ export interface Layout {
 }
 
 /** The declared name of an AppChart that the `versioned` policy named, if that policy would name it so again. */
-export function versionOf({ name, spec, marks }: LiveAppChart): string | undefined {
+export function versionOf({ name, spec, marks }: LiveAppChart, chartVersion?: string): string | undefined {
   const declared = marks?.versionOf;
-  return declared && isAppChartName(declared) && versionedName(declared, spec) === name ? declared : undefined;
+  return declared && isAppChartName(declared) && versionedName(declared, spec, chartVersion) === name
+    ? declared
+    : undefined;
 }
 
 /** The stem of each AppChart's path. The newest of several versions is the one to go on with, and gets the plain name. */
 export function stemsOf(appCharts: readonly LiveAppChart[]): Map<string, string> {
   const stems = new Map(appCharts.map(({ name }) => [name, name]));
   for (const [declared, family] of groupBy(appCharts, (live) => versionOf(live) ?? '')) {
-    const versions = family.map(({ spec }) => splitChartReference(spec.helmChart).version);
+    const versions = family.map(({ spec }) => exactVersionOf(spec) ?? '');
     const newest =
       family.length === 1 ? family[0] : family[versions.indexOf(highestMatch(versions, '>=0.0.0-0') ?? '')];
     if (declared && newest && !stems.has(declared)) stems.set(newest.name, declared);

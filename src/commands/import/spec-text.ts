@@ -1,7 +1,7 @@
 import { dump } from 'js-yaml';
 import { DIRECTIVES, LAST_APPLIED_ANNOTATION, MANAGED_BY_LABEL } from '../../model/annotations.ts';
 import { API_VERSION, type LiveAppChart } from '../../model/appchart.ts';
-import { pick } from '../../model/records.ts';
+import { own, pick } from '../../model/records.ts';
 import { sparseSpec } from '../../targets/appchart-resource.ts';
 
 export interface SpecForm {
@@ -32,6 +32,12 @@ export function specText(live: LiveAppChart, { hasChart, chartPath, versionOf }:
     },
   };
   const metadata = { name: versionOf ?? live.name, ...pick(entries, (_, map) => Object.keys(map).length > 0) };
-  const spec = sparseSpec(hasChart ? { ...live.spec, helmChart: '', helmRepo: '' } : live.spec);
+  const settings = Object.fromEntries(
+    Object.entries(live.spec.settings).map(([name, setting]) => [
+      name,
+      { ...setting, ...own(live.settingNotes ?? {}, name) },
+    ]),
+  );
+  const spec = sparseSpec({ ...live.spec, settings, ...(hasChart && { helmChart: '', helmRepo: '' }) });
   return dump({ apiVersion: API_VERSION, kind: 'AppChart', metadata, spec }, { lineWidth: -1, noRefs: true });
 }

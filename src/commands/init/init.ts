@@ -1,7 +1,7 @@
-import { existsSync, lstatSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import workflowText from '../../../examples/workflows/plan-and-apply.yml?raw';
-import { ancestors, isInside, sourcePath } from '../../lib/paths.ts';
+import { ancestors, isInside, isTaken, sourcePath } from '../../lib/paths.ts';
 import { isAppChartName } from '../../model/appchart.ts';
 import { messageOf, UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
@@ -25,17 +25,7 @@ function assertUsable(name: string): void {
   }
 }
 
-/** A dangling symlink counts. A path that cannot be looked at fails with its cause when it is written. */
-function isTaken(path: string): boolean {
-  try {
-    lstatSync(path);
-    return true;
-  } catch {
-    return false;
-  }
-}
-
-function writeAllOrNothing(root: string, files: Map<string, string>): void {
+function writeAllOrNothing(root: string, files: Map<string, string | Buffer>): void {
   const created: string[] = [];
   for (const [file, text] of files) {
     const path = join(root, file);
@@ -46,16 +36,20 @@ function writeAllOrNothing(root: string, files: Map<string, string>): void {
       created.push(path);
     } catch (thrown) {
       for (const ours of created) rmSync(ours, { recursive: true, force: true });
-      throw new UserError(`could not write ${file} (${messageOf(thrown)}); mend that and run init again`);
+      throw new UserError(`could not write ${file} (${messageOf(thrown)}); fix that and run init again`);
     }
   }
 }
 
+export interface Starting {
+  name: string;
+  workflow: boolean;
+  /** Gives the files to start from, by their paths from the working directory. By default the starter's. */
+  copy?(): Promise<Map<string, string | Buffer>>;
+}
+
 /** Starts the chart `charts/NAME` and its spec. Returns the files written, relative to the working directory. */
-export async function init(
-  runtime: Runtime,
-  { name, workflow }: { name: string; workflow: boolean },
-): Promise<string[]> {
+export async function init(runtime: Runtime, { name, workflow, copy }: Starting): Promise<string[]> {
   assertUsable(name);
   const root = ancestors(runtime.cwd).find((folder) => existsSync(join(folder, '.git'))) ?? runtime.cwd;
   const chart = ancestors(join(runtime.cwd, 'charts')).find((folder) => isInside(root, folder) && holdsChart(folder));
@@ -63,7 +57,9 @@ export async function init(
     const which = chart === runtime.cwd ? 'this folder' : sourcePath(runtime.cwd, chart);
     throw new UserError(`${which} is a chart, so charts/${name} would be a part of it; run init outside it`);
   }
-  const files = new Map(Object.entries(starterFiles(name)).map(([file, text]) => [`charts/${name}/${file}`, text]));
+  const files: Map<string, string | Buffer> =
+    (await copy?.()) ??
+    new Map(Object.entries(starterFiles(name)).map(([file, text]) => [`charts/${name}/${file}`, text]));
   const taken = [...files.keys()].find((file) => isTaken(join(runtime.cwd, file)));
   if (taken) throw new UserError(`${taken} already exists, so nothing was written; choose another name`);
 

@@ -14,7 +14,7 @@ export const OUTPUT_OPTIONS = {
   showValues: {
     type: 'boolean',
     group: 'Output',
-    commands: ['plan', 'apply'],
+    commands: ['plan', 'apply', 'render'],
     help: "Print spec.values, apps' settings and rendered Secrets.",
   },
   detailedExitcode: {
@@ -33,7 +33,7 @@ export const OUTPUT_OPTIONS = {
     value: 'FILE',
     help: 'Where to write the archive. By default NAME-VERSION.tgz.',
   },
-  verbose: { type: 'boolean', group: 'Output', commands: [...LOADS, 'import'], help: 'Log each request.' },
+  verbose: { type: 'boolean', group: 'Output', commands: [...LOADS, 'import', 'init'], help: 'Log each request.' },
   comment: {
     type: 'boolean',
     group: 'Output',

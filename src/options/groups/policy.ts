@@ -42,7 +42,7 @@ export const POLICY_OPTIONS = {
   inUse: {
     type: 'string',
     group: 'Policy',
-    commands: SCANS,
+    commands: [...SCANS, 'render', 'docs'],
     policy: true,
     value: 'POLICY',
     choices: IN_USE_POLICIES,

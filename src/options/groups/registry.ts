@@ -32,14 +32,14 @@ export const REGISTRY_OPTIONS = {
   registryCa: {
     type: 'string',
     group: 'Registry',
-    commands: [...LOADS, 'import'],
+    commands: [...LOADS, 'import', 'init'],
     value: 'FILE',
     help: 'A PEM certificate to trust for registries and Helm repositories.',
   },
   plainHttp: {
     type: 'boolean',
     group: 'Registry',
-    commands: [...LOADS, 'import'],
+    commands: [...LOADS, 'import', 'init'],
     help: 'Talk to registries without TLS.',
   },
   verify: {

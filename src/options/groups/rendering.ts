@@ -5,14 +5,14 @@ export const RENDERING_OPTIONS = {
   helm: {
     type: 'string',
     group: 'Rendering',
-    commands: SCANS,
+    commands: [...SCANS, 'render'],
     value: 'PROGRAM',
     help: 'The Helm 3 or 4 that renders charts. By default helm on PATH.',
   },
   evidence: {
     type: 'string',
     group: 'Rendering',
-    commands: PLANS,
+    commands: [...PLANS, 'render'],
     value: 'LEVEL',
     choices: EVIDENCE_LEVELS,
     help: "What apps' next deploys are judged on. By default the deepest level that the identity is allowed.",
@@ -40,7 +40,7 @@ export const RENDERING_OPTIONS = {
   offline: {
     type: 'boolean',
     group: 'Rendering',
-    commands: PLANS,
+    commands: [...PLANS, 'render'],
     policy: true,
     help: 'Do not contact the hosts of external charts.',
   },

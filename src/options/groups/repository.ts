@@ -1,10 +1,10 @@
-import { CONNECTS, type OptionDefinition, PLANS, REPORTS, SCANS } from '../definition.ts';
+import { type OptionDefinition, PLANS, REPORTS, SCANS } from '../definition.ts';
 
 export const REPOSITORY_OPTIONS = {
   env: {
     type: 'string',
     group: 'Repository',
-    commands: SCANS,
+    commands: [...SCANS, 'render', 'docs'],
     value: 'NAME',
     help: 'The environment, if chartsync.yaml declares any. Without it, check covers them all.',
   },
@@ -26,15 +26,15 @@ export const REPOSITORY_OPTIONS = {
   from: {
     type: 'string',
     group: 'Repository',
-    commands: ['promote'],
+    commands: ['promote', 'init'],
     only: 'cli',
-    value: 'ENV',
-    help: 'Promote what this environment has, in place of HEAD.',
+    value: 'NAME',
+    help: 'For promote, the environment to take from, in place of HEAD. For init, the live AppChart to copy.',
   },
   ignore: {
     type: 'list',
     group: 'Repository',
-    commands: [...SCANS, 'promote'],
+    commands: [...SCANS, 'promote', 'render', 'bump', 'docs'],
     policy: true,
     value: 'GLOB',
     help: 'Leave matching paths out of the scan.',
@@ -42,7 +42,7 @@ export const REPOSITORY_OPTIONS = {
   owner: {
     type: 'string',
     group: 'Repository',
-    commands: CONNECTS,
+    commands: [...PLANS, 'import'],
     policy: true,
     value: 'NAME',
     help: 'Who owns the AppCharts that are written. By default the origin remote, as host/org/repo.',
@@ -50,7 +50,7 @@ export const REPOSITORY_OPTIONS = {
   root: {
     type: 'string',
     group: 'Repository',
-    commands: [...REPORTS, 'package', 'promote'],
+    commands: [...REPORTS, 'package', 'promote', 'render', 'bump', 'docs'],
     value: 'DIR',
     help: 'The root of a repository that has no .git.',
   },

@@ -21,7 +21,7 @@ export const RUNNING_OPTIONS = {
   requestTimeout: {
     type: 'duration',
     group: 'Running',
-    commands: [...LOADS, 'import'],
+    commands: [...LOADS, 'import', 'init'],
     value: 'DURATION',
     default: '60s',
     help: 'The time limit of each request and each render.',
@@ -44,7 +44,7 @@ export const RUNNING_OPTIONS = {
   path: {
     type: 'string',
     group: 'Running',
-    commands: ['watch', 'promote'],
+    commands: ['watch', 'promote', 'render'],
     only: 'cli',
     value: 'PATH',
     default: '.',

@@ -18,7 +18,7 @@ export const TARGET_OPTIONS = {
   namespace: {
     type: 'string',
     group: 'Target',
-    commands: [...CONNECTS, 'check', 'promote'],
+    commands: [...CONNECTS, 'check', 'promote', 'docs'],
     value: 'NAME',
     default: 'epinio',
     help: "Epinio's namespace.",
@@ -68,7 +68,7 @@ export const TARGET_OPTIONS = {
   base: {
     type: 'string',
     group: 'Target',
-    commands: ['plan'],
+    commands: ['plan', 'bump'],
     value: 'REF',
     help: 'Compare with this git revision in place of the cluster.',
   },

@@ -1,0 +1,28 @@
+import type { DeclaredAppChart } from '../../model/appchart.ts';
+import { own } from '../../model/records.ts';
+import type { Catalogue, CatalogueEntry } from '../../report/catalogue.ts';
+import { exactVersionOf } from '../../scan/declare.ts';
+import { readDeclarations, stopAtErrors } from '../shared/reading.ts';
+import { openRun, type Request } from '../shared/run.ts';
+
+function entryOf({ name, spec, chart, settingNotes = {} }: DeclaredAppChart): CatalogueEntry {
+  return {
+    name,
+    version: chart?.metadata.version ?? exactVersionOf(spec),
+    shortDescription: spec.shortDescription,
+    description: spec.description,
+    settings: Object.entries(spec.settings).map(([key, setting]) => ({
+      name: key,
+      ...setting,
+      ...own(settingNotes, key),
+    })),
+  };
+}
+
+/** What developers need to know of each AppChart. With an error in the repository there is no catalogue, not half of one. */
+export async function docs(request: Request): Promise<Catalogue> {
+  await using run = openRun(request);
+  const { appCharts, problems } = await readDeclarations(run);
+  stopAtErrors(run, problems);
+  return { environment: run.options.env, entries: appCharts.map(entryOf) };
+}

@@ -1,0 +1,79 @@
+// A live AppChart and its chart, under a new name.
+import { join, posix } from 'node:path';
+import { withField } from '../../chart/edit.ts';
+import { folderFilesOf } from '../../chart/write.ts';
+import { openRemoteCharts } from '../../clients/chart-hosts/open.ts';
+import { closing } from '../../lib/closing.ts';
+import { isTaken } from '../../lib/paths.ts';
+import type { LiveAppChart } from '../../model/appchart.ts';
+import type { Chart } from '../../model/chart.ts';
+import { isKnownOlder } from '../../model/epinio-version.ts';
+import { problemsOf, UserError } from '../../model/problem.ts';
+import type { Runtime } from '../../model/runtime.ts';
+import type { Installation } from '../../model/target.ts';
+import { suggest } from '../../model/wording.ts';
+import type { Options } from '../../options/table.ts';
+import { FIRST_WITH_WRITES } from '../../targets/epinio/refusal.ts';
+import { openTarget } from '../../targets/open.ts';
+import { pushedLayout } from '../import/layout.ts';
+import { specText } from '../import/spec-text.ts';
+import { chartOf, isServerPath } from '../shared/live-chart.ts';
+
+function findLive({ appCharts }: Installation, name: string): LiveAppChart {
+  const live = appCharts.find((each) => each.name === name);
+  if (live) return live;
+  const names = appCharts.map((each) => each.name);
+  const advice = names.length > 0 ? suggest(name, names) : 'it has none, so check the options that choose it';
+  throw new UserError(`the target has no AppChart ${name}; ${advice}`);
+}
+
+/** Helm knows a template file by a path that starts with the chart's name. Names in `define` are free, and stay. */
+function renamed({ metadata, files }: Chart, name: string): Chart {
+  const edit = withField(files, (each) => each.name, name);
+  if (!edit) throw new UserError('the name in its Chart.yaml is not written plainly, so it cannot be replaced');
+  const oldPath = `"${metadata.name}/templates/`;
+  const copies = [...files].map(([path, bytes]): [string, Buffer] =>
+    path.startsWith('templates/') && bytes.includes(oldPath)
+      ? [path, Buffer.from(bytes.toString().replaceAll(oldPath, `"${name}/templates/`))]
+      : [path, bytes],
+  );
+  return { metadata: { ...metadata, name }, files: new Map(copies).set(edit.file, edit.bytes) };
+}
+
+/** The files of `charts/NAME`, by their paths from the working directory. */
+export async function copyOf(runtime: Runtime, options: Options, from: string, name: string) {
+  const isOccupied = (path: string) => isTaken(join(runtime.cwd, path));
+  if (isOccupied(`charts/${name}`)) {
+    throw new UserError(`charts/${name} already exists, so nothing was written; choose another name`);
+  }
+  await using target = closing(await openTarget(runtime, options));
+  await using remote = closing(openRemoteCharts(runtime, options));
+  const installation = await target.observe();
+  const live = findLive(installation, from);
+  const chart = await chartOf({ target, installation, remote }, live)
+    .then((original) => renamed(original, name))
+    .catch((thrown) => {
+      const causes = problemsOf(thrown, 'init').map(({ message }) => message);
+      throw new UserError(`cannot copy the AppChart ${from}: ${causes.join('; ')}`);
+    });
+
+  const warnings = [
+    isServerPath(live.spec) &&
+      `${from} points at a file on Epinio's server, so the chart was taken from an app's Helm release`,
+    Object.keys(live.spec.values).length > 0 &&
+      'the values are in the spec in clear; look for secrets before you commit',
+    target.name.kind === 'epinio' &&
+      isKnownOlder(installation.epinioVersion, FIRST_WITH_WRITES) &&
+      `the API of Epinio ${installation.epinioVersion} does not show spec.values, so none were copied`,
+    installation.appCharts.some((each) => each.name === name) &&
+      `the target already has an AppChart ${name}; plan shows whether this one can take its place`,
+  ];
+  for (const warning of warnings) if (warning) runtime.log.warn(warning);
+
+  const { path, specFile, chartFolder = path } = pushedLayout(name, chart, isOccupied);
+  // Labels, annotations and marks say whose the original is.
+  const copy = { ...live, name, labels: {}, annotations: {}, marks: undefined };
+  const files = [...folderFilesOf(chart)].map(([file, bytes]) => [`${chartFolder}/${file}`, bytes] as const);
+  const spec = specText(copy, { hasChart: true, chartPath: posix.relative(path, chartFolder) });
+  return new Map<string, string | Buffer>([...files, [specFile, spec]]);
+}

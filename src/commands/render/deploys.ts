@@ -1,0 +1,75 @@
+// What Epinio would hand to Helm, for a sample app or a live one.
+import { unpackChart } from '../../chart/archive.ts';
+import { scenariosFor } from '../../contract/scenarios.ts';
+import { previewDeploy } from '../../impact/preview.ts';
+import type { DeclaredAppChart } from '../../model/appchart.ts';
+import type { Chart } from '../../model/chart.ts';
+import { reaches } from '../../model/evidence.ts';
+import { UserError } from '../../model/problem.ts';
+import { sentenceOf } from '../../model/reason.ts';
+import { findEvidence } from '../../observe/evidence.ts';
+import { withIgnoredValues } from '../../plan/values.ts';
+import { type Capabilities, sampleCapabilities } from '../../render/capabilities.ts';
+import { type Release, typedSettings } from '../../render/release.ts';
+import { chartOf, type Site } from '../shared/live-chart.ts';
+import { openTargetOf, type Run } from '../shared/run.ts';
+import { chooseApp } from './choose.ts';
+
+export interface Deploy {
+  release: Release;
+  /** Put off, since the values alone need no download. */
+  load(): Promise<{ chart: Chart; capabilities: Capabilities }>;
+}
+
+async function loadChart({ options, remote }: Run, declared: DeclaredAppChart, site?: Site): Promise<Chart> {
+  if (declared.chart) return declared.chart.load();
+  if (options.offline) {
+    throw new UserError(
+      `${declared.name} is external, and the option offline keeps it from being fetched; pass --no-offline`,
+    );
+  }
+  return site ? chartOf(site, declared) : unpackChart(await remote.external(declared.spec));
+}
+
+/** The app is the one with routes, environment and configurations that `check` tries. */
+export function sampleDeploy(run: Run, declared: DeclaredAppChart, settings: Record<string, string>): Deploy {
+  const userConfig = typedSettings(declared.spec.settings, settings) ?? {};
+  return {
+    release: { ...scenariosFor(declared.spec).busy.release, userConfig },
+    async load() {
+      const chart = await loadChart(run, declared);
+      return { chart, capabilities: sampleCapabilities(chart) };
+    },
+  };
+}
+
+export async function liveDeploy(
+  run: Run,
+  declared: DeclaredAppChart,
+  settings: Record<string, string>,
+  id: string,
+): Promise<Deploy> {
+  const { runtime, options, remote } = run;
+  await using target = await openTargetOf(run);
+  const installation = await target.observe();
+  const app = chooseApp(installation, id);
+  const evidence = await findEvidence(target, options.evidence, [app]);
+  const { spec } = withIgnoredValues(
+    declared,
+    installation.appCharts.find(({ name }) => name === declared.name),
+  );
+  const { value, failure } = await previewDeploy(
+    { evidence, epinioVersion: installation.epinioVersion },
+    { ...app, settings: { ...app.settings, ...settings } },
+    { chart: await loadChart(run, declared, { target, installation, remote }), spec },
+  );
+  if (failure) throw new UserError(`Epinio would refuse to deploy ${id}: ${sentenceOf(failure)}`);
+  if (app.chart !== declared.name)
+    runtime.log.info(`${id} uses ${app.chart}, and is shown as if it moved to ${declared.name}.`);
+  runtime.log.info(
+    reaches(evidence.level, 'releases')
+      ? "Placeholders stand for the app's environment."
+      : `Evidence: ${evidence.level}. Samples stand for the app's image, instances, environment and configurations.`,
+  );
+  return { release: value.release, load: async () => value };
+}

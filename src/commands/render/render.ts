@@ -1,0 +1,65 @@
+import { posix } from 'node:path';
+import { closing } from '../../lib/closing.ts';
+import { mentions } from '../../lib/data.ts';
+import type { DeclaredAppChart } from '../../model/appchart.ts';
+import { error, ProblemError, UserError } from '../../model/problem.ts';
+import type { Failure } from '../../render/failure.ts';
+import { findHelm } from '../../render/helm.ts';
+import { callsLookup } from '../../render/lookup.ts';
+import { valuesOf } from '../../render/release.ts';
+import { stableRenderer } from '../../render/stable.ts';
+import { HIDDEN, oneLine } from '../../render/vocabulary.ts';
+import type { Document } from '../../report/documents.ts';
+import { openRun, type Request, type Run } from '../shared/run.ts';
+import { chooseAppChart, chooseSettings } from './choose.ts';
+import { type Deploy, liveDeploy, sampleDeploy } from './deploys.ts';
+import { type Hiding, hideIn, hidingOf, maskerOf } from './hiding.ts';
+
+function refusal({ name, chart, place }: DeclaredAppChart, { source, line, inside }: Failure, cause: string) {
+  const within = inside ?? (!chart && source && [source, line].filter(Boolean).join(':'));
+  const message = `${name} does not render: ${oneLine(cause)}${within ? ` (in ${within})` : ''}`;
+  return new ProblemError(
+    error('render', message, chart && source ? { file: posix.join(chart.directory, source), line } : place),
+  );
+}
+
+async function renderObjects(run: Run, declared: DeclaredAppChart, { release, load }: Deploy, hiding?: Hiding) {
+  const found = await findHelm(run.runtime, run.options);
+  if (!found)
+    throw new UserError(
+      'render needs Helm 3 or 4; put it on PATH, or name it with --helm (--print-values works without)',
+    );
+  await using helm = closing(found);
+  const { chart, capabilities } = await load();
+  if (callsLookup(chart))
+    run.runtime.log.warn('the chart calls lookup, which finds nothing here, so a deploy may differ');
+
+  const decoys = hiding?.decoys ?? [];
+  const results = await stableRenderer({ helm, chart, capabilities })([release, ...decoys]);
+  const mask = hiding ? maskerOf(chart, hiding) : (text: string) => text;
+  const { objects = [], failure } = results.get(release) ?? {};
+  if (failure) throw refusal(declared, failure, mask(failure.cause));
+  const safe = decoys.flatMap((decoy) => results.get(decoy)?.objects ?? []);
+  return (hiding ? hideIn(objects, safe, mask) : objects).map(({ source, body }) => ({ source, body }));
+}
+
+/** The objects that Epinio would deploy with the AppChart `name`, or the values that it would pass to Helm. */
+export async function render(request: Request, name: string): Promise<Document[]> {
+  await using run = openRun(request);
+  const { runtime, options } = run;
+  const declared = await chooseAppChart(run, name);
+  const settings = chooseSettings(declared, options.set);
+  const deploy = options.app
+    ? await liveDeploy(run, declared, settings, options.app)
+    : sampleDeploy(run, declared, settings);
+
+  const publicKeys = { chartConfig: declared.publicValues ?? [], userConfig: Object.keys(settings) };
+  const hiding = options.showValues ? undefined : hidingOf(deploy.release, publicKeys);
+  const documents = options.printValues
+    ? [{ body: valuesOf(hiding?.shown ?? deploy.release) }]
+    : await renderObjects(run, declared, deploy, hiding);
+  if (hiding && mentions(documents, HIDDEN)) {
+    runtime.log.info(`spec.values, an app's settings and Secrets show as ${HIDDEN}; --show-values prints them.`);
+  }
+  return documents;
+}

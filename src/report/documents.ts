@@ -1,0 +1,24 @@
+// YAML for other programs to read.
+import { dump } from 'js-yaml';
+import { unicodeEscape } from '../lib/escape.ts';
+import { plain, plainLine } from './plain.ts';
+import type { Redacted } from './redact.ts';
+
+export interface Document {
+  /** The template that it came from. */
+  source?: string;
+  body: object;
+}
+
+/** Where `plain` would have to alter the data, JSON says the same in escapes that a parser undoes. */
+function yamlOf(body: object): string {
+  const yaml = dump(body, { lineWidth: -1, noRefs: true });
+  if (plain(yaml) === yaml) return yaml;
+  return `${JSON.stringify(body, undefined, 2).replace(/[^\n -~]|#(?=\[)/g, unicodeEscape)}\n`;
+}
+
+export function renderDocuments(documents: Redacted<Document[]>): string {
+  return documents
+    .map(({ source, body }) => `${source ? `---\n# Source: ${plainLine(source)}\n` : ''}${yamlOf(body)}`)
+    .join('');
+}
