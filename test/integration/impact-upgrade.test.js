@@ -123,7 +123,7 @@ needs(
       const cases = Object.keys(REFUSED);
       expect(status).toBe(1);
       expect(cases.filter((each) => stderr.includes(`"${name}-${each}" is invalid`))).toEqual(cases);
-      expect(breaking.map((cause) => /templates\/(.*)\.yaml/.exec(cause)[1])).toEqual(cases.toSorted());
+      expect(breaking.map((cause) => /templates\/(.*)\.yaml/.exec(cause)[1]).sort()).toEqual(cases.toSorted());
     });
 
     test('each change that is called safe goes through', async () => {

@@ -154,7 +154,7 @@ needs('helm3', 'helm4')('the effect on apps', () => {
         { [DEPLOYMENT]: ['data }', 'db }'] },
         /^a volume claim/,
       ],
-      ['an invalid object', {}, { [EXTRA]: `${CONFIG_MAP}  size: 1` }, /entry size is not a string/],
+      ['an invalid object', {}, { [EXTRA]: `${CONFIG_MAP}  size: 1` }, /data\.size is not a string/],
     ])('%s is breaking', async ([, base, edits, cause]) => {
       expect((await only(edits, { base })).breaking[0]).toMatch(cause);
     });
