@@ -51,11 +51,28 @@ function tagsOf(installation) {
   );
 }
 
+/** Stored charts name their installation by these two UIDs, so all copies of an installation are given the same. */
+async function asOneInstallation({ path }, forward) {
+  const reply = await forward();
+  if (!/\/(secrets\/registry-creds|deployments\/epinio-server)(\?|$)/.test(path)) return reply;
+  return {
+    ...reply,
+    body: Buffer.from(String(reply.body).replace(/(?<="uid":")[^"]+/, (uid) => '0'.repeat(uid.length))),
+  };
+}
+
 async function clusterFront(stack) {
-  const clusterVia = await startProxy({ upstream: stack.cluster, tls: false });
+  const behind = await startProxy({ upstream: stack.cluster, tls: false, intercept: asOneInstallation });
+  const clusterVia = await startProxy({ upstream: behind, tls: false });
   const registryVia = await startProxy({ upstream: stack.registry });
   const installation = await stack.newInstallation({ clusterVia, registryVia, keepApps: true });
-  return { installation, proxies: [clusterVia, registryVia], args: installation.args, options: installation.options };
+  return {
+    installation,
+    proxies: [clusterVia, registryVia],
+    behind,
+    args: installation.args,
+    options: installation.options,
+  };
 }
 
 async function epinioFront(stack) {
@@ -78,7 +95,7 @@ async function addWhatIsNotOurs(installation) {
   }
 }
 
-function sceneOf({ installation, proxies, args, options, env }, dir) {
+function sceneOf({ installation, proxies, behind, args, options, env }, dir) {
   const inProcess =
     (command) =>
     ({ path = '.', ...more } = {}) =>
@@ -110,7 +127,7 @@ function sceneOf({ installation, proxies, args, options, env }, dir) {
         metadata: { namespace, name: 'chartsync' },
         spec: { holderIdentity, leaseDurationSeconds: 3600 },
       }),
-    stop: () => Promise.all(proxies.map((proxy) => proxy.stop())),
+    stop: () => Promise.all([...proxies, behind].map((proxy) => proxy?.stop())),
   };
 }
 
