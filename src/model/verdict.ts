@@ -13,6 +13,7 @@ export type BreakCode =
   | 'node-port-taken'
   | 'pod-refused'
   | 'pod-unschedulable'
+  | 'never-ready'
   | 'quota-exceeded'
   | 'reference-missing'
   | 'controller-replaced'

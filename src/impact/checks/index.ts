@@ -3,6 +3,7 @@ import { type Attempt, type Fault, type Findings, noFindings } from './attempt.t
 import { checkByRules } from './by-rules.ts';
 import { tryObjects } from './dry-run.ts';
 import { losses } from './losses.ts';
+import { neverReady } from './never-ready.ts';
 import { tryPod } from './new-pod.ts';
 import { referencesOf } from './pod-references.ts';
 import { missingReferences } from './references.ts';
@@ -47,6 +48,8 @@ export async function checkDeploy(attempt: Attempt, { reads, isReal, hasOwnCrds 
       ),
     ]).then((lists) => lists.flat());
     if (missing.length > 0 || (verdicts?.get(workload.object) ?? 'accepted') !== 'accepted') return missing;
+    const stuck = neverReady(rollout, attempt);
+    if (stuck.length > 0) return stuck;
     const asks = server && workload.object.kind !== 'Pod';
     const refused = asks ? await tryPod(rollout, attempt, server.evidence.cluster, server.reads, found) : [];
     return refused.length > 0 || !reads || !evidence ? refused : checkScheduling(rollout, attempt, reads, found);

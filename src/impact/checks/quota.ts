@@ -5,7 +5,7 @@ import { amountOf } from '../../validate/quantity.ts';
 import type { Rollout } from './rollout-shape.ts';
 
 /** Against rounding in sums such as 0.1 + 0.2. */
-const TOLERANCE = 1 + 1e-9;
+export const TOLERANCE = 1 + 1e-9;
 
 /** What one Pod counts against an entry of a quota, such as `limits.cpu`. */
 export function usageOf(pod: unknown, entry: string): number {

@@ -15,11 +15,19 @@ function missingKey({ keys }: Reference, body: Data): string | undefined {
   return keys.find((key) => !Object.hasOwn(entries, key));
 }
 
+/** Helm runs the hooks of one event in turn, by weight and then by name, and waits for each. */
+function runsLater(hook: KubeObject, other: KubeObject): boolean {
+  const weightOf = ({ body }: KubeObject) =>
+    Number(textAt(body, 'metadata', 'annotations', 'helm.sh/hook-weight')) || 0;
+  return weightOf(hook) === weightOf(other) ? hook.name > other.name : weightOf(hook) > weightOf(other);
+}
+
 /** Whether Helm has sent `other` by the time that `user` needs it, and has not deleted it again. */
 function isInPlace(other: KubeObject, user: KubeObject, { release }: Attempt): boolean {
   const [made = -1, needed = -1] = [other, user].map((object) => PHASES.indexOf(phaseOf(object, release) ?? ''));
   const isGone = made < needed && deletePoliciesOf(other).includes('hook-succeeded');
-  return made >= 0 && made <= needed && !isGone;
+  const isLate = made === needed && user.isHook && runsLater(other, user);
+  return made >= 0 && made <= needed && !isGone && !isLate;
 }
 
 /** An operator may make the object for a custom resource that names it, as cert-manager does a Secret. */

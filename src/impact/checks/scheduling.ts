@@ -4,13 +4,15 @@ import { at, type Data, listAt, mapAt, textAt } from '../../lib/data.ts';
 import { hasLabels, selects, type Workload } from '../../render/workload.ts';
 import { amountOf } from '../../validate/quantity.ts';
 import { type Attempt, type Fault, type Findings, fault } from './attempt.ts';
-import { usageOf } from './quota.ts';
+import { TOLERANCE, usageOf } from './quota.ts';
 import type { Rollout } from './rollout-shape.ts';
 import type { SharedReads } from './shared-reads.ts';
 
 const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';
 /** The APIs of programs that add the nodes which a Pod waits for. */
 const AUTOSCALERS = /^(karpenter\.sh|autoscaling\.x-k8s\.io|auto\.gke\.io|cluster\.x-k8s\.io)\//;
+/** Kubernetes sets these while a node starts, is drained or is short of something. */
+const PASSING_TAINT = /^node\.(cloudprovider\.)?kubernetes\.io\//;
 
 const labelsOf = (node: Data) => mapAt(node, 'metadata', 'labels');
 
@@ -33,23 +35,49 @@ function demandsOf({ pod, containers, labels }: Workload) {
       .map((constraint) => textAt(constraint, 'topologyKey')),
     requests: names.map((name) => [name, usageOf(pod, `requests.${name}`)] as const),
     apart,
+    tolerations: listAt(spec, 'tolerations'),
+    hostPorts: containers
+      .flatMap((container) => listAt(container, 'ports'))
+      .map((port) => textAt(port, at(spec, 'hostNetwork') === true ? 'containerPort' : 'hostPort'))
+      .filter((port) => Number(port) > 0),
   };
 }
 
+function isTolerated(taint: unknown, tolerations: readonly unknown[]): boolean {
+  if (textAt(taint, 'effect') === 'PreferNoSchedule' || PASSING_TAINT.test(textAt(taint, 'key'))) return true;
+  return tolerations.some(
+    (each) =>
+      ['key', 'effect'].every((field) => ['', textAt(taint, field)].includes(textAt(each, field))) &&
+      (textAt(each, 'operator') === 'Exists' || textAt(each, 'value') === textAt(taint, 'value')),
+  );
+}
+
+/** How many of the Pods an empty node has room for. */
+function roomIn(node: Data, requests: readonly (readonly [string, number])[]): number {
+  const shares = requests
+    .filter(([name, amount]) => name !== 'ephemeral-storage' && amount > 0)
+    .map(([name, amount]) => amountOf(at(node, 'status', 'allocatable', name)) / amount);
+  return Math.floor(Math.min(...shares) * TOLERANCE);
+}
+
 function obstacleIn(nodes: readonly Data[], rollout: Rollout): string | undefined {
-  const { selector, terms, spreadOver, requests, apart } = demandsOf(rollout.workload);
+  const { selector, terms, spreadOver, requests, apart, tolerations, hostPorts } = demandsOf(rollout.workload);
   const mayMatch = (term: unknown, node: Data) =>
     /"(Gt|Lt)"/.test(JSON.stringify(term)) || selects(term, labelsOf(node));
   const labelled = nodes
     .filter((node) => hasLabels(labelsOf(node), selector) && spreadOver.every((key) => key in labelsOf(node)))
     .filter((node) => terms.length === 0 || terms.some((term) => mayMatch(term, node)));
   if (labelled.length === 0) return 'no node has the labels that they ask for';
-  const large = labelled.filter((node) =>
-    requests.every(
-      ([name, amount]) => name === 'ephemeral-storage' || amount <= amountOf(at(node, 'status', 'allocatable', name)),
-    ),
+  const open = labelled.filter((node) =>
+    listAt(node, 'spec', 'taints').every((taint) => isTolerated(taint, tolerations)),
   );
+  if (open.length === 0) return 'each node that they could run on has a taint that they do not tolerate';
+  const large = open.filter((node) => roomIn(node, requests) > 0);
   if (large.length === 0) return 'no node is large enough for their requests';
+  if (large.reduce((sum, node) => sum + roomIn(node, requests), 0) < rollout.needed) {
+    return 'the nodes together are too small for their requests';
+  }
+  if (hostPorts.length > 0 && large.length < rollout.needed) return 'their host port needs more nodes than there are';
   const isCrowded = apart.some((term) => {
     const domains = large.map((node) => textAt(labelsOf(node), textAt(term, 'topologyKey')));
     const repelsOld = rollout.old && selects(at(term, 'labelSelector'), rollout.old.labels);
@@ -69,8 +97,8 @@ export async function checkScheduling(
   const { workload, old } = rollout;
   const demands = demandsOf(workload);
   const isModest = Object.values(demands).every((demand) => Object.keys(demand).length === 0);
-  if (isModest || workload.object.kind === 'DaemonSet' || (old && isDeepStrictEqual(demands, demandsOf(old))))
-    return [];
+  const isKnown = old ? isDeepStrictEqual(demands, demandsOf(old)) : isModest;
+  if (isKnown || workload.object.kind === 'DaemonSet') return [];
   const { value: nodes = [] } = await reads.list({ apiVersion: 'v1', plural: 'nodes' });
   const obstacle = nodes.length > 0 ? obstacleIn(nodes, rollout) : undefined;
   if (!obstacle) return [];

@@ -85,6 +85,12 @@ export const INTERPLAY_CASES = [
       ),
       'one object twice': all(keys(), (files) => ({ ...files, 'templates/again.yaml': files['templates/keys.yaml'] })),
     },
+    damaging: {
+      'a Deployment becomes a StatefulSet': {
+        chart: 'scaled',
+        change: replace(WORKLOAD, 'kind: Deployment', 'kind: StatefulSet'),
+      },
+    },
     safe: {
       'an early hook needs a Secret of an earlier hook': all(keys(early(-5)), task(early(0))),
       'a priority class that comes with the chart': all(
@@ -102,10 +108,6 @@ export const INTERPLAY_CASES = [
       'an autoscaler moves to a newer API version': {
         deployed: add('autoscaler', AUTOSCALER_V1),
         change: replace('templates/autoscaler.yaml', 'autoscaling/v1', 'autoscaling/v2'),
-      },
-      'a Deployment becomes a StatefulSet': {
-        chart: 'scaled',
-        change: replace(WORKLOAD, 'kind: Deployment', 'kind: StatefulSet'),
       },
     },
   }),

@@ -80,6 +80,10 @@ export const OBJECT_CASES = [
       "a Job's image": { deployed: seedJob(), change: seedJob('', helper('other')) },
     },
     damaging: {
+      'a selector, with a new name for the Deployment': all(
+        selector('app.kubernetes.io/managed-by: epinio'),
+        replace(WORKLOAD, `name: ${NAME}`, `name: ${NAME}-v2`),
+      ),
       'a claim is renamed': worker(all(replace(CLAIM, '-data', '-files'), replace(WORKLOAD, '-data', '-files'))),
     },
     safe: {
@@ -97,10 +101,6 @@ export const OBJECT_CASES = [
       'the default pod management policy is spelled out': stateful(controller('podManagementPolicy: OrderedReady')),
       'a size is written in another unit': worker(replace(CLAIM, '2Gi', '2048Mi')),
       "a hook's image": { chart: 'scaled', change: replace('templates/migrate.yaml', 'migrate:4', 'migrate:5') },
-      'a selector, with a new name for the Deployment': all(
-        selector('app.kubernetes.io/managed-by: epinio'),
-        replace(WORKLOAD, `name: ${NAME}`, `name: ${NAME}-v2`),
-      ),
     },
   }),
   ...kind('An upgrade passes, and a new app cannot install', {

@@ -26,6 +26,16 @@ export async function whatWorks(cluster, allPods, { id: namespace, apps }) {
   const works = claims
     .filter(({ metadata }) => !metadata.deletionTimestamp)
     .map(({ metadata }) => `claim ${metadata.name} exists`);
+  // Helm deletes a controller with its Pods at once, without waiting for the one that replaces it.
+  const owners = pods.flatMap(({ metadata }) =>
+    metadata.labels?.['epinio.io/app-container'] ? metadata.ownerReferences : [],
+  );
+  works.push(
+    ...owners.map(
+      ({ kind, name }) =>
+        `${kind === 'ReplicaSet' ? `Deployment ${name.replace(/-\w+$/, '')}` : `${kind} ${name}`} runs the app`,
+    ),
+  );
   const leadsOn = ({ backend }) => backend.service && leadsToPod(backend.service, services, pods);
   if (rules.every(({ http }) => http?.paths.every(leadsOn) ?? true)) works.push('no Ingress leads nowhere');
 
