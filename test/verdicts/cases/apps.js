@@ -18,6 +18,7 @@ import {
   under,
   WORKLOAD,
 } from '../edits/text.js';
+import { REUSING } from '../harness/scene.js';
 import { kind } from './kind.js';
 
 const note = podAnnotation('example.com/note: hello');
@@ -59,9 +60,17 @@ const EXTRA = [{ settings: { extra: 'true' } }];
 export const APP_CASES = [
   ...kind('The app runs an older version than the AppChart points at', {
     breaking: {
-      'a default that 1.1.0 added is read, and values are reused': { live: addDefault, change: readDefault },
-      'a default is added and read at once, and values are reused': all(addDefault, readDefault),
+      'a default that 1.1.0 added is read, and values are reused': {
+        epinio: REUSING,
+        live: addDefault,
+        change: readDefault,
+      },
+      'a default is added and read at once, and values are reused': {
+        epinio: REUSING,
+        change: all(addDefault, readDefault),
+      },
       'a default that 1.1.0 added sizes a volume': {
+        epinio: REUSING,
         chart: 'scaled',
         live: append('values.yaml', 'cache: {size: 1Gi}'),
         change: mounted('cache', 'emptyDir: {sizeLimit: {{ .Values.cache.size }} }'),
@@ -82,7 +91,6 @@ export const APP_CASES = [
     },
     safe: {
       'a default that 1.1.0 added is read, and values are not reused': {
-        epinio: 'v1.14.2',
         live: addDefault,
         change: readDefault,
       },

@@ -1,6 +1,7 @@
 // Changes that Helm 3.19 itself takes or refuses.
 import { createHash } from 'node:crypto';
 import { add, all, append, env, jobSpec, object, podAnnotation, replace, WORKLOAD, write } from '../edits/text.js';
+import { REUSING } from '../harness/scene.js';
 import { kind } from './kind.js';
 
 /** Bytes that do not compress, and are the same in every run. */
@@ -32,10 +33,13 @@ export const HELM_CASES = kind('Helm 3.19 itself', {
       { port: { type: 'integer' } },
       { additionalProperties: false },
     ),
-    'a schema that a reused default does not meet': all(
-      replace('values.yaml', 'logLevel: info', 'logLevel: INFO'),
-      schema({ logLevel: { enum: ['INFO', 'DEBUG'] } }),
-    ),
+    'a schema that a reused default does not meet': {
+      epinio: REUSING,
+      change: all(
+        replace('values.yaml', 'logLevel: info', 'logLevel: INFO'),
+        schema({ logLevel: { enum: ['INFO', 'DEBUG'] } }),
+      ),
+    },
     'an error in NOTES.txt': write('templates/NOTES.txt', 'Open {{ .Values.ingress.host }}'),
     'a template that fails only on an upgrade': add(
       'guard',

@@ -1,4 +1,5 @@
 import { output } from '../../support/process.js';
+import { REUSING } from '../harness/scene.js';
 
 const FOLDERS = ['chart/application', 'chart/application-stateful'];
 const SPEC = 'spec: {settings: {appListeningPort: {type: integer, minimum: "0"}}}';
@@ -22,7 +23,15 @@ export async function historyCases(checkout) {
     const commits = await lines('log', '--no-merges', '--diff-filter=M', '--format=%h', '--', folder);
     for (const commit of commits.reverse()) {
       const [chart, files] = await Promise.all([filesAt(`${commit}^`, folder), filesAt(commit, folder)]);
-      cases.push({ kind: folder, name: commit, chart, change: () => files, apps: APPS, mayNotInstall: true });
+      cases.push({
+        kind: folder,
+        name: commit,
+        chart,
+        change: () => files,
+        apps: APPS,
+        epinio: REUSING,
+        mayNotInstall: true,
+      });
     }
   }
   return cases;

@@ -25,6 +25,7 @@ import {
   volumes,
   WORKLOAD,
 } from '../edits/text.js';
+import { REUSING } from '../harness/scene.js';
 import { kind } from './kind.js';
 
 const CLAIM = 'templates/claim.yaml';
@@ -108,7 +109,10 @@ export const OBJECT_CASES = [
       'one mount path twice': mounts('- name: scratch\n  mountPath: /scratch'),
       'one Service port twice': servicePorts('- name: web\n  port: 80\n  targetPort: http'),
       'one volume name twice': volumes('- name: scratch\n  emptyDir:\n    sizeLimit: 100Mi'),
-      'a default is removed, and only reused values have it': replace('values.yaml', 'port: 8080\n', ''),
+      'a default is removed, and only reused values have it': {
+        epinio: REUSING,
+        change: replace('values.yaml', 'port: 8080\n', ''),
+      },
       'an install hook needs a ServiceAccount that comes after it': worker(
         object('Job batch/v1', 'setup', jobSpec(undefined, `serviceAccountName: ${NAME}`), {
           hook: 'pre-install,pre-upgrade',

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { CHARTS } from '../harness/charts.js';
-import { NAMESPACES } from '../harness/scene.js';
+import { CURRENT, NAMESPACES, REUSING } from '../harness/scene.js';
 import { mutation } from './mutators.js';
 import { INTENTIONS } from './realistic.js';
 
@@ -27,7 +27,7 @@ export function randomCases(seed, count) {
     const random = randomFor(`${seed} ${index}`);
     const chart = random.pick(Object.keys(CHARTS));
     const namespace = random.pick(Object.keys(NAMESPACES));
-    const epinio = random.pick(['v1.14.1', 'v1.14.2']);
+    const epinio = random.pick([REUSING, CURRENT]);
     const apps = [random.pick([{}, { instances: 2, settings: { size: '4', tier: 'gold' } }])];
     const [kind, edit] = index % 2 ? ['Realistic edits', intention] : ['Slips', mutation];
     const { name, change } = edit(CHARTS[chart], random);

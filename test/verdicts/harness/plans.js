@@ -1,13 +1,21 @@
+import { dump } from 'js-yaml';
 import { chartsync } from '../../support/chartsync.js';
 import { tempDir, writeTree } from '../../support/files.js';
 import { tools } from '../../support/tools.js';
+import { REUSING } from './scene.js';
 
 export const LEVELS = ['samples', 'cluster', 'releases', 'dry-run'];
 
+function filesFor({ tarballOf }, { files, appChart, dir }) {
+  if (!tarballOf) return files;
+  const external = { ...appChart, spec: { ...appChart.spec, helmChart: tarballOf(dir) } };
+  return { [`${appChart.metadata.name}.yaml`]: dump(external) };
+}
+
 async function run(site, versions, args) {
-  const cwd = writeTree(tempDir('repo'), Object.assign({}, ...versions.map(({ files }) => files)));
-  const common = ['--owner', 'example.com/charts', '--in-use', 'update', '--offline', '--format', 'json'];
-  const { stdout, stderr, status } = await chartsync([...args, ...common, ...site.args], { cwd, env: { GOGC: '400' } });
+  const cwd = writeTree(tempDir('repo'), Object.assign({}, ...versions.map((version) => filesFor(site, version))));
+  const common = ['--owner', 'example.com/charts', '--in-use', 'update', '--format', 'json'];
+  const { stdout, stderr, status } = await chartsync([...args, ...common, ...site.args], { cwd });
   if (!stdout) throw new Error(`chartsync ${args.join(' ')} exited with ${status}\n${stderr}`);
   return JSON.parse(stdout);
 }
@@ -18,15 +26,15 @@ export async function publish(site, scenes) {
     const versions = scenes.map((scene) => scene[stage]).filter(Boolean);
     if (versions.length === 0) continue;
     const { changes, problems } = await run(site, versions, ['apply', '--yes', '--no-render', '--allow-breaking']);
-    const isDone = changes.filter(({ outcome }) => outcome === 'done').length === versions.length;
-    if (!isDone) throw new Error(`the charts were not published: ${JSON.stringify({ changes, problems })}`);
+    const left = changes.find(({ outcome }) => outcome && outcome !== 'done') ?? (changes.length === 0 && problems);
+    if (left) throw new Error(`the charts were not published: ${JSON.stringify(left)}`);
   }
 }
 
 /** One real plan for all `scenes`. Gives `{ blocked, change, problems }` for each. */
 export async function verdictsAt(level, site, scenes) {
   // A verdict must not depend on the Helm that chartsync finds.
-  const helm = scenes[0].epinio === 'v1.14.1' ? tools.helm4 : tools.helm3;
+  const helm = scenes[0].epinio === REUSING ? tools.helm3 : tools.helm4;
   const plan = await run(
     site,
     scenes.map(({ next }) => next),

@@ -3,6 +3,9 @@ import { tempDir, writeTree } from '../../support/files.js';
 import { newApp } from '../../support/live/apps.js';
 import { CHARTS } from './charts.js';
 
+/** Versions of Epinio. The older always reuses a release's values, and takes a chart only as a tarball's URL. */
+export const [REUSING, CURRENT] = ['v1.14.1', 'v1.14.3'];
+
 const same = (files) => files;
 
 /** Each has labels, and objects that exist before any app does. */
@@ -20,7 +23,7 @@ export const NAMESPACES = {
 
 const SHOP = { name: 'shop', env: { LOG_LEVEL: 'debug', API_TOKEN: 'app-environment' }, configurations: ['database'] };
 
-/** A chart at a version: its AppChart's `spec`, a `dir` for Helm, and its `files` in a repository. */
+/** A chart at a version: its `appChart` and `spec`, a `dir` for Helm, and its `files` in a repository. */
 export function version(id, files, number) {
   const { 'appchart.yaml': specText, ...rest } = files;
   const { spec, metadata } = load(specText);
@@ -35,7 +38,7 @@ export function version(id, files, number) {
     `charts/${id}/${path}`,
     text,
   ]);
-  return { spec, dir: writeTree(tempDir('chart'), chart), files: Object.fromEntries(inRepository) };
+  return { appChart, spec, dir: writeTree(tempDir('chart'), chart), files: Object.fromEntries(inRepository) };
 }
 
 /**
@@ -47,7 +50,7 @@ export function version(id, files, number) {
  * - `namespace`: one of NAMESPACES. `objects`: YAML for it. `epinio`: the server's version.
  */
 export function sceneOf(each, id) {
-  const { chart = 'web', deployed = same, live, change, apps = [{}], namespace = 'plain', epinio = 'v1.14.1' } = each;
+  const { chart = 'web', deployed = same, live, change, apps = [{}], namespace = 'plain', epinio = CURRENT } = each;
   const first = deployed(CHARTS[chart] ?? chart);
   const second = live?.(first) ?? first;
   const versions = { deployed: version(id, first, '1.0.0'), live: live && version(id, second, '1.1.0') };

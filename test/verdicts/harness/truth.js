@@ -3,6 +3,7 @@ import { helmFor } from '../../support/live/helm.js';
 import { waitFor } from '../../support/process.js';
 import { whatWorks } from './damage.js';
 import { observer } from './observe.js';
+import { REUSING } from './scene.js';
 
 /** Half of Helm's work is to fetch schemas, only to find that this server validates objects itself. */
 const NO_SCHEMAS = '--disable-openapi-validation';
@@ -28,7 +29,7 @@ export function realDeploys(cluster) {
 
   async function upgradeAll({ apps, epinio }, chart) {
     // From 1.14.2 on, Epinio reuses a release's values only while the chart and its values stay the same.
-    const flags = epinio === 'v1.14.1' ? ['--reuse-values'] : [];
+    const flags = epinio === REUSING ? ['--reuse-values'] : [];
     for (const app of apps) {
       const failure = await deploy('upgrade', app, chart, flags);
       if (failure) return `upgrade of ${app.name}: ${failure}`;
