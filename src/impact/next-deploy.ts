@@ -1,6 +1,6 @@
 // The deploy that takes an app from what it runs to one side of a change, with the values that Helm reuses.
 import { isDeepStrictEqual } from 'node:util';
-import { type Data, mapAt } from '../lib/data.ts';
+import { type Data, isMap, mapAt } from '../lib/data.ts';
 import { createMemo } from '../lib/memo.ts';
 import type { App } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
@@ -25,7 +25,11 @@ export interface NextDeploy {
 
 export type NextDeploys = (app: App, facts: AppFacts, deployed: Deployed) => Result<NextDeploy, 'setting-refused'>;
 
-const withoutEpinios = (values: Data) => pick(values, (key) => !VALUE_KEYS.some((each) => each === key));
+/** A default such as `userConfig: {}` stays, emptied, since templates rely on it for an app that has no settings. */
+function withoutEpinios(values: Data, defaults: Data): Data {
+  const emptied = VALUE_KEYS.filter((key) => isMap(defaults[key])).map((key) => [key, {}]);
+  return { ...pick(values, (key) => !VALUE_KEYS.some((each) => each === key)), ...Object.fromEntries(emptied) };
+}
 
 function hasDefaults(chart: Chart, defaults: Data): boolean {
   try {
@@ -46,7 +50,7 @@ export function nextDeploysTo(side: Side, epinioVersion: string | undefined, cla
     const answer = reusesValues({ ...last, values: mapAt(last.values, 'chartConfig') }, side, epinioVersion);
     if (answer === 'no') return undefined;
     const old = overlay(last.defaults, last.values);
-    const defaults = withoutEpinios(old);
+    const defaults = withoutEpinios(old, last.defaults);
     const chart = charts([defaults], () =>
       hasDefaults(side.chart, defaults) ? side.chart : withFiles(side.chart, [['values.yaml', asYaml(defaults)]]),
     );

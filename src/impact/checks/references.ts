@@ -60,8 +60,8 @@ async function lackOf(
     deployed && !attempt.isGuessed(deployed) && phaseOf(user, release) !== 'pre' && (own?.isHook ?? true);
   if (own && !isDeleted) return attempt.isGuessed(own) ? undefined : lacksKey(own.body);
   const isConfiguration = kind === 'Secret' && release.epinio.configurations.includes(name);
-  if (name === SAMPLE_CONFIGURATION || (isConfiguration && keys.length === 0) || isOrdered(reference, attempt))
-    return undefined;
+  if (name === SAMPLE_CONFIGURATION || (isConfiguration && keys.length === 0)) return undefined;
+  if (!objects.some(isIt) && isOrdered(reference, attempt)) return undefined;
   if (isDeleted) return 'Helm deletes in this deploy';
 
   const served = evidence?.facts.kinds.find(
