@@ -3,7 +3,7 @@ import { byReason, impactOf } from '../impact/impact.ts';
 import { type Judge, judgeDeploys, type Question } from '../impact/judge.ts';
 import type { App } from '../model/appchart.ts';
 import { type Problem, warning } from '../model/problem.ts';
-import { sentenceOf } from '../model/reason.ts';
+import { reason, sentenceOf } from '../model/reason.ts';
 import type { Inquiry, Review } from '../model/review.ts';
 import type { BreakCode, Verdict } from '../model/verdict.ts';
 import { some } from '../model/wording.ts';
@@ -58,19 +58,24 @@ function warningsOf(verdicts: readonly Verdict[], { declared }: Inquiry): Proble
 function firstInstall(
   verdicts: readonly Verdict[],
   { declared, live }: Inquiry,
+  existing: readonly Verdict[],
 ): Pick<AppsReview, 'breaksNewApps' | 'notes'> {
   // The contract judges the templates, and a full quota is no fault of a chart.
   const reasons = byReason(verdicts, ({ breaks }) => breaks)
     .map(({ reason }) => reason)
     .filter(({ code }) => !['setting-refused', 'quota-exceeded', ...(live ? [] : ['render-fails'])].includes(code));
   const isLocal = (code: string) => !live && OF_THE_NAMESPACE.some((each) => each === code);
-  const remarks = [
-    ...reasons.filter(({ code }) => isLocal(code)).map(({ fact }) => fact),
-    ...verdicts.flatMap(({ crowded }) => crowded ?? []),
-  ];
-  const where = `a new app of ${declared.name} could not be installed in the namespace ${verdicts[0]?.app.namespace}`;
+  const namespace = verdicts[0]?.app.namespace;
+  // That a neighbour takes the name is certain only where the cluster shows what it has deployed.
+  const isCertain = existing.some(({ app, deployed }) => deployed && app.namespace === namespace);
+  const taken = [...new Set(verdicts.flatMap(({ crowded }) => crowded ?? []))];
+  const remarks = [...reasons.filter(({ code }) => isLocal(code)).map(({ fact }) => fact), ...(isCertain ? [] : taken)];
+  const where = `a new app of ${declared.name} could not be installed in the namespace ${namespace}`;
   return {
-    breaksNewApps: reasons.filter(({ code }) => !isLocal(code)),
+    breaksNewApps: [
+      ...reasons.filter(({ code }) => !isLocal(code)),
+      ...(isCertain ? taken : []).map((fact) => reason('name-taken', fact, "put the app's name in it")),
+    ],
     notes: [...new Set(remarks)].map((fact) => `${where}: ${fact}`),
   };
 }
@@ -89,6 +94,6 @@ export async function reviewApps(
     problems: warningsOf(verdicts, inquiry),
     waysOut: new Map(breaks.flatMap(({ fact, wayOut }) => (wayOut ? [[fact, wayOut]] : []))),
     // What breaks the existing apps would mostly be said twice.
-    ...firstInstall(breaks.length > 0 ? [] : all.slice(apps.length), inquiry),
+    ...firstInstall(breaks.length > 0 ? [] : all.slice(apps.length), inquiry, verdicts),
   };
 }

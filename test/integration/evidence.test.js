@@ -268,6 +268,14 @@ needs(
     expect(patched.sort()).toEqual([...APPS.map(() => 'deployments'), 'services', 'services']);
   });
 
+  test('a fixed name that an app would take from the next new one of its namespace is breaking', async () => {
+    const onlyThere =
+      '{{ if eq .Release.Namespace "first" }}{{ if not (has .Values.epinio.appName (list "blog" "docs" "wiki")) }}';
+    const fixed = `${onlyThere}\napiVersion: v1\nkind: ConfigMap\nmetadata: { name: fixed }\n{{ end }}{{ end }}`;
+    const plan = await (await change({ [EXTRA]: fixed })).plan();
+    expect(reasonsOf(plan)).toMatch(/^breaks the first deploy of a new app: several apps get the ConfigMap[^\n]*$/);
+  });
+
   describe('a saved plan', () => {
     async function saved(edits, options) {
       const [repo, out] = [await change(edits, { version: options.version }), join(tempDir('plan'), 'plan.json')];
