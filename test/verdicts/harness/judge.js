@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { LEVELS, publish, verdictsAt } from './plans.js';
+import { publish, verdictsAt } from './plans.js';
 import { sceneOf } from './scene.js';
 import { realDeploys } from './truth.js';
 
@@ -18,7 +18,7 @@ function batchesOf(scenes) {
  * Gives each case with its `truth`, from real deploys, and its `verdicts` by level, from real plans. The plans come
  * first, since the deploys change the cluster. Cases run side by side, each in its own namespace.
  */
-export async function judge({ cluster, sites }, cases, levels = LEVELS) {
+export async function judge({ cluster, sites }, cases, levels) {
   const deploys = realDeploys(cluster);
   // Helm mostly waits, and an apply holds the installation's lock.
   const [deploying, applying] = [pLimit(12), pLimit(1)];
@@ -46,9 +46,9 @@ export async function judge({ cluster, sites }, cases, levels = LEVELS) {
     const scenes = batch.filter((_, index) => prepared[index]);
     const byLevel = await Promise.all(levels.map((level) => verdictsAt(level, site, scenes)));
     return deploying.map(scenes, async (scene, index) => {
-      const { kind, name, expected, note, apps } = scene;
+      const { kind, name, expected } = scene;
       const verdicts = Object.fromEntries(levels.map((level, at) => [level, byLevel[at][index]]));
-      return { kind, name, expected, note, apps, verdicts, ...(await truthOf(scene, originals.get(scene))) };
+      return { kind, name, expected, verdicts, ...(await truthOf(scene, originals.get(scene))) };
     });
   }
 

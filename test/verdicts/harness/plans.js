@@ -4,8 +4,6 @@ import { tempDir, writeTree } from '../../support/files.js';
 import { tools } from '../../support/tools.js';
 import { REUSING } from './scene.js';
 
-export const LEVELS = ['samples', 'cluster', 'releases', 'dry-run'];
-
 function filesFor({ tarballOf }, { files, appChart, dir }) {
   if (!tarballOf) return files;
   const external = { ...appChart, spec: { ...appChart.spec, helmChart: tarballOf(dir) } };
