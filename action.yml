@@ -7,35 +7,43 @@ branding:
 inputs:
   command:
     default: plan
-    description: One of plan, apply, check.
+    description: One of plan, apply, check, status, rollout.
   path:
     default: '.'
     description: The folder to scan, relative to the workspace.
+  appchart:
+    default: ''
+    description: The AppChart that rollout deploys. For status, any number, one on each line.
   env:
-    description: The environment, if chartsync.yaml declares any. Without it, check covers them all.
+    description: The environment, if chartsync.yaml declares any. Without it, check covers them all. For plan, apply and check.
     default: (not set)
   adopt-env:
     description: Take over a target that was written for this other environment, as after a rename. For plan and apply.
     default: (not set)
+  to:
+    description: The AppChart that rollout moves the apps to, or the pinned environment that promote records for. For rollout.
+    default: (not set)
   ignore:
-    description: Leave matching paths out of the scan. One on each line.
+    description: Leave matching paths out of the scan. One on each line. For plan, apply and check.
   owner:
     description: Who owns the AppCharts that are written. By default the origin remote, as host/org/repo. For plan and apply.
     default: (not set)
   root:
-    description: The root of a repository that has no .git.
+    description: The root of a repository that has no .git. For plan, apply and check.
   prune:
     description: Delete our AppCharts that are gone from the repository. true or false. For plan and apply.
   max-deletes:
     description: Block all deletions when there are more than this. By default 5. For plan and apply.
   allow-empty:
-    description: Accept a scan that finds nothing. true or false.
+    description: Accept a scan that finds nothing. true or false. For plan, apply and check.
   adopt:
     description: Take over declared AppCharts that exist and are not ours. true or false. For plan and apply.
   overwrite:
     description: Allow new content under a version that is already stored. true or false. For plan and apply.
   in-use:
-    description: What a new chart does to an AppChart that apps use. One of block, update, versioned. By default block.
+    description: >-
+      What a new chart does to an AppChart that apps use. One of block, update, versioned. By default block. For
+      plan, apply and check.
   allow-breaking:
     description: Allow a change that would fail an app's next deploy. true or false. For plan and apply.
   helm:
@@ -43,7 +51,7 @@ inputs:
   evidence:
     description: >-
       What apps' next deploys are judged on. By default the deepest level that the identity is allowed. One of
-      samples, cluster, releases, dry-run. For plan and apply.
+      samples, cluster, releases, dry-run. For plan, apply, status and rollout.
     default: (not set)
   no-render:
     description: 'Do not render charts: no contract checks, and no rendered effect on apps. true or false.'
@@ -54,29 +62,29 @@ inputs:
   strict:
     description: Fail on warnings, and when Helm is missing. true or false. For check.
   offline:
-    description: Do not contact the hosts of external charts. true or false. For plan and apply.
+    description: Do not contact the hosts of external charts. true or false. For plan, apply and status.
   kubeconfig:
     description: >-
       The kubeconfig. By default $KUBECONFIG, ~/.kube/config, or the Pod's service account. The Action also takes
-      the file's content, plain or base64. For plan and apply.
+      the file's content, plain or base64. For plan, apply, status and rollout.
     default: (not set)
   context:
-    description: The kubeconfig's context. By default its current one. For plan and apply.
+    description: The kubeconfig's context. By default its current one. For plan, apply, status and rollout.
     default: (not set)
   namespace:
     description: Epinio's namespace. By default epinio.
     default: (not set)
   epinio-url:
-    description: Use Epinio's API in place of the cluster. For plan and apply.
+    description: Use Epinio's API in place of the cluster. rollout needs both. For plan, apply and rollout.
     default: (not set)
   epinio-user:
-    description: The user for Epinio's API. For plan and apply.
+    description: The user for Epinio's API. For plan, apply and rollout.
   epinio-password:
-    description: That user's password. For plan and apply.
+    description: That user's password. For plan, apply and rollout.
   epinio-token:
-    description: A bearer token for Epinio's API, in place of user and password. For plan and apply.
+    description: A bearer token for Epinio's API, in place of user and password. For plan, apply and rollout.
   epinio-ca:
-    description: A PEM certificate to trust for Epinio's API. For plan and apply.
+    description: A PEM certificate to trust for Epinio's API. For plan, apply and rollout.
   target-dir:
     description: Use a directory in place of the cluster. For plan and apply.
     default: (not set)
@@ -84,16 +92,18 @@ inputs:
     description: Compare with this git revision in place of the cluster. For plan.
     default: (not set)
   registry:
-    description: Publish here in place of Epinio's registry. It must allow anonymous pulls. For plan and apply.
+    description: >-
+      Publish here in place of Epinio's registry. It must allow anonymous pulls. For plan, apply, status and
+      rollout.
     default: (not set)
   registry-username:
-    description: The user for the input registry. By default from Docker's config. For plan and apply.
+    description: The user for the input registry. By default from Docker's config. For plan, apply, status and rollout.
   registry-password:
-    description: That user's password or token. For plan and apply.
+    description: That user's password or token. For plan, apply, status and rollout.
   registry-endpoint:
     description: >-
-      Reach the registry at this address, with no tunnel. AppCharts keep the registry's own name. For plan and
-      apply.
+      Reach the registry at this address, with no tunnel. AppCharts keep the registry's own name. For plan, apply,
+      status and rollout.
   registry-ca:
     description: A PEM certificate to trust for registries and Helm repositories.
   plain-http:
@@ -103,27 +113,45 @@ inputs:
   show-values:
     description: Print spec.values, apps' settings and rendered Secrets. true or false. For plan and apply.
   detailed-exitcode:
-    description: Exit with 2 when changes are pending. In the Action, that fails the step. true or false. For plan and apply.
+    description: >-
+      Exit with 2 when changes are pending, or apps are behind. In the Action, that fails the step. true or false.
+      For plan, apply, status and rollout.
   out:
     description: Save the plan for the input plan. For plan.
   verbose:
     description: Log each request. true or false.
   comment:
-    description: Keep the plan in a comment on the pull request. true or false. By default true.
+    description: Keep the plan in a comment on the pull request. true or false. By default true. For plan, apply and check.
   github-token:
-    description: The token for that comment, and for fetching commits. By default the job's.
+    description: The token for that comment, and for fetching commits. By default the job's. For plan, apply and check.
     default: ${{ github.token }}
   plan:
     description: Apply this saved plan, or refuse if anything has changed since. For apply.
     default: (not set)
   dry-run:
-    description: Only plan. true or false. For apply.
+    description: Only plan. true or false. For apply and rollout.
   lock-timeout:
-    description: How long to wait for another apply to finish. By default 2m. For apply.
+    description: How long to wait for another apply or rollout to finish. By default 2m. For apply and rollout.
   request-timeout:
     description: The time limit of each request and each render. By default 60s.
   cache-dir:
     description: Where downloaded dependencies are kept. By default chartsync in $XDG_CACHE_HOME or ~/.cache.
+  apps:
+    description: Only the apps whose namespace/name matches. One on each line. For rollout.
+    default: (not set)
+  exclude:
+    description: Not the apps whose namespace/name matches. One on each line. For rollout.
+  waves:
+    description: >-
+      The size of each wave, as a count or a share of the apps to deploy. The last one repeats. By default 1,25%.
+      For rollout.
+    default: (not set)
+  soak:
+    description: How long to watch a wave's Pods once they are ready. By default 30s. For rollout.
+  deploy-timeout:
+    description: >-
+      How long to wait for one deploy, and then for its Pods. Epinio takes up to 6 minutes to fail and roll back. By
+      default 10m. For rollout.
 outputs:
   has-changes:
     description: true when created, updated or deleted holds a name; else false.
@@ -139,6 +167,16 @@ outputs:
     description: The AppCharts whose change an apply failed to make or had to skip. A JSON array of names.
   plan-file:
     description: The path of the whole plan as JSON. After a plan that succeeded, the plan input takes it.
+  behind:
+    description: After status or rollout, the apps that are behind. A JSON array of namespace/name.
+  breaking:
+    description: The same, for the apps whose next deploy would break.
+  deployed:
+    description: The same, for the apps that a rollout deployed.
+  failed:
+    description: The same, for the apps that failed in a rollout, or whose deploy was still under way.
+  report-file:
+    description: The path of the whole report of status or rollout, as JSON.
 runs:
   using: node24
   main: dist/action.js

@@ -13,7 +13,7 @@ function inputOf(option, { ACTION_COMMANDS: allCommands, NEVER_EMPTY_INPUTS, NOT
     option.choices && `One of ${option.choices.join(', ')}.`,
     { boolean: 'true or false.', list: 'One on each line.' }[option.type],
     option.default && `By default ${option.default}.`,
-    commands.length < allCommands.length && `For ${commands.join(' and ')}.`,
+    commands.length < allCommands.length && `For ${commands.join(', ').replace(/, (?=\w+$)/, ' and ')}.`,
   ];
   // The runner passes a default as if it were given, so an option's own would win over CHARTSYNC_* and chartsync.yaml.
   return {
@@ -99,7 +99,11 @@ export function optionsPage({ OPTION_LIST }, { ARGUMENT_INPUTS, OPTION_INPUTS, O
     '## In the [GitHub Action](github-action.md) only',
     table(
       ['Input', 'Meaning', 'Default'],
-      Object.entries(ARGUMENT_INPUTS).map(([name, input]) => [code(name), input.description, code(input.default)]),
+      Object.entries(ARGUMENT_INPUTS).map(([name, input]) => [
+        code(name),
+        input.description,
+        input.default && code(input.default),
+      ]),
     ),
     table(
       ['Output', 'Meaning'],

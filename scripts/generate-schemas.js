@@ -64,3 +64,7 @@ export function lockJsonSchema({ lockSchema }) {
 export function planJsonSchema({ planSchema }) {
   return text('A plan of chartsync', toJSONSchema(planSchema, DRAFT));
 }
+
+export function appsJsonSchema({ appsReportSchema }) {
+  return text('The report of chartsync status or rollout', toJSONSchema(appsReportSchema, DRAFT));
+}

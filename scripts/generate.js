@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { build } from 'esbuild';
 import { actionMetadata, optionsPage } from './generate-options.js';
-import { appChartSchema, configSchema, lockJsonSchema, planJsonSchema } from './generate-schemas.js';
+import { appChartSchema, appsJsonSchema, configSchema, lockJsonSchema, planJsonSchema } from './generate-schemas.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 
@@ -28,6 +28,7 @@ const GENERATED = {
   'action.yml': actionMetadata(action),
   'docs/options.md': optionsPage(table, action),
   'schemas/appchart.schema.json': appChartSchema(await load('src/scan/spec-schema.ts')),
+  'schemas/apps.schema.json': appsJsonSchema(await load('src/report/apps-schema.ts')),
   'schemas/chartsync.schema.json': configSchema(table, await load('src/model/environments.ts')),
   'schemas/lock.schema.json': lockJsonSchema(await load('src/scan/lock-schema.ts')),
   'schemas/plan.schema.json': planJsonSchema(await load('src/apply/plan-schema.ts')),

@@ -1,4 +1,4 @@
-# Fails when the cluster no longer equals the default branch. Writes nothing.
+# Fails when the cluster no longer equals the default branch, or an app's next deploy would break. Writes nothing.
 # Replace your-org/chartsync@v0 with the repository and tag that you use the Action from.
 name: Application chart drift
 
@@ -28,3 +28,9 @@ jobs:
         with:
           name: plan
           path: ${{ steps.chartsync.outputs.plan-file }}
+      # Add detailed-exitcode to fail also while apps are behind.
+      - if: ${{ !cancelled() }}
+        uses: your-org/chartsync@v0
+        with:
+          command: status
+          kubeconfig: ${{ secrets.KUBECONFIG_PLAN }}

@@ -1,11 +1,14 @@
 import { refuseFileContent } from '../lib/file-content.ts';
+import { isAppChartName, NAME_RULE } from '../model/appchart.ts';
 import { UserError } from '../model/problem.ts';
+import { pick } from '../model/records.ts';
 import type { Environment, Runtime } from '../model/runtime.ts';
 import { type EmptyValue, emptyError, emptyValues, emptyVariables } from '../options/empty.ts';
 import { hideMisplaced } from '../options/misplaced.ts';
 import { optionsFromEnvironment, parseValue, readOptions } from '../options/parse.ts';
 import type { NamedOption, OptionKey, Options } from '../options/table.ts';
 import { ACTION_COMMANDS, type ActionCommand, ARGUMENT_INPUTS, NOT_SET, OPTION_INPUTS } from './interface.ts';
+import { actionLog } from './log.ts';
 
 export interface Inputs {
   path: string;
@@ -14,7 +17,7 @@ export interface Inputs {
 }
 
 /** Without these, a run would write where it was meant not to, or pass without doing what it was meant to. */
-const NEVER_IGNORED: readonly OptionKey[] = ['base', 'plan', 'strict'];
+const NEVER_IGNORED: readonly OptionKey[] = ['base', 'plan', 'strict', 'apps', 'exclude', 'to'];
 
 const INPUT_NAMES = [...Object.keys(ARGUMENT_INPUTS), ...OPTION_INPUTS.map(({ name }) => name)];
 
@@ -55,7 +58,8 @@ function reportUnused({ env, log }: Runtime, command: ActionCommand): void {
     if (!raw || option.commands.includes(command)) continue;
     const commands = ACTION_COMMANDS.filter((other) => option.commands.includes(other)).join(' or ');
     const fact = `${originOf(option)} is for command: ${commands}, and this step's command is ${command}`;
-    if (NEVER_IGNORED.includes(option.key) && parseValue(option, raw, originOf(option))) {
+    const isRollingOut = command === 'rollout' && option.key === 'targetDir';
+    if ((isRollingOut || NEVER_IGNORED.includes(option.key)) && parseValue(option, raw, originOf(option))) {
       throw new UserError(`${fact}; change the command, or remove the input`);
     }
     log.warn(`${fact}; it has no effect`);
@@ -101,4 +105,18 @@ export function readInputs(runtime: Runtime, command: ActionCommand): Inputs {
 export function emptyInputs(env: Environment, command: ActionCommand, options: Partial<Options>): EmptyValue[] {
   const inputs = emptyValues(command, ({ name }) => written(env, name), originOf);
   return [...inputs, ...emptyVariables(command, env, options)];
+}
+
+export function appChartInput(env: Environment): string[] {
+  const names = input(env, 'appchart')
+    .split(/[,\s]+/)
+    .filter(Boolean);
+  if (names.every(isAppChartName)) return names;
+  throw new UserError(`the input appchart holds something else than names: ${NAME_RULE}`);
+}
+
+/** Helm, git and a kubeconfig's plugin inherit the environment, and the inputs hold credentials. */
+export function runtimeWithoutInputs(runtime: Runtime, { verbose = false }: Partial<Options>): Runtime {
+  const env = pick(runtime.env, (name) => !name.startsWith('INPUT_'));
+  return { ...runtime, env, log: actionLog(runtime.secrets, verbose) };
 }

@@ -1,8 +1,8 @@
 import { type Action, type Change, type Plan, writes } from '../model/plan.ts';
-import type { OUTPUTS } from './interface.ts';
+import type { PLAN_OUTPUTS } from './interface.ts';
 
 /** After an apply, only what was done counts as created, updated or deleted. */
-export function outputsOf(plan: Plan, planFile: string): Record<keyof typeof OUTPUTS, string> {
+export function outputsOf(plan: Plan, planFile: string): Record<keyof typeof PLAN_OUTPUTS, string> {
   const names = (changes: Change[]) => JSON.stringify(changes.map(({ name }) => name));
   const isUnfinished = (change: Change) => plan.command === 'apply' && writes(change) && change.outcome !== 'done';
   const effective = plan.changes.filter((change) => !isUnfinished(change));

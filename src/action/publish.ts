@@ -13,7 +13,7 @@ import { annotate } from './annotations.ts';
 import { outputsOf } from './outputs.ts';
 
 /** Past this, the runner drops the whole summary. */
-const MAX_SUMMARY_BYTES = 1024 * 1024;
+export const MAX_SUMMARY_BYTES = 1024 * 1024;
 
 /** Everything that needs no token. The outputs come first, since a cancelled job has seconds left. */
 export async function publish(
@@ -29,10 +29,13 @@ export async function publish(
   annotate(shown, request);
   if (status === 2) core.error('changes are pending, and detailed-exitcode is on');
 
-  const summaryFile = runtime.env.GITHUB_STEP_SUMMARY;
-  if (!summaryFile) return;
   const wholePlan = 'in the file that the output `plan-file` names';
-  await appendFile(summaryFile, renderMarkdown(shown, { maxLength: MAX_SUMMARY_BYTES, wholePlan })).catch((thrown) =>
-    runtime.log.warn(`the job summary was not written: ${messageOf(thrown)}`),
+  await writeSummary(runtime, renderMarkdown(shown, { maxLength: MAX_SUMMARY_BYTES, wholePlan }));
+}
+
+export async function writeSummary({ env, log }: Runtime, markdown: string): Promise<void> {
+  if (!env.GITHUB_STEP_SUMMARY) return;
+  await appendFile(env.GITHUB_STEP_SUMMARY, markdown).catch((thrown) =>
+    log.warn(`the job summary was not written: ${messageOf(thrown)}`),
   );
 }

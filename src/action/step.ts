@@ -7,31 +7,26 @@ import { plan } from '../commands/plan.ts';
 import { emptyReport, withProblems } from '../commands/shared/report.ts';
 import type { Request } from '../commands/shared/run.ts';
 import type { Plan } from '../model/plan.ts';
-import { pick } from '../model/records.ts';
 import type { Runtime } from '../model/runtime.ts';
 import { exitStatus } from '../report/exit-status.ts';
 import { describeFailure } from '../report/failure.ts';
+import { runAppsStep } from './apps-step.ts';
 import { chooseTarget } from './choose-target.ts';
 import { commentOnPullRequest } from './comment.ts';
-import { emptyInputs, maskCredentials, readCommand, readInputs } from './inputs.ts';
-import type { ActionCommand } from './interface.ts';
-import { actionLog } from './log.ts';
+import { emptyInputs, maskCredentials, readCommand, readInputs, runtimeWithoutInputs } from './inputs.ts';
 import { publish } from './publish.ts';
 import { forReviewers, type PullRequest, readPullRequest } from './pull-request.ts';
 
-const COMMANDS: Record<ActionCommand, (request: Request) => Promise<Plan>> = { plan, apply, check };
+const COMMANDS: Record<Plan['command'], (request: Request) => Promise<Plan>> = { plan, apply, check };
 
-function requestOf(runtime: Runtime, command: ActionCommand, save: string): Request {
+function requestOf(runtime: Runtime, command: Plan['command'], save: string): Request {
   const { path, options } = readInputs(runtime, command);
-  // Helm, git and a kubeconfig's plugin inherit this, and the inputs hold credentials.
-  const env = pick(runtime.env, (name) => !name.startsWith('INPUT_'));
-  const log = actionLog(runtime.secrets, options.verbose ?? false);
   return {
     path,
     options,
     save,
-    runtime: { ...runtime, env, log },
-    fallbackRoot: env.GITHUB_WORKSPACE,
+    runtime: runtimeWithoutInputs(runtime, options),
+    fallbackRoot: runtime.env.GITHUB_WORKSPACE,
     fetchesCommits: true,
   };
 }
@@ -43,12 +38,16 @@ export async function runStep(runtime: Runtime): Promise<number> {
   const planFile = join(folder, 'plan.json');
   // Not beside the plan, which later steps upload.
   const privateFolder = await mkdtemp(`${folder}-`);
-  let command: ActionCommand = 'plan';
+  const cleanUp = () => rm(privateFolder, { recursive: true, force: true });
+  let command: Plan['command'] = 'plan';
   let request: Request | undefined;
   let pullRequest: PullRequest | undefined;
   let report: Plan;
   try {
-    command = readCommand(runtime.env);
+    const given = readCommand(runtime.env);
+    if (given === 'status' || given === 'rollout')
+      return runAppsStep(runtime, given, folder, privateFolder).finally(cleanUp);
+    command = given;
     request = requestOf(runtime, command, planFile);
     pullRequest = await readPullRequest(runtime.env);
     const empty = emptyInputs(runtime.env, command, request.options);
@@ -64,7 +63,7 @@ export async function runStep(runtime: Runtime): Promise<number> {
     await publish(runtime, report, { planFile, request, status });
     if (request && pullRequest) await commentOnPullRequest(report, request, pullRequest);
   } finally {
-    await rm(privateFolder, { recursive: true, force: true });
+    await cleanUp();
   }
   return status;
 }

@@ -57,6 +57,7 @@ export const planSchema = z.object({
   owner: optionalText,
   commit: optionalText,
   evidence: z.optional(z.enum(EVIDENCE_LEVELS)),
+  appsBehind: z.optional(z.object({ count: z.int(), isExact: z.boolean() })),
   changes: z.array(change),
   problems: z.array(problem),
   notes: texts,

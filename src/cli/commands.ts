@@ -1,12 +1,14 @@
 import type { Request } from '../commands/shared/run.ts';
+import type { AppsReport } from '../model/apps-report.ts';
 import type { Plan } from '../model/plan.ts';
 import { describePlace } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { Command } from '../options/definition.ts';
+import { emptyVariables, refuseEmpty } from '../options/empty.ts';
 import type { Options } from '../options/table.ts';
-import { exitStatus } from '../report/exit-status.ts';
+import { appsExitStatus, exitStatus } from '../report/exit-status.ts';
 import { AUTHORING_HANDLERS } from './authoring.ts';
-import { printLines, printPlan, showForConfirmation } from './output.ts';
+import { printApps, printLines, printPlan, showForConfirmation, showWaves } from './output.ts';
 import { ask, canAsk } from './terminal.ts';
 
 /** `words` are all the arguments. Resolves to the exit status. Each loads its own code, to keep start-up short. */
@@ -38,6 +40,29 @@ export const HANDLERS: Record<Command, Handler> = {
   async check(path, options, runtime) {
     const request = { path, options, runtime };
     return report(await (await import('../commands/check.ts')).check(request), request);
+  },
+
+  async status(_argument, options, runtime, names) {
+    const result = await (await import('../commands/status/status.ts')).status(names, options, runtime);
+    await printApps(runtime, result, options);
+    return appsExitStatus(result, options.detailedExitcode ?? false);
+  },
+
+  async rollout(appChart, options, runtime) {
+    // It reads the cluster too, so --epinio-url does not stand in for an empty kubeconfig.
+    refuseEmpty(emptyVariables('rollout', runtime.env, options), {});
+    async function confirm(waves: AppsReport) {
+      showWaves(runtime, waves);
+      return options.yes || !canAsk() || ask('Roll this out?', runtime.stopping);
+    }
+    const result = await (await import('../commands/rollout/rollout.ts')).rollout({
+      appChart,
+      options,
+      runtime,
+      confirm,
+    });
+    await printApps(runtime, result, options);
+    return appsExitStatus(result, options.detailedExitcode ?? false);
   },
 
   async promote(_argument, options, runtime, names) {

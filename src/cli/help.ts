@@ -41,6 +41,20 @@ export const COMMANDS: Record<Command, CommandHelp> = {
     summary: 'Print a Markdown catalogue of AppCharts and their settings.',
     examples: ['docs > CATALOGUE.md', 'docs --env production'],
   },
+  status: {
+    argument: '[APPCHART...]',
+    summary: 'Show which chart version each app runs, and whose next deploy would fail.',
+    examples: ['status', 'status web standard --detailed-exitcode'],
+  },
+  rollout: {
+    argument: '<APPCHART>',
+    summary: 'Redeploy the apps that are behind, in waves, or move apps to another AppChart.',
+    examples: [
+      'rollout web --dry-run',
+      'rollout web --epinio-url https://epinio.example.com --waves 1,10%,50% --soak 2m',
+      "rollout standard --to web --apps 'team-a/*' --epinio-url https://epinio.example.com",
+    ],
+  },
   promote: {
     argument: '[APPCHART...]',
     summary: 'Record in chartsync.lock what a pinned environment takes.',

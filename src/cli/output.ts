@@ -1,7 +1,9 @@
 // All that the command line prints as a result goes through here.
+import type { AppsReport } from '../model/apps-report.ts';
 import type { Plan } from '../model/plan.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { Options } from '../options/table.ts';
+import { renderAppsText } from '../report/apps-text.ts';
 import { renderJson } from '../report/json.ts';
 import { plainLine } from '../report/plain.ts';
 import { type Redacted, redact } from '../report/redact.ts';
@@ -32,4 +34,16 @@ export async function printPlan({ secrets, env }: Runtime, plan: Plan, { format 
 /** Beside the question, since standard output is for the result. */
 export function showForConfirmation({ secrets, env }: Runtime, plan: Plan): void {
   process.stderr.write(`${renderText(redact(plan, secrets), { colour: usesColour(process.stderr, env) })}\n`);
+}
+
+export async function printApps({ secrets, env }: Runtime, report: AppsReport, { format }: Partial<Options>) {
+  const shown = redact(report, secrets);
+  if (format === 'json') process.stdout.write(renderJson(shown));
+  else if (format === 'markdown')
+    process.stdout.write((await import('../report/apps-markdown.ts')).renderAppsMarkdown(shown));
+  else process.stdout.write(renderAppsText(shown, { colour: usesColour(process.stdout, env) }));
+}
+
+export function showWaves({ secrets, env }: Runtime, report: AppsReport): void {
+  process.stderr.write(`${renderAppsText(redact(report, secrets), { colour: usesColour(process.stderr, env) })}\n`);
 }

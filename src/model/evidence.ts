@@ -20,6 +20,7 @@ export interface ChartVersion {
 export interface HelmRelease extends ChartVersion {
   /** Such as `deployed`, `failed` or `pending-upgrade`. */
   status: string;
+  revision: number;
   /** The objects, and then the hooks, as `helm template` prints them. */
   manifest: string;
   /** What Epinio passed. */

@@ -85,6 +85,8 @@ export interface Plan {
   commit?: string;
   /** What the verdicts about apps rest on. Absent with `--no-render`, and from an apply with nothing to judge. */
   evidence?: EvidenceLevel;
+  /** Apps of the declared AppCharts that run something else than those point at. Absent when none is known to. */
+  appsBehind?: { count: number; isExact: boolean };
   changes: Change[];
   problems: Problem[];
   /** What this run could not see or did not do. */

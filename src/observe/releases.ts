@@ -28,6 +28,7 @@ export function lastRelease(revisions: readonly Data[]): HelmRelease | undefined
     chart: textAt(release, 'chart', 'metadata', 'name'),
     version: textAt(release, 'chart', 'metadata', 'version'),
     status: textAt(release, 'info', 'status'),
+    revision: Number(textAt(release, 'version')),
     manifest: [textAt(release, 'manifest'), ...hooks].join('\n'),
     values: mapAt(release, 'config'),
     defaults: mapAt(release, 'chart', 'values'),

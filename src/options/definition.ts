@@ -1,10 +1,22 @@
 export type Command =
-  'plan' | 'apply' | 'check' | 'package' | 'watch' | 'import' | 'init' | 'promote' | 'render' | 'bump' | 'docs';
+  | 'plan'
+  | 'apply'
+  | 'check'
+  | 'package'
+  | 'watch'
+  | 'import'
+  | 'init'
+  | 'promote'
+  | 'render'
+  | 'bump'
+  | 'docs'
+  | 'status'
+  | 'rollout';
 
 export interface OptionDefinition {
   /** A `duration` is written as `90`, `90s`, `5m` or `1h`, and read as milliseconds. */
   type: 'boolean' | 'string' | 'list' | 'count' | 'duration';
-  group: 'Repository' | 'Policy' | 'Rendering' | 'Target' | 'Registry' | 'Output' | 'Running';
+  group: 'Repository' | 'Policy' | 'Rendering' | 'Target' | 'Registry' | 'Output' | 'Running' | 'Rollout';
   commands: readonly Command[];
   help: string;
   /** Names the value in `--help`. */
@@ -25,3 +37,4 @@ export const SCANS = [...PLANS, 'check'] as const;
 export const LOADS = [...SCANS, 'package', 'promote', 'render', 'bump', 'docs'] as const;
 export const CONNECTS = [...PLANS, 'import', 'render', 'init'] as const;
 export const REPORTS = ['plan', 'apply', 'check'] as const;
+export const APP_COMMANDS = ['status', 'rollout'] as const;

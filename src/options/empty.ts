@@ -25,7 +25,8 @@ const OVERRULED: Partial<Record<OptionKey, readonly OptionKey[]>> = {
 };
 
 export function mustNotBeEmpty({ type, credential, key }: NamedOption): boolean {
-  return type === 'string' && !credential && !HARMLESS_WHEN_EMPTY.includes(key);
+  // An empty list of apps would choose them all.
+  return (type === 'string' || key === 'apps') && !credential && !HARMLESS_WHEN_EMPTY.includes(key);
 }
 
 export function reachesTarget(command: Command): boolean {

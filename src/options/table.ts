@@ -5,6 +5,7 @@ import { POLICY_OPTIONS } from './groups/policy.ts';
 import { REGISTRY_OPTIONS } from './groups/registry.ts';
 import { RENDERING_OPTIONS } from './groups/rendering.ts';
 import { REPOSITORY_OPTIONS } from './groups/repository.ts';
+import { ROLLOUT_OPTIONS } from './groups/rollout.ts';
 import { RUNNING_OPTIONS } from './groups/running.ts';
 import { TARGET_OPTIONS } from './groups/target.ts';
 
@@ -18,6 +19,7 @@ export const OPTIONS = {
   ...OUTPUT_OPTIONS,
   ...RUNNING_OPTIONS,
   ...AUTHORING_OPTIONS,
+  ...ROLLOUT_OPTIONS,
 } as const;
 
 export type OptionKey = keyof typeof OPTIONS;

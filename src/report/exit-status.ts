@@ -1,3 +1,4 @@
+import type { AppsReport } from '../model/apps-report.ts';
 import { type Plan, writes } from '../model/plan.ts';
 import { hasErrors } from '../model/problem.ts';
 
@@ -5,4 +6,10 @@ export function exitStatus({ changes, problems }: Plan, detailed: boolean): 0 | 
   const fellShort = changes.some(({ action, outcome }) => action === 'blocked' || (outcome && outcome !== 'done'));
   if (fellShort || hasErrors(problems)) return 1;
   return detailed && changes.some((change) => writes(change) && !change.outcome) ? 2 : 0;
+}
+
+export function appsExitStatus({ apps, problems }: AppsReport, detailed: boolean): 0 | 1 | 2 {
+  if (hasErrors(problems) || apps.some(({ nextDeploy, outcome }) => nextDeploy === 'breaks' || outcome === 'failed'))
+    return 1;
+  return detailed && apps.some(({ state }) => state === 'behind') ? 2 : 0;
 }

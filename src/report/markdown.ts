@@ -8,7 +8,7 @@ import { bullets, firstOf, fittingLimits, type Limits, message, NO_LIMITS, names
 import { code, paragraphs } from './markdown-text.ts';
 import type { Redacted } from './redact.ts';
 import { withoutRepeatedDiffs } from './repeated-diffs.ts';
-import { tally } from './tally.ts';
+import { behindLine, tally } from './tally.ts';
 
 export interface MarkdownOptions {
   /** In UTF-8 bytes, which are never fewer than the characters. */
@@ -116,6 +116,7 @@ function render(plan: Plan, limits: Limits): string {
     `### chartsync ${plan.command}`,
     `**${tally(plan)}**`,
     context(plan, limits),
+    ...behindLine(plan),
     ...evidenceLine(plan),
     plan.target?.kind === 'revision' && '**The cluster was not consulted.**',
     section('⛔ Blockers', blockersOf(plan), limits.blockers, limits),

@@ -28,6 +28,7 @@ const LEFT_AS_THEY_ARE = new Set([
     'time',
   ],
   ...['apps', 'chart', 'checked', 'commit', 'environment', 'file', 'name', 'source', 'usedBy'],
+  ...['app', 'appChart', 'nextDeploy', 'state'],
 ]);
 
 function isText(value: unknown): boolean {

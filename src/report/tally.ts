@@ -43,3 +43,11 @@ export function tally(plan: Plan): string {
   if (isIdle) return withProblems(`Nothing to do${counts && `: ${counts}`}`);
   return withProblems(`${plan.changes.some(({ outcome }) => outcome) ? 'Result' : 'Plan'}: ${counts}`);
 }
+
+export function behindLine({ appsBehind }: Plan): string[] {
+  if (!appsBehind) return [];
+  const apps = `${appsBehind.isExact ? '' : 'At least '}${count(appsBehind.count, 'app')}`;
+  return [
+    `${apps} ${appsBehind.count === 1 ? 'is' : 'are'} behind; see chartsync status, and chartsync rollout to redeploy.`,
+  ];
+}

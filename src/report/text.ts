@@ -1,21 +1,10 @@
-import { styleText } from 'node:util';
 import type { Action, Change, Edit, FieldChange, FileChange, Impact, Plan } from '../model/plan.ts';
-import type { Problem } from '../model/problem.ts';
 import { count, some } from '../model/wording.ts';
 import { evidenceLine } from './evidence.ts';
-import { describeProblem, ruleToShow } from './failure.ts';
-import { plainLine } from './plain.ts';
 import type { Redacted } from './redact.ts';
 import { withoutRepeatedDiffs } from './repeated-diffs.ts';
-import { tally } from './tally.ts';
-
-type Style = 'green' | 'yellow' | 'red' | 'magenta' | 'cyan' | 'dim' | 'bold';
-
-/** A line is kept apart from its style until it has been made safe. */
-interface Line {
-  text: string;
-  style?: Style;
-}
+import { behindLine, tally } from './tally.ts';
+import { indent, type Line, paragraph, printSections, problemLines, type Style } from './text-lines.ts';
 
 const MAX_DIFF_LINES = 200;
 const MAX_FIELD_LENGTH = 200;
@@ -35,17 +24,6 @@ const EDIT_LOOKS: Record<Edit, [sign: string, style: Style]> = {
   removed: ACTION_LOOKS.delete,
 };
 const DIFF_STYLES: Record<string, Style> = { '+': 'green', '-': 'red', '@': 'cyan' };
-
-const BLANK: Line = { text: '' };
-
-function indent(lines: Line[], by = 4): Line[] {
-  return lines.map((line) => ({ ...line, text: `${' '.repeat(by)}${line.text}` }));
-}
-
-/** Later lines are set in, so that they cannot pass for entries of the plan. */
-function paragraph(text: string, style?: Style): Line[] {
-  return text.split('\n').map((line, index) => ({ text: index === 0 ? line : `  | ${line}`, style }));
-}
 
 function diffLines(diff: string): Line[] {
   const all = diff ? diff.replace(/\n$/, '').split('\n') : [];
@@ -118,11 +96,6 @@ function changeLines(change: Change, brief: boolean): Line[] {
   ];
 }
 
-function problemLines(problem: Problem): Line[] {
-  const tag = [ruleToShow(problem), problem.chart].filter(Boolean).join(', ');
-  return paragraph(`${describeProblem(problem)}${tag && ` [${tag}]`}`, problem.severity === 'error' ? 'red' : 'yellow');
-}
-
 /** `brief` leaves out what a plan that was shown before the apply has already said. */
 export function renderText(
   plan: Redacted<Plan>,
@@ -145,10 +118,8 @@ export function renderText(
     brief
       ? []
       : [...plan.notes.map((note) => `Note: ${note}`), ...evidenceLine(plan)].flatMap((text) => paragraph(text, 'dim')),
+    behindLine(plan).map((text) => ({ text, style: 'yellow' })),
     [{ text: tally(plan), style: 'bold' }],
   ];
-  const paint = ({ text, style }: Line) =>
-    colour && style ? styleText(style, plainLine(text), { validateStream: false }) : plainLine(text);
-  const lines = sections.filter((section) => section.length > 0).flatMap((section) => [BLANK, ...section]);
-  return `${lines.slice(1).map(paint).join('\n')}\n`;
+  return printSections(sections, colour);
 }

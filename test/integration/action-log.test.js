@@ -118,7 +118,7 @@ onEachNode('the log', (runAction) => {
 
     test('from an input that may be a secret, which is not repeated', async () => {
       const result = await runAction({ command: HOSTILE }, { workspace: tempDir() });
-      expect(result.errors).toEqual(['the input command is not one of plan, apply, check']);
+      expect(result.errors).toEqual(['the input command is not one of plan, apply, check, status, rollout']);
       expectInert(result);
     });
   });

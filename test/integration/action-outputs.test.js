@@ -63,7 +63,7 @@ onEachNode('outputs', (runAction, node) => {
   });
 
   test.each([
-    [{ command: 'destroy' }, 'the input command: "destroy" is not one of plan, apply, check'],
+    [{ command: 'destroy' }, 'the input command: "destroy" is not one of plan, apply, check, status, rollout'],
     [{ prune: 'maybe' }, 'the input prune: "maybe" is not true or false'],
     [{ path: 'nowhere' }, 'nowhere does not exist'],
     [{ command: 'apply', dry_run: 'true' }, 'there is no input dry_run; write dry-run'],

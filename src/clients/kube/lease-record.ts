@@ -3,7 +3,6 @@ import { messageOf } from '../../model/problem.ts';
 import type { Log } from '../../model/runtime.ts';
 import { isRefusal, type Json, type KubeApi } from './api.ts';
 
-const NAME = 'chartsync';
 const RELEASE_MS = 2000;
 /** The server gives both of the times that make an age to the second. */
 const ROUNDING_MS = 1000;
@@ -27,17 +26,22 @@ export interface LeaseRecord {
   vacate(known: Lease): Promise<void>;
 }
 
-export function leaseRecord(api: KubeApi, log: Log, namespace: string, me: string): LeaseRecord {
+export function leaseRecord(
+  api: KubeApi,
+  log: Log,
+  { namespace, name }: { namespace: string; name: string },
+  me: string,
+): LeaseRecord {
   const collection = { apiVersion: 'coordination.k8s.io/v1', plural: 'leases', namespace };
-  const title = `the Lease ${namespace}/${NAME}`;
-  const read = (signal?: AbortSignal) => api.get<V1Lease>(collection, NAME, signal);
+  const title = `the Lease ${namespace}/${name}`;
+  const read = (signal?: AbortSignal) => api.get<V1Lease>(collection, name, signal);
 
   async function write(base: Lease, spec: Json<V1LeaseSpec>, signal?: AbortSignal): Promise<Lease> {
-    const metadata = { ...base?.metadata, name: NAME, managedFields: undefined };
+    const metadata = { ...base?.metadata, name, managedFields: undefined };
     const body = { apiVersion: collection.apiVersion, kind: 'Lease', metadata, spec };
     try {
       // An update also creates a Lease, and unlike a POST it can be granted for one name.
-      return await api.call<V1Lease>('update', collection, { name: NAME, body, signal, repeatable: true });
+      return await api.call<V1Lease>('update', collection, { name, body, signal, repeatable: true });
     } catch (thrown) {
       // Invalid is the answer when there is no `base`, and the Lease exists by now.
       if (!isRefusal(thrown, 'Conflict') && !isRefusal(thrown, 'Invalid')) throw thrown;

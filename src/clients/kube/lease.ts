@@ -16,12 +16,25 @@ export interface LeaseOptions {
   lockTimeout: number;
   /** How long the Lease outlives its last renewal. */
   seconds?: number;
+  name?: string;
+  /** What its holders run, for messages. */
+  command?: string;
+}
+
+export interface HeldLease extends Lock {
+  /** Whether another had it when we asked. */
+  waited: boolean;
+  /** As they were when it was taken. They outlive their holder. */
+  annotations: Record<string, string>;
+  /** Resolves once it is stored, and throws if the Lease is lost. One call at a time. */
+  annotate(key: string, value: string, signal?: AbortSignal): Promise<void>;
 }
 
 interface Held {
   lease: Lease;
   /** When the write was sent, by `performance.now()`. */
   renewedAt: number;
+  waited: boolean;
 }
 
 function holderName(env: Environment): string {
@@ -47,10 +60,10 @@ function claim(record: LeaseRecord, lease: Lease, seconds: number): Promise<Leas
 async function acquire(
   { log, stopping }: Runtime,
   record: LeaseRecord,
-  waitMs: number,
-  seconds: number,
+  { lockTimeout, seconds, command }: Required<LeaseOptions>,
 ): Promise<Held> {
-  const deadline = performance.now() + waitMs;
+  const deadline = performance.now() + lockTimeout;
+  let waited = false;
   let watched = { version: '', holder: '', since: 0 };
   let lease = await record.read();
   for (;;) {
@@ -63,12 +76,13 @@ async function acquire(
 
     if (!holder || Math.max(now - watched.since, record.ageOf(lease)) >= duration * 1000) {
       lease = await claim(record, lease, seconds);
-      if (holderOf(lease) === record.me) return { lease, renewedAt: now };
+      if (holderOf(lease) === record.me) return { lease, renewedAt: now, waited };
     } else if (now >= deadline) {
       const next = `let it finish, or raise --lock-timeout (it expires ${duration} s after its holder ends)`;
-      throw new UserError(`another apply holds ${record.title}: ${holder}; ${next}`);
+      throw new UserError(`another ${command} holds ${record.title}: ${holder}; ${next}`);
     } else {
-      if (isNews) log.info(`Waiting for another apply, which holds ${record.title}: ${holder}`);
+      if (isNews) log.info(`Waiting for another ${command}, which holds ${record.title}: ${holder}`);
+      waited = true;
       await sleep(Math.min(POLL_MS, deadline - now), undefined, { signal: stopping }).catch(() => {});
       stopping.throwIfAborted();
       lease = await record.read();
@@ -76,8 +90,14 @@ async function acquire(
   }
 }
 
-function keepRenewed(record: LeaseRecord, { lease, renewedAt }: Held, durationMs: number): Lock {
+function keepRenewed(
+  record: LeaseRecord,
+  { lease, renewedAt, waited }: Held,
+  { seconds, command }: Required<LeaseOptions>,
+): HeldLease {
+  const durationMs = seconds * 1000;
   const interval = durationMs / RENEWALS_PER_DURATION;
+  const again = `${command === 'rollout' ? 'roll out' : command} again`;
   let failure = 'this process stood still';
   let underWay: AbortController | undefined;
 
@@ -102,14 +122,27 @@ function keepRenewed(record: LeaseRecord, { lease, renewedAt }: Held, durationMs
   }
 
   const timer = setInterval(() => underWay ?? renew(), interval).unref();
+
+  function assertOurs(): void {
+    const holder = holderOf(lease);
+    if (holder !== record.me) throw new UserError(`${record.title} was lost${holder && ` to ${holder}`}; ${again}`);
+  }
+
   return {
+    waited,
+    annotations: lease?.metadata?.annotations ?? {},
+    async annotate(key, value, signal) {
+      while (holderOf(lease) === record.me && lease?.metadata?.annotations?.[key] !== value) {
+        const metadata = { ...lease?.metadata, annotations: { ...lease?.metadata?.annotations, [key]: value } };
+        lease = await record.write({ ...lease, metadata }, { ...lease?.spec }, signal);
+      }
+      assertOurs();
+    },
     assertHeld() {
-      const holder = holderOf(lease);
-      if (holder !== record.me)
-        throw new UserError(`${record.title} was lost${holder && ` to ${holder}`}; apply again`);
+      assertOurs();
       // One interval before anybody else may take it.
       if (performance.now() - renewedAt > durationMs - interval) {
-        throw new UserError(`${record.title} could not be renewed (${failure}); apply again`);
+        throw new UserError(`${record.title} could not be renewed (${failure}); ${again}`);
       }
     },
     async release() {
@@ -120,8 +153,9 @@ function keepRenewed(record: LeaseRecord, { lease, renewedAt }: Held, durationMs
   };
 }
 
-export async function takeLease(runtime: Runtime, api: KubeApi, options: LeaseOptions): Promise<Lock> {
-  const { namespace, lockTimeout, seconds = 15 } = options;
-  const record = leaseRecord(api, runtime.log, namespace, holderName(runtime.env));
-  return keepRenewed(record, await acquire(runtime, record, lockTimeout, seconds), seconds * 1000);
+export async function takeLease(runtime: Runtime, api: KubeApi, given: LeaseOptions): Promise<HeldLease> {
+  const { seconds = 15, name = 'chartsync', command = 'apply' } = given;
+  const options = { ...given, seconds, name, command };
+  const record = leaseRecord(api, runtime.log, options, holderName(runtime.env));
+  return keepRenewed(record, await acquire(runtime, record, options), options);
 }

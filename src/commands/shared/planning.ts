@@ -7,6 +7,7 @@ import { error, hasErrors, type Problem, ProblemError, UserError } from '../../m
 import type { Review } from '../../model/review.ts';
 import type { Installation, Target } from '../../model/target.ts';
 import { asPublished } from '../../observe/as-published.ts';
+import { countBehind } from '../../observe/behind.ts';
 import { findEvidence } from '../../observe/evidence.ts';
 import { observeCharts } from '../../observe/observe.ts';
 import { decideWithinSaved } from '../../plan/as-saved.ts';
@@ -26,7 +27,7 @@ export interface Scanned extends Desired {
 
 export interface Planned {
   /** What the report shows. */
-  findings: Pick<Plan, 'changes' | 'problems' | 'notes' | 'evidence'>;
+  findings: Pick<Plan, 'changes' | 'problems' | 'notes' | 'evidence' | 'appsBehind'>;
   /** The changes as they would be on the evidence of the saved plan, if there is one. */
   changesAsSaved: Plan['changes'];
   /** The writes behind the changes. */
@@ -107,17 +108,21 @@ export async function makePlan(
     inquiries.length > 0
       ? await (await import('../../review/review.ts')).reviewAll(inquiries, context)
       : { reviews: undefined, notes: [] };
-  // What a stop cut short must not be shown as a plan.
-  runtime.stopping.throwIfAborted();
   const decideWith = (answers?: ReadonlyMap<string, Review>) => decide(desired, observed, options, answers);
   const { decisions, asSaved = decisions } =
     saved && reviews && saved.evidence !== evidence?.level
       ? decideWithinSaved(saved.changes, reviews, decideWith)
       : { decisions: decideWith(reviews) };
+  // An apply that writes would outdate the count.
+  const countsApps = namesEvidence || decisions.every(({ operation }) => !operation);
+  const appsBehind = countsApps ? await countBehind(target, installation, desired, evidence?.level) : undefined;
+  // What a stop cut short must not be shown as a plan.
+  runtime.stopping.throwIfAborted();
   const { appsUnknown } = installation;
   return {
     findings: {
       evidence: evidence?.level,
+      appsBehind,
       changes: decisions.map(({ change }) => change),
       problems: [...(reviews?.values() ?? []), ...decisions].flatMap(({ problems = [] }) => problems),
       notes: [

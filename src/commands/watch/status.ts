@@ -1,5 +1,6 @@
 import { OUTCOMES, type Plan, writes } from '../../model/plan.ts';
 import { hasErrors } from '../../model/problem.ts';
+import type { AppCounts } from './app-counts.ts';
 import { type Cycle, RESULTS } from './cycle.ts';
 
 type Samples = [labels: string, value: number][];
@@ -7,6 +8,7 @@ type Samples = [labels: string, value: number][];
 /** What the runner knows about its own cycles. */
 export interface Status {
   record(cycle: Cycle): void;
+  recordApps(counts: AppCounts | undefined): void;
   /** Whether the last cycle got as far as a plan. */
   isReady(): boolean;
   /** In Prometheus's text format. */
@@ -32,6 +34,7 @@ export function createStatus(): Status {
     ),
   );
   const last = { success: 0, seconds: 0, blocked: 0, pending: 0, planned: false };
+  let apps: AppCounts | undefined;
   const countUp = (counters: Map<string, number>, labels: string) =>
     counters.set(labels, (counters.get(labels) ?? 0) + 1);
 
@@ -51,6 +54,9 @@ export function createStatus(): Status {
       last.blocked = plan.changes.filter(({ action }) => action === 'blocked').length;
       last.pending = written.filter(({ outcome }) => outcome !== 'done').length;
     },
+    recordApps(counts) {
+      apps = counts;
+    },
     isReady: () => last.planned,
     metrics: () =>
       [
@@ -64,6 +70,12 @@ export function createStatus(): Status {
         metric('changes_total', 'counter', 'Changes to AppCharts, by action and outcome.', [...changes]),
         metric('blocked_charts', 'gauge', 'AppCharts that the last plan blocked.', last.blocked),
         metric('pending_changes', 'gauge', 'Changes of the last plan that were not carried out.', last.pending),
+        ...(apps
+          ? [
+              metric('apps_behind', 'gauge', 'Apps that do not run what their AppChart points at.', apps.behind),
+              metric('apps_breaking', 'gauge', 'Apps whose next deploy would break.', apps.breaking),
+            ]
+          : []),
         metric('cycle_duration_seconds', 'gauge', 'How long the last cycle took.', last.seconds),
         metric('resident_memory_bytes', 'gauge', "The runner's resident memory.", process.memoryUsage.rss()),
       ].join(''),

@@ -4,6 +4,7 @@ import { problemsOf, UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { withDefaults } from '../../options/parse.ts';
 import type { Options } from '../../options/table.ts';
+import { appCounter } from './app-counts.ts';
 import { type Clone, openClone } from './clone.ts';
 import { type Cycle, runCycle } from './cycle.ts';
 import { logCycle } from './cycle-log.ts';
@@ -16,7 +17,8 @@ type WatchRuntime = Runtime & { log: JsonLog };
 
 async function loop(clone: Clone, status: Status, given: Partial<Options>, runtime: WatchRuntime): Promise<void> {
   const { log, stopping } = runtime;
-  const { path, interval } = withDefaults(given);
+  const { path, interval, listen } = withDefaults(given);
+  const countApps = appCounter();
   let last: Cycle | undefined;
   while (!stopping.aborted) {
     const cycle = await runCycle(clone, path, given, runtime);
@@ -24,6 +26,9 @@ async function loop(clone: Clone, status: Status, given: Partial<Options>, runti
     if (stopping.aborted && !hasPlan(cycle.plan)) return;
     status.record(cycle);
     logCycle(log, cycle, last);
+    if (listen && cycle.result !== 'superseded' && hasPlan(cycle.plan)) {
+      status.recordApps(await countApps({ path: clone.locate(path), options: given, runtime }, cycle.plan));
+    }
     // Only once in a row, so that a remote that answers in turns with two commits is not hammered.
     const hurries = cycle.result === 'superseded' && last?.result !== 'superseded';
     last = cycle;

@@ -1,10 +1,10 @@
-import { LOADS, type OptionDefinition, REPORTS } from '../definition.ts';
+import { APP_COMMANDS, LOADS, type OptionDefinition, REPORTS } from '../definition.ts';
 
 export const OUTPUT_OPTIONS = {
   format: {
     type: 'string',
     group: 'Output',
-    commands: REPORTS,
+    commands: [...REPORTS, ...APP_COMMANDS],
     only: 'cli',
     value: 'FORMAT',
     choices: ['text', 'markdown', 'json'],
@@ -20,8 +20,8 @@ export const OUTPUT_OPTIONS = {
   detailedExitcode: {
     type: 'boolean',
     group: 'Output',
-    commands: ['plan', 'apply'],
-    help: 'Exit with 2 when changes are pending. In the Action, that fails the step.',
+    commands: ['plan', 'apply', ...APP_COMMANDS],
+    help: 'Exit with 2 when changes are pending, or apps are behind. In the Action, that fails the step.',
   },
   out: { type: 'string', group: 'Output', commands: ['plan'], value: 'FILE', help: 'Save the plan for apply --plan.' },
   output: {
@@ -33,7 +33,12 @@ export const OUTPUT_OPTIONS = {
     value: 'FILE',
     help: 'Where to write the archive. By default NAME-VERSION.tgz.',
   },
-  verbose: { type: 'boolean', group: 'Output', commands: [...LOADS, 'import', 'init'], help: 'Log each request.' },
+  verbose: {
+    type: 'boolean',
+    group: 'Output',
+    commands: [...LOADS, 'import', 'init', ...APP_COMMANDS],
+    help: 'Log each request.',
+  },
   comment: {
     type: 'boolean',
     group: 'Output',

@@ -1,18 +1,18 @@
 import { EVIDENCE_LEVELS } from '../../model/evidence.ts';
-import { type OptionDefinition, PLANS, SCANS } from '../definition.ts';
+import { APP_COMMANDS, type OptionDefinition, PLANS, SCANS } from '../definition.ts';
 
 export const RENDERING_OPTIONS = {
   helm: {
     type: 'string',
     group: 'Rendering',
-    commands: [...SCANS, 'render'],
+    commands: [...SCANS, 'render', ...APP_COMMANDS],
     value: 'PROGRAM',
     help: 'The Helm 3 or 4 that renders charts. By default helm on PATH.',
   },
   evidence: {
     type: 'string',
     group: 'Rendering',
-    commands: [...PLANS, 'render'],
+    commands: [...PLANS, 'render', ...APP_COMMANDS],
     value: 'LEVEL',
     choices: EVIDENCE_LEVELS,
     help: "What apps' next deploys are judged on. By default the deepest level that the identity is allowed.",
@@ -20,14 +20,14 @@ export const RENDERING_OPTIONS = {
   noRender: {
     type: 'boolean',
     group: 'Rendering',
-    commands: SCANS,
+    commands: [...SCANS, ...APP_COMMANDS],
     policy: true,
     help: 'Do not render charts: no contract checks, and no rendered effect on apps.',
   },
   noBatch: {
     type: 'boolean',
     group: 'Rendering',
-    commands: SCANS,
+    commands: [...SCANS, ...APP_COMMANDS],
     help: 'Start Helm once for each app, in place of once for many. Slower, and the result should be the same.',
   },
   strict: {
@@ -40,7 +40,7 @@ export const RENDERING_OPTIONS = {
   offline: {
     type: 'boolean',
     group: 'Rendering',
-    commands: [...PLANS, 'render'],
+    commands: [...PLANS, 'render', 'status'],
     policy: true,
     help: 'Do not contact the hosts of external charts.',
   },

@@ -18,10 +18,9 @@ export const REPOSITORY_OPTIONS = {
   to: {
     type: 'string',
     group: 'Repository',
-    commands: ['promote'],
-    only: 'cli',
-    value: 'ENV',
-    help: 'The pinned environment to promote to.',
+    commands: ['promote', 'rollout'],
+    value: 'NAME',
+    help: 'The AppChart that rollout moves the apps to, or the pinned environment that promote records for.',
   },
   from: {
     type: 'string',

@@ -1,4 +1,4 @@
-import { LOADS, type OptionDefinition } from '../definition.ts';
+import { APP_COMMANDS, LOADS, type OptionDefinition } from '../definition.ts';
 
 export const RUNNING_OPTIONS = {
   plan: {
@@ -8,20 +8,27 @@ export const RUNNING_OPTIONS = {
     value: 'FILE',
     help: 'Apply this saved plan, or refuse if anything has changed since.',
   },
-  yes: { type: 'boolean', group: 'Running', commands: ['apply'], only: 'cli', short: 'y', help: 'Do not ask first.' },
-  dryRun: { type: 'boolean', group: 'Running', commands: ['apply', 'watch'], help: 'Only plan.' },
+  yes: {
+    type: 'boolean',
+    group: 'Running',
+    commands: ['apply', 'rollout'],
+    only: 'cli',
+    short: 'y',
+    help: 'Do not ask first.',
+  },
+  dryRun: { type: 'boolean', group: 'Running', commands: ['apply', 'watch', 'rollout'], help: 'Only plan.' },
   lockTimeout: {
     type: 'duration',
     group: 'Running',
-    commands: ['apply', 'watch'],
+    commands: ['apply', 'watch', 'rollout'],
     value: 'DURATION',
     default: '2m',
-    help: 'How long to wait for another apply to finish.',
+    help: 'How long to wait for another apply or rollout to finish.',
   },
   requestTimeout: {
     type: 'duration',
     group: 'Running',
-    commands: [...LOADS, 'import', 'init'],
+    commands: [...LOADS, 'import', 'init', ...APP_COMMANDS],
     value: 'DURATION',
     default: '60s',
     help: 'The time limit of each request and each render.',
@@ -29,7 +36,7 @@ export const RUNNING_OPTIONS = {
   cacheDir: {
     type: 'string',
     group: 'Running',
-    commands: LOADS,
+    commands: [...LOADS, ...APP_COMMANDS],
     value: 'DIR',
     help: 'Where downloaded dependencies are kept. By default chartsync in $XDG_CACHE_HOME or ~/.cache.',
   },

@@ -1,24 +1,24 @@
-import { CONNECTS, type OptionDefinition } from '../definition.ts';
+import { APP_COMMANDS, CONNECTS, type OptionDefinition } from '../definition.ts';
 
 export const TARGET_OPTIONS = {
   kubeconfig: {
     type: 'string',
     group: 'Target',
-    commands: CONNECTS,
+    commands: [...CONNECTS, ...APP_COMMANDS],
     value: 'FILE',
     help: "The kubeconfig. By default $KUBECONFIG, ~/.kube/config, or the Pod's service account. The Action also takes the file's content, plain or base64.",
   },
   context: {
     type: 'string',
     group: 'Target',
-    commands: CONNECTS,
+    commands: [...CONNECTS, ...APP_COMMANDS],
     value: 'NAME',
     help: "The kubeconfig's context. By default its current one.",
   },
   namespace: {
     type: 'string',
     group: 'Target',
-    commands: [...CONNECTS, 'check', 'promote', 'docs'],
+    commands: [...CONNECTS, 'check', 'promote', 'docs', ...APP_COMMANDS],
     value: 'NAME',
     default: 'epinio',
     help: "Epinio's namespace.",
@@ -26,35 +26,35 @@ export const TARGET_OPTIONS = {
   epinioUrl: {
     type: 'string',
     group: 'Target',
-    commands: CONNECTS,
+    commands: [...CONNECTS, 'rollout'],
     value: 'URL',
-    help: "Use Epinio's API in place of the cluster.",
+    help: "Use Epinio's API in place of the cluster. rollout needs both.",
   },
   epinioUser: {
     type: 'string',
     group: 'Target',
-    commands: CONNECTS,
+    commands: [...CONNECTS, 'rollout'],
     credential: true,
     help: "The user for Epinio's API.",
   },
   epinioPassword: {
     type: 'string',
     group: 'Target',
-    commands: CONNECTS,
+    commands: [...CONNECTS, 'rollout'],
     credential: true,
     help: "That user's password.",
   },
   epinioToken: {
     type: 'string',
     group: 'Target',
-    commands: CONNECTS,
+    commands: [...CONNECTS, 'rollout'],
     credential: true,
     help: "A bearer token for Epinio's API, in place of user and password.",
   },
   epinioCa: {
     type: 'string',
     group: 'Target',
-    commands: CONNECTS,
+    commands: [...CONNECTS, 'rollout'],
     value: 'FILE',
     help: "A PEM certificate to trust for Epinio's API.",
   },

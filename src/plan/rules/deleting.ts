@@ -63,8 +63,13 @@ const notProvenGone: DeleteRule = ({ observed }, { live }) => {
 const markedKeep: DeleteRule = (_context, { live, gone }) =>
   live.marks?.keep ? kept('marked-keep', `${gone}, and marked chartsync/keep`) : undefined;
 
-const oldVersionInUse: DeleteRule = (_context, { successor, gone, inUse }) =>
-  successor && inUse ? kept('old-version-in-use', `${gone}, and still ${inUse}`) : undefined;
+const oldVersionInUse: DeleteRule = (_context, { live, successor, gone, inUse }) => {
+  if (!successor || !inUse) return undefined;
+  const wayOut = successor.isBlocked
+    ? undefined
+    : `chartsync rollout ${live.name} --to ${successor.name} moves its apps`;
+  return kept('old-version-in-use', `${gone}, and still ${inUse}`, wayOut);
+};
 
 const pruningIsOff: DeleteRule = ({ policy }, { gone, inUse }) =>
   policy.prune ? undefined : kept('prune-off', gone, `--prune deletes it${inUse ? ' once no app uses it' : ''}`);
@@ -72,9 +77,9 @@ const pruningIsOff: DeleteRule = ({ policy }, { gone, inUse }) =>
 const successorBlocked: DeleteRule = (_context, { successor, gone }) =>
   successor?.isBlocked ? kept('successor-blocked', `${gone}, which is blocked`) : undefined;
 
-const stillInUse: DeleteRule = (_context, { gone, inUse }) => {
+const stillInUse: DeleteRule = (_context, { live, gone, inUse }) => {
   if (!inUse) return undefined;
-  const wayOut = 'move its apps to another chart, or put it back';
+  const wayOut = `move its apps to another chart with chartsync rollout ${live.name} --to OTHER, or put it back`;
   return { action: 'blocked', reason: reason('in-use', `${gone}, but ${inUse}`, wayOut) };
 };
 

@@ -2,7 +2,7 @@ import { type Reason, reason } from '../../model/reason.ts';
 import type { PlanContext } from '../context.ts';
 import type { Proposal } from '../proposal.ts';
 
-const BESIDE = 'chartsync/in-use: versioned publishes the new version beside it';
+const BESIDE = 'chartsync/in-use: versioned publishes the new version beside it, for chartsync rollout --to';
 
 /** While apps use an AppChart, its chart and location change only as its in-use policy allows. */
 export function noChangeBehindApps({ observed }: PlanContext, proposal: Proposal): Reason[] {

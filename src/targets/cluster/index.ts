@@ -6,6 +6,7 @@ import type { ChartStore } from '../../clients/oci/store.ts';
 import { once } from '../../lib/memo.ts';
 import { API_VERSION } from '../../model/appchart.ts';
 import { messageOf, UserError } from '../../model/problem.ts';
+import type { RolloutLock } from '../../model/rollout-lock.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Installation, Target } from '../../model/target.ts';
 import type { Options } from '../../options/table.ts';
@@ -17,9 +18,14 @@ import { type EpinioServer, readEpinioServer } from './epinio-server.ts';
 import { recordEvent } from './events.ts';
 import { installationIds } from './identity.ts';
 import { type RegistryAccess, reachRegistry } from './registry.ts';
+import { takeRolloutLock } from './rollout-lock.ts';
+
+export interface ClusterTarget extends Target {
+  lockRollouts(): Promise<RolloutLock>;
+}
 
 /** Epinio's resources through the Kubernetes API, and its charts in the registry that those name. */
-export async function openClusterTarget(runtime: Runtime, options: Options): Promise<Target> {
+export async function openClusterTarget(runtime: Runtime, options: Options): Promise<ClusterTarget> {
   const { namespace, lockTimeout } = options;
   const session = openSession(runtime, await loadContext(runtime, options), options.requestTimeout);
   const api = kubeApi(session);
@@ -75,6 +81,7 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
     cluster: async () =>
       (await import('./questions.ts')).clusterQuestions(session, async () => (await server)?.value?.classes),
     lock: () => takeLease(runtime, api, { namespace, lockTimeout }),
+    lockRollouts: () => takeRolloutLock(runtime, api, { namespace, lockTimeout }),
     announce: (name, action, message) =>
       recordEvent(api, { namespace, name, uid: appCharts.uidOf(name) }, action, message).catch((thrown) =>
         runtime.log.warn(`no Event was recorded for ${name}: ${messageOf(thrown)}`),

@@ -4,15 +4,25 @@ import { isLoopback } from '../../clients/http/hosts.ts';
 import { readCaFile } from '../../clients/http/trust.ts';
 import type { HttpRequest, HttpResponse } from '../../clients/http/types.ts';
 import { isMap, parseJson } from '../../lib/data.ts';
-import type { App } from '../../model/appchart.ts';
+import { type App, appId } from '../../model/appchart.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Setting } from '../../model/setting.ts';
 import type { Options } from '../../options/table.ts';
 import { readEpinioUrl } from './address.ts';
 import { findCredentials } from './credentials.ts';
+import { type DeployReply, sendDeploy } from './deploys.ts';
 import { CHECK_THE_URL, errorTitle, type Operation, Refusal, refusal } from './refusal.ts';
-import { appsReply, chartReply, chartsReply, infoReply, type User, userReply } from './replies.ts';
+import {
+  type AppReply,
+  appReply,
+  appsReply,
+  chartReply,
+  chartsReply,
+  infoReply,
+  type User,
+  userReply,
+} from './replies.ts';
 import { readShownChart, type ShownChart } from './shown-chart.ts';
 import type { Upload } from './upload.ts';
 
@@ -33,6 +43,9 @@ export interface EpinioApi {
   version(): Promise<string>;
   user(): Promise<User>;
   apps(): Promise<App[]>;
+  showApp(app: App): Promise<AppReply | undefined>;
+  /** Deploys the app, unless `restart` is false. Waits for up to `--deploy-timeout`, and does not throw. */
+  updateApp(app: App, change: { appchart: string; restart?: false }): Promise<DeployReply>;
   list(): Promise<ShownChart[]>;
   show(name: string): Promise<ShownChart | undefined>;
   create(name: string, fields: ChartFields): Promise<void>;
@@ -53,6 +66,12 @@ function notEpinio(attempt: string, { url }: HttpResponse): UserError {
   return new UserError(`could not ${attempt}: the answer of ${url.host} is not that of Epinio's API; ${CHECK_THE_URL}`);
 }
 
+/** The 404 of an ingress that has lost its backend says nothing about what was asked for. */
+function unlessAbsent(thrown: unknown): undefined {
+  if (thrown instanceof Refusal && thrown.response.status === 404 && errorTitle(thrown.response)) return undefined;
+  throw thrown;
+}
+
 export async function openEpinioApi(runtime: Runtime, options: Options): Promise<EpinioApi> {
   const url = readEpinioUrl(options.epinioUrl ?? '');
   const credentials = await findCredentials(runtime, options, url);
@@ -61,15 +80,24 @@ export async function openEpinioApi(runtime: Runtime, options: Options): Promise
   const { protocol, host } = new URL(url);
   if (protocol === 'http:' && !isLoopback(host)) runtime.log.warn(`${url} has no TLS: credentials travel in the clear`);
 
-  async function send(attempt: string, operation: Operation, path: string, request: Request): Promise<HttpResponse> {
+  function requestTo(path: string, request: Request): HttpRequest {
     const headers = { accept: 'application/json', authorization: credentials.authorization, ...request.headers };
-    const response = await connection.send({ ...request, url: new URL(`${url}/api/v1${path}`), headers });
+    return { ...request, url: new URL(`${url}/api/v1${path}`), headers };
+  }
+
+  async function send(attempt: string, operation: Operation, path: string, request: Request): Promise<HttpResponse> {
+    const response = await connection.send(requestTo(path, request));
     if (response.status < 300) return response;
     throw refusal(attempt, operation, response, credentials, runtime.secrets);
   }
 
   async function read<Reply>(attempt: string, path: string, schema: z.ZodMiniType<Reply>): Promise<Reply> {
-    const response = await send(attempt, path === '/applications' ? 'apps' : 'read', path, { method: 'GET' });
+    const response = await send(
+      attempt,
+      path === '/applications' ? 'apps' : path.startsWith('/namespaces/') ? 'app' : 'read',
+      path,
+      { method: 'GET' },
+    );
     const value = parseJson(response.body);
     const reply = schema.safeParse(value);
     if (value === undefined || !reply.success) throw notEpinio(attempt, response);
@@ -84,6 +112,9 @@ export async function openEpinioApi(runtime: Runtime, options: Options): Promise
   }
 
   const pathOf = (name: string) => `/appcharts/${encodeURIComponent(name)}`;
+
+  const appPath = ({ namespace, name }: App) =>
+    `/namespaces/${encodeURIComponent(namespace)}/applications/${encodeURIComponent(name)}`;
 
   let version: string | undefined;
   let user: User | undefined;
@@ -108,16 +139,10 @@ export async function openEpinioApi(runtime: Runtime, options: Options): Promise
       }));
     },
     list: async () => (await read('list the AppCharts', '/appcharts', chartsReply)).map(readShownChart),
-    async show(name) {
-      try {
-        return readShownChart(await read(`read ${name}`, pathOf(name), chartReply));
-      } catch (thrown) {
-        // The 404 of an ingress that has lost its backend says nothing about the AppChart.
-        if (thrown instanceof Refusal && thrown.response.status === 404 && errorTitle(thrown.response))
-          return undefined;
-        throw thrown;
-      }
-    },
+    show: (name) => read(`read ${name}`, pathOf(name), chartReply).then(readShownChart, unlessAbsent),
+    showApp: (app) => read(`read the app ${appId(app)}`, appPath(app), appReply).catch(unlessAbsent),
+    updateApp: (app, change) =>
+      sendDeploy(runtime, { timeoutMs: options.deployTimeout, ca }, requestTo(appPath(app), json('PATCH', change))),
     create: (name, fields) => write('create', name, '/appcharts', json('POST', { name, ...fields })),
     push: (name, { contentType, body }) =>
       write('push', name, '/appcharts/push', { method: 'POST', headers: { 'content-type': contentType }, body }),

@@ -12,7 +12,7 @@ export const FIRST_WITH_WRITES = '1.14.1';
 
 export const CHECK_THE_URL = 'check that --epinio-url is the address that "epinio login" takes';
 
-export type Operation = 'read' | 'apps' | 'create' | 'push' | 'update' | 'delete';
+export type Operation = 'read' | 'apps' | 'app' | 'create' | 'push' | 'update' | 'delete';
 
 /** The server answered, and not with a success. */
 export class Refusal extends UserError {
@@ -40,7 +40,7 @@ export function needsVersion(version: string): string {
 
 function afterConflict(operation: Operation, title: string): string {
   if (!title.includes('already exists')) {
-    return 'apps use it; move them to another AppChart first, or publish beside it with --in-use versioned';
+    return 'apps use it; move them to another AppChart first with chartsync rollout --to, or publish beside it with --in-use versioned';
   }
   return operation === 'push'
     ? 'Epinio does not count the AppChart of that name as pushed, as when its registry has moved; delete it with "epinio app chart delete", and apply again'
@@ -50,7 +50,7 @@ function afterConflict(operation: Operation, title: string): string {
 function nextStep(operation: Operation, response: HttpResponse, credentials: Credentials): string {
   const { status } = response;
   const title = errorTitle(response);
-  const reads = operation === 'read' || operation === 'apps';
+  const reads = operation === 'read' || operation === 'apps' || operation === 'app';
   if (status === 401) return credentials.whenRefused;
   if (status === 413) return "raise the limit on request bodies at Epinio's ingress";
   if (status === 429) return 'try again later';
@@ -62,6 +62,9 @@ function nextStep(operation: Operation, response: HttpResponse, credentials: Cre
     return needsVersion(operation === 'push' ? FIRST_WITH_PUSH : FIRST_WITH_WRITES);
   }
   if (title === undefined) return CHECK_THE_URL;
+  if (status === 403 && operation === 'app') {
+    return "give the user a role with the action app_update_chart, and add the app's namespace to the user's namespaces";
+  }
   if (status === 403) return needsRole(operation === 'apps' ? 'app_read' : reads ? 'chart_read' : 'chart_write');
   if (status === 409) return afterConflict(operation, title);
   if (status === 404 && !reads) return 'it was deleted after planning; plan again';

@@ -53,7 +53,14 @@ export const appsReply = list(
   }),
 );
 
+export const appReply = z.object({
+  meta: z.object({ createdAt: text }),
+  status: text,
+  deployment: z.nullish(z.object({ replicas: z.nullish(z.record(z.string(), z.nullish(z.object({})))) })),
+});
+
 export const errorReply = z.object({ errors: z.array(z.object({ title: z.string() })) });
 
 export type User = z.infer<typeof userReply>;
+export type AppReply = z.infer<typeof appReply>;
 export type ChartReply = z.infer<typeof chartReply>;

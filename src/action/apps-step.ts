@@ -1,0 +1,91 @@
+// The Action's commands status and rollout.
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import * as core from '@actions/core';
+import { rollout } from '../commands/rollout/rollout.ts';
+import { status } from '../commands/status/status.ts';
+import { type AppRow, type AppsReport, emptyAppsReport } from '../model/apps-report.ts';
+import { error, UserError } from '../model/problem.ts';
+import type { Runtime } from '../model/runtime.ts';
+import { refuseEmpty } from '../options/empty.ts';
+import type { Options } from '../options/table.ts';
+import { renderAppsMarkdown } from '../report/apps-markdown.ts';
+import { renderAppsText } from '../report/apps-text.ts';
+import { appsExitStatus } from '../report/exit-status.ts';
+import { describeFailure } from '../report/failure.ts';
+import { renderJson } from '../report/json.ts';
+import { plain } from '../report/plain.ts';
+import { redact } from '../report/redact.ts';
+import { hasCredentials } from './credentials.ts';
+import { appChartInput, emptyInputs, readInputs, runtimeWithoutInputs } from './inputs.ts';
+import type { APPS_OUTPUTS } from './interface.ts';
+import { kubeconfigPath } from './kubeconfig.ts';
+import { MAX_SUMMARY_BYTES, writeSummary } from './publish.ts';
+
+type Command = AppsReport['command'];
+
+const print = (report: AppsReport, { secrets }: Runtime) =>
+  core.info(renderAppsText(redact(report, secrets), { colour: false }).trimEnd());
+
+async function run(command: Command, given: Partial<Options>, outer: Runtime, privateFolder: string) {
+  const runtime = runtimeWithoutInputs(outer, given);
+  const names = appChartInput(outer.env);
+  // Both commands read the cluster, so epinio-url does not stand in for an empty kubeconfig.
+  refuseEmpty(emptyInputs(outer.env, command, given), {});
+  const options = { ...given };
+  if (options.kubeconfig) options.kubeconfig = await kubeconfigPath(runtime, options.kubeconfig, privateFolder);
+  if (!(await hasCredentials(runtime, { ...options, epinioUrl: undefined }))) {
+    throw new UserError(`${command} has no credentials for the cluster; set kubeconfig`);
+  }
+  if (command === 'status') return status(names, options, runtime);
+  const [appChart, another] = names;
+  if (!appChart || another) throw new UserError('rollout takes one AppChart; give its name in the input appchart');
+  const confirm = async (report: AppsReport) => {
+    print(report, runtime);
+    return true;
+  };
+  return rollout({ appChart, options, runtime, confirm });
+}
+
+function outputsOf({ apps }: AppsReport, reportFile: string): Record<keyof typeof APPS_OUTPUTS, string> {
+  const names = (test: (row: AppRow) => boolean) => JSON.stringify(apps.filter(test).map(({ app }) => app));
+  return {
+    behind: names(({ state }) => state === 'behind'),
+    breaking: names(({ nextDeploy }) => nextDeploy === 'breaks'),
+    deployed: names(({ outcome }) => outcome === 'done'),
+    failed: names(({ outcome }) => outcome === 'failed'),
+    'report-file': reportFile,
+  };
+}
+
+function annotate({ apps, problems }: AppsReport): void {
+  const bad = apps.filter(({ outcome, nextDeploy }) => outcome === 'failed' || nextDeploy === 'breaks');
+  const ofApps = bad.map(({ app, outcome, reasons }) =>
+    error(outcome === 'failed' ? 'failed' : 'next deploy breaks', `${app}: ${reasons.join('; ')}`),
+  );
+  for (const { severity, rule, message } of [...problems, ...ofApps]) {
+    (severity === 'error' ? core.error : core.warning)(plain(message), { title: plain(`chartsync: ${rule}`) });
+  }
+}
+
+/** Resolves to the exit status. `folder` is for later steps, and `privateFolder` for this one only. */
+export async function runAppsStep(runtime: Runtime, command: Command, folder: string, privateFolder: string) {
+  let options: Partial<Options> = {};
+  let report: AppsReport;
+  try {
+    ({ options } = readInputs(runtime, command));
+    report = await run(command, options, runtime, privateFolder);
+  } catch (thrown) {
+    report = emptyAppsReport(command, describeFailure(thrown));
+  }
+  const shown = redact(report, runtime.secrets);
+  const reportFile = join(folder, `${command}.json`);
+  await writeFile(reportFile, renderJson(shown));
+  for (const [name, value] of Object.entries(outputsOf(shown, reportFile))) core.setOutput(name, value);
+  print(report, runtime);
+  annotate(shown);
+  const exitStatus = appsExitStatus(report, options.detailedExitcode ?? false);
+  if (exitStatus === 2) core.error('apps are behind, and detailed-exitcode is on');
+  await writeSummary(runtime, renderAppsMarkdown(shown, MAX_SUMMARY_BYTES));
+  return exitStatus;
+}

@@ -1,0 +1,53 @@
+import { appId } from '../../model/appchart.ts';
+import { type AppRow, withReasons } from '../../model/apps-report.ts';
+import { reaches } from '../../model/evidence.ts';
+import { type Reason, reason } from '../../model/reason.ts';
+import type { Verdict } from '../../model/verdict.ts';
+import type { Expected } from '../../observe/standing.ts';
+
+export interface Finding
+  extends Pick<Verdict, 'app' | 'evidence' | 'state' | 'deployed' | 'releaseStatus' | 'nextDeploy'> {
+  /** Why the next deploy breaks, or is not known. */
+  reasons: Reason[];
+}
+
+/** Why an app that looks current may not be. */
+function doubtOf({ state, evidence, releaseStatus }: Finding, { values }: Expected): Reason | undefined {
+  if (releaseStatus && releaseStatus !== 'deployed') {
+    return reason(
+      'release-busy',
+      `its Helm release is ${releaseStatus}, and a deploy now would uninstall the app first`,
+    );
+  }
+  if (state !== 'current' || reaches(evidence, 'releases') || Object.keys(values).length === 0) return undefined;
+  const fact = "it runs this chart version, and the AppChart's values that it was deployed with cannot be seen";
+  return reason('values-unseen', fact, 'the evidence level releases shows them');
+}
+
+function stateReasons({ state, deployed, evidence }: Finding, { chart, version }: Expected): Reason[] {
+  if (state === 'unknown' && !deployed) {
+    const fact = `the evidence level ${evidence} does not show which chart it runs`;
+    return [reason('version-unseen', fact, 'the level releases does')];
+  }
+  const hasChart = deployed?.version === version && deployed?.chart === (chart ?? deployed?.chart);
+  return state === 'behind' && hasChart
+    ? [reason('other-values', "it runs with other values than the AppChart's")]
+    : [];
+}
+
+export function rowOf(finding: Finding, expected: Expected): AppRow {
+  const { app, state, deployed, nextDeploy, reasons } = finding;
+  const doubt = doubtOf(finding, expected);
+  const row: AppRow = {
+    app: appId(app),
+    appChart: app.chart,
+    deployed: deployed?.version,
+    deployedChart: deployed?.chart,
+    target: expected.version,
+    state: doubt && state === 'current' ? 'unknown' : state,
+    nextDeploy,
+    reasons: [],
+    reasonCodes: [],
+  };
+  return withReasons(row, [...reasons, ...stateReasons(finding, expected), ...(doubt ? [doubt] : [])]);
+}

@@ -1,0 +1,67 @@
+import { closing } from '../../lib/closing.ts';
+import { eachChart } from '../../lib/parallel.ts';
+import { type AppsReport, emptyAppsReport } from '../../model/apps-report.ts';
+import { problemsOf } from '../../model/problem.ts';
+import { byText, groupBy } from '../../model/records.ts';
+import type { Runtime } from '../../model/runtime.ts';
+import type { Target } from '../../model/target.ts';
+import { findEvidence } from '../../observe/evidence.ts';
+import { withDefaults } from '../../options/parse.ts';
+import type { Options } from '../../options/table.ts';
+import { openClusterTarget } from '../../targets/cluster/index.ts';
+import { rowOf } from './rows.ts';
+import { openSurvey } from './survey.ts';
+
+/** The apps of one AppChart keep Helm and the API server busy, and take memory as a large chart does. */
+const MANY_APPS = 30;
+
+/** Without `names`, it covers every AppChart, and the apps whose AppChart is gone. */
+export async function statusOf(runtime: Runtime, options: Options, target: Target, names?: readonly string[]) {
+  await using survey = await openSurvey(runtime, options, target);
+  const { appCharts, apps, notes } = survey.installation;
+  const users = groupBy(apps, ({ chart }) => chart);
+  const live = new Map(appCharts.map((each) => [each.name, each]));
+  const chosen = names?.map((name) => (users.has(name) ? name : survey.appChart(name).name));
+  const groups = [...new Set(chosen ?? [...live.keys(), ...users.keys()])]
+    .sort()
+    .map((name) => ({ name, members: users.get(name) ?? [] }));
+  const evidence = await findEvidence(
+    target,
+    options.evidence,
+    groups.flatMap(({ members }) => members),
+  );
+
+  const judged = await eachChart(
+    runtime,
+    'Reading AppCharts',
+    groups,
+    ({ members }) => (members.length > MANY_APPS ? Infinity : 0),
+    async ({ name, members }) => {
+      runtime.stopping.throwIfAborted();
+      const { expected, findings } = await survey.judge(members, live.get(name), evidence);
+      const { chart, version } = expected;
+      return { appChart: { name, chart, version }, rows: findings.map((finding) => rowOf(finding, expected)) };
+    },
+  );
+  runtime.stopping.throwIfAborted();
+  return {
+    evidence: evidence.level,
+    appCharts: judged.map(({ appChart }) => appChart),
+    apps: judged.flatMap(({ rows }) => rows).sort(byText(({ app }) => app)),
+    notes,
+  };
+}
+
+/** Shows what every app runs. A failure that the user can act on comes back as a problem of the report. */
+export async function status(names: readonly string[], given: Partial<Options>, runtime: Runtime): Promise<AppsReport> {
+  const options = withDefaults(given);
+  const report = emptyAppsReport('status');
+  try {
+    await using target = closing(await openClusterTarget(runtime, options));
+    report.target = target.name;
+    const chosen = names.length > 0 ? names : undefined;
+    return { ...report, ...(await runtime.log.phase('Status', () => statusOf(runtime, options, target, chosen))) };
+  } catch (thrown) {
+    return { ...report, problems: problemsOf(thrown, 'run') };
+  }
+}

@@ -1,0 +1,116 @@
+// What status, rollout and watch share: the installation's apps, each judged against an AppChart.
+import { openRemoteCharts } from '../../clients/chart-hosts/open.ts';
+import { judgeDeploys } from '../../impact/judge.ts';
+import { closing } from '../../lib/closing.ts';
+import type { App, LiveAppChart } from '../../model/appchart.ts';
+import type { Chart } from '../../model/chart.ts';
+import type { AppFacts, Evidence } from '../../model/evidence.ts';
+import { UserError } from '../../model/problem.ts';
+import { type Reason, reason, sentenceOf } from '../../model/reason.ts';
+import type { Runtime } from '../../model/runtime.ts';
+import type { Installation, Target } from '../../model/target.ts';
+import { some, suggest } from '../../model/wording.ts';
+import { type Expected, expectedOf, mapFacts, standingAgainst } from '../../observe/standing.ts';
+import type { Options } from '../../options/table.ts';
+import { findHelm } from '../../render/helm.ts';
+import { chartSources, otherVersions } from '../../review/sources.ts';
+import type { Finding } from './rows.ts';
+
+export interface Judged {
+  expected: Expected;
+  /** Absent when it cannot be fetched, and when there is no app to judge. */
+  chart?: Chart;
+  findings: Finding[];
+}
+
+export interface Survey {
+  installation: Installation;
+  /** Throws when there is none of that name. */
+  appChart(name: string): LiveAppChart;
+  /** Why next deploys cannot be judged, if so. */
+  whyNotRendered?: Reason;
+  /** Without `live`, the apps name an AppChart that does not exist. */
+  judge(apps: readonly App[], live: LiveAppChart | undefined, evidence: Evidence): Promise<Judged>;
+}
+
+const MAX_NAMES_SHOWN = 10;
+
+async function withoutRendering(apps: readonly App[], expected: Expected, evidence: Evidence, why: Reason) {
+  const cluster = apps.length > 0 ? await evidence.open?.() : undefined;
+  const breaks = why.code === 'chart-absent' || why.code === 'appchart-absent';
+  return mapFacts(
+    apps,
+    async (chunk): Promise<AppFacts[]> => cluster?.readApps(chunk) ?? chunk.map(() => ({ level: 'samples' })),
+    (facts, app): Finding => ({
+      app,
+      evidence: facts.level,
+      ...standingAgainst(facts, expected),
+      releaseStatus: facts.release?.status,
+      nextDeploy: breaks ? 'breaks' : 'unknown',
+      reasons: [why],
+    }),
+  );
+}
+
+export async function openSurvey(
+  runtime: Runtime,
+  options: Options,
+  target: Target,
+): Promise<Survey & AsyncDisposable> {
+  const installation = await target.observe();
+  if (installation.appsUnknown) throw new UserError(installation.appsUnknown);
+  const remote = openRemoteCharts(runtime, options);
+  const sources = chartSources(target, installation, remote, options);
+  const helm = options.noRender ? undefined : await findHelm(runtime, options);
+  const { epinioVersion, appCharts } = installation;
+
+  const whyNotRendered = options.noRender
+    ? reason('not-rendered', 'the next deploy was not judged, since --no-render is on')
+    : reason(
+        'not-rendered',
+        'the next deploy was not judged, since there is no helm on PATH',
+        'install Helm 3 or 4, or pass --helm',
+      );
+
+  function appChart(name: string): LiveAppChart {
+    const live = appCharts.find((each) => each.name === name);
+    if (live) return live;
+    const names = appCharts.map((each) => each.name);
+    const advice = suggest(name, names);
+    const next = advice.endsWith('?') ? advice : `it has ${some(names, MAX_NAMES_SHOWN) || 'none'}`;
+    throw new UserError(`there is no AppChart ${name} in the ${target.name.name}; ${next}`);
+  }
+
+  async function judge(apps: readonly App[], live: LiveAppChart | undefined, evidence: Evidence): Promise<Judged> {
+    if (!live) {
+      const why = reason('appchart-absent', 'its AppChart does not exist', 'create it, or move the app to another');
+      const findings = await withoutRendering(apps, { values: {} }, evidence, why);
+      return {
+        expected: { values: {} },
+        findings: findings.map((each): Finding => (each.deployed ? { ...each, state: 'unknown' } : each)),
+      };
+    }
+    const { spec } = live;
+    const { value: chart, failure } =
+      apps.length > 0 ? await sources.at(spec) : { value: undefined, failure: undefined };
+    const expected = expectedOf(spec, chart);
+    if (!chart || !helm) {
+      const why = failure
+        ? reason(failure.code, `its chart cannot be fetched: ${sentenceOf(failure)}`)
+        : whyNotRendered;
+      return { expected, chart, findings: await withoutRendering(apps, expected, evidence, why) };
+    }
+    const verdicts = await judgeDeploys(
+      { helm, evidence, epinioVersion, runtime },
+      { apps, next: { chart, spec }, earlier: otherVersions(sources, spec, chart) },
+    );
+    const findings = verdicts.map(({ breaks, breaksAnyway, notChecked, diff: _, notes: __, ...verdict }) => ({
+      ...verdict,
+      reasons: [...breaks, ...breaksAnyway, ...notChecked],
+    }));
+    return { expected, chart, findings };
+  }
+
+  const close = async () => void (await Promise.all([remote.close(), helm?.close()]));
+  return closing({ installation, appChart, judge, whyNotRendered: helm ? undefined : whyNotRendered, close });
+}

@@ -1,0 +1,61 @@
+// The one line of a plan about apps that do not run their AppChart's chart yet. It fetches and renders no chart.
+import pLimit from 'p-limit';
+import type { App } from '../model/appchart.ts';
+import type { Desired } from '../model/desired.ts';
+import { type EvidenceLevel, reaches } from '../model/evidence.ts';
+import { splitChartReference } from '../model/location.ts';
+import type { Plan } from '../model/plan.ts';
+import { UserError } from '../model/problem.ts';
+import { groupBy } from '../model/records.ts';
+import type { Installation, Target } from '../model/target.ts';
+import { appFactsReader } from './app-facts.ts';
+import { type Expected, expectedOf, mapFacts, standingAgainst } from './standing.ts';
+
+/** With more apps, only the labels of their Services are read, which cost a small part of what releases do. */
+const MAX_RELEASES = 200;
+const NAMESPACES_AT_ONCE = 4;
+
+/** Over the apps of the declared AppCharts. Undefined when none is known to be behind. */
+export async function countBehind(
+  target: Target,
+  { apps, appCharts }: Installation,
+  desired: Desired,
+  most: EvidenceLevel = 'releases',
+): Promise<Plan['appsBehind']> {
+  const declared = new Map(desired.appCharts.map(({ name, chart }) => [name, chart]));
+  const expected = new Map<string, Expected>();
+  for (const { name, spec } of appCharts.filter((live) => declared.has(live.name))) {
+    const chart = declared.get(name);
+    const isStored = chart?.metadata.version === splitChartReference(spec.helmChart).version;
+    expected.set(name, expectedOf(spec, isStored ? chart : undefined));
+  }
+  const users = apps.filter(({ chart }) => expected.has(chart));
+  const cluster = users.length > 0 && most !== 'samples' ? await target.cluster?.() : undefined;
+  if (!cluster) return undefined;
+  const read = appFactsReader(cluster);
+  const readsReleases = reaches(most, 'releases') && users.length <= MAX_RELEASES;
+
+  /** A read that is refused or fails costs the plan nothing but this count's precision. */
+  async function statesIn([namespace, members]: [string, App[]]) {
+    for (const level of [...(readsReleases ? ['releases' as const] : []), 'cluster' as const]) {
+      try {
+        return await mapFacts(
+          members,
+          (chunk) => read(namespace, chunk, level),
+          (facts, app) => {
+            const { state } = standingAgainst(facts, expected.get(app.chart) as Expected);
+            return state === 'current' && level === 'cluster' ? 'unknown' : state;
+          },
+        );
+      } catch (thrown) {
+        if (!(thrown instanceof UserError)) throw thrown;
+      }
+    }
+    return ['unknown'];
+  }
+
+  const byNamespace = groupBy(users, ({ namespace }) => namespace);
+  const states = (await pLimit(NAMESPACES_AT_ONCE).map(byNamespace, statesIn)).flat();
+  const count = states.filter((state) => state === 'behind').length;
+  return count > 0 ? { count, isExact: !states.includes('unknown') } : undefined;
+}

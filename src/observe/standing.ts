@@ -1,0 +1,59 @@
+// Whether an app runs what its AppChart points at. This needs neither Helm nor the chart's files.
+import { isDeepStrictEqual } from 'node:util';
+import { mapAt } from '../lib/data.ts';
+import type { AppChartSpec } from '../model/appchart.ts';
+import type { Chart } from '../model/chart.ts';
+import { type AppFacts, type ChartVersion, reaches } from '../model/evidence.ts';
+import { splitChartReference } from '../model/location.ts';
+import type { Verdict } from '../model/verdict.ts';
+
+/** What an AppChart points at, as far as that is known. */
+export interface Expected extends Partial<ChartVersion> {
+  values: Record<string, string>;
+}
+
+const VERSION = String.raw`v?\d+\.\d+\.\d+(?:[-+_][\w.+-]+)?`;
+
+/** Without the chart, the version is the one that the location names. */
+export function expectedOf({ helmChart, helmRepo, values }: AppChartSpec, chart?: Pick<Chart, 'metadata'>): Expected {
+  if (chart) return { chart: chart.metadata.name, version: chart.metadata.version, values };
+  const [, version] = helmRepo
+    ? (new RegExp(`^(${VERSION})$`).exec(splitChartReference(helmChart).version) ?? [])
+    : (new RegExp(`-(${VERSION})\\.tgz(?:$|\\?)`).exec(helmChart.slice(helmChart.lastIndexOf('/'))) ?? []);
+  return { version, values };
+}
+
+const bare = (version: string) => version.replace(/^v/, '').replaceAll('_', '+');
+
+/** Helm cuts a label at 63 characters, and with it the version. */
+function versionIn(label = ''): ChartVersion | undefined {
+  const [, chart, version] = new RegExp(`^(?=.{1,61}$)(.+?)-(${VERSION})$`).exec(label) ?? [];
+  return chart && version ? { chart, version: version.replaceAll('_', '+') } : undefined;
+}
+
+export function standingAgainst(facts: AppFacts, expected: Expected): Pick<Verdict, 'state' | 'deployed'> {
+  const { release, level, chartLabel } = facts;
+  const deployed = release ? { chart: release.chart, version: release.version } : versionIn(chartLabel);
+  if (!deployed) return { state: reaches(level, 'releases') ? 'not-deployed' : 'unknown' };
+  const isBehind =
+    (release && !isDeepStrictEqual({ ...mapAt(release.values, 'chartConfig') }, { ...expected.values })) ||
+    (expected.version && bare(expected.version) !== bare(deployed.version)) ||
+    (expected.chart && expected.chart !== deployed.chart);
+  return { deployed, state: isBehind ? 'behind' : expected.version ? 'current' : 'unknown' };
+}
+
+const APPS_AT_ONCE = 60;
+
+/** Releases are large, so only those of one chunk are held at a time. */
+export async function mapFacts<App, Facts, T>(
+  apps: readonly App[],
+  read: (chunk: readonly App[]) => Promise<Facts[]>,
+  keep: (facts: Facts, app: App) => T,
+): Promise<T[]> {
+  const kept: T[] = [];
+  for (let start = 0; start < apps.length; start += APPS_AT_ONCE) {
+    const chunk = apps.slice(start, start + APPS_AT_ONCE);
+    kept.push(...(await read(chunk)).map((facts, index) => keep(facts, chunk[index] as App)));
+  }
+  return kept;
+}

@@ -1,0 +1,145 @@
+// What the text and the Markdown of status and rollout both say.
+import { type AppChartRow, type AppRow, type AppsReport, UNDER_WAY } from '../model/apps-report.ts';
+import { hasErrors } from '../model/problem.ts';
+import { groupBy } from '../model/records.ts';
+import { count } from '../model/wording.ts';
+import { describeEvidence } from './evidence.ts';
+
+export type Tone = 'good' | 'pending' | 'bad' | 'neutral';
+
+/** How the apps of one AppChart are spread over versions. */
+export interface Spread {
+  name: string;
+  version: string;
+  apps: number;
+  current: number;
+  /** Such as `12 on 1.1.0` and `3 on 1.0.0`. */
+  parts: string[];
+}
+
+/** Apps of which the same is to be said. */
+export interface Group {
+  /** Such as `web, 1.0.0 -> 1.1.0`. */
+  subject: string;
+  apps: string[];
+  reasons: string[];
+}
+
+export interface Section {
+  title: string;
+  tone: Tone;
+  groups: Group[];
+}
+
+/** The chart's name shows only where it is not that of the AppChart's chart. */
+function runs({ deployed, deployedChart }: AppRow, { chart }: Partial<AppChartRow> = {}): string | undefined {
+  return deployed && chart && chart !== deployedChart ? `${deployedChart} ${deployed}` : deployed;
+}
+
+export function spreadsOf({ command, appCharts, apps }: AppsReport): Spread[] {
+  const users = groupBy(apps, ({ appChart }) => appChart);
+  return (command === 'status' ? appCharts : []).map((appChart) => {
+    const own = users.get(appChart.name) ?? [];
+    const partOf = (row: AppRow) => {
+      if (!row.deployed) return row.state === 'not-deployed' ? 'not deployed' : 'not known';
+      return `on ${runs(row, appChart)}${row.reasonCodes.includes('other-values') ? ' with other values' : ''}`;
+    };
+    const parts = [...groupBy(own, partOf)].sort(([a], [b]) => b.localeCompare(a, 'en', { numeric: true }));
+    return {
+      name: appChart.name,
+      version: appChart.version ?? '',
+      apps: own.length,
+      current: own.filter(({ state }) => state === 'current').length,
+      parts: parts.map(([part, members]) => `${members.length} ${part}`),
+    };
+  });
+}
+
+export function barOf({ apps, current }: Spread, width = 10): string {
+  if (apps === 0) return '';
+  // A full bar means all, and an empty one none.
+  const filled = Math.max(Math.min(current, 1), Math.floor((width * current) / apps));
+  return '█'.repeat(filled) + '░'.repeat(width - filled);
+}
+
+type Heading = [title: string, tone: Tone];
+
+function statusHeading({ state, nextDeploy }: AppRow): Heading | undefined {
+  if (nextDeploy === 'breaks') return ['Next deploy breaks', 'bad'];
+  if (state === 'behind') return ['Behind', 'pending'];
+  return state === 'unknown' || nextDeploy === 'unknown' ? ['Not known', 'neutral'] : undefined;
+}
+
+function rolloutHeading({ state, nextDeploy, wave, outcome, reasonCodes }: AppRow): Heading | undefined {
+  if (outcome === 'failed') return [reasonCodes.includes(UNDER_WAY) ? 'Still under way' : 'Failed', 'bad'];
+  if (outcome === 'done') return ['Deployed', 'good'];
+  if (wave) return outcome ? ['Not touched', 'neutral'] : [`Wave ${wave}`, 'pending'];
+  if (state !== 'current') return ['Left out', nextDeploy === 'breaks' ? 'bad' : 'neutral'];
+  return nextDeploy === 'breaks' ? ['Next deploy breaks', 'bad'] : undefined;
+}
+
+const ORDER = ['Still under way', 'Failed', 'Deployed', 'Wave', 'Next deploy breaks', 'Behind', 'Not', 'Left out'];
+
+export function sectionsOf({ command, apps, appCharts }: AppsReport): Section[] {
+  const byName = new Map(appCharts.map((each) => [each.name, each]));
+  const entries = apps.flatMap((row) => {
+    const heading = command === 'status' ? statusHeading(row) : rolloutHeading(row);
+    const versions = [runs(row, byName.get(row.appChart)), row.state === 'behind' && row.target];
+    const change = [...new Set(versions.filter(Boolean))].join(' -> ');
+    return heading ? [{ row, heading, subject: [row.appChart, change].filter(Boolean).join(', ') }] : [];
+  });
+  const rank = (title: string) => ORDER.findIndex((start) => title.startsWith(start));
+  return [...groupBy(entries, ({ heading }) => heading[0])]
+    .sort(([a], [b]) => rank(a) - rank(b) || a.localeCompare(b, 'en', { numeric: true }))
+    .map(([title, members]) => ({
+      title: `${title} (${members.length})`,
+      tone: members[0]?.heading[1] ?? 'neutral',
+      groups: [...groupBy(members, ({ subject, row }) => JSON.stringify([subject, row.reasons])).values()].map(
+        (alike) => ({
+          subject: alike[0]?.subject ?? '',
+          apps: alike.map(({ row }) => row.app),
+          reasons: alike[0]?.row.reasons ?? [],
+        }),
+      ),
+    }));
+}
+
+export function remarksOf({ wayBack, notes, evidence }: AppsReport): string[] {
+  return [
+    ...(wayBack ? [`The way back: ${wayBack}`] : []),
+    ...notes.map((note) => `Note: ${note}`),
+    ...(evidence ? [describeEvidence(evidence)] : []),
+  ];
+}
+
+/** One sentence. A run that failed never reads as having nothing to do. */
+export function appsTally({ command, apps, problems }: AppsReport): string {
+  if (hasErrors(problems) && apps.length === 0) return command === 'status' ? 'No status.' : 'Nothing was deployed.';
+  const counts = (tests: Record<string, (row: AppRow) => unknown>) =>
+    Object.entries(tests).flatMap(([word, test]) => {
+      const amount = apps.filter(test).length;
+      return amount > 0 ? [`${amount} ${word}`] : [];
+    });
+  if (command === 'status') {
+    const states = counts({
+      current: ({ state }) => state === 'current',
+      behind: ({ state }) => state === 'behind',
+      'not deployed': ({ state }) => state === 'not-deployed',
+      'not known': ({ state }) => state === 'unknown',
+    });
+    const breaking = counts({ 'would break at the next deploy': ({ nextDeploy }) => nextDeploy === 'breaks' });
+    return `${[[count(apps.length, 'app'), states.join(', ')].filter(Boolean).join(': '), ...breaking].join('; ')}.`;
+  }
+  const waves = new Set(apps.flatMap(({ wave }) => wave ?? []));
+  const parts = counts({
+    [`to deploy in ${count(waves.size, 'wave')}`]: ({ wave, outcome }) => wave && !outcome,
+    deployed: ({ outcome }) => outcome === 'done',
+    failed: ({ outcome, reasonCodes }) => outcome === 'failed' && !reasonCodes.includes(UNDER_WAY),
+    'under way': ({ reasonCodes }) => reasonCodes.includes(UNDER_WAY),
+    'not touched': ({ wave, outcome }) => wave && outcome === 'skipped',
+    'left out': ({ wave, state }) => !wave && state !== 'current',
+    'already current': ({ wave, state }) => !wave && state === 'current',
+  });
+  const lead = hasErrors(problems) ? 'Rollout stopped' : waves.size > 0 ? 'Rollout' : 'Nothing to deploy';
+  return `${lead}: ${parts.join(', ') || 'no apps'}.`;
+}

@@ -1,0 +1,53 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { App, LiveAppChart } from '../model/appchart.ts';
+import type { AppFacts, ChartVersion } from '../model/evidence.ts';
+import type { Outcome } from '../model/plan.ts';
+import type { Reason } from '../model/reason.ts';
+import type { RolloutLock } from '../model/rollout-lock.ts';
+import type { Runtime } from '../model/runtime.ts';
+import type { Options } from '../options/table.ts';
+import type { EpinioApi } from '../targets/epinio/api.ts';
+import type { Lookout, Sight } from './look.ts';
+
+/** One rollout at work. */
+export interface Rollout {
+  runtime: Runtime;
+  options: Pick<Options, 'soak' | 'deployTimeout' | 'requestTimeout'>;
+  lookout: Lookout;
+  epinio: EpinioApi;
+  lock: RolloutLock;
+  /** As the apps were judged against them. They are the same without `--to`. */
+  from: LiveAppChart;
+  to: LiveAppChart;
+  /** Whether a release holds what `to` points at. */
+  isAtTarget(release: NonNullable<AppFacts['release']>): boolean;
+  /** Makes Epinio's words about an app fit to print. */
+  quote(said: string, sight: Sight): string;
+}
+
+/** An app that was judged fit for a deploy. */
+export interface Candidate {
+  app: App;
+  /** Of the release that it was judged on. */
+  revision: number;
+}
+
+export interface AppResult {
+  outcome: Outcome;
+  reasons: Reason[];
+  /** Absent for an app that was left out after all. */
+  wave?: number;
+  /** As last seen, where the rollout may have changed them. */
+  appChart?: string;
+  deployed?: ChartVersion;
+  isAtTarget?: boolean;
+}
+
+const [FIRST_PAUSE_MS, LONGEST_PAUSE_MS] = [200, 2000];
+
+/** The pause between two looks grows with the time that has passed. It ends at a stop, and at `until`. */
+export function pause({ stopping }: Runtime, since: number, until = Infinity): Promise<void> {
+  const now = performance.now();
+  const length = Math.min(Math.max(FIRST_PAUSE_MS, (now - since) / 4), LONGEST_PAUSE_MS, Math.max(0, until - now));
+  return sleep(length, undefined, { signal: stopping }).catch(() => {});
+}

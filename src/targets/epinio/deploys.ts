@@ -1,0 +1,43 @@
+// The one request that makes Epinio deploy an app. A second one while it runs would uninstall the app.
+import { STATUS_CODES } from 'node:http';
+import { NetworkError } from '../../clients/http/errors.ts';
+import { withLog } from '../../clients/http/log.ts';
+import { openTransport } from '../../clients/http/transport.ts';
+import type { ConnectionOptions, HttpRequest, HttpResponse } from '../../clients/http/types.ts';
+import { parseJson, textAt } from '../../lib/data.ts';
+import type { Runtime } from '../../model/runtime.ts';
+import { errorTitle } from './refusal.ts';
+
+export type DeployReply =
+  | { end: 'done' }
+  /** Epinio has finished with the request. `said` may quote the app's environment. */
+  | { end: 'refused'; status: number; said: string }
+  | { end: 'not-sent'; why: string }
+  /** Epinio may be at work on it, or may get it yet. */
+  | { end: 'unknown'; why: string };
+
+function replyOf(response: HttpResponse): DeployReply {
+  const { status, body, url } = response;
+  if (status === 200 && textAt(parseJson(body), 'status') === 'ok') return { end: 'done' };
+  const said = errorTitle(response);
+  if (said !== undefined) return { end: 'refused', status, said };
+  return { end: 'unknown', why: `${url.host} answered ${status} ${STATUS_CODES[status] ?? ''} in Epinio's place` };
+}
+
+/** With no retry and no redirect, and on a new connection, since an idle one may just be closing. */
+export async function sendDeploy(
+  runtime: Runtime,
+  options: ConnectionOptions,
+  request: HttpRequest,
+): Promise<DeployReply> {
+  const transport = openTransport(runtime, options);
+  try {
+    return replyOf(await withLog(transport.send, runtime.log)(request));
+  } catch (thrown) {
+    if (!(thrown instanceof NetworkError)) throw thrown;
+    const why = thrown.message.replace('--request-timeout', '--deploy-timeout');
+    return { end: thrown.failure === 'unreachable' ? 'not-sent' : 'unknown', why };
+  } finally {
+    await transport.close();
+  }
+}
