@@ -20,7 +20,8 @@ export const LOCK_FILE = 'chartsync.lock';
 
 /** Why `name` is no environment of the repository, with the next step. Undefined when it is one. */
 export function describeUnknown(environments: Environments | undefined, name: string): string | undefined {
-  if (!environments) return `there is no environment ${name}; declare it under environments in chartsync.yaml`;
+  if (!environments)
+    return `there is no environment ${name}; declare it in a chartsync.yaml in the scanned folder or above it`;
   if (environments.byName.has(name)) return undefined;
   return `chartsync.yaml declares no environment ${name}; ${suggest(name, [...environments.byName.keys()])}`;
 }

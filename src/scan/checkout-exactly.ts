@@ -8,7 +8,7 @@ import { isYamlName } from '../model/spec-file.ts';
 import { type Extraction, entriesOf, type IndexEntry, SUBMODULE, SYMLINK } from './extract-commit.ts';
 
 /** Switches off what a machine or a clone adds to the commit's own `.gitattributes`. */
-const AS_COMMITTED: GitCall['config'] = [
+const AS_COMMITTED: [string, string][] = [
   ['core.autocrlf', 'false'],
   ['core.eol', 'lf'],
   ['core.symlinks', 'true'],
@@ -32,22 +32,23 @@ export async function checkOutExactly(
   runtime: Runtime,
   { workTree, commit, destination }: Extraction,
   scratch: string,
-  select = neededOf,
+  { login = [], isWhole = false }: { login?: GitCall['config']; isWhole?: boolean },
 ): Promise<void> {
   const git = gitIn(runtime, workTree);
   const env = { GIT_INDEX_FILE: join(mkdtempSync(join(scratch, 'index-')), 'index') };
-  const call = { env, config: AS_COMMITTED };
+  // A partial clone fetches the files that it lacks as they are read.
+  const call = { env, config: [...login, ...AS_COMMITTED] };
   await git(['read-tree', '--no-recurse-submodules', commit], call);
-  const entries = select(entriesOf(await git(['ls-files', '--stage', '-z'], call)));
+  const entries = entriesOf(await git(['ls-files', '--stage', '-z'], call));
   mkdirSync(destination, { recursive: true });
   const paths: string[] = [];
-  for (const { mode, id, path } of entries) {
+  for (const { mode, id, path } of isWhole ? entries : neededOf(entries)) {
     const folder = join(workTree, path);
     // A submodule that is not at hand stays empty. A chart that needs it then does not match its digest.
     if (mode !== SUBMODULE) paths.push(`${path}\0`);
     else if (existsSync(join(folder, '.git')) && (await findCommit(gitIn(runtime, folder), id))) {
       const inner = { workTree: folder, commit: id, destination: join(destination, path) };
-      await checkOutExactly(runtime, inner, scratch, (all) => all);
+      await checkOutExactly(runtime, inner, scratch, { isWhole: true });
     }
   }
   if (paths.length === 0) return;

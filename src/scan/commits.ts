@@ -60,7 +60,9 @@ export function openCommits(
     try {
       const missing = await whyMissing(commit);
       if (missing) return missing;
-      const copy = await copyCommit(runtime, repository, commit, checkOutExactly);
+      const copy = await copyCommit(runtime, repository, commit, (...args) =>
+        checkOutExactly(...args, { login: fetching?.().config }),
+      );
       copies.push(copy);
       const { root } = copy;
       const then = { root, boundary: root, directory: root, scope: '.', name: repository.name, isGit: false };
