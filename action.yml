@@ -59,6 +59,8 @@ inputs:
     description: >-
       Start Helm once for each app, in place of once for many. Slower, and the result should be the same. true or
       false.
+  skip-rules:
+    description: Turn these rules of check off for every chart. One on each line. For plan, apply and check.
   strict:
     description: Fail on warnings, and when Helm is missing. true or false. For check.
   offline:

@@ -10,6 +10,7 @@ import { describeFailure } from './failure.ts';
 interface Result {
   outcome: Outcome;
   detail?: string;
+  leftTags?: boolean;
 }
 
 async function write(target: Target, operation: Operation, lock: Lock | undefined): Promise<WriteResult> {
@@ -33,6 +34,19 @@ export function skipRest(changes: readonly Change[]): Change[] {
   );
 }
 
+/** The report must not say that tags are removed beside a warning that they stay. */
+function withResult(change: Change, result: Result | undefined): Change {
+  if (!result) return change;
+  const { leftTags, ...outcome } = result;
+  const holds = (_: string, index: number) => !leftTags || change.reasonCodes?.[index] !== 'tags-removed';
+  return {
+    ...change,
+    reasons: change.reasons.filter(holds),
+    reasonCodes: change.reasonCodes?.filter(holds),
+    ...outcome,
+  };
+}
+
 /** Carries out the operations, removals last. A failure ends its own change only. */
 export async function applyChanges(
   runtime: Runtime,
@@ -53,7 +67,8 @@ export async function applyChanges(
     const skipped = reasonToSkip(operation);
     if (skipped) return { outcome: 'skipped', detail: skipped };
     try {
-      return { outcome: 'done', detail: (await write(target, operation, lock)).warning };
+      const { warning, leftTags } = await write(target, operation, lock);
+      return { outcome: 'done', detail: warning, leftTags };
     } catch (thrown) {
       return { outcome: 'failed', detail: describeFailure(thrown, operation) };
     }
@@ -69,5 +84,5 @@ export async function applyChanges(
       results.set(operation.name, await carryOut(operation)),
     );
   }
-  return plan.changes.map((change) => ({ ...change, ...results.get(change.name) }));
+  return plan.changes.map((change) => withResult(change, results.get(change.name)));
 }

@@ -20,7 +20,9 @@ const change = z.object({
   files: z.array(z.object({ path: z.string(), edit, diff: optionalText, note: optionalText })),
   impact: z.optional(
     z.object({
-      groups: z.array(z.object({ apps: texts, diff: z.string(), breaking: texts, notes: texts })),
+      groups: z.array(
+        z.object({ apps: texts, diff: z.string(), breaking: texts, notes: texts, risks: z.optional(texts) }),
+      ),
       notCompared: optionalText,
     }),
   ),
@@ -62,6 +64,8 @@ export const planSchema = z.object({
   problems: z.array(problem),
   notes: texts,
   checked: z.optional(texts),
+  rendered: z.optional(texts),
+  declined: z.optional(z.boolean()),
   seal: z.optional(seal),
   checksum: optionalText,
 }) satisfies z.ZodMiniType<Plan>;

@@ -59,6 +59,7 @@ function withoutValues(change: Change): Change {
         ...group,
         diff: group.diff && NOT_SAVED,
         notes: group.notes.length > 0 ? [NOT_SAVED] : [],
+        risks: group.risks && [NOT_SAVED],
       })),
       notCompared: impact.notCompared && NOT_SAVED,
     },

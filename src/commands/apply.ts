@@ -76,7 +76,8 @@ export async function apply(request: Request): Promise<Plan> {
 
     if (savedPlan) assertStillTrue(savedPlan, { ...report, changes: planned.changesAsSaved }, planned.inputs());
     if (!options.dryRun && planned.operations.length > 0) {
-      if (!savedPlan && confirm && !(await confirm(report))) throw new UserError('the plan was not confirmed');
+      if (!savedPlan && confirm && !(await confirm(report)))
+        return saved({ ...report, changes: skipRest(report.changes), declined: true }, request);
       const ready = { run, desired, target, planned, purpose, isReviewed: Boolean(savedPlan ?? confirm) };
       report = await log.phase('Apply', () => carryOut(report, ready, request));
     }

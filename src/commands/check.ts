@@ -3,8 +3,9 @@ import { closing } from '../lib/closing.ts';
 import { eachChart } from '../lib/parallel.ts';
 import type { Plan } from '../model/plan.ts';
 import { type Problem, warning } from '../model/problem.ts';
+import { some } from '../model/wording.ts';
 import { findHelm, type Helm } from '../render/helm.ts';
-import { NO_HELM } from '../review/review.ts';
+import { NO_HELM, NO_RENDER } from '../review/review.ts';
 import { aboutForm, type Form, scanAllEnvironments } from '../scan/all-environments.ts';
 import { emptyReport, withFailure, withProblems } from './shared/report.ts';
 import { openRun, type Request, type Run } from './shared/run.ts';
@@ -18,6 +19,10 @@ async function checkCharts({ runtime }: Run, helm: Helm | undefined, pushed: For
     return found.flatMap((problem) => aboutForm(form, problem));
   });
   return problems.flat();
+}
+
+function namesOf(forms: Form[]): string[] {
+  return [...new Set(forms.map(({ declared }) => declared.name))].sort();
 }
 
 function graded({ options }: Run, problems: Problem[]): Problem[] {
@@ -44,8 +49,16 @@ export async function check(request: Request): Promise<Plan> {
     }
 
     const findings = await runtime.log.phase('Check', () => checkCharts(run, helm, pushed));
-    const checked = [...new Set(forms.map(({ declared }) => declared.name))].sort();
-    return { ...withProblems(report, graded(run, findings)), checked };
+    const external = namesOf(forms.filter(({ declared }) => !declared.chart));
+    const skipped = [
+      ...(pushed.length > 0 && options.noRender ? [NO_RENDER] : []),
+      ...(external.length > 0
+        ? [`external charts were not fetched or rendered (${some(external)}); plan does that`]
+        : []),
+    ];
+    const rendered = helm ? namesOf(pushed) : [];
+    report = { ...report, checked: namesOf(forms), rendered, notes: [...report.notes, ...skipped] };
+    return withProblems(report, graded(run, findings));
   } catch (thrown) {
     return withFailure(report, thrown);
   }

@@ -45,6 +45,8 @@ export interface DeployInput {
 export interface Outcome extends Findings {
   claims: Claim[];
   diff?: string;
+  /** Those of the notes that are not cosmetic. */
+  risks?: string[];
   /** False when it failed before there were objects to look at. */
   isRendered: boolean;
 }
@@ -123,11 +125,10 @@ export async function examine(input: DeployInput): Promise<Outcome> {
   const outcome = { ...found, claims: newClaims(attempt, lookups.files.size > 0), isRendered: true };
   if (!input.wantsDiff) return outcome;
   const shown = foldVersionLabels(pairs);
-  const notes = [
+  const risks = [
     ...notesOn(pairs, redactor, isReal && level === 'dry-run'),
-    ...shown.notes,
     ...notesOnReuse(next.value, input),
     ...found.notes,
   ];
-  return { ...outcome, notes, diff: diffObjects(shown.pairs, redactor) };
+  return { ...outcome, notes: [...risks, ...shown.notes], risks, diff: diffObjects(shown.pairs, redactor) };
 }

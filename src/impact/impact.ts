@@ -27,15 +27,17 @@ function gapsOf({ notChecked, breaks, breaksAnyway, diff }: Verdict): Reason[] {
 }
 
 export function impactOf(verdicts: readonly Verdict[]): Impact {
-  const effects = verdicts.flatMap(({ app, diff, breaks, notes }) => {
+  const effects = verdicts.flatMap(({ app, diff, breaks, notes, risks }) => {
     const breaking = breaks.filter((reason) => !isOfSetting(reason)).map(({ fact }) => fact);
-    return diff === undefined && breaking.length === 0 ? [] : [{ id: appId(app), diff: diff ?? '', breaking, notes }];
+    return diff === undefined && breaking.length === 0
+      ? []
+      : [{ id: appId(app), diff: diff ?? '', breaking, notes, risks }];
   });
   const groups = [...groupBy(effects, ({ diff }) => diff).values()]
     .flatMap((alike) => [...groupBy(alike, ({ breaking, notes }) => JSON.stringify([breaking, notes])).values()])
     .map((members): ImpactGroup => {
-      const { diff = '', breaking = [], notes = [] } = members[0] ?? {};
-      return { apps: members.map(({ id }) => id), diff, breaking, notes };
+      const { diff = '', breaking = [], notes = [], risks = [] } = members[0] ?? {};
+      return { apps: members.map(({ id }) => id), diff, breaking, notes, ...(risks.length > 0 && { risks }) };
     })
     .sort((a, b) => Math.sign(b.breaking.length) - Math.sign(a.breaking.length) || b.apps.length - a.apps.length);
   const gaps = byReason(verdicts, gapsOf).map(({ apps, reason }) => `for ${some(apps)}, ${reason.fact}`);

@@ -53,6 +53,7 @@ export function verdictsOf(
       notChecked: distinct(withChange.gaps),
       diff: withChange.diff,
       notes: [...new Set([...withChange.notes, ...notes])],
+      risks: [...new Set([...(withChange.risks ?? []), ...notes])],
     };
   });
 }

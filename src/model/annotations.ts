@@ -1,5 +1,6 @@
 /** What a spec can say to chartsync. */
 export const DIRECTIVES = {
+  allowBreaking: 'chartsync/allow-breaking',
   chart: 'chartsync/chart',
   environments: 'chartsync/environments',
   ignoreValues: 'chartsync/ignore-values',

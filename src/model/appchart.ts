@@ -86,6 +86,10 @@ export interface DeclaredAppChart extends AppChart {
   inUse: InUsePolicy;
   keep: boolean;
   versionOf?: string;
+  /** The version of its chart. Absent for an external chart that names no exact one. */
+  version?: string;
+  /** The version at which it may break apps' next deploys. */
+  breakingVersion?: string;
   /** Ids of the `check` rules that are off for this chart. */
   skippedRules: string[];
   /** The keys of `spec.values` that someone else sets on the target. */

@@ -39,6 +39,8 @@ export interface ImpactGroup {
   breaking: string[];
   /** What a reviewer should notice, such as new RBAC. */
   notes: string[];
+  /** Those of the notes that are not cosmetic: rights, storage, and what may not work as the diff shows. */
+  risks?: string[];
 }
 
 export interface Impact {
@@ -93,6 +95,10 @@ export interface Plan {
   notes: string[];
   /** The AppCharts that `check` looked at. */
   checked?: string[];
+  /** Those of them whose chart it rendered. */
+  rendered?: string[];
+  /** An apply asked first, and the answer was no. */
+  declined?: boolean;
 }
 
 const WRITING_ACTIONS: readonly Action[] = ['create', 'update', 'replace', 'delete'];

@@ -67,6 +67,8 @@ export interface Removal {
 
 export interface WriteResult {
   warning?: string;
+  /** Tags that the plan meant to remove are still there, and the warning says why. */
+  leftTags?: boolean;
 }
 
 export interface Lock {

@@ -43,4 +43,6 @@ export interface Verdict {
   /** From what is deployed to what would be. Absent when it was not asked for, or one side is not known. */
   diff?: string;
   notes: string[];
+  /** Those of the notes that are not cosmetic. */
+  risks: string[];
 }

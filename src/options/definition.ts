@@ -22,6 +22,8 @@ export interface OptionDefinition {
   /** Names the value in `--help`. */
   value?: string;
   choices?: readonly string[];
+  /** What a list may hold. Commas and spaces then part its items too. */
+  words?: readonly string[];
   default?: string;
   short?: string;
   /** May come from `chartsync.yaml`, which a pull request can edit. */

@@ -1,6 +1,8 @@
 import { refuseFileContent } from '../lib/file-content.ts';
+import { listIn } from '../model/annotations.ts';
 import { UserError } from '../model/problem.ts';
 import type { Environment } from '../model/runtime.ts';
+import { suggest } from '../model/wording.ts';
 import type { Command } from './definition.ts';
 import { type NamedOption, OPTION_LIST, type Options } from './table.ts';
 
@@ -10,14 +12,23 @@ export type RawValue = string | boolean | readonly string[];
 const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 const MAX_DURATION_MS = 7 * 24 * 3_600_000;
 
+function readWords(items: readonly string[], known: readonly string[], origin: string): string[] {
+  const words = items.flatMap(listIn);
+  const unknown = words.find((word) => !known.includes(word));
+  if (unknown === undefined) return words;
+  const shown = /^[a-z-]{1,32}$/.test(unknown) ? `"${unknown}"` : 'a value';
+  throw new UserError(`${origin}: ${shown} is not known; ${suggest(unknown, known)}`);
+}
+
 /** `origin` names where the value was written, for the error. */
 export function parseValue(
-  option: Pick<NamedOption, 'value' | 'type' | 'credential' | 'choices'>,
+  option: Pick<NamedOption, 'value' | 'type' | 'credential' | 'choices' | 'words'>,
   raw: RawValue,
   origin: string,
 ): Value {
   if (option.type === 'list') {
     const items = typeof raw === 'object' ? raw : String(raw).split('\n');
+    if (option.words) return readWords(items, option.words, origin);
     return items.map((item) => item.trim()).filter(Boolean);
   }
   const text = option.credential ? String(raw) : String(raw).trim();

@@ -13,6 +13,7 @@ const FLOORS = {
   folds: 0,
   remarks: 0,
   rows: 0,
+  risks: 0,
   blockers: 0,
 };
 

@@ -5,6 +5,7 @@ import { evidenceLine } from './evidence.ts';
 import { ruleToShow } from './failure.ts';
 import { changeFold, fold, hasDetails } from './markdown-fold.ts';
 import { bullets, firstOf, fittingLimits, type Limits, message, NO_LIMITS, names } from './markdown-limits.ts';
+import { isCosmetic, type Risk, risksOf } from './markdown-risks.ts';
 import { code, paragraphs } from './markdown-text.ts';
 import type { Redacted } from './redact.ts';
 import { withoutRepeatedDiffs } from './repeated-diffs.ts';
@@ -60,8 +61,19 @@ function blockersOf({ problems, changes }: Plan): Entry[] {
   ];
 }
 
+function riskEntry({ appChart, text, apps }: Risk): Entry {
+  const whom = apps.length > NAMED_APPS ? count(apps.length, 'app') : names(apps, NAMED_APPS);
+  return (limits) => `${code(appChart)}${whom && `, for ${whom}`}: ${message(text, limits)}`;
+}
+
 function warningsOf({ problems }: Plan): Entry[] {
-  return problems.filter((problem) => problem.severity === 'warning').map(problemEntry);
+  return problems.filter((problem) => problem.severity === 'warning' && !isCosmetic(problem)).map(problemEntry);
+}
+
+function cosmeticFold({ problems }: Plan, limits: Limits): string | false {
+  const cosmetic = problems.filter(isCosmetic);
+  const list = bullets(cosmetic, limits.folds, (problem) => problemEntry(problem)(limits));
+  return cosmetic.length > 0 && fold(count(cosmetic.length, 'minor warning'), list);
 }
 
 function section(title: string, entries: readonly Entry[], limit: number, limits: Limits): string | false {
@@ -120,10 +132,12 @@ function render(plan: Plan, limits: Limits): string {
     ...evidenceLine(plan),
     plan.target?.kind === 'revision' && '**The cluster was not consulted.**',
     section('⛔ Blockers', blockersOf(plan), limits.blockers, limits),
+    section('⚠️ Risks', changes.flatMap(risksOf).map(riskEntry), limits.risks, limits),
     changes.length > 0 && paragraphs('#### Changes', table(changes, limits)),
     ...firstOf(withoutRepeatedDiffs(changes.filter(hasDetails)), limits.folds, (change) => changeFold(change, limits)),
     nameFold('unchanged', unchanged, limits),
     nameFold('checked', plan.checked ?? [], limits),
+    cosmeticFold(plan, limits),
     section('Warnings', warningsOf(plan), limits.remarks, limits),
     section('Notes', notes, limits.remarks, limits),
   );

@@ -24,6 +24,11 @@ function countChanges({ changes }: Plan): string[] {
   });
 }
 
+function describeChecked(checked: readonly string[], rendered = checked): string {
+  const all = count(checked.length, 'AppChart');
+  return rendered.length < checked.length ? `${all}, and rendered ${rendered.length || 'none'}` : all;
+}
+
 /** One sentence. A run that failed never reads as having nothing to do. */
 export function tally(plan: Plan): string {
   const errors = plan.problems.filter(({ severity }) => severity === 'error').length;
@@ -34,9 +39,10 @@ export function tally(plan: Plan): string {
   const withProblems = (text: string) => `${text}${problems && `; ${problems}`}.`;
   if (plan.command === 'check') {
     return plan.checked
-      ? `Checked ${count(plan.checked.length, 'AppChart')}: ${problems || 'no problems'}.`
+      ? `Checked ${describeChecked(plan.checked, plan.rendered)}: ${problems || 'no problems'}.`
       : `Not checked: ${problems}.`;
   }
+  if (plan.declined) return 'The plan was not confirmed, so nothing was written.';
   if (errors > 0 && plan.changes.length === 0) return `No plan, and nothing was written: ${problems}.`;
   const counts = countChanges(plan).join(', ');
   const isIdle = errors === 0 && !plan.changes.some((change) => writes(change) || change.action === 'blocked');

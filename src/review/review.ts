@@ -4,7 +4,7 @@ import type { Side } from '../impact/deploys.ts';
 import { once } from '../lib/memo.ts';
 import { eachChart } from '../lib/parallel.ts';
 import type { Evidence } from '../model/evidence.ts';
-import { hasErrors, warning } from '../model/problem.ts';
+import { hasErrors, type Problem, warning } from '../model/problem.ts';
 import { failed, type Result, sentenceOf } from '../model/reason.ts';
 import type { Inquiry, Review } from '../model/review.ts';
 import type { Runtime } from '../model/runtime.ts';
@@ -14,9 +14,11 @@ import { findHelm, type Helm } from '../render/helm.ts';
 import { type AppsReview, newAppsFor, reviewApps } from './apps.ts';
 import { reviewContract } from './contract.ts';
 import { namespaceForNewApp } from './new-app-namespace.ts';
+import { mayGrantRights, risksWithoutApps } from './rights.ts';
 import { type ChartSources, chartSources, type Fetched, otherVersions } from './sources.ts';
 
 export const NO_HELM = 'charts were not rendered, since there is no helm on PATH; install Helm 3 or 4, or pass --helm';
+export const NO_RENDER = 'charts were not rendered or checked, since --no-render is on';
 
 const MANY_APPS = 30;
 
@@ -78,6 +80,14 @@ async function effectOnApps(reviewer: Reviewer, inquiry: Inquiry, charts: Charts
   });
 }
 
+async function newRights({ helm, installation }: Reviewer, inquiry: Inquiry, charts: Charts): Promise<Problem[]> {
+  if (!helm || !inquiry.live || inquiry.apps.length > 0 || !inquiry.checkContract) return [];
+  const { value: chart } = await charts.next();
+  if (!chart || !mayGrantRights(chart)) return [];
+  const sides = { next: { chart, spec: inquiry.spec }, current: await charts.current() };
+  return risksWithoutApps({ helm, epinioVersion: installation.epinioVersion }, inquiry, sides);
+}
+
 async function answer(reviewer: Reviewer, inquiry: Inquiry): Promise<Review & { notes?: string[] }> {
   const { sources, options } = reviewer;
   const { declared, spec, filesAgainst } = inquiry;
@@ -94,14 +104,15 @@ async function answer(reviewer: Reviewer, inquiry: Inquiry): Promise<Review & { 
     review.problems.push({ ...warning('external-chart', message, declared.place), chart: declared.name });
   }
   const checked = inquiry.checkContract && !options.noRender ? (await charts.next()).value : undefined;
-  const [contract = [], effect] = await Promise.all([
+  const [contract = [], effect, rights] = await Promise.all([
     checked && reviewContract(reviewer, declared, checked, async () => (await charts.current())?.value),
     effectOnApps(reviewer, inquiry, charts),
+    newRights(reviewer, inquiry, charts),
   ]);
   return {
     ...review,
     ...effect,
-    problems: [...contract, ...review.problems, ...(effect.problems ?? [])],
+    problems: [...contract, ...review.problems, ...(effect.problems ?? []), ...rights],
     // The contract has then said it, with file and line.
     ...(hasErrors(contract) && { breaksNewApps: [] }),
   };
@@ -113,8 +124,8 @@ export async function reviewAll(
   context: ReviewContext,
 ): Promise<{ reviews: Map<string, Review>; notes: string[] }> {
   const { runtime, options, target, installation, remote, evidence } = context;
-  const rendersAny = !options.noRender && inquiries.some(({ checkContract, apps }) => checkContract || apps.length > 0);
-  const helm = rendersAny ? await findHelm(runtime, options) : undefined;
+  const rendersAny = inquiries.some(({ checkContract, apps }) => checkContract || apps.length > 0);
+  const helm = rendersAny && !options.noRender ? await findHelm(runtime, options) : undefined;
   const sources = chartSources(target, installation, remote, options);
   const reviewer = {
     ...context,
@@ -134,7 +145,10 @@ export async function reviewAll(
         return [inquiry.declared.name, await answer(reviewer, inquiry)] as const;
       },
     );
-    const notes = [...(rendersAny && !helm ? [NO_HELM] : []), ...reviews.flatMap(([, review]) => review.notes ?? [])];
+    const notes = [
+      ...(rendersAny && !helm ? [options.noRender ? NO_RENDER : NO_HELM] : []),
+      ...reviews.flatMap(([, review]) => review.notes ?? []),
+    ];
     return { reviews: new Map(reviews), notes };
   } finally {
     await helm?.close();

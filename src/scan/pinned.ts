@@ -114,7 +114,7 @@ async function scanPinned(scanning: Scanning, env: string): Promise<EnvironmentS
     ),
   ];
   if (found.candidates.length + scanned.length === 0 && !hasErrors(problems) && !options.allowEmpty) {
-    problems.push(nothingFound(repository));
+    problems.push(nothingFound(found));
   }
   const unpinned = [...names].filter((name) => !pinned.has(name)).sort();
   const lingering = scanned.map(({ name }) => name).filter((name) => !known.has(name));

@@ -48,7 +48,7 @@ export async function readCandidate(
   { repository, reader }: Survey,
   candidate: Candidate,
   overlay: WrittenSpec | undefined,
-  { namespace, inUse }: Pick<Options, 'namespace' | 'inUse'>,
+  options: Pick<Options, 'namespace' | 'inUse' | 'skipRules'>,
 ): Promise<ReadCandidate> {
   const problems: Problem[] = [];
   let { written } = candidate;
@@ -59,7 +59,7 @@ export async function readCandidate(
     if (hasErrors(problems)) return { problems: [...problems, ...found.problems] };
     written = impliedSpec(candidate, found.chart);
   }
-  const { spec, problems: specProblems, overlayProblems } = readSpec(written, repository, namespace, overlay);
+  const { spec, problems: specProblems, overlayProblems } = readSpec(written, repository, options.namespace, overlay);
   const chartFolder = spec?.chartFolder;
   const { chart, problems: chartProblems = [] } = chartFolder ? await reader.read(chartFolder) : {};
   problems.push(...specProblems, ...chartProblems);
@@ -67,6 +67,6 @@ export async function readCandidate(
     const message = `${chart.directory} is a library chart, which cannot be deployed; point the spec at an application chart`;
     problems.push(error('library-chart', message, spec?.place));
   }
-  const declared = spec && (chart || spec.spec.helmChart) ? declare(spec, chart, inUse) : undefined;
+  const declared = spec && (chart || spec.spec.helmChart) ? declare(spec, chart, options) : undefined;
   return { declared, chartFolder, problems, overlayProblems };
 }

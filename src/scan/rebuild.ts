@@ -33,7 +33,7 @@ function candidatesAt({ candidates, repository }: Survey, { name, source }: Reco
 
 /** Reads one AppChart as its commit declared it. The caller compares the chart's digest with the recorded one. */
 export async function rebuild(
-  { commits, options }: { commits: Commits; options: Pick<Options, 'namespace' | 'inUse' | 'env'> },
+  { commits, options }: { commits: Commits; options: Pick<Options, 'namespace' | 'inUse' | 'skipRules' | 'env'> },
   recorded: Recorded,
   overlay?: WrittenSpec,
 ): Promise<Result<Rebuilt>> {

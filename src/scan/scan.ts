@@ -19,8 +19,10 @@ export interface Scan {
   visited: ReadonlySet<string>;
 }
 
-export function nothingFound({ directory }: Repository): Problem {
-  const advice = 'check the path, or pass --allow-empty if it is meant to be empty';
+export function nothingFound({ repository: { directory }, paths, reader }: Survey): Problem {
+  const advice = paths.some((path) => reader.isLibrary(path))
+    ? 'a library chart is published only inside the charts that use it, so scan a folder that holds those too'
+    : 'check the path, or pass --allow-empty if it is meant to be empty';
   return error('empty', `found no application chart and no AppChart spec in ${directory}; ${advice}`);
 }
 
@@ -34,7 +36,7 @@ export function checkOverlays(found: Survey, environment: string, pinned: Iterab
 /** Reads what the work tree declares for `options.env`, with every problem that it has. It does not look at the lock. */
 export async function scan(
   repository: Repository,
-  options: Pick<Options, 'ignore' | 'namespace' | 'inUse' | 'allowEmpty' | 'env'>,
+  options: Pick<Options, 'ignore' | 'namespace' | 'inUse' | 'skipRules' | 'allowEmpty' | 'env'>,
   remote: Pick<RemoteCharts, 'dependency'>,
 ): Promise<Scan> {
   const { env } = options;
@@ -52,7 +54,7 @@ export async function scan(
     ...(env && !isPinned(environments, env) ? checkOverlays(found, env) : []),
   ];
   if (found.candidates.length === 0 && !hasErrors(problems) && !options.allowEmpty) {
-    problems.push(nothingFound(repository));
+    problems.push(nothingFound(found));
   }
   return {
     appCharts: appCharts.sort(byText(({ name }) => name)),

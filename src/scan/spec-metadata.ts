@@ -1,3 +1,4 @@
+import { parseVersion } from '../lib/version-range.ts';
 import {
   DIRECTIVES,
   HELM_RELEASE_ANNOTATION,
@@ -24,6 +25,7 @@ export interface SpecMetadata {
   chartPath?: string;
   inUse?: InUsePolicy;
   keep: boolean;
+  breakingVersion?: string;
   skippedRules: string[];
   ignoredValues?: string[];
   publicValues?: string[];
@@ -84,6 +86,11 @@ export function readSpecMetadata(metadata: SpecDocument['metadata'], namespace: 
   for (const rule of skippedRules) checkChoice(DIRECTIVES.skipRules, rule, RULE_IDS);
   checkChoice(DIRECTIVES.inUse, written[DIRECTIVES.inUse], IN_USE_POLICIES);
   checkChoice(DIRECTIVES.keep, written[DIRECTIVES.keep]?.toLowerCase(), ['true', 'false', 'yes', 'no']);
+  const breakingVersion = written[DIRECTIVES.allowBreaking];
+  if (breakingVersion !== undefined && !parseVersion(breakingVersion)) {
+    const message = `${DIRECTIVES.allowBreaking} takes the one chart version that may break apps; write one such as 2.0.0`;
+    report(['metadata', 'annotations', DIRECTIVES.allowBreaking], 'metadata', message);
+  }
   return {
     name,
     labels,
@@ -92,6 +99,7 @@ export function readSpecMetadata(metadata: SpecDocument['metadata'], namespace: 
     chartPath: written[DIRECTIVES.chart],
     inUse: IN_USE_POLICIES.find((policy) => policy === written[DIRECTIVES.inUse]),
     keep: isTrue(written[DIRECTIVES.keep]),
+    breakingVersion,
     skippedRules,
     ignoredValues: listOf(DIRECTIVES.ignoreValues),
     publicValues: listOf(DIRECTIVES.publicValues),

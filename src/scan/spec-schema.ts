@@ -32,6 +32,7 @@ const annotations = z.catchall(
     [DIRECTIVES.overlay]: optionalText('The environment in which this document is merged over the spec of its name.'),
     [DIRECTIVES.ignoreValues]: optionalText('Keys of spec.values that someone else sets, with commas between.'),
     [DIRECTIVES.publicValues]: optionalText('Keys of spec.values that plans may print, with commas between.'),
+    [DIRECTIVES.allowBreaking]: optionalText("The one version of the chart that may break apps' next deploys."),
     [DIRECTIVES.keep]: optionalText('true: never prune this AppChart.'),
     [DIRECTIVES.skipRules]: optionalText('Ids of the check rules that are off for this chart, with commas between.'),
   }),

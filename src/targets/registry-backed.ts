@@ -118,9 +118,13 @@ export function registryBacked(
       if (await others.use(name, tag)) left.push(tag);
       return left.includes(tag);
     });
-    if (refused) return { warning: `its chart stays in the registry, which refuses deletes (${refused})` };
+    if (refused)
+      return { warning: `its chart stays in the registry, which refuses deletes (${refused})`, leftTags: true };
     return left.length > 0
-      ? { warning: `the registry keeps the tags that another installation stored or shares (${some(left)})` }
+      ? {
+          warning: `the registry keeps the tags that another installation stored or shares (${some(left)})`,
+          leftTags: true,
+        }
       : {};
   }
 
@@ -171,7 +175,7 @@ export function registryBacked(
         ? after('its tags are already removed', deleteIt)
         : deleteIt());
       if (finalizers.length === 0) return result;
-      return { warning: [result.warning, describeDeletion(finalizers)].filter(Boolean).join('; ') };
+      return { ...result, warning: [result.warning, describeDeletion(finalizers)].filter(Boolean).join('; ') };
     },
   };
 }

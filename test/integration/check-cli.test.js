@@ -90,6 +90,29 @@ needs('helm3', 'helm4')('checks on the command line', () => {
       });
     });
 
+    test('a widened ClusterRole is a risk, with apps and without', async () => {
+      const role = (verb) => ({
+        'charts/web/templates/role.yaml': `apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: { name: {{ .Release.Namespace }}-{{ .Release.Name }} }
+rules: [{ apiGroups: [""], resources: [secrets], verbs: ["${verb}"] }]
+`,
+      });
+      const [cwd, target] = [repository(chartFiles('web'), role('get')), tempDir()];
+      const args = ['--target-dir', target, '--in-use', 'update'];
+      await json(['apply', '--yes', ...args], cwd);
+      writeTree(cwd, { ...chartFiles('web', NEXT_VERSION), ...role('*') });
+      const widened = expect.stringMatching(/new RBAC: the ClusterRole .* grants \* secrets$/);
+      expect((await json(['plan', ...args], cwd, tools[name])).problems).toMatchObject([
+        { rule: 'risk', message: widened },
+      ]);
+
+      const shop = { kind: 'App', metadata: { namespace: 'workspace', name: 'shop' }, spec: { chartname: 'web' } };
+      writeTree(target, { 'apps/shop.yaml': JSON.stringify({ apiVersion: 'application.epinio.io/v1', ...shop }) });
+      const { changes } = await json(['plan', ...args], cwd, tools[name]);
+      expect(changes[0].impact.groups).toMatchObject([{ risks: [widened] }]);
+    });
+
     test('plan blocks a change that breaks an app, and --allow-breaking lifts that', async () => {
       const [cwd, target] = [repository(chartFiles('web')), tempDir()];
       const args = ['--target-dir', target, '--in-use', 'update'];

@@ -178,6 +178,8 @@ needs(
     expect(change).toMatchObject({
       action: 'delete',
       outcome: 'done',
+      reasons: ['gone from the repository'],
+      reasonCodes: ['gone'],
       detail: expect.stringContaining('refuses deletes'),
     });
     expect([await site.appChart('web'), await site.tags('web')]).toEqual([undefined, ['1.0.0']]);

@@ -1,5 +1,6 @@
 import { EVIDENCE_LEVELS } from '../../model/evidence.ts';
 import { APP_COMMANDS, type OptionDefinition, PLANS, SCANS } from '../definition.ts';
+import { RULE_IDS } from '../../model/rule-ids.ts';
 
 export const RENDERING_OPTIONS = {
   helm: {
@@ -29,6 +30,15 @@ export const RENDERING_OPTIONS = {
     group: 'Rendering',
     commands: [...SCANS, ...APP_COMMANDS],
     help: 'Start Helm once for each app, in place of once for many. Slower, and the result should be the same.',
+  },
+  skipRules: {
+    type: 'list',
+    group: 'Rendering',
+    commands: SCANS,
+    policy: true,
+    value: 'RULES',
+    words: RULE_IDS,
+    help: 'Turn these rules of check off for every chart.',
   },
   strict: {
     type: 'boolean',

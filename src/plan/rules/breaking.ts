@@ -1,3 +1,5 @@
+import { DIRECTIVES } from '../../model/annotations.ts';
+import type { DeclaredAppChart } from '../../model/appchart.ts';
 import { type Reason, reason } from '../../model/reason.ts';
 import type { PlanContext } from '../context.ts';
 import type { Proposal } from '../proposal.ts';
@@ -17,10 +19,18 @@ export function findBrokenDeploys({ live, use, location, review }: Proposal): Re
   ];
 }
 
+function isAllowedByAnnotation({ version, breakingVersion }: DeclaredAppChart): boolean {
+  return version !== undefined && version.replace(/^v/, '') === breakingVersion?.replace(/^v/, '');
+}
+
 /** A change that would fail an app's next deploy is blocked, unless that is allowed. */
 export function noBrokenDeploys({ policy }: PlanContext, proposal: Proposal): Reason[] {
-  if (policy.allowBreaking) return [];
+  const { declared } = proposal;
+  if (policy.allowBreaking || isAllowedByAnnotation(declared)) return [];
+  const allow = declared.version
+    ? `accept that with the annotation ${DIRECTIVES.allowBreaking}: ${declared.version}, or pass --allow-breaking`
+    : 'pass --allow-breaking';
   return findBrokenDeploys(proposal).map(({ code, fact, wayOut = 'fix the chart' }) =>
-    reason(code, fact, `${wayOut}, or pass --allow-breaking`),
+    reason(code, fact, `${wayOut}, or ${allow}`),
   );
 }

@@ -8,5 +8,11 @@ export function chartMustWork(_context: PlanContext, { review }: Proposal): Reas
   const rules = new Set(review?.problems.filter(({ severity }) => severity === 'error').map(({ rule }) => rule));
   if (rules.size === 0) return [];
   const fact = `the chart would not work with Epinio (${some([...rules])})`;
-  return [reason('contract', fact, 'fix the errors that are listed for it')];
+  return [
+    reason(
+      'contract',
+      fact,
+      'fix the errors that are listed for it, or turn off a rule that is wrong about it with chartsync/skip-rules',
+    ),
+  ];
 }

@@ -49,7 +49,7 @@ test("the root's chartsync.yaml holds for a folder below it, and gives way to fl
 
 test('only policy can come from the repository', async () => {
   expect(OPTION_LIST.filter(({ policy }) => policy).map(({ name }) => name)).toEqual(
-    'ignore owner prune max-deletes allow-empty adopt overwrite in-use allow-breaking no-render strict offline'.split(
+    'ignore owner prune max-deletes allow-empty adopt overwrite in-use allow-breaking no-render skip-rules strict offline'.split(
       ' ',
     ),
   );

@@ -41,7 +41,10 @@ function planWith(text) {
       { path: text, edit: 'changed', diff: text },
       { path: text, edit: 'added', note: text },
     ],
-    impact: { notCompared: text, groups: [{ apps: [text], diff: text, breaking: [text], notes: [text] }] },
+    impact: {
+      notCompared: text,
+      groups: [{ apps: [text], diff: text, breaking: [text], notes: [text], risks: [text] }],
+    },
   };
   return planOf({
     command: 'apply',

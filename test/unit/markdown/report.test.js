@@ -37,6 +37,26 @@ test('blockers come first, then the table, the folds, warnings and notes', () =>
   expect(page.texts('summary')).toEqual(['web used by 3 apps', 'api 1 field', '1 unchanged']);
 });
 
+test('risks and what was not compared are in view, and cosmetic warnings are folded away', () => {
+  const rights = { notes: ['new RBAC', 'labels change'], risks: ['new RBAC'] };
+  const groups = [group({ ...rights, diff: '+x' }), group({ ...rights, apps: ['shop/back'], diff: '+y' })];
+  const markdown = renderMarkdown(
+    planOf({
+      changes: [changeOf('web', 'update', { impact: { groups, notCompared: 'no rights in other' } })],
+      problems: [
+        { severity: 'warning', rule: 'pod-label', message: 'a label is missing' },
+        { severity: 'warning', rule: 'not-checked', message: 'a Pod was not tried' },
+      ],
+    }),
+  );
+  expect(rendered(markdown.replace(/<details>.*?<\/details>/gs, '')).texts('li')).toEqual([
+    'web, for shop/front, shop/back: new RBAC',
+    'web: the effect on apps was not compared: no rights in other',
+    'a Pod was not tried (not-checked)',
+  ]);
+  expect(rendered(markdown).texts('details').at(-1)).toMatch(/1 minor warning.*a label is missing/s);
+});
+
 test('a fold holds the fields, the files and the effect on apps', () => {
   const web = changeOf('web', 'update', {
     fields: [
