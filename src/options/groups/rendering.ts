@@ -1,6 +1,6 @@
 import { EVIDENCE_LEVELS } from '../../model/evidence.ts';
-import { APP_COMMANDS, type OptionDefinition, PLANS, SCANS } from '../definition.ts';
 import { RULE_IDS } from '../../model/rule-ids.ts';
+import { APP_COMMANDS, type OptionDefinition, PLANS, SCANS } from '../definition.ts';
 
 export const RENDERING_OPTIONS = {
   helm: {
