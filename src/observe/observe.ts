@@ -50,11 +50,14 @@ async function observeStored(
   return new Map(stored);
 }
 
+/** The external charts that take the place of a live one: under its name, or as another version of it. */
 function movingExternals({ appCharts }: Installation, desired: Desired): DeclaredAppChart[] {
   const locations = new Map(appCharts.map(({ name, spec }) => [name, spec]));
-  return desired.appCharts.filter(
-    ({ name, chart, spec }) => !chart && !sameLocation(locations.get(name) ?? spec, spec),
-  );
+  const families = new Set(appCharts.map(({ name, marks }) => marks?.versionOf ?? name));
+  return desired.appCharts.filter(({ name, versionOf, chart, spec }) => {
+    const live = locations.get(name);
+    return !chart && (live ? !sameLocation(live, spec) : families.has(versionOf ?? name));
+  });
 }
 
 /** Adds to an installation what it stores, what is wrong with the charts in use, and what speaks against each delete. */

@@ -177,6 +177,18 @@ needs(
       expect(await site.tags('web')).toEqual(['1.0.0']);
     });
 
+    it('keeps the version that a chart which is not there would supersede', async () => {
+      const repo = await gitRepo(smallChart('web'));
+      const policy = { inUse: 'versioned', prune: true };
+      await run(apply, repo, policy);
+      repo.write({ charts: null, 'web.yaml': specText('web', { helmChart: `${web.repository}/web-9.0.0.tgz` }) });
+      expect((await run(apply, repo, policy)).changes).toMatchObject([
+        { name: 'web-9-0-0', action: 'blocked', reasonCodes: ['chart-absent'] },
+        { name: 'web-1-0-0', action: 'kept' },
+      ]);
+      expect(await site.tags('web-1-0-0')).toEqual(['1.0.0']);
+    });
+
     it('names the apps of a chart that its host no longer has, and says nothing of a host that is down', async () => {
       const repo = await gitRepo(specs('1.0.0'));
       await run(apply, repo);
