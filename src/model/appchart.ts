@@ -64,6 +64,8 @@ export interface LiveAppChart extends AppChart {
   awaitedFinalizers?: string[];
   /** Whether the API server's record of who wrote its marks lacks chartsync. Absent where there is no such record. */
   writtenByOthers?: boolean;
+  /** When chartsync last wrote it, by that same record, in seconds since 1970. */
+  writtenAt?: number;
   /** Changes whenever the object does; the precondition of every write. */
   revision: string;
   /** Apps that this identity cannot list may use it. */

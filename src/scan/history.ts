@@ -18,6 +18,8 @@ import { type GitSetting, type OriginCopy, openOriginCopy } from './origin-copy.
 interface Writer {
   id: string;
   time?: number;
+  /** When the target says that it was applied. The commit is no newer than that. */
+  appliedAt?: number;
 }
 
 interface History {
@@ -50,6 +52,14 @@ function byDate(head: Commit, writer: Writer): Reason | undefined {
   return writer.time !== undefined && writer.time > head.time ? newer(writer) : undefined;
 }
 
+/** How this commit's date stands to the writer's. Undefined when nothing on record dates that. */
+function ageAgainst(head: Commit, { time, appliedAt }: Writer): 'later' | 'same' | 'earlier' | undefined {
+  const latest = time ?? appliedAt;
+  if (latest === undefined) return undefined;
+  if (head.time === latest) return 'same';
+  return head.time > latest ? 'later' : 'earlier';
+}
+
 function orFailure<T>(work: Promise<T>): Promise<Result<T>> {
   return work.then(
     (value) => ({ value }),
@@ -57,10 +67,36 @@ function orFailure<T>(work: Promise<T>): Promise<Result<T>> {
   );
 }
 
+/**
+ * A branch that lacks an AppChart because another branch added it later has not deleted it. `git` holds the remote's
+ * branches, and `changesSource` tells whether this commit's own history has been at the AppChart's source.
+ */
+async function onOtherBranch(
+  git: Git,
+  writer: Writer,
+  changesSource: () => Promise<boolean>,
+): Promise<Reason | undefined> {
+  const listing = await git([
+    'for-each-ref',
+    `--contains=${writer.id}`,
+    '--format=%(refname:lstrip=2)',
+    'refs/remotes',
+  ]);
+  const branch = listing.split('\n').find((name) => name && !name.endsWith('/HEAD'));
+  if (!branch || (await changesSource())) return undefined;
+  const fact = `the commit ${writer.id} of ${branch} wrote it, and this commit does not include that one`;
+  return reason('newer-commit', fact, `merge that branch first, ${DELETE_BY_HAND}`);
+}
+
+async function changes(git: Git, range: string[], path: string): Promise<boolean> {
+  return (await git(['rev-list', '-1', ...range, '--', `:(literal)${path}`])) !== '';
+}
+
 async function askRemote(
-  { head, followsRef }: History,
+  { head, followsRef, local }: History,
   { git, fetch }: OriginCopy,
   writer: Writer,
+  path: string,
 ): Promise<Reason | undefined> {
   async function find(id: string): Promise<Commit | undefined> {
     const known = await readCommit(withoutFetching(git), id);
@@ -73,28 +109,22 @@ async function askRemote(
   const [written, isPushed] = [await find(writer.id), await find(head.id)];
   const ancestry = written && isPushed ? await ancestryOf(git, head.id, writer.id) : 'diverged';
   if (ancestry !== 'diverged') return ancestry === 'precedes' ? newer(writer) : undefined;
-  if (written || writer.time !== undefined || !isPushed) return byDate(head, written ?? writer);
+  if (written) {
+    // No one repository holds both commits when this one is not pushed yet.
+    const changesSource = () =>
+      isPushed
+        ? changes(git, [`${writer.id}..${head.id}`], path)
+        : changes(local, [`--since=@${written.time}`, head.id], path);
+    return byDate(head, written) ?? onOtherBranch(git, writer, changesSource);
+  }
+  if (writer.time !== undefined) return byDate(head, writer);
   // The commit was rewritten and has no date on record. What is newest on a branch now came after it.
-  const isTip = (await git(['for-each-ref', `--points-at=${head.id}`])) !== '';
-  return isTip ? undefined : unproven(writer, 'the origin remote no longer has it');
+  const age = ageAgainst(head, writer);
+  const isNewest = isPushed ? (await git(['for-each-ref', `--points-at=${head.id}`])) !== '' : age !== 'earlier';
+  return isNewest || age === 'later' ? undefined : unproven(writer, 'the origin remote no longer has it');
 }
 
-/** A branch that lacks an AppChart because another branch added it later has not deleted it. */
-async function onOtherBranch({ head, local }: History, writer: Writer, path: string): Promise<Reason | undefined> {
-  const listing = await local([
-    'for-each-ref',
-    `--contains=${writer.id}`,
-    '--format=%(refname:lstrip=2)',
-    'refs/remotes',
-  ]);
-  const branch = listing.split('\n').find((name) => name && !name.endsWith('/HEAD'));
-  if (!branch || (await local(['rev-list', '-1', `${writer.id}..${head.id}`, '--', `:(literal)${path}`])))
-    return undefined;
-  const fact = `the commit ${writer.id} of ${branch} wrote it, and this commit does not include that one`;
-  return reason('newer-commit', fact, `merge that branch first, ${DELETE_BY_HAND}`);
-}
-
-async function compare(history: History, recorded: Writer, path: string): Promise<Reason | undefined> {
+async function doubtFromOrder(history: History, recorded: Writer, path: string): Promise<Reason | undefined> {
   const { head, local } = history;
   if (recorded.id === head.id || head.parents.includes(recorded.id)) return undefined;
   const held = await readCommit(local, recorded.id);
@@ -104,12 +134,17 @@ async function compare(history: History, recorded: Writer, path: string): Promis
   if (ancestry === 'precedes' && !history.followsRef) return newer(writer);
 
   const isShallow = await history.isShallow();
-  const isLater = writer.time !== undefined && head.time > writer.time;
-  if (!isShallow && ancestry === 'diverged') return byDate(head, writer) ?? onOtherBranch(history, writer, path);
+  if (!isShallow && ancestry === 'diverged') {
+    return (
+      byDate(head, writer) ?? onOtherBranch(local, writer, () => changes(local, [`${writer.id}..${head.id}`], path))
+    );
+  }
   const remote = await history.remote();
-  if (remote.value) return askRemote(history, remote.value, writer);
+  if (remote.value) return askRemote(history, remote.value, writer, path);
   // A whole clone that has never seen the commit has a history that was rewritten, unless the dates say otherwise.
-  return byDate(head, writer) ?? (isShallow && !isLater ? unproven(writer, remote.failure.fact) : undefined);
+  const age = ageAgainst(head, writer);
+  const mayBeOlder = isShallow ? age !== 'later' : age === 'earlier';
+  return byDate(head, writer) ?? (mayBeOlder ? unproven(writer, remote.failure.fact) : undefined);
 }
 
 /** Marks of format 1 do not name their AppChart, but their commit tells which AppCharts their source declared. */
@@ -156,13 +191,15 @@ export async function findDoubtsInHistory(
   };
   const compareOnce = createMemo<Promise<Reason | undefined>>();
 
-  async function doubtAbout({ name, marks }: LiveAppChart): Promise<Reason | undefined> {
+  async function doubtAbout({ name, marks, writtenAt }: LiveAppChart): Promise<Reason | undefined> {
     if (!marks?.commit || !isCommitId(marks.commit)) return undefined;
-    const writer = { id: marks.commit, time: marks.commitTime };
+    const writer = { id: marks.commit, time: marks.commitTime, appliedAt: writtenAt };
     if (!history) return unproven(writer, 'this checkout has no commit');
     const path = sourcePath(workTree, join(setting.repository.root, marks.source));
     const mayBeCopy = marks.name === undefined && isYamlName(path);
-    const doubt = await orFailure(compareOnce([writer.id, path], () => compare(history, writer, path)));
+    const doubt = await orFailure(
+      compareOnce([writer.id, path, writtenAt], () => doubtFromOrder(history, writer, path)),
+    );
     if (doubt.failure) return unproven(writer, doubt.failure.fact);
     return doubt.value ?? (mayBeCopy ? asCopy(history, name, marks, path) : undefined);
   }

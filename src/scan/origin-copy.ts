@@ -69,7 +69,8 @@ async function remoteSettings(setting: GitSetting, checkout: Checkout): Promise<
 /** Throws a `UserError` when the remote may not or cannot be asked. `commit` tells the kind of ids that it uses. */
 export async function openOriginCopy(setting: GitSetting, checkout: Checkout, commit: string): Promise<OriginCopy> {
   const { runtime, options } = setting;
-  if (options.offline) throw new UserError('--offline keeps the origin remote from being asked');
+  // A run that follows a ref has just fetched it from there.
+  if (options.offline && !setting.followsRef) throw new UserError('--offline keeps the origin remote from being asked');
   const config = await remoteSettings(setting, checkout);
   const scratch = await openScratch(runtime);
   const run = gitIn(runtime, scratch.folder);

@@ -1,5 +1,5 @@
 // What only a real cluster and registry can show of the rules against deleting or overwriting by mistake.
-import { rmSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { GOOD } from '../support/check-charts.js';
@@ -105,6 +105,27 @@ needs('stack', 'helm3')('on the real servers', () => {
       vendor: 'unchanged',
       second: 'delete',
     });
+  });
+
+  test('marks of format 1 whose commit is nowhere to be found are dated by when the cluster got them', async () => {
+    const site = await clusterSite(stack);
+    const annotations = {
+      'chartsync/format': '1',
+      'chartsync/owner': OWNER,
+      'chartsync/source': 'vendor.yaml',
+      'chartsync/commit': 'a'.repeat(40),
+    };
+    await stack.cluster.api('POST', `${site.appChartsPath}?fieldManager=chartsync`, {
+      apiVersion: 'application.epinio.io/v1',
+      kind: 'AppChart',
+      metadata: { name: 'vendor', annotations },
+      spec: EXTERNAL,
+    });
+    const repo = await syncedRepo({ 'README.md': 'Charts' }, site.options);
+    await repo.commitAt(-1);
+    expect(changeOf(await repo.plan(PRUNE), 'vendor').reasonCodes).toEqual(['history-unknown']);
+    writeFileSync(join(repo.dir, '.git/shallow'), `${await repo.commitAt(1)}\n`);
+    expect(actionsOf(await repo.plan(PRUNE))).toEqual({ vendor: 'delete' });
   });
 
   test('an old version in use costs one request, and is stored again when the registry loses it', async () => {

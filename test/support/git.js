@@ -26,10 +26,16 @@ export async function gitRepo(files = {}, { origin = 'https://git.example.com/ac
     return git('rev-parse', 'HEAD');
   }
 
+  /** Commits with a date that is `days` from now, as a wrong clock gives. */
+  async function commitAt(days, changes = {}) {
+    env.GIT_COMMITTER_DATE = `${Math.round(Date.now() / 1000) + days * 86_400} +0000`;
+    return commit(changes, 'Dated').finally(() => delete env.GIT_COMMITTER_DATE);
+  }
+
   await git('init', '--quiet', '--initial-branch', 'main');
   if (origin) await git('remote', 'add', 'origin', origin);
   // A prune may ask the remote for its history.
   appendFileSync(join(dir, '.git/config'), `[url "${dir}/no-remote/"]\n\tinsteadOf = https://git.example.com/\n`);
   await record(files, 'Start');
-  return { dir, git, write, commit };
+  return { dir, git, write, commit, commitAt };
 }

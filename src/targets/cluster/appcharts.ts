@@ -23,12 +23,19 @@ function wereMarksWrittenByOthers(resource: Resource): boolean | undefined {
   return writers.length > 0 ? writers.every((entry) => textAt(entry, 'manager') !== FIELD_MANAGER) : undefined;
 }
 
+function timeOfOurWrite(resource: Resource): number | undefined {
+  const ours = listAt(resource, 'metadata', 'managedFields').find(
+    (entry) => textAt(entry, 'manager') === FIELD_MANAGER,
+  );
+  return Date.parse(textAt(ours, 'time')) / 1000 || undefined;
+}
+
 function finalizersOf(resource: Resource | undefined): string[] {
   return listAt(resource, 'metadata', 'finalizers').map(String);
 }
 
 function sameContent(a: LiveAppChart, b: LiveAppChart): boolean {
-  const leftOut = { revision: '', writtenByOthers: undefined };
+  const leftOut = { revision: '', writtenByOthers: undefined, writtenAt: undefined };
   return isDeepStrictEqual({ ...a, ...leftOut }, { ...b, ...leftOut });
 }
 
@@ -39,10 +46,10 @@ export function clusterAppCharts(api: KubeApi, namespace: string): ClusterAppCha
   const changed = (name: string) => changedSincePlan(`the AppChart ${name}`);
 
   function remember(resource: Resource): LiveAppChart {
-    const writtenByOthers = wereMarksWrittenByOthers(resource);
+    const record = { writtenByOthers: wereMarksWrittenByOthers(resource), writtenAt: timeOfOurWrite(resource) };
     // They are most of an object's size, and the server keeps them when an update leaves them out.
     delete mapAt(resource, 'metadata').managedFields;
-    const live = { ...readAppChart(resource), writtenByOthers };
+    const live = { ...readAppChart(resource), ...record };
     seen.set(live.name, resource);
     return live;
   }

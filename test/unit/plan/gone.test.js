@@ -3,7 +3,7 @@ import { renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { plan } from '../../../src/commands/plan.ts';
-import { output, tempDir, testRuntime } from '../../support/index.js';
+import { tempDir, testRuntime } from '../../support/index.js';
 import { changeOf, OWNER, smallChart, specText, syncedRepo } from '../../support/repository.js';
 import { directorySite, fileStates } from '../../support/sites.js';
 
@@ -105,20 +105,10 @@ test('nothing is deleted from a checkout that git cannot read, whichever folder 
 });
 
 describe('the commit that wrote an AppChart', () => {
-  /** Commits with a date that is `days` from now, as a wrong clock gives. */
-  async function commitAt(repo, days, changes) {
-    repo.write(changes);
-    await repo.git('add', '--all');
-    const env = { HOME: repo.dir, GIT_COMMITTER_DATE: `${Math.round(Date.now() / 1000) + days * 86_400} +0000` };
-    const identity = ['-c', 'user.name=Test', '-c', 'user.email=test@example.com'];
-    await output('git', [...identity, 'commit', '--quiet', '--allow-empty', '-m', 'Dated'], { cwd: repo.dir, env });
-    return repo.git('rev-parse', 'HEAD');
-  }
-
   test('keeps it from a run on an older commit, whatever the dates say, while updates go through', async () => {
     const { repo, clone, pruneIn } = await applied();
     const stale = [await clone(), await clone('--depth=1')];
-    const newer = await commitAt(repo, -1, { ...chartIn('a', 'new'), ...chartIn('a', 'web', '1.1.0') });
+    const newer = await repo.commitAt(-1, { ...chartIn('a', 'new'), ...chartIn('a', 'web', '1.1.0') });
     await repo.apply();
     await repo.git('branch', 'latest');
     await repo.git('checkout', '--quiet', '--detach', 'HEAD~');
@@ -134,10 +124,10 @@ describe('the commit that wrote an AppChart', () => {
   test('is placed by its date when a shallow clone cannot ask its remote', async () => {
     const { repo, clone, pruneIn } = await applied();
     const old = await clone('--depth=1');
-    await commitAt(repo, 1, chartIn('a', 'new'));
+    await repo.commitAt(1, chartIn('a', 'new'));
     await repo.apply();
-    await commitAt(repo, 1.5, {});
-    await commitAt(repo, 2, { 'a/new': null });
+    await repo.commitAt(1.5, {});
+    await repo.commitAt(2, { 'a/new': null });
     const later = await clone('--depth=1');
     renameSync(join(repo.dir, '.git'), join(repo.dir, 'moved'));
     expect(verdictOf(await pruneIn(old), 'new')).toBe('kept: newer-commit');
@@ -149,7 +139,7 @@ describe('the commit that wrote an AppChart', () => {
     await repo.commit(chartIn('a', 'new'));
     await repo.apply();
     await repo.git('revert', '--no-edit', 'HEAD');
-    await commitAt(repo, -1, {});
+    await repo.commitAt(-1, {});
     expect(verdictOf(await pruneIn(await clone('--depth=1')), 'new')).toBe('delete: gone');
   });
 
@@ -172,10 +162,35 @@ describe('the commit that wrote an AppChart', () => {
     await repo.commit(chartIn('a', 'new'));
     await repo.apply();
     await repo.git('checkout', '--quiet', '-b', 'feature', 'HEAD~');
-    await commitAt(repo, 1, {});
-    expect(changeOf(await pruneIn(await clone()), 'new')).toMatchObject({
-      action: 'kept',
-      reasons: [expect.stringContaining('of origin/main wrote it')],
-    });
+    await repo.commitAt(1, {});
+    for (const dir of [await clone(), await clone('--depth=1')]) {
+      expect(changeOf(await pruneIn(dir), 'new')).toMatchObject({
+        action: 'kept',
+        reasons: [expect.stringContaining('of origin/main wrote it')],
+      });
+    }
+  });
+
+  test('keeps it from a commit that was made in a clone that has not fetched since', async () => {
+    const { repo, clone, pruneIn } = await applied();
+    const stale = await clone();
+    await repo.commitAt(-1, chartIn('a', 'new'));
+    await repo.apply();
+    await repo.git('-C', stale, 'commit', '--quiet', '--allow-empty', '-m', 'Local');
+    expect(verdictOf(await pruneIn(stale), 'new')).toBe('kept: newer-commit');
+  });
+
+  test('does not keep it from a deletion after a squash merge, while the merged branch is still there', async () => {
+    const { repo, clone, pruneIn } = await applied();
+    await repo.git('checkout', '--quiet', '-b', 'feature');
+    await repo.commit(chartIn('a', 'new'));
+    await repo.apply();
+    await repo.git('checkout', '--quiet', 'main');
+    await repo.commit(chartIn('a', 'new'), 'Squashed');
+    await repo.commit({ 'a/new': null });
+    await repo.commit();
+    for (const dir of [await clone(), await clone('--depth=1')]) {
+      expect(verdictOf(await pruneIn(dir), 'new')).toBe('delete: gone');
+    }
   });
 });
