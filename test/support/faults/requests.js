@@ -20,6 +20,7 @@ function subjectOf(request, path) {
 export function kindOf(request) {
   const path = request.path
     .replace(/\?.*/, '')
+    .replace(/(?<=\/appcharts\/web)-of-.*/, '')
     .replace(/\/uploads\/.+/, '/uploads/ID')
     .replace(/(sha256:\w{6})\w+/, '$1');
   const short = path.replace(/^.*\/(namespaces\/[^/]+\/|epinio_appchart_)|^.*\/v1\//, '');

@@ -1,0 +1,36 @@
+// What earlier rollouts left behind. It is read from the apps, since a rollout keeps no state.
+import { type App, appId } from '../../model/appchart.ts';
+import type { ClusterEvidence } from '../../model/evidence.ts';
+import { error, type Problem, warning } from '../../model/problem.ts';
+import { lastRelease } from '../../observe/releases.ts';
+import { type Expected, mapFacts, standingAgainst } from '../../observe/standing.ts';
+import { releaseName } from '../../render/release.ts';
+import type { Lookout } from '../../rollout/look.ts';
+import { troubleOf } from '../../rollout/pods.ts';
+
+/** Whether the app ran `expected` before its last deploy. To go back there is the cure for an app that this made unhealthy. */
+export async function isGoingBack({ cluster }: ClusterEvidence, app: App, revision: number, expected: Expected) {
+  const labels = `owner=helm,status=superseded,name=${releaseName(app.name)},version=${revision - 1}`;
+  const { value = [] } = await cluster.list({ apiVersion: 'v1', plural: 'secrets', namespace: app.namespace }, { labels });
+  return standingAgainst({ level: 'releases', release: lastRelease(value) }, expected).state === 'current';
+}
+
+export async function thoseAt(evidence: ClusterEvidence, apps: readonly App[], expected: Expected): Promise<App[]> {
+  const found = await mapFacts(apps, evidence.readApps, (facts, app) =>
+    facts.release?.status === 'deployed' && standingAgainst(facts, expected).state === 'current' ? [app] : [],
+  );
+  return found.flat();
+}
+
+/** Among apps that run the new chart, those that are unwell, as after a failed soak. */
+export async function troublesAmong(lookout: Lookout, apps: readonly App[], stops: boolean): Promise<Problem[]> {
+  const pods = await lookout.pods(apps);
+  return apps.flatMap((app) => {
+    const trouble = troubleOf(pods.get(appId(app)) ?? [], Date.now());
+    if (!trouble) return [];
+    const fact = `${appId(app)} already runs the new chart, and ${trouble.fact}`;
+    return trouble.isAcute && stops
+      ? error('app-unwell', `${fact}; fix that first or, if the chart is not to blame, pass --exclude ${appId(app)}`)
+      : warning('app-unwell', fact);
+  });
+}

@@ -1,0 +1,158 @@
+import { readFileSync } from 'node:fs';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { appsReportSchema } from '../../src/report/apps-schema.ts';
+import { appsExitStatus } from '../../src/report/exit-status.ts';
+import { startChartHost } from '../support/epinio/chart-host.js';
+import { chartsync, needs, startChartsync, startEpinioStack, tempDir, tools } from '../support/index.js';
+import { LOGIN, paperScene } from '../support/paper-epinio.js';
+import { startProxy } from '../support/proxy.js';
+import { runAction } from '../support/runner.js';
+
+const ENV = { CHARTSYNC_EPINIO_USER: LOGIN.epinioUser, CHARTSYNC_EPINIO_PASSWORD: LOGIN.epinioPassword };
+const named = (...names) => names.map((name) => ({ name }));
+const byApp = ({ apps }, pick) => Object.fromEntries(apps.map((row) => [row.app.split('/')[1], pick(row)]));
+const messages = ({ problems }) => problems.map(({ message }) => message).join('\n');
+
+needs('stack', 'helm3')('rollout', () => {
+  let stack;
+  let charts;
+  beforeAll(async () => {
+    [stack, charts] = await Promise.all([startEpinioStack(), startChartHost()]);
+  });
+  afterAll(() => Promise.all([stack?.stop(), charts?.stop()]));
+
+  async function sceneOf(apps, files) {
+    const scene = await paperScene(stack, charts, apps, files);
+    onTestFinished(scene.stop);
+    return scene;
+  }
+
+  test('leaves out, each with its reason, what a deploy would harm', async () => {
+    const apps = [
+      ...named('busy', 'fit', 'newimage', 'newsetting', 'spared', 'staging', 'unready'),
+      { name: 'breaks', settings: { size: '13' } },
+      { name: 'stopped', instances: 0 },
+    ];
+    const unlucky = '{{ if eq (toString (.Values.userConfig).size) "13" }}{{ fail "unlucky" }}{{ end }}';
+    const scene = await sceneOf(apps, { 'templates/unlucky.yaml': unlucky });
+    const labels = { 'app.kubernetes.io/name': 'staging', 'app.kubernetes.io/part-of': scene.namespace };
+    const spec = { template: { spec: { restartPolicy: 'Never', containers: [{ name: 'build', image: 'builder' }] } } };
+    await Promise.all([
+      stack.cluster.apply({
+        apiVersion: 'batch/v1',
+        kind: 'Job',
+        metadata: { namespace: scene.site.namespace, name: 'build', labels },
+        spec,
+      }),
+      scene.setRelease('busy', 'pending-upgrade'),
+      scene.setReady('unready', false),
+      scene.patchApp('newimage', { imageurl: 'images.example.com/apps/app:2' }),
+      scene.patchApp('newsetting', { settings: { size: '2' } }),
+    ]);
+    const options = { noRender: false, helm: tools.helm3, evidence: 'releases', exclude: ['*/spared'] };
+    const dryRun = await scene.rollout({ ...options, dryRun: true, epinioUrl: undefined });
+    expect(byApp(dryRun, ({ wave, reasonCodes }) => wave ?? reasonCodes.join())).toEqual({
+      breaks: 'render-fails',
+      busy: 'release-busy',
+      fit: 1,
+      newimage: 'undeployed-changes',
+      newsetting: 'undeployed-changes',
+      staging: 'staging',
+      stopped: 'stopped',
+      unready: 'unhealthy',
+    });
+    expect(scene.server.requests).toEqual([]);
+
+    const result = await scene.rollout(options);
+    expect([scene.deploys, appsExitStatus(result, false)]).toEqual([['fit'], 1]);
+    expect(appsReportSchema.parse(result)).toEqual(result);
+  });
+
+  test('stops when the AppChart changes under it', async () => {
+    const scene = await sceneOf(named('a', 'b'));
+    scene.hold = () => scene.site.patchAppChart(scene.appChart, { spec: { values: { other: 'value' } } });
+    const result = await scene.rollout();
+    expect(messages(result)).toMatch(/changed during the rollout/);
+    expect(byApp(result, ({ outcome }) => outcome)).toEqual({ a: 'done', b: 'skipped' });
+  });
+
+  test('deploys nothing without a yes, or through the Epinio of another installation', async () => {
+    const [scene, other] = await Promise.all([sceneOf(named('a')), sceneOf(named('a'))]);
+    expect(messages(await scene.rollout({}, { confirm: async () => false }))).toBe('the rollout was not confirmed');
+    expect(messages(await scene.rollout({ epinioUrl: other.server.url }))).toMatch(/may be different installations/);
+    expect([scene.deploys, other.deploys]).toEqual([[], []]);
+  });
+
+  test('starts with one app even if the first is left out late, and watches earlier waves too', async () => {
+    const scene = await sceneOf(named('a', 'b', 'c', 'd'));
+    scene.hold = (name) => name === 'c' && scene.setReady('b', false);
+    const result = await scene.rollout({ waves: '1' }, { confirm: () => scene.setReady('a', false) });
+    expect(byApp(result, ({ wave, outcome, reasonCodes }) => [wave, outcome, ...reasonCodes.slice(-1)])).toEqual({
+      a: [undefined, 'skipped', 'unhealthy'],
+      b: [1, 'failed', 'pod-unready'],
+      c: [2, 'done'],
+      d: [4, 'skipped', 'not-rendered'],
+    });
+  });
+
+  test('follows the release when the ingress gives up before Epinio does', async () => {
+    const scene = await sceneOf(named('a'));
+    const intercept = ({ method }, forward) =>
+      method === 'PATCH' ? forward().then(() => ({ status: 504 })) : undefined;
+    const ingress = await startProxy({ upstream: scene.server, intercept });
+    onTestFinished(ingress.stop);
+    expect(await scene.rollout({ epinioUrl: ingress.url })).toMatchObject({
+      problems: [],
+      apps: [{ outcome: 'done' }],
+    });
+    expect(scene.deploys).toEqual(['a']);
+  });
+
+  test('on SIGINT it starts nothing new, and says what is under way', async () => {
+    const scene = await sceneOf(named('a', 'b'));
+    scene.hold = () => new Promise(() => {});
+    const args = ['rollout', scene.appChart, ...scene.site.args, '--no-render', '--epinio-url', scene.server.url];
+    const running = await startChartsync(args, { env: ENV });
+    await expect.poll(() => scene.deploys).toEqual(['a']);
+    running.child.kill('SIGINT');
+    running.child.kill('SIGTERM');
+    const { status, stdout, stderr } = await running.done;
+    expect(stderr).toMatch(/^Wave 1 \(1\)\n.*\/a\n(.|\n)*^Wave 2 \(1\)/m);
+    expect(stdout).toMatch(/^Still under way \(1\)\n.*\/a\n(.|\n)*^Rollout stopped: 1 under way, 1 not touched\.$/m);
+    expect([status, scene.deploys]).toEqual([1, ['a']]);
+  });
+
+  test('does not take --epinio-url for a kubeconfig that arrived empty', async () => {
+    const args = ['rollout', 'web', '--epinio-url', charts.url];
+    const { status, stderr } = await chartsync(args, { env: { ...ENV, CHARTSYNC_KUBECONFIG: '' } });
+    expect([status, stderr]).toEqual([1, expect.stringContaining('CHARTSYNC_KUBECONFIG is empty')]);
+  });
+
+  test('is a command of the Action, as status is', async () => {
+    const scene = await sceneOf(named('a', 'b'));
+    const { kubeconfig, namespace } = scene.site;
+    const step = (inputs) =>
+      runAction(
+        { kubeconfig, namespace, appchart: scene.appChart, 'no-render': true, ...inputs },
+        { workspace: tempDir() },
+      );
+    const [a, b] = ['a', 'b'].map((name) => JSON.stringify([`${scene.namespace}/${name}`]));
+    const login = {
+      command: 'rollout',
+      soak: 0,
+      'epinio-url': scene.server.url,
+      'epinio-user': 'roller',
+      'epinio-password': LOGIN.epinioPassword,
+    };
+    expect((await step({ ...login, apps: '' })).errors).toEqual([expect.stringContaining('the input apps is empty')]);
+
+    const rolled = await step({ ...login, apps: '*/a' });
+    expect(rolled).toMatchObject({ status: 0, outputs: { deployed: a, failed: '[]' } });
+    expect(rolled.summary).toContain('**Rollout: 1 deployed.**');
+
+    const shown = await step({ command: 'status', 'detailed-exitcode': true });
+    expect(shown).toMatchObject({ status: 2, outputs: { behind: b, breaking: '[]' } });
+    expect(shown.summary).toContain('| █████░░░░░ | 1 on 1.1.0, 1 on 1.0.0 |');
+    expect(JSON.parse(readFileSync(shown.outputs['report-file'], 'utf8')).command).toBe('status');
+  });
+});

@@ -1,0 +1,125 @@
+// Apps that exist only as stored objects, and an Epinio that deploys by writing Helm's records. A deploy takes no
+// time unless a test holds it, which makes this cheap enough for hundreds of cases. test/epinio has real deploys.
+import { gzipSync } from 'node:zlib';
+import { rollout } from '../../src/commands/rollout/rollout.ts';
+import { status } from '../../src/commands/status/status.ts';
+import { applicationChart } from './epinio/app-chart.js';
+import { EPINIO_API } from './installation.js';
+import { createAppNamespace, deployValues, newApp, releaseName, storeApp } from './live/apps.js';
+import { startProxy } from './proxy.js';
+import { testRuntime } from './runtime.js';
+
+export const LOGIN = { epinioUser: 'roller', epinioPassword: 'password-of-roller' };
+const SPEC = { settings: { size: { type: 'integer' } } };
+
+/** An installation with one AppChart at 1.1.0, whose `apps` run 1.0.0. `charts` is a `startChartHost`. */
+export async function paperScene(stack, charts, apps, files) {
+  const site = await stack.newInstallation();
+  const { cluster } = site;
+  const [namespace, appChart] = [`${site.namespace}-apps`, `web-of-${site.namespace}`];
+  const helmChart = await charts.publish(applicationChart('web', '1.1.0', files));
+  await site.createAppChart(appChart, { ...SPEC, helmChart });
+  await createAppNamespace(cluster, namespace);
+  const byName = new Map(
+    apps.map((app) => [app.name, newApp({ namespace, chart: appChart, revision: 1, version: '1.0.0', ...app })]),
+  );
+  const pods = `/api/v1/namespaces/${namespace}/pods`;
+
+  function record(app, state) {
+    const [name, { revision, version }] = [releaseName(app), app];
+    const chart = { metadata: { name: 'web', version } };
+    const release = {
+      name,
+      version: revision,
+      info: { status: state },
+      chart,
+      config: deployValues(app, SPEC),
+      manifest: '',
+    };
+    const labels = { owner: 'helm', name, status: state, version: String(revision) };
+    const metadata = { namespace, name: `sh.helm.release.v1.${name}.v${revision}`, labels };
+    const data = { release: btoa(gzipSync(JSON.stringify(release)).toString('base64')) };
+    return cluster.apply({ apiVersion: 'v1', kind: 'Secret', metadata, data });
+  }
+
+  const setReady = (name, isReady) =>
+    cluster.api('PATCH', `${pods}/${name}/status`, {
+      status: { conditions: [{ type: 'Ready', status: isReady ? 'True' : 'False' }] },
+    });
+
+  async function install(app) {
+    const { name, image } = app;
+    const labels = {
+      'app.kubernetes.io/name': name,
+      'app.kubernetes.io/part-of': namespace,
+      'app.kubernetes.io/component': 'application',
+    };
+    const spec = { serviceAccountName: namespace, containers: [{ name: 'app', image }] };
+    await Promise.all([
+      storeApp(cluster, app),
+      record(app, 'deployed'),
+      cluster.api('POST', pods, { metadata: { name, labels }, spec }),
+    ]);
+    await setReady(name, true);
+  }
+  await Promise.all([...byName.values()].map(install));
+
+  const underWay = new Map();
+  async function deploy(app) {
+    if (underWay.has(app.name)) scene.overlaps.push(app.name);
+    scene.deploys.push(app.name);
+    const work = (async () => {
+      await scene.hold?.(app.name, 'before Helm');
+      Object.assign(app, { revision: app.revision + 1, version: '1.1.0' });
+      await record(app, 'pending-upgrade');
+      await scene.hold?.(app.name, 'in Helm');
+      await record(app, 'deployed');
+    })();
+    underWay.set(app.name, work);
+    await work;
+    underWay.delete(app.name);
+  }
+
+  async function answer({ method, path }) {
+    const name = path.split('/').at(-1);
+    if (method === 'PATCH') return deploy(byName.get(name)).then(() => ({ body: { status: 'ok' } }));
+    const isChart = path.includes('/appcharts/');
+    const where = isChart ? site.appChartsPath : `${EPINIO_API}/namespaces/${namespace}/apps`;
+    const { status: code, body } = await cluster.tryApi('GET', `${where}/${name}`);
+    if (code !== 200) return { status: 404, body: { errors: [{ title: 'does not exist' }] } };
+    const meta = { name, createdAt: body.metadata.creationTimestamp };
+    return { body: isChart ? { meta, helm_chart: body.spec.helmChart } : { meta, status: 'running' } };
+  }
+
+  const server = await startProxy({ intercept: answer });
+  const options = { ...site.options, noRender: true };
+  const scene = {
+    site,
+    namespace,
+    appChart,
+    server,
+    /** The names of the apps that were deployed, and of those that got a deploy while another was running. */
+    deploys: [],
+    overlaps: [],
+    /** May be set to `async (name, phase) => {}`, which a deploy waits for 'before Helm' and 'in Helm'. */
+    hold: undefined,
+    idle: () => Promise.all(underWay.values()),
+    setReady,
+    setRelease: (name, state) => record(byName.get(name), state),
+    patchApp: (name, spec) => cluster.api('PATCH', `${EPINIO_API}/namespaces/${namespace}/apps/${name}`, { spec }),
+    leasePath: `/apis/coordination.k8s.io/v1/namespaces/${site.namespace}/leases/chartsync-rollout`,
+    status: (more) => status([appChart], { ...options, ...more }, testRuntime()),
+    rollout: (more, { runtime = testRuntime(), confirm } = {}) =>
+      rollout({
+        appChart,
+        runtime,
+        confirm,
+        options: { ...options, ...LOGIN, epinioUrl: server.url, soak: 0, ...more },
+      }),
+    async stop() {
+      await server.stop();
+      await cluster.api('DELETE', `${EPINIO_API}/namespaces/${namespace}/apps`);
+    },
+  };
+  return scene;
+}
