@@ -30,6 +30,8 @@ export interface Candidate {
   app: App;
   /** Of the release that it was judged on. */
   revision: number;
+  /** It is unhealthy, and the deploy takes it back to what it ran before. */
+  isGoingBack?: boolean;
 }
 
 export interface AppResult {

@@ -31,11 +31,11 @@ const hasStopped = ({ failures, error }: Progress) => failures.size > 0 || error
 /** Why a candidate is left out after all. Earlier waves may have taken hours. */
 async function newObstacle(
   { epinio }: Rollout,
-  { app, revision }: Candidate,
+  { app, revision, isGoingBack }: Candidate,
   sight: Sight,
 ): Promise<Reason | undefined> {
   const obstacle = obstacleOf(sight);
-  if (obstacle) return obstacle;
+  if (obstacle && !(isGoingBack && obstacle.code === 'unhealthy')) return obstacle;
   if (sight.stored?.chart !== app.chart || sight.release?.revision !== revision) {
     return reason('changed', 'someone else has deployed or moved it since it was judged', 'roll out again');
   }

@@ -113,6 +113,16 @@ needs('scheduling', 'registry', 'helm3')(`rolling out to ${SIZE} apps`, { timeou
     expect(await fleet.versions()).toEqual(['1.4.0', ...rest('1.2.0')]);
   });
 
+  test('after a revert, that app is rolled back, though it is unhealthy', async () => {
+    const undo = epinio.cluster.kubelet.withholdReady(runs('web-1.4.0'));
+    await expect.poll(async () => (await epinio.showApp(fleet.apps[0])).deployment.readyreplicas ?? 0).toBe(0);
+    await fleet.publish('1.2.0');
+    const result = await fleet.rollout();
+    await undo();
+    expect([result.problems, column(result, 'outcome')]).toEqual([[], ['done', ...rest('skipped')]]);
+    expect(await fleet.versions()).toEqual(all('1.2.0'));
+  });
+
   test('an app that fails after a move is moved back', async ({ skip }) => {
     await fleet.publish('2.0.0', { inUse: 'versioned' });
     if (!epinio.since('1.14.2')) {
@@ -126,7 +136,7 @@ needs('scheduling', 'registry', 'helm3')(`rolling out to ${SIZE} apps`, { timeou
       reasonCodes: ['pod-restarted', 'moved-back'],
     });
     expect((await epinio.showApp(fleet.apps[0])).configuration.appchart).toBe('web');
-    expect(await fleet.versions()).toEqual(['1.4.0', ...rest('1.2.0')]);
+    expect(await fleet.versions()).toEqual(all('1.2.0'));
   });
 
   test('a move with --to, then a prune', async ({ skip }) => {

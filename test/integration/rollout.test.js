@@ -93,6 +93,8 @@ needs('stack', 'helm3')('rollout', () => {
       c: [2, 'done'],
       d: [4, 'skipped', 'not-rendered'],
     });
+    const past = await scene.rollout({ apps: ['*/d'] });
+    expect(past.problems).toMatchObject([{ severity: 'warning', message: expect.stringContaining('/b already runs') }]);
   });
 
   test('follows the release when the ingress gives up before Epinio does', async () => {

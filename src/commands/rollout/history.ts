@@ -11,7 +11,10 @@ import { troubleOf } from '../../rollout/pods.ts';
 /** Whether the app ran `expected` before its last deploy. To go back there is the cure for an app that this made unhealthy. */
 export async function isGoingBack({ cluster }: ClusterEvidence, app: App, revision: number, expected: Expected) {
   const labels = `owner=helm,status=superseded,name=${releaseName(app.name)},version=${revision - 1}`;
-  const { value = [] } = await cluster.list({ apiVersion: 'v1', plural: 'secrets', namespace: app.namespace }, { labels });
+  const { value = [] } = await cluster.list(
+    { apiVersion: 'v1', plural: 'secrets', namespace: app.namespace },
+    { labels },
+  );
   return standingAgainst({ level: 'releases', release: lastRelease(value) }, expected).state === 'current';
 }
 

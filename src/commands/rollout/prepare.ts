@@ -1,9 +1,9 @@
 // Which apps a rollout deploys, in which waves, and why not the others.
-import { type App, appId, type LiveAppChart } from '../../model/appchart.ts';
+import { appId, type LiveAppChart } from '../../model/appchart.ts';
 import { type AppRow, type AppsReport, withReasons } from '../../model/apps-report.ts';
 import type { Chart } from '../../model/chart.ts';
 import { reaches } from '../../model/evidence.ts';
-import { error, type Problem, UserError, warning } from '../../model/problem.ts';
+import { UserError } from '../../model/problem.ts';
 import { type Reason, reason, sentenceOf } from '../../model/reason.ts';
 import { byText } from '../../model/records.ts';
 import type { Runtime } from '../../model/runtime.ts';
@@ -17,11 +17,11 @@ import type { Candidate } from '../../rollout/context.ts';
 import { assertCanMove } from '../../rollout/guards.ts';
 import { type Lookout, lookoutOf } from '../../rollout/look.ts';
 import { MAY_BE_DEPLOYING, obstacleOf } from '../../rollout/obstacles.ts';
-import { troubleOf } from '../../rollout/pods.ts';
 import { selectApps } from '../../rollout/selection.ts';
 import { parseWaves, waveNumbers } from '../../rollout/waves.ts';
 import { type Finding, rowOf } from '../status/rows.ts';
 import { openSurvey, type Survey } from '../status/survey.ts';
+import { isGoingBack, thoseAt, troublesAmong } from './history.ts';
 
 export interface Prepared {
   findings: Pick<AppsReport, 'evidence' | 'appCharts' | 'apps' | 'problems' | 'notes'>;
@@ -30,6 +30,8 @@ export interface Prepared {
   /** In the order of their waves. */
   candidates: Candidate[];
 }
+
+type Look = Omit<Candidate, 'app'> & { obstacle?: Reason };
 
 const NO_RIGHTS = reason(
   'no-rights',
@@ -47,19 +49,6 @@ function chooseAppCharts(survey: Survey, name: string, options: Options) {
     );
   }
   return { from, to: options.to ? survey.appChart(options.to) : from };
-}
-
-/** Apps that run the new chart and are unwell: that is what a failed soak leaves behind. */
-async function troublesAmong(lookout: Lookout, apps: readonly App[], stops: boolean): Promise<Problem[]> {
-  const pods = await lookout.pods(apps);
-  return apps.flatMap((app) => {
-    const trouble = troubleOf(pods.get(appId(app)) ?? [], Date.now());
-    if (!trouble) return [];
-    const fact = `${appId(app)} already runs the new chart, and ${trouble.fact}`;
-    return trouble.isAcute && stops
-      ? error('app-unwell', `${fact}; fix that first or, if the chart is not to blame, pass --exclude ${appId(app)}`)
-      : warning('app-unwell', fact);
-  });
 }
 
 /** `busy` are the apps that an earlier run may still be deploying. */
@@ -86,7 +75,8 @@ export async function prepare(
       `${fact}; grant the rights of examples/rbac/rollout.yaml, and choose no --evidence below releases`,
     );
   }
-  const lookout = lookoutOf(await evidence.open(), options.namespace);
+  const cluster = await evidence.open();
+  const lookout = lookoutOf(cluster, options.namespace);
 
   const { expected, chart, findings } = await survey.judge(users.filter(isSelected), to, evidence);
   if (!chart) throw new UserError(`${to.name} cannot be rolled out: ${findings[0]?.reasons.map(sentenceOf)}`);
@@ -102,12 +92,16 @@ export async function prepare(
   const looks = new Map(
     await mapFacts(pending, lookout.sights, (sight, app) => {
       const obstacle = busy.has(appId(app)) ? MAY_BE_DEPLOYING : obstacleOf(sight);
-      return [app, { obstacle, revision: sight.release?.revision ?? 0 }] as const;
+      return [app, { obstacle, revision: sight.release?.revision ?? 0 } as Look] as const;
     }),
   );
+  for (const [app, { obstacle, revision }] of looks) {
+    if (obstacle?.code === 'unhealthy' && (await isGoingBack(cluster, app, revision, expected)))
+      looks.set(app, { revision, isGoingBack: true });
+  }
   const isFit = ({ app, nextDeploy }: Finding) =>
     nextDeploy !== 'breaks' && looks.has(app) && !looks.get(app)?.obstacle;
-  const candidates = concerned.filter(isFit).map(({ app }) => ({ app, revision: looks.get(app)?.revision ?? 0 }));
+  const candidates = concerned.filter(isFit).map(({ app }) => ({ app, ...(looks.get(app) as Look) }));
   const numbers = waveNumbers(sizes, candidates.length);
   const waves = new Map(candidates.map(({ app }, index) => [app, numbers[index]]));
 
@@ -128,6 +122,8 @@ export async function prepare(
     .filter((finding) => isDone(finding) && finding.releaseStatus === 'deployed')
     .map(({ app }) => app);
   problems.push(...(await troublesAmong(lookout, ahead, candidates.length > 0)));
+  const unselected = users.filter((app) => app.chart === to.name && !isSelected(app));
+  problems.push(...(await troublesAmong(lookout, await thoseAt(cluster, unselected, expected), false)));
   runtime.stopping.throwIfAborted();
   const appCharts = [{ name: to.name, chart: expected.chart, version: expected.version }];
   return {

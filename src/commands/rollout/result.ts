@@ -21,9 +21,7 @@ function rowWith(row: AppRow, result: AppResult | undefined): AppRow {
 function wayBack(from: string, to: string, apps: readonly AppRow[]): string | undefined {
   if (from === to) {
     const isTouched = apps.some(({ outcome }) => outcome === 'done' || outcome === 'failed');
-    const unwell = apps.some(({ outcome, state }) => outcome === 'failed' && state === 'current');
-    const rest = unwell ? '. That leaves out an app that is unhealthy by then: restart it with epinio app restart' : '';
-    return isTouched ? `revert the change to ${to}, apply, and run chartsync rollout ${to} again${rest}` : undefined;
+    return isTouched ? `revert the change to ${to}, apply, and run chartsync rollout ${to} again` : undefined;
   }
   const moved = apps.filter(({ appChart, outcome }) => appChart === to && outcome === 'done').map(({ app }) => app);
   return moved.length > 0 ? `chartsync rollout ${to} --to ${from} --apps ${moved.join(',')}` : undefined;
