@@ -12,7 +12,10 @@ const blocksIn = (page) =>
 function asShown(text) {
   const literal = (line) => line.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&').replace('…', '.*');
   const lines = text.trimEnd().split('\n');
-  return new RegExp(`^${lines.map((line) => (line.trim() === '…' ? '(?:.*\n)*' : `${literal(line)}\n`)).join('')}`, 'm');
+  return new RegExp(
+    `^${lines.map((line) => (line.trim() === '…' ? '(?:.*\n)*' : `${literal(line)}\n`)).join('')}`,
+    'm',
+  );
 }
 
 needs('helm3')('the tutorial', () => {
