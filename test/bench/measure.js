@@ -30,13 +30,33 @@ export async function timedNode(args, options) {
   return result;
 }
 
-/** Times a whole process, and makes sure that it did the work: `expected` is as `{ create: 100 }`. */
+/** Times a whole process. Gives its JSON, with `seconds` and `peakBytes`. */
+export async function timedJson(args, cwd) {
+  const command = [...PROBE, CLI, ...args, '--format', 'json'];
+  const { seconds, stdout, stderr } = await timed(() => run(process.execPath, command, { cwd }));
+  if (!stdout) throw new Error(`chartsync ${args.join(' ')} failed\n${stderr}`);
+  return { ...JSON.parse(stdout), seconds, peakBytes: Number(/^peak-bytes (\d+)$/m.exec(stderr)[1]) };
+}
+
+/** Also makes sure that it did the work: `expected` is as `{ create: 100 }`. */
 export async function timedChartsync(args, cwd, expected) {
-  const { seconds, stdout, stderr } = await timedNode([...PROBE, CLI, ...args, '--format', 'json'], { cwd });
-  const { changes } = JSON.parse(stdout);
+  const result = await timedJson(args, cwd);
+  const { changes, problems } = result;
   for (const [action, amount] of Object.entries(expected)) {
-    const found = changes.filter((change) => change.action === action).length;
-    if (found !== amount) throw new Error(`expected ${amount} × ${action}, and found ${found}`);
+    const found = changes.filter((change) => change.action === action && (change.outcome ?? 'done') === 'done').length;
+    const details = JSON.stringify([problems, changes[0]?.reasons]);
+    if (found !== amount) throw new Error(`expected ${amount} × ${action}, and found ${found}: ${details}`);
   }
-  return { seconds, changes, peakBytes: Number(/^peak-bytes (\d+)$/m.exec(stderr)[1]) };
+  return result;
+}
+
+export function memoryRow(measure, { peakBytes }, limit) {
+  return { measure, result: inMegabytes(peakBytes), goal: `${limit} MB`, met: peakBytes < limit * 1e6 };
+}
+
+/** `big` had ten times the input of `small`. */
+export function growthRow(measure, small, big) {
+  const times = big.seconds / small.seconds;
+  const result = `${inSeconds(big.seconds)}, ${times.toFixed(1)} times as long as a tenth`;
+  return { measure, result, goal: '10 times', met: times <= 10 };
 }

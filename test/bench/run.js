@@ -2,17 +2,28 @@
 import { availableParallelism, cpus } from 'node:os';
 import { startEpinioStack } from '../support/epinio-stack.js';
 import { installTools } from '../support/install-tools.js';
+import { awkward, dryRun, manyApps } from './evidence.js';
 import { impact } from './impact.js';
 import { large, scale } from './size.js';
 import { speed, startUp } from './speed.js';
 import { watch } from './watch.js';
 
-const SCENARIOS = { 'start-up': startUp, speed, impact, large, watch, scale };
+const SCENARIOS = {
+  'start-up': startUp,
+  speed,
+  impact,
+  'dry-run': dryRun,
+  'many-apps': manyApps,
+  awkward,
+  large,
+  watch,
+  scale,
+};
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SCENARIOS);
 const unknown = chosen.filter((name) => !Object.hasOwn(SCENARIOS, name));
 if (unknown.length > 0) throw new Error(`no scenario ${unknown}; there are ${Object.keys(SCENARIOS).join(', ')}`);
-const missing = installTools(['etcd', 'kubeApiserver', 'openssl', 'registry', 'kubectl', 'helm4']);
+const missing = installTools(['etcd', 'kubeApiserver', 'openssl', 'registry', 'kubectl', 'helm3', 'helm4']);
 if (Object.keys(missing).length > 0) throw new Error(`programs are missing: ${JSON.stringify(missing)}`);
 
 console.log(`${availableParallelism()} cores of ${cpus()[0].model}, Node ${process.version}\n`);

@@ -1,13 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { tempDir, writeTree } from '../support/files.js';
-import { inMegabytes, inSeconds, race, timedChartsync } from './measure.js';
+import { growthRow, inSeconds, memoryRow, race, timedChartsync } from './measure.js';
 import { chartName, createApps, range, smallCharts } from './workload.js';
 
 const MIB = 2 ** 20;
-
-function memoryRow(measure, { peakBytes }, limit) {
-  return { measure, result: inMegabytes(peakBytes), goal: `${limit} MB`, met: peakBytes < limit * 1e6 };
-}
 
 async function publishAndPlan(stack, charts) {
   const site = await stack.newInstallation();
@@ -23,13 +19,8 @@ async function publishAndPlan(stack, charts) {
 export async function scale(stack) {
   const [small, big] = [await publishAndPlan(stack, 100), await publishAndPlan(stack, 1000)];
   return Object.entries({ plan: 'Plan', publish: 'First publish' }).flatMap(([kind, title]) => {
-    const times = big[kind].seconds / small[kind].seconds;
     const measure = `${title}, 1,000 charts and 5,000 apps`;
-    const result = `${inSeconds(big[kind].seconds)}, ${times.toFixed(1)} times as long as a tenth of each`;
-    return [
-      { measure, result, goal: '10 times', met: times <= 10 },
-      memoryRow(`${measure}: peak memory`, big[kind], 300),
-    ];
+    return [growthRow(measure, small[kind], big[kind]), memoryRow(`${measure}: peak memory`, big[kind], 300)];
   });
 }
 

@@ -91,10 +91,12 @@ needs(
       ]);
     });
 
-    test('with nothing to do, a plan names its level and reads no app, and an apply asks nothing', async () => {
+    test('with nothing to do, a plan names its level and judges no app, and an apply asks nothing', async () => {
       const repo = await change({}, { version: '1.0.0' });
       expect((await repo.plan()).evidence).toBe('dry-run');
-      expect(proxy.requests.filter(({ path }) => /first|openapi|version/.test(path))).toEqual([]);
+      expect(proxy.requests.filter(({ path }) => /dryRun|openapi|version/.test(path))).toEqual([]);
+      // It counts the apps that are behind from their Secrets, and looks at none of their objects.
+      expect(proxy.requests.filter(({ path }) => /first\/(?!secrets)/.test(path))).toEqual([]);
       proxy.clear();
       await repo.apply();
       expect(proxy.requests.filter(({ method }) => method !== 'GET')).toEqual([]);

@@ -244,7 +244,7 @@ needs('helm3', 'helm4')('the effect on apps', () => {
       ])('%s', async ([, version, options, breaking, notes]) => {
         expect(await only({ ...METRICS, ...version }, options)).toMatchObject({
           breaking,
-          notes: [...(version === NEXT_VERSION && breaking.length === 0 ? [RELABELLED] : []), ...notes],
+          notes: [...notes, ...(version === NEXT_VERSION && breaking.length === 0 ? [RELABELLED] : [])],
         });
       });
     });

@@ -7,8 +7,8 @@ import { deployValues, releaseName } from './apps.js';
  * Starts Helm 3.19, which Epinio has built in, for `app` and the chart in `dir` with its AppChart's `spec`.
  * Each function gives what `start` gives.
  */
-export function helmFor(cluster) {
-  const env = { HOME: tempDir('home'), KUBECONFIG: cluster.kubeconfig(), GOGC: '400' };
+export function helmFor(cluster, moreEnv) {
+  const env = { HOME: tempDir('home'), KUBECONFIG: cluster.kubeconfig(), GOGC: '400', ...moreEnv };
   const helm = (args, app, spec, restartedAt) =>
     start(tools.helm3, [...args, '--namespace', app.namespace, '--values', '-'], {
       env,
