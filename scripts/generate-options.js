@@ -1,4 +1,4 @@
-// action.yml and docs/options.md, from the table of options.
+// action.yml and docs/reference/options.md, from the table of options.
 import { dump } from 'js-yaml';
 
 const NOTICE = 'Written by scripts/generate.js from src/options/table.ts and src/action/interface.ts. Edit those.';
@@ -66,7 +66,7 @@ function optionRow(option, inputs) {
   ];
 }
 
-const INTRODUCTION = `# Options
+const INTRODUCTION = `# Options and limits
 
 An option has one name wherever it is set. The first of these that gives a value wins.
 
@@ -80,9 +80,38 @@ An option that shows no value below is a credential or a switch. A switch is \`t
 otherwise. A \`DURATION\` is written as \`90\`, \`90s\`, \`5m\` or \`1h\`, up to a week. For several \`ignore\` patterns, repeat the
 flag, or put one on each line of the input or variable.
 
-An empty value is an error where it could choose another target or skip a review: for a flag and, in a command that reaches a
-target, for the argument, \`KUBECONFIG\`, and a variable or input that names the target, the owner, a revision or a plan. Any other
-empty value counts as not given. A file's content in place of a path or a name is an error that does not repeat it.`;
+An empty flag is an error. In a command that reaches a target, so is an empty argument, an empty \`KUBECONFIG\`, and an empty
+variable or input that names the target, the owner, a revision or a plan. Any other empty value counts as not given. If you pass a
+file's content in place of a path or a name, the error does not repeat it.`;
+
+const LIMITS = `## Limits
+
+Input past a limit is refused, with a message that names the limit.
+
+| Input | At most |
+| --- | --- |
+| A file of specs | 4 MiB. Other YAML files over 64 MiB are skipped with a warning. |
+| \`chartsync.yaml\` | 1 MiB |
+| A YAML file | 100 levels, 10,000 aliases and 1,000,000 expanded values. In a chart, 250,000 keys and items. |
+| A chart | 5 MiB for a file, 100 MiB unpacked, and 32 MiB as a pushed archive or a request to Epinio's API. 10,000 files and 10,000 folders. |
+| Dependencies | 500 in a chart, nested 20 deep |
+| Names in a chart | 1,024 characters for a path, 250 for its name (63 with \`init\`), and 512 for a version |
+| Names in a registry | 255 characters for a path, 128 for a tag, and 240 for \`epinio_appchart_NAME\` with its tag |
+| \`.helmignore\` | 64 KiB and 1,000 rules |
+| A saved plan | 256 MiB |
+| \`index.yaml\` | 128 MiB, or 48 MiB if it is not laid out as Helm writes it |
+| Other replies | 100 MiB for an archive, 4 MiB for a manifest, 1 MiB for a token, 16 MiB for a page of tags, and otherwise 64 MiB |
+| Requests | 10 redirects, 1,000 pages of tags, and 10,000 comments searched |
+| One Helm process | 32 MiB of output |
+
+Output past a limit is cut, and says so.
+
+| Output | At most |
+| --- | --- |
+| File diffs | Files of 1 MiB; 64 KiB of diff for a file, and 256 KiB for a chart |
+| Rendered diffs | 2,000 lines for a group of apps |
+| A diff in text format | 200 lines. JSON has the rest. |
+| On GitHub | 65,536 bytes for a comment, and 1 MiB for a job summary. Diffs are cut first, and blockers last. |`;
 
 export function optionsPage({ OPTION_LIST }, { ARGUMENT_INPUTS, OPTION_INPUTS, OUTPUTS }) {
   const groups = [...new Set(OPTION_LIST.map(({ group }) => group))].flatMap((title) => [
@@ -93,10 +122,10 @@ export function optionsPage({ OPTION_LIST }, { ARGUMENT_INPUTS, OPTION_INPUTS, O
     ),
   ]);
   const parts = [
-    `<!-- ${NOTICE} -->`,
+    `<!-- ${NOTICE} The other text is in scripts/generate-options.js. -->`,
     INTRODUCTION,
     ...groups,
-    '## In the [GitHub Action](github-action.md) only',
+    '## In the [GitHub Action](../guides/use-github.md) only',
     table(
       ['Input', 'Meaning', 'Default'],
       Object.entries(ARGUMENT_INPUTS).map(([name, input]) => [
@@ -109,6 +138,7 @@ export function optionsPage({ OPTION_LIST }, { ARGUMENT_INPUTS, OPTION_INPUTS, O
       ['Output', 'Meaning'],
       Object.entries(OUTPUTS).map(([name, description]) => [code(name), description]),
     ),
+    LIMITS,
   ];
   return `${parts.join('\n\n')}\n`;
 }

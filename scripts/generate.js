@@ -26,7 +26,7 @@ const action = await load('src/action/interface.ts');
 
 const GENERATED = {
   'action.yml': actionMetadata(action),
-  'docs/options.md': optionsPage(table, action),
+  'docs/reference/options.md': optionsPage(table, action),
   'schemas/appchart.schema.json': appChartSchema(await load('src/scan/spec-schema.ts')),
   'schemas/apps.schema.json': appsJsonSchema(await load('src/report/apps-schema.ts')),
   'schemas/chartsync.schema.json': configSchema(table, await load('src/model/environments.ts')),

@@ -1,4 +1,4 @@
-# An identity for chartsync apply and watch. See docs/cluster.md.
+# An identity for chartsync apply and watch. See docs/reference/targets.md.
 apiVersion: v1
 kind: ServiceAccount
 metadata:

@@ -1,5 +1,5 @@
 # An identity for plans at the evidence level dry-run. Apply plan.yaml first, whose roles it also gets.
-# It reads every Secret, and with them every app's environment: keep it away from pull requests. See docs/impact.md.
+# It reads every Secret, and with them every app's environment: keep it away from pull requests. See docs/reference/impact.md.
 #
 # RBAC has no verb for dry runs, so the role below could really write. This policy is what stops it, and it comes first
 # so that the rights never exist without it. It needs Kubernetes 1.30; on an older cluster, do not apply this file.

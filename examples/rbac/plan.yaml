@@ -1,5 +1,5 @@
 # An identity for chartsync plan and import. It can write nothing in the cluster, but registry-creds, which it reads,
-# can push to the registry. See docs/cluster.md.
+# can push to the registry. See docs/reference/targets.md.
 apiVersion: v1
 kind: ServiceAccount
 metadata:

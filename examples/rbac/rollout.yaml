@@ -1,6 +1,6 @@
 # An identity for chartsync rollout, and for status at the evidence level releases. Apply plan.yaml first, whose roles
 # it also gets. It reads every Secret and Pod, and with them every app's environment: keep it away from pull requests.
-# All that it can write in the cluster is one Lease; Epinio does the deploys. See docs/apps.md.
+# All that it can write in the cluster is one Lease; Epinio does the deploys. See docs/guides/roll-out.md.
 apiVersion: v1
 kind: ServiceAccount
 metadata:

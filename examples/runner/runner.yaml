@@ -1,4 +1,4 @@
-# Runs chartsync watch beside Epinio. Set the image and the repository's URL; see docs/runner.md.
+# Runs chartsync watch beside Epinio. Set the image and the repository's URL; see docs/guides/run-continuously.md.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

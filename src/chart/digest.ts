@@ -1,4 +1,4 @@
-// A chart's identity. It is stored on AppCharts: a change to what is hashed needs a new version (docs/packaging.md).
+// A chart's identity. It is stored on AppCharts: a change to what is hashed needs a new version (docs/reference/packaging.md).
 import { createHash } from 'node:crypto';
 import { dump } from 'js-yaml';
 import { isMap } from '../lib/data.ts';

@@ -50,7 +50,7 @@ function slipOf(text: string): string | undefined {
   return text.startsWith('./') ? `Helm matches nothing with ./; write ${text.slice(1)}` : undefined;
 }
 
-/** Helm's rules, which are not git's: see docs/packaging.md. */
+/** Helm's rules, which are not git's: see docs/reference/packaging.md. */
 export function parseHelmignore(bytes: Buffer, file: string): Helmignore {
   assertNotUtf16(bytes, file);
   const tooLong = (limit: string) =>

@@ -1,4 +1,4 @@
-/** Every rule of `check`. An error is what breaks Epinio; docs/checks.md says why each exists. */
+/** Every rule of `check`. An error is what breaks Epinio; docs/reference/checks.md says why each exists. */
 export const SEVERITIES = {
   render: 'error',
   lint: 'error',

@@ -23,7 +23,7 @@ needs('actionlint')('actionlint', () => {
   });
 
   test('accepts the steps in the manual', async () => {
-    const blocks = [...read('docs/github-action.md').matchAll(/^```yaml\n(- .*?)^```/gms)];
+    const blocks = [...read('docs/guides/use-github.md').matchAll(/^```yaml\n(- .*?)^```/gms)];
     const job = 'on: push\njobs:\n  test:\n    runs-on: ubuntu-latest\n    steps:\n';
     expect(blocks).not.toHaveLength(0);
     for (const [, steps] of blocks) expect(await lint(job + steps.replace(/^(?=.)/gm, '      '))).toEqual([0, '']);
@@ -47,9 +47,12 @@ describe('scripts/generate.js --check', () => {
     const dir = tempDir();
     await output(process.execPath, [script, dir]);
     const edited = read('action.yml', dir).replace('  prune:', '  purge:');
-    writeTree(dir, { 'action.yml': edited, 'docs/options.md': null });
+    writeTree(dir, { 'action.yml': edited, 'docs/reference/options.md': null });
     const { status, stderr } = await check(dir);
-    expect([status, stderr.match(/^\S+(?= is out of date)/gm)]).toEqual([1, ['action.yml', 'docs/options.md']]);
+    expect([status, stderr.match(/^\S+(?= is out of date)/gm)]).toEqual([
+      1,
+      ['action.yml', 'docs/reference/options.md'],
+    ]);
     expect(read('action.yml', dir)).toBe(edited);
   });
 });

@@ -20,8 +20,8 @@ test('each rule has a breakage that it catches', () => {
   expect([...new Set(BREAKAGES.map(({ rule }) => rule))].sort()).toEqual(RULE_IDS.toSorted());
 });
 
-test('docs/checks.md lists each rule with its severity, and no other', () => {
-  const rows = readFileSync(join(ROOT, 'docs/checks.md'), 'utf8').matchAll(
+test('docs/reference/checks.md lists each rule with its severity, and no other', () => {
+  const rows = readFileSync(join(ROOT, 'docs/reference/checks.md'), 'utf8').matchAll(
     /^\| `([a-z-]+)` +\| (error|warning) +\| \S/gm,
   );
   expect(Object.fromEntries([...rows].map(([, rule, severity]) => [rule, severity]))).toEqual(SEVERITIES);

@@ -225,7 +225,7 @@ needs(
     });
 
     test('the few lines in the manual are a whole chart', async () => {
-      const manual = readFileSync(join(ROOT, 'docs/app-common.md'), 'utf8');
+      const manual = readFileSync(join(ROOT, 'docs/reference/app-common.md'), 'utf8');
       const [template] = /# charts\/shop\/templates\/app.yaml\n[^`]+/.exec(manual);
       const { objects, pod } = await deploy(
         epinioValues({ routes: [route('d.example.com', '/')] }),

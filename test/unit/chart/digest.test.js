@@ -39,7 +39,7 @@ describe('format v1', () => {
     expect(await digestOf(source())).toBe(V1);
   });
 
-  test('is what docs/packaging.md describes', () => {
+  test('is what docs/reference/packaging.md describes', () => {
     const sha256 = (data) => createHash('sha256').update(data).digest('hex');
     const listed = {
       '.helmignore': '*.bak\n',
