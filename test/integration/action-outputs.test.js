@@ -16,8 +16,14 @@ const NOTHING = {
   'plan-file': expect.stringMatching(/plan\.json$/),
 };
 
+/** Those of `status` and `rollout`, which are tested with these commands. */
+const OF_APPS = ['behind', 'breaking', 'deployed', 'failed', 'report-file'];
+
 test('the outputs that the tests expect are those of action.yml', () => {
-  expect(Object.keys(load(readFileSync(join(ROOT, 'action.yml'), 'utf8')).outputs)).toEqual(Object.keys(NOTHING));
+  expect(Object.keys(load(readFileSync(join(ROOT, 'action.yml'), 'utf8')).outputs)).toEqual([
+    ...Object.keys(NOTHING),
+    ...OF_APPS,
+  ]);
 });
 
 onEachNode('outputs', (runAction, node) => {
@@ -146,7 +152,7 @@ onEachNode('outputs', (runAction, node) => {
     const workspace = writeTree(tempDir('workspace'), chartFiles('web'));
     const passed = await runAction({ command: 'check', 'no-render': 'true' }, { workspace });
     expect([passed.status, passed.outputs, passed.plan.checked]).toEqual([0, NOTHING, ['web']]);
-    expect(passed.summary).toContain('Checked 1 AppChart: no problems');
+    expect(passed.summary).toContain('Checked 1 AppChart, and rendered none: no problems');
 
     const strict = await runAction({ command: 'check', strict: 'true', prune: 'true' }, { workspace });
     expect([strict.status, strict.outputs]).toEqual([1, NOTHING]);

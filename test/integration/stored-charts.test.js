@@ -174,8 +174,13 @@ needs(
     onTestFinished(() => registry.stop());
     const { site, repo } = await applied(smallChart('web'), { registry });
     repo.write({ charts: null });
-    const change = changeOf(await settle(site, repo, { prune: true, allowEmpty: true }), 'web');
-    expect(change).toMatchObject({
+    const options = { prune: true, allowEmpty: true };
+    // Only the attempt shows that the tags stay, so here the result has one reason less than the plan.
+    expect(changeOf(await repo.plan(options), 'web').reasonCodes).toEqual(['gone', 'tags-removed']);
+    const result = await repo.apply(options);
+    expect(result.problems).toEqual([]);
+    expect(await site.writesOf(() => repo.apply(options))).toEqual([]);
+    expect(changeOf(result, 'web')).toMatchObject({
       action: 'delete',
       outcome: 'done',
       reasons: ['gone from the repository'],

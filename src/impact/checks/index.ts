@@ -33,8 +33,12 @@ export async function checkDeploy(attempt: Attempt, { reads, isReal, hasOwnCrds 
 
   async function podFaults(rollout: Rollout): Promise<Fault[]> {
     const { workload, old } = rollout;
-    // Where the deployed objects are only assumed, so is that the old Pods found what they need.
-    const met = new Set(isReal || !old ? [] : referencesOf(old).map((each) => JSON.stringify(each)));
+    // Where the deployed objects are only assumed, so is that the old Pods found what they need, and that
+    // Epinio made the namespace's service account.
+    const account = { kind: 'ServiceAccount', name: attempt.release.namespace, keys: [] };
+    const met = new Set(
+      (isReal ? [] : [account, ...(old ? referencesOf(old) : [])]).map((each) => JSON.stringify(each)),
+    );
     const references = referencesOf(workload);
     const isMet = (each: object) => met.has(JSON.stringify(each));
     const missing = await Promise.all([

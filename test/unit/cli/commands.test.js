@@ -57,6 +57,8 @@ Owner:  git.example.com/acme/charts
     gone from the repository
     its tags are removed from the registry
 
+Note: charts were not rendered or checked, since --no-render is on
+
 Plan: 1 to update, 1 to delete, 1 unchanged.
 `,
   });
