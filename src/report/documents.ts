@@ -14,7 +14,8 @@ export interface Document {
 function yamlOf(body: object): string {
   const yaml = dump(body, { lineWidth: -1, noRefs: true });
   if (plain(yaml) === yaml) return yaml;
-  return `${JSON.stringify(body, undefined, 2).replace(/[^\n -~]|#(?=\[)/g, unicodeEscape)}\n`;
+  // YAML has no escapes for the halves of a surrogate pair, so those stay as they are.
+  return `${JSON.stringify(body, undefined, 2).replace(/[^\n -~\ud800-\udfff]|#(?=\[)/g, unicodeEscape)}\n`;
 }
 
 export function renderDocuments(documents: Redacted<Document[]>): string {

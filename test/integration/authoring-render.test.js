@@ -97,7 +97,8 @@ needs('helm3')('render', () => {
       const cwd = writeTree(tempDir('repo'), smallChart('web', '1.0.0', files));
       const input = await printed('web', { showValues: true, printValues: true }, cwd);
       const args = ['template', join(cwd, 'charts/web'), '--values', '-'];
-      const { stdout } = spawnSync(tools.helm3, args, { input, encoding: 'utf8', env: { HOME: cwd } });
+      const { stdout, stderr } = spawnSync(tools.helm3, args, { input, encoding: 'utf8', env: { HOME: cwd } });
+      expect(stderr).toBe('');
       const objects = await printed('web', { showValues: true }, cwd);
       expect(load(stdout).data).toEqual(values);
       expect(load(objects)).toEqual(load(stdout));

@@ -1,6 +1,7 @@
 import { existsSync, lstatSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { NO_RENDER } from '../../../src/review/review.ts';
 import { chartsync, gitRepo, tempDir, writeTree } from '../../support/index.js';
 import { chartFiles, specText } from '../../support/runner.js';
 import { actionsOf, planAgainst } from './base.js';
@@ -47,7 +48,7 @@ test('a base with no charts, or without the path, makes everything new', async (
   await repo.commit(chartFiles('web'));
   for (const path of ['.', 'charts/web']) {
     const plan = await planAgainst(repo.dir, 'HEAD~', { path });
-    expect([actionsOf(plan), plan.notes.length]).toEqual([{ web: 'create' }, 1]);
+    expect([actionsOf(plan), plan.notes.slice(1)]).toEqual([{ web: 'create' }, [NO_RENDER]]);
   }
 });
 
@@ -75,7 +76,11 @@ describe('errors at the base', () => {
     repo.write({ ...sound, ...chartFiles('new') });
     const plan = await planAgainst(repo.dir, 'HEAD', { prune: true });
     expect(actionsOf(plan)).toEqual({ api: 'unchanged', new: 'create', shop: 'update' });
-    expect(plan.notes.slice(1)).toEqual([expect.stringContaining(place), expect.stringContaining('shop is unknown')]);
+    expect(plan.notes.slice(1)).toEqual([
+      expect.stringContaining(place),
+      expect.stringContaining('shop is unknown'),
+      NO_RENDER,
+    ]);
   });
 
   test('in chartsync.yaml make everything unknown', async () => {
