@@ -25,6 +25,8 @@ jobs:
       - uses: your-org/chartsync@v0
         with:
           command: apply
+          # Without this, a new chart for an AppChart that apps use is blocked.
+          in-use: update
           kubeconfig: ${{ secrets.KUBECONFIG_APPLY }}
       # The job summary shows the approver the waves, and who is left out. An app that would break fails this step,
       # and is no reason to hold the others up.
@@ -43,7 +45,7 @@ jobs:
     needs: apply
     if: needs.apply.outputs.behind != '[]'
     runs-on: ubuntu-latest
-    # Give this environment required reviewers, and keep the Epinio login in it.
+    # Give this environment required reviewers, and keep the Epinio login in it. Both jobs need KUBECONFIG_ROLLOUT.
     environment: production-rollout
     concurrency:
       group: chartsync-rollout-production

@@ -58,11 +58,17 @@ function outputsOf({ apps }: AppsReport, reportFile: string): Record<keyof typeo
   };
 }
 
+/** GitHub shows no more errors than this for a step. The summary and the report have them all. */
+const MAX_ANNOTATIONS = 10;
+
 function annotate({ apps, problems }: AppsReport): void {
-  const bad = apps.filter(({ outcome, nextDeploy }) => outcome === 'failed' || nextDeploy === 'breaks');
-  const ofApps = bad.map(({ app, outcome, reasons }) =>
-    error(outcome === 'failed' ? 'failed' : 'next deploy breaks', `${app}: ${reasons.join('; ')}`),
-  );
+  const failed = apps.filter(({ outcome }) => outcome === 'failed');
+  const breaking = apps.filter(({ nextDeploy }) => nextDeploy === 'breaks');
+  const ofApps = [...failed, ...breaking]
+    .slice(0, MAX_ANNOTATIONS)
+    .map(({ app, outcome, reasons }) =>
+      error(outcome === 'failed' ? 'failed' : 'next deploy breaks', `${app}: ${reasons.join('; ')}`),
+    );
   for (const { severity, rule, message } of [...problems, ...ofApps]) {
     (severity === 'error' ? core.error : core.warning)(plain(message), { title: plain(`chartsync: ${rule}`) });
   }

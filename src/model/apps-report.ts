@@ -2,7 +2,7 @@
 import type { EvidenceLevel } from './evidence.ts';
 import type { Outcome, TargetName } from './plan.ts';
 import type { Problem } from './problem.ts';
-import { type Reason, sentenceOf } from './reason.ts';
+import { type Reason, reason, sentenceOf } from './reason.ts';
 
 export const APP_STATES = ['current', 'behind', 'not-deployed', 'unknown'] as const;
 export const NEXT_DEPLOYS = ['ok', 'breaks', 'unknown'] as const;
@@ -49,6 +49,12 @@ export interface AppsReport {
 
 /** The reason of a failed app whose deploy had not ended when the rollout did. */
 export const UNDER_WAY = 'under-way';
+
+/** For a Helm release with any other status than `deployed`. */
+export function releaseBusy(status: string): Reason {
+  const fact = `its Helm release is ${status}, and a deploy now would uninstall the app first`;
+  return reason('release-busy', fact, 'if it stays so, repair it with helm rollback');
+}
 
 export function withReasons(row: AppRow, reasons: readonly Reason[]): AppRow {
   return {

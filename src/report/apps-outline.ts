@@ -80,13 +80,23 @@ function rolloutHeading({ state, nextDeploy, wave, outcome, reasonCodes }: AppRo
 
 const ORDER = ['Still under way', 'Failed', 'Deployed', 'Wave', 'Next deploy breaks', 'Behind', 'Not', 'Left out'];
 
+/** Such as `web, 1.0.0 -> 1.1.0`, or `web 1.0.0 -> web-2 2.0.0` for an app that is to move. */
+function subjectOf(row: AppRow, appChart: AppChartRow | undefined): string {
+  const joined = (separator: string, ...parts: (string | false | undefined)[]) =>
+    [...new Set(parts.filter(Boolean))].join(separator);
+  if (appChart && appChart.name !== row.appChart) {
+    return `${joined(' ', row.appChart, row.deployed)} -> ${joined(' ', appChart.name, row.target)}`;
+  }
+  return joined(', ', row.appChart, joined(' -> ', runs(row, appChart), row.state === 'behind' && row.target));
+}
+
 export function sectionsOf({ command, apps, appCharts }: AppsReport): Section[] {
   const byName = new Map(appCharts.map((each) => [each.name, each]));
   const entries = apps.flatMap((row) => {
     const heading = command === 'status' ? statusHeading(row) : rolloutHeading(row);
-    const versions = [runs(row, byName.get(row.appChart)), row.state === 'behind' && row.target];
-    const change = [...new Set(versions.filter(Boolean))].join(' -> ');
-    return heading ? [{ row, heading, subject: [row.appChart, change].filter(Boolean).join(', ') }] : [];
+    // The one AppChart of a rollout is where its apps go.
+    const appChart = command === 'status' ? byName.get(row.appChart) : appCharts[0];
+    return heading ? [{ row, heading, subject: subjectOf(row, appChart) }] : [];
   });
   const rank = (title: string) => ORDER.findIndex((start) => title.startsWith(start));
   return [...groupBy(entries, ({ heading }) => heading[0])]
@@ -110,6 +120,12 @@ export function remarksOf({ wayBack, notes, evidence }: AppsReport): string[] {
     ...notes.map((note) => `Note: ${note}`),
     ...(evidence ? [describeEvidence(evidence)] : []),
   ];
+}
+
+function rolloutLead(apps: readonly AppRow[], hasFailed: boolean): string {
+  if (!hasFailed) return apps.some(({ wave }) => wave) ? 'Rollout' : 'Nothing to deploy';
+  if (!apps.some(({ outcome }) => outcome)) return 'Rollout cannot start';
+  return apps.every(({ outcome }) => outcome === 'skipped') ? 'Nothing was deployed' : 'Rollout stopped';
 }
 
 /** One sentence. A run that failed never reads as having nothing to do. */
@@ -140,6 +156,5 @@ export function appsTally({ command, apps, problems }: AppsReport): string {
     'left out': ({ wave, state }) => !wave && state !== 'current',
     'already current': ({ wave, state }) => !wave && state === 'current',
   });
-  const lead = hasErrors(problems) ? 'Rollout stopped' : waves.size > 0 ? 'Rollout' : 'Nothing to deploy';
-  return `${lead}: ${parts.join(', ') || 'no apps'}.`;
+  return `${rolloutLead(apps, hasErrors(problems))}: ${parts.join(', ') || 'no apps'}.`;
 }

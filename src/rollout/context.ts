@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { App, LiveAppChart } from '../model/appchart.ts';
-import type { AppFacts, ChartVersion } from '../model/evidence.ts';
+import type { ChartVersion, HelmRelease } from '../model/evidence.ts';
 import type { Outcome } from '../model/plan.ts';
 import type { Reason } from '../model/reason.ts';
 import type { RolloutLock } from '../model/rollout-lock.ts';
@@ -8,6 +8,16 @@ import type { Runtime } from '../model/runtime.ts';
 import type { Options } from '../options/table.ts';
 import type { EpinioApi } from '../targets/epinio/api.ts';
 import type { Lookout, Sight } from './look.ts';
+
+/** Where a rollout takes its apps. */
+export interface Goal {
+  /** With `extra-values`, the release differs only by values that the AppChart no longer has. */
+  fitOf(release: HelmRelease): 'same' | 'extra-values' | 'other';
+  /** This Epinio carries a release's values over to the next, whatever has changed. */
+  keepsOldValues: boolean;
+  /** The AppChart of `--to`. */
+  moveTo?: string;
+}
 
 /** One rollout at work. */
 export interface Rollout {
@@ -19,8 +29,7 @@ export interface Rollout {
   /** As the apps were judged against them. They are the same without `--to`. */
   from: LiveAppChart;
   to: LiveAppChart;
-  /** Whether a release holds what `to` points at. */
-  isAtTarget(release: NonNullable<AppFacts['release']>): boolean;
+  goal: Goal;
   /** Makes Epinio's words about an app fit to print. */
   quote(said: string, sight: Sight): string;
 }

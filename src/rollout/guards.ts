@@ -5,6 +5,7 @@ import { FIRST_WITH_MOVES, isKnownOlder } from '../model/epinio-version.ts';
 import { sameLocation } from '../model/location.ts';
 import { UserError } from '../model/problem.ts';
 import type { EpinioApi } from '../targets/epinio/api.ts';
+import type { AppReply } from '../targets/epinio/replies.ts';
 import type { Lookout, Sight } from './look.ts';
 
 export function assertCanMove(epinioVersion: string | undefined): void {
@@ -23,7 +24,7 @@ export async function assertUnchanged(lookout: Lookout, judged: LiveAppChart): P
   const now = await lookout.appChart(judged.name);
   if (now && isDeepStrictEqual(deployedPart(now), deployedPart(judged))) return;
   throw new UserError(
-    `the AppChart ${judged.name} ${now ? 'changed' : 'was deleted'} during the rollout; roll out again`,
+    `the AppChart ${judged.name} ${now ? 'changed' : 'was deleted'} during the rollout${now ? '; roll out again' : ''}`,
   );
 }
 
@@ -43,11 +44,10 @@ export async function assertSameAppChart(epinio: EpinioApi, lookout: Lookout, na
   throw twoInstallations(epinio, `the AppChart ${name}`);
 }
 
-/** Gives Epinio's status of the app. The names of Pods are random, so they tell even twin installations apart. */
-export async function assertSameApp(epinio: EpinioApi, app: App, { stored, pods }: Sight) {
-  const shown = await epinio.showApp(app);
+/** `shown` is Epinio's view of the app. The names of Pods are random, so they tell even twin installations apart. */
+export function assertSameApp(epinio: EpinioApi, app: App, shown: AppReply | undefined, { stored, pods }: Sight) {
   const replicas = Object.keys(shown?.deployment?.replicas ?? {});
   const sharesPod = replicas.length === 0 || pods.some(({ name }) => replicas.includes(name));
-  if (shown && sharesPod && isSameTime(shown.meta.createdAt, stored?.createdAt ?? '')) return shown.status;
+  if (shown && sharesPod && isSameTime(shown.meta.createdAt, stored?.createdAt ?? '')) return;
   throw twoInstallations(epinio, `the app ${appId(app)}`);
 }

@@ -12,14 +12,19 @@ async function tryMoveBack(rollout: Rollout, app: App, wasDeployed: boolean): Pr
   runtime.stopping.throwIfAborted();
   if (lock.sent.has(appId(app))) return reason('release-busy', 'its release is not quiet');
   const [sight] = (await lookout.sights([app])) as [Sight];
-  if (sight.stored?.chart === from.name) return undefined;
-  if (sight.stored && sight.stored.chart !== to.name) return reason('changed', 'someone else has moved it since');
+  // Epinio restores the name after any error, also one that came when Helm had deployed the new chart.
+  if (sight.stored?.chart === from.name && !wasDeployed) return undefined;
+  if (sight.stored && ![from.name, to.name].includes(sight.stored.chart))
+    return reason('changed', 'someone else has moved it since');
   const obstacle = whyNotDeployable(sight);
   if (obstacle) return obstacle;
   await assertUnchanged(lookout, from);
   runtime.log.info(`Moving ${appId(app)} back to ${from.name}`);
-  if (wasDeployed) return (await deploy(rollout, app, sight, from.name)).failure;
-  // Helm has rolled back. Epinio restores the AppChart's name too, but not once its caller has gone.
+  if (wasDeployed) {
+    const { release, failure } = await deploy(rollout, app, sight, from.name);
+    if (!release || !failure) return failure;
+  }
+  // The release is the old AppChart's, and the name may not be: Epinio cannot restore it once its caller has gone.
   lock.assertHeld();
   const { end } = await epinio.updateApp(app, { appchart: from.name, restart: false });
   return end === 'done' ? undefined : reason('deploy-refused', 'Epinio did not confirm the change');
@@ -31,7 +36,8 @@ export async function moveBack(rollout: Rollout, app: App, wasDeployed: boolean)
   const failure = await tryMoveBack(rollout, app, wasDeployed).catch((thrown) =>
     thrown instanceof UserError ? reason('run', thrown.message) : Promise.reject(thrown),
   );
-  if (!failure) return reason('moved-back', `it was moved back to ${from.name}`);
+  if (!failure)
+    return reason('moved-back', wasDeployed ? `it was moved back to ${from.name}` : `it stays on ${from.name}`);
   const wayOut = `to move it back, run epinio app update ${app.name} --app-chart ${from.name} in its namespace once its release is deployed`;
   return reason(
     'not-moved-back',

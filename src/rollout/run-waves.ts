@@ -1,14 +1,16 @@
 import pLimit from 'p-limit';
 import { type App, appId } from '../model/appchart.ts';
+import type { ChartVersion } from '../model/evidence.ts';
 import { UserError } from '../model/problem.ts';
 import { type Reason, reason } from '../model/reason.ts';
 import { count, some } from '../model/wording.ts';
+import type { AppReply } from '../targets/epinio/replies.ts';
 import type { AppResult, Candidate, Rollout } from './context.ts';
 import { deploy } from './deploy.ts';
 import { assertSameApp, assertUnchanged } from './guards.ts';
 import type { Sight } from './look.ts';
 import { moveBack } from './move-back.ts';
-import { obstacleOf, STAGING } from './obstacles.ts';
+import { obstacleOf, STAGING, VALUES_KEPT } from './obstacles.ts';
 import { lookAgain, soak, type Watched } from './soak.ts';
 import { sizeOfWave, type WaveSize } from './waves.ts';
 
@@ -29,46 +31,52 @@ interface Progress {
 const hasStopped = ({ failures, error }: Progress) => failures.size > 0 || error !== undefined;
 
 /** Why a candidate is left out after all. Earlier waves may have taken hours. */
-async function newObstacle(
-  { epinio }: Rollout,
+function newObstacle(
+  { epinio, goal }: Rollout,
   { app, revision, isGoingBack }: Candidate,
+  shown: AppReply | undefined,
   sight: Sight,
-): Promise<Reason | undefined> {
-  const obstacle = obstacleOf(sight);
+): Reason | undefined {
+  const obstacle = obstacleOf(sight, goal);
   if (obstacle && !(isGoingBack && obstacle.code === 'unhealthy')) return obstacle;
   if (sight.stored?.chart !== app.chart || sight.release?.revision !== revision) {
     return reason('changed', 'someone else has deployed or moved it since it was judged', 'roll out again');
   }
-  return (await assertSameApp(epinio, app, sight)) === 'staging' ? STAGING : undefined;
+  assertSameApp(epinio, app, shown, sight);
+  return shown?.status === 'staging' ? STAGING : undefined;
+}
+
+function otherChart({ chart, version }: ChartVersion): Reason {
+  const fact = `Epinio deployed ${chart} ${version}, which is not the chart and values that were judged`;
+  const wayOut = 'if the AppChart has not changed, Epinio has cached an older download: restart epinio-server';
+  return reason('other-chart', fact, wayOut);
 }
 
 async function deployOne(rollout: Rollout, candidate: Candidate, wave: number, progress: Progress): Promise<Watched[]> {
-  const { lookout, to } = rollout;
+  const { epinio, lookout, goal, to } = rollout;
   const { app } = candidate;
+  // Epinio can be slow to answer, so the looks that guard the deploy come after it.
+  const shown = await epinio.showApp(app);
   await assertUnchanged(lookout, to);
   const [sight] = (await lookout.sights([app])) as [Sight];
-  const obstacle = await newObstacle(rollout, candidate, sight);
+  const obstacle = newObstacle(rollout, candidate, shown, sight);
   if (obstacle) progress.results.set(appId(app), { outcome: 'skipped', reasons: [obstacle] });
   if (obstacle || hasStopped(progress)) return [];
 
-  const { value: release, failure } = await deploy(rollout, app, sight, to.name);
-  if (failure) {
-    progress.results.set(appId(app), { outcome: 'failed', wave, reasons: [failure] });
-    progress.failures.set(app, { wasDeployed: failure.code === 'not-checked' });
+  const { release, failure } = await deploy(rollout, app, sight, to.name);
+  const fit = release && goal.fitOf(release);
+  const fault = failure ?? (release && fit === 'other' ? otherChart(release) : undefined);
+  const deployed = release && { chart: release.chart, version: release.version };
+  const now = { wave, deployed, appChart: failure ? undefined : to.name, isAtTarget: fit === 'same' };
+  if (fault) {
+    progress.results.set(appId(app), { ...now, outcome: 'failed', reasons: [fault] });
+    progress.failures.set(app, { wasDeployed: release !== undefined || fault.code === 'not-checked' });
     return [];
   }
-  const { chart, version } = release;
-  const now = { wave, appChart: to.name, deployed: { chart, version }, isAtTarget: rollout.isAtTarget(release) };
-  if (now.isAtTarget) {
-    progress.results.set(appId(app), { ...now, outcome: 'done', reasons: [CUT_SHORT] });
-    // Old Pods may stop being ready while they are replaced.
-    return [{ app, pods: sight.pods.map((pod) => ({ ...pod, isReady: false })) }];
-  }
-  const fact = `Epinio deployed ${chart} ${version}, which is not the chart and values that were judged`;
-  const wayOut = 'if the AppChart has not changed, Epinio has cached an older download: restart epinio-server';
-  progress.results.set(appId(app), { ...now, outcome: 'failed', reasons: [reason('other-chart', fact, wayOut)] });
-  progress.failures.set(app, { wasDeployed: true });
-  return [];
+  const reasons = fit === 'extra-values' ? [VALUES_KEPT, CUT_SHORT] : [CUT_SHORT];
+  progress.results.set(appId(app), { ...now, outcome: 'done', reasons });
+  // Old Pods may stop being ready while they are replaced.
+  return [{ app, pods: sight.pods.map((pod) => ({ ...pod, isReady: false })) }];
 }
 
 async function deployWave(rollout: Rollout, members: readonly Candidate[], wave: number, progress: Progress) {
@@ -111,7 +119,9 @@ async function runAll(
     if (deployed.length === 0) continue;
     rollout.runtime.log.info(`Wave ${wave}: waiting until the Pods are ready, and watching them`);
     const well = await soak(rollout, deployed, { onFault, hasFailed: () => hasStopped(progress) });
-    if (!hasStopped(progress)) for (const { app } of well) update(app, { reasons: [] });
+    for (const { app } of hasStopped(progress) ? [] : well) {
+      update(app, { reasons: results.get(appId(app))?.reasons.filter((each) => each !== CUT_SHORT) });
+    }
     earlier = [...(await lookAgain(rollout, earlier, onFault)), ...well];
     wave++;
   }

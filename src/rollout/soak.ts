@@ -1,6 +1,7 @@
 import { type App, appId } from '../model/appchart.ts';
 import { type Reason, reason } from '../model/reason.ts';
 import { pause, type Rollout } from './context.ts';
+import { assertUnchanged } from './guards.ts';
 import { faultBetween, type Pod, whyUnsettled } from './pods.ts';
 
 export interface Watched {
@@ -29,7 +30,7 @@ export async function lookAgain(
  * Once `hasFailed`, it only waits until they are ready. Gives the apps that stayed well.
  */
 export async function soak(
-  rollout: Pick<Rollout, 'runtime' | 'options' | 'lookout'>,
+  rollout: Pick<Rollout, 'runtime' | 'options' | 'lookout' | 'to'>,
   wave: readonly Watched[],
   { onFault, hasFailed }: { onFault(app: App, fault: Reason): void; hasFailed(): boolean },
 ): Promise<Watched[]> {
@@ -41,6 +42,8 @@ export async function soak(
     runtime.stopping.throwIfAborted();
     const now = performance.now();
     watched = await lookAgain(rollout, watched, onFault);
+    // Whoever reverts the change should not have to wait for a long soak, which holds the Lease.
+    await assertUnchanged(rollout.lookout, rollout.to);
     const isSettled = watched.every(({ pods }) => !whyUnsettled(pods));
     if (isSettled) soakEnds ??= now + options.soak;
     if (isSettled && (hasFailed() || now >= (soakEnds ?? now))) break;

@@ -7,7 +7,8 @@ export function parseWaves(text: string): WaveSize[] {
     const [, apps, percent] = /^\s*(?:(\d{1,9})|(\d{1,3}(?:\.\d+)?)\s*%)\s*$/.exec(item) ?? [];
     if (Number(apps) > 0) return { apps: Number(apps) };
     if (Number(percent) > 0 && Number(percent) <= 100) return { percent: Number(percent) };
-    throw new UserError('--waves takes counts from 1 and shares up to 100%, with commas between them, such as 1,5,25%');
+    const accepted = 'give counts from 1 and shares up to 100%, with commas between them, such as 1,5,25%';
+    throw new UserError(`--waves cannot be ${JSON.stringify(text)}; ${accepted}`);
   });
 }
 

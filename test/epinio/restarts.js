@@ -3,7 +3,16 @@ import { applicationChart, IMAGE } from '../support/epinio.js';
 import { EPINIO_API } from '../support/installation.js';
 import { appOf, bareChart, NAMESPACE } from './scene.js';
 
-export function restartTests(scene) {
+const CLAIM = `apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: {{ .Release.Name }}
+spec:
+  accessModes: [ReadWriteOnce]
+  resources: { requests: { storage: 1Gi } }
+`;
+
+export function restartTests(scene, { thorough }) {
   async function appWith(name, chart, rest) {
     const { epinio } = scene;
     await epinio.installation.createAppChart(name, { helmChart: await epinio.charts.publish(chart(name)) });
@@ -12,18 +21,35 @@ export function restartTests(scene) {
 
   test('a deploy that overlaps another uninstalls the app, and installs it anew', async ({ expect }) => {
     const { epinio } = scene;
-    const app = await appWith('overlap', applicationChart);
-    const path = `/apis/apps/v1/namespaces/${NAMESPACE}/deployments/${(await epinio.release(app)).name}`;
-    const uid = async () => (await epinio.cluster.api('GET', path)).metadata.uid;
-    const before = await uid();
+    const files = thorough ? { 'templates/claim.yaml': CLAIM } : {};
+    const app = await appWith('overlap', (name) => applicationChart(name, '1.0.0', files));
+    const { name } = await epinio.release(app);
+    const paths = [
+      `/apis/apps/v1/namespaces/${NAMESPACE}/deployments/${name}`,
+      ...(thorough ? [`/api/v1/namespaces/${NAMESPACE}/persistentvolumeclaims/${name}`] : []),
+    ];
+    const uids = () => Promise.all(paths.map(async (path) => (await epinio.cluster.api('GET', path)).metadata.uid));
+    const before = await uids();
 
     const first = epinio.restartApp(app);
     await expect.poll(async () => (await epinio.release(app)).info.status).toBe('pending-upgrade');
     const replies = await Promise.all([first, epinio.restartApp(app)]);
     expect(replies.map(({ status }) => status)).toEqual([200, 200]);
     expect(await epinio.revisions(app)).toHaveLength(1);
-    expect(await uid()).not.toBe(before);
+    expect((await uids()).filter((uid) => before.includes(uid))).toEqual([]);
   });
+
+  if (thorough) {
+    test('a PATCH does not deploy an app without Pods, and no revision is ever dropped', async ({ expect }) => {
+      const { epinio } = scene;
+      const app = await appWith('history', bareChart);
+      expect((await epinio.updateApp(app, { appchart: 'history' })).status).toBe(200);
+      expect(await epinio.revisions(app)).toHaveLength(1);
+      // The Helm program would keep ten.
+      for (let count = 0; count < 11; count++) await epinio.restartApp(app);
+      expect(await epinio.revisions(app)).toHaveLength(12);
+    });
+  }
 
   test('an app is stored and shown as we read it, and a staging one is not deployed by a PATCH', async ({ expect }) => {
     const { epinio } = scene;

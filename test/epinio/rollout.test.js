@@ -148,7 +148,7 @@ needs('scheduling', 'registry', 'helm3')(`rolling out to ${SIZE} apps`, { timeou
       problems: [],
       apps: all({ outcome: 'done', appChart: 'web-2-0-0', deployed: '2.0.0' }),
     });
-    expect(result.wayBack).toMatch(/^chartsync rollout web-2-0-0 --to web --apps team-a\//);
+    expect(result.wayBack).toBe('chartsync rollout web-2-0-0 --to web');
 
     expect(actionsOf(await fleet.repo.apply({ prune: true }))).toEqual({ web: 'delete', 'web-2-0-0': 'unchanged' });
     const { appCharts, apps } = await fleet.status();

@@ -1,12 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { appsReportSchema } from '../../src/report/apps-schema.ts';
+import { renderAppsText } from '../../src/report/apps-text.ts';
 import { appsExitStatus } from '../../src/report/exit-status.ts';
 import { startChartHost } from '../support/epinio/chart-host.js';
 import { chartsync, needs, startChartsync, startEpinioStack, tempDir, tools } from '../support/index.js';
 import { LOGIN, paperScene } from '../support/paper-epinio.js';
 import { startProxy } from '../support/proxy.js';
 import { runAction } from '../support/runner.js';
+import { testRuntime } from '../support/runtime.js';
 
 const ENV = { CHARTSYNC_EPINIO_USER: LOGIN.epinioUser, CHARTSYNC_EPINIO_PASSWORD: LOGIN.epinioPassword };
 const named = (...names) => names.map((name) => ({ name }));
@@ -21,8 +23,8 @@ needs('stack', 'helm3')('rollout', () => {
   });
   afterAll(() => Promise.all([stack?.stop(), charts?.stop()]));
 
-  async function sceneOf(apps, files) {
-    const scene = await paperScene(stack, charts, apps, files);
+  async function sceneOf(apps, options) {
+    const scene = await paperScene(stack, charts, apps, options);
     onTestFinished(scene.stop);
     return scene;
   }
@@ -32,9 +34,10 @@ needs('stack', 'helm3')('rollout', () => {
       ...named('busy', 'fit', 'newimage', 'newsetting', 'spared', 'staging', 'unready'),
       { name: 'breaks', settings: { size: '13' } },
       { name: 'stopped', instances: 0 },
+      { name: 'unset', settings: { size: '1' } },
     ];
     const unlucky = '{{ if eq (toString (.Values.userConfig).size) "13" }}{{ fail "unlucky" }}{{ end }}';
-    const scene = await sceneOf(apps, { 'templates/unlucky.yaml': unlucky });
+    const scene = await sceneOf(apps, { files: { 'templates/unlucky.yaml': unlucky } });
     const labels = { 'app.kubernetes.io/name': 'staging', 'app.kubernetes.io/part-of': scene.namespace };
     const spec = { template: { spec: { restartPolicy: 'Never', containers: [{ name: 'build', image: 'builder' }] } } };
     await Promise.all([
@@ -47,6 +50,7 @@ needs('stack', 'helm3')('rollout', () => {
       scene.setRelease('busy', 'pending-upgrade'),
       scene.setReady('unready', false),
       scene.patchApp('newimage', { imageurl: 'images.example.com/apps/app:2' }),
+      scene.patchApp('unset', { settings: null }),
       scene.patchApp('newsetting', { settings: { size: '2' } }),
     ]);
     const options = { noRender: false, helm: tools.helm3, evidence: 'releases', exclude: ['*/spared'] };
@@ -60,6 +64,7 @@ needs('stack', 'helm3')('rollout', () => {
       staging: 'staging',
       stopped: 'stopped',
       unready: 'unhealthy',
+      unset: 'undeployed-changes',
     });
     expect(scene.server.requests).toEqual([]);
 
@@ -74,6 +79,69 @@ needs('stack', 'helm3')('rollout', () => {
     const result = await scene.rollout();
     expect(messages(result)).toMatch(/changed during the rollout/);
     expect(byApp(result, ({ outcome }) => outcome)).toEqual({ a: 'done', b: 'skipped' });
+  });
+
+  test('does not sit out the soak of its last wave when the AppChart changes', async () => {
+    const scene = await sceneOf(named('a'));
+    const runtime = testRuntime();
+    const running = scene.rollout({ soak: 3_600_000 }, { runtime });
+    await expect.poll(() => runtime.logs.map(({ message }) => message).join()).toMatch(/Seconds of soak/);
+    await scene.publish(scene.appChart, '1.0.0');
+    const result = await running;
+    expect([messages(result), result.apps[0].reasonCodes]).toEqual([
+      expect.stringMatching(/changed during the rollout/),
+      ['soak-cut-short'],
+    ]);
+  });
+
+  test('sends no deploy once it has lost its Lease', async () => {
+    const scene = await sceneOf(named('a', 'b'));
+    scene.hold = () => stack.cluster.api('PATCH', scene.leasePath, { spec: { holderIdentity: 'another run' } });
+    expect(messages(await scene.rollout())).toMatch(/was lost to another run/);
+    expect(scene.deploys).toEqual(['a']);
+  });
+
+  test('a rollback is not held up by the troubles of an app that the change never reached', async () => {
+    const scene = await sceneOf(named('a', 'b'));
+    await scene.rollout({ apps: ['*/a'] });
+    await Promise.all([scene.publish(scene.appChart, '1.0.0'), scene.setReady('b', false)]);
+    expect(await scene.rollout()).toMatchObject({
+      problems: [{ severity: 'warning', rule: 'app-unwell' }],
+      apps: [{ outcome: 'done', deployed: '1.0.0' }, { outcome: 'skipped' }],
+    });
+  });
+
+  test('values that Epinio 1.14.1 cannot drop fail no app, and get no deploy of their own', async () => {
+    const apps = ['a', 'b'].map((name) => ({ name, values: { removed: 'since' } }));
+    const scene = await sceneOf(apps, { version: 'v1.14.1' });
+    const kept = { state: 'behind', deployed: '1.1.0', reasonCodes: expect.arrayContaining(['values-kept']) };
+    for (const outcome of ['done', 'skipped']) {
+      expect(await scene.rollout()).toMatchObject({ problems: [], apps: apps.map(() => ({ ...kept, outcome })) });
+    }
+    expect(scene.deploys).toEqual(['a', 'b']);
+  });
+
+  test('a move says where apps go, and how to move one that is stopped', async () => {
+    const scene = await sceneOf([{ name: 'a' }, { name: 'stopped', instances: 0 }]);
+    const text = renderAppsText(await scene.rollout({ to: await scene.publish('next', '2.0.0'), dryRun: true }), {});
+    expect(text).toContain(`Wave 1 (1)\n    ${scene.appChart} 1.0.0 -> next 2.0.0: ${scene.namespace}/a\n`);
+    expect(text).toContain('it is stopped; move it with epinio app update --app-chart next --no-restart');
+  });
+
+  test('an app is really moved back when Epinio fails after Helm, and restores only the name', async () => {
+    const scene = await sceneOf(named('a'));
+    scene.errorAfterHelm = 'storage is down';
+    const { apps } = await scene.rollout({ to: await scene.publish('next', '2.0.0') });
+    expect(apps).toMatchObject([{ outcome: 'failed', reasonCodes: ['failed-after-deploy', 'moved-back'] }]);
+    expect((await scene.status()).apps).toMatchObject([{ appChart: scene.appChart, deployed: '1.1.0' }]);
+  });
+
+  test('an app whose deploy has timed out is not moved back over it', async () => {
+    const scene = await sceneOf(named('a'));
+    scene.hold = () => new Promise(() => {});
+    const { apps } = await scene.rollout({ to: await scene.publish('next', '2.0.0'), deployTimeout: 1000 });
+    expect(apps).toMatchObject([{ outcome: 'failed', reasonCodes: ['under-way', 'not-moved-back'] }]);
+    expect(scene.server.writes()).toHaveLength(1);
   });
 
   test('deploys nothing without a yes, or through the Epinio of another installation', async () => {

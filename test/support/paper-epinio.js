@@ -12,9 +12,12 @@ import { testRuntime } from './runtime.js';
 export const LOGIN = { epinioUser: 'roller', epinioPassword: 'password-of-roller' };
 const SPEC = { settings: { size: { type: 'integer' } } };
 
-/** An installation with one AppChart at 1.1.0, whose `apps` run 1.0.0. `charts` is a `startChartHost`. */
-export async function paperScene(stack, charts, apps, files) {
-  const site = await stack.newInstallation();
+/**
+ * An installation with one AppChart at 1.1.0, whose `apps` run 1.0.0. `charts` is a `startChartHost`.
+ * An app's `values` are those of the AppChart that its releases keep. `version` is Epinio's.
+ */
+export async function paperScene(stack, charts, apps, { files, version = 'v1.14.3' } = {}) {
+  const site = await stack.newInstallation({ version });
   const { cluster } = site;
   const [namespace, appChart] = [`${site.namespace}-apps`, `web-of-${site.namespace}`];
   const helmChart = await charts.publish(applicationChart('web', '1.1.0', files));
@@ -33,7 +36,7 @@ export async function paperScene(stack, charts, apps, files) {
       version: revision,
       info: { status: state },
       chart,
-      config: deployValues(app, SPEC),
+      config: deployValues(app, { ...SPEC, values: app.values }),
       manifest: '',
     };
     const labels = { owner: 'helm', name, status: state, version: String(revision) };
@@ -65,24 +68,39 @@ export async function paperScene(stack, charts, apps, files) {
   await Promise.all([...byName.values()].map(install));
 
   const underWay = new Map();
+  const versions = { [appChart]: '1.1.0' };
   async function deploy(app) {
     if (underWay.has(app.name)) scene.overlaps.push(app.name);
     scene.deploys.push(app.name);
+    const before = app.version;
     const work = (async () => {
       await scene.hold?.(app.name, 'before Helm');
-      Object.assign(app, { revision: app.revision + 1, version: '1.1.0' });
+      Object.assign(app, { revision: app.revision + 1, version: versions[app.chart] });
       await record(app, 'pending-upgrade');
       await scene.hold?.(app.name, 'in Helm');
       await record(app, 'deployed');
+      await record({ ...app, revision: app.revision - 1, version: before }, 'superseded');
     })();
     underWay.set(app.name, work);
     await work;
     underWay.delete(app.name);
   }
 
-  async function answer({ method, path }) {
+  async function update(app, { appchart, restart }) {
+    const moveTo = (chart) =>
+      app.chart !== chart && scene.patchApp(app.name, { chartname: Object.assign(app, { chart }).chart });
+    const before = app.chart;
+    await moveTo(appchart);
+    if (restart !== false) await deploy(app);
+    if (restart === false || !scene.errorAfterHelm) return { body: { status: 'ok' } };
+    await moveTo(before);
+    return { status: 500, body: { errors: [{ title: scene.errorAfterHelm }] } };
+  }
+
+  async function answer({ method, path, body: sent }) {
     const name = path.split('/').at(-1);
-    if (method === 'PATCH') return deploy(byName.get(name)).then(() => ({ body: { status: 'ok' } }));
+    if (method === 'PATCH') return update(byName.get(name), JSON.parse(sent));
+    if (path === '/api/v1/info') return { body: { version } };
     const isChart = path.includes('/appcharts/');
     const where = isChart ? site.appChartsPath : `${EPINIO_API}/namespaces/${namespace}/apps`;
     const { status: code, body } = await cluster.tryApi('GET', `${where}/${name}`);
@@ -103,6 +121,15 @@ export async function paperScene(stack, charts, apps, files) {
     overlaps: [],
     /** May be set to `async (name, phase) => {}`, which a deploy waits for 'before Helm' and 'in Helm'. */
     hold: undefined,
+    /** May be set to what Epinio answers when Helm has succeeded. */
+    errorAfterHelm: undefined,
+    /** Makes or changes an AppChart so that it points at that version of the chart, and gives its name. */
+    async publish(name, chartVersion) {
+      const spec = { ...SPEC, helmChart: await charts.publish(applicationChart('web', chartVersion)) };
+      await (versions[name] ? site.patchAppChart(name, { spec }) : site.createAppChart(name, spec));
+      versions[name] = chartVersion;
+      return name;
+    },
     idle: () => Promise.all(underWay.values()),
     setReady,
     setRelease: (name, state) => record(byName.get(name), state),

@@ -5,6 +5,7 @@ import { error, type Problem, warning } from '../../model/problem.ts';
 import { lastRelease } from '../../observe/releases.ts';
 import { type Expected, mapFacts, standingAgainst } from '../../observe/standing.ts';
 import { releaseName } from '../../render/release.ts';
+import type { Candidate } from '../../rollout/context.ts';
 import type { Lookout } from '../../rollout/look.ts';
 import { troubleOf } from '../../rollout/pods.ts';
 
@@ -16,6 +17,15 @@ export async function isGoingBack({ cluster }: ClusterEvidence, app: App, revisi
     { labels },
   );
   return standingAgainst({ level: 'releases', release: lastRelease(value) }, expected).state === 'current';
+}
+
+const APPS_SAMPLED = 9;
+
+/** Whether most of the candidates go back to what they ran before. A few tell, and some may have been pushed since. */
+export async function isRollback(evidence: ClusterEvidence, candidates: readonly Candidate[], expected: Expected) {
+  const sample = candidates.slice(0, APPS_SAMPLED);
+  const answers = await Promise.all(sample.map(({ app, revision }) => isGoingBack(evidence, app, revision, expected)));
+  return answers.filter(Boolean).length > sample.length / 2;
 }
 
 export async function thoseAt(evidence: ClusterEvidence, apps: readonly App[], expected: Expected): Promise<App[]> {
@@ -31,7 +41,7 @@ export async function troublesAmong(lookout: Lookout, apps: readonly App[], stop
   return apps.flatMap((app) => {
     const trouble = troubleOf(pods.get(appId(app)) ?? [], Date.now());
     if (!trouble) return [];
-    const fact = `${appId(app)} already runs the new chart, and ${trouble.fact}`;
+    const fact = `${appId(app)} already runs the chart that is being rolled out, and ${trouble.fact}`;
     return trouble.isAcute && stops
       ? error('app-unwell', `${fact}; fix that first or, if the chart is not to blame, pass --exclude ${appId(app)}`)
       : warning('app-unwell', fact);

@@ -11,9 +11,9 @@ import type { Target } from '../../model/target.ts';
 import { count } from '../../model/wording.ts';
 import { findEvidence } from '../../observe/evidence.ts';
 import { describeRights } from '../../observe/rights.ts';
-import { type Expected, expectedOf, mapFacts } from '../../observe/standing.ts';
+import { expectedOf, mapFacts } from '../../observe/standing.ts';
 import type { Options } from '../../options/table.ts';
-import type { Candidate } from '../../rollout/context.ts';
+import type { Candidate, Goal } from '../../rollout/context.ts';
 import { assertCanMove } from '../../rollout/guards.ts';
 import { type Lookout, lookoutOf } from '../../rollout/look.ts';
 import { MAY_BE_DEPLOYING, obstacleOf } from '../../rollout/obstacles.ts';
@@ -21,12 +21,21 @@ import { selectApps } from '../../rollout/selection.ts';
 import { parseWaves, waveNumbers } from '../../rollout/waves.ts';
 import { type Finding, rowOf } from '../status/rows.ts';
 import { openSurvey, type Survey } from '../status/survey.ts';
-import { isGoingBack, thoseAt, troublesAmong } from './history.ts';
+import { goalOf } from './goal.ts';
+import { isGoingBack, isRollback, thoseAt, troublesAmong } from './history.ts';
 
 export interface Prepared {
   findings: Pick<AppsReport, 'evidence' | 'appCharts' | 'apps' | 'problems' | 'notes'>;
   /** Absent when no app is concerned. */
-  work?: { from: LiveAppChart; to: LiveAppChart; chart: Chart; expected: Expected; lookout: Lookout };
+  work?: {
+    from: LiveAppChart;
+    to: LiveAppChart;
+    chart: Chart;
+    goal: Goal;
+    lookout: Lookout;
+    /** Whether apps used `to` before this run. */
+    isInUse: boolean;
+  };
   /** In the order of their waves. */
   candidates: Candidate[];
 }
@@ -80,6 +89,7 @@ export async function prepare(
 
   const { expected, chart, findings } = await survey.judge(users.filter(isSelected), to, evidence);
   if (!chart) throw new UserError(`${to.name} cannot be rolled out: ${findings[0]?.reasons.map(sentenceOf)}`);
+  const goal = goalOf(expected, survey.installation.epinioVersion, options.to);
   const isReadable = ({ evidence: level }: Finding) => reaches(level, 'releases');
   const isDone = ({ app, state }: Finding) => app.chart === to.name && state === 'current';
   // A move that was cut short leaves an app with the new AppChart's name and the old release.
@@ -91,7 +101,7 @@ export async function prepare(
   const pending = concerned.filter((finding) => !isDone(finding) && isReadable(finding)).map(({ app }) => app);
   const looks = new Map(
     await mapFacts(pending, lookout.sights, (sight, app) => {
-      const obstacle = busy.has(appId(app)) ? MAY_BE_DEPLOYING : obstacleOf(sight);
+      const obstacle = busy.has(appId(app)) ? MAY_BE_DEPLOYING : obstacleOf(sight, goal);
       return [app, { obstacle, revision: sight.release?.revision ?? 0 } as Look] as const;
     }),
   );
@@ -116,19 +126,21 @@ export async function prepare(
   const others = findings.filter((finding) => !isConcerned(finding) && finding.state === 'behind').length;
   if (others > 0)
     notes.push(
-      `${to.name} is behind in ${count(others, 'app')} of its own, which chartsync rollout ${to.name} deploys`,
+      `this move leaves out ${count(others, 'app')} already on ${to.name} and behind; run chartsync rollout ${to.name} for that`,
     );
   const ahead = findings
     .filter((finding) => isDone(finding) && finding.releaseStatus === 'deployed')
     .map(({ app }) => app);
-  problems.push(...(await troublesAmong(lookout, ahead, candidates.length > 0)));
+  // In a rollback, those are the apps that the change never reached, and their troubles must not hold it up.
+  const isCautious = ahead.length > 0 && candidates.length > 0 && !(await isRollback(cluster, candidates, expected));
+  problems.push(...(await troublesAmong(lookout, ahead, isCautious)));
   const unselected = users.filter((app) => app.chart === to.name && !isSelected(app));
   problems.push(...(await troublesAmong(lookout, await thoseAt(cluster, unselected, expected), false)));
   runtime.stopping.throwIfAborted();
   const appCharts = [{ name: to.name, chart: expected.chart, version: expected.version }];
   return {
     findings: { ...nothing, appCharts, apps: concerned.map(rowFor), problems },
-    work: { from, to, chart, expected, lookout },
+    work: { from, to, chart, goal, lookout, isInUse: users.some((app) => app.chart === to.name) },
     candidates,
   };
 }

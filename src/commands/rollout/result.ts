@@ -1,7 +1,14 @@
-import { type AppRow, type AppsReport, withReasons } from '../../model/apps-report.ts';
+import { type AppRow, type AppsReport, UNDER_WAY, withReasons } from '../../model/apps-report.ts';
 import { error } from '../../model/problem.ts';
 import { some } from '../../model/wording.ts';
 import type { AppResult } from '../../rollout/context.ts';
+
+interface Names {
+  from: string;
+  to: string;
+  /** Whether apps used `to` before this run. */
+  isInUse: boolean;
+}
 
 function rowWith(row: AppRow, result: AppResult | undefined): AppRow {
   if (!result) return row;
@@ -18,24 +25,28 @@ function rowWith(row: AppRow, result: AppResult | undefined): AppRow {
   };
 }
 
-function wayBack(from: string, to: string, apps: readonly AppRow[]): string | undefined {
+function wayBack({ from, to, isInUse }: Names, apps: readonly AppRow[]): string | undefined {
   if (from === to) {
-    const isTouched = apps.some(({ outcome }) => outcome === 'done' || outcome === 'failed');
+    const isTouched = apps.some(
+      ({ outcome, reasonCodes }) =>
+        outcome === 'done' || (outcome === 'failed' && !reasonCodes.includes('deploy-refused')),
+    );
     return isTouched ? `revert the change to ${to}, apply, and run chartsync rollout ${to} again` : undefined;
   }
   const moved = apps.filter(({ appChart, outcome }) => appChart === to && outcome === 'done').map(({ app }) => app);
-  return moved.length > 0 ? `chartsync rollout ${to} --to ${from} --apps ${moved.join(',')}` : undefined;
+  if (moved.length === 0) return undefined;
+  return `chartsync rollout ${to} --to ${from}${isInUse ? ` --apps ${moved.join(',')}` : ''}`;
 }
 
-export function withResults(
-  report: AppsReport,
-  names: { from: string; to: string },
-  results: ReadonlyMap<string, AppResult>,
-): AppsReport {
+export function withResults(report: AppsReport, appCharts: Names, results: ReadonlyMap<string, AppResult>): AppsReport {
   const apps = report.apps.map((row) => rowWith(row, results.get(row.app)));
-  const failed = apps.filter(({ outcome }) => outcome === 'failed').map(({ app }) => app);
-  const problems = failed.length > 0 ? [error('rollout-failed', `the rollout ended at ${some(failed)}`)] : [];
-  return { ...report, apps, problems: [...report.problems, ...problems], wayBack: wayBack(names.from, names.to, apps) };
+  const failed = apps.filter(({ outcome }) => outcome === 'failed');
+  const names = some(failed.map(({ app }) => app));
+  const fact = failed.every(({ reasonCodes }) => reasonCodes.includes(UNDER_WAY))
+    ? `the rollout ended while Epinio may still have been deploying ${names}`
+    : `the rollout stopped because ${names} failed`;
+  const problems = failed.length > 0 ? [error('rollout-failed', fact)] : [];
+  return { ...report, apps, problems: [...report.problems, ...problems], wayBack: wayBack(appCharts, apps) };
 }
 
 export function skipRest(report: AppsReport): AppsReport {

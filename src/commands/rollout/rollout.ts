@@ -3,7 +3,6 @@ import { type AppsReport, emptyAppsReport } from '../../model/apps-report.ts';
 import { hasErrors, problemsOf, UserError } from '../../model/problem.ts';
 import { groupBy } from '../../model/records.ts';
 import type { Runtime } from '../../model/runtime.ts';
-import { standingAgainst } from '../../observe/standing.ts';
 import { withDefaults } from '../../options/parse.ts';
 import type { Options } from '../../options/table.ts';
 import type { Candidate, Rollout } from '../../rollout/context.ts';
@@ -37,8 +36,9 @@ async function checkEpinio({ epinio, lookout, from, to }: Rollout, candidates: r
   if (from.name !== to.name) assertCanMove(await epinio.version());
   await assertSameAppChart(epinio, lookout, to.name);
   for (const [first] of groupBy(candidates, ({ app }) => app.namespace).values()) {
-    const [sight] = first ? await lookout.sights([first.app]) : [];
-    if (first && sight?.stored) await assertSameApp(epinio, first.app, sight);
+    if (!first) continue;
+    const [shown, [sight]] = await Promise.all([epinio.showApp(first.app), lookout.sights([first.app])]);
+    if (sight?.stored) assertSameApp(epinio, first.app, shown, sight);
   }
 }
 
@@ -72,16 +72,13 @@ export async function rollout({ appChart, runtime, confirm, ...request }: Rollou
     const { work, candidates } = prepared;
     if (!work || candidates.length === 0 || hasErrors(report.problems)) return skipRest(report);
 
-    const { from, to, chart, expected, lookout } = work;
-    const context: Rollout = {
-      ...{ runtime, options, lookout, epinio, lock, from, to },
-      isAtTarget: (release) => standingAgainst({ level: 'releases', release }, expected).state === 'current',
-      quote: quoterOf(chart, [from, to]),
-    };
+    const { from, to, chart, goal, lookout, isInUse } = work;
+    const quote = quoterOf(chart, [from, to]);
+    const context: Rollout = { runtime, options, lookout, epinio, lock, from, to, goal, quote };
     await checkEpinio(context, candidates);
     if (confirm && !(await confirm(report))) throw new UserError('the rollout was not confirmed');
     const { results, error } = await log.phase('Roll out', () => runWaves(context, candidates, sizes));
-    report = withResults(report, { from: from.name, to: to.name }, results);
+    report = withResults(report, { from: from.name, to: to.name, isInUse }, results);
     if (error) throw error;
   } catch (thrown) {
     report = { ...report, problems: [...report.problems, ...problemsOf(thrown, 'run')] };

@@ -1,5 +1,5 @@
 import { appId } from '../../model/appchart.ts';
-import { type AppRow, withReasons } from '../../model/apps-report.ts';
+import { type AppRow, releaseBusy, withReasons } from '../../model/apps-report.ts';
 import { reaches } from '../../model/evidence.ts';
 import { type Reason, reason } from '../../model/reason.ts';
 import type { Verdict } from '../../model/verdict.ts';
@@ -13,12 +13,7 @@ export interface Finding
 
 /** Why an app that looks current may not be. */
 function doubtOf({ state, evidence, releaseStatus }: Finding, { values }: Expected): Reason | undefined {
-  if (releaseStatus && releaseStatus !== 'deployed') {
-    return reason(
-      'release-busy',
-      `its Helm release is ${releaseStatus}, and a deploy now would uninstall the app first`,
-    );
-  }
+  if (releaseStatus && releaseStatus !== 'deployed') return releaseBusy(releaseStatus);
   if (state !== 'current' || reaches(evidence, 'releases') || Object.keys(values).length === 0) return undefined;
   const fact = "it runs this chart version, and the AppChart's values that it was deployed with cannot be seen";
   return reason('values-unseen', fact, 'the evidence level releases shows them');

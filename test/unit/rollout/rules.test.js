@@ -25,7 +25,12 @@ test('globs match namespace/name, and one that cannot be meant is refused', () =
   expect(chosen(['a/*'], ['*-test'])).toEqual([true, false, false]);
   expect(chosen(['a/shop, b/shop'])).toEqual([true, false, true]);
   expect(() => chosen(['c/*'])).toThrow(/matches no app/);
-  expect(() => chosen([], ['shop'])).toThrow(/globs match namespace\/name/);
+  for (const half of ['shop', 'shop*', 'a']) expect(() => chosen([], [half])).toThrow(/globs match namespace\/name/);
+  for (const bad of ['a/[s', 'a/', '/shop', 'a/b/c', 'A/shop', 'a/{x,y}', '!a/*', 'a:shop']) {
+    expect(() => chosen([], [bad])).toThrow(/^--exclude cannot be "/);
+  }
+  expect(() => chosen([','])).toThrow(/^--apps cannot be ","/);
+  expect(chosen(['[a-b]/sho?'], [''])).toEqual([true, false, true]);
   expect(selectApps({ apps: [], exclude: ['c/*'] }, all).problems).toMatchObject([{ severity: 'warning' }]);
 });
 
