@@ -8,6 +8,7 @@ import {
   sectionsOf,
   spreadsOf,
   type Tone,
+  wayBackOf,
 } from './apps-outline.ts';
 import { bullets, firstOf, fittingLimits, type Limits, message, NO_LIMITS, names } from './markdown-limits.ts';
 import { code, paragraphs, prose } from './markdown-text.ts';
@@ -38,6 +39,7 @@ export function renderAppsMarkdown(report: Redacted<AppsReport>, maxLength = Inf
       `**${appsTally(report)}**`,
       report.target && `Target: ${message(report.target.name, limits)}`,
       bullets(report.problems, limits.blockers, (each) => `**${each.severity}:** ${message(each.message, limits)}`),
+      ...wayBackOf(report).map((text) => message(text, limits)),
       spreadTable(spreads, limits),
       ...sections.flatMap(({ title, tone, groups }) => [
         `#### ${SIGNS[tone]} ${title}`,

@@ -11,6 +11,7 @@ export type Tone = 'good' | 'pending' | 'bad' | 'neutral';
 export interface Spread {
   name: string;
   version: string;
+  /** Without those that are not deployed, which run nothing that could be out of date. */
   apps: number;
   current: number;
   /** Such as `12 on 1.1.0` and `3 on 1.0.0`. */
@@ -47,8 +48,10 @@ export function spreadsOf({ command, appCharts, apps }: AppsReport): Spread[] {
     const parts = [...groupBy(own, partOf)].sort(([a], [b]) => b.localeCompare(a, 'en', { numeric: true }));
     return {
       name: appChart.name,
-      version: appChart.version ?? '',
-      apps: own.length,
+      version: own.some(({ reasonCodes }) => reasonCodes.includes('appchart-absent'))
+        ? '(missing)'
+        : (appChart.version ?? ''),
+      apps: own.filter(({ state }) => state !== 'not-deployed').length,
       current: own.filter(({ state }) => state === 'current').length,
       parts: parts.map(([part, members]) => `${members.length} ${part}`),
     };
@@ -62,6 +65,8 @@ export function barOf({ apps, current }: Spread, width = 10): string {
   return '█'.repeat(filled) + '░'.repeat(width - filled);
 }
 
+const WOULD_BREAK = 'Left out, since the deploy would break';
+
 type Heading = [title: string, tone: Tone];
 
 function statusHeading({ state, nextDeploy }: AppRow): Heading | undefined {
@@ -74,11 +79,21 @@ function rolloutHeading({ state, nextDeploy, wave, outcome, reasonCodes }: AppRo
   if (outcome === 'failed') return [reasonCodes.includes(UNDER_WAY) ? 'Still under way' : 'Failed', 'bad'];
   if (outcome === 'done') return ['Deployed', 'good'];
   if (wave) return outcome ? ['Not touched', 'neutral'] : [`Wave ${wave}`, 'pending'];
-  if (state !== 'current') return ['Left out', nextDeploy === 'breaks' ? 'bad' : 'neutral'];
-  return nextDeploy === 'breaks' ? ['Next deploy breaks', 'bad'] : undefined;
+  if (nextDeploy === 'breaks') return [state === 'current' ? 'Next deploy breaks' : WOULD_BREAK, 'bad'];
+  return state === 'current' ? undefined : ['Left out', 'neutral'];
 }
 
-const ORDER = ['Still under way', 'Failed', 'Deployed', 'Wave', 'Next deploy breaks', 'Behind', 'Not', 'Left out'];
+const ORDER = [
+  'Still under way',
+  'Failed',
+  'Deployed',
+  'Wave',
+  'Next deploy breaks',
+  'Behind',
+  'Not',
+  WOULD_BREAK,
+  'Left out',
+];
 
 /** Such as `web, 1.0.0 -> 1.1.0`, or `web 1.0.0 -> web-2 2.0.0` for an app that is to move. */
 function subjectOf(row: AppRow, appChart: AppChartRow | undefined): string {
@@ -114,12 +129,14 @@ export function sectionsOf({ command, apps, appCharts }: AppsReport): Section[] 
     }));
 }
 
-export function remarksOf({ wayBack, notes, evidence }: AppsReport): string[] {
-  return [
-    ...(wayBack ? [`The way back: ${wayBack}`] : []),
-    ...notes.map((note) => `Note: ${note}`),
-    ...(evidence ? [describeEvidence(evidence)] : []),
-  ];
+export function wayBackOf({ wayBack }: AppsReport): string[] {
+  return wayBack ? [`The way back: ${wayBack}`] : [];
+}
+
+export function remarksOf({ notes, evidence, apps }: AppsReport): string[] {
+  // The evidence is that of the forecast. After real deploys, "dry-run" would read as if there had been none.
+  const hasDeployed = apps.some(({ outcome }) => outcome === 'done' || outcome === 'failed');
+  return [...notes.map((note) => `Note: ${note}`), ...(evidence && !hasDeployed ? [describeEvidence(evidence)] : [])];
 }
 
 function rolloutLead(apps: readonly AppRow[], hasFailed: boolean): string {

@@ -9,6 +9,7 @@ import {
   sectionsOf,
   spreadsOf,
   type Tone,
+  wayBackOf,
 } from './apps-outline.ts';
 import type { Redacted } from './redact.ts';
 import { indent, type Line, paragraph, printSections, problemLines, type Style } from './text-lines.ts';
@@ -45,6 +46,7 @@ export function renderAppsText(report: Redacted<AppsReport>, { colour }: { colou
       spreadLines(spreadsOf(report)),
       ...sectionsOf(report).map(sectionLines),
       report.problems.flatMap(problemLines),
+      wayBackOf(report).flatMap((text) => paragraph(text)),
       remarksOf(report).flatMap((text) => paragraph(text, 'dim')),
       [{ text: appsTally(report), style: 'bold' }],
     ],

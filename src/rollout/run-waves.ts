@@ -123,6 +123,8 @@ async function runAll(
       update(app, { reasons: results.get(appId(app))?.reasons.filter((each) => each !== CUT_SHORT) });
     }
     earlier = [...(await lookAgain(rollout, earlier, onFault)), ...well];
+    const done = `${earlier.length} of ${count(candidates.length, 'app')} deployed`;
+    if (!hasStopped(progress)) rollout.runtime.log.info(`Wave ${wave}: its Pods stayed ready; ${done}`);
     wave++;
   }
 }

@@ -66,6 +66,7 @@ needs('stack', 'helm3')('rollout', () => {
       unready: 'unhealthy',
       unset: 'undeployed-changes',
     });
+    expect(renderAppsText(dryRun, {})).toMatch(/^Left out, since the deploy would break \(1\)\n.*\/breaks$/m);
     expect(scene.server.requests).toEqual([]);
 
     const result = await scene.rollout(options);

@@ -43,7 +43,10 @@ export async function troublesAmong(lookout: Lookout, apps: readonly App[], stop
     if (!trouble) return [];
     const fact = `${appId(app)} already runs the chart that is being rolled out, and ${trouble.fact}`;
     return trouble.isAcute && stops
-      ? error('app-unwell', `${fact}; fix that first or, if the chart is not to blame, pass --exclude ${appId(app)}`)
+      ? error(
+          'app-unwell',
+          `${fact}; revert the change or, if the chart is not to blame, fix the app or pass --exclude ${appId(app)}`,
+        )
       : warning('app-unwell', fact);
   });
 }

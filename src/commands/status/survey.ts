@@ -83,7 +83,11 @@ export async function openSurvey(
 
   async function judge(apps: readonly App[], live: LiveAppChart | undefined, evidence: Evidence): Promise<Judged> {
     if (!live) {
-      const why = reason('appchart-absent', 'its AppChart does not exist', 'create it, or move the app to another');
+      const why = reason(
+        'appchart-absent',
+        'its AppChart does not exist',
+        'create it, or choose another with epinio app update --app-chart',
+      );
       const findings = await withoutRendering(apps, { values: {} }, evidence, why);
       return {
         expected: { values: {} },
@@ -106,7 +110,7 @@ export async function openSurvey(
     );
     const findings = verdicts.map(({ breaks, breaksAnyway, notChecked, diff: _, notes: __, ...verdict }) => ({
       ...verdict,
-      reasons: [...breaks, ...breaksAnyway, ...notChecked],
+      reasons: [...breaks, ...breaksAnyway, ...(verdict.nextDeploy === 'breaks' ? [] : notChecked)],
     }));
     return { expected, chart, findings };
   }
