@@ -9,6 +9,8 @@ import { whyNotDeployable } from './obstacles.ts';
 
 async function tryMoveBack(rollout: Rollout, app: App, wasDeployed: boolean): Promise<Reason | undefined> {
   const { runtime, lookout, lock, epinio, from, to } = rollout;
+  // An earlier run that was cut short may have moved it, but it may as well have been there all along.
+  if (app.chart === to.name) return reason('changed', 'this run did not move it');
   runtime.stopping.throwIfAborted();
   if (lock.sent.has(appId(app))) return reason('release-busy', 'its release is not quiet');
   const [sight] = (await lookout.sights([app])) as [Sight];

@@ -130,8 +130,8 @@ async function runAll(
 }
 
 async function moveFailuresBack(rollout: Rollout, { results, failures }: Progress): Promise<void> {
-  const moved = [...failures].filter(([app]) => app.chart !== rollout.to.name);
-  await pLimit(DEPLOYS_AT_ONCE).map(moved, async ([app, { wasDeployed }]) => {
+  if (rollout.from.name === rollout.to.name) return;
+  await pLimit(DEPLOYS_AT_ONCE).map(failures, async ([app, { wasDeployed }]) => {
     const result = results.get(appId(app)) as AppResult;
     const end = await moveBack(rollout, app, wasDeployed);
     result.reasons.push(end);

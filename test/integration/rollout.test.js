@@ -129,6 +129,14 @@ needs('stack', 'helm3')('rollout', () => {
     expect(text).toContain('it is stopped; move it with epinio app update --app-chart next --no-restart');
   });
 
+  test("a move finishes one that was cut short, and does not take the new AppChart's own apps for that", async () => {
+    const scene = await sceneOf([{ name: 'a', version: '1.1.0' }]);
+    const to = await scene.publish('next', '2.0.0');
+    await Promise.all([scene.patchApp('a', { chartname: to }), scene.publish('unrelated', '1.1.0', 'worker')]);
+    const moved = async (appChart) => (await scene.rollout({ to, dryRun: true }, { appChart })).apps;
+    expect([await moved(scene.appChart), await moved('unrelated')]).toMatchObject([[{ wave: 1 }], []]);
+  });
+
   test('an app is really moved back when Epinio fails after Helm, and restores only the name', async () => {
     const scene = await sceneOf(named('a'));
     scene.errorAfterHelm = 'storage is down';

@@ -124,8 +124,8 @@ export async function paperScene(stack, charts, apps, { files, version = 'v1.14.
     /** May be set to what Epinio answers when Helm has succeeded. */
     errorAfterHelm: undefined,
     /** Makes or changes an AppChart so that it points at that version of the chart, and gives its name. */
-    async publish(name, chartVersion) {
-      const spec = { ...SPEC, helmChart: await charts.publish(applicationChart('web', chartVersion)) };
+    async publish(name, chartVersion, chart = 'web') {
+      const spec = { ...SPEC, helmChart: await charts.publish(applicationChart(chart, chartVersion)) };
       await (versions[name] ? site.patchAppChart(name, { spec }) : site.createAppChart(name, spec));
       versions[name] = chartVersion;
       return name;
@@ -136,11 +136,11 @@ export async function paperScene(stack, charts, apps, { files, version = 'v1.14.
     patchApp: (name, spec) => cluster.api('PATCH', `${EPINIO_API}/namespaces/${namespace}/apps/${name}`, { spec }),
     leasePath: `/apis/coordination.k8s.io/v1/namespaces/${site.namespace}/leases/chartsync-rollout`,
     status: (more) => status([appChart], { ...options, ...more }, testRuntime()),
-    rollout: (more, { runtime = testRuntime(), confirm } = {}) =>
+    rollout: (more, request) =>
       rollout({
         appChart,
-        runtime,
-        confirm,
+        runtime: testRuntime(),
+        ...request,
         options: { ...options, ...LOGIN, epinioUrl: server.url, soak: 0, ...more },
       }),
     async stop() {

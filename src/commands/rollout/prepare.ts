@@ -11,7 +11,7 @@ import type { Target } from '../../model/target.ts';
 import { count } from '../../model/wording.ts';
 import { findEvidence } from '../../observe/evidence.ts';
 import { describeRights } from '../../observe/rights.ts';
-import { expectedOf, mapFacts } from '../../observe/standing.ts';
+import { mapFacts } from '../../observe/standing.ts';
 import type { Options } from '../../options/table.ts';
 import type { Candidate, Goal } from '../../rollout/context.ts';
 import { assertCanMove } from '../../rollout/guards.ts';
@@ -93,9 +93,11 @@ export async function prepare(
   const isReadable = ({ evidence: level }: Finding) => reaches(level, 'releases');
   const isDone = ({ app, state }: Finding) => app.chart === to.name && state === 'current';
   // A move that was cut short leaves an app with the new AppChart's name and the old release.
-  const isConcerned = (finding: Finding) =>
-    finding.app.chart === from.name ||
-    (finding.state === 'behind' && finding.deployed?.version === expectedOf(from.spec).version);
+  const hasStrays = from !== to && findings.some(({ app, state }) => app.chart === to.name && state === 'behind');
+  const old = hasStrays ? await survey.expectedOf(from) : undefined;
+  const isConcerned = ({ app, state, deployed }: Finding) =>
+    app.chart === from.name ||
+    (state === 'behind' && deployed?.version === old?.version && deployed?.chart === (old?.chart ?? deployed?.chart));
   const concerned = findings.filter(isConcerned).sort(byText(({ app }) => appId(app)));
 
   const pending = concerned.filter((finding) => !isDone(finding) && isReadable(finding)).map(({ app }) => app);

@@ -27,6 +27,8 @@ export interface Survey {
   installation: Installation;
   /** Throws when there is none of that name. */
   appChart(name: string): LiveAppChart;
+  /** What it points at, as far as its chart can be fetched. */
+  expectedOf(live: LiveAppChart): Promise<Expected>;
   /** Why next deploys cannot be judged, if so. */
   whyNotRendered?: Reason;
   /** Without `live`, the apps name an AppChart that does not exist. */
@@ -116,5 +118,12 @@ export async function openSurvey(
   }
 
   const close = async () => void (await Promise.all([remote.close(), helm?.close()]));
-  return closing({ installation, appChart, judge, whyNotRendered: helm ? undefined : whyNotRendered, close });
+  return closing({
+    installation,
+    appChart,
+    expectedOf: async ({ spec }: LiveAppChart) => expectedOf(spec, (await sources.at(spec)).value),
+    judge,
+    whyNotRendered: helm ? undefined : whyNotRendered,
+    close,
+  });
 }
