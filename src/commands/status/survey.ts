@@ -27,6 +27,8 @@ export interface Survey {
   installation: Installation;
   /** Throws when there is none of that name. */
   appChart(name: string): LiveAppChart;
+  /** What it points at, as far as its chart can be fetched. */
+  expectedOf(live: LiveAppChart): Promise<Expected>;
   /** Why next deploys cannot be judged, if so. */
   whyNotRendered?: Reason;
   /** Without `live`, the apps name an AppChart that does not exist. */
@@ -83,7 +85,11 @@ export async function openSurvey(
 
   async function judge(apps: readonly App[], live: LiveAppChart | undefined, evidence: Evidence): Promise<Judged> {
     if (!live) {
-      const why = reason('appchart-absent', 'its AppChart does not exist', 'create it, or move the app to another');
+      const why = reason(
+        'appchart-absent',
+        'its AppChart does not exist',
+        'create it, or choose another with epinio app update --app-chart',
+      );
       const findings = await withoutRendering(apps, { values: {} }, evidence, why);
       return {
         expected: { values: {} },
@@ -106,11 +112,18 @@ export async function openSurvey(
     );
     const findings = verdicts.map(({ breaks, breaksAnyway, notChecked, diff: _, notes: __, ...verdict }) => ({
       ...verdict,
-      reasons: [...breaks, ...breaksAnyway, ...notChecked],
+      reasons: [...breaks, ...breaksAnyway, ...(verdict.nextDeploy === 'breaks' ? [] : notChecked)],
     }));
     return { expected, chart, findings };
   }
 
   const close = async () => void (await Promise.all([remote.close(), helm?.close()]));
-  return closing({ installation, appChart, judge, whyNotRendered: helm ? undefined : whyNotRendered, close });
+  return closing({
+    installation,
+    appChart,
+    expectedOf: async ({ spec }: LiveAppChart) => expectedOf(spec, (await sources.at(spec)).value),
+    judge,
+    whyNotRendered: helm ? undefined : whyNotRendered,
+    close,
+  });
 }
