@@ -1,5 +1,6 @@
-import { join } from 'node:path';
+import { join, posix } from 'node:path';
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
+import { conflictLine } from '../lib/yaml/parse.ts';
 import type { Chart } from '../model/chart.ts';
 import { error, hasErrors, type Problem, ProblemError, sortProblems, UserError, warning } from '../model/problem.ts';
 import { isLfsPointer, packagedLfsPointer } from './lfs.ts';
@@ -37,9 +38,21 @@ function locate(tree: Tree, directory: string): string {
   throw new ProblemError(error('chart-file', `this chart folder ${fault}`, { file: tree.nameOf(directory) }));
 }
 
+/** Helm would report only some line of its output, or deploy the markers as part of a text. */
+function conflictsIn({ files }: Chart, place: { file: string }): Problem[] {
+  return [...files].flatMap(([path, bytes]) => {
+    const line = /(^|\/)templates\//.test(path) && bytes.includes('<<<<<<<') && conflictLine(bytes.toString());
+    if (!line) return [];
+    const own = path.startsWith('templates/') && { file: posix.join(posix.dirname(place.file), path), line };
+    const where = own ? 'here' : `in ${path}, line ${line}`;
+    return [warning('merge-conflict', `git left a merge conflict ${where}; resolve it`, own || place)];
+  });
+}
+
 /** Looks at the whole chart, so that it does not matter by which kind of dependency a file came. */
 function finish(whole: Chart, place: { file: string }, problems: Problem[]): Omit<LoadedChart, 'warnings'> {
   for (const [path, bytes] of whole.files) if (isLfsPointer(bytes)) problems.push(packagedLfsPointer(path, place));
+  problems.push(...conflictsIn(whole, place));
   const copies = specCopiesIn(whole);
   if (copies.length === 0) return { chart: whole };
   for (const path of copies) {

@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
+import { isInside } from '../lib/paths.ts';
 import type { DeclaredAppChart } from '../model/appchart.ts';
 import { isPinned } from '../model/environments.ts';
 import { error, hasErrors, type Problem, sortProblems } from '../model/problem.ts';
@@ -9,7 +10,7 @@ import type { Options } from '../options/table.ts';
 import { checkNames } from './declare.ts';
 import { checkBases } from './overlay.ts';
 import { CHARTS_AT_ONCE, readCandidate } from './read-candidate.ts';
-import { candidatesIn, overlayFor, type Survey, survey } from './survey.ts';
+import { type Candidate, candidatesIn, overlayFor, type Survey, survey } from './survey.ts';
 import { appliesIn } from './written-spec.ts';
 
 export interface Scan {
@@ -28,6 +29,7 @@ export function nothingFound({ repository: { directory }, paths, reader }: Surve
 
 /** The overlays of the environment that have neither a candidate there nor one of the `pinned` names as their base. */
 export function checkOverlays(found: Survey, environment: string, pinned: Iterable<string> = []): Problem[] {
+  if (found.unreadSpecs.length > 0) return [];
   const names = candidatesIn([...found.candidates, ...found.outside], environment).map(({ name }) => name);
   const overlays = found.overlays.filter((overlay) => appliesIn(overlay, environment));
   return checkBases(overlays, new Set([...names, ...pinned]), environment);
@@ -42,8 +44,10 @@ export async function scan(
   const { env } = options;
   const { environments } = repository;
   const found = survey(repository, options, remote);
+  const overlayOf = ({ name, source }: Candidate) =>
+    found.unreadSpecs.some((file) => isInside(source, file)) ? undefined : overlayFor(found, name, env);
   const results = await pLimit(CHARTS_AT_ONCE).map(candidatesIn(found.candidates, env), (candidate) =>
-    readCandidate(found, candidate, overlayFor(found, candidate.name, env), options),
+    readCandidate(found, candidate, overlayOf(candidate), options),
   );
   const appCharts = results.flatMap(({ declared }) => declared ?? []);
   const problems = [

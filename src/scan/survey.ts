@@ -31,6 +31,8 @@ export interface Survey {
   /** The chart folders and YAML files in the scanned folder. Absolute. */
   paths: string[];
   problems: Problem[];
+  /** Files that were meant as specs and could not be read. A chart or an overlay may only seem to have no spec. */
+  unreadSpecs: string[];
   /** Keeps specs and directory targets out of charts. */
   reader: ChartReader;
 }
@@ -84,6 +86,9 @@ export function survey(
         source: sourcePath(root, folder),
       })),
   ];
+  const fileProblems = files.flatMap(({ path, problems, hidesOverlay }) =>
+    hidesOverlay || isInside(directory, path) ? problems : [],
+  );
   const isScanned = ({ source }: Pick<Candidate, 'source'>) => isInside(repository.scope, source);
   return {
     repository,
@@ -91,11 +96,10 @@ export function survey(
     outside: all.filter((candidate) => !isScanned(candidate)),
     overlays,
     paths: [...scanned.chartFolders, ...scanned.yamlFiles],
+    unreadSpecs: fileProblems.flatMap(({ severity, file }) => (severity === 'error' && file ? [file] : [])),
     problems: [
       ...scanned.problems,
-      ...files.flatMap(({ path, problems, hidesOverlay }) =>
-        hidesOverlay || isInside(directory, path) ? problems : [],
-      ),
+      ...fileProblems,
       ...checkEnvironments([...specs.filter(isScanned), ...overlays], environments),
     ],
     reader,

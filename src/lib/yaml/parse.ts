@@ -27,6 +27,12 @@ export function decodeText(bytes: Uint8Array): string {
   return new TextDecoder().decode(bytes);
 }
 
+/** The line of the first marker that git leaves in a file which it could not merge. */
+export function conflictLine(text: string): number | undefined {
+  const marker = /^(<{7}|>{7})( |$)/m.exec(text);
+  return marker ? text.slice(0, marker.index).split('\n').length : undefined;
+}
+
 /** A long text counts as several values, or a few aliases of it could fill the memory. */
 const sizeOfText = (text: string) => text.length >> 4;
 
@@ -73,6 +79,11 @@ export function parseYaml(text: string, { file, schema, allowDuplicateKeys }: Ya
     });
   } catch (thrown) {
     if (!(thrown instanceof YAMLException)) throw thrown;
+    const line = conflictLine(text);
+    if (line)
+      throw new ProblemError(
+        error('yaml', 'not valid YAML: git left a merge conflict here; resolve it', { file, line }),
+      );
     throw new ProblemError(error('yaml', explain(thrown, text), { file, line: (thrown.mark?.line ?? 0) + 1 }));
   }
   if (text.includes('*') && expandedSize(values, new Map()) > events.length + sizeOfText(text) + MAX_ALIASED_VALUES) {

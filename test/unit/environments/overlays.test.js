@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { limitedText, messagesOf, overlayText, UNPINNED } from '../../support/environments.js';
+import { environmentsRepo, limitedText, messagesOf, overlayText, UNPINNED } from '../../support/environments.js';
 import { smallChart, specText } from '../../support/repository.js';
 import { HEAD, scanned } from '../scan/scanning.js';
 
@@ -133,6 +133,15 @@ test.each([
   const result = await inProduction(files);
   expect(messagesOf(result)).toEqual([expect.stringMatching(message)]);
   expect(result.problems[0]).toMatchObject({ severity: 'error', line: expect.any(Number) });
+});
+
+test.each(['web', 'shop'])('the overlay of %s is not blamed for a spec that cannot be read', async (name) => {
+  const repo = await environmentsRepo({
+    ...UNPINNED,
+    ...smallChart('web', '1.0.0', { 'appchart.yaml': `${specText(name)}<<<<<<< HEAD\na: b\n` }),
+    'production.yaml': overlayText(name, 'production', { settings: { port: { maximum: '9' } } }),
+  });
+  expect((await repo.check()).problems).toMatchObject([{ file: 'charts/web/appchart.yaml', line: 6, rule: 'yaml' }]);
 });
 
 test('a Secret that SOPS encrypted is none of our business', async () => {

@@ -54,7 +54,7 @@ describe('a spec as people save it', () => {
     ['a field in another case', CLEAN.replace('helmChart', 'helmchart'), 'did you mean helmChart?'],
     ['another apiVersion', CLEAN.replace('/v1', '/v1beta1'), 'apiVersion must be application.epinio.io/v1'],
     ['a key twice', `${CLEAN}  description: again\n`, 'duplicate'],
-    ['merge conflict markers', `${CLEAN}<<<<<<< HEAD\n  a: b\n=======\n`, 'not valid YAML'],
+    ['merge conflict markers', `${CLEAN}<<<<<<< HEAD\n  a: b\n=======\n`, 'git left a merge conflict'],
   ])('with %s is refused with the cause', async (_, content, cause) => {
     const { problems } = await read(content);
     expect(problems).toContainEqual(
