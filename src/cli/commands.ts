@@ -66,9 +66,14 @@ export const HANDLERS: Record<Command, Handler> = {
   },
 
   async promote(_argument, options, runtime, names) {
+    const request = { path: options.path ?? '.', options, runtime };
+    if (options.resolve) {
+      printLines(runtime, await (await import('../commands/promote/resolve.ts')).resolveLock(request, names));
+      return 0;
+    }
     const { promote } = await import('../commands/promote/promote.ts');
     const { promotionLines } = await import('../commands/promote/moves.ts');
-    const promotion = await promote({ path: options.path ?? '.', options, runtime }, names);
+    const promotion = await promote(request, names);
     for (const warning of promotion.warnings) runtime.log.warn(`${describePlace(warning)}: ${warning.message}`);
     printLines(runtime, promotionLines(promotion));
     return 0;

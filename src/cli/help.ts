@@ -58,7 +58,7 @@ export const COMMANDS: Record<Command, CommandHelp> = {
   promote: {
     argument: '[APPCHART...]',
     summary: 'Record in chartsync.lock what a pinned environment takes.',
-    examples: ['promote web --to production', 'promote --to production --from staging'],
+    examples: ['promote web --to production', 'promote --to production --from staging', 'promote --resolve'],
   },
   package: {
     argument: '<CHART>',

@@ -4,7 +4,7 @@ import { dump, FAILSAFE_SCHEMA, nullCoreTag } from 'js-yaml';
 import { mapAt, textAt } from '../lib/data.ts';
 import { sourcePath } from '../lib/paths.ts';
 import { MIB } from '../lib/sizes.ts';
-import { decodeText, parseYaml } from '../lib/yaml/parse.ts';
+import { conflictLine, decodeText, parseYaml } from '../lib/yaml/parse.ts';
 import { LOCK_FILE } from '../model/environments.ts';
 import { error, type Place, ProblemError } from '../model/problem.ts';
 import { byText, groupBy } from '../model/records.ts';
@@ -29,16 +29,21 @@ export function lockPath({ environments, root }: Repository): string {
 export function readLock(repository: Repository): LockEntry[] {
   const path = lockPath(repository);
   const file = sourcePath(repository.root, path);
-  const refuse = (message: string, line?: number) => new ProblemError(error('lock', message, { file, line }));
   const stats = lstatSync(path, { throwIfNoEntry: false });
   if (!stats) return [];
-  if (!stats.isFile() || stats.size > MAX_LOCK_BYTES) throw refuse('this must be a plain file of 4 MiB at most');
-  const text = decodeText(readFileSync(path));
-  const conflict = text.split('\n').findIndex((line) => /^(<{7}|={7}|>{7})(\s|$)/.test(line));
-  if (conflict >= 0) {
+  if (!stats.isFile() || stats.size > MAX_LOCK_BYTES) {
+    throw new ProblemError(error('lock', 'this must be a plain file of 4 MiB at most', { file }));
+  }
+  return parseLock(decodeText(readFileSync(path)), file);
+}
+
+export function parseLock(text: string, file: string): LockEntry[] {
+  const refuse = (message: string, line?: number) => new ProblemError(error('lock', message, { file, line }));
+  const conflict = conflictLine(text);
+  if (conflict) {
     throw refuse(
-      'this file has a merge conflict; take one side, and promote what the other side had again',
-      conflict + 1,
+      'this file has a merge conflict; "chartsync promote --resolve" keeps the changes of both sides',
+      conflict,
     );
   }
   const documents = parseYaml(text, { file, schema: FAILSAFE_SCHEMA.withTags(nullCoreTag) });
@@ -84,6 +89,9 @@ export function lockText(entries: readonly LockEntry[]): string {
   });
   const letters = [...'abcdefghijklmnopqrstuvwxyz'].map((letter) => ({ key: letter, text: `# ${letter}\n` }));
   const body = [...letters, ...blocks].sort(byText(({ key }) => key)).map(({ text }) => text.replace(/^(?=.)/gm, '  '));
-  const head = '# Written by chartsync promote. The letters keep new entries apart, so that git can merge them.';
+  const head = [
+    '# Written by chartsync promote, which keeps no other comments. The letters keep new entries apart for git.',
+    '# After a merge conflict here, run: chartsync promote --resolve',
+  ].join('\n');
   return `${head}\nformatVersion: ${LOCK_FORMAT}\nappCharts:\n${body.join('')}`;
 }

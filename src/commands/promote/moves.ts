@@ -15,20 +15,29 @@ export interface Promotion {
   warnings: Problem[];
 }
 
-export function hasMoved({ before, after }: Move): boolean {
-  return (['commit', 'version', 'digest', 'source'] as const).some((field) => before?.[field] !== after[field]);
+export function isSamePin(a: LockEntry | undefined, b: LockEntry | undefined): boolean {
+  return (['commit', 'version', 'digest', 'source'] as const).every((field) => a?.[field] === b?.[field]);
 }
 
-function describeEntry({ version = 'no fixed version', commit }: LockEntry): string {
+export function hasMoved({ before, after }: Move): boolean {
+  return !isSamePin(before, after);
+}
+
+export function describeEntry({ version = 'no fixed version', commit }: LockEntry): string {
   return `${version} (${commit.slice(0, 7)})`;
+}
+
+/** Says why an entry moves when its version does not. */
+function remarkOn(before: LockEntry, after: LockEntry): string {
+  if (before.version !== after.version || !before.digest || !after.digest) return '';
+  return before.digest === after.digest
+    ? ', with the same chart, so only its spec can differ'
+    : ', with new content under the same version, which a plan blocks';
 }
 
 function describeMove({ before, after }: Move): string {
   if (!before) return `+ ${after.name}: not promoted -> ${describeEntry(after)}`;
-  const reusesVersion =
-    before.version === after.version && before.digest && after.digest && before.digest !== after.digest;
-  const caution = reusesVersion ? ', with new content under the same version, which a plan blocks' : '';
-  return `~ ${after.name}: ${describeEntry(before)} -> ${describeEntry(after)}${caution}`;
+  return `~ ${after.name}: ${describeEntry(before)} -> ${describeEntry(after)}${remarkOn(before, after)}`;
 }
 
 export function promotionLines({ to, file, moves }: Promotion): string[] {

@@ -34,6 +34,13 @@ export const AUTHORING_OPTIONS = {
     default: 'patch',
     help: 'The part of the version to raise.',
   },
+  resolve: {
+    type: 'boolean',
+    group: 'Running',
+    commands: ['promote'],
+    only: 'cli',
+    help: 'After a merge conflict in chartsync.lock, keep the changes of both sides, and promote nothing.',
+  },
   unpack: {
     type: 'boolean',
     group: 'Running',
