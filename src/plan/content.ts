@@ -40,6 +40,11 @@ function describeFiles(review: Review | undefined): string {
   return parts.length > 0 ? ` (${some(parts, 10)})` : '';
 }
 
+function bumpAdvice({ marks }: LiveAppChart): string {
+  const base = /^[0-9a-f]{12}/.exec(marks?.commit ?? '')?.[0] ?? 'REF';
+  return `"chartsync bump --base ${base}" raises each chart that needs it`;
+}
+
 function explainRepair(stored: StoredChart, version: string): Reason {
   const again = (code: string, fact: string) => reason(code, `chart ${version} ${fact}, and is stored again`);
   if (stored.state !== 'present') return again('chart-lost', 'is not in the registry');
@@ -83,7 +88,9 @@ export function planContent(
   function refuseRewrite(): void {
     const whose = replacesOthers ? ', for another installation that shares this registry path' : '';
     const fact = `version ${version} is already published with other content${describeFiles(review)}${whose}`;
-    const wayOut = `raise the version in ${posix.join(chart.directory, 'Chart.yaml')}, or pass --overwrite; "chartsync bump --base REF" raises each chart that needs it`;
+    // bump sees only a change since a commit that has this version, which the main branch may be past.
+    const bump = live?.spec.helmChart === location.helmChart && !isRepair ? `; ${bumpAdvice(live)}` : '';
+    const wayOut = `raise the version in ${posix.join(chart.directory, 'Chart.yaml')}, or pass --overwrite${bump}`;
     if (policy.overwrite) say('overwrites', `${fact}, and is overwritten`);
     else content.blockers.push(reason(replacesOthers ? 'stored-by-other' : 'version-taken', fact, wayOut));
   }

@@ -1,6 +1,7 @@
 import type { DeclaredAppChart } from '../model/appchart.ts';
 import type { Decision } from '../model/decision.ts';
 import type { Action, Change } from '../model/plan.ts';
+import { type Reason, reason } from '../model/reason.ts';
 import type { Review } from '../model/review.ts';
 import { changeOf, firstAnswer } from './change.ts';
 import type { PlanContext } from './context.ts';
@@ -26,6 +27,13 @@ function detailsOf({ fields, review, use, changesRendering }: Proposal): Pick<Ch
   };
 }
 
+/** Most ways out are an edit of the spec or the chart, which by itself does not reach a pinned environment. */
+function pinAdvice({ desired }: PlanContext, { pinnedAt }: DeclaredAppChart): Reason[] {
+  if (!pinnedAt) return [];
+  const fact = `${desired.environment} takes the chart and its spec from the commit ${pinnedAt.slice(0, 7)}`;
+  return [reason('pinned', fact, 'commit your edit and promote again, or put an annotation in an overlay')];
+}
+
 /** Decides about one AppChart that the repository declares. A new safety rule goes into a list in rules/index.ts. */
 export function planDeclared(context: PlanContext, declared: DeclaredAppChart, review: Review | undefined): Decision {
   const unmet = firstAnswer(PRECONDITIONS, (precondition) => precondition(context, declared));
@@ -40,8 +48,10 @@ export function planDeclared(context: PlanContext, declared: DeclaredAppChart, r
   const inquiry = inquiryFor(proposal);
   const details = detailsOf(proposal);
   const blockers = SAFETY_RULES.flatMap((rule) => rule(context, proposal));
-  if (blockers.length > 0)
-    return { change: { ...changeOf(context, declared, 'blocked', blockers), ...details }, inquiry };
+  if (blockers.length > 0) {
+    const reasons = [...blockers, ...pinAdvice(context, declared)];
+    return { change: { ...changeOf(context, declared, 'blocked', reasons), ...details }, inquiry };
+  }
 
   const change = changeOf(context, declared, actionOf(proposal), explain(context, proposal));
   return {

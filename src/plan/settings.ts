@@ -1,4 +1,5 @@
 import { type App, appId } from '../model/appchart.ts';
+import { type Reason, reason } from '../model/reason.ts';
 import { groupBy, own } from '../model/records.ts';
 import { parseNumber, readSetting, type Setting } from '../model/setting.ts';
 import { some } from '../model/wording.ts';
@@ -44,14 +45,16 @@ export function stillRefused(settings: Settings, apps: readonly App[]): string[]
 }
 
 /** Why next deploys would fail on the new declarations. A value that is refused already is not this change's doing. */
-export function brokenBySettings(before: Settings, after: Settings, { apps, doubt }: Usage): string[] {
-  const causes = refusalsBy(after, apps, before).map(([ids, cause]) => breaks(ids, cause));
+export function brokenBySettings(before: Settings, after: Settings, { apps, doubt }: Usage): Reason[] {
+  const causes = refusalsBy(after, apps, before).map(([ids, cause]) =>
+    reason('breaks-apps', breaks(ids, cause), 'change those apps first'),
+  );
   const narrowed = doubt
     ? Object.entries(before).flatMap(([name, setting]) => (narrows(setting, own(after, name)) ? [name] : []))
     : [];
-  if (narrowed.length > 0)
-    causes.push(`may break apps: ${doubt}, and settings are removed or narrowed (${some(narrowed)})`);
-  return causes;
+  if (narrowed.length === 0) return causes;
+  const fact = `may break apps: ${doubt}, and settings are removed or narrowed (${some(narrowed)})`;
+  return [...causes, reason('breaks-apps', fact, 'run with an identity that can list all apps')];
 }
 
 /** The settings that apps keep, but that now reach the chart as another type. */

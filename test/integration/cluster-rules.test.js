@@ -117,6 +117,7 @@ needs('stack')("the cluster target keeps Epinio's rules for application charts",
       if (!registry) site.registryVia.intercept = ({ method }) => (method === 'DELETE' ? { status } : undefined);
       expect(changeOf(await repo.apply(PRUNE), 'web')).toMatchObject({
         outcome: 'done',
+        reasons: ['gone from the repository'],
         detail: expect.stringMatching(`its chart stays in the registry.*${status}`),
       });
       expect([await site.appCharts(), await site.tags('web')]).toEqual([[], ['1.0.0']]);

@@ -7,9 +7,8 @@ import { breaks, brokenBySettings } from '../settings.ts';
 
 /** Each way in which the change would fail an app's next deploy, or the first one of a new app. */
 export function findBrokenDeploys({ live, use, location, review }: Proposal): Reason[] {
-  const ofSettings = live ? brokenBySettings(live.spec.settings, location.spec.settings, use) : [];
   return [
-    ...ofSettings.map((fact) => reason('breaks-apps', fact, 'change those apps first')),
+    ...(live ? brokenBySettings(live.spec.settings, location.spec.settings, use) : []),
     ...(review?.impact?.groups ?? []).flatMap(({ apps, breaking }) =>
       breaking.map((cause) => reason('breaks-apps', breaks(apps, cause), review?.waysOut?.get(cause))),
     ),

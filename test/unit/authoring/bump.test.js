@@ -6,7 +6,8 @@ import { bump } from '../../../src/commands/bump/bump.ts';
 import { raised } from '../../../src/commands/bump/version.ts';
 import { renderMarkdown } from '../../../src/report/markdown.ts';
 import { renderText } from '../../../src/report/text.ts';
-import { actionsOf, smallChart, specText, syncedRepo } from '../../support/repository.js';
+import { tempDir } from '../../support/files.js';
+import { actionsOf, changeOf, smallChart, specText, syncedRepo } from '../../support/repository.js';
 import { testRuntime } from '../../support/runtime.js';
 
 const NOTE = 'templates/note.yaml';
@@ -59,6 +60,19 @@ test('a changed library shows once in the plan, and bump raises its users and no
   expect(await repo.bump()).toEqual(['charts/direct/Chart.yaml 1.0.0 1.0.1', 'charts/indirect/Chart.yaml 1.0.0 1.0.1']);
   expect(await repo.bump({ level: 'major' })).toEqual([]);
   expect(Object.values(actionsOf(await repo.plan()))).not.toContain('blocked');
+});
+
+test('a blocked plan names the base that bump needs, and no bump where that could not help', async () => {
+  const repo = await syncedRepo(chart('web'), { targetDir: tempDir('target') });
+  const advice = async () => changeOf(await repo.plan(), 'web').reasons.join();
+  await repo.apply();
+  await repo.commit({ [`charts/web/${NOTE}`]: 'merged without a new version\n' });
+  const [, base] = /"chartsync bump --base (\w+)"/.exec(await advice());
+  await bump({ path: '.', options: { base }, runtime: testRuntime({ cwd: repo.dir }) });
+  expect(changeOf(await repo.apply(), 'web')).toMatchObject({ reasons: ['chart 1.0.0 -> 1.0.1'], outcome: 'done' });
+
+  await repo.git('checkout', '--', '.');
+  expect(await advice()).toMatch(/1.0.0 is already published.*or pass --overwrite$/);
 });
 
 test('only the version changes, however the file is written', async () => {

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { environmentsRepo, messagesOf, overlayText, PINNED, UNPINNED } from '../../support/environments.js';
-import { tempDir } from '../../support/index.js';
+import { tempDir, writeTree } from '../../support/index.js';
 import { actionsOf, changeOf, smallChart, specText } from '../../support/repository.js';
 
 const web = (version, spec = {}, metadata = {}) =>
@@ -48,6 +48,29 @@ test('takes charts, libraries and specs from the commit and overlays from the wo
   expect(metadata.annotations['chartsync/commit']).toBe(repo.lock().web.production.commit);
   expect(repo.live('production', 'vendor').spec.helmChart).toBe('vendor:1.0.0');
   expect(actionsOf(await repo.plan('production', { path: 'api', prune: true }))).toEqual({ api: 'unchanged' });
+});
+
+test('a blocked promotion says how an edit reaches it, and both ways work', async () => {
+  const repo = await promoted(web('1.0.0'));
+  await repo.apply('production');
+  const app = { apiVersion: 'application.epinio.io/v1', kind: 'App', spec: { chartname: 'web' } };
+  const metadata = { name: 'shop', namespace: 'workspace' };
+  writeTree(repo.target('production'), { 'apps/shop.yaml': JSON.stringify({ ...app, metadata }) });
+  await repo.commit(web('1.1.0'));
+  await repo.promote();
+  const planned = async () => changeOf(await repo.plan('production'), 'web');
+  const annotations = { 'chartsync/in-use': 'update' };
+  await repo.commit(web('1.1.0', {}, { annotations }));
+  expect(await planned()).toMatchObject({
+    reasonCodes: ['in-use', 'pinned'],
+    reasons: [expect.anything(), expect.stringMatching(/^production takes .* promote again, or .* overlay$/)],
+  });
+
+  repo.write({ 'production.yaml': overlayText('web', 'production', {}, annotations) });
+  expect((await planned()).action).toBe('update');
+  repo.write({ 'production.yaml': '' });
+  expect((await repo.promote()).lines[0]).toMatch(/with the same chart, so only its spec can differ$/);
+  expect((await planned()).action).toBe('update');
 });
 
 test('turning pinned on prunes nothing, and an AppChart is retired with its spec and its entry', async () => {

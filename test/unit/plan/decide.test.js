@@ -229,7 +229,10 @@ test.each([
 test('when apps cannot be listed, a setting can be widened and not narrowed', () => {
   const [narrow, wide] = [{ type: 'integer', maximum: '5' }, { type: 'number' }];
   expect(settingsChange(narrow, wide, { appsUnknown: 'forbidden' }).action).toBe('update');
-  expect(settingsChange(wide, narrow, { appsUnknown: 'forbidden' }).action).toBe('blocked');
+  expect(settingsChange(wide, narrow, { appsUnknown: 'forbidden' })).toMatchObject({
+    action: 'blocked',
+    reasons: [expect.stringMatching(/narrowed \(s\); run with an identity that can list all apps, or pass/)],
+  });
 });
 
 test('a change in place says that its effect is not known when apps cannot be listed', () => {
