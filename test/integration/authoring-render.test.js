@@ -20,6 +20,7 @@ metadata: { name: "{{ .Values.epinio.appName | sha1sum }}" }
 data:
   token: "{{ .Values.chartConfig.token }}"
   encoded: "{{ .Values.chartConfig.token | b64enc }}"
+  signs: "{{ .Values.chartConfig.signs }} {{ .Values.chartConfig.signs | urlquery }}" # 21 40 23
   region: "{{ .Values.chartConfig.region }}"
   port: "{{ (.Values.userConfig).port }}"
   owner: "{{ (.Values.userConfig).owner }}"
@@ -30,7 +31,7 @@ data:
 { apiVersion: v1, kind: Secret, metadata: { name: login }, stringData: { password: written-in-the-chart } }
 `;
 const SPEC = {
-  values: { token: 'Zq7xK2', region: 'north' },
+  values: { token: 'Zq7xK2', signs: '!@#', region: 'north' },
   settings: { port: { type: 'integer', minimum: '1' }, owner: { type: 'string' } },
 };
 const annotations = { 'chartsync/public-values': 'region', 'chartsync/in-use': 'versioned' };
@@ -81,7 +82,7 @@ needs('helm3')('render', () => {
     await site.createApp({ name: 'shop', chart: 'web-1-0-0', settings: { owner: 'Wv9pT4m', port: '81' } });
     const text = await printed('web', { ...site.options, app: 'workspace/shop', set: ['port=8443'] });
     const [map, secret] = loadAll(text);
-    const hidden = { token: '(hidden)', encoded: '(hidden)', owner: '(hidden)' };
+    const hidden = { token: '(hidden)', encoded: '(hidden)', signs: '(hidden) (hidden)', owner: '(hidden)' };
     expect(map.data).toEqual({ ...hidden, region: 'north', port: '8443', branch: 'taken' });
     expect(map.metadata.name).toMatch(/^[0-9a-f]{40}$/);
     expect(secret.stringData).toEqual({ password: '(hidden)' });

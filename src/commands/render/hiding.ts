@@ -4,7 +4,7 @@ import type { Chart } from '../../model/chart.ts';
 import { pick } from '../../model/records.ts';
 import type { KubeObject } from '../../render/manifest.ts';
 import { type Release, releaseName } from '../../render/release.ts';
-import { HIDDEN, vocabularyOf } from '../../render/vocabulary.ts';
+import { escapeRegExp, HIDDEN, vocabularyOf } from '../../render/vocabulary.ts';
 
 /** The keys that are no secret: those of `chartsync/public-values`, and the settings that the user has just typed. */
 export type PublicKeys = Record<'chartConfig' | 'userConfig', readonly string[]>;
@@ -35,10 +35,22 @@ export function hidingOf(release: Release, publicKeys: PublicKeys): Hiding {
   return { secrets, shown: replacedBy(HIDDEN), decoys: secrets.length > 0 ? [replacedBy(), replacedBy('hidden')] : [] };
 }
 
+/** As `urlquery` writes it. Its escapes are numbers, which could pass for the chart's own. */
+function queryEscaped(text: string): string {
+  const percents = (char: string) => Buffer.from(char).toString('hex').replace(/../g, '%$&');
+  return text.replace(/[^\w .~-]/gu, percents).replaceAll(' ', '+');
+}
+
 /** Rids a text of the secrets, and of every word that a template could have made from one. */
 export function maskerOf(chart: Chart, { secrets, shown }: Hiding): (text: string) => string {
   const known = [JSON.stringify(shown), releaseName(shown.epinio.appName)];
-  return vocabularyOf([chart], known).masker(secrets);
+  const maskWords = vocabularyOf([chart], known).masker(secrets);
+  // The vocabulary knows only words. One sign alone is more likely a separator or a path than a secret.
+  const signs = secrets.map((secret) => secret.trim()).filter((secret) => /^[^\p{L}\p{N}]{2,}$/u.test(secret));
+  const escaped = secrets.map(queryEscaped).filter((form, index) => form !== secrets[index]);
+  const forms = [...signs, ...escaped].sort((a, b) => b.length - a.length).map(escapeRegExp);
+  const pattern = new RegExp(forms.join('|') || '(?!)', 'i');
+  return (text) => text.split(pattern).map(maskWords).join(HIDDEN);
 }
 
 /** Replaces each key, and each line of each scalar. `place` is the keys that lead to it. */
