@@ -6,19 +6,19 @@ import { type Problem, warning } from '../model/problem.ts';
 import { some } from '../model/wording.ts';
 import { findHelm, type Helm } from '../render/helm.ts';
 import { NO_HELM, NO_RENDER } from '../review/review.ts';
-import { aboutForm, type Form, scanAllEnvironments } from '../scan/all-environments.ts';
+import { type Form, placeFindings, scanAllEnvironments } from '../scan/all-environments.ts';
 import { emptyReport, withFailure, withProblems } from './shared/report.ts';
 import { openRun, type Request, type Run } from './shared/run.ts';
 
 async function checkCharts({ runtime }: Run, helm: Helm | undefined, pushed: Form[]): Promise<Problem[]> {
   const sizeOf = ({ declared }: Form) => declared.chart?.size;
-  const problems = await eachChart(runtime, 'Checking charts', pushed, sizeOf, async (form) => {
+  const findings = await eachChart(runtime, 'Checking charts', pushed, sizeOf, async (form) => {
     runtime.stopping.throwIfAborted();
     const { declared } = form;
     const found = declared.chart ? await checkChart(helm, declared, await declared.chart.load()) : [];
-    return found.flatMap((problem) => aboutForm(form, problem));
+    return found.map((problem) => ({ form, problem }));
   });
-  return problems.flat();
+  return placeFindings(pushed, findings.flat());
 }
 
 function namesOf(forms: Form[]): string[] {

@@ -21,13 +21,37 @@ export interface WholeScan {
   notes: string[];
 }
 
-/** Places a finding about one form. The place of a pinned chart's fault is in its commit, and not in the work tree. */
-export function aboutForm({ declared: { pinnedAt }, environments }: Form, problem: Problem): Problem[] {
-  const where = environments.join(', ');
-  if (!pinnedAt) return [where ? { ...problem, message: `${problem.message} (in ${where})` } : problem];
+export interface FormFinding {
+  form: Form;
+  problem: Problem;
+}
+
+/** The place of a pinned chart's fault is in its commit, and not in the work tree. */
+function aboutPin({ form: { declared, environments }, problem }: FormFinding): Problem[] {
   // A warning can only be fixed in the work tree, where it is reported if it is still there.
-  if (problem.severity !== 'error') return [];
-  return [{ ...problem, message: `${problem.message} (in ${where}, as pinned at ${pinnedAt.slice(0, 7)})` }];
+  if (!declared.pinnedAt || problem.severity !== 'error') return [];
+  const where = `in ${environments.join(', ')}, as pinned at ${declared.pinnedAt.slice(0, 7)}`;
+  return [{ ...problem, message: `${problem.message} (${where})` }];
+}
+
+/** Reports a fault of the work tree once, and names its environments unless each form of the AppChart has it. */
+export function placeFindings(forms: Form[], findings: FormFinding[]): Problem[] {
+  const isInWorkTree = ({ declared }: Form) => !declared.pinnedAt;
+  const formsOf = groupBy(forms, ({ declared }) => declared.name);
+  const alike = groupBy(
+    findings.filter(({ form }) => isInWorkTree(form)),
+    ({ form, problem }) => canonicalJson([form.declared.name, problem]),
+  );
+  const once = [...alike.values()].flatMap(([first, ...others]) => {
+    if (!first) return [];
+    const having = new Set([first, ...others].map(({ form }) => form));
+    const isEverywhere = formsOf
+      .get(first.form.declared.name)
+      ?.every((form) => having.has(form) || !isInWorkTree(form));
+    const where = isEverywhere ? '' : [...having].flatMap(({ environments }) => environments).join(', ');
+    return [where ? { ...first.problem, message: `${first.problem.message} (in ${where})` } : first.problem];
+  });
+  return [...once, ...findings.flatMap(aboutPin)];
 }
 
 function distinctForms(found: { declared: DeclaredAppChart; env: string }[]): Form[] {

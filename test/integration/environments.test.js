@@ -136,6 +136,10 @@ needs('helm4')('check', () => {
       expect.stringMatching(/a size is needed.*\(in staging\)$/),
       expect.stringMatching(/a tier is needed.*\(in production, as pinned at \w{7}\)$/),
     ]);
+
+    repo.write(webChart('1.1.0', 'note: {{ fail "wrong everywhere" }}'));
+    const everywhere = messagesOf(await repo.check({ noRender: false, helm: tools.helm4 }));
+    expect(everywhere.filter((message) => message.includes('everywhere'))).toEqual([expect.stringMatching(/where$/)]);
   });
 });
 
