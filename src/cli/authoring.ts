@@ -60,7 +60,8 @@ export const AUTHORING_HANDLERS = {
     const results = await importInstallation(folder, withDefaults(options), runtime);
     const written = results.filter(({ outcome }) => outcome === 'written' || outcome === 'not unpacked').length;
     const argument = /\s/.test(folder) ? `"${folder}"` : folder;
-    const next = written > 0 ? ` Next, on the same target: chartsync plan ${argument} --adopt` : '';
+    const inUse = results.some(({ movesApps }) => movesApps) ? ' --in-use update' : '';
+    const next = written > 0 ? ` Next, on the same target: chartsync plan ${argument} --adopt${inUse}` : '';
     printLines(runtime, [
       ...results.flatMap(({ name, outcome, detail, warnings }) => [
         `${name}: ${outcome}: ${detail}`,

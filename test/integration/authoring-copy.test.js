@@ -59,7 +59,10 @@ test('import --unpack declares nothing twice, and tells when apps would block th
   const again = await importFrom(unpacking, (await importFrom(site.options)).dir);
   expect(again.results.web).toMatchObject({ outcome: 'failed', detail: expect.stringContaining('web.yaml exists') });
   expect(again.files()).toEqual([join('appcharts', 'web.yaml')]);
-  expect((await importFrom(unpacking)).results.web.warnings).toEqual([expect.stringContaining('--in-use update')]);
+  expect((await importFrom(unpacking)).results.web).toMatchObject({
+    warnings: [expect.stringContaining('--in-use update')],
+    movesApps: true,
+  });
 });
 
 test('init --from copies a tarball, a chart of a Helm repository or a pushed one, under the new name', async () => {

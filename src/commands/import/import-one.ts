@@ -24,7 +24,7 @@ export interface Importing {
   unpack?(live: LiveAppChart): Promise<Unpacked | undefined>;
 }
 
-export interface Written {
+export interface Written extends Pick<Unpacked, 'movesApps'> {
   path: string;
   /** Of the chart, if one was written. */
   digest?: string;
@@ -93,6 +93,7 @@ export async function importOne(
     path,
     digest: chart && chartDigest(chart),
     warnings: [...(unpacked?.warnings ?? []), ...warningsAbout(live, pushed, chart)],
+    movesApps: unpacked?.movesApps,
     isNotUnpacked: unpacked?.hasFailed,
   };
 }

@@ -17,7 +17,7 @@ import { stemsOf } from './layout.ts';
 import { readBack } from './read-back.ts';
 import { unpackTarball } from './unpack.ts';
 
-export interface Imported {
+export interface Imported extends Pick<Written, 'movesApps'> {
   name: string;
   outcome: 'written' | 'not unpacked' | 'left out' | 'failed';
   /** The path that was written, or the reason. */
@@ -54,6 +54,7 @@ async function importAll(root: string, target: Target, options: Options, runtime
         outcome: one.isNotUnpacked ? 'not unpacked' : 'written',
         detail: one.path,
         warnings: one.warnings,
+        movesApps: one.movesApps,
       });
     } catch (thrown) {
       const messages = problemsOf(thrown, 'import').map(({ message }) => message);

@@ -1,5 +1,6 @@
 import type { LiveAppChart } from '../../model/appchart.ts';
 import type { Chart } from '../../model/chart.ts';
+import { FIRST_WITH_PUSH, isKnownOlder } from '../../model/epinio-version.ts';
 import { problemsOf } from '../../model/problem.ts';
 import { count } from '../../model/wording.ts';
 import { chartOf, isServerPath, type Site } from '../shared/live-chart.ts';
@@ -8,6 +9,8 @@ import { chartOf, isServerPath, type Site } from '../shared/live-chart.ts';
 export interface Unpacked {
   chart?: Chart;
   hasFailed?: boolean;
+  /** Apps use it, so the plan needs `--in-use update`. */
+  movesApps?: boolean;
   warnings: string[];
 }
 
@@ -15,13 +18,16 @@ export interface Unpacked {
 export async function unpackTarball(site: Site, live: LiveAppChart): Promise<Unpacked | undefined> {
   if (live.spec.helmRepo) return undefined;
   const users = site.installation.apps.filter(({ chart }) => chart === live.name).length;
+  const { epinioVersion } = site.installation;
   const warnings = [
+    isKnownOlder(epinioVersion, FIRST_WITH_PUSH) &&
+      `Epinio ${epinioVersion} cannot deploy a pushed chart, so a plan blocks this one until you upgrade to ${FIRST_WITH_PUSH}`,
     isServerPath(live.spec) &&
       "its helmChart is a file on Epinio's server, so the chart was taken from an app's Helm release",
     users > 0 && `it is used by ${count(users, 'app')}, so the move to a pushed chart needs --in-use update`,
   ].filter((warning) => warning !== false);
   try {
-    return { chart: await chartOf(site, live), warnings };
+    return { chart: await chartOf(site, live), movesApps: users > 0, warnings };
   } catch (thrown) {
     const causes = problemsOf(thrown, 'import').map(({ message }) => message);
     const next = 'the spec still points at the tarball; to try again, delete the spec and import once more';
