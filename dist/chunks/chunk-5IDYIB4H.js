@@ -1,2 +1,0 @@
-import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);
-import{writes}from"./chunk-IBGI3OUQ.js";import{hasErrors}from"./chunk-C5Y3CY6T.js";function exitStatus({changes,problems},detailed){return changes.some(({action,outcome})=>action==="blocked"||outcome&&outcome!=="done")||hasErrors(problems)?1:detailed&&changes.some(change=>writes(change)&&!change.outcome)?2:0}export{exitStatus};

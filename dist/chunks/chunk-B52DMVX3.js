@@ -1,2 +1,0 @@
-import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);
-var FIRST_WITH_PUSH="1.14.3";function releaseOf(version){return/^v?(\d+)\.(\d+)\.(\d+)/.exec(version)?.slice(1).map(Number)}function isKnownOlder(version,than){let actual=releaseOf(version??""),wanted=releaseOf(than);return!actual||!wanted||actual.every(part=>part===0)?!1:(actual.map((part,index)=>part-(wanted[index]??0)).find(difference=>difference!==0)??0)<0}export{FIRST_WITH_PUSH,isKnownOlder};

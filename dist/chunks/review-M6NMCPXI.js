@@ -1,2 +1,0 @@
-import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);
-import{NO_HELM,reviewAll}from"./chunk-U52CUJ45.js";import"./chunk-HVJKAEE5.js";import"./chunk-B52DMVX3.js";import"./chunk-POWYNHYU.js";import"./chunk-3NLOHXTH.js";import"./chunk-NJO3A7CN.js";import"./chunk-AW6MASXW.js";import"./chunk-ZLZ2PSXZ.js";import"./chunk-SWFCEYWG.js";import"./chunk-C5Y3CY6T.js";import"./chunk-T2EYXN3I.js";export{NO_HELM,reviewAll};
