@@ -126,7 +126,8 @@ export async function judgeChunk(context: SharedContext, apps: readonly App[]): 
       // An app that is behind may get its new objects from the current chart too.
       const mayHaveClaimed =
         now.version?.version !== sides.current?.value?.chart.metadata.version && !context.isNew(app);
-      const isSuspect = withChange.faults.length > 0 || (withChange.claims.length > 0 && mayHaveClaimed);
+      const takesMore = withChange.claims.length > 0 || withChange.quotaShares.length > 0;
+      const isSuspect = withChange.faults.length > 0 || (takesMore && mayHaveClaimed);
       const isAtCurrent = now.deployed.from === 'chart' && now.deployed.side.chart === sides.current?.value?.chart;
       const same = isAtCurrent && oldDeploy?.value ? { value: { fresh: oldDeploy.value } } : undefined;
       const unchanged = isSuspect && current ? (same ?? current.deployFor(app, facts, now.deployed)) : undefined;

@@ -6,6 +6,7 @@ import type { Verdict } from '../model/verdict.ts';
 import type { Fault } from './checks/attempt.ts';
 import type { AppResult } from './chunk.ts';
 import type { Outcome } from './examine.ts';
+import { sharedQuotas } from './shared-quotas.ts';
 
 function distinct<Code extends string>(reasons: readonly Reason<Code>[]): Reason<Code>[] {
   return [...new Map(reasons.map(({ code, fact, wayOut }) => [fact, reason(code, fact, wayOut)])).values()];
@@ -23,11 +24,12 @@ export function verdictsOf(
   isNew: (app: App) => boolean,
   notes: readonly string[],
 ): Verdict[] {
-  const claims = appResults.filter(({ app }) => !isNew(app)).flatMap(({ withChange }) => withChange.claims);
+  const existing = appResults.filter(({ app }) => !isNew(app));
+  const claims = existing.flatMap(({ withChange }) => withChange.claims);
   const claimants = groupBy(claims, ({ key }) => key);
-  const claimedAnyway = new Set(
-    appResults.flatMap(({ app, without }) => (!isNew(app) && without?.claims.map(({ key }) => key)) || []),
-  );
+  const claimedAnyway = new Set(existing.flatMap(({ without }) => without?.claims.map(({ key }) => key) ?? []));
+  const overQuota = sharedQuotas(existing.flatMap(({ withChange }) => withChange.quotaShares));
+  const overQuotaAnyway = sharedQuotas(existing.flatMap(({ without }) => without?.quotaShares ?? []));
 
   return appResults.map(({ app, facts, state, version, releaseStatus, withChange, without }) => {
     const rivals = ({ key }: { key: string }) => (claimants.get(key)?.length ?? 0) - (isNew(app) ? 0 : 1);
@@ -36,9 +38,14 @@ export function verdictsOf(
     const contested = wanted.filter(({ isClusterWide }) => isClusterWide || !isNew(app));
     const wasClaimed = ({ key }: { key: string }) =>
       isNew(app) ? claimedAnyway.has(key) : (without?.claims.some((claim) => claim.key === key) ?? false);
+    const hasOwnShortage = withChange.faults.some(({ code }) => code === 'quota-exceeded');
+    const shortages = hasOwnShortage || isNew(app) ? [] : overQuota(withChange.quotaShares);
+    const oldShortages = overQuotaAnyway(without?.quotaShares ?? []);
     const isOld = (fault: Fault) =>
-      happensAnyway(fault, without) || contested.some((claim) => claim.fault === fault && wasClaimed(claim));
-    const faults = [...withChange.faults, ...contested.map(({ fault }) => fault)];
+      happensAnyway(fault, without) ||
+      oldShortages.some(({ fact }) => fact === fault.fact) ||
+      contested.some((claim) => claim.fault === fault && wasClaimed(claim));
+    const faults = [...withChange.faults, ...contested.map(({ fault }) => fault), ...shortages];
     const crowded = wanted.filter((claim) => !contested.includes(claim) && !wasClaimed(claim));
     return {
       app,

@@ -48,6 +48,7 @@ export type Answer<T> =
 
 export interface Selection {
   labels?: string;
+  fields?: string;
   /** Leaves out everything but `metadata`. */
   metadataOnly?: boolean;
 }

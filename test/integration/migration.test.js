@@ -83,6 +83,12 @@ needs('stack', 'helm4')('moving an AppChart in use to a pushed chart', () => {
 
   test('an old chart that cannot be fetched is reported as not compared', async () => {
     const { site, repo } = await scene({ helmChart: `${await webServer()}/gone.tgz` });
+    // With no old chart to compare with, whatever the namespace lacks is blamed on the change.
+    await stack.cluster.apply({
+      apiVersion: 'v1',
+      kind: 'ServiceAccount',
+      metadata: { namespace: 'workspace', name: 'workspace' },
+    });
     expect(changeOf(await settle(site, repo, MOVE), 'web').impact.notCompared).toMatch(
       /old chart is out of reach.*404/,
     );

@@ -30,14 +30,28 @@ export interface Fault extends Reason<BreakCode> {
   key: string;
 }
 
+/** How much more a deploy needs of one entry of a ResourceQuota. */
+export interface QuotaShare {
+  namespace: string;
+  quota: string;
+  entry: string;
+  /** What is free now. */
+  room: number;
+  /** While old and new Pods run side by side. */
+  peak: number;
+  /** Once the deploy is over. */
+  lasting: number;
+}
+
 export interface Findings {
   faults: Fault[];
+  quotaShares: QuotaShare[];
   gaps: Reason<GapCode>[];
   notes: string[];
 }
 
 export function noFindings(): Findings {
-  return { faults: [], gaps: [], notes: [] };
+  return { faults: [], quotaShares: [], gaps: [], notes: [] };
 }
 
 export function fault(code: BreakCode, about: string, fact: string, wayOut?: string): Fault {

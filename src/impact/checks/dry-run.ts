@@ -8,6 +8,7 @@ import { type Release, releaseName } from '../../render/release.ts';
 import { splitVersionLabels } from '../version-labels.ts';
 import { type Attempt, deletePoliciesOf, type Findings, fault, phaseOf } from './attempt.ts';
 import { isClaim } from './losses.ts';
+import { specToTry } from './new-pod.ts';
 import { addGap, faultsOf, wordsOfServer } from './refusals.ts';
 import { placeOf } from './served.ts';
 import type { SharedReads } from './shared-reads.ts';
@@ -54,8 +55,11 @@ function sender(attempt: Attempt, cluster: Cluster, reads: SharedReads) {
     attempt.old.filter(({ isHook }) => !isHook).map((each) => [keyOf(each, release.namespace), each]),
   );
 
+  const tryCreate: Cluster['tryCreate'] = (place, body) =>
+    cluster.tryCreate(place, body.kind === 'Pod' ? { ...body, spec: specToTry(body, attempt) } : body);
+
   async function hook(object: KubeObject, place: Collection): Promise<Answer<Data>> {
-    const answer = await cluster.tryCreate(place, placed(object, place));
+    const answer = await tryCreate(place, placed(object, place));
     const policies = deletePoliciesOf(object);
     const isDeletedFirst = policies.length === 0 || policies.includes('before-hook-creation');
     return answer.refusal?.kind === 'exists' && (isDeletedFirst || attempt.isNamedAnew(object)) ? NO_REQUEST : answer;
@@ -63,7 +67,7 @@ function sender(attempt: Attempt, cluster: Cluster, reads: SharedReads) {
 
   /** Helm adopts an object that is there already if it has this release's marks. */
   async function create(object: KubeObject, place: Collection, next: Data): Promise<Answer<Data>> {
-    const answer = await cluster.tryCreate(place, next);
+    const answer = await tryCreate(place, next);
     if (!answer.refusal || answer.refusal.kind === 'denied') return answer;
     const { value: live, refusal } = await cluster.get(place, object.name);
     if (refusal) return answer.refusal.kind === 'exists' ? { refusal } : answer;

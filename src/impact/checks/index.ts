@@ -6,6 +6,8 @@ import { losses } from './losses.ts';
 import { neverReady } from './never-ready.ts';
 import { tryPod } from './new-pod.ts';
 import { referencesOf } from './pod-references.ts';
+import { checkPodWaits } from './pod-waits.ts';
+import { objectShares } from './quota.ts';
 import { missingReferences } from './references.ts';
 import { type Rollout, rolloutsOf } from './rollout-shape.ts';
 import { checkScheduling } from './scheduling.ts';
@@ -56,7 +58,9 @@ export async function checkDeploy(attempt: Attempt, { reads, isReal, hasOwnCrds 
     if (stuck.length > 0) return stuck;
     const asks = server && workload.object.kind !== 'Pod';
     const refused = asks ? await tryPod(rollout, attempt, server.evidence.cluster, server.reads, found) : [];
-    return refused.length > 0 || !reads || !evidence ? refused : checkScheduling(rollout, attempt, reads, found);
+    if (refused.length > 0) return refused;
+    const waiting = await checkPodWaits(rollout, attempt, evidence && reads, found);
+    return waiting.length > 0 || !reads || !evidence ? waiting : checkScheduling(rollout, attempt, reads, found);
   }
 
   for (const rollout of rolloutsOf(attempt)) {
@@ -64,6 +68,7 @@ export async function checkDeploy(attempt: Attempt, { reads, isReal, hasOwnCrds 
     if (rollout.isAwaited) found.faults.push(...faults);
     else found.notes.push(...faults.map(({ fact }) => `Helm does not wait for it, but ${fact}`));
   }
+  if (server) found.quotaShares.push(...(await objectShares(attempt, server.reads)));
   await checkWaits(attempt, reads, found);
   return found;
 }

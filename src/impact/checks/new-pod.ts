@@ -1,10 +1,10 @@
 // Pod Security, quotas, limit ranges and many policies act on Pods, not on their controller. So one Pod is tried.
 import { type Data, listAt, mapAt, textAt } from '../../lib/data.ts';
 import type { Cluster } from '../../model/cluster.ts';
-import { pick } from '../../model/records.ts';
+import { groupBy, pick } from '../../model/records.ts';
 import { generalizer } from '../placeholders.ts';
 import { type Attempt, type Fault, type Findings, fault } from './attempt.ts';
-import { exceededEntries, isScoped } from './quota.ts';
+import { podShares } from './quota.ts';
 import { addGap, faultsOf } from './refusals.ts';
 import type { Rollout } from './rollout-shape.ts';
 import type { SharedReads } from './shared-reads.ts';
@@ -17,11 +17,15 @@ const LOOKED_UP: Record<string, string> = {
   runtimeClassName: 'RuntimeClass',
 };
 
-function podOf({ workload: { pod, object } }: Rollout, { objects }: Attempt): Data {
-  // A dry run stores nothing, so the Pod cannot name what comes with the chart.
+/** A dry run stores nothing, so a Pod cannot name what comes with the chart. */
+export function specToTry(pod: Data, { objects }: Attempt): Data {
   const comesWithChart = (field: string, value: unknown) =>
     objects.some(({ kind, name }) => kind === LOOKED_UP[field] && name === value);
-  const spec = pick(mapAt(pod, 'spec'), (field, value) => !comesWithChart(field, value));
+  return pick(mapAt(pod, 'spec'), (field, value) => !comesWithChart(field, value));
+}
+
+function podOf({ workload: { pod, object } }: Rollout, attempt: Attempt): Data {
+  const spec = specToTry(pod, attempt);
   const claims = listAt(object.body, 'spec', 'volumeClaimTemplates').map((claim) => textAt(claim, 'metadata', 'name'));
   const volumes = [
     ...listAt(spec, 'volumes').filter((volume) => !claims.includes(textAt(volume, 'name'))),
@@ -71,13 +75,15 @@ export async function tryPod(
     if (refusal.kind === 'rejected') return faultsOf(refusal, object, attempt, subject(), 'pod-refused');
     addGap(found, refusal, subject(), attempt);
   }
-  return (quotas.value ?? [])
-    .filter((quota) => !isScoped(quota))
-    .flatMap((quota) => {
-      const entries = exceededEntries(quota, rollout, admitted ?? pod).join(', ');
-      const name = textAt(quota, 'metadata', 'name');
-      const fact = () =>
-        `the new Pods of the ${attempt.redactor.name(object)} exceed ${entries} of the ResourceQuota ${name}`;
-      return entries ? [fault('quota-exceeded', '', fact(), 'ask for less, or raise the quota')] : [];
-    });
+  const shares = podShares(quotas.value ?? [], rollout, admitted ?? pod);
+  if (rollout.isAwaited) found.quotaShares.push(...shares.filter(({ lasting }) => lasting > 0));
+  const exceeded = groupBy(
+    shares.filter(({ peak, room }) => peak > room),
+    ({ quota }) => quota,
+  );
+  return [...exceeded].map(([quota, itsShares]) => {
+    const entries = itsShares.map(({ entry }) => entry).join(', ');
+    const fact = `the new Pods of the ${attempt.redactor.name(object)} exceed ${entries} of the ResourceQuota ${quota}`;
+    return fault('quota-exceeded', '', fact, 'ask for less, or raise the quota');
+  });
 }

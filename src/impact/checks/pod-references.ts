@@ -70,6 +70,7 @@ export function referencesOf({ object, pod, containers }: Workload): Reference[]
     // The kubelet leaves a volume alone that no container mounts. The scheduler still waits for its claim.
     ...volumes.filter((volume) => mounts.includes(textAt(volume, 'name'))).flatMap(ofVolume),
     ...volumes.flatMap((volume) => required('PersistentVolumeClaim', at(volume, 'persistentVolumeClaim'), 'claimName')),
+    ...volumes.flatMap((volume) => classOfClaim(at(volume, 'ephemeral', 'volumeClaimTemplate'))),
     ...listAt(object.body, 'spec', 'volumeClaimTemplates').flatMap(classOfClaim),
   ];
 }

@@ -14,6 +14,7 @@ export interface Rollout {
   isAwaited: boolean;
   /** The Pods that run before the deploy. */
   oldPods: number;
+  newPods: number;
   /** The new Pods that have to be ready. */
   needed: number;
   /** The old Pods that still run while the nth new one starts. */
@@ -32,7 +33,13 @@ function scaled(amount: unknown, replicas: number, round: (share: number) => num
 function rolloutOf(workload: Workload, old: Workload | undefined): Rollout {
   const { kind, body, isHook } = workload.object;
   const [replicas, oldPods] = [replicasOf(workload), replicasOf(old)];
-  const usual = { workload, old, oldPods, isAwaited: AWAITED.includes(kind) !== isHook || kind === 'Pod' };
+  const usual = {
+    workload,
+    old,
+    oldPods,
+    newPods: replicas,
+    isAwaited: AWAITED.includes(kind) !== isHook || kind === 'Pod',
+  };
   if (kind === 'CronJob') return { ...usual, isAwaited: false, needed: 1, oldPodsBeside: () => 0 };
   if (kind !== 'Deployment') {
     return { ...usual, needed: replicas, oldPodsBeside: (nth) => Math.max(0, Math.min(oldPods, replicas) - nth) };

@@ -2,7 +2,7 @@
 import { type Data, textAt } from '../../lib/data.ts';
 import { createMemo } from '../../lib/memo.ts';
 import type { App } from '../../model/appchart.ts';
-import type { Answer, Cluster, Collection } from '../../model/cluster.ts';
+import type { Answer, Cluster, Collection, Selection } from '../../model/cluster.ts';
 import { groupBy } from '../../model/records.ts';
 
 /** For fewer apps, a list saves nothing. */
@@ -13,7 +13,7 @@ export interface SharedReads {
   get(objects: Collection, name: string): Promise<Answer<Data>>;
   /** The same, for an object of an app. Those of all apps are fetched together, where they have Epinio's label. */
   getOwn(objects: Collection, name: string): Promise<Answer<Data>>;
-  list(objects: Collection): Promise<Answer<Data[]>>;
+  list(objects: Collection, selection?: Selection): Promise<Answer<Data[]>>;
   /** Requests with one key are alike, so the server's yes to one stands for all. After a no, each is sent. */
   onceIfAccepted(key: readonly unknown[], ask: () => Promise<Answer<Data>>): Promise<Answer<Data>>;
 }
@@ -22,8 +22,8 @@ export function sharedReads(cluster: Cluster, apps: readonly App[]): SharedReads
   const neighbours = groupBy(apps, ({ namespace }) => namespace);
   const [gets, asked] = [createMemo<Promise<Answer<Data>>>(), createMemo<Promise<Answer<Data>>>()];
   const lists = createMemo<Promise<Answer<Data[]>>>();
-  const list = (objects: Collection, labels?: string) =>
-    lists([objects, labels], () => cluster.list(objects, { labels }));
+  const list = (objects: Collection, selection?: Selection) =>
+    lists([objects, selection], () => cluster.list(objects, selection));
 
   return {
     get: (objects, name) => gets([objects, name], () => cluster.get(objects, name)),
@@ -32,7 +32,9 @@ export function sharedReads(cluster: Cluster, apps: readonly App[]): SharedReads
     async getOwn(objects, name) {
       const names = (neighbours.get(objects.namespace ?? '') ?? []).map((app) => app.name);
       const listed =
-        names.length < MIN_APPS_TO_LIST ? undefined : await list(objects, `app.kubernetes.io/name in (${names})`);
+        names.length < MIN_APPS_TO_LIST
+          ? undefined
+          : await list(objects, { labels: `app.kubernetes.io/name in (${names})` });
       const value = listed?.value?.find((item) => textAt(item, 'metadata', 'name') === name);
       return value ? { value, warnings: [] } : cluster.get(objects, name);
     },

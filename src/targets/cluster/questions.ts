@@ -52,8 +52,8 @@ export function clusterQuestions(session: Session, classes: () => Promise<Epinio
 
     get: (objects, name) => ask(pathOf(objects, name)),
 
-    async list(objects, { labels, metadataOnly } = {}) {
-      const query = labels ? { labelSelector: labels } : undefined;
+    async list(objects, { labels, fields, metadataOnly } = {}) {
+      const query = { ...(labels && { labelSelector: labels }), ...(fields && { fieldSelector: fields }) };
       const answer = await ask(pathOf(objects), { query, accept: metadataOnly ? METADATA_ONLY : undefined });
       return answer.refusal ? answer : { ...answer, value: listAt(answer.value, 'items').map((item) => mapAt(item)) };
     },

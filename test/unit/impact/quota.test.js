@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { exceededEntries } from '../../../src/impact/checks/quota.ts';
+import { podShares } from '../../../src/impact/checks/quota.ts';
 import { rolloutsOf } from '../../../src/impact/checks/rollout-shape.ts';
 import { kubeObject } from '../../../src/render/manifest.ts';
 
@@ -27,5 +27,6 @@ test.for([
   const [old, next] = [controller(kind, 3, '100m'), controller(kind, 3, cpu, strategy)];
   const [rollout] = rolloutsOf({ old: [old], objects: [next], release: { namespace: 'a', isUpgrade: true } });
   const quota = { status: { hard: { 'requests.cpu': hard, pods: '9' }, used: { 'requests.cpu': '500m', pods: '5' } } };
-  expect(exceededEntries(quota, rollout, rollout.workload.pod)).toEqual(isExceeded ? ['requests.cpu'] : []);
+  const exceeded = podShares([quota], rollout, rollout.workload.pod).filter(({ peak, room }) => peak > room);
+  expect(exceeded.map(({ entry }) => entry)).toEqual(isExceeded ? ['requests.cpu'] : []);
 });

@@ -162,13 +162,9 @@ export const CLUSTER_CASES = [
         apps: [{}, { name: 'blog' }],
         change: object('ConfigMap', 'own', 'data: {a: b}', { name: 'settings' }),
       },
-      // A chart may be meant for one app in each namespace, so the plan only notes this.
-      'one fixed name for an app and the next new one': {
-        isMissed: true,
-        change: object('ConfigMap', 'own', 'data: {a: b}', {
-          name: 'settings',
-        }),
-      },
+      'one fixed name for an app and the next new one': object('ConfigMap', 'own', 'data: {a: b}', {
+        name: 'settings',
+      }),
       'one fixed nodePort for two apps': { apps: [{}, { name: 'blog' }], change: nodePort(30011) },
       'one fixed nodePort for an app and the next new one': nodePort(30012),
       'an error inside a lookup branch': { objects: SHARED, change: fromLookup('.data.token.value') },

@@ -39,8 +39,10 @@ export function observer(cluster) {
   const isAwaited = async (namespace, owner) => owner?.kind !== 'Job' || isHook(await read(namespace, owner));
 
   async function podSymptom(namespace) {
-    for (const { metadata, status } of pods.inNamespace(namespace)) {
-      const { message } = status.conditions?.find((each) => each.status === 'False' && each.message) ?? {};
+    for (const { metadata, spec, status } of pods.inNamespace(namespace)) {
+      const isIgnored = spec.schedulerName !== 'default-scheduler' && !spec.nodeName;
+      const failing = status.conditions?.find((each) => each.status === 'False' && each.message);
+      const message = isIgnored ? 'no scheduler takes it' : failing?.message;
       // A claim that is being provisioned is no symptom. One that cannot be has an event of its own.
       if (!message || metadata.deletionTimestamp || message.includes('unbound immediate')) continue;
       if (await isAwaited(namespace, metadata.ownerReferences?.[0])) return `Pod ${metadata.name}: ${message}`;
