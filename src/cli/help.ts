@@ -84,11 +84,14 @@ export const COMMANDS: Record<Command, CommandHelp> = {
 
 export const OVERVIEW_EXAMPLES = ['init web', 'check', 'plan', 'apply --prune', 'plan --help'];
 
-export function epilogue(examples: readonly string[]): string {
+export function epilogue(examples: readonly string[], hasDetailedExitcode = true): string {
+  const failures = hasDetailedExitcode
+    ? 'an error, or a blocked or failed change; 2 changes pending, with --detailed-exitcode'
+    : 'an error';
   return `
 Examples:
 ${examples.map((example) => `  chartsync ${example}`).join('\n')}
 
 An option comes from its flag, else from CHARTSYNC_<OPTION>, else, for policy, from chartsync.yaml.
-Exit status: 0 done; 1 an error, or a blocked or failed change; 2 changes pending, with --detailed-exitcode.`;
+Exit status: 0 done; 1 ${failures}.`;
 }

@@ -71,7 +71,8 @@ export function parseArguments(args: readonly string[]): Invocation | undefined 
       .map(({ variable, help }) => `\n  ${variable.padEnd(29)}${help}`);
     if (credentials.length > 0)
       subcommand.addHelpText('after', `\nCredentials, from the environment only:${credentials.join('')}`);
-    subcommand.addHelpText('after', epilogue(examples)).action(() => {
+    const hasDetailedExitcode = options.some(({ name }) => name === 'detailed-exitcode');
+    subcommand.addHelpText('after', epilogue(examples, hasDetailedExitcode)).action(() => {
       for (const word of subcommand.args) checkArgument(command, word);
       const flags = readOptions(
         command,

@@ -4,6 +4,7 @@ import type { App } from '../model/appchart.ts';
 import type { AppFacts, ClusterEvidence } from '../model/evidence.ts';
 import { failed, type Result, reason } from '../model/reason.ts';
 import type { Release } from '../render/release.ts';
+import { createSharing } from '../render/sharing.ts';
 import { sharedReads } from './checks/shared-reads.ts';
 import { type Deployed, type DeployedState, deployedStateOf, type Sides } from './deployed.ts';
 import { type Deploy, deployOf, neutralRelease } from './deploys.ts';
@@ -89,10 +90,11 @@ async function factsOf({ evidence, isNew }: SharedContext, apps: readonly App[])
 export async function judgeChunk(context: SharedContext, apps: readonly App[]): Promise<AppResult[]> {
   const { sides, evidence, current } = context;
   const allFacts = await factsOf(context, apps);
+  const share = createSharing();
   const cases = await Promise.all(
     apps.map(async (app, index) => {
       const facts = allFacts[index] as AppFacts;
-      const now = await deployedStateOf(facts, sides);
+      const now = await deployedStateOf(facts, sides, share);
       const { deployed } = now;
       const oldDeploy =
         deployed.from === 'chart' ? deployOf(app, deployed.side, facts, evidence?.facts.classes) : undefined;

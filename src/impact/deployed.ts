@@ -7,6 +7,7 @@ import { ProblemError } from '../model/problem.ts';
 import { type Reason, type Result, reason } from '../model/reason.ts';
 import type { Verdict } from '../model/verdict.ts';
 import { documentsOf, type KubeObject, objectsOf } from '../render/manifest.ts';
+import { createSharing, type Share } from '../render/sharing.ts';
 import type { Side } from './deploys.ts';
 
 export type Deployed =
@@ -61,16 +62,16 @@ async function fromLabel(label: string, sides: Sides): Promise<DeployedState> {
   return { deployed: assumed(sides), state, version, notes };
 }
 
-function objectsIn({ manifest }: HelmRelease): KubeObject[] | undefined {
+function objectsIn({ manifest }: HelmRelease, share: Share): KubeObject[] | undefined {
   try {
-    return objectsOf(documentsOf(manifest));
+    return objectsOf(share(documentsOf(manifest)));
   } catch (thrown) {
     if (thrown instanceof ProblemError) return undefined;
     throw thrown;
   }
 }
 
-function fromRelease(release: HelmRelease, { chart, spec }: Side): DeployedState {
+function fromRelease(release: HelmRelease, { chart, spec }: Side, share: Share): DeployedState {
   const version = { chart: release.chart, version: release.version };
   const isSame = isDeepStrictEqual(
     [version, { ...mapAt(release.values, 'chartConfig') }],
@@ -81,7 +82,7 @@ function fromRelease(release: HelmRelease, { chart, spec }: Side): DeployedState
     const notes = [`its Helm release is ${release.status}, so Epinio uninstalls it and installs it again`];
     return { ...now, deployed: { from: 'nothing' }, notes };
   }
-  const objects = objectsIn(release);
+  const objects = objectsIn(release, share);
   const why = reason('not-compared', 'the manifest of its Helm release cannot be read');
   return { ...now, deployed: objects ? { from: 'release', release, objects } : { from: 'unknown', why } };
 }
@@ -89,8 +90,9 @@ function fromRelease(release: HelmRelease, { chart, spec }: Side): DeployedState
 export async function deployedStateOf(
   { level, release, data, chartLabel }: AppFacts,
   sides: Sides,
+  share = createSharing(),
 ): Promise<DeployedState> {
-  if (release) return fromRelease(release, sides.next);
+  if (release) return fromRelease(release, sides.next, share);
   if (data) return { deployed: { from: 'nothing' }, state: 'not-deployed', notes: [] };
   if (chartLabel) return fromLabel(chartLabel, sides);
   // Epinio gives every app its Secrets. An App without them, as in a restore, is assumed to run its AppChart's chart.

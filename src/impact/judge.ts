@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import { type App, appId } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
 import type { ReadOnlyAccess } from '../model/cluster.ts';
-import type { ClusterEvidence, Evidence } from '../model/evidence.ts';
+import { type ClusterEvidence, type Evidence, reaches } from '../model/evidence.ts';
 import { byText, pick } from '../model/records.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { Verdict } from '../model/verdict.ts';
@@ -20,8 +20,10 @@ import { verdictsOf } from './verdicts.ts';
 
 /** Releases and rendered objects are held for these apps only, so memory does not grow with their number. */
 const MAX_CHUNK = 60;
-const MIN_CHUNK = 8;
+const MIN_CHUNK = 4;
 const CHUNK_BYTES = 4 * 1024 * 1024;
+/** A release holds the chart's files, and what they rendered. */
+const COPIES_WITH_RELEASE = 3;
 /** While Helm renders one chunk, the API server answers for another. */
 const CHUNKS_AT_ONCE = 2;
 
@@ -44,8 +46,9 @@ export interface Question extends Sides {
   publicValues?: readonly string[];
 }
 
-function chunksOf(apps: readonly App[], { files }: Chart): App[][] {
-  const bytes = [...files.values()].reduce((sum, { length }) => sum + length, 1);
+function chunksOf(apps: readonly App[], { files }: Chart, { level }: Evidence): App[][] {
+  const copies = reaches(level, 'releases') ? COPIES_WITH_RELEASE : 1;
+  const bytes = copies * [...files.values()].reduce((sum, { length }) => sum + length, 1);
   const count = Math.ceil(apps.length / Math.max(MIN_CHUNK, Math.min(MAX_CHUNK, CHUNK_BYTES / bytes)));
   const size = Math.ceil(apps.length / count);
   return Array.from({ length: count }, (_, index) => apps.slice(index * size, (index + 1) * size));
@@ -149,7 +152,7 @@ export async function judgeDeploys(judge: Judge, question: Question): Promise<Ve
   const access = mayLookUp ? await evidence?.cluster.openReadOnly() : undefined;
   try {
     const context = contextOf(judge, question, evidence, access);
-    const appResults = await judgeChunks(context, chunksOf(apps, next.chart), judge.runtime);
+    const appResults = await judgeChunks(context, chunksOf(apps, next.chart, judge.evidence), judge.runtime);
     return verdictsOf(appResults, context.isNew, [
       ...(!access && looksUp(next) ? ['the chart calls lookup, which finds nothing below --evidence dry-run'] : []),
       ...externalSchemas(next.chart).map(

@@ -13,7 +13,7 @@ import { type Expected, expectedOf, mapFacts, standingAgainst } from './standing
 
 /** With more apps, only the labels of their Services are read, which cost a small part of what releases do. */
 const MAX_RELEASES = 200;
-const NAMESPACES_AT_ONCE = 4;
+const NAMESPACES_AT_ONCE = 2;
 
 /** Over the apps of the declared AppCharts. Undefined when none is known to be behind. */
 export async function countBehind(

@@ -15,6 +15,8 @@ import { asYaml } from './read-data.ts';
 import { withoutExternalSchemas } from './values-schemas.ts';
 
 const MAX_OUTPUT_MIB = 32;
+/** The contract, the apps and the redactor each try a chart. Side by side, one that never ends costs one time limit. */
+const MIN_PROCESSES = 3;
 
 export interface HelmResult {
   /** `cut-off`: it ran into the time or output limit, which `stderr` then names. */
@@ -102,7 +104,7 @@ export async function findHelm(
     return undefined;
   }
 
-  const limit = pLimit(availableParallelism());
+  const limit = pLimit(Math.max(availableParallelism(), MIN_PROCESSES));
   return {
     batches: !options.noBatch,
     run: (args, original, given, shareOfTime) =>

@@ -30,6 +30,8 @@ interface Experience {
   places: Set<string>;
   /** A failure that the remaining releases would meet too: a syntax error, or one of our limits. */
   final?: Failure;
+  /** Calls that overlap wait for one try, so that a chart that never finishes costs one time limit. */
+  firstTry?: Promise<void>;
   /** The failure for an app that has no data of its own, and so no secret to quote. */
   neutral?: Promise<Failure | undefined>;
   witnessesOf?: (releases: readonly Release[]) => Release[];
@@ -76,7 +78,8 @@ export function openRenderer(original: Renderer): Render<Rendered> {
       if (!first) return;
       const seen = seenWith(first);
       const hasOneFailure = () => !seen.hasWorked && !seen.final && seen.places.size === 1;
-      if (!seen.hasWorked && seen.places.size === 0) await alone(first);
+      if (!seen.hasWorked && seen.places.size === 0) seen.firstTry ??= alone(first);
+      await seen.firstTry;
       if (!hasOneFailure() || !renderer.helm.batches || others.length < FEW) return;
       seen.neutral ??= runAlone(renderer, {
         ...first,

@@ -5,8 +5,10 @@ import type { Parsed } from './manifest.ts';
 
 const LARGE_LENGTH = 4096;
 
+export type Share = (documents: readonly Parsed[]) => Parsed[];
+
 /** The documents that it gives share their equal large parts, so they must not be changed. */
-export function createSharing(): (documents: readonly Parsed[]) => Parsed[] {
+export function createSharing(): Share {
   const pool = new Map<string, unknown>();
 
   function share(value: unknown): unknown {

@@ -72,17 +72,23 @@ function countingHelm() {
   return { program, starts: () => readFileSync(log, 'utf8').length };
 }
 
-export async function awkward(stack) {
+export async function* heavy(stack) {
   const lines = range(4000).map((index) => `    ${createHash('sha256').update(String(index)).digest('hex')} 1\n`);
   const header =
     'apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ include "name" . }}-table\ndata:\n  table: |\n';
   const { site, next, growTo } = await deployedApps(stack, { 'templates/table.yaml': header + lines.join('') });
   const apps = await growTo(400);
-  const rows = [];
   for (const level of ['samples', 'dry-run']) {
     const run = await timedPlan(site, next().repository, apps, level);
-    rows.push(memoryRow(`Plan at \`${level}\`, 400 apps with a 280 KB ConfigMap: peak memory`, run, 300));
+    const measure = `Plan at \`${level}\`, 400 apps with a 280 KB ConfigMap`;
+    yield { measure, result: inSeconds(run.seconds) };
+    yield memoryRow(`${measure}: peak memory`, run, 300);
   }
+}
+
+export async function* broken(stack) {
+  const { site, next, growTo } = await deployedApps(stack);
+  await growTo(400);
   const faults = {
     fails: '{{ .Values.missing.port }}',
     'never ends': '{{ range until 50000 }}{{ range until 50000 }}{{ end }}{{ end }}',
@@ -91,10 +97,9 @@ export async function awkward(stack) {
     const { program, starts } = countingHelm();
     const { repository } = next({ 'templates/broken.yaml': template });
     const { seconds } = await timedChartsync(planArgs(site, 'dry-run', program), repository, { blocked: 1 });
-    rows.push({
+    yield {
       measure: `Plan for 400 apps, with a template that ${fault}`,
       result: `${inSeconds(seconds)}, ${starts()} Helm processes`,
-    });
+    };
   }
-  return rows;
 }

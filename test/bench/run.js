@@ -2,7 +2,7 @@
 import { availableParallelism, cpus } from 'node:os';
 import { startEpinioStack } from '../support/epinio-stack.js';
 import { installTools } from '../support/install-tools.js';
-import { awkward, dryRun, manyApps } from './evidence.js';
+import { broken, dryRun, heavy, manyApps } from './evidence.js';
 import { impact } from './impact.js';
 import { large, scale } from './size.js';
 import { speed, startUp } from './speed.js';
@@ -14,7 +14,8 @@ const SCENARIOS = {
   impact,
   'dry-run': dryRun,
   'many-apps': manyApps,
-  awkward,
+  heavy,
+  broken,
   large,
   watch,
   scale,
@@ -32,7 +33,7 @@ for (const name of chosen) {
   // New servers each time, so that no scenario pays for what another left.
   const stack = await startEpinioStack();
   try {
-    for (const { measure, result, goal = '', met = true } of await SCENARIOS[name](stack)) {
+    for await (const { measure, result, goal = '', met = true } of await SCENARIOS[name](stack)) {
       console.log(`| ${measure} | ${result} | ${goal}${met ? '' : ': MISSED'} |`);
       if (!met) process.exitCode = 1;
     }

@@ -3,6 +3,7 @@ import { applicationChart, IMAGE } from '../support/epinio.js';
 import { EPINIO_API } from '../support/installation.js';
 import { appOf, bareChart, NAMESPACE } from './scene.js';
 
+const NAME_LABEL = 'app.kubernetes.io/name';
 const CLAIM = `apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
@@ -31,9 +32,13 @@ export function restartTests(scene, { thorough }) {
     const uids = () => Promise.all(paths.map(async (path) => (await epinio.cluster.api('GET', path)).metadata.uid));
     const before = await uids();
 
+    const letItStart = epinio.cluster.kubelet.withholdReady((pod) => pod.metadata.labels[NAME_LABEL] === app.name);
     const first = epinio.restartApp(app);
     await expect.poll(async () => (await epinio.release(app)).info.status).toBe('pending-upgrade');
-    const replies = await Promise.all([first, epinio.restartApp(app)]);
+    const second = epinio.restartApp(app);
+    await expect.poll(epinio.log).toMatch(/remove existing release.*pending-upgrade/);
+    await letItStart();
+    const replies = await Promise.all([first, second]);
     expect(replies.map(({ status }) => status)).toEqual([200, 200]);
     expect(await epinio.revisions(app)).toHaveLength(1);
     expect((await uids()).filter((uid) => before.includes(uid))).toEqual([]);

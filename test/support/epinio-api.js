@@ -34,7 +34,9 @@ export async function startEpinioApi(installation, options = {}) {
   const accounts = { roles: { ...ROLES, ...options.roles }, users: { ...USERS } };
   const since = (release) => epinio.version.slice(1).localeCompare(release, 'en', { numeric: true }) >= 0;
   let started;
-  const helm = () => (started ??= startHelm(installation, { since, timeoutMs: () => epinio.deployTimeoutMs }));
+  const logged = [];
+  const forHelm = { since, timeoutMs: () => epinio.deployTimeoutMs, log: (line) => logged.push(line) };
+  const helm = () => (started ??= startHelm(installation, forHelm));
   const table = {
     'GET /info': { isPublic: true, handle: () => ({ version: epinio.version, oidc_enabled: dex }) },
     'GET /me': { handle: ({ user }) => userView(user) },
@@ -76,6 +78,7 @@ export async function startEpinioApi(installation, options = {}) {
     version,
     registryIsDown: false,
     deployTimeoutMs: 180_000,
+    log: () => logged.join('\n'),
     addUser: async (name, user) => Object.assign(accounts.users, { [name]: user }),
     /** As a new Pod of the server would, it ends the deploys that are under way and forgets what it downloaded. */
     async restartServer() {

@@ -13,7 +13,7 @@ import { revisionsOf } from '../releases.js';
 import { metadataOf } from './chart-store.js';
 
 /** One life of the server's process: its caches end with it. `timeoutMs()` is what Helm may wait. */
-export function startHelm(installation, { since, timeoutMs }) {
+export function startHelm(installation, { since, timeoutMs, log }) {
   const { cluster, registry } = installation;
   // A process this short needs no garbage collection.
   const env = { HOME: tempDir('epinio-home'), KUBECONFIG: installation.kubeconfig, GOGC: 'off' };
@@ -84,6 +84,7 @@ export function startHelm(installation, { since, timeoutMs }) {
     const found = await lastRevision();
     // Epinio reads the status before it takes the lock, so a deploy that overlaps another uninstalls the app.
     if (found && found.info.status !== 'deployed') {
+      log(`Will remove existing release with status ${found.info.status}`);
       await inTurn(release.join(), () => helm(['uninstall', ...release, '--wait', '--ignore-not-found']));
     }
     await inTurn(release.join(), async () => {
