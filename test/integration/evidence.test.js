@@ -270,6 +270,16 @@ needs(
     expect(patched.sort()).toEqual([...APPS.map(() => 'deployments'), 'services', 'services']);
   });
 
+  test('an object that makes the server drop the connection is not checked, and the others are', async () => {
+    proxy.intercept = ({ method, path }) =>
+      method === 'POST' && path.includes('/second/services') ? 'reset' : undefined;
+    const plan = await (await change(FOREIGN_ADDRESS)).plan();
+    expect(reasonsOf(plan)).toMatch(/^breaks the next deploy of first\/blog/);
+    expect(plan.problems).toMatchObject([
+      { rule: 'not-checked', message: expect.stringMatching(/second\/forum.*closed the connection/) },
+    ]);
+  });
+
   test('a fixed name that an app would take from the next new one of its namespace is breaking', async () => {
     const onlyThere =
       '{{ if eq .Release.Namespace "first" }}{{ if not (has .Values.epinio.appName (list "blog" "docs" "wiki")) }}';

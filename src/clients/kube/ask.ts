@@ -52,6 +52,8 @@ function answerOf({ status, headers, body }: HttpResponse): Answer<Data> {
 /** The connection waits after a 429, and keeps its place in the limit meanwhile. */
 export function asker(session: Session): Ask {
   const limit = pLimit(AT_ONCE);
+  const stillAnswers = () =>
+    session.send({ method: 'GET', url: new URL(`${session.server}/version`), headers: {} }).then(Boolean, () => false);
   return (path, { method = 'GET', query, accept = 'application/json', body, contentType = 'application/json' } = {}) =>
     limit(async () => {
       const url = new URL(session.server + path);
@@ -64,6 +66,10 @@ export function asker(session: Session): Ask {
         );
       } catch (thrown) {
         if (!(thrown instanceof NetworkError)) throw thrown;
+        // The API server drops the connection when an object crashes its handler. That must not end the whole run.
+        if (query?.dryRun && thrown.failure === 'broken' && (await stillAnswers())) {
+          return { refusal: { kind: 'unanswered', message: 'it closed the connection at each try', causes: [] } };
+        }
         throw new NetworkError(`no answer from the cluster at ${session.server}: ${thrown.message}`, thrown.failure);
       }
     });

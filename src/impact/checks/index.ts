@@ -2,6 +2,7 @@ import type { KubeObject } from '../../render/manifest.ts';
 import { type Attempt, type Fault, type Findings, noFindings } from './attempt.ts';
 import { checkByRules } from './by-rules.ts';
 import { tryObjects } from './dry-run.ts';
+import { checkIngresses } from './ingresses.ts';
 import { losses } from './losses.ts';
 import { neverReady } from './never-ready.ts';
 import { tryPod } from './new-pod.ts';
@@ -69,6 +70,7 @@ export async function checkDeploy(attempt: Attempt, { reads, isReal, hasOwnCrds 
     else found.notes.push(...faults.map(({ fact }) => `Helm does not wait for it, but ${fact}`));
   }
   if (server) found.quotaShares.push(...(await objectShares(attempt, server.reads)));
+  await checkIngresses(attempt, reads, found);
   await checkWaits(attempt, reads, found);
   return found;
 }

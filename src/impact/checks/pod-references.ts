@@ -6,6 +6,7 @@ export interface Reference {
   kind:
     | 'Secret'
     | 'ConfigMap'
+    | 'Service'
     | 'ServiceAccount'
     | 'PersistentVolumeClaim'
     | 'PriorityClass'

@@ -31,7 +31,7 @@ function isInPlace(other: KubeObject, user: KubeObject, { release }: Attempt): b
 }
 
 /** An operator may make the object for a custom resource that names it, as cert-manager does a Secret. */
-function isOrdered({ kind, name }: Reference, { objects }: Attempt): boolean {
+function isOrdered({ kind, name }: Reference, objects: readonly KubeObject[]): boolean {
   if (kind === 'StorageClass') return objects.some((object) => object.kind === 'PersistentVolume');
   const isCustom = ({ group }: KubeObject) => group.includes('.') && !group.endsWith('.k8s.io');
   const names = (object: KubeObject) => [object.name, ...scalarsOf(object.body.spec)];
@@ -61,7 +61,9 @@ async function lackOf(
   if (own && !isDeleted) return attempt.isGuessed(own) ? undefined : lacksKey(own.body);
   const isConfiguration = kind === 'Secret' && release.epinio.configurations.includes(name);
   if (name === SAMPLE_CONFIGURATION || (isConfiguration && keys.length === 0)) return undefined;
-  if (!objects.some(isIt) && isOrdered(reference, attempt)) return undefined;
+  // What stood beside the chart's own object until now is not what makes it.
+  const isOrderedAnew = isOrdered(reference, objects) && !(deployed && isOrdered(reference, old));
+  if (!objects.some(isIt) && isOrderedAnew) return undefined;
   if (isDeleted) return 'Helm deletes in this deploy';
 
   const served = evidence?.facts.kinds.find(

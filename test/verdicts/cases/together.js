@@ -4,7 +4,9 @@ import {
   all,
   container,
   containers,
+  drop,
   helper,
+  INGRESS,
   mounted,
   NAME,
   object,
@@ -144,7 +146,15 @@ export const TOGETHER_CASES = [
         change: replace('templates/outer.yaml', '-outer', '-public'),
       },
       'two new Services take one node port': all(nodePort(30022), secondService('outer', 30022)),
+      'a ServiceAccount goes, and a custom resource has its name': {
+        chart: 'worker',
+        change: drop('templates/access.yaml'),
+      },
       'two containers take one name': containers(`- ${helper('app')}`),
+    },
+    damaging: {
+      // A chart may be meant to stop serving routes, so this is a risk.
+      'the Ingress goes': { chart: 'scaled', isMissed: true, note: /loses its Ingress/, change: drop(INGRESS) },
     },
     safe: {
       'a valid object in a List': inList('{port: "80"}'),

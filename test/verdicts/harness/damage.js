@@ -27,9 +27,10 @@ export async function whatWorks(cluster, allPods, { id: namespace, apps }) {
     .filter(({ metadata }) => !metadata.deletionTimestamp)
     .map(({ metadata }) => `claim ${metadata.name} exists`);
   // Helm deletes a controller with its Pods at once, without waiting for the one that replaces it.
-  const owners = pods.flatMap(({ metadata }) =>
-    metadata.labels?.['epinio.io/app-container'] ? metadata.ownerReferences : [],
-  );
+  const runsApp = ({ metadata, spec }) =>
+    metadata.labels?.['epinio.io/app-container'] ||
+    spec.containers.some((container) => apps.some(({ image }) => image === container.image));
+  const owners = pods.filter(runsApp).flatMap(({ metadata }) => metadata.ownerReferences ?? []);
   works.push(
     ...owners.map(
       ({ kind, name }) =>
