@@ -24,7 +24,7 @@ const MIN_CHUNK = 4;
 const CHUNK_BYTES = 4 * 1024 * 1024;
 /** A release holds the chart's files, and what they rendered. */
 const COPIES_WITH_RELEASE = 3;
-/** While Helm renders one chunk, the API server answers for another. */
+/** While Helm renders one chunk, the API server answers for another. The largest charts have to do without. */
 const CHUNKS_AT_ONCE = 2;
 
 export interface Judge {
@@ -49,7 +49,7 @@ export interface Question extends Sides {
 function chunksOf(apps: readonly App[], { files }: Chart, { level }: Evidence): App[][] {
   const copies = reaches(level, 'releases') ? COPIES_WITH_RELEASE : 1;
   const bytes = copies * [...files.values()].reduce((sum, { length }) => sum + length, 1);
-  const count = Math.ceil(apps.length / Math.max(MIN_CHUNK, Math.min(MAX_CHUNK, CHUNK_BYTES / bytes)));
+  const count = Math.ceil(apps.length / Math.max(MIN_CHUNK, Math.min(MAX_CHUNK, Math.floor(CHUNK_BYTES / bytes))));
   const size = Math.ceil(apps.length / count);
   return Array.from({ length: count }, (_, index) => apps.slice(index * size, (index + 1) * size));
 }
@@ -113,7 +113,7 @@ async function judgeChunks(
   chunks: readonly App[][],
   runtime: Judge['runtime'],
 ): Promise<AppResult[]> {
-  const limit = pLimit(CHUNKS_AT_ONCE);
+  const limit = pLimit(chunks.some(({ length }) => length > MIN_CHUNK) ? CHUNKS_AT_ONCE : 1);
   const failure = new AbortController();
   const total = chunks.flat().length;
   const diffs = new Map<string | undefined, string | undefined>();

@@ -99,9 +99,13 @@ export function vocabularyOf(charts: readonly Chart[], others: readonly string[]
         .replace(/\(hidden\)([^\p{L}\p{N}]{0,3}\(hidden\))+/gu, HIDDEN);
   }
 
-  return {
-    has: (text) =>
-      files.includes(text) && new RegExp(`(?<![A-Za-z0-9])${escapeRegExp(text)}(?![A-Za-z0-9])`).test(files),
-    masker,
-  };
+  function has(text: string): boolean {
+    const isEdge = (index: number) => !/[A-Za-z0-9]/.test(files[index] ?? '');
+    for (let at = files.indexOf(text); at >= 0 && at < files.length; at = files.indexOf(text, at + 1)) {
+      if (isEdge(at - 1) && isEdge(at + text.length)) return true;
+    }
+    return false;
+  }
+
+  return { has, masker };
 }
