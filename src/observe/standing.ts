@@ -42,7 +42,7 @@ export function standingAgainst(facts: AppFacts, expected: Expected): Pick<Verdi
   return { deployed, state: isBehind ? 'behind' : expected.version ? 'current' : 'unknown' };
 }
 
-const APPS_AT_ONCE = 12;
+const APPS_AT_ONCE = 20;
 
 /** Releases are large, so only those of one chunk are held at a time. */
 export async function mapFacts<App, Facts, T>(
