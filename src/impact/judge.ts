@@ -75,7 +75,7 @@ function contextOf(
 
   const valuesOf = (isPublic: boolean) =>
     sides.flatMap(({ spec }) => Object.values(pick(spec.values, (key) => publicValues.includes(key) === isPublic)));
-  const release = neutralRelease(classes);
+  const release = { ...neutralRelease(classes), isOptional: true };
   const hasSecrets =
     (judge.evidence.level !== 'samples' && judge.evidence.level !== 'cluster') ||
     [...sides.map(({ spec }) => spec.values), ...question.apps.map(({ settings }) => settings)].some(

@@ -15,8 +15,6 @@ import { asYaml } from './read-data.ts';
 import { withoutExternalSchemas } from './values-schemas.ts';
 
 const MAX_OUTPUT_MIB = 32;
-/** The contract, the apps and the redactor each try a chart. Side by side, one that never ends costs one time limit. */
-const MIN_PROCESSES = 3;
 
 export interface HelmResult {
   /** `cut-off`: it ran into the time or output limit, which `stderr` then names. */
@@ -104,7 +102,7 @@ export async function findHelm(
     return undefined;
   }
 
-  const limit = pLimit(Math.max(availableParallelism(), MIN_PROCESSES));
+  const limit = pLimit(availableParallelism());
   return {
     batches: !options.noBatch,
     run: (args, original, given, shareOfTime) =>

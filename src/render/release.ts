@@ -29,6 +29,8 @@ export interface EpinioValues {
 export type UserConfig = Record<string, string | number | boolean>;
 
 export interface Release {
+  /** No verdict depends on it, so it is not tried once another release has run into a limit. */
+  isOptional?: boolean;
   namespace: string;
   isUpgrade: boolean;
   epinio: EpinioValues;

@@ -49,6 +49,7 @@ export function openRenderer(original: Renderer): Render<Rendered> {
   const refusal = kubeVersionFailure(renderer.chart, renderer.capabilities);
   const batches = openBatches(renderer);
   const experienceOf = createMemo<Experience>();
+  let cutOff: Failure | undefined;
   const seenWith = (release: Release) =>
     experienceOf([release.chartConfig], () => ({ hasWorked: false, places: new Set(), final: refusal }));
 
@@ -64,13 +65,15 @@ export function openRenderer(original: Renderer): Render<Rendered> {
 
     async function alone(release: Release): Promise<void> {
       const seen = seenWith(release);
-      const { documents, failure } = seen.final
-        ? { failure: seen.final, documents: undefined }
+      const known = seen.final ?? (release.isOptional ? cutOff : undefined);
+      const { documents, failure } = known
+        ? { failure: known, documents: undefined }
         : await runAlone(renderer, release);
       if (documents) return rendered(release, documents);
       results.set(release, { failure });
       seen.places.add(placeOf(failure));
       if (failure.isSyntax || failure.kind === 'cut-off') seen.final = failure;
+      if (failure.kind === 'cut-off') cutOff = failure;
     }
 
     /** For releases with one set of values, of which none has rendered yet. */
@@ -106,7 +109,7 @@ export function openRenderer(original: Renderer): Render<Rendered> {
       0,
       rendered,
     );
-    await Promise.all([...groupBy(releases.filter(isOpen), valuesKey).values()].map(tryForEveryone));
+    for (const group of groupBy(releases.filter(isOpen), valuesKey).values()) await tryForEveryone(group);
     const rest = releases.filter(isOpen);
     await batches.render(rest.filter(isHopeful), MIN_RETRIES + rest.length / RELEASES_PER_RETRY, rendered);
     await pLimit(availableParallelism()).map(rest.filter(isOpen), alone);
