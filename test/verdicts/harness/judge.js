@@ -42,7 +42,9 @@ export async function judge({ cluster, sites }, cases, levels) {
 
   async function judgeBatch(batch) {
     const site = sites[batch[0].epinio];
-    const [prepared] = await Promise.all([Promise.all(batch.map(isPrepared)), applying(() => publish(site, batch))]);
+    // An apply refuses to write when an app appears meanwhile.
+    await applying(() => publish(site, batch));
+    const prepared = await Promise.all(batch.map(isPrepared));
     const scenes = batch.filter((_, index) => prepared[index]);
     const byLevel = await Promise.all(levels.map((level) => verdictsAt(level, site, scenes)));
     return deploying.map(scenes, async (scene, index) => {
