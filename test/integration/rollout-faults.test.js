@@ -61,7 +61,8 @@ needs('stack')('a rollout', () => {
   }
 
   async function brokenPromises(testCase) {
-    const scene = await paperScene(stack, charts, APPS);
+    // Other cases are running beside this one.
+    const scene = await paperScene(stack, charts, APPS, { keepApps: true });
     let letGo;
     const held = new Promise((resolve) => {
       letGo = resolve;

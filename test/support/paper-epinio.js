@@ -16,8 +16,8 @@ const SPEC = { settings: { size: { type: 'integer' } } };
  * An installation with one AppChart at 1.1.0, whose `apps` run 1.0.0. `charts` is a `startChartHost`.
  * An app's `values` are those of the AppChart that its releases keep. `version` is Epinio's.
  */
-export async function paperScene(stack, charts, apps, { files, version = 'v1.14.3' } = {}) {
-  const site = await stack.newInstallation({ version });
+export async function paperScene(stack, charts, apps, { files, version = 'v1.14.3', keepApps } = {}) {
+  const site = await stack.newInstallation({ version, keepApps });
   const { cluster } = site;
   const [namespace, appChart] = [`${site.namespace}-apps`, `web-of-${site.namespace}`];
   const helmChart = await charts.publish(applicationChart('web', '1.1.0', files));
