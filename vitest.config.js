@@ -6,17 +6,11 @@ import { BaseSequencer } from 'vitest/node';
 
 const ALL = 'test/**/*.test.js';
 
-/** What a test file holds that a mode runs. `long`: it asks for a size, or has a second Node to run on. */
-const MODES = { long: /\/support\/size\.js|onEachNode\(/, epinio: /\/support\/epinio\.js/ };
-
-function filesWith(pattern) {
-  const paths = globSync(ALL, { cwd: import.meta.dirname, posix: true });
-  return paths.filter((path) => readFileSync(new URL(path, import.meta.url), 'utf8').match(pattern));
-}
-
 function filesOf(mode) {
   if (mode === 'record') return ['test/support/release/record.js'];
-  return MODES[mode] ? filesWith(MODES[mode]) : [ALL];
+  if (mode !== 'epinio') return [ALL];
+  const paths = globSync(ALL, { cwd: import.meta.dirname, posix: true });
+  return paths.filter((path) => readFileSync(new URL(path, import.meta.url), 'utf8').includes('/support/epinio.js'));
 }
 
 /** These files mostly wait, for Leases and time limits, and the others can use the processor meanwhile. */

@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { DEPLOYMENT, edited, GOOD, NEXT_VERSION } from '../support/check-charts.js';
 import { chartsync, needs, tempDir, tools, writeTree } from '../support/index.js';
 import { specText } from '../support/repository.js';
+import { helms } from '../support/size.js';
 
 const ERROR = { [DEPLOYMENT]: ['container: main', 'container: app'] };
 const WARNING = { [DEPLOYMENT]: ['managed-by: epinio', 'managed-by: Helm'] };
@@ -57,7 +58,7 @@ describe('with no Helm', () => {
 });
 
 needs('helm3', 'helm4')('checks on the command line', () => {
-  describe.each(['helm3', 'helm4'])('on %s', (name) => {
+  describe.each(helms('helm4'))('on %s', (name) => {
     test('an error fails check at its line, and a warning only with --strict', async () => {
       const broken = await chartsync(['check', '--helm', tools[name]], { cwd: repository(chartFiles('web', ERROR)) });
       expect(broken.status).toBe(1);

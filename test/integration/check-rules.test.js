@@ -6,6 +6,7 @@ import { RULE_IDS, SEVERITIES } from '../../src/model/rule-ids.ts';
 import { BREAKAGES, VARIANTS } from '../support/check-cases.js';
 import { chartOf, DEPLOYMENT, edited, GOOD, specOf, useHelm } from '../support/check-charts.js';
 import { needs, ROOT } from '../support/index.js';
+import { IS_LONG } from '../support/size.js';
 
 const SPEC_PLACE = { file: 'charts/good/appchart.yaml', line: 1 };
 
@@ -39,6 +40,8 @@ test('without Helm, the settings are still compared with the templates', async (
 needs('helm3', 'helm4')('the contract', () => {
   describe.each(['helm3', 'helm4'])('on %s', (name) => {
     const helm = useHelm(name);
+    // In `npm test` the two Helms take turns.
+    const shareOf = (cases) => cases.filter((_, index) => IS_LONG || name === ['helm3', 'helm4'][index % 2]);
 
     test('a good chart has no problem, and takes one render and one lint', async () => {
       expect(await check(helm, GOOD)).toEqual([]);
@@ -53,7 +56,7 @@ needs('helm3', 'helm4')('the contract', () => {
       expect(await rulesOfAll(GOOD, refused, GOOD)).toEqual([[], ['lint'], []]);
     });
 
-    test.for(BREAKAGES)('$rule: $title', async ({ rule, edits, spec, file, at, also = [] }) => {
+    test.for(shareOf(BREAKAGES))('$rule: $title', async ({ rule, edits, spec, file, at, also = [] }) => {
       const files = edited(GOOD, edits);
       const problems = await check(helm, files, spec);
       expect(rulesOf(problems).sort()).toEqual([rule, ...also].sort());
@@ -63,7 +66,7 @@ needs('helm3', 'helm4')('the contract', () => {
       expect(found.line && files[file].split('\n')[found.line - 1].trim()).toEqual(at && expect.stringContaining(at));
     });
 
-    test.for(VARIANTS)('$title has no error', async ({ edits, spec, warnings = [] }) => {
+    test.for(shareOf(VARIANTS))('$title has no error', async ({ edits, spec, warnings = [] }) => {
       const problems = await check(helm, edited(GOOD, edits), spec);
       expect(problems.filter(({ severity }) => severity === 'error')).toEqual([]);
       expect(rulesOf(problems).sort()).toEqual(warnings);

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { epinioValues, renderChart } from '../support/example-charts.js';
 import { chartsync, needs, output, ROOT, tempDir, tools } from '../support/index.js';
+import { helms } from '../support/size.js';
 
 const NAMES = ['123', 'shop', 'yes'];
 
@@ -20,7 +21,7 @@ needs('helm3', 'helm4')('the examples and the starter', () => {
     );
   });
 
-  describe.each(['helm3', 'helm4'])('on %s', (name) => {
+  describe.each(helms('helm3'))('on %s', (name) => {
     const helm = (...args) => output(tools[name], args);
 
     async function checked(folder) {

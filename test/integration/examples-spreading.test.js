@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { epinioValues, libraryUser, renderChart, webChart } from '../support/example-charts.js';
 import { needs, startCluster, tools, waitFor } from '../support/index.js';
+import { helms } from '../support/size.js';
 
 const SOFT = 'ScheduleAnyway';
 const HARD = 'DoNotSchedule';
@@ -155,7 +156,7 @@ needs(
   });
   afterAll(() => cluster?.stop());
 
-  describe.each(['helm3', 'helm4'])('on %s', (helm) => {
+  describe.each(helms('helm4'))('on %s', (helm) => {
     let objects;
     beforeAll(async () => {
       const cases = RENDERED.map(([, given, , helper]) => asCase(given, helper));

@@ -5,6 +5,7 @@ import { load } from 'js-yaml';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { epinioValues, libraryUser, renderChart, webChart } from '../support/example-charts.js';
 import { needs, ROOT, startCluster, tools } from '../support/index.js';
+import { helms } from '../support/size.js';
 
 const NAMESPACE = '123';
 const hashed = (prefix, text) => `r${prefix}-${createHash('sha1').update(text).digest('hex')}`;
@@ -42,7 +43,7 @@ needs(
   });
   afterAll(() => cluster?.stop());
 
-  describe.each(['helm3', 'helm4'])('on %s', (helm) => {
+  describe.each(helms('helm3'))('on %s', (helm) => {
     /** Renders, and has the API server accept all but the Certificates, which need cert-manager. */
     async function deploy(values, chart = webChart()) {
       const objects = await renderChart(tools[helm], chart, values, NAMESPACE);

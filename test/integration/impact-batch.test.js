@@ -5,6 +5,7 @@ import { sampleCapabilities } from '../../src/render/capabilities.ts';
 import { openRenderer } from '../../src/render/render.ts';
 import { app, assessImpact, EXTRA, edited, GOOD, NEXT_VERSION, side, useHelm } from '../support/check-charts.js';
 import { needs } from '../support/index.js';
+import { helms } from '../support/size.js';
 
 const APPS = [
   app('shop', { settings: { port: '81' } }),
@@ -74,7 +75,7 @@ const APART = {
 };
 
 needs('helm3', 'helm4')('many apps in one Helm process', () => {
-  describe.each(['helm3', 'helm4'])('on %s', (name) => {
+  describe.each(helms('helm4'))('on %s', (name) => {
     const helm = useHelm(name);
 
     async function processesFor(edits, batches = true) {

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { app, assessImpact, side, useHelm } from '../support/check-charts.js';
 import { needs, run, startCluster, tempDir, tools, writeTree } from '../support/index.js';
+import { helms } from '../support/size.js';
 
 const object = (apiVersion, kind) => (fields) => ({ apiVersion, kind, ...fields });
 const withSpec = (apiVersion, kind, usual) => (spec) => ({ apiVersion, kind, spec: { ...usual, ...spec } });
@@ -100,7 +101,7 @@ needs(
   });
   afterAll(() => cluster?.stop());
 
-  describe.each(['helm3', 'helm4'])('on %s', (name) => {
+  describe.each(helms('helm3'))('on %s', (name) => {
     const helm = useHelm(name);
     // Epinio patches as Helm 3 does.
     const flags = name === 'helm4' ? ['--server-side=false'] : [];

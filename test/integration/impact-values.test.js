@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { app, assessImpact, EXTRA, GOOD, side, useHelm } from '../support/check-charts.js';
 import { needs } from '../support/index.js';
+import { helms } from '../support/size.js';
 
 const [OLD, NEW, OWN] = ['old-Zq7xK2', 'new-"Wv9p" T4m', 'own-Jr5nB8'];
 const SPECS = [OLD, NEW].map((token) => ({ values: { token }, settings: { key: { type: 'string' } } }));
@@ -38,7 +39,7 @@ function expectNoValue(result) {
 }
 
 needs('helm3', 'helm4')('values in the effect on apps', () => {
-  describe.each(['helm3', 'helm4'])('on %s', (name) => {
+  describe.each(helms('helm4'))('on %s', (name) => {
     const helm = useHelm(name);
 
     /** The one group, without and with showValues. */

@@ -12,6 +12,7 @@ import {
   useHelm,
 } from '../support/check-charts.js';
 import { needs } from '../support/index.js';
+import { helms } from '../support/size.js';
 
 const CONFIG_MAP = 'apiVersion: v1\nkind: ConfigMap\nmetadata: { name: extra }\ndata:\n';
 const METRICS = {
@@ -33,7 +34,7 @@ const STATEFUL = ['kind: Deployment', 'kind: StatefulSet'];
 const WITH_CLAIMS = [...STATEFUL, '  template:', '  volumeClaimTemplates: [{ metadata: { name: data } }]\n  template:'];
 
 needs('helm3', 'helm4')('the effect on apps', () => {
-  describe.each(['helm3', 'helm4'])('on %s', (name) => {
+  describe.each(helms('helm3'))('on %s', (name) => {
     const helm = useHelm(name);
 
     /** `base` edits the good chart for both sides, and `edits` edits that for the new one. */

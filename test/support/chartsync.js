@@ -4,6 +4,7 @@ import { join, resolve } from 'node:path';
 import { runDir, tempDir } from './files.js';
 import { start, waitFor } from './process.js';
 import { onPath, ROOT } from './tools.js';
+import { runWarm } from './warm-process.js';
 
 /**
  * The folder of a bundle of the current source. The first caller of a run builds it, and the others wait.
@@ -49,21 +50,35 @@ export function pathWith(programs) {
   return dir;
 }
 
-/**
- * Starts the bundle with its own HOME and only git, node and sh on PATH; `helm: tools.helm4` adds Helm.
- * Gives what `start` gives: `child` for signals, the output so far, and `done`.
- */
-export async function startChartsync(args, options = {}) {
-  const { cwd = tempDir('cwd'), env, input, helm, node = process.execPath, entry = 'cli.js' } = options;
+/** How to run the bundle with its own HOME and only git, node and sh on PATH; `helm: tools.helm4` adds Helm. */
+async function callOf(
+  args,
+  { cwd = tempDir('cwd'), env, input, helm, node = process.execPath, entry = 'cli.js' } = {},
+) {
   const PATH = pathWith({ git: onPath('git')[0], sh: '/bin/sh', node, helm });
-  return start(node, [...NODE_FLAGS, join(await bundleDir(), entry), ...args], {
-    cwd,
-    input,
-    env: { PATH, NODE_COMPILE_CACHE: join(runDir(), 'compile-cache'), ...env },
-  });
+  return { node, script: join(await bundleDir(), entry), args, cwd, input, env: { PATH, ...env } };
+}
+
+/** Runs a script of the bundle in a new process. */
+export function startScript({ node, script, args, cwd, input, env }) {
+  // A shell drops variables that have a hyphen in their name, as the Action's inputs do.
+  const inputs = Object.entries(env).flatMap(([name, value]) => (name.includes('-') ? `${name}=${value}` : []));
+  return start('/usr/bin/env', [...inputs, node, ...NODE_FLAGS, script, ...args], { cwd, input, env });
+}
+
+/** Runs a script of the bundle to its end. In `npm test` it shares a process, unless Node must be started for it. */
+export function runScript(call) {
+  const setsUpNode = call.input !== undefined || Object.keys(call.env).some((name) => name.startsWith('NODE_'));
+  const canShare = process.env.MODE === 'test' && !setsUpNode;
+  return canShare ? runWarm({ ...call, flags: NODE_FLAGS }) : startScript(call).done;
+}
+
+/** Starts the bundle, and gives what `start` gives: `child` for signals, the output so far, and `done`. */
+export async function startChartsync(args, options) {
+  return startScript(await callOf(args, options));
 }
 
 /** Runs the bundle to its end, and gives `{ status, signal, stdout, stderr }`. */
 export async function chartsync(args, options) {
-  return (await startChartsync(args, options)).done;
+  return runScript(await callOf(args, options));
 }

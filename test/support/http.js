@@ -34,11 +34,14 @@ export function basic(username, password) {
   return `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`;
 }
 
+/** Where clients prefer a larger curve, the handshakes take several times as long. */
+const FAST_CURVE = 'P-256';
+
 /** Serves `handler(request, response)` on loopback. `tls` is a boolean, or what `serverCertificate` gave. */
 export async function serve(handler, { tls = false } = {}) {
   const certificate = tls === true ? await localhostCertificate() : tls || undefined;
   const server = certificate
-    ? https.createServer({ cert: certificate.cert, key: certificate.key }, handler)
+    ? https.createServer({ cert: certificate.cert, key: certificate.key, ecdhCurve: FAST_CURVE }, handler)
     : http.createServer(handler);
   // A loaded machine must not find a kept-alive connection closed under it.
   server.keepAliveTimeout = 0;

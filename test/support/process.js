@@ -3,6 +3,9 @@ import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { tempDir } from './files.js';
 
+/** Many Go programs share the cores in a test run. With these they spend less on collecting garbage and on idle threads. */
+const GO_SETTINGS = process.env.VITEST ? { GOGC: '400', GOMAXPROCS: '1' } : {};
+
 /** Nothing of the developer's: no kubeconfig, credentials, proxy or caches. */
 export function cleanEnv(overrides = {}) {
   return { PATH: process.env.PATH, HOME: overrides.HOME ?? tempDir('home'), LANG: 'C.UTF-8', ...overrides };
@@ -30,7 +33,7 @@ export function start(program, args, { cwd, env, input = '' } = {}) {
   if (!program) throw new Error('the program is not installed; run npm test once, and gate the suite with needs()');
   const child = spawn('/bin/sh', ['-c', WATCHDOG, 'sh', program, ...args], {
     cwd,
-    env: cleanEnv(env),
+    env: cleanEnv({ ...GO_SETTINGS, ...env }),
     detached: true,
     stdio: ['pipe', 'pipe', 'pipe', 'pipe'],
   });

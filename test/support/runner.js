@@ -1,10 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { load } from 'js-yaml';
-import { bundleDir, NODE_FLAGS, pathWith } from './chartsync.js';
-import { runDir, tempDir, writeTree } from './files.js';
+import { bundleDir, pathWith, runScript, startScript } from './chartsync.js';
+import { tempDir, writeTree } from './files.js';
 import { needs } from './needs.js';
-import { start } from './process.js';
 import { IS_LONG } from './size.js';
 import { onPath, tools } from './tools.js';
 
@@ -28,15 +27,18 @@ export function commandsIn(log) {
   });
 }
 
-/** Starts the Action's bundle as the runner does. `finished` adds what the runner would collect afterwards. */
-export async function startAction(inputs, { workspace, event = {}, env, helm, node = process.execPath }) {
+/** How the runner calls the Action's bundle. `collect` adds to the ended process what the runner would find afterwards. */
+async function stepOf(inputs, { workspace, event = {}, env, helm, node = process.execPath }) {
   const files = writeTree(tempDir('runner'), { output: '', summary: '', event: JSON.stringify(event) });
   const temp = tempDir('runner-temp');
-  // A shell drops variables that have a hyphen in their name, so `env` sets the inputs.
-  const variables = Object.entries({ ...LEFT_OUT, ...inputs }).map(
-    ([name, value]) => `INPUT_${name.toUpperCase()}=${value}`,
-  );
-  const running = start('/usr/bin/env', [...variables, node, ...NODE_FLAGS, join(await bundleDir(), 'action.js')], {
+  const variables = Object.entries({ ...LEFT_OUT, ...inputs }).map(([name, value]) => [
+    `INPUT_${name.toUpperCase()}`,
+    String(value),
+  ]);
+  const call = {
+    node,
+    script: join(await bundleDir(), 'action.js'),
+    args: [],
     cwd: workspace,
     env: {
       PATH: pathWith({ git: onPath('git')[0], sh: '/bin/sh', helm }),
@@ -47,11 +49,11 @@ export async function startAction(inputs, { workspace, event = {}, env, helm, no
       GITHUB_EVENT_NAME: event.pull_request ? 'pull_request' : 'push',
       GITHUB_EVENT_PATH: join(files, 'event'),
       RUNNER_TEMP: temp,
-      NODE_COMPILE_CACHE: join(runDir(), 'compile-cache'),
       ...env,
+      ...Object.fromEntries(variables),
     },
-  });
-  running.finished = running.done.then(({ status, stdout, stderr }) => {
+  };
+  function collect({ status, stdout, stderr }) {
     const written = readFileSync(join(files, 'output'), 'utf8').matchAll(/^(.+)<<(.+)\n([\s\S]*?)\n\2$/gm);
     const outputs = Object.fromEntries([...written].map(([, name, , value]) => [name, value]));
     const commands = commandsIn(`${stdout}\n${stderr}`);
@@ -68,22 +70,30 @@ export async function startAction(inputs, { workspace, event = {}, env, helm, no
       summary: readFileSync(join(files, 'summary'), 'utf8'),
       plan: outputs['plan-file'] && JSON.parse(readFileSync(outputs['plan-file'], 'utf8')),
     };
-  });
-  return running;
+  }
+  return { call, collect };
+}
+
+/** Gives what `start` gives, and `finished`, which gives what `runAction` does. */
+export async function startAction(inputs, options) {
+  const { call, collect } = await stepOf(inputs, options);
+  const running = startScript(call);
+  return Object.assign(running, { finished: running.done.then(collect) });
 }
 
 export async function runAction(inputs, options) {
-  return (await startAction(inputs, options)).finished;
+  const { call, collect } = await stepOf(inputs, options);
+  return collect(await runScript(call));
 }
 
 /**
- * Defines `suite(runAction, node)` for the Node that `action.yml` names. `npm run test:long` defines it for the Node
- * that runs the tests instead.
+ * Defines `suite(runAction, node)` for the Node that `action.yml` names. `npm run test:long` also defines it for the
+ * Node that runs the tests.
  */
 export function onEachNode(title, suite) {
   const on = (node) => () => suite((inputs, options) => runAction(inputs, { ...options, node }), node);
+  needs('node24')(`${title}, on Node 24`, on(tools.node24));
   if (IS_LONG) needs()(`${title}, on this Node`, on(process.execPath));
-  else needs('node24')(`${title}, on Node 24`, on(tools.node24));
 }
 
 /** The files of a small application chart in charts/NAME. */
