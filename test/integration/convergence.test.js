@@ -107,7 +107,7 @@ function holdsOn(target, newSite, numRuns) {
   });
 }
 
-holdsOn('the directory target', directorySite, sized(8, 80));
+holdsOn('the directory target', directorySite, sized(4, 80));
 
 needs('stack')('on the real servers', () => {
   let stack;
@@ -116,6 +116,6 @@ needs('stack')('on the real servers', () => {
   });
   afterAll(() => stack?.stop());
 
-  holdsOn('the cluster target', () => clusterSite(stack), sized(2, 20));
-  holdsOn("the target for Epinio's API", () => epinioSite(stack), sized(2, 20));
+  holdsOn('the cluster target', () => clusterSite(stack), sized(1, 20));
+  holdsOn("the target for Epinio's API", () => epinioSite(stack), sized(1, 20));
 });

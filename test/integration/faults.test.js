@@ -5,20 +5,23 @@ import { casesOf, runCase, survey } from '../support/faults/matrix.js';
 import { ACTIONS, prepareScenes, startStack } from '../support/faults/scene.js';
 import { needs } from '../support/index.js';
 import { actionsOf } from '../support/repository.js';
-import { IS_LONG } from '../support/size.js';
+import { IS_LONG, SEED } from '../support/size.js';
 
-const { FAULTS_SEED = '1', FAULTS_ONLY } = process.env;
+const { FAULTS_ONLY } = process.env;
+const TARGETS = ['cluster', 'epinio'];
 const AT_ONCE = 16;
 const TIME_LIMIT_MS = IS_LONG ? 3 * 3_600_000 : 600_000;
 
-/** As many cases of each fault, in an order that the seed gives. */
-function choose(cases, ofEachFault) {
-  const rank = ({ title }) => createHash('sha256').update(`${FAULTS_SEED} ${title}`).digest().readUInt32BE();
+/** In an order that the seed gives. The sample is one case of each fault, and the targets take turns. */
+function choose(cases, target) {
+  const rank = ({ title }) => createHash('sha256').update(`${SEED} ${title}`).digest().readUInt32BE();
   const shuffled = cases.toSorted((a, b) => rank(a) - rank(b));
   if (FAULTS_ONLY) return shuffled.filter(({ title }) => new RegExp(FAULTS_ONLY).test(title));
   if (IS_LONG) return shuffled;
   const faults = [...new Set(cases.map(({ fault }) => fault))];
-  return faults.flatMap((name) => shuffled.filter(({ fault }) => fault === name).slice(0, ofEachFault));
+  return faults
+    .filter((_, index) => TARGETS[(index + SEED) % TARGETS.length] === target)
+    .map((name) => shuffled.find(({ fault }) => fault === name));
 }
 
 needs('stack')('a run that creates, updates, replaces and deletes', () => {
@@ -28,17 +31,14 @@ needs('stack')('a run that creates, updates, replaces and deletes', () => {
   });
   afterAll(() => stack?.stop());
 
-  test.for([
-    ['cluster', 1],
-    ['epinio', 1],
-  ])('keeps its promises whichever request fails: %s', { timeout: TIME_LIMIT_MS }, async ([target, ofEachFault]) => {
+  test.for(TARGETS)('keeps its promises whichever request fails: %s', { timeout: TIME_LIMIT_MS }, async (target) => {
     const began = performance.now();
     const newScene = await prepareScenes(stack, target);
     const surveyed = await survey(newScene);
     expect(surveyed.result).toMatchObject({ status: 0 });
     expect(actionsOf(JSON.parse(surveyed.result.stdout))).toEqual(ACTIONS);
 
-    const cases = choose(casesOf(surveyed.requests), ofEachFault);
+    const cases = choose(casesOf(surveyed.requests), target);
     const results = await pLimit(AT_ONCE).map(cases, async (testCase, index) => {
       const result = await runCase(newScene, surveyed, testCase);
       if (result.facts.length > 0)

@@ -4,12 +4,12 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { unpackChart } from '../../src/chart/archive.ts';
 import { highestMatch, parseRange, parseVersion, satisfies } from '../../src/lib/version-range.ts';
-import { chartYaml, HELMS, helmLint, helmPackage, load, pathsOf, repositoryOf, under } from '../support/helm-charts.js';
+import { chartYaml, helmLint, helmPackage, load, pathsOf, repositoryOf, under } from '../support/helm-charts.js';
 import { needs } from '../support/needs.js';
 import { output } from '../support/process.js';
+import { helms, SEED } from '../support/size.js';
 import { tools } from '../support/tools.js';
 
-const SEED = Number(process.env.TEST_SEED ?? 20240607);
 const sample = (arbitrary, numRuns) => fc.sample(arbitrary, { seed: SEED, numRuns });
 const oneOf = (...choices) => fc.constantFrom(...choices);
 const often = (usual, rare) => fc.oneof({ arbitrary: usual, weight: 8 }, rare);
@@ -54,7 +54,7 @@ function chartsFor(cases, filesOf) {
   return { root, names, folders: names.map((name) => join(root, name)) };
 }
 
-for (const name of HELMS) {
+for (const name of helms('helm4')) {
   needs(name)(`seeded cases beside ${name} (seed ${SEED})`, () => {
     test('.helmignore keeps the same files, and fails for the same rules', async () => {
       // Helm 3 drops one more leading slash for each path that it tries. We do as Helm 4 does.

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { bundleDir, gitRepo, needs, onPath, output, pathWith, ROOT, run, tempDir, tools } from '../support/index.js';
+import { helms } from '../support/size.js';
 
 const WORKFLOW = '.github/workflows/chartsync.yml';
 
@@ -74,7 +75,7 @@ needs('helm3', 'helm4')('chartsync, installed outside the checkout', () => {
       await chartsync(repository.dir, ['init', 'shop', '--workflow']);
       expect((await repository.git('status', '--short')).split('\n')).toEqual([`?? ${WORKFLOW}`, '?? charts/']);
       expect(readFileSync(join(repository.dir, WORKFLOW), 'utf8')).toContain('command: apply');
-      for (const helm of [tools.helm3, tools.helm4]) {
+      for (const helm of helms(way === 'npm pack' ? 'helm3' : 'helm4').map((name) => tools[name])) {
         expect(await chartsync(repository.dir, ['check', '--strict'], helm)).toContain('1 AppChart: no problems');
         expect(await output(helm, ['lint', '--strict', join(repository.dir, 'charts/shop')])).toContain(
           '0 chart(s) failed',

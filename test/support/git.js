@@ -33,9 +33,11 @@ export async function gitRepo(files = {}, { origin = 'https://git.example.com/ac
   }
 
   await git('init', '--quiet', '--initial-branch', 'main');
-  if (origin) await git('remote', 'add', 'origin', origin);
+  const configure = (text) => appendFileSync(join(dir, '.git/config'), text);
+  if (origin)
+    configure(`[remote "origin"]\nurl = ${JSON.stringify(origin)}\nfetch = +refs/heads/*:refs/remotes/origin/*\n`);
   // A prune may ask the remote for its history.
-  appendFileSync(join(dir, '.git/config'), `[url "${dir}/no-remote/"]\n\tinsteadOf = https://git.example.com/\n`);
+  configure(`[url "${dir}/no-remote/"]\ninsteadOf = https://git.example.com/\n`);
   await record(files, 'Start');
   return { dir, git, write, commit, commitAt };
 }
