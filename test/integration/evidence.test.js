@@ -5,6 +5,7 @@ import { DEPLOYMENT, EXTRA, SERVICE } from '../support/check-charts.js';
 import { deployApps, exampleIdentity } from '../support/deployed-apps.js';
 import { needs, startEpinioStack, startProxy, tempDir, tools } from '../support/index.js';
 import { changeOf } from '../support/repository.js';
+import { helms } from '../support/size.js';
 
 const ENV = { DATABASE_URL: 'postgres://Zq7xK2:Wv9pT4m@db', SERVICE_NAME: 'application sidecar' };
 const CONTENT = 'configuration-content';
@@ -243,7 +244,7 @@ needs(
     });
   });
 
-  test.for(['helm3', 'helm4'])(
+  test.for(helms('helm4'))(
     'lookup gets the cluster with %s, and a read that is denied does not block',
     async (name) => {
       const looking = (target) => ({

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { writeTree } from '../support/files.js';
-import { chartFolder, chartYaml, HELMS, helmBuilt, load, local, repositoryOf, under } from '../support/helm-charts.js';
+import { chartFolder, chartYaml, helmBuilt, load, local, repositoryOf, under } from '../support/helm-charts.js';
 import { needs } from '../support/needs.js';
 import { run } from '../support/process.js';
 import { tools } from '../support/tools.js';
@@ -26,7 +26,7 @@ const EDITS = [
   ['one dependency fewer', [DB], true],
 ];
 
-for (const name of HELMS) {
+for (const name of ['helm3', 'helm4']) {
   needs(name)(`a lock by ${name}`, () => {
     test('after each edit of Chart.yaml', async () => {
       const source = repositoryOf(

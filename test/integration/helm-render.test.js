@@ -8,7 +8,6 @@ import {
   archiveFile,
   chartFolder,
   chartYaml,
-  HELMS,
   helmBuilt,
   helmPackage,
   load,
@@ -19,6 +18,7 @@ import {
 } from '../support/helm-charts.js';
 import { needs } from '../support/needs.js';
 import { output } from '../support/process.js';
+import { helms } from '../support/size.js';
 import { tools } from '../support/tools.js';
 
 function library(name, body, dependencies) {
@@ -145,7 +145,7 @@ const CASES = {
   },
 };
 
-for (const name of HELMS) {
+for (const name of helms('helm3')) {
   needs(name)(`packaging beside ${name}`, () => {
     const template = (chart) => output(tools[name], ['template', 'release', chart]);
 

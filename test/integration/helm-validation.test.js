@@ -7,7 +7,6 @@ import {
   archiveFile,
   chartFolder,
   chartYaml,
-  HELMS,
   helmLint,
   helmPackage,
   load,
@@ -18,6 +17,7 @@ import {
 } from '../support/helm-charts.js';
 import { needs } from '../support/needs.js';
 import { run } from '../support/process.js';
+import { helms } from '../support/size.js';
 import { tools } from '../support/tools.js';
 
 const values = (text) => ({ 'values.yaml': text });
@@ -58,7 +58,7 @@ const REFUSED = [
 const SCALARS = `1.10 1.0 010 0123 08 0x1F 0b11 0o17 1_000 +1 -0 -0.0 .5 1. 1e3 1.23456789 12345e6 1234e56 0.00001 1000000.0
   123456789012345678901234 18446744073709551615 2024-01-01 12:30:45 yes No on OFF y n tRUE ~ null 1.2.3 "\\u200b\\t\\n"`;
 
-for (const name of HELMS) {
+for (const name of helms('helm4')) {
   needs(name)(`validation beside ${name}`, () => {
     async function verdicts(cases) {
       const root = repositoryOf(...cases.map((files, index) => under(index, { ...fields(''), ...files })));

@@ -1,8 +1,31 @@
+import { accessSync, constants, mkdtempSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { runDir } from './files.js';
 import { skippedIn } from './skipped.js';
 
+const IN_MEMORY = '/dev/shm';
+const BYTES_NEEDED = 6 * 2 ** 30;
+
+/** In a container the folder is often small, or its files cannot be run. */
+function canWorkIn(folder) {
+  let probe;
+  try {
+    probe = mkdtempSync(join(folder, 'chartsync-probe-'));
+    writeFileSync(join(probe, 'program'), '', { mode: 0o700 });
+    accessSync(join(probe, 'program'), constants.X_OK);
+    const { bavail, bsize } = statfsSync(folder);
+    return bavail * bsize >= BYTES_NEEDED;
+  } catch {
+    return false;
+  } finally {
+    if (probe) rmSync(probe, { recursive: true });
+  }
+}
+
 /** Gives all workers one folder, and says at the end what was skipped, whichever reporter is in use. */
 export default function setup({ vitest }) {
+  // A run writes and removes a great many small files. Those of the long run are left on disk, as users' files are.
+  if (vitest.config.mode === 'test' && !process.env.TMPDIR && canWorkIn(IN_MEMORY)) process.env.TMPDIR = IN_MEMORY;
   process.env.TEST_RUN_DIR = runDir();
   return () => {
     const skipped = skippedIn(vitest.state.getTestModules(), vitest.config.testNamePattern);

@@ -10,7 +10,6 @@ import { describePlace, ProblemError, UserError } from '../../src/model/problem.
 import { tempDir, writeTree } from './files.js';
 import { output, run } from './process.js';
 
-export const HELMS = ['helm3', 'helm4'];
 export const MIB = 1024 * 1024;
 
 export function chartYaml(name, fields = {}) {

@@ -1,14 +1,20 @@
 import { spawn } from 'node:child_process';
 import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { tempDir } from './files.js';
+import { runDir, tempDir } from './files.js';
 
 /** Many Go programs share the cores in a test run. With these they spend less on collecting garbage and on idle threads. */
 const GO_SETTINGS = process.env.VITEST ? { GOGC: '400', GOMAXPROCS: '1' } : {};
 
 /** Nothing of the developer's: no kubeconfig, credentials, proxy or caches. */
 export function cleanEnv(overrides = {}) {
-  return { PATH: process.env.PATH, HOME: overrides.HOME ?? tempDir('home'), LANG: 'C.UTF-8', ...overrides };
+  return {
+    PATH: process.env.PATH,
+    HOME: overrides.HOME ?? tempDir('home'),
+    TMPDIR: runDir(),
+    LANG: 'C.UTF-8',
+    ...overrides,
+  };
 }
 
 /** Calls `probe` until it gives something truthy, and returns that. */
