@@ -30,9 +30,13 @@ export default defineConfig(({ mode }) => ({
     globalSetup: ['test/support/global-setup.js'],
     // A worker keeps its modules from file to file, and with them its API server.
     isolate: false,
+    // The next run compiles only the files that have changed.
+    experimental: { fsModuleCache: true },
+    // Most of what a test allocates dies young, and is then collected for free.
+    execArgv: ['--min-semi-space-size=32', '--max-semi-space-size=32'],
     setupFiles: ['test/support/each-file.js'],
     // More than there are cores, since many tests wait for a Lease or a time limit.
-    maxWorkers: Math.min(availableParallelism() + 2, 8),
+    maxWorkers: Math.min(availableParallelism() + 1, 8),
     sequence: { sequencer: LongFilesFirst },
     // These only end a test that hangs. Real servers on a busy machine can be very slow.
     testTimeout: 180_000,

@@ -15,7 +15,7 @@ export async function execute(args: readonly string[]): Promise<number> {
   const secrets = createSecrets();
   try {
     const invocation = parseArguments(args);
-    if (!invocation) return 1;
+    if ('exitStatus' in invocation) return invocation.exitStatus;
     const { command, argument, words, flags } = invocation;
     const options = { ...optionsFromEnvironment(command, env), ...flags };
     hideMisplaced({ secrets, env }, words, options);

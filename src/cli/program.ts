@@ -1,4 +1,4 @@
-import { Option, Command as Program } from 'commander';
+import { CommanderError, Option, Command as Program } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { refuseFileContent } from '../lib/file-content.ts';
 import type { Command } from '../options/definition.ts';
@@ -50,12 +50,13 @@ function checkArgument(command: Command, word: string): void {
   refuseFileContent(word, origin, 'a path, a name or a URL');
 }
 
-/** Help, the version and usage errors are printed here, and end the process. */
-export function parseArguments(args: readonly string[]): Invocation | undefined {
+/** Help, the version and usage errors are printed here, and leave only an exit status. */
+export function parseArguments(args: readonly string[]): Invocation | { exitStatus: number } {
   let invocation: Invocation | undefined;
   const program = new Program('chartsync')
     .description(`${manifest.description}.`)
     .version(manifest.version)
+    .exitOverride()
     .configureOutput({ outputError: (text, write) => write(usageError(text)) })
     .showHelpAfterError('Add --help to see the commands and options.')
     .addHelpText('after', epilogue(OVERVIEW_EXAMPLES));
@@ -82,6 +83,11 @@ export function parseArguments(args: readonly string[]): Invocation | undefined 
       invocation = { command, argument: subcommand.args[0] ?? '.', words: subcommand.args, flags };
     });
   }
-  program.parse(args, { from: 'user' });
-  return invocation;
+  try {
+    program.parse(args, { from: 'user' });
+  } catch (thrown) {
+    if (!(thrown instanceof CommanderError)) throw thrown;
+    return { exitStatus: thrown.exitCode };
+  }
+  return invocation ?? { exitStatus: 1 };
 }

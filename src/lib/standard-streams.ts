@@ -24,8 +24,6 @@ export function guardStandardStreams(running: NodeJS.Process): void {
     failure ??= thrown;
   });
   running.on('exit', () => {
-    // After --help the process exits at once, before the event.
-    failure ??= stdout.errored;
     if (!failure || failure.code === 'EPIPE') return;
     stderr.write(`error: cannot write to standard output (${failure.message}); send it where there is room\n`);
     running.exitCode = 1;

@@ -101,9 +101,9 @@ for (const name of helms('helm4')) {
     const isLoaded = async (chart) => (await run(tools[name], ['show', 'chart', chart])).status === 0;
 
     test('a file may have 5 MiB, and not a byte more', async () => {
-      const sized = (bytes) => repositoryOf(chartFolder('web', {}, { large: Buffer.alloc(bytes) }));
-      expect(await isLoaded(await archiveFile(await loadClean(sized(5 * MIB))))).toBe(true);
-      const over = sized(5 * MIB + 1);
+      const ofSize = (bytes) => repositoryOf(chartFolder('web', {}, { large: Buffer.alloc(bytes) }));
+      expect(await isLoaded(await archiveFile(await loadClean(ofSize(5 * MIB))))).toBe(true);
+      const over = ofSize(5 * MIB + 1);
       expect(await isLoaded(join(over, 'web'))).toBe(false);
       expect((await load(over)).problems).toEqual([
         expect.stringContaining('web/large: this path is larger than 5 MiB'),
@@ -113,13 +113,13 @@ for (const name of helms('helm4')) {
     test('a chart has to stay below 100 MiB', async () => {
       const block = Buffer.alloc(5 * MIB);
       const files = { ...fields(''), ...Object.fromEntries(Array.from({ length: 19 }, (_, at) => [at, block])) };
-      const sized = (spare) =>
+      const ofSize = (spare) =>
         repositoryOf(under('web', { ...files, last: block.subarray(files['Chart.yaml'].length + spare) }));
-      const chart = await loadClean(sized(1));
+      const chart = await loadClean(ofSize(1));
       expect(await isLoaded(await archiveFile(chart))).toBe(true);
       chart.files.set('one', Buffer.alloc(1));
       expect(await isLoaded(await archiveFile(chart))).toBe(false);
-      expect((await load(sized(0))).problems).toEqual([expect.stringContaining("the chart's files reach 100 MiB")]);
+      expect((await load(ofSize(0))).problems).toEqual([expect.stringContaining("the chart's files reach 100 MiB")]);
     });
   });
 }

@@ -42,7 +42,7 @@ export async function runWarm({ node, flags, script, args, cwd, env }) {
   const marker = randomUUID();
   const answered = new Promise((resolve) => child.once('message', resolve));
   child.send({ script, args, cwd, env: cleanEnv(env), marker });
-  // A command may end its process, as `--help` does.
+  // A crash ends the process.
   const [{ status, signal = null, isAlive }, stdout, stderr] = await Promise.all([
     Promise.race([answered, closed]),
     textUntil(child.stdout, marker),

@@ -9,7 +9,7 @@ import { mistakes, table, tally } from './harness/score.js';
 import { startStage } from './harness/stage.js';
 
 const LISTED = sized(
-  CASES.filter((_, index) => index % 32 === 0),
+  CASES.filter((_, index) => index % 64 === 0),
   CASES,
 );
 const RANDOM = randomCases(SEED, sized(2, 200));

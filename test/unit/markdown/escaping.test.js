@@ -4,6 +4,7 @@ import { renderMarkdown } from '../../../src/report/markdown.ts';
 import { code, diffBlock, prose } from '../../../src/report/markdown-text.ts';
 import { rendered } from '../../support/rendered-markdown.js';
 import { commandsIn } from '../../support/runner.js';
+import { SEED, sized } from '../../support/size.js';
 import { changeOf, planOf } from './plans.js';
 
 const HOSTILE = [
@@ -82,7 +83,7 @@ test('so does any mix of the characters that mean something', () => {
       texts.filter((text) => text.trim()),
       expectInert,
     ),
-    { numRuns: 100, seed: 1 },
+    { numRuns: sized(30, 300), seed: SEED },
   );
 });
 
