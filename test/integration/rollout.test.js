@@ -150,6 +150,7 @@ needs('stack', 'helm3')('rollout', () => {
     scene.hold = () => new Promise(() => {});
     const { apps } = await scene.rollout({ to: await scene.publish('next', '2.0.0'), deployTimeout: 1000 });
     expect(apps).toMatchObject([{ outcome: 'failed', reasonCodes: ['under-way', 'not-moved-back'] }]);
+    expect(apps[0].reasons[0]).toContain('raise --deploy-timeout');
     expect(scene.server.writes()).toHaveLength(1);
   });
 

@@ -6,14 +6,14 @@ import { MIB } from '../../lib/sizes.ts';
 import { describeUrl, NetworkError } from './errors.ts';
 import { explainExchangeFailure } from './explain.ts';
 import type { Route } from './route.ts';
-import type { HttpRequest, HttpResponse } from './types.ts';
+import type { HttpRequest, HttpResponse, TimeLimit } from './types.ts';
 
 const DEFAULT_MAX_BYTES = 64 * MIB;
 /** Moving this much restarts the clock. A server that trickles less is as good as hung. */
 const PROGRESS_BYTES = 64 * 1024;
 
-export function timedOut(place: string, timeoutMs: number): NetworkError {
-  const message = `${place} timed out after ${timeoutMs / 1000} s; check the server, or raise --request-timeout`;
+export function timedOut(place: string, { timeoutMs, timeoutFlag = '--request-timeout' }: TimeLimit): NetworkError {
+  const message = `${place} timed out after ${timeoutMs / 1000} s; check the server, or raise ${timeoutFlag}`;
   return new NetworkError(message, 'timeout');
 }
 
@@ -79,13 +79,13 @@ export async function exchange(
   route: Route,
   request: HttpRequest,
   signal: AbortSignal,
-  timeoutMs: number,
+  limit: TimeLimit,
 ): Promise<HttpResponse> {
   const attempt = new AbortController();
   const aborted = new Promise<never>((_, reject) => {
     attempt.signal.onabort = () => reject(attempt.signal.reason);
   });
-  const timer = setTimeout(() => attempt.abort(timedOut(route.place, timeoutMs)), timeoutMs);
+  const timer = setTimeout(() => attempt.abort(timedOut(route.place, limit)), limit.timeoutMs);
   const onProgress = () => timer.refresh();
   const stop = () => attempt.abort(new NetworkError(`the request to ${route.place} was interrupted`, 'stopped'));
   if (signal.aborted) stop();

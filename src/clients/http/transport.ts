@@ -22,7 +22,7 @@ export function openTransport(runtime: Runtime, options: ConnectionOptions): Con
 
   async function openSocket(route: Route): Promise<Socket> {
     const attempt = new AbortController();
-    const timer = setTimeout(() => attempt.abort(timedOut(route.place, options.timeoutMs)), options.timeoutMs).unref();
+    const timer = setTimeout(() => attempt.abort(timedOut(route.place, options)), options.timeoutMs).unref();
     opening.add(attempt);
     try {
       // undici needs no more of a socket than a duplex stream has.
@@ -59,7 +59,7 @@ export function openTransport(runtime: Runtime, options: ConnectionOptions): Con
       const UndiciPool = await loadPool();
       if (closed) throw closed;
       const { pool, route } = origins.get(request.url.origin) ?? openOrigin(request.url, UndiciPool);
-      return exchange(pool, route, request, request.signal ?? runtime.signal, options.timeoutMs);
+      return exchange(pool, route, request, request.signal ?? runtime.signal, options);
     },
     async close() {
       const reason = new NetworkError('the connection was closed', 'stopped');

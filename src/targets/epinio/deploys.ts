@@ -30,13 +30,12 @@ export async function sendDeploy(
   options: ConnectionOptions,
   request: HttpRequest,
 ): Promise<DeployReply> {
-  const transport = openTransport(runtime, options);
+  const transport = openTransport(runtime, { ...options, timeoutFlag: '--deploy-timeout' });
   try {
     return replyOf(await withLog(transport.send, runtime.log)(request));
   } catch (thrown) {
     if (!(thrown instanceof NetworkError)) throw thrown;
-    const why = thrown.message.replace('--request-timeout', '--deploy-timeout');
-    return { end: thrown.failure === 'unreachable' ? 'not-sent' : 'unknown', why };
+    return { end: thrown.failure === 'unreachable' ? 'not-sent' : 'unknown', why: thrown.message };
   } finally {
     await transport.close();
   }
