@@ -40,10 +40,11 @@ export function verdictsOf(
       isNew(app) ? claimedAnyway.has(key) : (without?.claims.some((claim) => claim.key === key) ?? false);
     const hasOwnShortage = withChange.faults.some(({ code }) => code === 'quota-exceeded');
     const shortages = hasOwnShortage || isNew(app) ? [] : overQuota(withChange.quotaShares);
-    const oldShortages = overQuotaAnyway(without?.quotaShares ?? []);
+    const shortAnyway = new Set(overQuotaAnyway(without?.quotaShares ?? []).map(({ quotaKey }) => quotaKey));
+    const oldShortages: Fault[] = shortages.filter(({ quotaKey }) => shortAnyway.has(quotaKey));
     const isOld = (fault: Fault) =>
       happensAnyway(fault, without) ||
-      oldShortages.some(({ fact }) => fact === fault.fact) ||
+      oldShortages.includes(fault) ||
       contested.some((claim) => claim.fault === fault && wasClaimed(claim));
     const faults = [...withChange.faults, ...contested.map(({ fault }) => fault), ...shortages];
     const crowded = wanted.filter((claim) => !contested.includes(claim) && !wasClaimed(claim));

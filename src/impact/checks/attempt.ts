@@ -58,6 +58,8 @@ export function fault(code: BreakCode, about: string, fact: string, wayOut?: str
   return { code, key: `${code} ${about}`, fact, ...(wayOut && { wayOut }) };
 }
 
+export const quotaFault = (fact: string) => fault('quota-exceeded', '', fact, 'ask for less, or raise the quota');
+
 /** For a change that no deployed app can take in place. */
 export const MOVE_APPS = 'keep it as it is, or create the apps anew';
 

@@ -3,7 +3,7 @@ import { type Data, listAt, mapAt, textAt } from '../../lib/data.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import { groupBy, pick } from '../../model/records.ts';
 import { generalizer } from '../placeholders.ts';
-import { type Attempt, type Fault, type Findings, fault } from './attempt.ts';
+import { type Attempt, type Fault, type Findings, quotaFault } from './attempt.ts';
 import { podShares } from './quota.ts';
 import { addGap, faultsOf } from './refusals.ts';
 import type { Rollout } from './rollout-shape.ts';
@@ -84,6 +84,6 @@ export async function tryPod(
   return [...exceeded].map(([quota, itsShares]) => {
     const entries = itsShares.map(({ entry }) => entry).join(', ');
     const fact = `the new Pods of the ${attempt.redactor.name(object)} exceed ${entries} of the ResourceQuota ${quota}`;
-    return fault('quota-exceeded', '', fact, 'ask for less, or raise the quota');
+    return quotaFault(fact);
   });
 }
