@@ -18,7 +18,7 @@ function added({ workload, old }: Rollout, ...path: string[]): unknown {
 async function lacksScheduler(rollout: Rollout, reads: SharedReads): Promise<boolean> {
   const name = textAt(added(rollout, 'schedulerName'));
   if (name === '' || name === 'default-scheduler') return false;
-  const fields = `spec.schedulerName=${name},spec.nodeName!=`;
+  const fields = `spec.schedulerName=${name.replace(/[\\,=]/g, '\\$&')},spec.nodeName!=`;
   return (await reads.list(PODS, { fields, metadataOnly: true })).value?.length === 0;
 }
 

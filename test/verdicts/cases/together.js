@@ -121,6 +121,7 @@ export const TOGETHER_CASES = [
         change: pod('schedulingGates: [{name: example.com/approval}]'),
       },
       'a scheduler that does not run': pod('schedulerName: batch'),
+      'a scheduler whose name has the signs of a selector': pod('schedulerName: "batch,a=b"'),
       'Pods must run beside Pods that do not exist': beside('{matchLabels: {app: cache} }'),
       'an ephemeral volume of a missing storage class': scratch('fast'),
       'a new Pod needs a missing ServiceAccount': barePod('serviceAccountName: runner'),
