@@ -26,7 +26,7 @@ function addFlag(program: Program, option: NamedOption, given: Map<string, RawVa
   const help = [
     option.help,
     choices && `One of ${choices.join(', ')}.`,
-    option.default && `Default: ${option.default}.`,
+    option.default && `Default: "${option.default}".`,
   ];
   program.addOption(new Option(flags, help.filter(Boolean).join(' ')).helpGroup(`${option.group}:`));
   program.on(`option:${name}`, (text: string | undefined) => {

@@ -138,6 +138,7 @@ test('a failure of the run is one line and the tally', async () => {
 
 test('--help has examples, and --version is that of the package', async () => {
   expect((await chartsync(['plan', '--help'])).stdout).toContain('Examples:\n  chartsync plan');
+  expect((await chartsync(['render', '--help'])).stdout).toMatch(/Default:\s+"\."/);
   const { version } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
   expect((await chartsync(['--version'])).stdout).toBe(`${version}\n`);
 });
