@@ -3,7 +3,7 @@
 import { at, listAt, scalarsOf, textAt } from '../lib/data.ts';
 import { some } from '../model/wording.ts';
 import type { KubeObject } from '../render/manifest.ts';
-import { workloadsOf } from '../render/workload.ts';
+import { claimsOf, workloadsOf } from '../render/workload.ts';
 import { requestedBytes } from './checks/immutable.ts';
 import { isClaim } from './checks/losses.ts';
 import { repeatsIn, surpriseOf } from './checks/merged-lists.ts';
@@ -37,8 +37,6 @@ function podOf(object: KubeObject | undefined): unknown {
 }
 
 const accountOf = (pod: unknown) => textAt(pod, 'serviceAccountName') || textAt(pod, 'serviceAccount') || 'default';
-const claimsOf = (pod: unknown) =>
-  listAt(pod, 'volumes').flatMap((volume) => scalarsOf(at(volume, 'persistentVolumeClaim', 'claimName')));
 
 function* notesOnPair(pair: Pair, redactor: Redactor, isTried: boolean): Iterable<string> {
   const { before, after, isUpdate } = pair;

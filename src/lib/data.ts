@@ -31,6 +31,11 @@ export function textAt(value: unknown, ...path: string[]): string {
   return typeof found === 'object' ? '' : String(found ?? '');
 }
 
+/** Of a Kubernetes object or a Pod template. */
+export function labelOf(object: unknown, key: string): string {
+  return textAt(object, 'metadata', 'labels', key);
+}
+
 export function scalarsOf(value: unknown): string[] {
   if (value === null || value === undefined) return [];
   return typeof value === 'object' ? Object.values(value).flatMap(scalarsOf) : [String(value)];

@@ -1,5 +1,5 @@
 // What the cluster shows of some apps of one namespace, in one or two requests for all of them.
-import { type Data, textAt } from '../lib/data.ts';
+import { type Data, labelOf, textAt } from '../lib/data.ts';
 import { createMemo } from '../lib/memo.ts';
 import type { App } from '../model/appchart.ts';
 import type { Answer, Cluster, Selection } from '../model/cluster.ts';
@@ -8,7 +8,7 @@ import { UserError } from '../model/problem.ts';
 import { groupBy } from '../model/records.ts';
 import { releaseName } from '../render/release.ts';
 import { certificatesOf } from './certificates.ts';
-import { appDataOf, labelOf, lastRelease } from './releases.ts';
+import { appDataOf, lastRelease } from './releases.ts';
 
 const APP = 'app.kubernetes.io/name';
 const ORIGIN = 'epinio.io/configuration-origin';

@@ -1,11 +1,9 @@
 // Helm's releases, and the Secrets in which Epinio keeps the rest of an app.
 import { gunzipSync } from 'node:zlib';
-import { type Data, fromBase64, listAt, mapAt, mapValues, parseObject, textAt } from '../lib/data.ts';
+import { type Data, fromBase64, labelOf, listAt, mapAt, mapValues, parseObject, textAt } from '../lib/data.ts';
 import type { AppData, HelmRelease } from '../model/evidence.ts';
 
 const MAX_RELEASE_BYTES = 64 * 1024 * 1024;
-
-export const labelOf = (object: unknown, key: string) => textAt(object, 'metadata', 'labels', key);
 
 export function unpackRelease(secret: Data): Data | undefined {
   const packed = Buffer.from(fromBase64(textAt(secret, 'data', 'release')), 'base64');

@@ -2,7 +2,7 @@
 // Helm still loads the chart, merges and validates each release's values, and parses the output.
 import { splitFiles } from '../chart/content.ts';
 import { metadataOf } from '../chart/metadata.ts';
-import { at, type Data, isMap, textAt } from '../lib/data.ts';
+import { at, type Data, fromBase64, isMap, textAt } from '../lib/data.ts';
 import type { Chart } from '../model/chart.ts';
 import { ProblemError } from '../model/problem.ts';
 import { pick } from '../model/records.ts';
@@ -113,7 +113,7 @@ function isOrdinary(body: Data): boolean {
 export function unbatch(output: string, count: number): (Parsed[] | undefined)[] {
   const releases = Array.from({ length: count }, (): Parsed[] | undefined => undefined);
   for (const [, index, encoded = ''] of output.matchAll(/^chartsync-release-(\d+): (\S+)$/gm)) {
-    const pairs: [string, Data | null][] = JSON.parse(Buffer.from(encoded, 'base64').toString());
+    const pairs: [string, Data | null][] = JSON.parse(fromBase64(encoded));
     const documents = pairs.map(([source, body]) => ({ source, body: body ?? {} }));
     if (documents.every(({ body }) => isOrdinary(body))) releases[Number(index)] = documents;
   }

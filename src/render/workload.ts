@@ -34,6 +34,10 @@ export function containerPath({ pod, podPath }: Workload, container: unknown): F
   return [...podPath, 'spec', key, listAt(pod, 'spec', key).indexOf(container)];
 }
 
+export function claimsOf(podSpec: unknown): string[] {
+  return listAt(podSpec, 'volumes').flatMap((volume) => textAt(volume, 'persistentVolumeClaim', 'claimName') || []);
+}
+
 /** A chart may pull the image through a mirror. */
 export function runsImage(container: unknown, imageURL: string): boolean {
   return textAt(container, 'image').endsWith(imageURL.slice(imageURL.lastIndexOf('/')));

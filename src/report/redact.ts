@@ -1,4 +1,4 @@
-// The one place where credentials are removed from what leaves the process. Each renderer takes only what came from here.
+// Removes the run's credentials from all that leaves the process. Each renderer takes only what came from here.
 import { isMap, mapValues } from '../lib/data.ts';
 import type { Secrets } from '../model/runtime.ts';
 import { plain } from './plain.ts';

@@ -1,5 +1,5 @@
 // Fresh looks at apps, through the cluster.
-import { type Data, mapAt, textAt } from '../lib/data.ts';
+import { type Data, labelOf, mapAt, textAt } from '../lib/data.ts';
 import { API_VERSION, type App, appId, type LiveAppChart } from '../model/appchart.ts';
 import type { Answer, Collection } from '../model/cluster.ts';
 import type { AppFacts, ClusterEvidence } from '../model/evidence.ts';
@@ -35,7 +35,6 @@ export interface Lookout {
 const [NAME, PART_OF] = ['app.kubernetes.io/name', 'app.kubernetes.io/part-of'];
 const NAMES_AT_ONCE = 60;
 
-const labelOf = (object: Data, key: string) => textAt(object, 'metadata', 'labels', key);
 const createdAt = (object: Data) => textAt(object, 'metadata', 'creationTimestamp');
 
 function answered<T>({ value, refusal }: Answer<T>, { plural, namespace }: Collection): T | undefined {

@@ -1,5 +1,5 @@
 // An app's health, from its Pods. Epinio's own view mixes old and new Pods, and calls any Pod "running".
-import { at, type Data, listAt, textAt } from '../lib/data.ts';
+import { at, type Data, labelOf, listAt, textAt } from '../lib/data.ts';
 import { type Reason, reason } from '../model/reason.ts';
 
 /** All that is kept of a Pod, whose spec holds the app's environment. */
@@ -25,12 +25,11 @@ export interface Pod {
 /** Undefined for the Pod of a Job or a hook, which is meant to end. */
 export function readPod(pod: Data): Pod | undefined {
   if (['Never', 'OnFailure'].includes(textAt(pod, 'spec', 'restartPolicy'))) return undefined;
-  const label = (key: string) => textAt(pod, 'metadata', 'labels', key);
   const [owner] = listAt(pod, 'metadata', 'ownerReferences');
   const ready = listAt(pod, 'status', 'conditions').find((condition) => textAt(condition, 'type') === 'Ready');
   const containers = ['initContainerStatuses', 'containerStatuses'].flatMap((key) => listAt(pod, 'status', key));
   const exits = containers.flatMap((each) => Date.parse(textAt(each, 'lastState', 'terminated', 'finishedAt')) || []);
-  const generation = label('pod-template-hash') || label('controller-revision-hash');
+  const generation = labelOf(pod, 'pod-template-hash') || labelOf(pod, 'controller-revision-hash');
   const isDeleted = at(pod, 'metadata', 'deletionTimestamp') !== undefined;
   const phase = textAt(pod, 'status', 'phase');
   return {

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { isMap, parseObject } from '../../lib/data.ts';
+import { fromBase64, isMap, parseObject, textAt } from '../../lib/data.ts';
 import { homeFolder } from '../../lib/paths.ts';
 import { findProgram, runProgram, succeeded } from '../../lib/program.ts';
 import { UserError } from '../../model/problem.ts';
@@ -43,7 +43,7 @@ function credentialsOf(username: unknown, password: unknown): Credentials | unde
 
 function readAuth(entry: unknown): Credentials | undefined {
   if (!isMap(entry)) return undefined;
-  const decoded = Buffer.from(typeof entry.auth === 'string' ? entry.auth : '', 'base64').toString();
+  const decoded = fromBase64(textAt(entry, 'auth'));
   const [username, ...rest] = decoded.trimEnd().split(':');
   return (
     credentialsOf(IDENTITY_TOKEN_USER, entry.identitytoken) ??

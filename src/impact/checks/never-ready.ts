@@ -1,7 +1,7 @@
 // Pods that the API server accepts, and that a kubelet never reports as ready. No dry run reaches a kubelet.
 import { at, listAt, mapAt, textAt } from '../../lib/data.ts';
 import type { KubeObject } from '../../render/manifest.ts';
-import type { Workload } from '../../render/workload.ts';
+import { claimsOf, type Workload } from '../../render/workload.ts';
 import { type Attempt, type Fault, fault } from './attempt.ts';
 import { isClaim } from './losses.ts';
 import type { Rollout } from './rollout-shape.ts';
@@ -38,14 +38,11 @@ function* obstaclesOf({ pod, containers }: Workload): Iterable<[string, string]>
   }
 }
 
-const claimsOf = ({ pod }: Workload) =>
-  listAt(pod, 'spec', 'volumes').map((volume) => textAt(volume, 'persistentVolumeClaim', 'claimName'));
-
 function sharesSingleClaim({ workload, old, needed, oldPodsBeside }: Rollout, objects: readonly KubeObject[]): boolean {
   return objects
-    .filter((object) => isClaim(object) && claimsOf(workload).includes(object.name))
+    .filter((object) => isClaim(object) && claimsOf(workload.pod.spec).includes(object.name))
     .filter(({ body }) => listAt(body, 'spec', 'accessModes').includes('ReadWriteOncePod'))
-    .some(({ name }) => needed + (old && claimsOf(old).includes(name) ? oldPodsBeside(1) : 0) > 1);
+    .some(({ name }) => needed + (old && claimsOf(old.pod.spec).includes(name) ? oldPodsBeside(1) : 0) > 1);
 }
 
 /** What the deployed Pods have too is left out, since this cluster evidently copes with it. */

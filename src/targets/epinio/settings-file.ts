@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { platform } from 'node:os';
 import { join, resolve } from 'node:path';
 import { FAILSAFE_SCHEMA } from 'js-yaml';
-import { isMap } from '../../lib/data.ts';
+import { fromBase64, textAt } from '../../lib/data.ts';
 import { refuseFileContent } from '../../lib/file-content.ts';
 import { homeFolder } from '../../lib/paths.ts';
 import { decodeText, parseYaml } from '../../lib/yaml/parse.ts';
@@ -24,10 +24,6 @@ function configDirectory(env: Environment): string | undefined {
   if (platform() === 'win32') return env.LOCALAPPDATA;
   const home = homeFolder(env);
   return home && join(home, platform() === 'darwin' ? 'Library/Application Support' : '.config');
-}
-
-function textAt(map: unknown, key: string): string {
-  return isMap(map) && typeof map[key] === 'string' ? map[key] : '';
 }
 
 /** The parser's message is dropped, since it may quote a credential. */
@@ -58,8 +54,8 @@ export async function readSettings({ env, cwd }: Runtime): Promise<Settings | un
     file,
     api: textAt(settings, 'api'),
     user: textAt(settings, 'user'),
-    password: Buffer.from(textAt(settings, 'pass'), 'base64').toString(),
-    token: isMap(settings) ? textAt(settings.token, 'accesstoken') : '',
+    password: fromBase64(textAt(settings, 'pass')),
+    token: textAt(settings, 'token', 'accesstoken'),
     certs: textAt(settings, 'certs'),
   };
 }
