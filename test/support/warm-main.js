@@ -13,7 +13,8 @@ function becomeCommand({ script, args, cwd, env }) {
   for (const name of Object.keys(process.env)) delete process.env[name];
   for (const [name, value] of Object.entries(env)) if (value !== undefined) process.env[name] = value;
   process.argv = [process.execPath, script, ...args];
-  process.exitCode = undefined;
+  // Node's own status for a top-level await that never settles. Each entry point sets another when it is done.
+  process.exitCode = 13;
   process.chdir(cwd);
 }
 
@@ -27,8 +28,9 @@ process.on('message', async (command) => {
   await import(`${pathToFileURL(command.script)}?${command.marker}`);
   await nothingLeft;
   process.channel.ref();
+  process.emit('exit', process.exitCode);
   for (const [emitter, events] of ADDED_BY_A_COMMAND) for (const event of events) emitter.removeAllListeners(event);
   process.stdout.write(command.marker);
   process.stderr.write(command.marker);
-  process.send({ status: process.exitCode ?? 0, isAlive: true });
+  process.send({ status: process.exitCode, isAlive: true });
 });
