@@ -8,10 +8,13 @@ import { judge } from './harness/judge.js';
 import { mistakes, table, tally } from './harness/score.js';
 import { startStage } from './harness/stage.js';
 
-const LISTED = sized(
-  CASES.filter((_, index) => index % 64 === 0),
-  CASES,
-);
+/** The seed chooses one case with that truth. */
+function oneThatIs(truth) {
+  const cases = CASES.filter(({ expected, isMissed }) => expected === truth && !isMissed);
+  return cases[SEED % cases.length];
+}
+
+const LISTED = sized(['breaking', 'safe', 'damaging', 'broken anyway'].map(oneThatIs), CASES);
 const RANDOM = randomCases(SEED, sized(2, 200));
 /** Each level costs about as much as the real deploys do, and only these two have a goal. */
 const LEVELS_WITH_GOALS = sized(['dry-run'], ['cluster', 'dry-run']);

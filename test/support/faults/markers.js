@@ -4,7 +4,6 @@ import { globSync } from 'glob';
 import { expect } from 'vitest';
 import { chartsync } from '../chartsync.js';
 import { tempDir } from '../files.js';
-import { SEED, sized } from '../size.js';
 
 const MARKER = 'zq7marker';
 
@@ -33,19 +32,13 @@ export function echo({ headers, path, body }, status = 400) {
 
 const FORMATS = ['text', 'markdown', 'json'];
 
-/** Text, and in `npm test` one of the other two, which the test's name and the seed choose. */
-function formatsToRun() {
-  const turn = (expect.getState().currentTestName.length + SEED) % 2;
-  return sized([FORMATS[0], FORMATS[1 + turn]], FORMATS);
-}
-
 /**
  * Runs the bundle with --verbose in each format, and expects no secret in what it prints or in any file that it leaves.
  * `others()` gives the secrets that cannot carry the marker. Gives all that it printed.
  */
 export async function runWithoutLeaks([command, ...args], { env, others = () => [], ...options } = {}) {
   const HOME = tempDir('home');
-  const runs = formatsToRun().map((format) => {
+  const runs = FORMATS.map((format) => {
     const out = command === 'plan' ? ['--out', join(HOME, `${format}.json`)] : [];
     const all = [command, ...args, ...out, '--verbose', '--format', format];
     return chartsync(all, { ...options, env: { HOME, TMPDIR: HOME, ...env } });
