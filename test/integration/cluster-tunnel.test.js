@@ -8,8 +8,10 @@ import { chartsync, gitRepo, needs, ROOT, startEpinioStack, testRuntime } from '
 import { startKubelet } from '../support/kubelet.js';
 import { resolveToLoopback } from '../support/network.js';
 import { smallChart } from '../support/repository.js';
+import { sized } from '../support/size.js';
 
 const MIB = 1024 * 1024;
+const LARGE_FILES = sized(3, 10);
 const namespace = 'epinio';
 const labels = { 'app.kubernetes.io/name': 'epinio-registry' };
 const PODS = `/api/v1/namespaces/${namespace}/pods`;
@@ -81,9 +83,11 @@ needs('stack')('the bundled registry, from outside the cluster', () => {
     expect(await stateOf()).toEqual({ state: 'absent' });
   });
 
-  test('30 MiB get there and back, although the tunnel drops on the way', async () => {
+  test(`${3 * LARGE_FILES} MiB get there and back, although the tunnel drops on the way`, async () => {
     await runPod('a');
-    const files = Object.fromEntries(Array.from({ length: 10 }, (_, n) => [`files/${n}`, randomBytes(3 * MIB)]));
+    const files = Object.fromEntries(
+      Array.from({ length: LARGE_FILES }, (_, n) => [`files/${n}`, randomBytes(3 * MIB)]),
+    );
     let sent = 0;
     kubelet.intercept = (_, length) => {
       sent += length;

@@ -9,6 +9,7 @@ import { startHelmRepository } from '../support/helm-repository.js';
 import { gitRepo, needs, output, startProxy, startRegistry, tempDir, tools, writeTree } from '../support/index.js';
 import { forTest, pushSmall, runCore, testStore } from '../support/network.js';
 import { actionsOf, smallChart } from '../support/repository.js';
+import { helms } from '../support/size.js';
 
 const chartWith = (name, dependencies) =>
   smallChart(name, '1.0.0', { 'Chart.yaml': dump({ apiVersion: 'v2', name, version: '1.0.0', dependencies }) });
@@ -62,7 +63,7 @@ needs(
     return repo;
   }
 
-  it.each(['helm3', 'helm4'])('render as after "dependency build" by %s, which also published them', async (name) => {
+  it.each(helms('helm4'))('render as after "dependency build" by %s, which also published them', async (name) => {
     const upstream = tempDir('upstream');
     const publisher = helmIn(tools[name], upstream);
     const template =

@@ -15,6 +15,7 @@ import {
   tools,
   writeTree,
 } from '../support/index.js';
+import { helms } from '../support/size.js';
 import { chartAt } from '../support/watch.js';
 
 const TARBALL = { helmChart: 'https://charts.example.com/vendor-1.0.0.tgz' };
@@ -81,7 +82,7 @@ needs(
     expect((await epinio.appChart('vendor')).spec).toEqual(spec);
   });
 
-  test.each(['helm3', 'helm4'])('unpacks what %s packaged and pushed, dependencies and all', async (name) => {
+  test.each(helms('helm3'))('unpacks what %s packaged and pushed, dependencies and all', async (name) => {
     const epinio = await stack.newInstallation();
     const helm = (...args) => output(tools[name], args, { cwd: source });
     const index = await serve(({ url }, response) => response.end(readFileSync(join(source, 'served', url))));

@@ -7,6 +7,7 @@ import { chartsync, needs, output, ROOT, startEpinioStack, startRegistry, tempDi
 import { actionsOf, changeOf, smallChart, specText, syncedRepo } from '../support/repository.js';
 import { refused, settle } from '../support/settle.js';
 import { clusterSite, directorySite } from '../support/sites.js';
+import { helms } from '../support/size.js';
 
 const EDITED = {
   'templates/note.yaml': 'apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: note\ndata:\n  text: second\n',
@@ -93,7 +94,7 @@ needs(
     return { digest: headers['docker-content-digest'], layer: json.layers[0].digest };
   }
 
-  describe.each(['helm3', 'helm4'])('with %s', (name) => {
+  describe.each(helms('helm3'))('with %s', (name) => {
     test('helm pulls each stored example, and renders what it renders from the source', async () => {
       const site = await stack.newInstallation();
       expect(await chartsync(['apply', join(ROOT, 'examples'), '--offline', ...site.args])).toMatchObject({

@@ -26,6 +26,8 @@ function canWorkIn(folder) {
 export default function setup({ vitest }) {
   // A run writes and removes a great many small files. Those of the long run are left on disk, as users' files are.
   if (vitest.config.mode === 'test' && !process.env.TMPDIR && canWorkIn(IN_MEMORY)) process.env.TMPDIR = IN_MEMORY;
+  // A worker starts thousands of programs, and each start copies its page tables. Huge pages keep those small.
+  process.env.GLIBC_TUNABLES ??= 'glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1:glibc.malloc.top_pad=0x4000000';
   process.env.TEST_RUN_DIR = runDir();
   return () => {
     const skipped = skippedIn(vitest.state.getTestModules(), vitest.config.testNamePattern);
