@@ -16,11 +16,19 @@ function filesOf(mode) {
 /** These files mostly wait, for Leases and time limits, and the others can use the processor meanwhile. */
 const WAITING = /\/(faults|signals|lock|cluster-lease)\.test\.js$/;
 
-/** Short files at the end keep every worker busy until the run is over. */
-class LongFilesFirst extends BaseSequencer {
+/**
+ * Keeps the processor busy: the files that wait are spread out, so that they do not hold all workers at once, and the
+ * short files of unit tests come last.
+ */
+class BusyOrder extends BaseSequencer {
   async sort(files) {
-    const rank = ({ moduleId }) => (WAITING.test(moduleId) ? -1 : Number(moduleId.includes('/test/unit/')));
-    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
+    const isUnit = ({ moduleId }) => Number(moduleId.includes('/test/unit/'));
+    const sorted = (await super.sort(files)).sort((a, b) => isUnit(a) - isUnit(b));
+    const waiting = sorted.filter(({ moduleId }) => WAITING.test(moduleId));
+    const order = sorted.filter((file) => !waiting.includes(file));
+    const gap = Math.floor(order.filter((file) => !isUnit(file)).length / waiting.length);
+    for (const [index, file] of waiting.entries()) order.splice(index * gap, 0, file);
+    return order;
   }
 }
 
@@ -37,7 +45,7 @@ export default defineConfig(({ mode }) => ({
     setupFiles: ['test/support/each-file.js'],
     // More than there are cores, since many tests wait for a Lease or a time limit.
     maxWorkers: Math.min(availableParallelism() + 1, 8),
-    sequence: { sequencer: LongFilesFirst },
+    sequence: { sequencer: BusyOrder },
     // These only end a test that hangs. Real servers on a busy machine can be very slow.
     testTimeout: 180_000,
     hookTimeout: 300_000,
