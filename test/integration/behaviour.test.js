@@ -1,9 +1,10 @@
 // One suite, run unchanged against every target that can be written to.
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, test as define, describe, expect } from 'vitest';
 import { needs, startEpinioStack } from '../support/index.js';
 import { actionsOf, changeOf, smallChart, specText, syncedRepo } from '../support/repository.js';
 import { refused, settle } from '../support/settle.js';
 import { clusterSite, directorySite, epinioSite } from '../support/sites.js';
+import { shareOf } from '../support/size.js';
 
 const TARBALL = { helmChart: 'https://charts.example.com/web-0.9.0.tgz' };
 const IN_REPOSITORY = { helmChart: 'web:0.9.0', helmRepo: 'https://charts.example.com' };
@@ -15,7 +16,7 @@ const webSpec = (spec, annotations) => ({
 });
 const reasonsOf = (plan, name = 'web') => changeOf(plan, name).reasons.join('; ');
 
-function behaviour(newSite) {
+function behaviour(newSite, test) {
   async function scene(files) {
     const site = await newSite();
     const repo = await syncedRepo(files, site.options);
@@ -238,7 +239,15 @@ function behaviour(newSite) {
   });
 }
 
-describe('the directory target', () => behaviour(directorySite));
+/** Defines the tests that fall to one of the two targets on real servers. */
+function inTurns(turn) {
+  let index = 0;
+  return (title, body) => {
+    if (shareOf([0, 1], index++).includes(turn)) define(title, body);
+  };
+}
+
+describe('the directory target', () => behaviour(directorySite, define));
 
 needs('stack')('on the real servers', () => {
   let stack;
@@ -247,6 +256,6 @@ needs('stack')('on the real servers', () => {
   });
   afterAll(() => stack?.stop());
 
-  describe('the cluster target', () => behaviour(() => clusterSite(stack)));
-  describe("the target for Epinio's API", () => behaviour(() => epinioSite(stack)));
+  describe('the cluster target', () => behaviour(() => clusterSite(stack), inTurns(0)));
+  describe("the target for Epinio's API", () => behaviour(() => epinioSite(stack), inTurns(1)));
 });

@@ -6,7 +6,7 @@ import { RULE_IDS, SEVERITIES } from '../../src/model/rule-ids.ts';
 import { BREAKAGES, VARIANTS } from '../support/check-cases.js';
 import { chartOf, DEPLOYMENT, edited, GOOD, specOf, useHelm } from '../support/check-charts.js';
 import { needs, ROOT } from '../support/index.js';
-import { IS_LONG } from '../support/size.js';
+import { helms, shareOf } from '../support/size.js';
 
 const SPEC_PLACE = { file: 'charts/good/appchart.yaml', line: 1 };
 
@@ -38,10 +38,8 @@ test('without Helm, the settings are still compared with the templates', async (
 });
 
 needs('helm3', 'helm4')('the contract', () => {
-  describe.each(['helm3', 'helm4'])('on %s', (name) => {
+  describe.each(helms('helm3'))('on %s', (name) => {
     const helm = useHelm(name);
-    // In `npm test` the two Helms take turns.
-    const shareOf = (cases) => cases.filter((_, index) => IS_LONG || name === ['helm3', 'helm4'][index % 2]);
 
     test('a good chart has no problem, and takes one render and one lint', async () => {
       expect(await check(helm, GOOD)).toEqual([]);

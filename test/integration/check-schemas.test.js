@@ -5,6 +5,7 @@ import { checkChart } from '../../src/contract/contract.ts';
 import { app, assessImpact, chartOf, GOOD, side, specOf, useHelm } from '../support/check-charts.js';
 import { serve } from '../support/http.js';
 import { needs, tempDir, writeTree } from '../support/index.js';
+import { helms } from '../support/size.js';
 
 const SCHEMA = 'values.schema.json';
 const DECLARED = { name: 'good', spec: specOf(), skippedRules: [] };
@@ -21,7 +22,7 @@ needs('helm3', 'helm4')('a schema that refers to something else', () => {
   });
   afterAll(() => server?.stop());
 
-  describe.each(['helm3', 'helm4'])('on %s', (name) => {
+  describe.each(helms('helm4'))('on %s', (name) => {
     const helm = useHelm(name);
     const rulesFor = async (files) =>
       (await checkChart(helm, DECLARED, chartOf({ ...GOOD, ...files }))).map(({ rule }) => rule);

@@ -5,7 +5,7 @@ import { DEPLOYMENT, EXTRA, SERVICE } from '../support/check-charts.js';
 import { deployApps, exampleIdentity } from '../support/deployed-apps.js';
 import { needs, startEpinioStack, startProxy, tempDir, tools } from '../support/index.js';
 import { changeOf } from '../support/repository.js';
-import { helms } from '../support/size.js';
+import { helms, shareOf } from '../support/size.js';
 
 const ENV = { DATABASE_URL: 'postgres://Zq7xK2:Wv9pT4m@db', SERVICE_NAME: 'application sidecar' };
 const CONTENT = 'configuration-content';
@@ -187,40 +187,42 @@ needs(
     const READ = '(lookup "v1" "Secret" .Release.Namespace "database")';
     const lookedUp = `{{ with ${READ} }}  a: {{ .data.password }}\n  b: {{ b64dec .data.password }}\n{{ end }}`;
     const onlyReal = (text) => `{{ if eq .Values.epinio.appName "shop" }}${text}{{ end }}`;
-    test.for([
-      [
-        'a diff',
-        {
-          [EXTRA]: `${object('ConfigMap', `data:\n  k: v\n${copies}${lookedUp}`)}\n---\n${object('Secret', `stringData:\n  k: v\n${copies}`)}`,
-        },
-        'update',
-      ],
-      [
-        'a changed variable',
-        {
-          [DEPLOYMENT]: [
-            '- name: {{ .name }}\n              value: {{ quote .value }}',
-            '- name: {{ .name }}\n              value: {{ eq $.Values.epinio.appName "shop" | ternary (print .value "!") .value | quote }}',
-          ],
-        },
-        'update',
-      ],
-      [
-        "Helm's error",
-        { [EXTRA]: onlyReal(`{{ fail (print (toJson .Values.epinio.env) (b64dec ${READ}.data.password)) }}`) },
-        'blocked',
-      ],
-      [
-        "the API server's error",
-        { [SERVICE]: ['labels: { ', `labels: { ${onlyReal(`${EACH}{{ .name }}: {{ quote .value }}, {{ end }}`)}`] },
-        'blocked',
-      ],
-      [
-        'an error that repeats the object',
-        { [DEPLOYMENT]: ['      containers:', `      ${onlyReal('hostNetwork: "yes"')}\n      containers:`] },
-        'blocked',
-      ],
-    ])('are not in %s, even with --show-values', async ([, edits, action]) => {
+    test.for(
+      shareOf([
+        [
+          'a diff',
+          {
+            [EXTRA]: `${object('ConfigMap', `data:\n  k: v\n${copies}${lookedUp}`)}\n---\n${object('Secret', `stringData:\n  k: v\n${copies}`)}`,
+          },
+          'update',
+        ],
+        [
+          'a changed variable',
+          {
+            [DEPLOYMENT]: [
+              '- name: {{ .name }}\n              value: {{ quote .value }}',
+              '- name: {{ .name }}\n              value: {{ eq $.Values.epinio.appName "shop" | ternary (print .value "!") .value | quote }}',
+            ],
+          },
+          'update',
+        ],
+        [
+          "Helm's error",
+          { [EXTRA]: onlyReal(`{{ fail (print (toJson .Values.epinio.env) (b64dec ${READ}.data.password)) }}`) },
+          'blocked',
+        ],
+        [
+          "the API server's error",
+          { [SERVICE]: ['labels: { ', `labels: { ${onlyReal(`${EACH}{{ .name }}: {{ quote .value }}, {{ end }}`)}`] },
+          'blocked',
+        ],
+        [
+          'an error that repeats the object',
+          { [DEPLOYMENT]: ['      containers:', `      ${onlyReal('hostNetwork: "yes"')}\n      containers:`] },
+          'blocked',
+        ],
+      ]),
+    )('are not in %s, even with --show-values', async ([, edits, action]) => {
       const repo = await change(edits);
       for (const showValues of action === 'update' ? [false, true] : [true]) {
         const plan = await repo.plan({ showValues });

@@ -6,6 +6,7 @@ import { expect, test } from 'vitest';
 import { chartsync } from '../support/chartsync.js';
 import { tempDir, writeTree } from '../support/files.js';
 import { chartFolder, chartYaml, local, MIB, repositoryOf, tarOf, tgzOf } from '../support/helm-charts.js';
+import { shareOf } from '../support/size.js';
 
 const HEAP_MIB = 128;
 /** Buffers lie outside the heap, so the peak of the whole process is held to this. */
@@ -56,59 +57,62 @@ function linksThatMultiply() {
 const laughs = times(30, (at) => `a${at + 1}: &a${at + 1} [*a${at}, *a${at}, *a${at}]`).join('\n');
 const nested = (depth) => tgzOf('db', {}, depth > 0 ? { 'charts/db.tgz': nested(depth - 1) } : {});
 
-test.for([
-  ['a file of 4 GiB', () => withSparseFiles(1, 4096 * MIB), "is larger than 5 MiB, Helm's limit for one file"],
-  ['files of 2 GiB in all', () => withSparseFiles(500, 4 * MIB), "the chart's files reach 100 MiB"],
-  ['too many files', () => withSparseFiles(10_000, 0), 'more than 10000 files'],
-  ['links that multiply', linksThatMultiply, 'more than 10000'],
-  ['libraries that multiply', () => libraries(15, 3), 'more than 10000 files'],
-  ['libraries nested too deep', () => libraries(25, 1), 'nested more than 20 deep'],
-  [
-    'too many dependencies',
-    () => webWith({ 'Chart.yaml': chartYaml('web', { dependencies: times(501, (at) => local(`d${at}`)) }) }),
-    'more than 500 dependencies',
-  ],
-  ['too many ignore rules', () => webWith({ '.helmignore': 'a\n'.repeat(1001) }), 'more than 1000 rules'],
-  ['deep YAML', () => withValues(`a: ${'['.repeat(100_000)}`), 'maxDepth'],
-  ['dense YAML', () => withValues(`a: [${'1,'.repeat(2 * MIB)}]`), 'more than 250000 keys and list items'],
-  ['aliases that multiply', () => withValues(`a0: &a0 x\n${laughs}`), 'its aliases expand to more than'],
-  ['an alias of itself', () => withValues('a: &a [*a]'), 'alias'],
-  ['too many aliases', () => withValues(`a: &a x\nb: [${'*a,'.repeat(20_000)}]`), 'maxAliases'],
-  [
-    'a long text that aliases repeat',
-    () => webWith({ 'Chart.yaml': `${chartYaml('web')}a: &a ${'x '.repeat(MIB)}\nkeywords: [${'*a,'.repeat(9000)}]` }),
-    'its aliases expand to more than',
-  ],
-  [
-    'an entry of 2 GiB',
-    () =>
-      withArchive(
-        header({ path: 'a/b', size: 2048 * MIB }),
-        times(512, () => ZEROS),
-      ),
-    'is larger than 5 MiB',
-  ],
-  [
-    'entries of 2 GiB in all',
-    () => withArchive(times(512, (at) => [header({ path: `a/${at}`, size: 4 * MIB }), ZEROS])),
-    'reach 100 MiB',
-  ],
-  [
-    '2 GiB of padding',
-    () =>
-      withArchive(
-        tgzOf('bomb'),
-        times(512, () => ZEROS),
-      ),
-    'inflates to much more than the files',
-  ],
-  [
-    'too many entries',
-    () => withArchive(gzipSync(tarOf(times(10_001, (at) => ({ path: `a/${at}` }))))),
-    'more than 10000 files',
-  ],
-  ['archives in archives', () => withArchive(nested(25)), 'nested more than 20 deep'],
-])('%s', async ([, make, message]) => {
+test.for(
+  shareOf([
+    ['a file of 4 GiB', () => withSparseFiles(1, 4096 * MIB), "is larger than 5 MiB, Helm's limit for one file"],
+    ['files of 2 GiB in all', () => withSparseFiles(500, 4 * MIB), "the chart's files reach 100 MiB"],
+    ['too many files', () => withSparseFiles(10_000, 0), 'more than 10000 files'],
+    ['links that multiply', linksThatMultiply, 'more than 10000'],
+    ['libraries that multiply', () => libraries(15, 3), 'more than 10000 files'],
+    ['libraries nested too deep', () => libraries(25, 1), 'nested more than 20 deep'],
+    [
+      'too many dependencies',
+      () => webWith({ 'Chart.yaml': chartYaml('web', { dependencies: times(501, (at) => local(`d${at}`)) }) }),
+      'more than 500 dependencies',
+    ],
+    ['too many ignore rules', () => webWith({ '.helmignore': 'a\n'.repeat(1001) }), 'more than 1000 rules'],
+    ['deep YAML', () => withValues(`a: ${'['.repeat(100_000)}`), 'maxDepth'],
+    ['dense YAML', () => withValues(`a: [${'1,'.repeat(2 * MIB)}]`), 'more than 250000 keys and list items'],
+    ['aliases that multiply', () => withValues(`a0: &a0 x\n${laughs}`), 'its aliases expand to more than'],
+    ['an alias of itself', () => withValues('a: &a [*a]'), 'alias'],
+    ['too many aliases', () => withValues(`a: &a x\nb: [${'*a,'.repeat(20_000)}]`), 'maxAliases'],
+    [
+      'a long text that aliases repeat',
+      () =>
+        webWith({ 'Chart.yaml': `${chartYaml('web')}a: &a ${'x '.repeat(MIB)}\nkeywords: [${'*a,'.repeat(9000)}]` }),
+      'its aliases expand to more than',
+    ],
+    [
+      'an entry of 2 GiB',
+      () =>
+        withArchive(
+          header({ path: 'a/b', size: 2048 * MIB }),
+          times(512, () => ZEROS),
+        ),
+      'is larger than 5 MiB',
+    ],
+    [
+      'entries of 2 GiB in all',
+      () => withArchive(times(512, (at) => [header({ path: `a/${at}`, size: 4 * MIB }), ZEROS])),
+      'reach 100 MiB',
+    ],
+    [
+      '2 GiB of padding',
+      () =>
+        withArchive(
+          tgzOf('bomb'),
+          times(512, () => ZEROS),
+        ),
+      'inflates to much more than the files',
+    ],
+    [
+      'too many entries',
+      () => withArchive(gzipSync(tarOf(times(10_001, (at) => ({ path: `a/${at}` }))))),
+      'more than 10000 files',
+    ],
+    ['archives in archives', () => withArchive(nested(25)), 'nested more than 20 deep'],
+  ]),
+)('%s', async ([, make, message]) => {
   const { status, printed } = await packageCapped(make());
   expect(printed).toContain(message);
   expect(status).toBe(1);

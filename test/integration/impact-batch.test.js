@@ -5,7 +5,7 @@ import { sampleCapabilities } from '../../src/render/capabilities.ts';
 import { openRenderer } from '../../src/render/render.ts';
 import { app, assessImpact, EXTRA, edited, GOOD, NEXT_VERSION, side, useHelm } from '../support/check-charts.js';
 import { needs } from '../support/index.js';
-import { helms } from '../support/size.js';
+import { helms, shareOf } from '../support/size.js';
 
 const APPS = [
   app('shop', { settings: { port: '81' } }),
@@ -92,7 +92,7 @@ needs('helm3', 'helm4')('many apps in one Helm process', () => {
       return helm.runs.length;
     }
 
-    test.each(Object.keys(TOGETHER))('%s: one process gives what one for each app gives', async (title) => {
+    test.each(shareOf(Object.keys(TOGETHER)))('%s: one process gives what one for each app gives', async (title) => {
       expect(await processesFor(TOGETHER[title])).toBe(1);
     });
 
@@ -100,7 +100,7 @@ needs('helm3', 'helm4')('many apps in one Helm process', () => {
       expect(await processesFor(TOGETHER['all values'], false)).toBe(APPS.length);
     });
 
-    test.each(Object.keys(APART))('%s: the same, in more processes', async (title) => {
+    test.each(shareOf(Object.keys(APART)))('%s: the same, in more processes', async (title) => {
       expect(await processesFor(APART[title])).toBeGreaterThan(1);
     });
 

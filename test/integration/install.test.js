@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { bundleDir, gitRepo, needs, onPath, output, pathWith, ROOT, run, tempDir, tools } from '../support/index.js';
-import { helms } from '../support/size.js';
+import { helms, shareOf } from '../support/size.js';
 
 const WORKFLOW = '.github/workflows/chartsync.yml';
 
@@ -37,7 +37,7 @@ needs('helm3', 'helm4')('chartsync, installed outside the checkout', () => {
     source = await release();
   });
 
-  describe.each(Object.keys(SOURCES))('from %s', (way) => {
+  describe.each(shareOf(Object.keys(SOURCES)))('from %s', (way) => {
     const prefix = tempDir('prefix');
     const installed = join(prefix, 'lib/node_modules/chartsync');
     beforeAll(async () => npm(prefix, 'install', '--global', '--prefix', prefix, await SOURCES[way](source)));
@@ -75,7 +75,7 @@ needs('helm3', 'helm4')('chartsync, installed outside the checkout', () => {
       await chartsync(repository.dir, ['init', 'shop', '--workflow']);
       expect((await repository.git('status', '--short')).split('\n')).toEqual([`?? ${WORKFLOW}`, '?? charts/']);
       expect(readFileSync(join(repository.dir, WORKFLOW), 'utf8')).toContain('command: apply');
-      for (const helm of helms(way === 'npm pack' ? 'helm3' : 'helm4').map((name) => tools[name])) {
+      for (const helm of helms('helm3').map((name) => tools[name])) {
         expect(await chartsync(repository.dir, ['check', '--strict'], helm)).toContain('1 AppChart: no problems');
         expect(await output(helm, ['lint', '--strict', join(repository.dir, 'charts/shop')])).toContain(
           '0 chart(s) failed',

@@ -6,6 +6,7 @@ import { before, interceptAll } from '../support/faults/requests.js';
 import { prepareScenes, startStack } from '../support/faults/scene.js';
 import { needs, tempDir, waitFor, writeTree } from '../support/index.js';
 import { actionsOf, changeOf, smallChart } from '../support/repository.js';
+import { shareOf } from '../support/size.js';
 
 const CLAIM = 'PUT leases/chartsync claim #1';
 const UPLOAD = 'PUT web/blobs/uploads/ID layer #1';
@@ -100,12 +101,14 @@ needs('stack')('an apply that is not alone', () => {
       return () => installation.createApp({ name: 'shop', chart });
     }
 
-    test.each([
-      ['web', 'before the lock', CLAIM, { action: 'blocked', usedBy: ['workspace/shop'] }],
-      ['old', 'before the lock', CLAIM, { action: 'blocked', usedBy: ['workspace/shop'] }],
-      ['web', 'during its upload', UPLOAD, failed('workspace/shop began to use it')],
-      ['old', 'during other writes', UPLOAD, failed('workspace/shop began to use it')],
-    ])('stops the change of %s, %s, and no other', async (name, _, key, expected) => {
+    test.each(
+      shareOf([
+        ['web', 'before the lock', CLAIM, { action: 'blocked', usedBy: ['workspace/shop'] }],
+        ['old', 'before the lock', CLAIM, { action: 'blocked', usedBy: ['workspace/shop'] }],
+        ['web', 'during its upload', UPLOAD, failed('workspace/shop began to use it')],
+        ['old', 'during other writes', UPLOAD, failed('workspace/shop began to use it')],
+      ]),
+    )('stops the change of %s, %s, and no other', async (name, _, key, expected) => {
       const { report, now } = await applyWhile(key, appOf(name));
       expect(changeOf(report, name)).toMatchObject(expected);
       expect(report.changes.filter(({ outcome }) => outcome === 'done')).toHaveLength(4);
@@ -123,14 +126,16 @@ needs('stack')('an apply that is not alone', () => {
   });
 
   describe('an edit by someone else is reported and stays', () => {
-    test.each([
-      ['web', UPLOAD],
-      ['web', 'PUT appcharts/web #1'],
-      ['outward', 'PUT appcharts/outward cleanup #1'],
-      ['outward', 'PUT appcharts/outward #1'],
-      ['old', UPLOAD],
-      ['old', 'DELETE appcharts/old #1'],
-    ])('of the AppChart %s, before %s', async (name, key) => {
+    test.each(
+      shareOf([
+        ['web', UPLOAD],
+        ['web', 'PUT appcharts/web #1'],
+        ['outward', 'PUT appcharts/outward cleanup #1'],
+        ['outward', 'PUT appcharts/outward #1'],
+        ['old', UPLOAD],
+        ['old', 'DELETE appcharts/old #1'],
+      ]),
+    )('of the AppChart %s, before %s', async (name, key) => {
       const { report, now } = await applyWhile(key, () =>
         installation.patchAppChart(name, { spec: { description: 'theirs' } }),
       );
@@ -149,7 +154,7 @@ needs('stack')('an apply that is not alone', () => {
 
     const overwrite = (version) => storeChart(installation, 'web', Buffer.from('theirs'), { name: 'web', version });
 
-    test.each([CLAIM, UPLOAD])('of the tag, before %s', async (key) => {
+    test.each(shareOf([CLAIM, UPLOAD]))('of the tag, before %s', async (key) => {
       const { report, now } = await applyWhile(key, () => overwrite('1.1.0'));
       expect(changeOf(report, 'web')).toMatchObject(failed('epinio_appchart_web:1.1.0 changed after planning'));
       expect(now.tags['epinio_appchart_web:1.1.0']).not.toBe(goal.tags['epinio_appchart_web:1.1.0']);
@@ -162,10 +167,12 @@ needs('stack')('an apply that is not alone', () => {
         `/v2/${installation.repository('web')}/manifests/${start.tags[`epinio_appchart_web:${version}`]}`,
       );
 
-    test.each([
-      ['overwritten', overwrite],
-      ['removed', remove],
-    ])('of the stored version that it goes back to, %s', async (_, meddle) => {
+    test.each(
+      shareOf([
+        ['overwritten', overwrite],
+        ['removed', remove],
+      ]),
+    )('of the stored version that it goes back to, %s', async (_, meddle) => {
       await scene.apply();
       const path = writeTree(tempDir(), smallChart('web'));
       const { report, now } = await applyWhile(CLAIM, () => meddle('1.0.0'), { path, prune: false });
@@ -174,7 +181,7 @@ needs('stack')('an apply that is not alone', () => {
     });
   });
 
-  test.each([UPLOAD, 'GET old/tags/list #1', 'DELETE appcharts/old #1'])(
+  test.each(shareOf([UPLOAD, 'GET old/tags/list #1', 'DELETE appcharts/old #1']))(
     'an AppChart that vanishes before %s counts as deleted',
     async (key) => {
       const { report, now } = await applyWhile(key, () => installation.deleteAppChart('old'));

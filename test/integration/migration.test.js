@@ -8,6 +8,7 @@ import { needs, output, startEpinioStack, startProxy, startRegistry, tempDir, to
 import { changeOf, specText, syncedRepo } from '../support/repository.js';
 import { refused, settle } from '../support/settle.js';
 import { clusterSite } from '../support/sites.js';
+import { shareOf } from '../support/size.js';
 
 needs('stack', 'helm4')('moving an AppChart in use to a pushed chart', () => {
   let stack;
@@ -58,15 +59,18 @@ needs('stack', 'helm4')('moving an AppChart in use to a pushed chart', () => {
     return { site, repo };
   }
 
-  test.each(Object.keys(PUBLISHERS))('from %s, the same chart has no effect on its apps', async (publisher) => {
-    const { site, repo } = await scene(await PUBLISHERS[publisher]());
-    expect(changeOf(await settle(site, repo, MOVE), 'web')).toMatchObject({
-      action: 'replace',
-      push: true,
-      impact: { groups: [{ apps: ['workspace/shop'], diff: '', breaking: [] }] },
-    });
-    expect(changeOf(await repo.plan(), 'web').action).toBe('unchanged');
-  });
+  test.each(shareOf(Object.keys(PUBLISHERS)))(
+    'from %s, the same chart has no effect on its apps',
+    async (publisher) => {
+      const { site, repo } = await scene(await PUBLISHERS[publisher]());
+      expect(changeOf(await settle(site, repo, MOVE), 'web')).toMatchObject({
+        action: 'replace',
+        push: true,
+        impact: { groups: [{ apps: ['workspace/shop'], diff: '', breaking: [] }] },
+      });
+      expect(changeOf(await repo.plan(), 'web').action).toBe('unchanged');
+    },
+  );
 
   test('it takes both flags, and is blocked when the new chart would break an app', async () => {
     const { site, repo } = await scene(await PUBLISHERS['a tarball URL']());

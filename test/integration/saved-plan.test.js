@@ -7,6 +7,7 @@ import { chartsync, needs, startEpinioStack, tempDir } from '../support/index.js
 import { actionsOf, smallChart, specText, syncedRepo } from '../support/repository.js';
 import { refused } from '../support/settle.js';
 import { clusterSite } from '../support/sites.js';
+import { shareOf } from '../support/size.js';
 
 const webSpec = (token) => specText('web', { values: { token }, settings: { size: { type: 'string' } } });
 const vendor = specText('vendor', { helmChart: 'https://charts.example.com/vendor-1.0.0.tgz' });
@@ -87,14 +88,16 @@ needs('stack')('a saved plan', () => {
     expect(exitStatus(await repo.apply({ plan }), false)).toBe(0);
   });
 
-  test.each([
-    ['a hidden value', () => site.patchSpec('web', { values: { token: 'by-hand' } })],
-    ['an AppChart to delete', () => site.patchSpec('vendor', { description: 'still needed' })],
-    ['a tag', () => storeChart(site, 'fresh', Buffer.from('theirs'), { name: 'fresh', version: '1.0.0' })],
-    ["an app's setting", () => site.createApp({ name: 'shop', chart: 'web', settings: { size: 'small' } })],
-    ['one more app', () => site.createApp({ name: 'blog', chart: 'web' })],
-    ['one app less', () => site.deleteApp({ name: 'shop' })],
-  ])('is refused when the target has changed: %s', async (_, change) => {
+  test.each(
+    shareOf([
+      ['a hidden value', () => site.patchSpec('web', { values: { token: 'by-hand' } })],
+      ['an AppChart to delete', () => site.patchSpec('vendor', { description: 'still needed' })],
+      ['a tag', () => storeChart(site, 'fresh', Buffer.from('theirs'), { name: 'fresh', version: '1.0.0' })],
+      ["an app's setting", () => site.createApp({ name: 'shop', chart: 'web', settings: { size: 'small' } })],
+      ['one more app', () => site.createApp({ name: 'blog', chart: 'web' })],
+      ['one app less', () => site.deleteApp({ name: 'shop' })],
+    ]),
+  )('is refused when the target has changed: %s', async (_, change) => {
     await change();
     expect(await refusal()).toBe('the saved plan is refused: the target has changed since; plan again');
   });

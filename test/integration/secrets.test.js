@@ -18,6 +18,7 @@ import {
 import { forTest } from '../support/network.js';
 import { smallChart, specText, syncedRepo } from '../support/repository.js';
 import { clusterSite } from '../support/sites.js';
+import { shareOf } from '../support/size.js';
 import { startTokenServer } from '../support/token-server.js';
 
 const ECHOED = /echo (Bearer|Basic) \*\*\*/;
@@ -60,26 +61,30 @@ needs('stack')('a marker in a credential is found in no output and no file', () 
       expect(leaksIn(JSON.stringify(appCharts.map(({ metadata }) => metadata)), others())).toEqual([]);
     });
 
-    test.each([
-      ['a token', { token: marked('token') }],
-      ['a password', { username: 'robot', password: marked('kube password') }],
-      ['an OIDC token', { 'auth-provider': { name: 'oidc', config: { 'id-token': marked('oidc') } } }],
-      ["a plugin's token", plugin('stdout', credential(marked('plugin')))],
-    ])('%s that the server repeats', async (_, user) => {
+    test.each(
+      shareOf([
+        ['a token', { token: marked('token') }],
+        ['a password', { username: 'robot', password: marked('kube password') }],
+        ['an OIDC token', { 'auth-provider': { name: 'oidc', config: { 'id-token': marked('oidc') } } }],
+        ["a plugin's token", plugin('stdout', credential(marked('plugin')))],
+      ]),
+    )('%s that the server repeats', async (_, user) => {
       const site = await clusterSite(stack);
       site.clusterVia.intercept = (request) => echo(request);
       expect(await run('plan', site.argsAs(user))).toMatch(ECHOED);
     });
 
-    test.each([
-      ["a plugin's output that does not parse", plugin('stdout', marked('plugin')), 'printed no ExecCredential'],
-      ['a token with a line break', { token: `${marked('a')}\n${marked('b')}` }, 'line break'],
-      [
-        'a damaged client key',
-        { 'client-certificate-data': base64('cert'), 'client-key-data': base64(marked('key')) },
-        'error',
-      ],
-    ])('%s', async (_, user, message) => {
+    test.each(
+      shareOf([
+        ["a plugin's output that does not parse", plugin('stdout', marked('plugin')), 'printed no ExecCredential'],
+        ['a token with a line break', { token: `${marked('a')}\n${marked('b')}` }, 'line break'],
+        [
+          'a damaged client key',
+          { 'client-certificate-data': base64('cert'), 'client-key-data': base64(marked('key')) },
+          'error',
+        ],
+      ]),
+    )('%s', async (_, user, message) => {
       expect(await run('plan', (await clusterSite(stack)).argsAs(user))).toMatch(message);
     });
 
@@ -92,7 +97,7 @@ needs('stack')('a marker in a credential is found in no output and no file', () 
       expect(await run('plan', ['--kubeconfig', join(broken, 'config')])).toMatch('not valid YAML');
     });
 
-    test.each(['/secrets/', '/apps?', '/deployments/', '/leases/'])(
+    test.each(shareOf(['/secrets/', '/apps?', '/deployments/', '/leases/']))(
       'the token, repeated for %s alone',
       async (part) => {
         const site = await clusterSite(stack);
@@ -110,11 +115,13 @@ needs('stack')('a marker in a credential is found in no output and no file', () 
   });
 
   describe('of the registry', () => {
-    test.each([
-      ['a read', () => true, 400],
-      ['a login', () => true, 401],
-      ['an upload', isWrite, 400],
-    ])('the password, repeated in the refusal of %s', async (_, refuses, status) => {
+    test.each(
+      shareOf([
+        ['a read', () => true, 400],
+        ['a login', () => true, 401],
+        ['an upload', isWrite, 400],
+      ]),
+    )('the password, repeated in the refusal of %s', async (_, refuses, status) => {
       const site = await clusterSite(stack);
       site.registryVia.intercept = (request) => (refuses(request) ? echo(request, status) : undefined);
       expect(await run('apply', site.args)).toMatch(ECHOED);
@@ -147,10 +154,12 @@ needs('stack')('a marker in a credential is found in no output and no file', () 
     });
   });
 
-  test.each([
-    ['password', { CHARTSYNC_EPINIO_USER: 'admin', CHARTSYNC_EPINIO_PASSWORD: marked('epinio password') }],
-    ['token', { CHARTSYNC_EPINIO_TOKEN: marked('epinio-token') }],
-  ])("of Epinio's API: the %s, with values and URLs", async (_, env) => {
+  test.each(
+    shareOf([
+      ['password', { CHARTSYNC_EPINIO_USER: 'admin', CHARTSYNC_EPINIO_PASSWORD: marked('epinio password') }],
+      ['token', { CHARTSYNC_EPINIO_TOKEN: marked('epinio-token') }],
+    ]),
+  )("of Epinio's API: the %s, with values and URLs", async (_, env) => {
     const epinio = await forTest(startEpinioApi(await stack.newInstallation()));
     epinio.intercept = (request, forward) =>
       isWrite(request) && !request.path.endsWith('/push')
@@ -168,21 +177,23 @@ needs('stack')('a marker in a credential is found in no output and no file', () 
       'charts/web/appchart.yaml': specText('web', { values: { word: value }, settings: { login: { type: 'string' } } }),
     });
 
-    test.each([
-      [
-        'a diff',
-        template(
-          '  word: {{ .Values.chartConfig.word | b64enc }}\n  again: {{ .Values.userConfig.login | default "" | b64enc | quote }}\n',
-        ),
-        'effect on',
-      ],
-      [
-        'a chart that fails with a setting',
-        '{{ with .Values.userConfig.login }}{{ fail . }}{{ end }}',
-        'does not render',
-      ],
-      ['a chart that fails with a value', '{{ fail .Values.chartConfig.word }}', 'does not render'],
-    ])('in %s, and in no saved plan even with --show-values', async (_, text, said) => {
+    test.each(
+      shareOf([
+        [
+          'a diff',
+          template(
+            '  word: {{ .Values.chartConfig.word | b64enc }}\n  again: {{ .Values.userConfig.login | default "" | b64enc | quote }}\n',
+          ),
+          'effect on',
+        ],
+        [
+          'a chart that fails with a setting',
+          '{{ with .Values.userConfig.login }}{{ fail . }}{{ end }}',
+          'does not render',
+        ],
+        ['a chart that fails with a value', '{{ fail .Values.chartConfig.word }}', 'does not render'],
+      ]),
+    )('in %s, and in no saved plan even with --show-values', async (_, text, said) => {
       const site = await clusterSite(stack);
       const repo = await syncedRepo(filesOf('1.0.0', template(''), marked('old')), site.options);
       await repo.apply();

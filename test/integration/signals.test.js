@@ -5,6 +5,7 @@ import { prepareScenes, startStack } from '../support/faults/scene.js';
 import { unsafeFacts, untrueFacts } from '../support/faults/verdict.js';
 import { needs, waitFor } from '../support/index.js';
 import { changeOf } from '../support/repository.js';
+import { shareOf } from '../support/size.js';
 
 // With these limits, only the signal can end a run that waits.
 const PATIENT = ['--request-timeout', '1h', '--lock-timeout', '1h'];
@@ -42,12 +43,18 @@ needs('stack')('an apply that gets a signal', () => {
 
   const hangAt = (key, signal) => (scene, kill) => before(scene.proxies, key, () => kill(signal).then(() => 'hang'));
 
-  test.each(['SIGINT', 'SIGTERM'])('%s gives up a write that hangs, and releases the Lease', async (signal) => {
-    const { report, holder } = await stopped(hangAt('PUT web/manifests/1.1.0 #1', signal));
-    expect(changeOf(report, 'web')).toMatchObject({ outcome: 'failed', detail: expect.stringMatching(/interrupted/) });
-    expect(changeOf(report, 'old')).toMatchObject({ outcome: 'skipped', detail: `stopped by ${signal}` });
-    expect(holder).toBeUndefined();
-  });
+  test.each(shareOf(['SIGINT', 'SIGTERM']))(
+    '%s gives up a write that hangs, and releases the Lease',
+    async (signal) => {
+      const { report, holder } = await stopped(hangAt('PUT web/manifests/1.1.0 #1', signal));
+      expect(changeOf(report, 'web')).toMatchObject({
+        outcome: 'failed',
+        detail: expect.stringMatching(/interrupted/),
+      });
+      expect(changeOf(report, 'old')).toMatchObject({ outcome: 'skipped', detail: `stopped by ${signal}` });
+      expect(holder).toBeUndefined();
+    },
+  );
 
   test('lets a write that is under way finish', async () => {
     const { report } = await stopped((scene, kill) =>
@@ -69,7 +76,7 @@ needs('stack')('an apply that gets a signal', () => {
     expect(changeOf(report, 'fresh').detail).toMatch('it may be partly or wholly done');
   });
 
-  test.each(['GET appcharts #1', 'GET apps #1', 'HEAD web/manifests/1.1.0 #1', 'GET web/manifests/1.0.0 #1'])(
+  test.each(shareOf(['GET appcharts #1', 'GET apps #1', 'HEAD web/manifests/1.1.0 #1', 'GET web/manifests/1.0.0 #1']))(
     'shows no plan and writes nothing while %s hangs',
     async (key) => {
       const { report, seen } = await stopped(hangAt(key, 'SIGTERM'));

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { gitRemote } from '../../src/commands/watch/remote.ts';
 import { basic, gitRepo, tempDir, testRuntime } from '../support/index.js';
+import { shareOf } from '../support/size.js';
 import { chartAt, startWatch } from '../support/watch.js';
 import { startRemote } from '../support/watch-remote.js';
 
@@ -32,11 +33,13 @@ function argumentLists(pid) {
   return all.filter((line) => !line.startsWith('/bin/sh\0-c\0(read'));
 }
 
-test.each([
-  ['the URL', LOGIN, { userInfo: `reader:${encodeURIComponent(LOGIN.password)}@` }],
-  ["the URL's user", TOKEN, { userInfo: `${TOKEN.username}@` }],
-  ['the environment', LOGIN, { env: ENVIRONMENT }],
-])('credentials in %s reach the remote and nothing else', async (_place, login, given) => {
+test.each(
+  shareOf([
+    ['the URL', LOGIN, { userInfo: `reader:${encodeURIComponent(LOGIN.password)}@` }],
+    ["the URL's user", TOKEN, { userInfo: `${TOKEN.username}@` }],
+    ['the environment', LOGIN, { env: ENVIRONMENT }],
+  ]),
+)('credentials in %s reach the remote and nothing else', async (_place, login, given) => {
   const server = await serving(login);
   const watch = await watching(server, given);
   await watch.line({ event: 'cycle', result: 'success' });
@@ -59,10 +62,12 @@ test.each([
   expect(seen.split('\n').filter(leaks)).toEqual([]);
 });
 
-test.each([
-  ['wrong', { userInfo: 'reader:planted-wrong@' }],
-  ['missing', {}],
-])('%s credentials are named as the cause', async (_kind, given) => {
+test.each(
+  shareOf([
+    ['wrong', { userInfo: 'reader:planted-wrong@' }],
+    ['missing', {}],
+  ]),
+)('%s credentials are named as the cause', async (_kind, given) => {
   const watch = await watching(await serving(LOGIN), given);
   expect((await watch.line({ event: 'problem' })).message).toContain('refuses access; set CHARTSYNC_GIT_USERNAME');
   expect(watch.stderr).not.toContain('planted');

@@ -2,6 +2,7 @@ import { readdirSync, readFileSync, renameSync, rmSync, symlinkSync } from 'node
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { chartsync, gitRepo, serve, tempDir, waitFor, writeTree } from '../support/index.js';
+import { shareOf } from '../support/size.js';
 import { chartAt, startWatch } from '../support/watch.js';
 import { startRemote } from '../support/watch-remote.js';
 
@@ -30,11 +31,13 @@ test('follows a force-push back and sideways', async () => {
   expect(watch.manifest('web')).toContain('epinio_appchart_web:3.0.0');
 });
 
-test.each([
-  ['a branch', 'release/one', (git) => git('branch', '--force', 'release/one')],
-  ['a tag', 'stable', (git) => git('tag', '--force', 'stable')],
-  ['an annotated tag', 'refs/tags/stable', (git) => git('tag', '--force', '--message', 'Stable', 'stable')],
-])('--ref follows %s when it moves, and not HEAD', async (_kind, ref, move) => {
+test.each(
+  shareOf([
+    ['a branch', 'release/one', (git) => git('branch', '--force', 'release/one')],
+    ['a tag', 'stable', (git) => git('tag', '--force', 'stable')],
+    ['an annotated tag', 'refs/tags/stable', (git) => git('tag', '--force', '--message', 'Stable', 'stable')],
+  ]),
+)('--ref follows %s when it moves, and not HEAD', async (_kind, ref, move) => {
   const repository = await gitRepo(chartAt('web', '1.0.0'));
   const first = await repository.git('rev-parse', 'HEAD');
   await move(repository.git);
@@ -115,7 +118,7 @@ test('gives up on a remote that never answers, and stops while it waits for one'
   await watch.line({ event: 'cycle', result: 'success' });
 });
 
-test.each(['charts/api', '.git', '..'])('a clone that has lost %s prunes nothing', async (lost) => {
+test.each(shareOf(['charts/api', '.git', '..']))('a clone that has lost %s prunes nothing', async (lost) => {
   const server = await startRemote(await gitRepo({ ...chartAt('web', '1.0.0'), ...chartAt('api', '1.0.0') }));
   const watch = await watching(server.gitUrl, ['--prune']);
   await watch.line({ event: 'cycle', result: 'success' });

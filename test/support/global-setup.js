@@ -5,6 +5,7 @@ import { skippedIn } from './skipped.js';
 
 const IN_MEMORY = '/dev/shm';
 const BYTES_NEEDED = 6 * 2 ** 30;
+const SHARE_NOTICE = 'Of the slow tables of cases, only a share ran. TEST_CASES=all runs every row, as CI does.';
 
 /** In a container the folder is often small, or its files cannot be run. */
 function canWorkIn(folder) {
@@ -30,6 +31,7 @@ export default function setup({ vitest }) {
   process.env.GLIBC_TUNABLES ??= 'glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1:glibc.malloc.top_pad=0x4000000';
   process.env.TEST_RUN_DIR = runDir();
   return () => {
+    if (vitest.config.mode === 'test' && process.env.TEST_CASES !== 'all') console.error(SHARE_NOTICE);
     const skipped = skippedIn(vitest.state.getTestModules(), vitest.config.testNamePattern);
     if (skipped.length === 0) return;
     console.error(['These tests DID NOT RUN:', ...skipped.map(({ text }) => `  ${text}`)].join('\n'));
