@@ -117,6 +117,53 @@ needs('stack')('the cluster target', () => {
     });
   });
 
+  describe('the ids that a stored chart names', () => {
+    const isServer = ({ path }) => path.endsWith('/deployments/epinio-server');
+    const isNamespace = ({ path }) => path === `/api/v1/namespaces/${epinio.namespace}`;
+    const stored = () =>
+      stack.registry.request('GET', `/v2/${epinio.repository('web')}/manifests/1.0.0`, {
+        headers: { accept: 'application/vnd.oci.image.manifest.v1+json' },
+      });
+    const storedIds = async () => (await stored()).json.annotations['chartsync.v1.installation'].split(',');
+    const uidAt = async (path) => (await stack.cluster.api('GET', path)).metadata.uid;
+    const secretUid = () => uidAt(inNamespace('secrets', 'registry-creds'));
+    const push = (target) => target.put(pushedPut(epinio.helmRepo, 'web'));
+    async function observed() {
+      const target = await openTarget(epinio.options);
+      await target.observe();
+      return target;
+    }
+
+    test('leave out an object that may not be read', async () => {
+      proxy.intercept = (request) => (isServer(request) ? refusal(403, 'Forbidden') : undefined);
+      await push(await observed());
+      expect(await storedIds()).toEqual([await secretUid()]);
+    });
+
+    test('are whole after an outage, during which nothing is stored', async () => {
+      proxy.intercept = (request) => (isServer(request) ? refusal(500, 'InternalError') : undefined);
+      const target = await observed();
+      await expect(push(target)).rejects.toThrow('could not get deployments.apps "epinio-server"');
+      expect(await stored()).toMatchObject({ status: 404 });
+
+      proxy.intercept = undefined;
+      await push(target);
+      const serverUid = await uidAt(`/apis/apps/v1/namespaces/${epinio.namespace}/deployments/epinio-server`);
+      expect(await storedIds()).toEqual([await secretUid(), serverUid]);
+    });
+
+    test("are not the server's address when the namespace's read fails", async () => {
+      proxy.intercept = async (request, forward) => {
+        if (isServer(request)) return refusal(403, 'Forbidden');
+        if (isNamespace(request)) return refusal(500, 'InternalError');
+        const reply = await forward();
+        return { ...reply, body: Buffer.from(String(reply.body).replace('"uid"', '"old"')) };
+      };
+      await expect(push(await observed())).rejects.toThrow('could not get namespaces');
+      expect(await stored()).toMatchObject({ status: 404 });
+    });
+  });
+
   describe('the registry', () => {
     function setCreds(auths, path = 'apps') {
       const metadata = { annotations: { 'epinio.io/registry-namespace': path } };

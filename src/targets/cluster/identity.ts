@@ -1,6 +1,14 @@
 import { createHash } from 'node:crypto';
-import { attempt, type KubeApi } from '../../clients/kube/api.ts';
+import { ApiError, type KubeApi } from '../../clients/kube/api.ts';
 import { textAt } from '../../lib/data.ts';
+import type { EpinioServer } from './epinio-server.ts';
+
+/** A missing right is the same in every run. Any other failure would leave a chart with other ids than it should have. */
+function unlessForbidden<T>(read: Promise<T>): Promise<T | undefined> {
+  return read.catch((thrown) =>
+    thrown instanceof ApiError && thrown.status === 403 ? undefined : Promise.reject(thrown),
+  );
+}
 
 /**
  * The ids by which stored charts name this installation. One match is enough, so it stays itself when one object is
@@ -10,10 +18,10 @@ import { textAt } from '../../lib/data.ts';
 export async function installationIds(
   api: KubeApi,
   { namespace, server }: { namespace: string; server: string },
-  known: readonly (string | undefined)[],
+  { secretUid, epinioServer }: { secretUid?: string; epinioServer: Promise<EpinioServer> },
 ): Promise<string[]> {
-  const uids = known.flatMap((uid) => uid || []);
+  const uids = [secretUid, (await unlessForbidden(epinioServer))?.uid].flatMap((uid) => uid || []);
   if (uids.length > 0) return uids;
-  const { value } = await attempt(api.get({ apiVersion: 'v1', plural: 'namespaces' }, namespace));
-  return [textAt(value, 'metadata', 'uid') || createHash('sha256').update(`${server} ${namespace}`).digest('hex')];
+  const found = await unlessForbidden(api.get({ apiVersion: 'v1', plural: 'namespaces' }, namespace));
+  return [textAt(found, 'metadata', 'uid') || createHash('sha256').update(`${server} ${namespace}`).digest('hex')];
 }

@@ -32,6 +32,7 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
   const appCharts = clusterAppCharts(api, namespace);
   const listApps = () => api.list({ apiVersion: API_VERSION, plural: 'apps' }, readApp);
   const lookAtApps = sharedListing(async () => ({ apps: await listApps() }));
+  const readServer = once(() => readEpinioServer(api, namespace));
   // Both are found once, so that charts go to the registry that the plan names, and a second look is cheap.
   let server: Promise<Attempt<EpinioServer>> | undefined;
   let registry: RegistryAccess | undefined;
@@ -44,11 +45,11 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
 
   const ids = once(async () => {
     const secretUid = registry && 'store' in registry ? registry.secretUid : undefined;
-    return installationIds(api, { namespace, server: session.server }, [secretUid, (await server)?.value?.uid]);
+    return installationIds(api, { namespace, server: session.server }, { secretUid, epinioServer: readServer() });
   });
 
   async function observe(): Promise<Installation> {
-    server ??= attempt(readEpinioServer(api, namespace));
+    server ??= attempt(readServer());
     const known = server.then(({ value }) => value ?? {});
     const [live, apps, access, { version }] = await Promise.all([
       appCharts.list(),
