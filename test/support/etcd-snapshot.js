@@ -1,9 +1,12 @@
 import { request } from './http.js';
 
 const base64 = (text) => Buffer.from(text).toString('base64');
+const keyAfter = (key) => base64(`${Buffer.from(key, 'base64')}\0`);
 const EVERYTHING = { key: base64('/registry/'), range_end: base64('/registry0') };
 /** etcd takes no more in one transaction. */
 const MAX_OPERATIONS = 128;
+/** A reply may hold 4 MiB, which a long run's objects exceed. */
+const PAGE_SIZE = 500;
 /** The API server keeps these current itself. */
 const ITS_OWN = /^\/registry\/(ranges|masterleases|leases\/kube-system)\//;
 
@@ -19,7 +22,11 @@ export async function snapshotOf(etcdUrl) {
   }
 
   async function stored() {
-    const { kvs } = await call('range', EVERYTHING);
+    const kvs = [];
+    for (let page = { more: true }, { key } = EVERYTHING; page.more; key = keyAfter(kvs.at(-1).key)) {
+      page = await call('range', { ...EVERYTHING, key, limit: PAGE_SIZE });
+      kvs.push(...(page.kvs ?? []));
+    }
     const entries = kvs.filter(({ key }) => !ITS_OWN.test(Buffer.from(key, 'base64').toString()));
     return new Map(entries.map(({ key, value }) => [key, value]));
   }

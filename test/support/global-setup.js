@@ -25,13 +25,15 @@ function canWorkIn(folder) {
 
 /** Gives all workers one folder, and says at the end what was skipped, whichever reporter is in use. */
 export default function setup({ vitest }) {
+  // `vitest.config.mode` is 'test' whatever `--mode` says.
+  const isPlainRun = vitest.vite.config.mode === 'test';
   // A run writes and removes a great many small files. Those of the long run are left on disk, as users' files are.
-  if (vitest.config.mode === 'test' && !process.env.TMPDIR && canWorkIn(IN_MEMORY)) process.env.TMPDIR = IN_MEMORY;
+  if (isPlainRun && !process.env.TMPDIR && canWorkIn(IN_MEMORY)) process.env.TMPDIR = IN_MEMORY;
   // A worker starts thousands of programs, and each start copies its page tables. Huge pages keep those small.
   process.env.GLIBC_TUNABLES ??= 'glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1:glibc.malloc.top_pad=0x4000000';
   process.env.TEST_RUN_DIR = runDir();
   return () => {
-    if (vitest.config.mode === 'test' && process.env.TEST_CASES !== 'all') console.error(SHARE_NOTICE);
+    if (isPlainRun && process.env.TEST_CASES !== 'all') console.error(SHARE_NOTICE);
     const skipped = skippedIn(vitest.state.getTestModules(), vitest.config.testNamePattern);
     if (skipped.length === 0) return;
     console.error(['These tests DID NOT RUN:', ...skipped.map(({ text }) => `  ${text}`)].join('\n'));
