@@ -28,7 +28,12 @@ function startControllers(kubeconfig) {
   const common = { kubeconfig, 'leader-elect': false, 'secure-port': 0, 'kube-api-qps': 500, 'kube-api-burst': 1000 };
   const controllers = CONTROLLERS.map((name) => `${name}-controller`).join();
   const own = { controllers, 'flex-volume-plugin-dir': tempDir('plugins'), 'pvclaimbinder-sync-period': '1s' };
-  return [start(tools.kubeScheduler, flags(common)), start(tools.kubeControllerManager, flags({ ...common, ...own }))];
+  // A scheduler that misses the binding of a Pod's claim would otherwise try that Pod again only after five minutes.
+  const scheduler = { ...common, 'pod-max-in-unschedulable-pods-duration': '10s' };
+  return [
+    start(tools.kubeScheduler, flags(scheduler)),
+    start(tools.kubeControllerManager, flags({ ...common, ...own })),
+  ];
 }
 
 /**

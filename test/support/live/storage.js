@@ -1,6 +1,7 @@
 import { inform } from './informer.js';
 
 const DRIVER = 'disks.example.com';
+const RETRY_MS = 2000;
 
 const storageClass = (name, more, annotations) => ({
   apiVersion: 'storage.k8s.io/v1',
@@ -19,7 +20,8 @@ export async function startStorage(cluster) {
     storageClass('standard', {}, { 'storageclass.kubernetes.io/is-default-class': 'true' }),
     storageClass('expandable', { allowVolumeExpansion: true }),
   ]);
-  return inform(cluster, '/api/v1/persistentvolumeclaims', ({ metadata, spec }, type) => {
+
+  function provision({ metadata, spec }, type) {
     const isOurs = metadata.annotations?.['volume.kubernetes.io/storage-provisioner'] === DRIVER;
     if (type === 'DELETED' || !isOurs || spec.volumeName) return;
     const { namespace, name, uid } = metadata;
@@ -36,5 +38,16 @@ export async function startStorage(cluster) {
       },
     };
     cluster.tryApi('POST', '/api/v1/persistentvolumes', volume).catch(() => {});
-  });
+  }
+
+  const claims = inform(cluster, '/api/v1/persistentvolumeclaims', provision);
+  const retries = setInterval(() => {
+    for (const claim of claims.objects.values()) provision(claim);
+  }, RETRY_MS).unref();
+  return {
+    stop() {
+      clearInterval(retries);
+      claims.stop();
+    },
+  };
 }

@@ -82,7 +82,10 @@ export function observer(cluster) {
           .join();
       if (!symptom || state !== seen) [seen, since] = [state, Date.now()];
       else if (Date.now() - since > PATIENCE_MS) return symptom;
-      if (Date.now() - started > GIVE_UP_MS) throw new Error(`the deploy in ${namespace} neither ends nor is stuck`);
+      if (Date.now() - started > GIVE_UP_MS) {
+        const statuses = JSON.stringify(pods.inNamespace(namespace).map(({ status }) => status));
+        throw new Error(`the deploy in ${namespace} neither ends nor is stuck; its Pods: ${statuses}`);
+      }
       await sleep(400);
     }
     return undefined;
