@@ -1,11 +1,11 @@
-import { checkChart } from '../contract/contract.ts';
+import { findHelm, type Helm } from '../helm/helm.ts';
+import { checkChart } from '../judge/contract/contract.ts';
+import { NO_HELM, NO_RENDER } from '../judge/review.ts';
 import { closing } from '../lib/closing.ts';
 import { eachChart } from '../lib/parallel.ts';
 import type { Plan } from '../model/plan.ts';
 import { type Problem, warning } from '../model/problem.ts';
 import { some } from '../model/wording.ts';
-import { findHelm, type Helm } from '../render/helm.ts';
-import { NO_HELM, NO_RENDER } from '../review/review.ts';
 import { type Form, placeFindings, scanAllEnvironments } from '../scan/all-environments.ts';
 import { emptyReport, withFailure, withProblems } from './shared/report.ts';
 import { openRun, type Request, type Run } from './shared/run.ts';

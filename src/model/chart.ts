@@ -41,3 +41,12 @@ export interface SourceChart {
 
 /** Epinio's limit on a pushed archive. */
 export const MAX_ARCHIVE_BYTES = 32 * 1024 * 1024;
+
+export function withFiles(chart: Chart, files: Iterable<readonly [string, string | Buffer | undefined]>): Chart {
+  const changed = new Map(chart.files);
+  for (const [path, content] of files) {
+    if (content === undefined) changed.delete(path);
+    else changed.set(path, typeof content === 'string' ? Buffer.from(content) : content);
+  }
+  return { ...chart, files: changed };
+}

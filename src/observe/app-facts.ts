@@ -1,4 +1,6 @@
 // What the cluster shows of some apps of one namespace, in one or two requests for all of them.
+
+import { releaseName } from '../epinio/release.ts';
 import { type Data, labelOf, textAt } from '../lib/data.ts';
 import { createMemo } from '../lib/memo.ts';
 import type { App } from '../model/appchart.ts';
@@ -6,7 +8,6 @@ import type { Answer, Cluster, Selection } from '../model/cluster.ts';
 import { type AppFacts, type EvidenceLevel, type RoutingCertificate, reaches } from '../model/evidence.ts';
 import { UserError } from '../model/problem.ts';
 import { groupBy } from '../model/records.ts';
-import { releaseName } from '../render/release.ts';
 import { certificatesOf } from './certificates.ts';
 import { appDataOf, lastRelease } from './releases.ts';
 

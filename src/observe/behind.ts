@@ -1,5 +1,6 @@
 // The one line of a plan about apps that do not run their AppChart's chart yet. It fetches and renders no chart.
 import pLimit from 'p-limit';
+import { type Expected, expectedOf, mapFacts, standingAgainst } from '../epinio/standing.ts';
 import type { App } from '../model/appchart.ts';
 import type { Desired } from '../model/desired.ts';
 import { type EvidenceLevel, reaches } from '../model/evidence.ts';
@@ -9,7 +10,6 @@ import { UserError } from '../model/problem.ts';
 import { groupBy } from '../model/records.ts';
 import type { Installation, Target } from '../model/target.ts';
 import { appFactsReader } from './app-facts.ts';
-import { type Expected, expectedOf, mapFacts, standingAgainst } from './standing.ts';
 
 /** With more apps, only the labels of their Services are read, which cost a small part of what releases do. */
 const MAX_RELEASES = 200;

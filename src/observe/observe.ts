@@ -4,12 +4,12 @@ import { type DeclaredAppChart, hasNoSpec, type LiveAppChart } from '../model/ap
 import type { Desired } from '../model/desired.ts';
 import { sameLocation } from '../model/location.ts';
 import type { Observed } from '../model/observed.ts';
+import { ownershipAmong } from '../model/ownership.ts';
 import type { Reason } from '../model/reason.ts';
 import type { Runtime } from '../model/runtime.ts';
 import { isYamlName } from '../model/spec-file.ts';
 import type { Installation, StoredChart, Target } from '../model/target.ts';
 import type { Options } from '../options/table.ts';
-import { ownershipAmong } from '../plan/ownership.ts';
 import { observeAbsences } from './absence.ts';
 import { observeHealth } from './health.ts';
 import { findAbsence } from './presence.ts';

@@ -6,7 +6,7 @@ import { UserError } from '../model/problem.ts';
 import { type Reason, reason } from '../model/reason.ts';
 import type { Installation, Target } from '../model/target.ts';
 import type { Options } from '../options/table.ts';
-import { whoToAsk } from '../review/hosts.ts';
+import { whoToAsk } from './sources.ts';
 
 /**
  * Gives the host's word that an external chart is not there. Many hosts that Epinio reaches cannot be reached from where

@@ -1,11 +1,11 @@
 // A Helm release holds a copy of its chart. For a file on Epinio's server, it is the only copy that can be reached.
 import { dump } from 'js-yaml';
 import { metadataOf } from '../chart/metadata.ts';
+import { releaseName, VALUE_KEYS } from '../epinio/release.ts';
 import { type Data, listAt, mapAt, mapValues, textAt } from '../lib/data.ts';
 import type { App } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
 import type { Target } from '../model/target.ts';
-import { releaseName, VALUE_KEYS } from '../render/release.ts';
 import { unpackRelease } from './releases.ts';
 
 const MAX_APPS_TRIED = 10;

@@ -2,10 +2,10 @@ import { type App, type AppChart, appId, type LiveAppChart, type Location } from
 import type { Desired } from '../model/desired.ts';
 import { pushedLocation, repositoryOf, sameLocation, splitChartReference } from '../model/location.ts';
 import type { Observed } from '../model/observed.ts';
+import { type Ownership, ownershipAmong } from '../model/ownership.ts';
 import { byText, groupBy } from '../model/records.ts';
 import { some } from '../model/wording.ts';
 import type { Options } from '../options/table.ts';
-import { type Ownership, ownershipAmong } from './ownership.ts';
 
 export type Policy = Pick<
   Options,

@@ -1,12 +1,12 @@
 import { loadAll } from 'js-yaml';
 import { test } from 'vitest';
 import { unpackChart } from '../../src/chart/archive.ts';
-import { deployOf } from '../../src/impact/deploys.ts';
+import { deployOf } from '../../src/epinio/deploy.ts';
+import { plainApp, releaseName, valuesOf } from '../../src/epinio/release.ts';
+import { openRenderer } from '../../src/helm/render.ts';
+import { sampleCapabilities } from '../../src/kube/capabilities.ts';
 import { findEvidence } from '../../src/observe/evidence.ts';
 import { withDefaults } from '../../src/options/parse.ts';
-import { sampleCapabilities } from '../../src/render/capabilities.ts';
-import { plainApp, releaseName, valuesOf } from '../../src/render/release.ts';
-import { openRenderer } from '../../src/render/render.ts';
 import { openTarget } from '../../src/targets/open.ts';
 import { useHelm } from '../support/check-charts.js';
 import { IMAGE } from '../support/epinio.js';

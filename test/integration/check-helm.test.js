@@ -2,8 +2,8 @@ import { chmodSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { checkChart } from '../../src/contract/contract.ts';
-import { findHelm } from '../../src/render/helm.ts';
+import { findHelm } from '../../src/helm/helm.ts';
+import { checkChart } from '../../src/judge/contract/contract.ts';
 import { chartOf, EXTRA, GOOD, specOf } from '../support/check-charts.js';
 import { needs, tempDir, testRuntime, tools, writeTree } from '../support/index.js';
 

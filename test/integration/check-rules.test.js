@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { checkChart } from '../../src/contract/contract.ts';
+import { checkChart } from '../../src/judge/contract/contract.ts';
 import { RULE_IDS, SEVERITIES } from '../../src/model/rule-ids.ts';
 import { BREAKAGES, VARIANTS } from '../support/check-cases.js';
 import { chartOf, DEPLOYMENT, edited, GOOD, specOf, useHelm } from '../support/check-charts.js';

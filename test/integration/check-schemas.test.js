@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { checkChart } from '../../src/contract/contract.ts';
+import { checkChart } from '../../src/judge/contract/contract.ts';
 import { app, assessImpact, chartOf, GOOD, side, specOf, useHelm } from '../support/check-charts.js';
 import { serve } from '../support/http.js';
 import { needs, tempDir, writeTree } from '../support/index.js';

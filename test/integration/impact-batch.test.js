@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { checkChart } from '../../src/contract/contract.ts';
-import { deployOf } from '../../src/impact/deploys.ts';
-import { sampleCapabilities } from '../../src/render/capabilities.ts';
-import { openRenderer } from '../../src/render/render.ts';
+import { deployOf } from '../../src/epinio/deploy.ts';
+import { openRenderer } from '../../src/helm/render.ts';
+import { checkChart } from '../../src/judge/contract/contract.ts';
+import { sampleCapabilities } from '../../src/kube/capabilities.ts';
 import { app, assessImpact, EXTRA, edited, GOOD, NEXT_VERSION, side, useHelm } from '../support/check-charts.js';
 import { needs } from '../support/index.js';
 import { helms, shareOf } from '../support/size.js';

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { sampleCapabilities } from '../../src/render/capabilities.ts';
-import { lint } from '../../src/render/lint.ts';
-import { plainApp } from '../../src/render/release.ts';
-import { stableRenderer } from '../../src/render/stable.ts';
+import { plainApp } from '../../src/epinio/release.ts';
+import { lint } from '../../src/helm/lint.ts';
+import { stableRenderer } from '../../src/helm/stable.ts';
+import { sampleCapabilities } from '../../src/kube/capabilities.ts';
 import { chartOf, EXTRA, GOOD, useHelm } from '../support/check-charts.js';
 import { needs } from '../support/index.js';
 

@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { loadAll } from 'js-yaml';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { kubeObject } from '../../src/kube/objects.ts';
+import { createValidator } from '../../src/kube/validator.ts';
 import { SEVERITIES } from '../../src/model/rule-ids.ts';
-import { kubeObject } from '../../src/render/manifest.ts';
-import { createValidator } from '../../src/validate/validator.ts';
 import { needs, ROOT, startCluster } from '../support/index.js';
 import { SEED, sized } from '../support/size.js';
 

@@ -4,11 +4,11 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll } from 'vitest';
 import { metadataOf } from '../../src/chart/metadata.ts';
-import { impactOf } from '../../src/impact/impact.ts';
-import { judgeDeploys } from '../../src/impact/judge.ts';
+import { findHelm } from '../../src/helm/helm.ts';
+import { impactOf } from '../../src/judge/impact.ts';
+import { judgeDeploys } from '../../src/judge/judge.ts';
 import { completeSpec } from '../../src/model/appchart.ts';
 import { SAMPLES_ONLY } from '../../src/model/evidence.ts';
-import { findHelm } from '../../src/render/helm.ts';
 import { testRuntime } from './runtime.js';
 import { ROOT, tools } from './tools.js';
 

@@ -7,8 +7,8 @@ import { ROOT } from '../support/tools.js';
 /** A folder may import only from those after it. docs/architecture.md shows the same order. */
 const LAYERS = [
   ...['cli', 'action', 'commands'],
-  ...['scan', 'observe', 'plan', 'review', 'contract', 'impact', 'validate', 'render', 'apply', 'rollout'],
-  ...['targets', 'report', 'chart', 'clients', 'options', 'lib', 'model'],
+  ...['scan', 'plan', 'judge', 'observe', 'apply', 'rollout', 'targets', 'report'],
+  ...['helm', 'epinio', 'kube', 'chart', 'clients', 'options', 'lib', 'model'],
 ];
 
 const sources = new Map(

@@ -1,7 +1,9 @@
 // What Epinio would hand to Helm, for a sample app or a live one.
 import { unpackChart } from '../../chart/archive.ts';
-import { scenariosFor } from '../../contract/scenarios.ts';
-import { previewDeploy } from '../../impact/preview.ts';
+import { type Release, typedSettings } from '../../epinio/release.ts';
+import { scenariosFor } from '../../judge/contract/scenarios.ts';
+import { previewDeploy } from '../../judge/preview.ts';
+import { type Capabilities, sampleCapabilities } from '../../kube/capabilities.ts';
 import type { DeclaredAppChart } from '../../model/appchart.ts';
 import type { Chart } from '../../model/chart.ts';
 import { reaches } from '../../model/evidence.ts';
@@ -9,8 +11,6 @@ import { UserError } from '../../model/problem.ts';
 import { sentenceOf } from '../../model/reason.ts';
 import { findEvidence } from '../../observe/evidence.ts';
 import { withIgnoredValues } from '../../plan/values.ts';
-import { type Capabilities, sampleCapabilities } from '../../render/capabilities.ts';
-import { type Release, typedSettings } from '../../render/release.ts';
 import { chartOf, type Site } from '../shared/live-chart.ts';
 import { openTargetOf, type Run } from '../shared/run.ts';
 import { chooseApp } from './choose.ts';

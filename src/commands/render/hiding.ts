@@ -1,10 +1,11 @@
 // Keeps spec.values, an app's settings and rendered Secrets out of what is printed.
+
+import { type Release, releaseName } from '../../epinio/release.ts';
+import type { KubeObject } from '../../kube/objects.ts';
 import { type Data, isMap, mapValues } from '../../lib/data.ts';
 import type { Chart } from '../../model/chart.ts';
 import { pick } from '../../model/records.ts';
-import type { KubeObject } from '../../render/manifest.ts';
-import { type Release, releaseName } from '../../render/release.ts';
-import { escapeRegExp, HIDDEN, vocabularyOf } from '../../render/vocabulary.ts';
+import { escapeRegExp, HIDDEN, vocabularyOf } from '../../report/vocabulary.ts';
 
 /** The keys that are no secret: those of `chartsync/public-values`, and the settings that the user has just typed. */
 export type PublicKeys = Record<'chartConfig' | 'userConfig', readonly string[]>;

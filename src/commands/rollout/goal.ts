@@ -1,7 +1,7 @@
+import { type Expected, standingAgainst } from '../../epinio/standing.ts';
 import { mapAt } from '../../lib/data.ts';
 import { FIRST_WITH_FRESH_VALUES, isKnownOlder } from '../../model/epinio-version.ts';
 import type { HelmRelease } from '../../model/evidence.ts';
-import { type Expected, standingAgainst } from '../../observe/standing.ts';
 import type { Goal } from '../../rollout/context.ts';
 
 export function goalOf(expected: Expected, epinioVersion: string | undefined, moveTo?: string): Goal {

@@ -1,10 +1,11 @@
 // What earlier rollouts left behind. It is read from the apps, since a rollout keeps no state.
+
+import { releaseName } from '../../epinio/release.ts';
+import { type Expected, mapFacts, standingAgainst } from '../../epinio/standing.ts';
 import { type App, appId } from '../../model/appchart.ts';
 import type { ClusterEvidence } from '../../model/evidence.ts';
 import { error, type Problem, warning } from '../../model/problem.ts';
 import { lastRelease } from '../../observe/releases.ts';
-import { type Expected, mapFacts, standingAgainst } from '../../observe/standing.ts';
-import { releaseName } from '../../render/release.ts';
 import type { Candidate } from '../../rollout/context.ts';
 import type { Lookout } from '../../rollout/look.ts';
 import { troubleOf } from '../../rollout/pods.ts';

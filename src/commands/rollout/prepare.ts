@@ -1,4 +1,6 @@
 // Which apps a rollout deploys, in which waves, and why not the others.
+
+import { mapFacts } from '../../epinio/standing.ts';
 import { appId, type LiveAppChart } from '../../model/appchart.ts';
 import { type AppRow, type AppsReport, withReasons } from '../../model/apps-report.ts';
 import type { Chart } from '../../model/chart.ts';
@@ -11,7 +13,6 @@ import type { Target } from '../../model/target.ts';
 import { count } from '../../model/wording.ts';
 import { findEvidence } from '../../observe/evidence.ts';
 import { describeRights } from '../../observe/rights.ts';
-import { mapFacts } from '../../observe/standing.ts';
 import type { Options } from '../../options/table.ts';
 import type { Candidate, Goal } from '../../rollout/context.ts';
 import { assertCanMove } from '../../rollout/guards.ts';

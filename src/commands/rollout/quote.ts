@@ -1,7 +1,7 @@
 import { listAt, scalarsOf, textAt } from '../../lib/data.ts';
 import type { LiveAppChart } from '../../model/appchart.ts';
 import type { Chart } from '../../model/chart.ts';
-import { oneLine, vocabularyOf } from '../../render/vocabulary.ts';
+import { oneLine, vocabularyOf } from '../../report/vocabulary.ts';
 import type { Rollout } from '../../rollout/context.ts';
 
 /** With no secret to look for, a masker hides nothing. */

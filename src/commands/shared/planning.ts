@@ -106,7 +106,7 @@ export async function makePlan(
   const context = { ...run, target, installation, evidence: evidence ?? SAMPLES_ONLY };
   const { reviews, notes } =
     inquiries.length > 0
-      ? await (await import('../../review/review.ts')).reviewAll(inquiries, context)
+      ? await (await import('../../judge/review.ts')).reviewAll(inquiries, context)
       : { reviews: undefined, notes: [] };
   const decideWith = (answers?: ReadonlyMap<string, Review>) => decide(desired, observed, options, answers);
   const { decisions, asSaved = decisions } =

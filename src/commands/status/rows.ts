@@ -1,9 +1,9 @@
+import type { Expected } from '../../epinio/standing.ts';
 import { appId } from '../../model/appchart.ts';
 import { type AppRow, releaseBusy, withReasons } from '../../model/apps-report.ts';
 import { reaches } from '../../model/evidence.ts';
 import { type Reason, reason } from '../../model/reason.ts';
 import type { Verdict } from '../../model/verdict.ts';
-import type { Expected } from '../../observe/standing.ts';
 
 export interface Finding
   extends Pick<Verdict, 'app' | 'evidence' | 'state' | 'deployed' | 'releaseStatus' | 'nextDeploy'> {

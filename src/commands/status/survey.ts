@@ -1,6 +1,8 @@
 // What status, rollout and watch share: the installation's apps, each judged against an AppChart.
 import { openRemoteCharts } from '../../clients/chart-hosts/open.ts';
-import { judgeDeploys } from '../../impact/judge.ts';
+import { type Expected, expectedOf, mapFacts, standingAgainst } from '../../epinio/standing.ts';
+import { findHelm } from '../../helm/helm.ts';
+import { judgeDeploys } from '../../judge/judge.ts';
 import { closing } from '../../lib/closing.ts';
 import type { App, LiveAppChart } from '../../model/appchart.ts';
 import type { Chart } from '../../model/chart.ts';
@@ -10,10 +12,8 @@ import { type Reason, reason, sentenceOf } from '../../model/reason.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Installation, Target } from '../../model/target.ts';
 import { some, suggest } from '../../model/wording.ts';
-import { type Expected, expectedOf, mapFacts, standingAgainst } from '../../observe/standing.ts';
+import { chartSources, otherVersions } from '../../observe/sources.ts';
 import type { Options } from '../../options/table.ts';
-import { findHelm } from '../../render/helm.ts';
-import { chartSources, otherVersions } from '../../review/sources.ts';
 import type { Finding } from './rows.ts';
 
 export interface Judged {

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { podShares } from '../../../src/impact/checks/quota.ts';
-import { rolloutsOf } from '../../../src/impact/checks/rollout-shape.ts';
-import { kubeObject } from '../../../src/render/manifest.ts';
+import { podShares } from '../../../src/judge/checks/quota.ts';
+import { rolloutsOf } from '../../../src/judge/checks/rollout-shape.ts';
+import { kubeObject } from '../../../src/kube/objects.ts';
 
 function controller(kind, replicas, cpu, strategy) {
   const template = { spec: { containers: [{ name: 'main', resources: { requests: { cpu } } }] } };

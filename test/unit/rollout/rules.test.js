@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { expectedOf } from '../../../src/observe/standing.ts';
+import { expectedOf } from '../../../src/epinio/standing.ts';
 import { isAccountedFor, REACHES_HELM_MS } from '../../../src/rollout/in-flight.ts';
 import { undeployedChanges } from '../../../src/rollout/obstacles.ts';
 import { faultBetween, readPod, troubleOf, whyUnsettled } from '../../../src/rollout/pods.ts';

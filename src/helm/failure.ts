@@ -1,0 +1,69 @@
+import type { Capabilities } from '../kube/capabilities.ts';
+import { satisfies } from '../lib/version-range.ts';
+import type { Chart } from '../model/chart.ts';
+import { inEpiniosTerms } from './emulate.ts';
+import type { HelmResult } from './helm.ts';
+
+export interface Failure {
+  /** `refused`: by the chart's own `fail`, `required` or schema. `cut-off`: by our limits. */
+  kind: 'broken' | 'refused' | 'cut-off';
+  /** May quote values. */
+  cause: string;
+  /** From the chart's root. */
+  source?: string;
+  line?: number;
+  /** `path:line` in a library or subchart that `source` led to. */
+  inside?: string;
+  /** A template does not parse, whatever the values. */
+  isSyntax?: true;
+}
+
+const LOCATION = /[^\s"'(/]+\/((?:charts\/[^/\s]+\/)*templates\/[^\s:"')]+)(?::(\d+))?/g;
+
+function causeOf(message: string): string {
+  const refusal = /(?:execution|parse) error at \([^)]*\): (.*)/.exec(message);
+  if (refusal) return refusal[1] ?? '';
+  const innermost = /.*executing "[^"]*" at <(.*?)>: (.*)/.exec(message);
+  if (innermost) return `${innermost[2]} at <${innermost[1]}>`;
+  return message.replace(/^.*YAML parse error on \S+: (error converting YAML to JSON: yaml: )?/, (_, isSyntax) =>
+    isSyntax ? 'the output is not valid YAML: ' : '',
+  );
+}
+
+/** Reads the error texts of Helm 3 and 4. */
+export function readFailure(text: string, chart: Chart): Failure {
+  const message = text
+    .replace(/\s*Use --debug flag to render out invalid YAML\s*$/, '')
+    .replace(/\s+/g, ' ')
+    .trim();
+  if (message.includes("values don't meet the specifications")) {
+    return { kind: 'refused', cause: message.replace(/^.*?(?=values don't)/, ''), source: 'values.schema.json' };
+  }
+  const locations = [...message.matchAll(LOCATION)].map(([, path = '', line]) => ({ path, line }));
+  const own = locations.filter(({ path }) => path.startsWith('templates/') && chart.files.has(path));
+  const place = own.findLast(({ line }) => line) ?? own[0];
+  const foreign = locations.findLast(({ path, line }) => path.startsWith('charts/') && (line || !place));
+  return {
+    kind: message.includes('execution error at (') ? 'refused' : 'broken',
+    cause: inEpiniosTerms(causeOf(message)),
+    ...(/^parse error at \(/.test(message) && { isSyntax: true }),
+    source: place?.path,
+    line: place?.line ? Number(place.line) : undefined,
+    inside: foreign && [foreign.path, foreign.line].filter(Boolean).join(':'),
+  };
+}
+
+export function failureOf({ outcome, stderr }: HelmResult, chart: Chart): Failure {
+  if (outcome === 'cut-off') return { kind: 'cut-off', cause: stderr };
+  // Warnings come first.
+  return readFailure(stderr.replace(/^[\s\S]*?^Error: /m, ''), chart);
+}
+
+/** Helm would not see a suffix such as `-eks-1`, which excludes the version from most ranges. */
+export function kubeVersionFailure({ metadata }: Chart, { kubeVersion }: Capabilities): Failure | undefined {
+  const range = metadata.kubeVersion;
+  if (typeof range !== 'string' || range === '' || !kubeVersion.includes('-') || satisfies(kubeVersion, range))
+    return undefined;
+  const cause = `chart requires kubeVersion: ${range} which is incompatible with Kubernetes ${kubeVersion}`;
+  return { kind: 'refused', cause, source: 'Chart.yaml' };
+}

@@ -1,0 +1,80 @@
+// Some output differs at every deploy. Rendering twice shows which, so that it is not taken for a change.
+
+import type { Release } from '../epinio/release.ts';
+import { type KubeObject, kubeObject, VARIES } from '../kube/objects.ts';
+import { isMap, mapValues } from '../lib/data.ts';
+import type { Failure } from './failure.ts';
+import { trustingLookups } from './lookup.ts';
+import { openRenderer, type Render, type Rendered, type Renderer } from './render.ts';
+import { rewriteCode } from './templates.ts';
+
+const VOLATILE =
+  /(?<![.$\w])(?:now|ago|rand[A-Z]\w*|uuidv4|shuffle|gen[A-Z]\w*|htpasswd|bcrypt|encryptAES)\b|[$\w.]*\.Release\.Revision\b/;
+
+/** `keys` gives a map's keys in any order. */
+const UNSORTED = /(?<![.$\w])keys(?:\s+[$.][\w.]*)*(?=\s*(?:\|(?!\s*sortAlpha)|\)|-?\}\}))/;
+
+/** For the second render: code that cannot give what the first did, not even by chance. */
+function otherThan(code: string): string {
+  // 400 days, and then some, changes each field of a date.
+  if (code === 'now') return '(now | dateModify `9601h1m1s`)';
+  if (code.endsWith('.Revision')) return '2';
+  if (code === 'randInt') return 'max';
+  return /^rand(AlphaNum|Alpha|Numeric|Ascii)$/.test(code) ? 'printf `987654321%d`' : code;
+}
+
+/** `stable` is the objects, with `VARIES` for whatever is random or depends on the time or the revision. */
+export type StableRender =
+  | { objects: KubeObject[]; stable: KubeObject[]; failure?: undefined }
+  | { objects?: undefined; stable?: undefined; failure: Failure };
+
+function common(first: unknown, second: unknown): unknown {
+  if (Array.isArray(first) && Array.isArray(second)) return first.map((item, index) => common(item, second[index]));
+  if (isMap(first) && isMap(second)) return mapValues(first, (value, key) => common(value, second[key]));
+  if (first === second) return first;
+  if (typeof first !== 'string' || typeof second !== 'string') return VARIES;
+  // Only that line of a configuration file. Keys and certificates share some lines by chance.
+  const [lines, others] = [first.split('\n'), second.split('\n')];
+  if (lines.length !== others.length || first.includes('-----BEGIN')) return VARIES;
+  return lines.map((line, index) => (line === others[index] ? line : VARIES)).join('\n');
+}
+
+function steadied(objects: KubeObject[], again: KubeObject[] | undefined): KubeObject[] {
+  if (again?.length !== objects.length) return objects;
+  return objects.map(({ body, source }, index) =>
+    kubeObject(
+      mapValues(body, (value, key) => common(value, again[index]?.body[key])),
+      source,
+    ),
+  );
+}
+
+/** Where there is no cluster to look in, a release that the chart refuses is tried again as if its lookups had succeeded. */
+function lenientRenderer(renderer: Renderer): Render<Rendered> {
+  const render = openRenderer(renderer);
+  const trusting = renderer.seesCluster ? undefined : trustingLookups(renderer.chart);
+  if (!trusting) return render;
+  const again = openRenderer({ ...renderer, chart: trusting });
+  return async (releases) => {
+    const results = await render(releases);
+    const refused = releases.filter((release) => results.get(release)?.failure?.kind === 'refused');
+    return new Map([...results, ...(await again(refused))]);
+  };
+}
+
+/** Like `openRenderer`, with what differs at each deploy found out. */
+export function stableRenderer(renderer: Renderer): Render<StableRender> {
+  const chart = rewriteCode(renderer.chart, UNSORTED, (code) => `${code} | sortAlpha`) ?? renderer.chart;
+  const other = rewriteCode(chart, VOLATILE, otherThan);
+  const render = lenientRenderer({ ...renderer, chart });
+  const renderAgain = other && lenientRenderer({ ...renderer, chart: other });
+  return async (releases) => {
+    const first = await render(releases);
+    const second = await renderAgain?.(releases.filter((release) => first.get(release)?.objects));
+    const results = [...first].map(([release, { objects, failure }]): [Release, StableRender] => [
+      release,
+      objects ? { objects, stable: steadied(objects, second?.get(release)?.objects) } : { failure },
+    ]);
+    return new Map(results);
+  };
+}

@@ -1,0 +1,91 @@
+// Where in its template a field of a rendered object is written. Helm does not say, so the template's own indentation
+// is followed as far as it leaves no doubt. A field that a helper writes is placed at the nearest key above it.
+
+import type { FieldPath, KubeObject } from '../../kube/objects.ts';
+import { at, textAt } from '../../lib/data.ts';
+
+interface Entry {
+  line: number;
+  indent: number;
+  /** `-` for a list item. */
+  key: string;
+  value: string;
+  children: Entry[];
+}
+
+const KEY = /^( *)(- +)?(?:["']?([\w./-]+)["']? *:(?: +(.*))?$)?/;
+const CALL = /^\{\{-?\s*(include|template|tpl)\b/;
+
+/** The template's documents. A list item counts as indented a little more than its dash. */
+function outline(text: string): Entry[] {
+  const documents: Entry[] = [];
+  let open: Entry[] = [];
+  function add(line: number, indent: number, key: string, value = ''): void {
+    if (open.length === 0) {
+      open = [{ line, indent: -1, key: '', value: '', children: [] }];
+      documents.push(...open);
+    }
+    open = open.filter((entry) => entry.indent < indent);
+    const entry = { line, indent, key, value: value.trim().replace(/^(["'])(.*)\1$/, '$2'), children: [] };
+    open.at(-1)?.children.push(entry);
+    open.push(entry);
+  }
+  for (const [index, line] of text.split(/\r?\n/).entries()) {
+    const [, spaces = '', dash = '', key, value] = KEY.exec(line) ?? [];
+    if (line.startsWith('---')) open = [];
+    if (dash) add(index + 1, spaces.length + 0.5, '-');
+    if (key) add(index + 1, spaces.length + dash.length, key, value);
+  }
+  return documents;
+}
+
+const childrenOf = (entry: Entry | undefined, key: string) => entry?.children.filter((each) => each.key === key) ?? [];
+const written = (entry: Entry | undefined, key: string) => childrenOf(entry, key)[0]?.value ?? '';
+
+/** The one that can have given `name`, if there is just one. */
+function byName(entries: readonly Entry[], name: string, nameOf: (entry: Entry) => string): Entry | undefined {
+  const literal = entries.filter((entry) => nameOf(entry) === name);
+  const fitting = literal.length > 0 ? literal : entries.filter((entry) => nameOf(entry).includes('{{'));
+  return fitting.length === 1 ? fitting[0] : undefined;
+}
+
+function itemOf(list: Entry, rendered: readonly unknown[], index: number): Entry | undefined {
+  const items = childrenOf(list, '-');
+  const name = textAt(rendered[index], 'name');
+  const named = name ? byName(items, name, (item) => written(item, 'name')) : undefined;
+  if (named) return named;
+  if (items.length === rendered.length) return items[index];
+  return items.length === 1 && !name ? items[0] : undefined;
+}
+
+function documentOf(text: string, { kind, name }: KubeObject): Entry | undefined {
+  const documents = outline(text);
+  const sure = documents.filter((document) => written(document, 'kind') === kind);
+  const fitting = sure.length > 0 ? sure : documents.filter((document) => written(document, 'kind').includes('{{'));
+  return fitting.length === 1
+    ? fitting[0]
+    : byName(fitting, name, (each) => written(childrenOf(each, 'metadata')[0], 'name'));
+}
+
+/** For a template that leaves the whole object to one helper. */
+function lineOfOnlyCall(text: string): number | undefined {
+  const calls = text.split('\n').flatMap((line, index) => (CALL.test(line) ? [index + 1] : []));
+  return calls.length === 1 ? calls[0] : undefined;
+}
+
+export function lineOf(template: string, object: KubeObject, path: FieldPath): number | undefined {
+  let entry = documentOf(template, object);
+  if (!entry) return lineOfOnlyCall(template);
+  let line = childrenOf(entry, 'kind')[0]?.line ?? entry.line;
+  let value: unknown = object.body;
+  for (const step of path) {
+    const list = Array.isArray(value) ? value : [];
+    const found: (Entry | undefined)[] =
+      typeof step === 'number' ? [itemOf(entry, list, step)] : childrenOf(entry, step);
+    // A key that is written twice stands in the branches of an `if`.
+    if (!found[0] || found.length > 1) break;
+    [entry, line] = [found[0], found[0].line];
+    value = typeof step === 'number' ? list[step] : at(value, step);
+  }
+  return line;
+}

@@ -1,0 +1,90 @@
+// The forms that the API server demands of text. To the server, an empty text is the same as none.
+import { isIP } from 'node:net';
+import { amountOf } from './objects.ts';
+import { type FieldFault, fault } from './violation.ts';
+
+interface Format {
+  /** Completes "is not …". */
+  what: string;
+  advice: string;
+  accepts(text: string): boolean;
+  maxLength?: number;
+}
+
+function format(what: string, advice: string, form: RegExp | Format['accepts'], maxLength?: number): Format {
+  return { what, advice, maxLength, accepts: form instanceof RegExp ? (text) => form.test(text) : form };
+}
+
+const LABEL = '[a-z0-9]([-a-z0-9]*[a-z0-9])?';
+const DOMAIN = `${LABEL}(\\.${LABEL})*`;
+const WORD = '[A-Za-z0-9]([-\\w.]*[A-Za-z0-9])?';
+const whole = (pattern: string) => new RegExp(`^(${pattern})$`);
+
+const LOWER_CASE = 'keep to lower-case letters, digits and inner "-"';
+const WORD_SIGNS = 'keep to letters, digits and inner "-", "_" and "."';
+const POD_FIELDS =
+  "metadata\\.(name|namespace|uid|(labels|annotations)\\['.+'\\])|spec\\.(nodeName|serviceAccountName|host)|status\\.(host|pod)IPs?";
+
+const FORMATS = {
+  name: format('a valid name', LOWER_CASE, whole(DOMAIN), 253),
+  'short-name': format('a valid name', LOWER_CASE, whole(LABEL), 63),
+  'service-name': format('a valid name', `start with a letter, and ${LOWER_CASE}`, whole(`(?=[a-z])${LABEL}`), 63),
+  'port-name': format(
+    'a port name',
+    'do not quote a number, and keep a name to lower case',
+    /^(?=.*[a-z])[a-z0-9]+(-[a-z0-9]+)*$/,
+    15,
+  ),
+  host: format(
+    'a host name',
+    'leave out any scheme, port and path',
+    (text) => whole(`(\\*\\.)?${DOMAIN}`).test(text),
+    253,
+  ),
+  ip: format('an IP address', 'write something like 10.0.0.1', (text) => isIP(text) !== 0),
+  cidr: format('a range of addresses', 'write something like 10.0.0.0/8', /^\s*[\d.:a-fA-F]+\/\d+\s*$/),
+  'label-key': format(
+    'a valid key',
+    `${WORD_SIGNS}, at most 63, after an optional domain and "/"`,
+    whole(`(${DOMAIN}/)?(?=.{1,63}$)${WORD}`),
+  ),
+  'label-value': format('a label value', WORD_SIGNS, whole(WORD), 63),
+  'data-key': format('a valid key', 'keep to letters, digits, "-", "_" and "."', /^(?!\.\.|\.$)[-\w.]+$/, 253),
+  'env-name': format("a variable's name", 'keep to printable ASCII without "="', /^[ -<>-~]+$/),
+  'pod-field': format(
+    'a field that a variable can take',
+    'use one such as metadata.name or status.podIP',
+    whole(POD_FIELDS),
+  ),
+  'relative-path': format(
+    'a relative path',
+    'leave out any leading "/" and any ".."',
+    (text) => !/^\/|(^|\/)\.\.(\/|$)/.test(text),
+  ),
+  image: format('an image', 'leave out the spaces', /^\S+$/),
+  percent: format('a number or a percentage', 'do not quote a number', /^\d+%$/),
+  schedule: format(
+    'a schedule',
+    'write five fields, such as "0 3 * * *"',
+    /^\s*(@.+|([-\w*?/,]+\s+){4}[-\w*?/,]+\s*)$/,
+  ),
+  base64: format('base64', 'pipe it through b64enc', (text) => {
+    const signs = text.replace(/[\r\n]/g, '');
+    return signs.length % 4 === 0 && /^[A-Za-z0-9+/]*={0,2}$/.test(signs);
+  }),
+  quantity: format(
+    'a quantity',
+    'write something like 512Mi or 100m, and pipe a large number through int',
+    (text) => amountOf(text) >= 0,
+  ),
+};
+
+export type FormatName = keyof typeof FORMATS;
+
+export function formatFault(name: FormatName, text: string): FieldFault | undefined {
+  const { what, advice, accepts, maxLength = Infinity } = FORMATS[name];
+  if (text === '' && name !== 'quantity') return undefined;
+  if (!accepts(text)) return fault([], `is not ${what}`, advice);
+  if (text.length <= maxLength) return undefined;
+  return fault([], `is longer than ${maxLength} characters`, 'shorten it with trunc', 'length');
+}
