@@ -1,5 +1,20 @@
+import { delimiter, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { needs, request, start, startCluster, startEpinioStack, startProxy, waitFor } from '../support/index.js';
+import {
+  needs,
+  pathWith,
+  ROOT,
+  request,
+  run,
+  start,
+  startCluster,
+  startEpinioStack,
+  startProxy,
+  tempDir,
+  tools,
+  waitFor,
+  writeTree,
+} from '../support/index.js';
 import { kubeApi } from '../support/kube-api.js';
 
 describe('programs that tests start', () => {
@@ -21,6 +36,32 @@ describe('programs that tests start', () => {
     expect(await outcome()).toBe(200);
     await parent.stop();
     await expect.poll(outcome).toBe('ECONNREFUSED');
+  });
+});
+
+needs('helm4')('on a machine with Helm, git settings and variables of its own', () => {
+  test('the tests that could notice still pass', async () => {
+    const HOME = writeTree(tempDir('home'), {
+      '.gitconfig': '[commit]\ngpgsign = true\n[core]\nautocrlf = true\n',
+      '.kube/config': 'not: [a kubeconfig',
+    });
+    const env = {
+      HOME,
+      PATH: [pathWith({ helm: tools.helm4, 'docker-credential-desktop': '/bin/false' }), process.env.PATH].join(
+        delimiter,
+      ),
+      GIT_CONFIG_NOSYSTEM: undefined,
+      GIT_CONFIG_SYSTEM: join(HOME, '.gitconfig'),
+      GIT_DIR: HOME,
+      KUBECONFIG: join(HOME, '.kube/config'),
+      CHARTSYNC_NO_RENDER: 'true',
+      GITHUB_ACTIONS: 'true',
+      TZ: 'Pacific/Kiritimati',
+    };
+    const files = ['test/unit/machine.test.js', 'test/unit/cli/plain-output.test.js'];
+    const vitest = ['node_modules/vitest/vitest.mjs', 'run', '--maxWorkers=1', ...files];
+    const { status, stdout, stderr } = await run(process.execPath, vitest, { cwd: ROOT, env });
+    expect(status, stdout + stderr).toBe(0);
   });
 });
 

@@ -1,6 +1,7 @@
 import { accessSync, constants, mkdtempSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { runDir } from './files.js';
+import { hideMachine } from './machine.js';
 import { skippedIn } from './skipped.js';
 
 const IN_MEMORY = '/dev/shm';
@@ -23,7 +24,7 @@ function canWorkIn(folder) {
   }
 }
 
-/** Gives all workers one folder, and says at the end what was skipped, whichever reporter is in use. */
+/** Gives all workers one folder and a bare environment, and says at the end what was skipped, whichever reporter is in use. */
 export default function setup({ vitest }) {
   // `vitest.config.mode` is 'test' whatever `--mode` says.
   const isPlainRun = vitest.vite.config.mode === 'test';
@@ -32,12 +33,14 @@ export default function setup({ vitest }) {
   // A worker starts thousands of programs, and each start copies its page tables. Huge pages keep those small.
   process.env.GLIBC_TUNABLES ??= 'glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1:glibc.malloc.top_pad=0x4000000';
   process.env.TEST_RUN_DIR = runDir();
+  const isCi = process.env.CI === 'true';
+  hideMachine();
   return () => {
     if (isPlainRun && process.env.TEST_CASES !== 'all') console.error(SHARE_NOTICE);
     const skipped = skippedIn(vitest.state.getTestModules(), vitest.config.testNamePattern);
     if (skipped.length === 0) return;
     console.error(['These tests DID NOT RUN:', ...skipped.map(({ text }) => `  ${text}`)].join('\n'));
-    if (process.env.CI !== 'true' || !skipped.some(({ lacksProgram }) => lacksProgram)) return;
+    if (!isCi || !skipped.some(({ lacksProgram }) => lacksProgram)) return;
     console.error('With CI=true, a missing program is a failure.');
     process.exitCode = 1;
   };

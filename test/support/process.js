@@ -6,13 +6,14 @@ import { runDir, tempDir } from './files.js';
 /** Many Go programs share the cores in a test run. With these they spend less on collecting garbage and on idle threads. */
 const GO_SETTINGS = process.env.VITEST ? { GOGC: '400', GOMAXPROCS: '1' } : {};
 
-/** Nothing of the developer's: no kubeconfig, credentials, proxy or caches. */
+/** Nothing of the developer's: no kubeconfig, credentials, proxy, caches or git settings. */
 export function cleanEnv(overrides = {}) {
   return {
     PATH: process.env.PATH,
     HOME: overrides.HOME ?? tempDir('home'),
     TMPDIR: runDir(),
     LANG: 'C.UTF-8',
+    GIT_CONFIG_NOSYSTEM: '1',
     ...overrides,
   };
 }

@@ -40,15 +40,15 @@ export const PROGRAMS = {
   registry: { program: 'docker-registry', folder: 'registry', debian: 'docker-registry' },
 };
 
-export function onPath(program) {
-  const folders = (process.env.PATH ?? '').split(delimiter).filter(Boolean);
+export function onPath(program, searchPath = process.env.PATH) {
+  const folders = (searchPath ?? '').split(delimiter).filter(Boolean);
   return folders.map((folder) => join(folder, program)).filter((path) => existsSync(path));
 }
 
 function locate({ program, folder, debian, version: [args, wanted] = [] }) {
   const suitable = (path) => !wanted || wanted.test(spawnSync(path, args, { encoding: 'utf8' }).stdout ?? '');
   const fetched = join(TOOLS_DIR, folder, debian ? 'usr/bin' : 'bin', program);
-  return onPath(program).find(suitable) ?? (existsSync(fetched) ? fetched : undefined);
+  return existsSync(fetched) ? fetched : onPath(program, process.env.TEST_MACHINE_PATH).find(suitable);
 }
 
 /** The path of each of PROGRAMS, or undefined. A program is looked for when it is first asked for. */
