@@ -8,7 +8,8 @@ import { createSharing } from '../kube/objects.ts';
 import { listAt, textAt } from '../lib/data.ts';
 import type { App } from '../model/appchart.ts';
 import type { AppFacts, ClusterEvidence } from '../model/evidence.ts';
-import { failed, type Result, reason } from '../model/reason.ts';
+import { limit } from '../model/finding.ts';
+import { failed, type Result } from '../model/reason.ts';
 import type { Confidential, Redactor, Redactors } from '../report/redactor.ts';
 import { sharedReads } from './checks/shared-reads.ts';
 import { type DeployInput, describeFailure, examine, type OldObjects, type Outcome } from './examine.ts';
@@ -122,9 +123,9 @@ export async function judgeChunk(context: SharedContext, apps: readonly App[]): 
       const wantsDiff = context.wantsDiff && !context.isNew(app);
       const withChange = await examine({ ...common, next, resultOf, lookups: context.next.lookups, wantsDiff });
       withChange.notes.unshift(...now.notes);
-      if (old.failure) withChange.gaps.unshift(reason('not-compared', old.failure.fact, old.failure.wayOut));
+      if (old.failure) withChange.gaps.unshift(limit('not-compared', old.failure.fact, old.failure.wayOut));
       if (facts.limitedBy)
-        withChange.gaps.push(reason('no-rights', `it was judged at the level ${level}, since ${facts.limitedBy}`));
+        withChange.gaps.push(limit('no-rights', `it was judged at the level ${level}, since ${facts.limitedBy}`));
 
       // An app that is behind may get its new objects from the current chart too.
       const mayHaveClaimed =

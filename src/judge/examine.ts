@@ -9,13 +9,13 @@ import type { Chart } from '../model/chart.ts';
 import { READ_NOT_ANSWERED } from '../model/cluster.ts';
 import { FIRST_WITH_FRESH_VALUES } from '../model/epinio-version.ts';
 import type { ClusterEvidence, EvidenceLevel } from '../model/evidence.ts';
-import { type Result, reason } from '../model/reason.ts';
+import type { Fault, Gap } from '../model/finding.ts';
+import { fault, isFault, isGap, limit } from '../model/finding.ts';
+import type { Result } from '../model/reason.ts';
 import { diffObjects } from '../report/object-diff.ts';
 import type { Redactor } from '../report/redactor.ts';
-import { type Attempt, type Findings, fault, noFindings } from './checks/check.ts';
-import { type Claim, newClaims } from './checks/claims.ts';
+import type { Attempt, Claim, QuotaShare } from './checks/check.ts';
 import { checkDeploy } from './checks/index.ts';
-import { notesOn } from './checks/risks.ts';
 import type { SharedReads } from './checks/shared-reads.ts';
 import type { ResultOf } from './renderers.ts';
 
@@ -41,7 +41,13 @@ export interface DeployInput {
   wantsDiff: boolean;
 }
 
-export interface Outcome extends Findings {
+const noFindings = () => ({ faults: [], quotaShares: [], gaps: [], notes: [] });
+
+export interface Outcome {
+  faults: Fault[];
+  quotaShares: QuotaShare[];
+  gaps: Gap[];
+  notes: string[];
   claims: Claim[];
   diff?: string;
   /** Those of the notes that are not cosmetic. */
@@ -65,9 +71,9 @@ function failedRender(failure: Failure, isReused: boolean, { redactor, lookups }
   const [safe, whole] = [describeFailure(failure, redactor.quote), describeFailure(failure, redactor.show)];
   const file = failure.inside?.replace(/:\d+$/, '') ?? failure.source ?? '';
   if (failure.cause.includes(READ_NOT_ANSWERED)) {
-    outcome.gaps.push(reason('no-rights', `this identity may not read what a lookup in ${file} asks for`));
+    outcome.gaps.push(limit('no-rights', `this identity may not read what a lookup in ${file} asks for`));
   } else if (!lookups.seeCluster && lookups.files.has(file) && failure.kind === 'refused') {
-    outcome.gaps.push(reason('needs-lookup', `${FAILS} while lookup finds nothing: ${safe}`, 'use --evidence dry-run'));
+    outcome.gaps.push(limit('needs-lookup', `${FAILS} while lookup finds nothing: ${safe}`, 'use --evidence dry-run'));
   } else {
     const fact = `${FAILS}${isReused ? ` ${REUSED}` : ''}: ${safe}`;
     outcome.faults.push(fault('render-fails', '', fact, isReused ? REUSE_WAY_OUT : 'fix the chart'));
@@ -90,7 +96,12 @@ const hasOwnCrds = ({ files }: Chart) => [...files.keys()].some((path) => /^(cha
 export async function examine(input: DeployInput): Promise<Outcome> {
   const { old, next, resultOf, level, evidence, reads, lookups, redactor } = input;
   if (next.failure) {
-    return { ...noFindings(), faults: [{ ...next.failure, key: next.failure.code }], claims: [], isRendered: false };
+    return {
+      ...noFindings(),
+      faults: [{ kind: 'fault', ...next.failure, key: next.failure.code }],
+      claims: [],
+      isRendered: false,
+    };
   }
   const { fresh, reused } = next.value;
   // Epinio lints the chart with the new values alone, so it has to render with those too.
@@ -113,21 +124,27 @@ export async function examine(input: DeployInput): Promise<Outcome> {
     pairs,
     isNamedAnew: (object) => stable[objects.indexOf(object)]?.name === VARIES,
     isGuessed: ({ source }) => !lookups.seeCluster && (inHelper || lookups.files.has(source)),
+    isReal: old.value?.isReal ?? false,
+    hasOwnCrds: hasOwnCrds(deploy.chart),
+    usesLookup: lookups.files.size > 0,
     level,
     evidence,
+    reads,
     redactor,
   };
-  const isReal = old.value?.isReal ?? false;
-  const found = await checkDeploy(attempt, { reads, isReal, hasOwnCrds: hasOwnCrds(deploy.chart) });
+  const all = await checkDeploy(attempt);
+  const found = {
+    faults: all.filter(isFault),
+    gaps: all.filter(isGap),
+    quotaShares: all.filter((each) => each.kind === 'quota'),
+    claims: all.filter((each) => each.kind === 'claim'),
+    notes: all.flatMap((each) => (each.kind === 'risk' ? each.fact : [])),
+  };
   if (old.failure) return { ...found, claims: [], isRendered: true };
 
-  const outcome = { ...found, claims: newClaims(attempt, lookups.files.size > 0), isRendered: true };
+  const outcome = { ...found, isRendered: true };
   if (!input.wantsDiff) return outcome;
   const shown = foldVersionLabels(pairs);
-  const risks = [
-    ...notesOn(pairs, redactor, isReal && level === 'dry-run'),
-    ...notesOnReuse(next.value, input),
-    ...found.notes,
-  ];
+  const risks = [...notesOnReuse(next.value, input), ...found.notes];
   return { ...outcome, notes: [...risks, ...shown.notes], risks, diff: diffObjects(shown.pairs, redactor) };
 }

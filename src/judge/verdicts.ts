@@ -1,9 +1,10 @@
 // Tells what the change is to blame for, once all apps have been tried.
 import type { App } from '../model/appchart.ts';
+import type { Fault } from '../model/finding.ts';
 import { type Reason, reason } from '../model/reason.ts';
 import { groupBy } from '../model/records.ts';
 import type { Verdict } from '../model/verdict.ts';
-import { type Fault, type QuotaShare, quotaFault } from './checks/check.ts';
+import { type QuotaShare, quotaFault } from './checks/check.ts';
 import type { AppResult } from './chunk.ts';
 import type { Outcome } from './examine.ts';
 
@@ -57,7 +58,7 @@ export function verdictsOf(
       breaks: distinct(faults.filter((fault) => !isOld(fault))),
       breaksAnyway: distinct(faults.filter(isOld)),
       ...(crowded.length > 0 && { crowded: crowded.map(({ fault }) => fault.fact) }),
-      notChecked: distinct(withChange.gaps),
+      notChecked: [...new Map(withChange.gaps.map((gap) => [gap.fact, gap])).values()],
       diff: withChange.diff,
       notes: [...new Set([...withChange.notes, ...notes])],
       risks: [...new Set([...(withChange.risks ?? []), ...notes])],

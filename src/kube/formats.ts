@@ -1,7 +1,7 @@
 // The forms that the API server demands of text. To the server, an empty text is the same as none.
 import { isIP } from 'node:net';
 import { amountOf } from './objects.ts';
-import { type FieldFault, fault } from './violation.ts';
+import { badField, type FieldFault } from './violation.ts';
 
 interface Format {
   /** Completes "is not …". */
@@ -84,7 +84,7 @@ export type FormatName = keyof typeof FORMATS;
 export function formatFault(name: FormatName, text: string): FieldFault | undefined {
   const { what, advice, accepts, maxLength = Infinity } = FORMATS[name];
   if (text === '' && name !== 'quantity') return undefined;
-  if (!accepts(text)) return fault([], `is not ${what}`, advice);
+  if (!accepts(text)) return badField([], `is not ${what}`, advice);
   if (text.length <= maxLength) return undefined;
-  return fault([], `is longer than ${maxLength} characters`, 'shorten it with trunc', 'length');
+  return badField([], `is longer than ${maxLength} characters`, 'shorten it with trunc', 'length');
 }

@@ -2,7 +2,7 @@
 import { at, isMap, listAt, mapAt, textAt } from '../lib/data.ts';
 import { formatFault } from './formats.ts';
 import { type FieldPath, type KubeObject, keyOf } from './objects.ts';
-import { type FieldFault, fault, fieldViolation, type Quote, type Violation, violation } from './violation.ts';
+import { badField, type FieldFault, fieldViolation, type Quote, type Violation, violation } from './violation.ts';
 import { containerPath, hasLabels, isEmptySelector, selects, type Workload, workloadsOf } from './workload.ts';
 
 /** These names end up in a label of their Pods, some with a suffix. */
@@ -22,22 +22,23 @@ const SECRET_KEYS = new Map([
 function* secretFaults({ body }: KubeObject): Iterable<FieldFault> {
   const given = { ...mapAt(body, 'data'), ...mapAt(body, 'stringData') };
   for (const key of SECRET_KEYS.get(textAt(body, 'type')) ?? []) {
-    if (!(key in given)) yield fault([], `lacks the entry ${key}, which its type needs`, 'add it');
+    if (!(key in given)) yield badField([], `lacks the entry ${key}, which its type needs`, 'add it');
   }
 }
 
 function nameFault({ group, kind, name, body, isHook }: KubeObject): FieldFault | undefined {
-  if (!name) return isHook && at(body, 'metadata', 'generateName') ? undefined : fault([], 'is missing', 'give it one');
-  if (typeof at(body, 'metadata', 'name') !== 'string') return fault([], 'is not a string', 'pipe it through quote');
+  if (!name)
+    return isHook && at(body, 'metadata', 'generateName') ? undefined : badField([], 'is missing', 'give it one');
+  if (typeof at(body, 'metadata', 'name') !== 'string') return badField([], 'is not a string', 'pipe it through quote');
   if (group === 'rbac.authorization.k8s.io' || group === 'policy') return undefined;
   const limit = NAME_LIMITS.get(`${group}/${kind}`) ?? Infinity;
-  if (name.length > limit) return fault([], `is longer than ${limit} characters`, 'shorten it with trunc', 'length');
+  if (name.length > limit) return badField([], `is longer than ${limit} characters`, 'shorten it with trunc', 'length');
   return formatFault(group === '' && kind === 'Service' ? 'service-name' : 'name', name);
 }
 
 function* objectFaults(object: KubeObject): Iterable<FieldFault> {
   if (!object.kind || !at(object.body, 'apiVersion')) {
-    yield fault([], 'lacks apiVersion or kind', 'check the "-" of the actions round them');
+    yield badField([], 'lacks apiVersion or kind', 'check the "-" of the actions round them');
     return;
   }
   const badName = nameFault(object);
@@ -54,7 +55,7 @@ function* mountFaults(workload: Workload): Iterable<FieldFault> {
     for (const [index, mount] of listAt(container, 'volumeMounts').entries()) {
       if (mountable.includes(textAt(mount, 'name'))) continue;
       const path = [...containerPath(workload, container), 'volumeMounts', index, 'name'];
-      yield fault(path, 'names no volume', 'add it under volumes');
+      yield badField(path, 'names no volume', 'add it under volumes');
     }
   }
 }

@@ -2,7 +2,7 @@ import { isIP } from 'node:net';
 import { at, type Data, isMap, listAt, mapAt, textAt } from '../lib/data.ts';
 import { type FormatName, formatFault } from './formats.ts';
 import { amountOf } from './objects.ts';
-import { type FieldFault, fault } from './violation.ts';
+import { badField, type FieldFault } from './violation.ts';
 
 /** Judges a value of one built-in type. Paths are from that value. */
 export type TypeRule = (value: Data) => Iterable<FieldFault>;
@@ -15,12 +15,12 @@ export function exactlyOne(...keys: string[]): TypeRule {
   return (value) =>
     keys.filter((key) => isSet(value, key)).length === 1
       ? []
-      : [fault([], `needs exactly one of ${keys.join(', ')}`, 'give it just one')];
+      : [badField([], `needs exactly one of ${keys.join(', ')}`, 'give it just one')];
 }
 
 export function notBoth(one: string, other: string): TypeRule {
   return (value) =>
-    isSet(value, one) && isSet(value, other) ? [fault([], `has both ${one} and ${other}`, 'remove one')] : [];
+    isSet(value, one) && isSet(value, other) ? [badField([], `has both ${one} and ${other}`, 'remove one')] : [];
 }
 
 /** The items of the list at `key` that have the same `field` as an earlier one. `beside` gives what may tell them apart. */
@@ -29,7 +29,7 @@ export function* repeats(value: Data, key: string, field: string, beside = (_: u
   for (const [index, item] of listAt(value, key).entries()) {
     const identity = `${textAt(item, field)}\n${beside(item)}`;
     if (isSet(item, field) && seen.has(identity))
-      yield fault([key, index, field], 'is used twice', 'make each distinct');
+      yield badField([key, index, field], 'is used twice', 'make each distinct');
     seen.add(identity);
   }
 }
@@ -55,10 +55,10 @@ function* container(value: Data): Iterable<FieldFault> {
   yield* repeats(value, 'volumeMounts', 'mountPath');
   for (const probe of ['livenessProbe', 'startupProbe']) {
     if (Number(at(value, probe, 'successThreshold')) > 1)
-      yield fault([probe, 'successThreshold'], 'is not 1', 'remove it', 'amount');
+      yield badField([probe, 'successThreshold'], 'is not 1', 'remove it', 'amount');
   }
   if (isSet(value, 'readinessProbe', 'terminationGracePeriodSeconds')) {
-    yield fault(['readinessProbe', 'terminationGracePeriodSeconds'], 'is not allowed', 'remove it');
+    yield badField(['readinessProbe', 'terminationGracePeriodSeconds'], 'is not allowed', 'remove it');
   }
   // The API server accepts this, and the Pod never becomes ready.
   const ports = listAt(value, 'ports').map((port) => at(port, 'name'));
@@ -66,7 +66,7 @@ function* container(value: Data): Iterable<FieldFault> {
     for (const handler of ['httpGet', 'tcpSocket']) {
       const port = at(value, probe, handler, 'port');
       if (typeof port !== 'string' || !/[a-z]/.test(port) || ports.includes(port)) continue;
-      yield fault([probe, handler, 'port'], 'names no port of its container', 'name the port, or use its number');
+      yield badField([probe, handler, 'port'], 'names no port of its container', 'name the port, or use its number');
     }
   }
 }
@@ -81,17 +81,17 @@ function* resources(value: Data): Iterable<FieldFault> {
   for (const side of ['requests', 'limits']) {
     for (const name of Object.keys(mapAt(value, side))) {
       if (/^(cpu|memory|ephemeral-storage|hugepages-.+|.+\/.+)$/.test(name)) continue;
-      yield fault([side, name], 'is no resource of a container', 'use cpu, memory or ephemeral-storage');
+      yield badField([side, name], 'is no resource of a container', 'use cpu, memory or ephemeral-storage');
     }
   }
   for (const [name, request] of Object.entries(mapAt(value, 'requests'))) {
     const limit = at(value, 'limits', name);
     if (limit !== undefined && amountOf(request) > amountOf(limit)) {
-      yield fault([], 'requests more than its limit', 'lower the request, or raise the limit', 'amount');
+      yield badField([], 'requests more than its limit', 'lower the request, or raise the limit', 'amount');
     }
     const isExtended = name.includes('/') && !name.includes('kubernetes.io/');
     if (isExtended && amountOf(request) > 0 && amountOf(request) !== amountOf(limit)) {
-      yield fault(['requests', name], 'differs from its limit', 'set both to one number');
+      yield badField(['requests', name], 'differs from its limit', 'set both to one number');
     }
   }
 }
@@ -99,13 +99,13 @@ function* resources(value: Data): Iterable<FieldFault> {
 function* securityContext(value: Data): Iterable<FieldFault> {
   const isPrivileged = value.privileged === true || listAt(value, 'capabilities', 'add').includes('CAP_SYS_ADMIN');
   if (isPrivileged && value.allowPrivilegeEscalation === false) {
-    yield fault(['allowPrivilegeEscalation'], 'is false in a privileged container', 'remove one of the two');
+    yield badField(['allowPrivilegeEscalation'], 'is false in a privileged container', 'remove one of the two');
   }
 }
 
 function* profile(value: Data): Iterable<FieldFault> {
   if ((value.type === 'Localhost') !== isSet(value, 'localhostProfile')) {
-    yield fault([], 'has only one of type: Localhost and localhostProfile', 'set both or neither');
+    yield badField([], 'has only one of type: Localhost and localhostProfile', 'set both or neither');
   }
 }
 
@@ -129,11 +129,11 @@ function* initContainers(pod: Data): Iterable<FieldFault> {
   const names = listAt(pod, 'containers').map((container) => at(container, 'name'));
   for (const [index, container] of listAt(pod, 'initContainers').entries()) {
     if (names.includes(at(container, 'name'))) {
-      yield fault(['initContainers', index, 'name'], 'is used twice', 'make each distinct');
+      yield badField(['initContainers', index, 'name'], 'is used twice', 'make each distinct');
     }
     if (at(container, 'restartPolicy') === 'Always') continue;
     for (const key of LONG_LIVED_ONLY.filter((each) => isSet(container, each))) {
-      yield fault(['initContainers', index, key], 'is for sidecars only', 'remove it, or set restartPolicy: Always');
+      yield badField(['initContainers', index, key], 'is for sidecars only', 'remove it, or set restartPolicy: Always');
     }
   }
 }
@@ -143,40 +143,46 @@ function* podSpec(pod: Data): Iterable<FieldFault> {
   yield* repeats(pod, 'topologySpreadConstraints', 'topologyKey', (each) => textAt(each, 'whenUnsatisfiable'));
   yield* initContainers(pod);
   if (pod.dnsPolicy === 'None' && listAt(pod, 'dnsConfig', 'nameservers').length === 0) {
-    yield fault(['dnsPolicy'], 'is None, with no name server', 'add dnsConfig.nameservers');
+    yield badField(['dnsPolicy'], 'is None, with no name server', 'add dnsConfig.nameservers');
   }
   for (const [index, container] of listAt(pod, 'containers').entries()) {
     const path = ['lifecycle', 'preStop', 'sleep', 'seconds'];
     if (Number(at(container, ...path)) > Number(pod.terminationGracePeriodSeconds ?? 30)) {
-      yield fault(['containers', index, ...path], 'is more than terminationGracePeriodSeconds', 'raise that', 'amount');
+      yield badField(
+        ['containers', index, ...path],
+        'is more than terminationGracePeriodSeconds',
+        'raise that',
+        'amount',
+      );
     }
   }
   if (pod.shareProcessNamespace === true && pod.hostPID === true) {
-    yield fault([], 'has both shareProcessNamespace and hostPID', 'remove one');
+    yield badField([], 'has both shareProcessNamespace and hostPID', 'remove one');
   }
 }
 
 function* volume(value: Data): Iterable<FieldFault> {
   const sources = Object.keys(value).filter((key) => SOURCES.test(key) && isMap(value[key]));
-  if (sources.length > 1) yield fault([], `has both ${sources.join(' and ')}`, 'remove one');
+  if (sources.length > 1) yield badField([], `has both ${sources.join(' and ')}`, 'remove one');
 }
 
 const SOURCES = /^(configMap|secret|emptyDir|persistentVolumeClaim|projected|downwardAPI|hostPath|ephemeral|csi|nfs)$/;
 
 function* toleration(value: Data): Iterable<FieldFault> {
   const isAny = value.operator === 'Exists';
-  if (!isAny && !isSet(value, 'key')) yield fault([], 'has no key', 'add one, or set operator: Exists');
-  if (isAny && isSet(value, 'value')) yield fault(['value'], 'is set beside operator: Exists', 'remove one');
+  if (!isAny && !isSet(value, 'key')) yield badField([], 'has no key', 'add one, or set operator: Exists');
+  if (isAny && isSet(value, 'value')) yield badField(['value'], 'is set beside operator: Exists', 'remove one');
   if (isSet(value, 'tolerationSeconds') && value.effect !== 'NoExecute') {
-    yield fault(['tolerationSeconds'], 'needs effect: NoExecute', 'set that, or remove it');
+    yield badField(['tolerationSeconds'], 'needs effect: NoExecute', 'set that, or remove it');
   }
 }
 
 function* requirement(value: Data): Iterable<FieldFault> {
   const hasValues = listAt(value, 'values').length > 0;
-  if (/^(In|NotIn|Gt|Lt)$/.test(textAt(value, 'operator')) && !hasValues) yield fault([], 'lacks values', 'add them');
+  if (/^(In|NotIn|Gt|Lt)$/.test(textAt(value, 'operator')) && !hasValues)
+    yield badField([], 'lacks values', 'add them');
   if (/^(Exists|DoesNotExist)$/.test(textAt(value, 'operator')) && hasValues) {
-    yield fault(['values'], 'is set for an operator that takes none', 'remove it');
+    yield badField(['values'], 'is set for an operator that takes none', 'remove it');
   }
 }
 
@@ -192,59 +198,59 @@ const POD = ['template', 'spec'];
 
 function* longLived(spec: Data): Iterable<FieldFault> {
   if (/^(Never|OnFailure)$/.test(textAt(spec, ...POD, 'restartPolicy'))) {
-    yield fault([...POD, 'restartPolicy'], 'is not Always', 'remove it');
+    yield badField([...POD, 'restartPolicy'], 'is not Always', 'remove it');
   }
   if (isSet(spec, ...POD, 'activeDeadlineSeconds')) {
-    yield fault([...POD, 'activeDeadlineSeconds'], 'is for Jobs and Pods only', 'remove it');
+    yield badField([...POD, 'activeDeadlineSeconds'], 'is for Jobs and Pods only', 'remove it');
   }
 }
 
 function* deployment(spec: Data): Iterable<FieldFault> {
   yield* longLived(spec);
   if (Number(spec.progressDeadlineSeconds ?? 600) <= Number(spec.minReadySeconds ?? 0)) {
-    yield fault(['progressDeadlineSeconds'], 'is not more than minReadySeconds', 'raise it', 'amount');
+    yield badField(['progressDeadlineSeconds'], 'is not more than minReadySeconds', 'raise it', 'amount');
   }
 }
 
 function* job(spec: Data): Iterable<FieldFault> {
   if (isSet(spec, ...POD) && /^(Always)?$/.test(textAt(spec, ...POD, 'restartPolicy'))) {
-    yield fault(POD, 'needs a restartPolicy of Never or OnFailure', 'set one');
+    yield badField(POD, 'needs a restartPolicy of Never or OnFailure', 'set one');
   }
 }
 
 function* strategy(value: Data): Iterable<FieldFault> {
   if (/^(Recreate|OnDelete)$/.test(textAt(value, 'type')) && isSet(value, 'rollingUpdate')) {
-    yield fault(['rollingUpdate'], `is set beside type: ${value.type}`, 'remove it');
+    yield badField(['rollingUpdate'], `is set beside type: ${value.type}`, 'remove it');
   }
 }
 
 function* percentages(value: Data, ...keys: string[]): Iterable<FieldFault> {
   for (const key of keys) {
     if (Number(/^(\d+)%$/.exec(textAt(value, key))?.[1]) > 100)
-      yield fault([key], 'is more than 100%', 'lower it', 'amount');
+      yield badField([key], 'is more than 100%', 'lower it', 'amount');
   }
 }
 
 function* rollingUpdate(value: Data): Iterable<FieldFault> {
   yield* percentages(value, 'maxUnavailable');
   if (['maxSurge', 'maxUnavailable'].every((key) => /^0+%?$/.test(textAt(value, key)))) {
-    yield fault([], 'has 0 for both maxSurge and maxUnavailable', 'raise one', 'amount');
+    yield badField([], 'has 0 for both maxSurge and maxUnavailable', 'raise one', 'amount');
   }
 }
 
 function* autoscaler(spec: Data): Iterable<FieldFault> {
   if (Number(spec.minReplicas) > Number(spec.maxReplicas)) {
-    yield fault(['minReplicas'], 'is more than maxReplicas', 'raise maxReplicas with it', 'amount');
+    yield badField(['minReplicas'], 'is more than maxReplicas', 'raise maxReplicas with it', 'amount');
   }
   // Some clusters scale to zero, but only on a metric that is there without Pods.
   const canWake = listAt(spec, 'metrics').some((each) => /^(Object|External)$/.test(textAt(each, 'type')));
-  if (spec.minReplicas === 0 && !canWake) yield fault(['minReplicas'], 'is less than 1', 'raise it', 'amount');
+  if (spec.minReplicas === 0 && !canWake) yield badField(['minReplicas'], 'is less than 1', 'raise it', 'amount');
 }
 
 function* metric(value: Data): Iterable<FieldFault> {
   const key = textAt(value, 'type').replace(/^./, (first) => first.toLowerCase());
   const isKnown = /^(resource|containerResource|pods|object|external)$/.test(key);
-  if (isKnown && !isSet(value, key)) yield fault([], `lacks ${key}, which its type names`, 'add it');
+  if (isKnown && !isSet(value, key)) yield badField([], `lacks ${key}, which its type names`, 'add it');
 }
 
 export const CONTROLLER_RULES: Record<string, TypeRule> = {
@@ -269,13 +275,13 @@ export const CONTROLLER_RULES: Record<string, TypeRule> = {
 function* servicePorts(spec: Data, type: string): Iterable<FieldFault> {
   const ports = listAt(spec, 'ports');
   if (ports.length === 0 && spec.clusterIP !== 'None' && type !== 'ExternalName')
-    yield fault([], 'has no ports', 'add one');
+    yield badField([], 'has no ports', 'add one');
   yield* repeats(spec, 'ports', 'name');
   yield* repeats(spec, 'ports', 'port', (port) => textAt(port, 'protocol') || 'TCP');
   for (const [index, port] of ports.entries()) {
-    if (ports.length > 1 && !isSet(port, 'name')) yield fault(['ports', index], 'need a name each', 'add them');
+    if (ports.length > 1 && !isSet(port, 'name')) yield badField(['ports', index], 'need a name each', 'add them');
     if (type === 'ClusterIP' && at(port, 'nodePort')) {
-      yield fault(['ports', index, 'nodePort'], 'is set on a ClusterIP Service', 'remove it, or set type: NodePort');
+      yield badField(['ports', index, 'nodePort'], 'is set on a ClusterIP Service', 'remove it, or set type: NodePort');
     }
   }
 }
@@ -284,25 +290,26 @@ function* service(spec: Data): Iterable<FieldFault> {
   const type = textAt(spec, 'type') || 'ClusterIP';
   const isExposed = type === 'NodePort' || type === 'LoadBalancer';
   yield* servicePorts(spec, type);
-  if (isExposed && spec.clusterIP === 'None') yield fault(['clusterIP'], `is None on a ${type} Service`, 'remove it');
-  if (type === 'ExternalName' && !isSet(spec, 'externalName')) yield fault([], 'lacks externalName', 'add it');
+  if (isExposed && spec.clusterIP === 'None')
+    yield badField(['clusterIP'], `is None on a ${type} Service`, 'remove it');
+  if (type === 'ExternalName' && !isSet(spec, 'externalName')) yield badField([], 'lacks externalName', 'add it');
   if (!isExposed && listAt(spec, 'externalIPs').length === 0 && isSet(spec, 'externalTrafficPolicy')) {
-    yield fault(['externalTrafficPolicy'], 'is set on a Service that is not exposed', 'remove it');
+    yield badField(['externalTrafficPolicy'], 'is set on a Service that is not exposed', 'remove it');
   }
   for (const key of ['loadBalancerClass', 'loadBalancerSourceRanges', 'allocateLoadBalancerNodePorts']) {
     if (type === 'LoadBalancer' || String(spec[key] ?? '') === '') continue;
-    yield fault([key], 'is for a LoadBalancer Service only', 'remove it');
+    yield badField([key], 'is for a LoadBalancer Service only', 'remove it');
   }
 }
 
 function* ingress(value: Data): Iterable<FieldFault> {
   if (listAt(value, 'spec', 'rules').length === 0 && !isSet(value, 'spec', 'defaultBackend')) {
-    yield fault(['spec'], 'has neither rules nor a defaultBackend', 'render no Ingress for an app without routes');
+    yield badField(['spec'], 'has neither rules nor a defaultBackend', 'render no Ingress for an app without routes');
   }
   const annotated = textAt(value, 'metadata', 'annotations', 'kubernetes.io/ingress.class');
   const named = textAt(value, 'spec', 'ingressClassName');
   if (annotated && named && annotated !== named) {
-    yield fault(
+    yield badField(
       ['spec', 'ingressClassName'],
       'differs from the annotation kubernetes.io/ingress.class',
       'remove the annotation',
@@ -313,16 +320,21 @@ function* ingress(value: Data): Iterable<FieldFault> {
 function* ingressPath(value: Data): Iterable<FieldFault> {
   const path = textAt(value, 'path');
   const isLiteral = value.pathType === 'Prefix' || value.pathType === 'Exact';
-  if (!path.startsWith('/') && (isLiteral || path)) yield fault(['path'], 'does not start with "/"', 'add that');
+  if (!path.startsWith('/') && (isLiteral || path)) yield badField(['path'], 'does not start with "/"', 'add that');
   if (isLiteral && /\/\/|\/\.\.?(\/|$)|%2f/i.test(path)) {
-    yield fault(['path'], 'holds "//", a dot segment or "%2f"', 'a route\'s path can be "/", so join paths with clean');
+    yield badField(
+      ['path'],
+      'holds "//", a dot segment or "%2f"',
+      'a route\'s path can be "/", so join paths with clean',
+    );
   }
 }
 
 export const NETWORK_RULES: Record<string, TypeRule> = {
   ServiceSpec: service,
   Ingress: ingress,
-  IngressRule: (rule) => (isIP(textAt(rule, 'host')) ? [fault(['host'], 'is an IP address', 'use a host name')] : []),
+  IngressRule: (rule) =>
+    isIP(textAt(rule, 'host')) ? [badField(['host'], 'is an IP address', 'use a host name')] : [],
   HTTPIngressPath: ingressPath,
   IngressBackend: exactlyOne('service', 'resource'),
   ServiceBackendPort: ({ name, number }) => exactlyOne('name', 'number')({ name, number: number || undefined }),
@@ -336,21 +348,21 @@ function* metadata(value: Data): Iterable<FieldFault> {
   yield* keyFaults(value, 'labels', 'label-key');
   yield* keyFaults(value, 'annotations', 'label-key', (key) => key.toLowerCase());
   if (bytesOf(mapAt(value, 'annotations')) > 256 * KIB) {
-    yield fault(['annotations'], 'hold over 256 KiB', 'annotate with a checksum in place of the content');
+    yield badField(['annotations'], 'hold over 256 KiB', 'annotate with a checksum in place of the content');
   }
 }
 
 function* entries(value: Data, plain: string, encoded: string): Iterable<FieldFault> {
   for (const field of [plain, encoded]) yield* keyFaults(value, field, 'data-key');
   if (bytesOf(mapAt(value, plain)) + bytesOf(mapAt(value, encoded), 'base64') > KIB * KIB) {
-    yield fault([], 'holds over 1 MiB', 'put the content in the image');
+    yield badField([], 'holds over 1 MiB', 'put the content in the image');
   }
 }
 
 function* policyRule(rule: Data): Iterable<FieldFault> {
   if (listAt(rule, 'nonResourceURLs').length > 0) return;
   for (const key of ['apiGroups', 'resources']) {
-    if (listAt(rule, key).length === 0) yield fault([], `lacks ${key}`, 'add them, with "" for the core group');
+    if (listAt(rule, key).length === 0) yield badField([], `lacks ${key}`, 'add them, with "" for the core group');
   }
 }
 

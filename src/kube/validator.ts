@@ -10,7 +10,7 @@ import { checkObjects, checkSpread } from './object-rules.ts';
 import type { FieldPath, KubeObject } from './objects.ts';
 import type { SchemaSource } from './schema-source.ts';
 import type { Validate } from './schemas.ts';
-import { type FieldFault, fault, fieldViolation, type Quote, type Violation, violation } from './violation.ts';
+import { badField, type FieldFault, fieldViolation, type Quote, type Violation, violation } from './violation.ts';
 
 export interface Validator {
   /** Takes the objects of one release. `SEVERITIES` tells which violations are errors. */
@@ -93,9 +93,9 @@ const TYPES: Record<string, string> = {
 function typeFault(wanted: string[], value: unknown): FieldFault {
   const fact = `is not ${wanted.map((type) => TYPES[type]).join(' or ')}`;
   const isNested = typeof value === 'object' || wanted.includes('object') || wanted.includes('array');
-  if (isNested) return fault([], fact, 'check its indentation and dashes');
-  if (typeof value === 'string') return fault([], fact, 'write it without quotes or units');
-  return fault([], fact, wanted.includes('string') ? 'pipe it through quote' : 'give it one');
+  if (isNested) return badField([], fact, 'check its indentation and dashes');
+  if (typeof value === 'string') return badField([], fact, 'write it without quotes or units');
+  return badField([], fact, wanted.includes('string') ? 'pipe it through quote' : 'give it one');
 }
 
 function faultOf({ keyword, params, message }: ErrorObject, value: unknown): FieldFault {
@@ -105,28 +105,28 @@ function faultOf({ keyword, params, message }: ErrorObject, value: unknown): Fie
     case 'type':
       return typeFault([params.type].flat(), value);
     case 'required':
-      return fault([], `lacks ${params.missingProperty}`, 'add it, or check its indentation');
+      return badField([], `lacks ${params.missingProperty}`, 'add it, or check its indentation');
     case 'enum':
-      return fault(
+      return badField(
         [],
         'has a value that is not allowed',
         `use one of ${params.allowedValues.filter(Boolean).join(', ')}`,
       );
     case 'minimum':
-      return fault([], `is less than ${params.limit}`, 'raise it', 'amount');
+      return badField([], `is less than ${params.limit}`, 'raise it', 'amount');
     case 'maximum':
-      return fault([], `is more than ${params.limit}`, 'lower it', 'amount');
+      return badField([], `is more than ${params.limit}`, 'lower it', 'amount');
     case 'maxLength':
-      return fault([], `is longer than ${params.limit} characters`, 'shorten it with trunc', 'length');
+      return badField([], `is longer than ${params.limit} characters`, 'shorten it with trunc', 'length');
     case 'additionalProperties':
-      return fault(
+      return badField(
         [params.additionalProperty],
         'is an unknown field, which the API server drops',
         'check its spelling and indentation',
       );
     default:
-      if (/^min/.test(keyword) && params.limit === 1) return fault([], 'is empty', 'give it a value');
-      return fault([], message ?? 'does not fit its schema', 'see kubectl explain');
+      if (/^min/.test(keyword) && params.limit === 1) return badField([], 'is empty', 'give it a value');
+      return badField([], message ?? 'does not fit its schema', 'see kubectl explain');
   }
 }
 

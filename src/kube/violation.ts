@@ -38,7 +38,7 @@ export interface FieldFault extends Message {
   path: FieldPath;
 }
 
-export function fault(path: FieldPath, fact: string, advice: string, limit?: Message['limit']): FieldFault {
+export function badField(path: FieldPath, fact: string, advice: string, limit?: Message['limit']): FieldFault {
   return { path, fact, advice, ...(limit && { limit }) };
 }
 

@@ -1,4 +1,7 @@
 // What can be asked of the Kubernetes cluster behind a target. Nothing here stores anything.
+import type { Gap, Read } from './finding.ts';
+import { failure, limit } from './finding.ts';
+
 type Data = Record<string, unknown>;
 
 export interface ServedKind {
@@ -46,6 +49,17 @@ export interface Refusal {
 export type Answer<T> =
   { value: T; warnings: string[]; refusal?: undefined } | { value?: undefined; warnings?: undefined; refusal: Refusal };
 
+/** For a refusal that says nothing about a chart. `subject` completes "ask about …". Mask `message` first if it can hold a value. */
+export function gapOf({ kind, message }: Pick<Refusal, 'kind' | 'message'>, subject: string): Gap {
+  return kind === 'denied'
+    ? limit('no-rights', `this identity may not ask about ${subject}`, 'grant that as examples/rbac does')
+    : failure('no-answer', `the cluster gave no answer about ${subject}: ${message}`, 'try again');
+}
+
+export function readOf<T>({ value, refusal }: Answer<T>, subject: string): Read<T> {
+  return refusal ? { gap: gapOf(refusal, subject) } : { value };
+}
+
 export interface Selection {
   labels?: string;
   fields?: string;
@@ -75,7 +89,7 @@ export interface Cluster {
   describe(): Promise<ClusterFacts>;
   /** The OpenAPI v3 document of one API version. */
   schemasOf(apiVersion: string): Promise<Data | undefined>;
-  allows(verb: string, objects: Collection): Promise<boolean>;
+  allows(verb: string, objects: Collection): Promise<Read<boolean>>;
   get(objects: Collection, name: string): Promise<Answer<Data>>;
   list(objects: Collection, selection?: Selection): Promise<Answer<Data[]>>;
   /** A dry run. Gives the object as it would be stored. */

@@ -1,25 +1,7 @@
 import type { App } from './appchart.ts';
 import type { ChartVersion, EvidenceLevel } from './evidence.ts';
+import type { BreakCode, Gap } from './finding.ts';
 import type { Reason } from './reason.ts';
-
-export type BreakCode =
-  | 'setting-refused'
-  | 'render-fails'
-  | 'object-invalid'
-  | 'object-refused'
-  | 'api-not-served'
-  | 'immutable-field'
-  | 'name-taken'
-  | 'node-port-taken'
-  | 'pod-refused'
-  | 'pod-unschedulable'
-  | 'never-ready'
-  | 'quota-exceeded'
-  | 'reference-missing'
-  | 'controller-replaced'
-  | 'data-lost';
-
-export type GapCode = 'no-rights' | 'no-answer' | 'needs-lookup' | 'not-compared';
 
 /** About the next deploy of one app. No text in it holds the app's environment or configurations. */
 export interface Verdict {
@@ -39,7 +21,7 @@ export interface Verdict {
   breaksAnyway: Reason<BreakCode>[];
   /** For a new app: the names that an existing app of its namespace would have taken. */
   crowded?: string[];
-  notChecked: Reason<GapCode>[];
+  notChecked: Gap[];
   /** From what is deployed to what would be. Absent when it was not asked for, or one side is not known. */
   diff?: string;
   notes: string[];

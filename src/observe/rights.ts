@@ -2,6 +2,8 @@
 import { createMemo } from '../lib/memo.ts';
 import type { Cluster } from '../model/cluster.ts';
 import { EVIDENCE_LEVELS, type EvidenceLevel, reaches } from '../model/evidence.ts';
+import { UserError } from '../model/problem.ts';
+import { sentenceOf } from '../model/reason.ts';
 
 type Right = [verb: string, apiVersion: string, plural: string];
 
@@ -26,11 +28,12 @@ export function levelFinder(cluster: Cluster, most: EvidenceLevel): (namespace?:
 
   function has(right: Right, namespace?: string): Promise<boolean> {
     const [verb, apiVersion, plural] = right;
-    return memo(
-      [right, namespace],
-      async () =>
-        (namespace !== undefined && (await has(right))) || cluster.allows(verb, { apiVersion, plural, namespace }),
-    );
+    return memo([right, namespace], async () => {
+      if (namespace !== undefined && (await has(right))) return true;
+      const allowed = await cluster.allows(verb, { apiVersion, plural, namespace });
+      if (allowed.gap?.kind === 'failure') throw new UserError(sentenceOf(allowed.gap));
+      return !allowed.gap && allowed.value;
+    });
   }
 
   return async (namespace) => {

@@ -1,13 +1,14 @@
-// One deploy of one app, and what checks find in it.
+// What every check gets, and what it gives.
 
 import type { Release } from '../../epinio/release.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import type { Pair } from '../../kube/pairs.ts';
 import { textAt } from '../../lib/data.ts';
 import type { ClusterEvidence, EvidenceLevel } from '../../model/evidence.ts';
-import type { Reason } from '../../model/reason.ts';
-import type { BreakCode, GapCode } from '../../model/verdict.ts';
+import type { Fault, Finding } from '../../model/finding.ts';
+import { fault } from '../../model/finding.ts';
 import type { Redactor } from '../../report/redactor.ts';
+import type { SharedReads } from './shared-reads.ts';
 
 export interface Attempt {
   release: Release;
@@ -21,18 +22,39 @@ export interface Attempt {
   isNamedAnew(object: KubeObject): boolean;
   /** Whether its content may come from a `lookup` that did not get the cluster. */
   isGuessed(object: KubeObject): boolean;
+  /** Whether `old` is what really is deployed, so that the API server's answers mean something. */
+  isReal: boolean;
+  /** Whether the chart has a `crds/` folder. */
+  hasOwnCrds: boolean;
+  usesLookup: boolean;
   level: EvidenceLevel;
+  /** Both are absent at the level `samples`. */
   evidence?: ClusterEvidence;
+  reads?: SharedReads;
   redactor: Redactor;
 }
 
-export interface Fault extends Reason<BreakCode> {
-  /** The same for the same fault in another version of the chart. */
+/** What a deploy takes of something that apps share. The judge settles these once all apps have been tried. */
+export type Demand = Claim | QuotaShare;
+
+export type Found = Finding | Demand;
+
+/** Gives faults, risks and gaps. It throws only for a bug, or when the run is stopped. */
+export type Check = (attempt: Attempt) => Found[] | Promise<Found[]>;
+
+/** A name or a node port that only one app can have. */
+export interface Claim {
+  kind: 'claim';
   key: string;
+  /** Whether an app of any namespace would contest it. */
+  isClusterWide: boolean;
+  /** For when it is contested. */
+  fault: Fault;
 }
 
 /** How much more a deploy needs of one entry of a ResourceQuota. */
 export interface QuotaShare {
+  kind: 'quota';
   namespace: string;
   quota: string;
   entry: string;
@@ -42,21 +64,6 @@ export interface QuotaShare {
   peak: number;
   /** Once the deploy is over. */
   lasting: number;
-}
-
-export interface Findings {
-  faults: Fault[];
-  quotaShares: QuotaShare[];
-  gaps: Reason<GapCode>[];
-  notes: string[];
-}
-
-export function noFindings(): Findings {
-  return { faults: [], quotaShares: [], gaps: [], notes: [] };
-}
-
-export function fault(code: BreakCode, about: string, fact: string, wayOut?: string): Fault {
-  return { code, key: `${code} ${about}`, fact, ...(wayOut && { wayOut }) };
 }
 
 export const quotaFault = (fact: string) => fault('quota-exceeded', '', fact, 'ask for less, or raise the quota');

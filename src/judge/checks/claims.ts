@@ -2,16 +2,9 @@
 
 import { type KubeObject, keyOf } from '../../kube/objects.ts';
 import { listAt, textAt } from '../../lib/data.ts';
-import { type Attempt, type Fault, fault } from './check.ts';
+import { fault } from '../../model/finding.ts';
+import type { Attempt, Claim } from './check.ts';
 import { placeOf } from './served.ts';
-
-export interface Claim {
-  key: string;
-  /** Whether an app of any namespace would contest it. */
-  isClusterWide: boolean;
-  /** For when it is contested. */
-  fault: Fault;
-}
 
 function nodePortsOf({ kind, body }: KubeObject): string[] {
   const ports = kind === 'Service' ? listAt(body, 'spec', 'ports').map((port) => textAt(port, 'nodePort')) : [];
@@ -19,8 +12,8 @@ function nodePortsOf({ kind, body }: KubeObject): string[] {
 }
 
 /** The names and node ports that the app does not have yet. */
-export function newClaims(attempt: Attempt, usesLookup: boolean): Claim[] {
-  const { release, redactor, evidence } = attempt;
+export function newClaims(attempt: Attempt): Claim[] {
+  const { release, redactor, evidence, usesLookup } = attempt;
   const old = attempt.old.filter(({ isHook }) => !isHook);
   const held = new Set([...old.map((object) => keyOf(object, release.namespace)), ...old.flatMap(nodePortsOf)]);
   const objects = attempt.objects.filter((object) => !object.isHook && !attempt.isNamedAnew(object));
@@ -31,6 +24,7 @@ export function newClaims(attempt: Attempt, usesLookup: boolean): Claim[] {
       const place = evidence && placeOf(object, evidence.facts, release.namespace);
       const fact = `several apps get the ${redactor.name(object)} under one name, but Helm lets only one own it`;
       return {
+        kind: 'claim' as const,
         key: place
           ? [object.group, object.kind, place.namespace, object.name].join('/')
           : keyOf(object, release.namespace),
@@ -43,7 +37,12 @@ export function newClaims(attempt: Attempt, usesLookup: boolean): Claim[] {
       .filter((port) => !held.has(port))
       .map((port) => {
         const fact = `several Services get the node port of the ${redactor.name(object)}, but only one can have it`;
-        return { key: port, isClusterWide: true, fault: fault('node-port-taken', '', fact, 'leave nodePort out') };
+        return {
+          kind: 'claim' as const,
+          key: port,
+          isClusterWide: true,
+          fault: fault('node-port-taken', '', fact, 'leave nodePort out'),
+        };
       }),
   );
   // Two objects of one name in one app are invalid, and contest nothing.

@@ -6,7 +6,9 @@ import { splitVersionLabels } from '../../kube/pairs.ts';
 import { at, type Data, isMap, mapAt, textAt } from '../../lib/data.ts';
 import type { Answer, Cluster, Collection } from '../../model/cluster.ts';
 import type { ClusterEvidence } from '../../model/evidence.ts';
-import { type Attempt, deletePoliciesOf, type Findings, fault, phaseOf } from './check.ts';
+import { fault, risk } from '../../model/finding.ts';
+import type { Found } from './check.ts';
+import { type Attempt, deletePoliciesOf, phaseOf } from './check.ts';
 import { isClaim } from './losses.ts';
 import { specToTry } from './new-pod.ts';
 import { addGap, faultsOf, wordsOfServer } from './refusals.ts';
@@ -112,7 +114,7 @@ export async function tryObjects(
   attempt: Attempt,
   { cluster, facts }: ClusterEvidence,
   reads: SharedReads,
-  found: Findings,
+  found: Found[],
 ): Promise<Map<KubeObject, ServerVerdict>> {
   const { release, redactor, objects } = attempt;
   const send = sender(attempt, cluster, reads);
@@ -135,16 +137,16 @@ export async function tryObjects(
     const awaitsNamespace = () => objects.some(({ kind, name }) => kind === 'Namespace' && name === namespace);
     if (refusal?.kind === 'exists') {
       const fact = `${subject()} has the name of an object that exists, and that Helm may not take over`;
-      found.faults.push(fault('name-taken', object.kind, fact, 'give it another name, or delete that object'));
+      found.push(fault('name-taken', object.kind, fact, 'give it another name, or delete that object'));
     } else if (refusal?.kind === 'rejected' || (refusal?.kind === 'not-found' && !awaitsNamespace())) {
-      found.faults.push(...faultsOf(refusal, object, attempt, subject()));
+      found.push(...faultsOf(refusal, object, attempt, subject()));
     } else if (refusal) {
       addGap(found, refusal, subject(), attempt);
       continue;
     }
     for (const warning of warnings?.slice(0, MAX_WARNINGS) ?? []) {
       const words = wordsOfServer(warning.replace(/\[\d+\]/g, '[]'), object, attempt);
-      found.notes.push(`the API server warns about ${subject()}: ${words}`);
+      found.push(risk(`the API server warns about ${subject()}: ${words}`));
     }
     if (refusal) verdicts.set(object, UNREADABLE.test(refusal.message) ? 'unreadable' : 'refused');
     else if (answers[index]) verdicts.set(object, 'accepted');

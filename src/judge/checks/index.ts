@@ -1,6 +1,9 @@
 import type { KubeObject } from '../../kube/objects.ts';
+import type { Fault } from '../../model/finding.ts';
+import { risk } from '../../model/finding.ts';
 import { checkByRules } from './by-rules.ts';
-import { type Attempt, type Fault, type Findings, noFindings } from './check.ts';
+import type { Attempt, Check, Found } from './check.ts';
+import { newClaims } from './claims.ts';
 import { tryObjects } from './dry-run.ts';
 import { checkIngresses } from './ingresses.ts';
 import { losses } from './losses.ts';
@@ -10,29 +13,20 @@ import { referencesOf } from './pod-references.ts';
 import { checkPodWaits } from './pod-waits.ts';
 import { objectShares } from './quota.ts';
 import { missingReferences } from './references.ts';
+import { reviewerRisks } from './risks.ts';
 import { type Rollout, rolloutsOf } from './rollout-shape.ts';
 import { checkScheduling } from './scheduling.ts';
 import { checkServed } from './served.ts';
-import type { SharedReads } from './shared-reads.ts';
 import { checkWaits } from './waits.ts';
 
-export interface CheckOptions {
-  reads?: SharedReads;
-  /** Whether `attempt.old` is what really is deployed, so that the API server's answers mean something. */
-  isReal: boolean;
-  hasOwnCrds: boolean;
-}
-
-/** Everything that would fail one deploy. The API server's word on an object replaces the rules for it. */
-export async function checkDeploy(attempt: Attempt, { reads, isReal, hasOwnCrds }: CheckOptions): Promise<Findings> {
-  const { evidence, level } = attempt;
-  const found = noFindings();
-  found.faults.push(...losses(attempt));
-  checkServed(attempt, hasOwnCrds, found);
+/** The objects, and then their Pods. The API server's word on an object replaces the rules for it. */
+async function checkObjectsAndPods(attempt: Attempt): Promise<Found[]> {
+  const { evidence, level, reads, isReal } = attempt;
+  const found: Found[] = [];
   const server = evidence && reads && isReal && level === 'dry-run' ? { evidence, reads } : undefined;
   const verdicts = server && (await tryObjects(attempt, server.evidence, server.reads, found));
   const needsRules = (object: KubeObject) => (verdicts?.get(object) ?? 'unreadable') === 'unreadable';
-  found.faults.push(...(await checkByRules(attempt, needsRules)));
+  found.push(...(await checkByRules(attempt, needsRules)));
 
   async function podFaults(rollout: Rollout): Promise<Fault[]> {
     const { workload, old } = rollout;
@@ -66,11 +60,24 @@ export async function checkDeploy(attempt: Attempt, { reads, isReal, hasOwnCrds 
 
   for (const rollout of rolloutsOf(attempt)) {
     const faults = await podFaults(rollout);
-    if (rollout.isAwaited) found.faults.push(...faults);
-    else found.notes.push(...faults.map(({ fact }) => `Helm does not wait for it, but ${fact}`));
+    if (rollout.isAwaited) found.push(...faults);
+    else found.push(...faults.map(({ fact }) => risk(`Helm does not wait for it, but ${fact}`)));
   }
-  if (server) found.quotaShares.push(...(await objectShares(attempt, server.reads)));
-  await checkIngresses(attempt, reads, found);
-  await checkWaits(attempt, reads, found);
+  if (server) found.push(...(await objectShares(attempt, server.reads)));
   return found;
+}
+
+const CHECKS: readonly Check[] = [
+  reviewerRisks,
+  losses,
+  checkServed,
+  checkObjectsAndPods,
+  checkIngresses,
+  checkWaits,
+  newClaims,
+];
+
+/** Everything that would fail one deploy, might fail it, or could not be checked. */
+export async function checkDeploy(attempt: Attempt): Promise<Found[]> {
+  return (await Promise.all(CHECKS.map((check) => check(attempt)))).flat();
 }

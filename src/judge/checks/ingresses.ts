@@ -2,9 +2,9 @@
 
 import { type KubeObject, ofKind } from '../../kube/objects.ts';
 import { at, listAt, mentions, textAt } from '../../lib/data.ts';
-import type { Attempt, Findings } from './check.ts';
+import { risk } from '../../model/finding.ts';
+import type { Attempt, Found } from './check.ts';
 import { missingReferences } from './references.ts';
-import type { SharedReads } from './shared-reads.ts';
 
 const ingressesOf = (objects: readonly KubeObject[]) => ofKind(objects, 'networking.k8s.io', 'Ingress');
 
@@ -18,18 +18,20 @@ function servicesOf({ body }: KubeObject): string[] {
 }
 
 /** The contract cannot tell a shared Service from a missing one. The cluster can. */
-export async function checkIngresses(attempt: Attempt, reads: SharedReads | undefined, found: Findings): Promise<void> {
-  const { objects, old, release } = attempt;
-  if (!release.isUpgrade) return;
+export async function checkIngresses(attempt: Attempt): Promise<Found[]> {
+  const { objects, old, release, reads } = attempt;
+  if (!release.isUpgrade) return [];
+  const found: Found[] = [];
   const known = new Set(ingressesOf(old).flatMap(servicesOf));
   for (const ingress of ingressesOf(objects).filter(({ isHook }) => !isHook)) {
     const names = [...new Set(servicesOf(ingress))].filter((name) => !known.has(name));
     const references = names.map((name) => ({ kind: 'Service' as const, name, keys: [] }));
-    found.faults.push(...(await missingReferences(references, ingress, attempt, reads, found)));
+    found.push(...(await missingReferences(references, ingress, attempt, reads, found)));
   }
   const isNamedIn = (some: readonly KubeObject[], domain: string) =>
     some.some(({ body }) => mentions(body.spec, domain));
   if (release.epinio.routes.some(({ domain }) => isNamedIn(ingressesOf(old), domain) && !isNamedIn(objects, domain))) {
-    found.notes.push('a route loses its Ingress, and no other object serves it');
+    found.push(risk('a route loses its Ingress, and no other object serves it'));
   }
+  return found;
 }

@@ -4,8 +4,10 @@ import { type KubeObject, keyOf, VARIES } from '../../kube/objects.ts';
 import type { Pair } from '../../kube/pairs.ts';
 import { controllerOf } from '../../kube/workload.ts';
 import { listAt, textAt } from '../../lib/data.ts';
+import type { Fault } from '../../model/finding.ts';
+import { fault } from '../../model/finding.ts';
 import type { Redactor } from '../../report/redactor.ts';
-import { type Attempt, type Fault, fault, isKept, MOVE_APPS } from './check.ts';
+import { type Attempt, isKept, MOVE_APPS } from './check.ts';
 
 export const isClaim = ({ group, kind }: KubeObject) => group === '' && kind === 'PersistentVolumeClaim';
 

@@ -3,7 +3,9 @@
 import type { KubeObject } from '../../kube/objects.ts';
 import { claimsOf, type Workload } from '../../kube/workload.ts';
 import { at, listAt, mapAt, textAt } from '../../lib/data.ts';
-import { type Attempt, type Fault, fault } from './check.ts';
+import type { Fault } from '../../model/finding.ts';
+import { fault } from '../../model/finding.ts';
+import type { Attempt } from './check.ts';
 import { isClaim } from './losses.ts';
 import type { Rollout } from './rollout-shape.ts';
 

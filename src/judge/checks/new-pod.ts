@@ -1,9 +1,11 @@
 // Pod Security, quotas, limit ranges and many policies act on Pods, not on their controller. So one Pod is tried.
 import { type Data, listAt, mapAt, textAt } from '../../lib/data.ts';
 import type { Cluster } from '../../model/cluster.ts';
+import type { Fault } from '../../model/finding.ts';
 import { groupBy, pick } from '../../model/records.ts';
 import { generalizer } from '../../report/redactor.ts';
-import { type Attempt, type Fault, type Findings, quotaFault } from './check.ts';
+import type { Found } from './check.ts';
+import { type Attempt, quotaFault } from './check.ts';
 import { podShares } from './quota.ts';
 import { addGap, faultsOf } from './refusals.ts';
 import type { Rollout } from './rollout-shape.ts';
@@ -52,7 +54,7 @@ export async function tryPod(
   attempt: Attempt,
   cluster: Cluster,
   reads: SharedReads,
-  found: Findings,
+  found: Found[],
 ): Promise<Fault[]> {
   const { object } = rollout.workload;
   const namespace = textAt(object.body, 'metadata', 'namespace') || attempt.release.namespace;
@@ -76,7 +78,7 @@ export async function tryPod(
     addGap(found, refusal, subject(), attempt);
   }
   const shares = podShares(quotas.value ?? [], rollout, admitted ?? pod);
-  if (rollout.isAwaited) found.quotaShares.push(...shares.filter(({ lasting }) => lasting > 0));
+  if (rollout.isAwaited) found.push(...shares.filter(({ lasting }) => lasting > 0));
   const exceeded = groupBy(
     shares.filter(({ peak, room }) => peak > room),
     ({ quota }) => quota,

@@ -2,7 +2,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { selects, workloadsOf } from '../../kube/workload.ts';
 import { at, listAt, mapAt, textAt } from '../../lib/data.ts';
-import { type Attempt, type Fault, type Findings, fault } from './check.ts';
+import type { Fault } from '../../model/finding.ts';
+import { fault, risk } from '../../model/finding.ts';
+import type { Attempt, Found } from './check.ts';
 import type { Rollout } from './rollout-shape.ts';
 import type { SharedReads } from './shared-reads.ts';
 
@@ -38,7 +40,7 @@ export async function checkPodWaits(
   rollout: Rollout,
   attempt: Attempt,
   reads: SharedReads | undefined,
-  found: Findings,
+  found: Found[],
 ): Promise<Fault[]> {
   const pods = () => `the Pods of the ${attempt.redactor.name(rollout.workload.object)}`;
   const unschedulable = (obstacle: string, wayOut: string) => [
@@ -46,7 +48,7 @@ export async function checkPodWaits(
   ];
   // Nothing shows whether the cluster has a controller for a gate.
   for (const gates of ['schedulingGates', 'readinessGates'].filter((key) => listAt(added(rollout, key)).length > 0)) {
-    found.notes.push(`the deploy fails unless a controller in the cluster opens the ${gates} of ${pods()}`);
+    found.push(risk(`the deploy fails unless a controller in the cluster opens the ${gates} of ${pods()}`));
   }
   if (!reads) return [];
   if (await lacksScheduler(rollout, reads)) {

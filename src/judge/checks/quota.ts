@@ -39,7 +39,14 @@ function sharesIn(quotas: readonly Data[], growthOf: (entry: string, used: numbe
       Object.entries(mapAt(quota, 'status', 'hard')).map(([entry, hard]) => {
         const used = amountOf(at(quota, 'status', 'used', entry));
         const [namespace, name] = [textAt(quota, 'metadata', 'namespace'), textAt(quota, 'metadata', 'name')];
-        return { namespace, quota: name, entry, room: amountOf(hard) * TOLERANCE - used, ...growthOf(entry, used) };
+        return {
+          kind: 'quota' as const,
+          namespace,
+          quota: name,
+          entry,
+          room: amountOf(hard) * TOLERANCE - used,
+          ...growthOf(entry, used),
+        };
       }),
     );
 }

@@ -4,7 +4,10 @@ import { SAMPLE_CONFIGURATION } from '../../epinio/deploy.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import { type Data, mapAt, scalarsOf, textAt } from '../../lib/data.ts';
 import { reaches } from '../../model/evidence.ts';
-import { type Attempt, deletePoliciesOf, type Fault, type Findings, fault, isKept, phaseOf } from './check.ts';
+import type { Fault } from '../../model/finding.ts';
+import { fault } from '../../model/finding.ts';
+import type { Found } from './check.ts';
+import { type Attempt, deletePoliciesOf, isKept, phaseOf } from './check.ts';
 import type { Reference } from './pod-references.ts';
 import { addGap } from './refusals.ts';
 import type { SharedReads } from './shared-reads.ts';
@@ -45,7 +48,7 @@ async function lackOf(
   user: KubeObject,
   attempt: Attempt,
   reads: SharedReads | undefined,
-  found: Findings,
+  found: Found[],
 ): Promise<string | undefined> {
   const { kind, name, keys } = reference;
   const { objects, old, release, level, evidence, redactor } = attempt;
@@ -85,7 +88,7 @@ export async function missingReferences(
   user: KubeObject,
   attempt: Attempt,
   reads: SharedReads | undefined,
-  found: Findings,
+  found: Found[],
 ): Promise<Fault[]> {
   const { redactor } = attempt;
   const lacks = await Promise.all(references.map((reference) => lackOf(reference, user, attempt, reads, found)));

@@ -2,9 +2,10 @@
 
 import type { KubeObject } from '../../kube/objects.ts';
 import type { Refusal } from '../../model/cluster.ts';
-import { reason } from '../../model/reason.ts';
-import type { BreakCode } from '../../model/verdict.ts';
-import { type Attempt, type Fault, type Findings, fault, MOVE_APPS } from './check.ts';
+import type { BreakCode, Fault } from '../../model/finding.ts';
+import { failure, fault, limit } from '../../model/finding.ts';
+import type { Found } from './check.ts';
+import { type Attempt, MOVE_APPS } from './check.ts';
 
 const MAX_CAUSES = 3;
 const MAX_VALUE_LENGTH = 70;
@@ -62,13 +63,11 @@ export function faultsOf(
 }
 
 /** For a refusal that says nothing about the chart. */
-export function addGap(found: Findings, refusal: Refusal, subject: string, { redactor, objects }: Attempt): void {
+export function addGap(found: Found[], refusal: Refusal, subject: string, { redactor, objects }: Attempt): void {
   if (refusal.kind === 'denied') {
-    found.gaps.push(
-      reason('no-rights', `this identity may not ask about ${subject}`, 'grant that as examples/rbac does'),
-    );
+    found.push(limit('no-rights', `this identity may not ask about ${subject}`, 'grant that as examples/rbac does'));
   } else {
     const said = redactor.prose(refusal.message, objects);
-    found.gaps.push(reason('no-answer', `the cluster gave no verdict on ${subject}: ${said}`));
+    found.push(failure('no-answer', `the cluster gave no verdict on ${subject}: ${said}`));
   }
 }

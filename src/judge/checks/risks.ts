@@ -4,8 +4,11 @@ import type { KubeObject } from '../../kube/objects.ts';
 import type { Pair } from '../../kube/pairs.ts';
 import { claimsOf, workloadsOf } from '../../kube/workload.ts';
 import { at, listAt, scalarsOf, textAt } from '../../lib/data.ts';
+import type { Remark } from '../../model/finding.ts';
+import { risk } from '../../model/finding.ts';
 import { some } from '../../model/wording.ts';
 import type { Redactor } from '../../report/redactor.ts';
+import type { Attempt } from './check.ts';
 import { requestedBytes } from './immutable.ts';
 import { isClaim } from './losses.ts';
 import { repeatsIn, surpriseOf } from './merged-lists.ts';
@@ -61,7 +64,7 @@ function* notesOnPair(pair: Pair, redactor: Redactor, isTried: boolean): Iterabl
   }
 }
 
-/** `isTried`: the API server was asked about the objects. */
-export function notesOn(pairs: readonly Pair[], redactor: Redactor, isTried: boolean): string[] {
-  return pairs.flatMap((pair) => [...notesOnPair(pair, redactor, isTried)]);
+export function reviewerRisks({ pairs, redactor, isReal, level }: Attempt): Remark[] {
+  const isTried = isReal && level === 'dry-run';
+  return pairs.flatMap((pair) => [...notesOnPair(pair, redactor, isTried)].map(risk));
 }

@@ -3,7 +3,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { amountOf } from '../../kube/objects.ts';
 import { hasLabels, selects, type Workload } from '../../kube/workload.ts';
 import { at, type Data, listAt, mapAt, textAt } from '../../lib/data.ts';
-import { type Attempt, type Fault, type Findings, fault } from './check.ts';
+import type { Fault } from '../../model/finding.ts';
+import { fault, risk } from '../../model/finding.ts';
+import type { Attempt, Found } from './check.ts';
 import { TOLERANCE, usageOf } from './quota.ts';
 import type { Rollout } from './rollout-shape.ts';
 import type { SharedReads } from './shared-reads.ts';
@@ -92,7 +94,7 @@ export async function checkScheduling(
   rollout: Rollout,
   attempt: Attempt,
   reads: SharedReads,
-  found: Findings,
+  found: Found[],
 ): Promise<Fault[]> {
   const { workload, old } = rollout;
   const demands = demandsOf(workload);
@@ -106,6 +108,6 @@ export async function checkScheduling(
   if (!attempt.evidence?.facts.kinds.some(({ apiVersion }) => AUTOSCALERS.test(apiVersion))) {
     return [fault('pod-unschedulable', obstacle, fact, 'add such a node, or ask for less')];
   }
-  found.notes.push(`unless the cluster adds a node, ${fact}`);
+  found.push(risk(`unless the cluster adds a node, ${fact}`));
   return [];
 }

@@ -3,8 +3,9 @@
 import type { KubeObject } from '../../kube/objects.ts';
 import { textAt } from '../../lib/data.ts';
 import type { ClusterFacts, Collection } from '../../model/cluster.ts';
-import { reason } from '../../model/reason.ts';
-import { type Attempt, type Findings, fault, phaseOf } from './check.ts';
+import { failure, fault, isFault, limit } from '../../model/finding.ts';
+import type { Found } from './check.ts';
+import { type Attempt, phaseOf } from './check.ts';
 
 export const apiVersionOf = ({ body }: KubeObject) => textAt(body, 'apiVersion');
 
@@ -17,9 +18,10 @@ export function placeOf(object: KubeObject, { kinds }: ClusterFacts, namespace: 
 }
 
 /** Helm installs what is under `crds/` with a new release, and not in an upgrade. */
-export function checkServed(attempt: Attempt, hasOwnCrds: boolean, found: Findings): void {
-  const { evidence, release, redactor } = attempt;
-  if (!evidence) return;
+export function checkServed(attempt: Attempt): Found[] {
+  const { evidence, release, redactor, hasOwnCrds } = attempt;
+  if (!evidence) return [];
+  const found: Found[] = [];
   const isMissing = (object: KubeObject) =>
     object.kind !== '' && apiVersionOf(object) !== '' && !placeOf(object, evidence.facts, release.namespace);
   const sent = attempt.objects.filter((object) => phaseOf(object, release));
@@ -27,14 +29,17 @@ export function checkServed(attempt: Attempt, hasOwnCrds: boolean, found: Findin
     const apiVersion = apiVersionOf(object);
     const what = `${redactor.prose(apiVersion, {})} for the ${redactor.name(object)}`;
     const about = `${apiVersion} ${object.kind}`;
-    if (evidence.facts.unlisted.includes(apiVersion) || (hasOwnCrds && !release.isUpgrade)) {
-      found.gaps.push(reason('no-answer', `the cluster does not say yet whether it serves ${what}`));
+    if (hasOwnCrds && !release.isUpgrade) {
+      found.push(limit('no-answer', `the cluster does not say yet whether it serves ${what}`));
+    } else if (evidence.facts.unlisted.includes(apiVersion)) {
+      found.push(failure('no-answer', `the cluster does not say yet whether it serves ${what}`));
     } else if (sent.includes(object)) {
       const wayOut = 'use a version that it serves, or install the CRD';
-      found.faults.push(fault('api-not-served', about, `the cluster does not serve ${what}`, wayOut));
-    } else if (!found.faults.some(({ key }) => key.endsWith(about))) {
+      found.push(fault('api-not-served', about, `the cluster does not serve ${what}`, wayOut));
+    } else if (!found.filter(isFault).some(({ key }) => key.endsWith(about))) {
       const fact = `the cluster no longer serves ${what} of the deployed release, so Helm cannot upgrade it`;
-      found.faults.push(fault('api-not-served', about, fact, 'fix the release with helm mapkubeapis'));
+      found.push(fault('api-not-served', about, fact, 'fix the release with helm mapkubeapis'));
     }
   }
+  return found;
 }

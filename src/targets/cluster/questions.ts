@@ -9,6 +9,7 @@ import { PatchError } from '../../clients/kube/strategic-diff.ts';
 import { at, type Data, listAt, mapAt, textAt } from '../../lib/data.ts';
 import { createMemo } from '../../lib/memo.ts';
 import type { Cluster, EpinioClasses, Update } from '../../model/cluster.ts';
+import { readOf } from '../../model/cluster.ts';
 import { failed, type Result } from '../../model/reason.ts';
 
 const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
@@ -47,7 +48,8 @@ export function clusterQuestions(session: Session, classes: () => Promise<Epinio
       const group = apiVersion.split('/').slice(0, -1).join('/');
       const spec = { resourceAttributes: { verb, group, resource: plural, namespace } };
       const path = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
-      return at((await ask(path, { method: 'POST', body: { spec } })).value, 'status', 'allowed') === true;
+      const review = readOf(await ask(path, { method: 'POST', body: { spec } }), `the right to ${verb} ${plural}`);
+      return review.gap ? review : { value: at(review.value, 'status', 'allowed') === true };
     },
 
     get: (objects, name) => ask(pathOf(objects, name)),
