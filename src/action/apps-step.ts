@@ -1,9 +1,10 @@
 // The Action's commands status and rollout.
-import { writeFile } from 'node:fs/promises';
+
 import { join } from 'node:path';
 import * as core from '@actions/core';
 import { rollout } from '../commands/rollout/rollout.ts';
 import { status } from '../commands/status/status.ts';
+import { writeWhole } from '../lib/write-files.ts';
 import { type AppRow, type AppsReport, emptyAppsReport } from '../model/apps-report.ts';
 import { error, UserError } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
@@ -86,7 +87,7 @@ export async function runAppsStep(runtime: Runtime, command: Command, folder: st
   }
   const shown = redact(report, runtime.secrets);
   const reportFile = join(folder, `${command}.json`);
-  await writeFile(reportFile, renderJson(shown));
+  writeWhole(reportFile, renderJson(shown));
   for (const [name, value] of Object.entries(outputsOf(shown, reportFile))) core.setOutput(name, value);
   print(report, runtime);
   annotate(shown);

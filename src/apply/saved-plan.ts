@@ -1,8 +1,8 @@
 import { createHash, randomBytes, scryptSync } from 'node:crypto';
-import { mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { readFileSync, statSync } from 'node:fs';
 import { canonicalJson } from '../lib/canonical-json.ts';
 import { isMap } from '../lib/data.ts';
+import { writeWhole } from '../lib/write-files.ts';
 import { decodeText } from '../lib/yaml/parse.ts';
 import type { Change, Plan } from '../model/plan.ts';
 import { isSystemError, UserError } from '../model/problem.ts';
@@ -75,10 +75,9 @@ interface Saving {
 
 export function savePlan(path: string, plan: Plan, { inputs, given, secrets }: Saving): void {
   const changes = given.showValues ? plan.changes.map(withoutValues) : plan.changes;
-  mkdirSync(dirname(path), { recursive: true });
   const content = { ...redact({ ...plan, changes }, secrets), seal: inputs && sealOf(inputs, given) };
   const checked = { ...content, checksum: inputs && checksumOf(content) };
-  writeFileSync(path, renderJson(checked));
+  writeWhole(path, renderJson(checked));
 }
 
 export function loadPlan(path: string): SavedPlan {

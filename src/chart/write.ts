@@ -1,7 +1,5 @@
-import { lstatSync, mkdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import type { Chart } from '../model/chart.ts';
-import { messageOf, ProblemError, UserError } from '../model/problem.ts';
+import { ProblemError, UserError } from '../model/problem.ts';
 import { type Files, pathFault } from './content.ts';
 import { packagedFiles } from './digest.ts';
 import { AS_STORED, parseHelmignore } from './helmignore.ts';
@@ -39,25 +37,8 @@ export function folderFilesOf(chart: Chart): Map<string, Buffer> {
     if (fault) throw new UserError(`the chart's file "${path}" ${fault}`);
   }
   const files = new Map(packagedFiles(chart).map(({ path, bytes }) => [path, bytes]));
+  const clash = [...files.keys()].flatMap(foldersOf).find((folder) => files.has(folder));
+  if (clash) throw new UserError(`${clash} is both a file and a folder in the chart`);
   if (wouldHideSubchartFiles(files)) files.set(AS_STORED, Buffer.from(AS_STORED_TEXT));
   return files;
-}
-
-/** Refuses before the first write if anything is in the way. */
-export async function writeChart(chart: Chart, directory: string): Promise<void> {
-  const files = folderFilesOf(chart);
-  const folders = new Set([...files.keys()].flatMap(foldersOf));
-
-  try {
-    for (const path of [...folders, ...files.keys()]) {
-      if (folders.has(path) && files.has(path)) throw new Error(`${path} is both a file and a folder in it`);
-      const existing = lstatSync(join(directory, path), { throwIfNoEntry: false });
-      // A link in place of a folder could lead anywhere.
-      if (existing && !(existing.isDirectory() && folders.has(path))) throw new Error(`${path} exists already`);
-    }
-    for (const folder of ['', ...folders]) mkdirSync(join(directory, folder), { recursive: true });
-    for (const [path, bytes] of files) writeFileSync(join(directory, path), bytes, { flag: 'wx' });
-  } catch (thrown) {
-    throw new UserError(`cannot write the chart to ${directory}: ${messageOf(thrown)}`);
-  }
 }

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { Minimatch } from 'minimatch';
+import { DRAFT_FOLDER } from '../lib/write-files.ts';
 import type { Repository } from '../model/repository.ts';
 
 const ALWAYS_LEFT_OUT = ['.git', 'node_modules'];
@@ -19,7 +20,7 @@ export function ignoreRules(globs: readonly string[], { scope }: Repository): (p
       .some((_, index, steps) => patterns.some((pattern) => pattern.match(steps.slice(0, index + 1).join('/'))));
   return (path) => {
     const fromScope = scope === '.' ? path : posix.relative(`/${scope}`, `/${path}`);
-    if (fromScope.split('/').some((step) => ALWAYS_LEFT_OUT.includes(step))) return true;
+    if (fromScope.split('/').some((step) => ALWAYS_LEFT_OUT.includes(step) || DRAFT_FOLDER.test(step))) return true;
     return patterns.length > 0 && (matches(path) || matches(fromScope));
   };
 }

@@ -1,8 +1,8 @@
-import { randomUUID } from 'node:crypto';
-import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdir, readFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { isMap, parseJson } from '../../lib/data.ts';
 import { homeFolder } from '../../lib/paths.ts';
+import { writeWhole } from '../../lib/write-files.ts';
 import { messageOf } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { isDigest, sha256Digest } from '../oci/manifest.ts';
@@ -42,14 +42,11 @@ export function openCache(runtime: Runtime, cacheDir: string | undefined): Cache
   async function write(path: string, bytes: Buffer | string): Promise<void> {
     if (!directory) return;
     const file = join(directory, path);
-    const partial = `${file}.${randomUUID()}.partial`;
     try {
       // Private charts are kept here too.
       await mkdir(dirname(file), { recursive: true, mode: 0o700 });
-      await writeFile(partial, bytes);
-      await rename(partial, file);
+      writeWhole(file, bytes);
     } catch (thrown) {
-      await rm(partial, { force: true }).catch(() => {});
       if (!warned) runtime.log.warn(`dependencies are not cached (${messageOf(thrown)}); set --cache-dir`);
       warned = true;
     }

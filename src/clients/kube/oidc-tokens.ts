@@ -1,5 +1,6 @@
 // Many issuers replace a refresh token when it is used. Losing the new one would log the user out, of kubectl too.
-import { access, constants, readFile, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { readFileSync } from 'node:fs';
+import { updateFile } from '../../lib/write-files.ts';
 import { decodeText } from '../../lib/yaml/parse.ts';
 import { messageOf } from '../../model/problem.ts';
 import type { Log } from '../../model/runtime.ts';
@@ -20,22 +21,13 @@ function replaceValue(text: string, key: string, old: string, fresh: string): st
   return text.replace(field, (whole, start, _, value) => (value === old ? start + JSON.stringify(fresh) : whole));
 }
 
-async function rewrite(file: string, old: OidcTokens, fresh: OidcTokens): Promise<void> {
-  const path = await realpath(file);
-  await access(path, constants.W_OK);
-  // kubectl takes this file as its lock, and the rename gives it up.
-  const lock = `${path}.lock`;
-  await writeFile(lock, '', { flag: 'wx', mode: (await stat(path)).mode });
-  try {
-    const before = decodeText(await readFile(path));
+function rewrite(file: string, old: OidcTokens, fresh: OidcTokens): Promise<void> {
+  return updateFile(file, () => {
+    const before = decodeText(readFileSync(file));
     const text = replaceValue(before, 'refresh-token', old['refresh-token'], fresh['refresh-token']);
     if (!text.includes(JSON.stringify(fresh['refresh-token']))) throw new Error('it no longer holds the old one');
-    await writeFile(lock, replaceValue(text, 'id-token', old['id-token'], fresh['id-token'] || old['id-token']));
-    await rename(lock, path);
-  } catch (thrown) {
-    await rm(lock, { force: true });
-    throw thrown;
-  }
+    return replaceValue(text, 'id-token', old['id-token'], fresh['id-token'] || old['id-token']);
+  });
 }
 
 /** Remembers the new tokens. If the old refresh token was replaced, it also saves them in the kubeconfig, as kubectl does. */

@@ -1,6 +1,6 @@
-import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { closing } from '../../lib/closing.ts';
+import { replaceFiles } from '../../lib/write-files.ts';
 import { sortProblems, UserError } from '../../model/problem.ts';
 import { byText } from '../../model/records.ts';
 import { findBase } from '../../scan/base.ts';
@@ -22,7 +22,7 @@ async function raiseStale(run: Run, base: Survey): Promise<VersionEdit[]> {
   );
   const { edits, contents, hasDependents, warnings } = editsFor(repository, versions);
   stopAtErrors(run, warnings);
-  for (const [path, bytes] of contents) writeFileSync(path, bytes);
+  replaceFiles(contents);
   // A dependency's new version is new content for the charts that hold it.
   return hasDependents ? [...edits, ...(await raiseStale(run, base))] : edits;
 }

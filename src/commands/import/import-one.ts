@@ -1,8 +1,9 @@
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join, posix } from 'node:path';
+import { lstatSync, readdirSync, readFileSync } from 'node:fs';
+import { join, posix } from 'node:path';
 import { chartDigest } from '../../chart/digest.ts';
-import { writeChart } from '../../chart/write.ts';
+import { folderFilesOf } from '../../chart/write.ts';
 import { isTaken } from '../../lib/paths.ts';
+import { createFiles } from '../../lib/write-files.ts';
 import { isAppChartName, type LiveAppChart } from '../../model/appchart.ts';
 import type { Chart } from '../../model/chart.ts';
 import { isPushed, repositoryOf, splitChartReference } from '../../model/location.ts';
@@ -50,16 +51,18 @@ function warningsAbout({ marks, spec }: LiveAppChart, isPushedChart: boolean, ch
   ].filter((warning): warning is string => Boolean(warning));
 }
 
-async function write(root: string, { path, specFile, chartFolder }: Layout, text: string, chart?: Chart) {
-  try {
-    if (chart && chartFolder) await writeChart(chart, join(root, chartFolder));
-    mkdirSync(dirname(join(root, specFile)), { recursive: true });
-    writeFileSync(join(root, specFile), text, { flag: 'wx' });
-  } catch (thrown) {
-    // Half a chart would be scanned as a whole one.
-    if (chart) rmSync(join(root, path), { recursive: true, force: true });
-    throw thrown;
-  }
+/** What the AppChart becomes, by paths from the folder that is imported to. */
+function filesFor({ specFile, chartFolder }: Layout, text: string, chart?: Chart): Map<string, Buffer> {
+  const chartFiles = chart ? [...folderFilesOf(chart)] : [];
+  return new Map(chartFiles.map(([file, bytes]) => [`${chartFolder}/${file}`, bytes])).set(specFile, Buffer.from(text));
+}
+
+/** Whether all that lies at `path` is as this import would write it, as after one that was stopped. */
+function holdsOnly(root: string, path: string, files: Map<string, Buffer>): boolean {
+  const full = join(root, path);
+  const stats = lstatSync(full);
+  if (stats.isDirectory()) return readdirSync(full).every((name) => holdsOnly(root, `${path}/${name}`, files));
+  return stats.isFile() && files.get(path)?.equals(readFileSync(full)) === true;
 }
 
 /** Writes all of one AppChart, or nothing. */
@@ -82,13 +85,14 @@ export async function importOne(
     isTaken(join(root, path)) || [...stems.values()].some((other) => path === `charts/${other}`);
   const layout = chart ? pushedLayout(stem, chart, isOccupied) : externalLayout(stem);
   const { path, chartFolder } = layout;
-  // An earlier import may have written the same AppChart in the other form.
-  const places = unpacked ? [path, externalLayout(stem).path, `charts/${stem}`] : [path];
-  const taken = places.find((place) => isTaken(join(root, place)));
-  if (taken) throw new UserError(`${taken} exists, and is not overwritten; move it away to import this AppChart`);
   const chartPath = chartFolder && posix.relative(path, chartFolder);
   const form = { hasChart: Boolean(chart), chartPath, versionOf: versionOf(live, unpacked?.chart?.metadata.version) };
-  await write(root, layout, specText(live, form), chart);
+  const files = filesFor(layout, specText(live, form), chart);
+  // An earlier import may have written the same AppChart in the other form.
+  const places = unpacked ? [path, externalLayout(stem).path, `charts/${stem}`] : [path];
+  const taken = places.find((place) => isTaken(join(root, place)) && !holdsOnly(root, place, files));
+  if (taken) throw new UserError(`${taken} exists, and is not overwritten; move it away to import this AppChart`);
+  createFiles(root, new Map([...files].filter(([file]) => !isTaken(join(root, file)))));
   return {
     path,
     digest: chart && chartDigest(chart),

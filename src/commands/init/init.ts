@@ -1,9 +1,10 @@
-import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import workflowText from '../../../examples/workflows/plan-and-apply.yml?raw';
 import { ancestors, isInside, isTaken, sourcePath } from '../../lib/paths.ts';
+import { createFiles } from '../../lib/write-files.ts';
 import { isAppChartName } from '../../model/appchart.ts';
-import { messageOf, UserError } from '../../model/problem.ts';
+import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { holdsChart } from '../../scan/repository.ts';
 import { starterFiles } from './starter.ts';
@@ -22,22 +23,6 @@ function assertUsable(name: string): void {
     throw new UserError(
       `${quoted} cannot name an AppChart; use a-z and 0-9, with - or . between them, as in my-web-app`,
     );
-  }
-}
-
-function writeAllOrNothing(root: string, files: Map<string, string | Buffer>): void {
-  const created: string[] = [];
-  for (const [file, text] of files) {
-    const path = join(root, file);
-    try {
-      const firstNewFolder = mkdirSync(dirname(path), { recursive: true });
-      if (firstNewFolder) created.push(firstNewFolder);
-      writeFileSync(path, text, { flag: 'wx' });
-      created.push(path);
-    } catch (thrown) {
-      for (const ours of created) rmSync(ours, { recursive: true, force: true });
-      throw new UserError(`could not write ${file} (${messageOf(thrown)}); fix that and run init again`);
-    }
   }
 }
 
@@ -67,6 +52,6 @@ export async function init(runtime: Runtime, { name, workflow, copy }: Starting)
   const workflowFile = sourcePath(runtime.cwd, join(root, WORKFLOW));
   if (workflow && isTaken(join(root, WORKFLOW))) runtime.log.info(`${workflowFile} exists and is left as it is`);
   else if (workflow) files.set(workflowFile, workflowText);
-  writeAllOrNothing(runtime.cwd, files);
+  createFiles(runtime.cwd, files);
   return [...files.keys()];
 }

@@ -1,5 +1,5 @@
-import { writeFileSync } from 'node:fs';
 import { sourcePath } from '../../lib/paths.ts';
+import { updateFile } from '../../lib/write-files.ts';
 import { describeUnknown, isPinned } from '../../model/environments.ts';
 import { error, hasErrors, type Problem, ProblemError, sortProblems, UserError } from '../../model/problem.ts';
 import { byText } from '../../model/records.ts';
@@ -11,7 +11,7 @@ import { rebuild } from '../../scan/rebuild.ts';
 import { candidatesIn, overlayFor, type Survey, survey } from '../../scan/survey.ts';
 import { openRun, type Request, type Run } from '../shared/run.ts';
 import { openHead, type Proposed } from './from-head.ts';
-import { hasMoved, type Move, type Promotion } from './moves.ts';
+import { hasMoved, isSamePin, type Move, type Promotion } from './moves.ts';
 
 interface Promoting {
   run: Run;
@@ -107,8 +107,18 @@ export async function promote(request: Request, names: readonly string[]): Promi
   const moves: Move[] = entries.map((after) => ({ before: entryOf(promoting, after.name), after }));
   const path = lockPath(repository);
   if (moves.some(hasMoved)) {
-    const others = lock.filter((entry) => !moves.some(({ before }) => before === entry));
-    writeFileSync(path, lockText([...others, ...entries]));
+    // Another promote may have written the lock since it was read.
+    await updateFile(path, () => {
+      const now = readLock(repository);
+      for (const { before, after } of moves) {
+        const current = entryOf({ ...promoting, lock: now }, after.name);
+        if (!isSamePin(current, before) && !isSamePin(current, after)) {
+          throw new UserError(`another promote changed ${after.name} meanwhile, so nothing was written; try again`);
+        }
+      }
+      const others = now.filter((old) => old.environment !== to || !entries.some(({ name }) => name === old.name));
+      return lockText([...others, ...entries]);
+    });
   }
   return { to, file: sourcePath(repository.root, path), moves, warnings: problems };
 }

@@ -1,8 +1,10 @@
 // Git merges lines, and gives up when two branches add entries at one place. This merges entries.
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+
+import { existsSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { type Git, gitIn } from '../../clients/git/git.ts';
 import { sourcePath } from '../../lib/paths.ts';
+import { updateFile } from '../../lib/write-files.ts';
 import { conflictLine } from '../../lib/yaml/parse.ts';
 import { LOCK_FILE } from '../../model/environments.ts';
 import { error, ProblemError, UserError } from '../../model/problem.ts';
@@ -53,6 +55,6 @@ export async function resolveLock(request: Request, names: readonly string[]): P
     const fact = `${file} was added to git with its conflict markers, so git no longer has the two sides`;
     throw new UserError(`${fact}; run "git checkout --merge ${file}" or redo the merge, then try again`);
   }
-  writeFileSync(path, lockText(mergeEntries(sides, file)));
+  await updateFile(path, () => lockText(mergeEntries(sides, file)));
   return [`Wrote ${file}, with the changes of both sides.`, 'Next: git add the file, and finish the merge.'];
 }

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { parseRegistryUrl } from '../../clients/oci/reference.ts';
+import { writeWhole } from '../../lib/write-files.ts';
 import { appId } from '../../model/appchart.ts';
 import { BUNDLED_REGISTRY } from '../../model/location.ts';
 import { UserError } from '../../model/problem.ts';
@@ -8,9 +9,8 @@ import type { Runtime } from '../../model/runtime.ts';
 import { DIRECTORY_TARGET_FILE, type Target } from '../../model/target.ts';
 import type { Options } from '../../options/table.ts';
 import { registryBacked } from '../registry-backed.ts';
-import { listFolder, writeAtomically } from './files.ts';
 import { openLayouts } from './layout.ts';
-import { openManifests, readApps } from './manifests.ts';
+import { listFolder, openManifests, readApps } from './manifests.ts';
 
 const FORMAT_VERSION = 1;
 
@@ -59,7 +59,7 @@ export function openDirectoryTarget(runtime: Runtime, options: Options, name: st
         .map(appId),
     async prepare() {
       const marker = join(folder, DIRECTORY_TARGET_FILE);
-      if (!existsSync(marker)) writeAtomically(marker, `${JSON.stringify({ formatVersion: FORMAT_VERSION })}\n`);
+      if (!existsSync(marker)) writeWhole(marker, `${JSON.stringify({ formatVersion: FORMAT_VERSION })}\n`);
     },
     async close() {},
   };

@@ -1,9 +1,10 @@
-import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { dump, FAILSAFE_SCHEMA } from 'js-yaml';
 import * as z from 'zod/mini';
 import { sha256Digest } from '../../clients/oci/manifest.ts';
 import { isMap } from '../../lib/data.ts';
+import { writeWhole } from '../../lib/write-files.ts';
 import { decodeText, parseYaml } from '../../lib/yaml/parse.ts';
 import type { App, LiveAppChart } from '../../model/appchart.ts';
 import { UserError } from '../../model/problem.ts';
@@ -11,7 +12,6 @@ import { isYamlName } from '../../model/spec-file.ts';
 import { type AppResource, readApp } from '../app-resource.ts';
 import { type AppChartResource, appChartResource, readAppChart } from '../appchart-resource.ts';
 import { type AppChartStore, changedSincePlan } from '../registry-backed.ts';
-import { listFolder, writeAtomically } from './files.ts';
 
 const text = z.optional(z.string());
 const texts = z.optional(z.array(z.string()));
@@ -53,6 +53,14 @@ function readResources<T>(path: string, bytes: Buffer, schema: z.ZodMiniType<T>)
   return resources;
 }
 
+export function listFolder(folder: string): string[] {
+  return existsSync(folder)
+    ? readdirSync(folder)
+        .filter((name) => !name.startsWith('.'))
+        .sort()
+    : [];
+}
+
 export function readApps(folder: string): App[] {
   const paths = listFolder(folder)
     .filter(isYamlName)
@@ -87,7 +95,7 @@ export function openManifests(folder: string, namespace: string): AppChartStore 
       if (now?.live.revision !== live?.revision) throw changedSincePlan(`the AppChart ${appChart.name}`);
       const resource = appChartResource(appChart, marks, namespace, now?.resource);
       const bytes = Buffer.from(dump(resource, { skipInvalid: true, lineWidth: -1, noRefs: true }));
-      writeAtomically(pathOf(appChart.name), bytes);
+      writeWhole(pathOf(appChart.name), bytes);
       return { ...readAppChart(resource), revision: sha256Digest(bytes) };
     },
 

@@ -1,11 +1,11 @@
-import { mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { packChart, unpackChart } from '../../../src/chart/archive.ts';
 import { chartDigest } from '../../../src/chart/digest.ts';
-import { writeChart } from '../../../src/chart/write.ts';
+import { folderFilesOf } from '../../../src/chart/write.ts';
+import { createFiles } from '../../../src/lib/write-files.ts';
 import { UserError } from '../../../src/model/problem.ts';
 import { tempDir } from '../../support/files.js';
 import { chartYaml, loadClean, pathsOf, tarOf, tgzOf } from '../../support/helm-charts.js';
@@ -97,27 +97,16 @@ describe('writing a chart out', () => {
     const files = { '.helmignore': '*.md\n', 'charts/db-1.0.0.tgz': tgzOf('db', {}, { 'README.md': 'db' }) };
     const chart = await unpackChart(tgzOf('web', { dependencies }, files));
     const root = tempDir('written');
-    await writeChart(chart, join(root, 'web'));
+    createFiles(join(root, 'web'), folderFilesOf(chart));
     expect(chartDigest(await loadClean(root))).toBe(chartDigest(chart));
-  });
-
-  test('writes nothing through a link that is already there', async () => {
-    const root = tempDir('written');
-    for (const folder of ['web', 'outside']) mkdirSync(join(root, folder));
-    symlinkSync('../outside', join(root, 'web/templates'));
-    const chart = await unpackChart(tgzOf('web'));
-    expect(await refusalOf(writeChart(chart, join(root, 'web')))).toContain('templates exists already');
-    expect([readdirSync(join(root, 'web')), readdirSync(join(root, 'outside'))]).toEqual([['templates'], []]);
   });
 
   test.for([
     [['../x'], 'is not a path inside the chart'],
     [['a', 'a/b'], 'a is both a file and a folder'],
-  ])('writes nothing of a chart that has %j', async ([paths, message]) => {
-    const root = tempDir('written');
+  ])('refuses a chart that has %j', async ([paths, message]) => {
     const chart = await unpackChart(tgzOf('web'));
     for (const path of paths) chart.files.set(path, Buffer.from('x'));
-    expect(await refusalOf(writeChart(chart, join(root, 'web')))).toContain(message);
-    expect(readdirSync(root)).toEqual([]);
+    expect(() => folderFilesOf(chart)).toThrow(message);
   });
 });
