@@ -63,7 +63,7 @@ inputs:
   strict:
     description: Fail on warnings, and when Helm is missing. true or false. For check.
   offline:
-    description: Do not contact the hosts of external charts. true or false. For plan, apply and status.
+    description: Do not contact the hosts of external charts. true or false. For plan, apply, check and status.
   kubeconfig:
     description: >-
       The kubeconfig. By default $KUBECONFIG, ~/.kube/config, or the Pod's service account. The Action also takes

@@ -34,6 +34,20 @@ export const AUTHORING_OPTIONS = {
     default: 'patch',
     help: 'The part of the version to raise.',
   },
+  overlayOnly: {
+    type: 'boolean',
+    group: 'Running',
+    commands: ['promote'],
+    only: 'cli',
+    help: 'Take a new overlay, and keep the chart and spec that are pinned.',
+  },
+  remove: {
+    type: 'boolean',
+    group: 'Running',
+    commands: ['promote'],
+    only: 'cli',
+    help: 'Take the named AppCharts out of chartsync.lock.',
+  },
   resolve: {
     type: 'boolean',
     group: 'Running',

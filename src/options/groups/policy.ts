@@ -56,4 +56,10 @@ export const POLICY_OPTIONS = {
     policy: true,
     help: "Allow a change that would fail an app's next deploy.",
   },
+  allowOlder: {
+    type: 'boolean',
+    group: 'Policy',
+    commands: ['promote'],
+    help: 'Let an older commit or pin replace a newer one.',
+  },
 } as const satisfies Record<string, OptionDefinition>;

@@ -50,7 +50,7 @@ export const RENDERING_OPTIONS = {
   offline: {
     type: 'boolean',
     group: 'Rendering',
-    commands: [...PLANS, 'render', 'status'],
+    commands: [...SCANS, 'render', 'status', 'promote'],
     policy: true,
     help: 'Do not contact the hosts of external charts.',
   },
