@@ -1,13 +1,12 @@
 // What an app runs now, as far as the evidence tells.
-import { isDeepStrictEqual } from 'node:util';
 import { createSharing, documentsOf, type KubeObject, objectsOf, type Share } from '../kube/objects.ts';
-import { mapAt } from '../lib/data.ts';
 import type { Chart } from '../model/chart.ts';
 import type { AppFacts, ChartVersion, HelmRelease } from '../model/evidence.ts';
 import { ProblemError } from '../model/problem.ts';
 import { type Reason, type Result, reason } from '../model/reason.ts';
 import type { Verdict } from '../model/verdict.ts';
 import type { Side } from './deploy.ts';
+import { expectedOf, standingAgainst } from './standing.ts';
 
 export type Deployed =
   | { from: 'release'; release: HelmRelease; objects: KubeObject[] }
@@ -72,11 +71,8 @@ function objectsIn({ manifest }: HelmRelease, share: Share): KubeObject[] | unde
 
 function fromRelease(release: HelmRelease, { chart, spec }: Side, share: Share): DeployedState {
   const version = { chart: release.chart, version: release.version };
-  const isSame = isDeepStrictEqual(
-    [version, { ...mapAt(release.values, 'chartConfig') }],
-    [versionOf(chart), { ...spec.values }],
-  );
-  const now = { version, state: isSame ? 'current' : 'behind', notes: [] } satisfies Partial<DeployedState>;
+  const { state } = standingAgainst({ level: 'releases', release }, expectedOf(spec, chart));
+  const now = { version, state, notes: [] } satisfies Partial<DeployedState>;
   if (!/^(deployed|pending-.*)$/.test(release.status)) {
     const notes = [`its Helm release is ${release.status}, so Epinio uninstalls it and installs it again`];
     return { ...now, deployed: { from: 'nothing' }, notes };

@@ -1,22 +1,52 @@
-// Whether an app runs what its AppChart points at. This needs neither Helm nor the chart's files.
+// Whether an app runs what its AppChart points at. This needs no Helm.
 import { isDeepStrictEqual } from 'node:util';
-import { mapAt } from '../lib/data.ts';
+import { readData } from '../kube/objects.ts';
+import { type Data, mapAt } from '../lib/data.ts';
 import type { AppChartSpec } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
-import { type AppFacts, type ChartVersion, reaches } from '../model/evidence.ts';
+import { type AppFacts, type ChartVersion, type HelmRelease, reaches } from '../model/evidence.ts';
 import { splitChartReference } from '../model/location.ts';
+import { ProblemError } from '../model/problem.ts';
+import { pick } from '../model/records.ts';
 import type { Verdict } from '../model/verdict.ts';
 
 /** What an AppChart points at, as far as that is known. */
 export interface Expected extends Partial<ChartVersion> {
   values: Record<string, string>;
+  /** The chart's values.yaml. */
+  defaults?: Data;
+}
+
+const parsedDefaults = new WeakMap<Buffer, Data>();
+
+function readDefaults(file: Buffer | undefined): Data | undefined {
+  if (!file) return undefined;
+  try {
+    if (!parsedDefaults.has(file)) parsedDefaults.set(file, readData(file, 'values.yaml'));
+    return parsedDefaults.get(file);
+  } catch (thrown) {
+    // The render reports a values.yaml that does not parse.
+    if (thrown instanceof ProblemError) return undefined;
+    throw thrown;
+  }
+}
+
+/** Epinio lints a chart before it deploys it, which merges the chart's defaults into each map of values that it passes. */
+function hasValues(release: HelmRelease, { values, defaults = release.defaults }: Expected): boolean {
+  const [deployed, own] = [mapAt(release.values, 'chartConfig'), mapAt(defaults, 'chartConfig')];
+  const passed = pick(deployed, (key) => Object.hasOwn(values, key) || !isDeepStrictEqual(deployed[key], own[key]));
+  return isDeepStrictEqual({ ...passed }, { ...values });
 }
 
 const VERSION = String.raw`v?\d+\.\d+\.\d+(?:[-+_][\w.+-]+)?`;
 
 /** Without the chart, the version is the one that the location names. */
-export function expectedOf({ helmChart, helmRepo, values }: AppChartSpec, chart?: Pick<Chart, 'metadata'>): Expected {
-  if (chart) return { chart: chart.metadata.name, version: chart.metadata.version, values };
+export function expectedOf(
+  { helmChart, helmRepo, values }: AppChartSpec,
+  chart?: Pick<Chart, 'metadata'> & Partial<Chart>,
+): Expected {
+  const defaults = readDefaults(chart?.files?.get('values.yaml'));
+  if (chart) return { chart: chart.metadata.name, version: chart.metadata.version, values, defaults };
   const [, version] = helmRepo
     ? (new RegExp(`^(${VERSION})$`).exec(splitChartReference(helmChart).version) ?? [])
     : (new RegExp(`-(${VERSION})\\.tgz(?:$|\\?)`).exec(helmChart.slice(helmChart.lastIndexOf('/'))) ?? []);
@@ -36,7 +66,7 @@ export function standingAgainst(facts: AppFacts, expected: Expected): Pick<Verdi
   const deployed = release ? { chart: release.chart, version: release.version } : versionIn(chartLabel);
   if (!deployed) return { state: reaches(level, 'releases') ? 'not-deployed' : 'unknown' };
   const isBehind =
-    (release && !isDeepStrictEqual({ ...mapAt(release.values, 'chartConfig') }, { ...expected.values })) ||
+    (release && !hasValues(release, expected)) ||
     (expected.version && bare(expected.version) !== bare(deployed.version)) ||
     (expected.chart && expected.chart !== deployed.chart);
   return { deployed, state: isBehind ? 'behind' : expected.version ? 'current' : 'unknown' };

@@ -1,4 +1,6 @@
 import { test } from 'vitest';
+import { status } from '../../src/commands/status/status.ts';
+import { testRuntime, tools } from '../support/index.js';
 import { appOf, declared } from './scene.js';
 
 const note = (text) => ({
@@ -35,6 +37,26 @@ export function reuseTests(scene, { prefix = '', thorough }) {
       }
     },
   );
+
+  test("a release holds the chart's defaults beside what Epinio passed, and is current all the same", async ({
+    expect,
+  }) => {
+    const { epinio } = scene;
+    const name = `${prefix}merged`;
+    const web = await declared(epinio, name);
+    const files = { 'values.yaml': 'userConfig: { account: null, size: 1Gi }\nchartConfig: { tier: basic }\n' };
+    const spec = await web.tarball('1.0.0', files, {
+      values: { mode: 'fast' },
+      settings: { port: { type: 'integer' } },
+    });
+    await web.apply(spec);
+    const app = await epinio.pushApp(appOf(name, name, { settings: { port: '80' } }));
+    const { userConfig, chartConfig } = (await epinio.release(app)).config;
+    expect(userConfig).toEqual({ account: null, size: '1Gi', port: 80 });
+    expect(chartConfig).toEqual({ tier: 'basic', mode: 'fast' });
+    const { apps } = await status([name], { ...epinio.installation.options, helm: tools.helm3 }, testRuntime());
+    expect(apps).toMatchObject([{ state: 'current', nextDeploy: 'ok' }]);
+  });
 
   test("the plan knows whether a key that leaves the AppChart's values leaves the app", async ({ expect }) => {
     const { epinio } = scene;

@@ -6,15 +6,21 @@ import { Parser } from 'tar';
 
 const MANIFEST_TYPE = 'application/vnd.oci.image.manifest.v1+json';
 
-/** Chart.yaml of an archive, or undefined when it is no chart. */
-export function metadataOf(archive) {
+/** The text of a file at the top of a chart's archive, or undefined. */
+export function fileIn(archive, name) {
   const chunks = [];
   const parser = new Parser({
     onReadEntry: (entry) =>
-      /^[^/]+\/Chart\.yaml$/.test(entry.path) ? entry.on('data', (data) => chunks.push(data)) : entry.resume(),
+      entry.path.replace(/^[^/]+\//, '') === name ? entry.on('data', (data) => chunks.push(data)) : entry.resume(),
   });
   parser.on('error', () => {}).end(archive);
-  const metadata = chunks.length > 0 ? load(Buffer.concat(chunks).toString(), { schema: FAILSAFE_SCHEMA }) : undefined;
+  return chunks.length > 0 ? Buffer.concat(chunks).toString() : undefined;
+}
+
+/** Chart.yaml of an archive, or undefined when it is no chart. */
+export function metadataOf(archive) {
+  const text = fileIn(archive, 'Chart.yaml');
+  const metadata = text && load(text, { schema: FAILSAFE_SCHEMA });
   return metadata?.name && /^\d+\.\d+\.\d+/.test(metadata.version) ? metadata : undefined;
 }
 

@@ -3,14 +3,28 @@ import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { dump } from 'js-yaml';
+import { dump, loadAll } from 'js-yaml';
 import { tempDir, writeTree } from '../../files.js';
 import { request } from '../../http.js';
 import { start } from '../../process.js';
 import { tools } from '../../tools.js';
 import { releaseNameOf } from '../names.js';
 import { revisionsOf } from '../releases.js';
-import { metadataOf } from './chart-store.js';
+import { fileIn, metadataOf } from './chart-store.js';
+
+const isMap = (value) => typeof value === 'object' && value !== null && !Array.isArray(value);
+
+function merged(given, defaults) {
+  if (!isMap(given) || !isMap(defaults)) return given;
+  const entries = Object.entries(given).map(([key, value]) => [key, merged(value, defaults[key])]);
+  return { ...defaults, ...Object.fromEntries(entries) };
+}
+
+/** Helm's lint writes the chart's defaults into the maps that it is given, and Epinio then deploys with those maps. */
+function afterLint(values, archive) {
+  const [defaults] = loadAll(fileIn(readFileSync(archive), 'values.yaml') ?? '');
+  return Object.fromEntries(Object.entries(values).map(([key, map]) => [key, merged(map, defaults?.[key])]));
+}
 
 /** One life of the server's process: its caches end with it. `timeoutMs()` is what Helm may wait. */
 export function startHelm(installation, { since, timeoutMs, log }) {
@@ -88,13 +102,13 @@ export function startHelm(installation, { since, timeoutMs, log }) {
       await inTurn(release.join(), () => helm(['uninstall', ...release, '--wait', '--ignore-not-found']));
     }
     await inTurn(release.join(), async () => {
-      const input = dump(values, { forceQuotes: true });
-      await helm(['lint', archive, '--values', '-'], input).catch(() => {
+      await helm(['lint', archive, '--values', '-'], dump(values, { forceQuotes: true })).catch(() => {
         throw new Error(`linting for chartpath "${archive}" failed`);
       });
       const last = await lastRevision();
       const how = last ? ['upgrade', `--reuse-values=${reusesValues(last, archive, spec)}`] : ['install'];
       const limits = ['--atomic', '--timeout', `${timeoutMs()}ms`, ...(last ? ['--history-max', '0'] : [])];
+      const input = dump(afterLint(values, archive), { forceQuotes: true });
       await helm([...how, ...release, archive, ...limits, '--values', '-'], input);
     });
   }
