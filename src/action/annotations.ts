@@ -7,7 +7,7 @@ import type { Change, Plan } from '../model/plan.ts';
 import { error, type Problem, warning } from '../model/problem.ts';
 import { isYamlName } from '../model/spec-file.ts';
 import { plain } from '../report/plain.ts';
-import { locateRepository } from '../scan/repository.ts';
+import { locateRepository } from '../repository/locate.ts';
 
 function problemsOfChange({ name, action, reasons, outcome, detail, source }: Change): Problem[] {
   const place = { file: source && (isYamlName(source) ? source : posix.join(source, 'Chart.yaml')) };

@@ -4,7 +4,7 @@ import { UserError } from '../model/problem.ts';
 import { type EmptyValue, notOverruled, refuseEmpty } from '../options/empty.ts';
 import { withDefaults } from '../options/parse.ts';
 import type { Options } from '../options/table.ts';
-import { locateRepository } from '../scan/repository.ts';
+import { locateRepository } from '../repository/locate.ts';
 import { baseCommitOf, fetchIfMissing } from './base-commit.ts';
 import { hasCredentials } from './credentials.ts';
 import { kubeconfigPath } from './kubeconfig.ts';

@@ -53,9 +53,11 @@ export function compareCharts(before: Chart, after: Chart): Pick<Review, 'files'
     const [from, to] = [old.get(path), current.get(path)];
     if (from && to?.equals(from)) continue;
     const isSpec = [from, to].some((bytes) => bytes && holdsSpecText(path, bytes));
-    const described: ReturnType<typeof describe> = isSpec
-      ? { note: 'not shown, as it holds a spec' }
-      : describe(from ?? EMPTY, to ?? EMPTY, spent < MAX_TOTAL_DIFF_LENGTH);
+    const isIgnored = after.ignored?.some((ignored) => `${path}/`.startsWith(`${ignored}/`));
+    const described: ReturnType<typeof describe> =
+      isSpec || isIgnored
+        ? { note: `not shown, as ${isSpec ? 'it holds a spec' : 'git ignores it'}` }
+        : describe(from ?? EMPTY, to ?? EMPTY, spent < MAX_TOTAL_DIFF_LENGTH);
     const { cost = 0, onlyLineEnds, ...detail } = described;
     spent += cost;
     if (onlyLineEnds) inLineEnds++;

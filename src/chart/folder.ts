@@ -12,7 +12,7 @@ import { type Declaration, readDeclaration } from './metadata.ts';
 import { checkParsedFile } from './parsed-files.ts';
 import type { Tree } from './tree.ts';
 
-export interface Folder extends Pick<Listing, 'hidden' | 'oversized'> {
+export interface Folder extends Pick<Listing, 'hidden' | 'ignored' | 'oversized'> {
   directory: string;
   /** Comes before a path in the chart to name it in a problem. */
   prefix: string;
@@ -95,8 +95,8 @@ export function readFolder(tree: Tree, directory: string): Folder {
   }
 
   const files = new Map<string, Buffer>();
-  for (const [path, onDisk] of listing.files) {
-    const bytes = attempt(() => readChartFile(tree, onDisk));
+  for (const [path, file] of listing.files) {
+    const bytes = attempt(() => readChartFile(tree, file));
     if (!bytes || isOurs(path, bytes)) continue;
     if (isLfsPointer(bytes)) {
       problems.push(lfsPointer({ file: prefix + path }));
@@ -124,7 +124,7 @@ export function readFolder(tree: Tree, directory: string): Folder {
   }
   const lock =
     declaration.metadata.apiVersion === 'v1' ? (requirementsLock ?? chartLock) : (chartLock ?? requirementsLock);
-  const { hidden, oversized } = listing;
+  const { hidden, ignored, oversized } = listing;
   return {
     directory,
     prefix,
@@ -132,6 +132,7 @@ export function readFolder(tree: Tree, directory: string): Folder {
     declaration,
     lock,
     hidden,
+    ignored,
     oversized,
     problems: [...problems, ...declaration.advice],
   };

@@ -1,8 +1,7 @@
 // Finds a chart folder's files and holds them to the limits, before any of them is read.
-// All of it is synchronous: for small files that is several times faster than fs/promises.
-import { type Dirent, existsSync, readdirSync, readFileSync, type Stats, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { error, messageOf, type Problem, ProblemError } from '../model/problem.ts';
+import { error, messageOf, type Problem, ProblemError, warning } from '../model/problem.ts';
+import type { FolderEntry, RepositoryFiles } from '../model/repository.ts';
 import { isNeverPackaged, isNoSubchart, pathFault, withoutBom } from './content.ts';
 import { AS_STORED, type Helmignore, type IgnoreRule, parseHelmignore } from './helmignore.ts';
 import { Budget, FILE_TOO_LARGE, MAX_FILE_BYTES } from './limits.ts';
@@ -13,9 +12,18 @@ export interface Hidden {
   rule: IgnoreRule;
 }
 
+interface ChartFile {
+  real: string;
+  from: RepositoryFiles;
+  /** Git ignores it, and `chartsync/include` takes it in. */
+  isGenerated?: boolean;
+}
+
 export interface Listing {
-  /** From the path in the chart to the path on disk. */
-  files: Map<string, string>;
+  /** By the path in the chart, where to read each file. */
+  files: Map<string, ChartFile>;
+  /** The files and folders that were left out because git ignores them. */
+  ignored: string[];
   /** What the lines of .helmignore hid. */
   hidden: Hidden[];
   /** Archives in `charts/` that are too large. They may be leftovers, so they are no error yet. */
@@ -32,45 +40,51 @@ function fileProblem(file: string, fault: string): Problem {
   return error('chart-file', `this path ${fault}; change that, or list it in .helmignore`, { file });
 }
 
-export function readChartFile(tree: Tree, path: string): Buffer {
+export function readChartFile(tree: Tree, { real, from }: ChartFile): Buffer {
   try {
-    return withoutBom(readFileSync(path));
+    return withoutBom(from.read(real));
   } catch (thrown) {
-    throw new ProblemError(fileProblem(tree.nameOf(path), faultOf(thrown)));
+    throw new ProblemError(fileProblem(tree.nameOf(real), faultOf(thrown)));
   }
 }
 
-type Target = { real: string; stats: Stats; fault?: undefined } | { fault: string; stats?: undefined };
+type Target =
+  | { real: string; isFolder: boolean; size: number; fault?: undefined }
+  | { fault: string; real?: undefined; isFolder?: undefined };
 
-function targetOf(tree: Tree, onDisk: string, path: string, entry: Dirent): Target {
+function targetOf(tree: Tree, absolute: string, path: string, entry: FolderEntry): Target {
   const fault = pathFault(path);
   if (fault) return { fault };
   try {
-    const real = entry.isSymbolicLink() ? tree.follow(onDisk) : onDisk;
+    const real = entry.kind === 'link' ? tree.follow(absolute) : absolute;
     if (real === undefined) return { fault: 'is a link to nothing' };
-    const stats = statSync(real);
-    return stats.isFile() || stats.isDirectory() ? { real, stats } : { fault: 'is neither a file nor a folder' };
+    const kind = entry.kind === 'link' ? tree.files.kindOf(real) : entry.kind;
+    if (kind === 'folder') return { real, isFolder: true, size: 0 };
+    if (kind === 'file') return { real, isFolder: false, size: tree.files.size(real) };
+    return { fault: 'is neither a file nor a folder' };
   } catch (thrown) {
     return { fault: faultOf(thrown) };
   }
 }
 
-function readRules(tree: Tree, directory: string, entries: Dirent[]): Helmignore {
-  const file = tree.nameOf(join(directory, '.helmignore'));
+function readRules(tree: Tree, directory: string, entries: FolderEntry[]): Helmignore {
+  const { files } = tree;
+  const path = join(directory, '.helmignore');
+  const file = tree.nameOf(path);
   const entry = entries.find(({ name }) => name === '.helmignore');
   if (!entry) return parseHelmignore(Buffer.alloc(0), file);
-  const target = targetOf(tree, join(directory, entry.name), entry.name, entry);
-  if (!target.stats || target.stats.size > MAX_FILE_BYTES) {
+  const target = targetOf(tree, path, entry.name, entry);
+  if (target.fault !== undefined || target.size > MAX_FILE_BYTES) {
     throw new ProblemError(error('helmignore', `this file ${target.fault ?? FILE_TOO_LARGE}; replace it`, { file }));
   }
-  const { ignore, warnings } = parseHelmignore(readChartFile(tree, target.real), file);
-  if (!existsSync(join(directory, AS_STORED))) return { ignore, warnings };
+  const { ignore, warnings } = parseHelmignore(readChartFile(tree, { real: target.real, from: files }), file);
+  if (!files.kindOf(join(directory, AS_STORED))) return { ignore, warnings };
   return { ignore: (path, isFolder) => (/^charts(\/|$)/.test(path) ? undefined : ignore(path, isFolder)), warnings };
 }
 
-/** `directory` has its links followed already. Throws a `LimitError` as soon as the chart is too large. */
-export function listChart(tree: Tree, directory: string): Listing {
-  const listing: Listing = { files: new Map(), hidden: [], oversized: [], problems: [] };
+function listFiles(tree: Tree, directory: string): Listing {
+  const { files } = tree;
+  const listing: Listing = { files: new Map(), ignored: [], hidden: [], oversized: [], problems: [] };
   const budget = new Budget();
 
   function refuse(path: string, fault: string): void {
@@ -78,9 +92,18 @@ export function listChart(tree: Tree, directory: string): Listing {
     listing.problems.push(fileProblem(tree.nameOf(join(directory, path)), fault));
   }
 
-  function entriesOf(folder: string, prefix: string): Dirent[] {
+  function leaveOut(path: string): void {
+    const advice = 'commit it, name it in chartsync/include if it is generated, or list it in .helmignore';
+    const file = tree.nameOf(join(directory, path));
+    listing.ignored.push(path);
+    listing.problems.push(
+      warning('git-ignored', `git ignores this, so it is left out of the chart; ${advice}`, { file }),
+    );
+  }
+
+  function entriesOf(folder: string, prefix: string): FolderEntry[] {
     try {
-      return readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
+      return files.list(folder).sort((a, b) => (a.name < b.name ? -1 : 1));
     } catch (thrown) {
       refuse(prefix, faultOf(thrown));
       return [];
@@ -91,31 +114,64 @@ export function listChart(tree: Tree, directory: string): Listing {
   const { ignore, warnings } = readRules(tree, directory, topEntries);
   listing.problems.push(...warnings);
 
-  function visit(ancestors: string[], folder: string, prefix: string, entries: Dirent[]): void {
+  function visit(ancestors: string[], folder: string, prefix: string, entries: FolderEntry[]): void {
     for (const entry of entries) {
       const path = prefix + entry.name;
       if (isNeverPackaged(entry.name) || (prefix === 'charts/' && isNoSubchart(entry.name))) continue;
-      const onDisk = join(folder, entry.name);
-      if (tree.omit(onDisk)) continue;
-      const target = targetOf(tree, onDisk, path, entry);
+      const absolute = join(folder, entry.name);
+      const target = targetOf(tree, absolute, path, entry);
       // What a refused link leads to is unknown, so a rule for folders hides it too.
-      const rule = ignore(path, target.stats?.isDirectory() ?? !entry.isFile());
+      const rule = ignore(path, target.isFolder ?? entry.kind !== 'file');
       if (rule) {
         if (rule.line) listing.hidden.push({ path, rule });
-      } else if (!target.stats) {
+        continue;
+      }
+      const isGenerated = files.isIgnored(absolute) || (entry.kind === 'link' && files.isIgnored(target.real ?? ''));
+      // With globs, an ignored folder is entered, since it may hold what they name.
+      if (isGenerated && !(tree.isIncluded && (target.isFolder || tree.isIncluded(absolute)))) {
+        if (entry.kind !== 'folder' || holdsContent(absolute, path)) leaveOut(path);
+      } else if (target.fault !== undefined) {
         refuse(path, target.fault);
-      } else if (target.stats.isDirectory()) {
+      } else if (!isGenerated && tree.omit(absolute, target.isFolder ? 'folder' : 'file')) {
+        // It is addressed to chartsync.
+      } else if (target.isFolder) {
         budget.spendFolder();
         if (ancestors.includes(target.real)) refuse(path, 'is a link to a folder that holds it');
         else visit([...ancestors, target.real], target.real, `${path}/`, entriesOf(target.real, path));
-      } else if (target.stats.size <= MAX_FILE_BYTES) {
-        budget.spend(1, target.stats.size);
-        listing.files.set(path, target.real);
+      } else if (target.size <= MAX_FILE_BYTES) {
+        budget.spend(1, target.size);
+        listing.files.set(path, { real: target.real, from: files, isGenerated });
       } else if (prefix === 'charts/' && path.endsWith('.tgz')) listing.oversized.push(path);
       else refuse(path, FILE_TOO_LARGE);
     }
   }
 
+  /** Whether a folder has a file that .helmignore does not cover. One that cannot be read may have. */
+  function holdsContent(folder: string, path: string): boolean {
+    try {
+      return files.list(folder).some(({ name, kind }) => {
+        if (isNeverPackaged(name) || ignore(`${path}/${name}`, kind === 'folder')) return false;
+        return kind !== 'folder' || holdsContent(join(folder, name), `${path}/${name}`);
+      });
+    } catch {
+      return true;
+    }
+  }
+
   visit([directory], directory, '', topEntries);
+  return listing;
+}
+
+/** `directory` has its links followed already. Throws a `LimitError` as soon as the chart is too large. */
+export function listChart(tree: Tree, directory: string): Listing {
+  tree.files.preload([directory]);
+  const listing = listFiles(tree, directory);
+  // No commit holds generated files, so they come from the work tree.
+  const { workTree } = tree.files;
+  if (tree.isIncluded && workTree?.kindOf(directory) === 'folder') {
+    for (const [path, file] of listFiles({ ...tree, files: workTree }, directory).files) {
+      if (file.isGenerated && !listing.files.has(path)) listing.files.set(path, file);
+    }
+  }
   return listing;
 }

@@ -1,5 +1,4 @@
 // A chart folder and its dependencies -> a whole chart.
-import { statSync } from 'node:fs';
 import { relative, sep } from 'node:path';
 import pLimit from 'p-limit';
 import { MissingError } from '../clients/chart-hosts/errors.ts';
@@ -86,7 +85,7 @@ async function fromFolder(step: Step, dependency: ChartDependency, repository: `
     if (copy) return copy.chart;
     throw new UserError(`${repository} does not exist; the path starts at the folder of this Chart.yaml`);
   }
-  if (!statSync(directory).isDirectory()) {
+  if (step.tree.files.kindOf(directory) !== 'folder') {
     throw new UserError(
       `${repository} is not a folder; to use an archive, put it in charts/ and remove the repository`,
     );
@@ -183,5 +182,9 @@ export async function resolveFolder(load: Load, directory: string, above: readon
   } catch (thrown) {
     load.problems.push(error('dependency', messageOf(thrown), { file: `${folder.prefix}Chart.yaml` }));
   }
-  return { metadata, files };
+  const ignored = [
+    ...folder.ignored,
+    ...subcharts.flatMap((one) => (one.ignored ?? []).map((path) => `charts/${one.metadata.name}/${path}`)),
+  ];
+  return { metadata, files, ...(ignored.length > 0 && { ignored }) };
 }

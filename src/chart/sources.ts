@@ -1,20 +1,29 @@
 // Reads and downloads for one loader, so that what many charts share is fetched and parsed once.
 
+import { join } from 'node:path';
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
 import { MIB } from '../lib/sizes.ts';
-import type { Chart } from '../model/chart.ts';
+import type { Chart, ChartMetadata } from '../model/chart.ts';
 import { ProblemError } from '../model/problem.ts';
 import { unpackChart } from './archive.ts';
 import { BoundedCache } from './cache.ts';
 import type { Download } from './choose.ts';
 import { type Folder, readFolder } from './folder.ts';
-import { findNeighbours, type Neighbour } from './neighbours.ts';
+import { MAX_FILE_BYTES } from './limits.ts';
+import { readMetadata } from './metadata.ts';
 import type { Tree } from './tree.ts';
 import { readVendored, type Vendored } from './vendored.ts';
 
 /** For folders, and as much again for downloads. */
 const CACHE_BYTES = 32 * MIB;
 const BYTES_PER_ENTRY = 512;
+
+const MAX_FOLDERS = 5000;
+
+interface Neighbour {
+  directory: string;
+  metadata: ChartMetadata;
+}
 
 export interface Source {
   folder: Folder;
@@ -46,6 +55,28 @@ function keep<Value>(
     cache.set(key, promise, weigh(value));
     return value;
   });
+}
+
+/** The repository's other charts, to suggest one that a host lacks. Follows no link. */
+function findNeighbours({ boundary, files }: Tree): Neighbour[] {
+  const found: Neighbour[] = [];
+  const queue = [boundary];
+  for (const [index, directory] of queue.entries()) {
+    if (index === MAX_FOLDERS) break;
+    try {
+      const entries = files.list(directory).filter(({ name }) => !files.isIgnored(join(directory, name)));
+      const file = join(directory, 'Chart.yaml');
+      if (!entries.some((entry) => entry.name === 'Chart.yaml' && entry.kind === 'file')) {
+        const folders = entries.filter((entry) => entry.kind === 'folder' && !/^(\.|node_modules$)/.test(entry.name));
+        for (const { name } of folders) queue.push(join(directory, name));
+      } else if (files.size(file) <= MAX_FILE_BYTES) {
+        found.push({ directory, metadata: readMetadata(files.read(file), file) });
+      }
+    } catch {
+      // A folder that cannot be read makes no suggestion.
+    }
+  }
+  return found;
 }
 
 export function openSources(tree: Tree, remote: Pick<RemoteCharts, 'dependency'>): Sources {
@@ -80,7 +111,7 @@ export function openSources(tree: Tree, remote: Pick<RemoteCharts, 'dependency'>
     },
 
     neighbours() {
-      neighbours ??= findNeighbours(tree.boundary);
+      neighbours ??= findNeighbours(tree);
       return neighbours;
     },
   };

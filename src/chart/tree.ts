@@ -1,40 +1,54 @@
-import { realpathSync } from 'node:fs';
 import { isAbsolute, join, relative, sep } from 'node:path';
+import { Minimatch } from 'minimatch';
 import { UserError } from '../model/problem.ts';
+import type { FileKind, RepositoryFiles } from '../model/repository.ts';
 
 export interface TreeOptions {
   /** Paths in problems are relative to it. */
   root: string;
   /** Nothing outside it is read. */
   boundary: string;
-  omit(absolutePath: string): boolean;
+  files: RepositoryFiles;
+  /** Globs, from the root, of files that belong to a chart although git ignores them. */
+  include?: readonly string[];
+  omit(absolutePath: string, kind: FileKind): boolean;
 }
 
 /** The part of the file system that charts may draw on. */
-export interface Tree extends Pick<TreeOptions, 'boundary' | 'omit'> {
+export interface Tree extends Pick<TreeOptions, 'boundary' | 'files' | 'omit'> {
+  /** Undefined when no glob is given. */
+  isIncluded?(path: string): boolean;
   /** The path as problems give it. */
   nameOf(path: string): string;
   /** Follows every link. Undefined when nothing is there. Throws a `UserError` when it leads out of bounds. */
   follow(path: string): string | undefined;
 }
 
-export function openTree({ root, boundary, omit }: TreeOptions): Tree {
+export function openTree({ root, boundary, files, include = [], omit }: TreeOptions): Tree {
   let realBoundary: string | undefined;
+  const nameOf = (path: string) => relative(root, path).replaceAll(sep, '/') || '.';
+  // A glob that names a folder takes all that it holds.
+  const globs = include
+    .flatMap((glob) => [glob, `${glob.replace(/\/$/, '')}/**`])
+    .map((glob) => new Minimatch(glob, { dot: true, nonegate: true, nocomment: true }));
   return {
     boundary,
     omit,
-    nameOf: (path) => relative(root, path).replaceAll(sep, '/') || '.',
+    files,
+    nameOf,
+    isIncluded: globs.length > 0 ? (path) => globs.some((glob) => glob.match(nameOf(path))) : undefined,
 
     follow(path) {
-      let real: string;
+      let real: string | undefined;
       try {
-        real = realpathSync.native(path);
+        real = files.realPath(path);
       } catch (thrown) {
         const { code } = thrown as NodeJS.ErrnoException;
-        if (code === 'ENOENT' || code === 'ENOTDIR') return undefined;
+        if (!code) throw thrown;
         throw new UserError(code === 'ELOOP' ? 'is a loop of links' : `cannot be read (${code})`);
       }
-      realBoundary ??= realpathSync.native(boundary);
+      if (real === undefined) return undefined;
+      realBoundary ??= files.realPath(boundary) ?? boundary;
       const inside = relative(realBoundary, real);
       const steps = inside.split(sep);
       if (steps[0] === '..' || isAbsolute(inside)) throw new UserError('leads out of the repository');

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { packChart } from '../chart/archive.ts';
 import { writeWhole } from '../lib/write-files.ts';
 import { type Problem, ProblemError, UserError } from '../model/problem.ts';
-import { holdsChart } from '../scan/repository.ts';
+import { holdsChart } from '../repository/files.ts';
 import { survey } from '../scan/survey.ts';
 import { openRun, type Request } from './shared/run.ts';
 

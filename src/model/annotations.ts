@@ -4,6 +4,7 @@ export const DIRECTIVES = {
   chart: 'chartsync/chart',
   environments: 'chartsync/environments',
   ignoreValues: 'chartsync/ignore-values',
+  include: 'chartsync/include',
   inUse: 'chartsync/in-use',
   keep: 'chartsync/keep',
   overlay: 'chartsync/overlay',

@@ -23,6 +23,8 @@ export interface Chart {
   metadata: ChartMetadata;
   /** By path from the chart's root, with forward slashes. Subcharts are unpacked under `charts/`. */
   files: ReadonlyMap<string, Buffer>;
+  /** The paths that were left out because git ignores them. An older version may hold them, and they may be secret. */
+  ignored?: readonly string[];
 }
 
 /** A chart folder of the repository. Its bytes may be read on demand, so that memory does not grow with the repository. */
@@ -35,8 +37,11 @@ export interface SourceChart {
   size: number;
   /** Gives the content that was planned, or fails. */
   load(): Promise<Chart>;
-  /** Set when the folder holds stray copies of a spec: the content with them, as release 0.1.0 published it. */
-  withSpecCopies?: Pick<SourceChart, 'digest' | 'load'>;
+  /**
+   * The chart with that content digest: this one, or the same folder as an earlier release read it. Those took in stray
+   * copies of a spec, files that git ignores, and the line ends of the checkout.
+   */
+  withDigest(digest: string): Promise<SourceChart | undefined>;
 }
 
 /** Epinio's limit on a pushed archive. */

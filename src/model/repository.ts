@@ -1,5 +1,36 @@
 import type { Environments } from './environments.ts';
 
+export type FileKind = 'file' | 'folder' | 'link' | 'other';
+
+export interface FolderEntry {
+  name: string;
+  kind: FileKind;
+}
+
+/**
+ * The files of the work tree or of one commit, which both go by the work tree's absolute paths. Only `realPath` follows
+ * links. A read that fails throws. All of it is synchronous: for small files that is several times faster.
+ */
+export interface RepositoryFiles {
+  list(folder: string): FolderEntry[];
+  /** Undefined when nothing is there. */
+  kindOf(path: string): FileKind | undefined;
+  /** Undefined when it leads to nothing. */
+  realPath(path: string): string | undefined;
+  size(file: string): number;
+  read(file: string): Buffer;
+  /** Whether git leaves the path out: it is ignored, or in another checkout. It is still listed, and can be read. */
+  isIgnored(path: string): boolean;
+  /** Only for speed: reads these files and folders together. With `names`, it reads no file's content. */
+  preload(paths: readonly string[], what?: 'names'): void;
+  /** The files with uncommitted changes, among those that were read so far and those that were deleted. */
+  changed(): string[];
+  /** For a commit, the work tree, which holds the generated files. */
+  workTree?: RepositoryFiles;
+  /** The same files as a checkout holds them, which is how releases before 0.3.0 read them. */
+  checkedOut?: RepositoryFiles;
+}
+
 export interface Repository {
   /** Source paths and problems are relative to this. Absolute and free of symlinks, like the two below. */
   root: string;
@@ -12,5 +43,8 @@ export interface Repository {
   /** The root folder's name, which names a chart that fills the whole repository. */
   name: string;
   isGit: boolean;
+  /** The nearest folder with a `.git`, from `directory` up. */
+  gitFolder?: string;
+  files: RepositoryFiles;
   environments?: Environments;
 }

@@ -1,4 +1,3 @@
-import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { FAILSAFE_SCHEMA } from 'js-yaml';
 import { type Data, isMap, mapAt } from '../lib/data.ts';
@@ -23,9 +22,12 @@ function isEmpty(value: unknown): boolean {
 }
 
 /** The nearest one, from the scanned folder up to the root. */
-function findConfig({ root, directory }: Repository): string | undefined {
+function findConfig({ root, directory, files }: Repository): string | undefined {
   for (const folder of ancestors(directory).filter((each) => isInside(root, each))) {
-    const names = readdirSync(folder).filter((name) => /^chartsync\.ya?ml$/i.test(name));
+    const names = files
+      .list(folder)
+      .map(({ name }) => name)
+      .filter((name) => /^chartsync\.ya?ml$/i.test(name));
     if (names.includes(CONFIG_FILE)) return join(folder, CONFIG_FILE);
     if (names[0]) {
       const file = sourcePath(root, join(folder, names[0]));
@@ -109,10 +111,12 @@ function readConfig(repository: Repository): Config {
   if (!path) return none;
   const file = sourcePath(repository.root, path);
   const refuse = (message: string) => new ProblemError(error('config', message, { file }));
-  if (!isInside(repository.root, realpathSync.native(path)))
-    throw refuse('this link leaves the repository; copy the file in');
-  if (statSync(path).size > MAX_CONFIG_BYTES) throw refuse('this file may hold 1 MiB at most');
-  const documents = parseYaml(decodeText(readFileSync(path)), { file, schema: FAILSAFE_SCHEMA });
+  const { root, files } = repository;
+  const real = files.realPath(path);
+  if (!real) throw refuse('this link leads to nothing; correct it');
+  if (!isInside(root, real)) throw refuse('this link leaves the repository; copy the file in');
+  if (files.size(real) > MAX_CONFIG_BYTES) throw refuse('this file may hold 1 MiB at most');
+  const documents = parseYaml(decodeText(files.read(real)), { file, schema: FAILSAFE_SCHEMA });
   const [document, ...more] = documents.filter(({ value }) => value !== '' && value !== null);
   if (!document) return none;
   if (more.length > 0) throw refuse('this file has several documents; write all options in one');

@@ -9,8 +9,8 @@ import type { Repository } from '../model/repository.ts';
 import { configure } from '../options/config.ts';
 import type { Options } from '../options/table.ts';
 import { type Scanning, scanEnvironment } from './pinned.ts';
-import { locateRepository } from './repository.ts';
 import type { Scan } from './scan.ts';
+import { walk } from './walk.ts';
 
 /** The base's own `chartsync.yaml` takes the place of the work tree's. What overrode that one overrides this one. */
 function configureBase({ repository, options }: Scanning, base: Repository) {
@@ -21,15 +21,18 @@ function configureBase({ repository, options }: Scanning, base: Repository) {
   return configure(base, { ...Object.fromEntries(overrides), env: options.env, allowEmpty: true });
 }
 
-async function scanCopy(root: string, current: Scanning): Promise<Pick<Scan, 'appCharts' | 'problems'>> {
+/** Scans what `current` scans, as a commit has it. */
+export async function scanCommit(
+  atCommit: Repository,
+  current: Scanning,
+): Promise<Pick<Scan, 'appCharts' | 'problems'>> {
   const nothing = { appCharts: [], problems: [] };
-  const directory = join(root, current.repository.scope);
-  if (!existsSync(directory)) return nothing;
+  const { directory, scope } = current.repository;
+  if (atCommit.files.kindOf(directory) !== 'folder') return nothing;
+  // A commit that cannot be read is no error of that commit.
+  walk({ ...atCommit, directory, scope }, current.options.ignore);
   try {
-    const base = configureBase(current, {
-      ...locateRepository(directory, root, { root }),
-      name: current.repository.name,
-    });
+    const base = configureBase(current, { ...atCommit, directory, scope });
     const { environments } = base.repository;
     // A base from before there were environments stands for each of them. One that has others lacks this one.
     if (base.options.env && environments && !environments.byName.has(base.options.env)) return nothing;
@@ -39,9 +42,9 @@ async function scanCopy(root: string, current: Scanning): Promise<Pick<Scan, 'ap
   }
 }
 
-/** Scans `root`, a copy of the repository's root at the base. Its errors are not the current change's to answer for. */
-export async function scanBase(root: string, current: Scanning): Promise<BaseScan> {
-  const { appCharts, problems } = await scanCopy(root, current);
+/** Scans the repository at the base. Its errors are not the current change's to answer for. */
+export async function scanBase(base: Repository, current: Scanning): Promise<BaseScan> {
+  const { appCharts, problems } = await scanCommit(base, current);
   const errors = problems.filter(({ severity }) => severity === 'error');
   if (errors.length === 0) return { appCharts, errors, unknown: [] };
 
@@ -55,7 +58,7 @@ export async function scanBase(root: string, current: Scanning): Promise<BaseSca
   const soundNames = new Set(sound.map(({ name }) => name));
   const mayHaveMoved = errors.some(({ file }) => file && !existsSync(join(current.repository.root, file)));
   const mayHaveExisted = ({ source, chart }: DeclaredAppChart) =>
-    mayHaveMoved || [source, chart?.directory].some((path) => path && existsSync(join(root, path)));
+    mayHaveMoved || [source, chart?.directory].some((path) => path && base.files.kindOf(join(base.root, path)));
   const unknown = now.filter((declared) => !soundNames.has(declared.name) && mayHaveExisted(declared));
   return { appCharts: sound, errors, unknown };
 }

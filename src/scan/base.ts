@@ -1,43 +1,32 @@
-import { openRemoteCharts } from '../clients/chart-hosts/open.ts';
 import { findCommit, gitIn } from '../clients/git/git.ts';
 import type { BaseRevision } from '../model/base-revision.ts';
 import { messageOf, UserError } from '../model/problem.ts';
 import type { Repository } from '../model/repository.ts';
 import type { Runtime } from '../model/runtime.ts';
-import type { Options } from '../options/table.ts';
+import type { WorkTree } from '../repository/work-tree.ts';
 import { scanBase } from './base-scan.ts';
-import { type CommitCopy, copyCommit, workTreeOf } from './commit-copy.ts';
-import type { Commits } from './commits.ts';
 import { readOrigin } from './origin.ts';
+import type { Scanning } from './pinned.ts';
 
-export async function findBase(runtime: Runtime, repository: Repository, ref: string): Promise<string> {
-  await workTreeOf(runtime, repository).catch((thrown) => {
-    throw new UserError(`--base needs git and a git checkout: ${messageOf(thrown)}`);
+type BaseRun = Scanning & { runtime: Runtime; workTree?: WorkTree };
+
+/** The repository at `--base`. What a sparse checkout leaves out of the work tree is left out of it too. */
+export async function findBase(run: BaseRun): Promise<{ commit: string; repository: Repository }> {
+  const { runtime, repository, options, commits, workTree } = run;
+  const needsGit = (cause: string) => new UserError(`--base needs git and a git checkout: ${cause}`);
+  if (!repository.gitFolder) throw needsGit('this folder is not in one');
+  const commit = await findCommit(gitIn(runtime, repository.gitFolder), options.base ?? '').catch((thrown) => {
+    throw needsGit(messageOf(thrown));
   });
-  const commit = await findCommit(gitIn(runtime, repository.directory), ref);
-  if (commit) return commit;
-  throw new UserError(`--base: there is no commit "${ref}" in this checkout; correct it, or fetch it first`);
+  if (!commit) {
+    throw new UserError(`--base: there is no commit "${options.base}" in this checkout; correct it, or fetch it first`);
+  }
+  const absent = workTree?.notCheckedOut().files;
+  return { commit, repository: commits.openPart(commit, absent?.size ? (path) => absent.has(path) : undefined) };
 }
 
-export async function openBase(
-  runtime: Runtime,
-  options: Options,
-  repository: Repository,
-  commits: Commits,
-): Promise<BaseRevision> {
-  const commit = await findBase(runtime, repository, options.base ?? '');
-  const owner = options.owner || (await readOrigin(repository, runtime)).owner;
-  const remote = openRemoteCharts(runtime, options);
-  let copy: CommitCopy | undefined;
-  return {
-    commit,
-    owner,
-    async scan() {
-      copy ??= await copyCommit(runtime, repository, commit);
-      return scanBase(copy.root, { repository, options, remote, commits });
-    },
-    async close() {
-      await Promise.all([remote.close(), copy?.close()]);
-    },
-  };
+export async function openBase(run: BaseRun): Promise<BaseRevision> {
+  const { commit, repository } = await findBase(run);
+  const owner = run.options.owner || (await readOrigin(run)).owner;
+  return { commit, owner, scan: () => scanBase(repository, run), async close() {} };
 }

@@ -1,8 +1,6 @@
 // The names that the repository declares outside the scan. No chart is loaded, and faults count only if they hide a name.
-import { mkdirSync, readFileSync } from 'node:fs';
-import { dirname, join, posix, relative } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { readMetadata } from '../chart/metadata.ts';
-import { gitIn } from '../clients/git/git.ts';
 import { textAt } from '../lib/data.ts';
 import { isInside, sourcePath } from '../lib/paths.ts';
 import type { Location } from '../model/appchart.ts';
@@ -13,10 +11,11 @@ import { type Reason, reason } from '../model/reason.ts';
 import type { Repository } from '../model/repository.ts';
 import { isYamlName } from '../model/spec-file.ts';
 import { DIRECTORY_TARGET_FILE } from '../model/target.ts';
+import { readIfThere } from '../repository/files.ts';
 import { versionedName } from './declare.ts';
 import { ignoreRules } from './ignore.ts';
 import type { Checkout } from './origin.ts';
-import { type GitSetting, loginFor, openScratch } from './origin-copy.ts';
+import type { GitSetting } from './origin-copy.ts';
 import { type Candidate, candidatesIn, survey } from './survey.ts';
 import { claimedFolder } from './written-spec.ts';
 
@@ -28,9 +27,10 @@ function gapAt(fact: string, wayOut: string): Reason {
 }
 
 /** Undefined for a Chart.yaml that cannot be read. */
-function metadataIn(folder: string): ChartMetadata | undefined {
+function metadataIn(folder: string, { files }: Repository): ChartMetadata | undefined {
   try {
-    return readMetadata(readFileSync(join(folder, 'Chart.yaml')), 'Chart.yaml');
+    const bytes = readIfThere(files, join(folder, 'Chart.yaml'));
+    return bytes && readMetadata(bytes, 'Chart.yaml');
   } catch (thrown) {
     if (thrown instanceof UserError || isSystemError(thrown)) return undefined;
     throw thrown;
@@ -41,7 +41,7 @@ function declarationOf({ name, source, written }: Candidate, repository: Reposit
   const textOf = (field: keyof Location) => textAt(written?.value, 'spec', field);
   const location = { helmChart: textOf('helmChart'), helmRepo: textOf('helmRepo') };
   const folder = written ? claimedFolder(written, repository) : join(repository.root, source);
-  const version = location.helmChart ? undefined : metadataIn(folder)?.version;
+  const version = location.helmChart ? undefined : metadataIn(folder, repository)?.version;
   return { names: [name, versionedName(name, location, version) ?? name], source };
 }
 
@@ -73,44 +73,35 @@ function outsideScope(setting: GitSetting): Elsewhere {
 }
 
 /** Reads from git the YAML files that a sparse checkout leaves out. */
-async function notCheckedOut(setting: GitSetting, checkout: Checkout): Promise<Elsewhere> {
-  const { workTree, head, notCheckedOut: absent } = checkout;
-  const { runtime, repository, options } = setting;
+function notCheckedOut(setting: GitSetting, { head, notCheckedOut: absent }: Checkout): Elsewhere {
+  const { repository, options, commits } = setting;
+  const { root } = repository;
   const isIgnored = ignoreRules(options.ignore, repository);
-  const submodule = absent.submodules.find((path) => !isIgnored(posix.join(path, 'Chart.yaml')));
-  const gap = submodule ? gapAt(`the submodule ${submodule} is not checked out`, 'check it out') : undefined;
-  const files = absent.files.filter(
-    (path) => (isYamlName(path) || posix.basename(path) === DIRECTORY_TARGET_FILE) && !isIgnored(path),
+  const counts = (path: string) => isInside(root, path) && !isIgnored(sourcePath(root, path));
+  const submodule = absent.submodules.find((path) => counts(join(path, 'Chart.yaml')));
+  const gap = submodule
+    ? gapAt(`the submodule ${sourcePath(root, submodule)} is not checked out`, 'check it out')
+    : undefined;
+  const wanted = new Set(
+    [...absent.files].filter((path) => (isYamlName(path) || basename(path) === DIRECTORY_TARGET_FILE) && counts(path)),
   );
-  if (files.length === 0 || !head) return { declarations: [], gap };
-
-  await using scratch = await openScratch(runtime);
-  const copyOf = (path: string) => join(scratch.folder, 'files', relative(workTree, path));
-  const git = gitIn(runtime, workTree);
-  const env = { GIT_INDEX_FILE: join(scratch.folder, 'index'), ...(options.offline && { GIT_NO_LAZY_FETCH: '1' }) };
-  const call = { env, config: await loginFor(setting, checkout), timeoutMs: options.requestTimeout };
+  if (wanted.size === 0 || !head) return { declarations: [], gap };
   try {
-    // A partial clone would fetch the files one by one. A diff that needs them all fetches them together.
-    const nothing = (await git(['hash-object', '-t', 'tree', '/dev/null'])).trim();
-    await git(['diff-tree', '-r', '--shortstat', nothing, head.id, '--', '*.yaml', '*.yml'], call);
-    await git(['read-tree', '--no-recurse-submodules', head.id], call);
-    const input = files.map((path) => `${sourcePath(workTree, join(repository.root, path))}\0`).join('');
-    await git(['checkout-index', '--stdin', '-z', `--prefix=${copyOf(workTree)}/`], { ...call, input });
+    const { files } = commits.openPart(head.id, (path) => !wanted.has(path));
+    files.preload([...wanted]);
+    const found = declaredBelow(root, { ...repository, files, scope: '.' }, setting, 'candidates');
+    return { declarations: found.declarations, gap: gap ?? found.gap };
   } catch (thrown) {
     if (!(thrown instanceof UserError)) throw thrown;
     const fact = `what this sparse checkout leaves out cannot be read (${messageOf(thrown)})`;
     return { declarations: [], gap: gapAt(fact, 'check that out') };
   }
-  const root = isInside(workTree, repository.root) ? copyOf(repository.root) : copyOf(workTree);
-  mkdirSync(root, { recursive: true });
-  const found = declaredBelow(root, { ...repository, root, scope: '.' }, setting, 'candidates');
-  return { declarations: found.declarations, gap: gap ?? found.gap };
 }
 
 export async function findDeclaredElsewhere(setting: GitSetting): Promise<Elsewhere> {
   const { checkout, gitFailure } = setting.origin;
   const onDisk = outsideScope(setting);
-  const inGit = checkout && (await notCheckedOut(setting, checkout));
+  const inGit = checkout && notCheckedOut(setting, checkout);
   // Only git can tell a file that was deleted from one that is not checked out.
   const noGit = gitFailure
     ? reason('git-unavailable', `this is a git checkout, and ${gitFailure}`, 'run it where git can read the checkout')

@@ -1,4 +1,3 @@
-import { lstatSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { dump, FAILSAFE_SCHEMA, nullCoreTag } from 'js-yaml';
 import { mapAt, textAt } from '../lib/data.ts';
@@ -29,12 +28,13 @@ export function lockPath({ environments, root }: Repository): string {
 export function readLock(repository: Repository): LockEntry[] {
   const path = lockPath(repository);
   const file = sourcePath(repository.root, path);
-  const stats = lstatSync(path, { throwIfNoEntry: false });
-  if (!stats) return [];
-  if (!stats.isFile() || stats.size > MAX_LOCK_BYTES) {
+  const { files } = repository;
+  const kind = files.kindOf(path);
+  if (!kind) return [];
+  if (kind !== 'file' || files.size(path) > MAX_LOCK_BYTES) {
     throw new ProblemError(error('lock', 'this must be a plain file of 4 MiB at most', { file }));
   }
-  return parseLock(decodeText(readFileSync(path)), file);
+  return parseLock(decodeText(files.read(path)), file);
 }
 
 export function parseLock(text: string, file: string): LockEntry[] {

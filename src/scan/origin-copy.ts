@@ -9,7 +9,7 @@ import { UserError } from '../model/problem.ts';
 import type { Repository } from '../model/repository.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { Options } from '../options/table.ts';
-import type { Commits } from './commits.ts';
+import type { Commits } from '../repository/commits.ts';
 import type { Checkout, Origin } from './origin.ts';
 
 /** What it takes to ask git about one repository. */

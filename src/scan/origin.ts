@@ -1,13 +1,10 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { type Commit, readCommit } from '../clients/git/commits.ts';
 import { gitIn } from '../clients/git/git.ts';
-import { ancestors } from '../lib/paths.ts';
 import { canonicalOwner } from '../model/owner.ts';
-import { messageOf } from '../model/problem.ts';
+import { messageOf, UserError } from '../model/problem.ts';
 import type { Repository } from '../model/repository.ts';
 import type { Runtime } from '../model/runtime.ts';
-import { findNotCheckedOut, type NotCheckedOut } from './not-checked-out.ts';
+import type { NotCheckedOut, WorkTree } from '../repository/work-tree.ts';
 
 export interface Checkout {
   /** The folder that holds `.git`. */
@@ -47,18 +44,24 @@ export function ownerOf(remote: string): string {
 }
 
 /** Git is optional: without it there is no owner and no commit. */
-export async function readOrigin(repository: Repository, runtime: Runtime): Promise<Origin> {
-  const workTree = ancestors(repository.directory).find((folder) => existsSync(join(folder, '.git')));
-  if (!workTree) return {};
+export async function readOrigin(run: {
+  runtime: Runtime;
+  repository: Repository;
+  workTree?: WorkTree;
+}): Promise<Origin> {
+  const { runtime, repository, workTree: files } = run;
+  const workTree = repository.gitFolder;
+  if (!workTree || !files) return {};
   const git = gitIn(runtime, workTree);
   try {
-    const [remote, head, notCheckedOut] = await Promise.all([
+    const failure = files.failure();
+    if (failure) throw new UserError(failure);
+    const [remote, head] = await Promise.all([
       // Where --root names another folder than the checkout's, the checkout's remote does not speak for it.
       repository.isGit ? git(['config', '--default=', '--get', 'remote.origin.url']).then((url) => url.trim()) : '',
       readCommit(git, 'HEAD'),
-      findNotCheckedOut(repository, workTree, git),
     ]);
-    const checkout = { workTree, head, notCheckedOut };
+    const checkout = { workTree, head, notCheckedOut: files.notCheckedOut() };
     return remote ? { owner: ownerOf(remote), formerOwner: hostAndPathOf(remote), checkout } : { checkout };
   } catch (thrown) {
     runtime.signal.throwIfAborted();

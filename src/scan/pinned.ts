@@ -9,7 +9,7 @@ import { byText, groupBy } from '../model/records.ts';
 import type { Repository } from '../model/repository.ts';
 import { some } from '../model/wording.ts';
 import type { Options } from '../options/table.ts';
-import type { Commits } from './commits.ts';
+import type { Commits } from '../repository/commits.ts';
 import { checkNames, exactVersionOf } from './declare.ts';
 import { coverage } from './ignore.ts';
 import { type LockEntry, readLock } from './lock.ts';
@@ -68,9 +68,10 @@ export async function readPinned(
     return [refuse(`${describePlace(problem)} at ${entry.commit.slice(0, 7)} has an error: ${problem.message}`)];
   });
   if (!declared || hasErrors(problems)) return { problems };
-  const mismatch = describeMismatch(entry, rebuilt);
+  const chart = (entry.digest && (await declared.chart?.withDigest(entry.digest))) || declared.chart;
+  const mismatch = describeMismatch(entry, { ...rebuilt, declared: { ...declared, chart } });
   if (mismatch) return { problems: [refuse(mismatch)] };
-  return { ...rebuilt, declared: { ...declared, pinnedAt: entry.commit }, problems };
+  return { ...rebuilt, declared: { ...declared, chart, pinnedAt: entry.commit }, problems };
 }
 
 /** The lock has one entry for each name. This also finds an overlay whose annotation is missing or misspelt. */

@@ -4,9 +4,10 @@ import type { SourceChart } from '../model/chart.ts';
 import { error, hasErrors, type Problem, warning } from '../model/problem.ts';
 import type { Options } from '../options/table.ts';
 import { declare } from './declare.ts';
+import { withOverlay } from './overlay.ts';
 import { readSpec } from './spec.ts';
 import type { Candidate, Survey } from './survey.ts';
-import type { WrittenSpec } from './written-spec.ts';
+import { includedGlobs, type WrittenSpec } from './written-spec.ts';
 
 /** Enough to overlap downloads of dependencies, and few enough to hold large charts. */
 export const CHARTS_AT_ONCE = 3;
@@ -45,7 +46,7 @@ function checkImpliedName({ name, source }: Candidate, chart: SourceChart): Prob
 
 /** Merges and validates the candidate's spec, and reads its chart. */
 export async function readCandidate(
-  { repository, reader }: Survey,
+  { repository, reader }: Pick<Survey, 'repository' | 'reader'>,
   candidate: Candidate,
   overlay: WrittenSpec | undefined,
   options: Pick<Options, 'namespace' | 'inUse' | 'skipRules'>,
@@ -53,7 +54,7 @@ export async function readCandidate(
   const problems: Problem[] = [];
   let { written } = candidate;
   if (!written) {
-    const found = await reader.read(join(repository.root, candidate.source));
+    const found = await reader.read(join(repository.root, candidate.source), overlay ? includedGlobs(overlay) : []);
     if (!found.chart) return found;
     problems.push(...checkImpliedName(candidate, found.chart));
     if (hasErrors(problems)) return { problems: [...problems, ...found.problems] };
@@ -61,7 +62,8 @@ export async function readCandidate(
   }
   const { spec, problems: specProblems, overlayProblems } = readSpec(written, repository, options.namespace, overlay);
   const chartFolder = spec?.chartFolder;
-  const { chart, problems: chartProblems = [] } = chartFolder ? await reader.read(chartFolder) : {};
+  const include = includedGlobs(overlay ? withOverlay(written, overlay) : written);
+  const { chart, problems: chartProblems = [] } = chartFolder ? await reader.read(chartFolder, include) : {};
   problems.push(...specProblems, ...chartProblems);
   if (chart?.metadata.type === 'library') {
     const message = `${chart.directory} is a library chart, which cannot be deployed; point the spec at an application chart`;

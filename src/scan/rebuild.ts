@@ -1,13 +1,17 @@
 import { join } from 'node:path';
+import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
 import { isInside } from '../lib/paths.ts';
 import { failed, type Result } from '../model/reason.ts';
+import type { Repository } from '../model/repository.ts';
 import { isYamlName } from '../model/spec-file.ts';
 import type { Options } from '../options/table.ts';
-import type { Commits } from './commits.ts';
+import type { Commits } from '../repository/commits.ts';
+import { holdsChart } from '../repository/files.ts';
 import { type ReadCandidate, readCandidate } from './read-candidate.ts';
-import { holdsChart } from './repository.ts';
-import { type Candidate, candidatesIn, type Survey } from './survey.ts';
-import type { WrittenSpec } from './written-spec.ts';
+import { type ChartReader, createChartReader } from './source-charts.ts';
+import { readSpecDocuments } from './spec-documents.ts';
+import type { Candidate } from './survey.ts';
+import { appliesIn, isOverlay, type WrittenSpec } from './written-spec.ts';
 
 /** An AppChart as a lock or a mark records it. */
 export interface Recorded {
@@ -24,24 +28,44 @@ export interface Rebuilt extends ReadCandidate {
   written?: WrittenSpec;
 }
 
-function candidatesAt({ candidates, repository }: Survey, { name, source }: Recorded, env?: string): Candidate[] {
+function candidatesAt(repository: Repository, { name, source }: Recorded, env?: string): Candidate[] {
+  const path = join(repository.root, source);
+  if (!isInside('.', source)) return [];
   // The spec that claims such a chart may have been left out with --ignore.
-  if (!isYamlName(source))
-    return isInside('.', source) && holdsChart(join(repository.root, source)) ? [{ name, source }] : [];
-  return candidatesIn(candidates, env).filter((candidate) => candidate.name === name && candidate.source === source);
+  if (!isYamlName(source)) return holdsChart(path, repository.files) ? [{ name, source }] : [];
+  return readSpecDocuments(path, repository)
+    .documents.filter((written) => written.name === name && !isOverlay(written) && appliesIn(written, env))
+    .map((written) => ({ name, source, written }));
 }
+
+/** One for each commit, so that each chart of it is read once. */
+const readers = new WeakMap<Repository, ChartReader>();
 
 /** Reads one AppChart as its commit declared it. The caller compares the chart's digest with the recorded one. */
 export async function rebuild(
-  { commits, options }: { commits: Commits; options: Pick<Options, 'namespace' | 'inUse' | 'skipRules' | 'env'> },
+  {
+    commits,
+    remote,
+    options,
+  }: {
+    commits: Commits;
+    remote: Pick<RemoteCharts, 'dependency'>;
+    options: Pick<Options, 'namespace' | 'inUse' | 'skipRules' | 'env'>;
+  },
   recorded: Recorded,
   overlay?: WrittenSpec,
 ): Promise<Result<Rebuilt>> {
   const opened = await commits.open(recorded.commit);
   if (opened.failure) return opened;
+  const repository = opened.value;
+  const reader = readers.get(repository) ?? createChartReader(repository, remote);
+  readers.set(repository, reader);
   const results: Rebuilt[] = [];
-  for (const candidate of candidatesAt(opened.value, recorded, options.env)) {
-    results.push({ ...(await readCandidate(opened.value, candidate, overlay, options)), written: candidate.written });
+  for (const candidate of candidatesAt(repository, recorded, options.env)) {
+    results.push({
+      ...(await readCandidate({ repository, reader }, candidate, overlay, options)),
+      written: candidate.written,
+    });
   }
   const value = results.find(({ declared }) => declared?.chart?.metadata.version === recorded.version) ?? results[0];
   if (value) return { value };

@@ -1,13 +1,12 @@
 import { join, relative } from 'node:path';
 import { isCommitId } from '../clients/git/commits.ts';
 import { findCommit, gitIn } from '../clients/git/git.ts';
-import { closing } from '../lib/closing.ts';
 import type { LiveAppChart } from '../model/appchart.ts';
 import type { SourceChart } from '../model/chart.ts';
 import { splitChartReference } from '../model/location.ts';
 import { UserError } from '../model/problem.ts';
 import { failed, type Result } from '../model/reason.ts';
-import { type Commits, openCommits } from './commits.ts';
+import { type Commits, openCommits } from '../repository/commits.ts';
 import type { Checkout } from './origin.ts';
 import { type GitSetting, openOriginCopy } from './origin-copy.ts';
 import { type Recorded, rebuild } from './rebuild.ts';
@@ -16,15 +15,14 @@ type RecordedChart = Recorded & { digest: string };
 
 async function chartIn(
   commits: Commits,
-  { options }: GitSetting,
+  { options, remote }: GitSetting,
   recorded: RecordedChart,
 ): Promise<Result<SourceChart>> {
-  const { value, failure } = await rebuild({ commits, options }, recorded);
+  const { value, failure } = await rebuild({ commits, options, remote }, recorded);
   // Its advice is for a pinned environment.
   if (failure) return failed(failure.code, failure.fact);
-  const chart = value.declared?.chart;
-  if (chart?.digest === recorded.digest) return { value: chart };
-  if (chart?.withSpecCopies?.digest === recorded.digest) return { value: { ...chart, ...chart.withSpecCopies } };
+  const chart = await value.declared?.chart?.withDigest(recorded.digest);
+  if (chart) return { value: chart };
   return failed('content-differs', `its commit ${recorded.commit} does not give the content that was stored`);
 }
 
@@ -34,11 +32,11 @@ async function chartAtOrigin(
   checkout: Checkout,
   recorded: RecordedChart,
 ): Promise<Result<SourceChart>> {
-  const { runtime, repository, remote } = setting;
+  const { runtime, repository } = setting;
   await using origin = await openOriginCopy(setting, checkout, recorded.commit);
   await origin.fetch('--depth=1', 'origin', recorded.commit);
   const root = join(origin.folder, relative(checkout.workTree, repository.root));
-  await using commits = closing(openCommits(runtime, { ...repository, root, directory: origin.folder }, remote));
+  const commits = openCommits(runtime, { ...repository, root, gitFolder: origin.folder }, { call: () => ({}) });
   const found = await chartIn(commits, setting, recorded);
   if (found.failure) return found;
   // Read now, since the copy is gone by the time of the push.

@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { readFileSync, realpathSync, statSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { FAILSAFE_SCHEMA, mergeTag, nullCoreTag } from 'js-yaml';
 import { isLfsPointer, lfsPointer } from '../chart/lfs.ts';
 import { at, isMap, mapAt, textAt } from '../lib/data.ts';
@@ -76,10 +76,12 @@ function isEvidentlySpec(text: string): boolean {
 
 function read(path: string, file: string, repository: Repository): SpecDocuments {
   const none = (...problems: Problem[]) => ({ documents: [], problems });
-  if (statSync(path).size > MAX_SEARCHED_BYTES) {
+  const { files } = repository;
+  const real = files.realPath(path) ?? path;
+  if (files.size(real) > MAX_SEARCHED_BYTES) {
     return none(warning('file-size', 'a YAML file over 64 MiB is not searched for specs; --ignore it', { file }));
   }
-  const bytes = readFileSync(path);
+  const bytes = files.read(real);
   if (isLfsPointer(bytes)) {
     // Only its path can say whether it stands for a spec. What it may have declared is never pruned.
     return none({ ...lfsPointer({ file }), severity: /appchart/i.test(file) ? 'error' : 'warning' });
@@ -90,7 +92,7 @@ function read(path: string, file: string, repository: Repository): SpecDocuments
     const hidesOverlay = OVERLAY_KEY.test(text.replaceAll('\0', ''));
     return hidesOverlay || isEvidentlySpec(text) ? { ...none(...problems), hidesOverlay } : none();
   };
-  if (!isInside(repository.boundary, realpathSync.native(path))) {
+  if (!isInside(repository.boundary, real)) {
     return refuse(error('symlink', 'this link to a spec leaves the repository; copy the spec in', { file }));
   }
   if (bytes.length > MAX_SPEC_BYTES) {

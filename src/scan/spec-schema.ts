@@ -28,6 +28,9 @@ const annotations = z.catchall(
     [DIRECTIVES.inUse]: z.optional(
       hinted(z.string(), { description: 'What a new chart does while apps use this one.', enum: IN_USE_POLICIES }),
     ),
+    [DIRECTIVES.include]: optionalText(
+      'Globs of generated files that git ignores and the chart needs, with commas between.',
+    ),
     [DIRECTIVES.environments]: optionalText('The only environments that have this AppChart, with commas between.'),
     [DIRECTIVES.overlay]: optionalText('The environment in which this document is merged over the spec of its name.'),
     [DIRECTIVES.ignoreValues]: optionalText('Keys of spec.values that someone else sets, with commas between.'),

@@ -5,8 +5,8 @@ import { type AppChartSpec, completeSpec } from '../model/appchart.ts';
 import type { Place, Problem } from '../model/problem.ts';
 import type { Repository } from '../model/repository.ts';
 import { notesOf, type SettingNote } from '../model/setting.ts';
+import { holdsChart } from '../repository/files.ts';
 import { sets, withOverlay } from './overlay.ts';
-import { holdsChart } from './repository.ts';
 import { checkLocation } from './spec-location.ts';
 import { readSpecMetadata, type SpecMetadata } from './spec-metadata.ts';
 import { checkExample, checkSetting } from './spec-settings.ts';
@@ -26,7 +26,7 @@ function findChartFolder(written: WrittenSpec, named: string | undefined, reposi
   const real = claimedFolder(written, repository);
   if (!isInside(repository.boundary, real)) {
     report(CHART_ANNOTATION, 'chart-folder', `${named} leaves the repository; move the chart into it`);
-  } else if (holdsChart(real)) {
+  } else if (holdsChart(real, repository.files)) {
     return real;
   } else if (named === undefined) {
     const advice = `move it into a chart's folder, name that folder with the annotation ${DIRECTIVES.chart}, or add helmChart`;

@@ -2,15 +2,16 @@ import { basename } from 'node:path';
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
 import { textAt } from '../lib/data.ts';
 import { isInside, sourcePath } from '../lib/paths.ts';
-import type { Problem } from '../model/problem.ts';
+import { type Problem, warning } from '../model/problem.ts';
 import { groupBy } from '../model/records.ts';
 import type { Repository } from '../model/repository.ts';
 import type { Options } from '../options/table.ts';
+import { DISK } from '../repository/files.ts';
 import { checkEnvironments, withOverlay } from './overlay.ts';
 import { type ChartReader, createChartReader } from './source-charts.ts';
 import { readSpecDocuments } from './spec-documents.ts';
 import { walk } from './walk.ts';
-import { appliesIn, claimedFolder, isOverlay, type WrittenSpec } from './written-spec.ts';
+import { appliesIn, claimedFolder, includedGlobs, isOverlay, type WrittenSpec } from './written-spec.ts';
 
 /** What may become an AppChart: a spec, or a chart folder that no spec claims. */
 export interface Candidate {
@@ -33,7 +34,6 @@ export interface Survey {
   problems: Problem[];
   /** Files that were meant as specs and could not be read. A chart or an overlay may only seem to have no spec. */
   unreadSpecs: string[];
-  /** Keeps specs and directory targets out of charts. */
   reader: ChartReader;
 }
 
@@ -56,6 +56,13 @@ function claimedFolders(specs: WrittenSpec[], overlays: WrittenSpec[], repositor
   return new Set(pushed.map((spec) => claimedFolder(spec, repository)));
 }
 
+function checkIgnored(path: string, repository: Repository): Problem[] {
+  const isChart = basename(path) === 'Chart.yaml';
+  if (!isChart && readSpecDocuments(path, { ...repository, files: DISK }).documents.length === 0) return [];
+  const message = `git ignores this file, so the ${isChart ? 'chart' : 'spec'} in it is left out; to publish it, commit it`;
+  return [warning('git-ignored', message, { file: sourcePath(repository.root, path) })];
+}
+
 export function survey(
   repository: Repository,
   { ignore }: Pick<Options, 'ignore'>,
@@ -69,14 +76,17 @@ export function survey(
     ...scanned[list],
     ...(whole?.[list].filter((path) => !isInside(directory, path)) ?? []),
   ];
-  const files = withOutside('yamlFiles').map((path) => ({ path, ...readSpecDocuments(path, repository) }));
-  const specFiles = files.filter(({ documents }) => documents.length > 0).map(({ path }) => path);
-  const reader = createChartReader(repository, new Set([...scanned.targetFolders, ...specFiles]), remote);
-
+  const yamlFiles = withOutside('yamlFiles');
+  repository.files.preload([...yamlFiles, ...withOutside('chartFolders')]);
+  const files = yamlFiles.map((path) => ({ path, ...readSpecDocuments(path, repository) }));
   const documents = files.flatMap((file) => file.documents);
   const specs = documents.filter((written) => !isOverlay(written));
   const overlays = documents.filter(isOverlay);
   const claimed = claimedFolders(specs, overlays, repository);
+  const including = [...specs, ...overlays].filter((written) => includedGlobs(written).length > 0);
+  const reader = createChartReader(repository, remote, (folder) =>
+    including.filter((written) => claimedFolder(written, repository) === folder).flatMap(includedGlobs),
+  );
   const all: Candidate[] = [
     ...specs.map((written) => ({ name: written.name, source: written.source, written })),
     ...withOutside('chartFolders')
@@ -100,6 +110,7 @@ export function survey(
     problems: [
       ...scanned.problems,
       ...fileProblems,
+      ...scanned.ignoredYamlFiles.flatMap((path) => checkIgnored(path, repository)),
       ...checkEnvironments([...specs.filter(isScanned), ...overlays], environments),
     ],
     reader,

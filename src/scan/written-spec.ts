@@ -1,10 +1,10 @@
-import { existsSync, realpathSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { at, textAt } from '../lib/data.ts';
 import type { YamlPath } from '../lib/yaml/lines.ts';
 import { DIRECTIVES, listIn } from '../model/annotations.ts';
 import type { Place } from '../model/problem.ts';
 import type { Repository } from '../model/repository.ts';
+import { findTarget } from '../repository/files.ts';
 
 /** A spec or an overlay that is parsed, and not yet validated. */
 export interface WrittenSpec {
@@ -47,9 +47,14 @@ export function appliesIn(written: WrittenSpec, environment: string | undefined)
 }
 
 /** Where the chart of a pushed spec has to be. Absolute, and free of symlinks if it exists. */
-export function claimedFolder({ value, placeOf }: WrittenSpec, { root }: Repository): string {
+export function claimedFolder({ value, placeOf }: WrittenSpec, { root, files }: Repository): string {
   const named = textAt(value, ...CHART_ANNOTATION);
   const { file = '' } = placeOf(named ? CHART_ANNOTATION : NAME);
   const folder = resolve(root, dirname(file), named.replaceAll('\\', '/'));
-  return existsSync(folder) ? realpathSync.native(folder) : folder;
+  return findTarget(files, folder)?.real ?? folder;
+}
+
+/** The globs, from the chart's folder, of the files that belong to the chart although git ignores them. */
+export function includedGlobs({ value }: WrittenSpec): string[] {
+  return listIn(textAt(value, ...annotationPath(DIRECTIVES.include)));
 }

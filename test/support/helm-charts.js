@@ -1,4 +1,5 @@
 // Chart folders for tests, loaded by chartsync and by real Helm.
+
 import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
@@ -7,6 +8,7 @@ import { Header } from 'tar/header';
 import { packChart } from '../../src/chart/archive.ts';
 import { createChartLoader } from '../../src/chart/load.ts';
 import { describePlace, ProblemError, UserError } from '../../src/model/problem.ts';
+import { DISK } from '../../src/repository/files.ts';
 import { tempDir, writeTree } from './files.js';
 import { output, run } from './process.js';
 
@@ -52,7 +54,7 @@ export function repositoryOf(...trees) {
 const OFFLINE = { dependency: ({ repository }) => Promise.reject(new UserError(`${repository} is out of reach`)) };
 
 export function loaderOf(root, remote = OFFLINE) {
-  return createChartLoader({ root, boundary: root, omit: () => false, remote });
+  return createChartLoader({ root, boundary: root, files: DISK, omit: () => false, remote });
 }
 
 const describe = (problem) => `${problem.severity} ${describePlace(problem)}: ${problem.message}`;

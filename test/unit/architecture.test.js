@@ -7,7 +7,7 @@ import { ROOT } from '../support/tools.js';
 /** A folder may import only from those after it. docs/architecture.md shows the same order. */
 const LAYERS = [
   ...['cli', 'action', 'commands'],
-  ...['scan', 'plan', 'judge', 'observe', 'apply', 'rollout', 'targets', 'report'],
+  ...['scan', 'repository', 'plan', 'judge', 'observe', 'apply', 'rollout', 'targets', 'report'],
   ...['helm', 'epinio', 'kube', 'chart', 'clients', 'options', 'lib', 'model'],
 ];
 

@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import type { Readable } from 'node:stream';
 import { simpleGit } from 'simple-git';
 import { findProgram } from '../../lib/program.ts';
@@ -7,8 +8,15 @@ import type { Runtime } from '../../model/runtime.ts';
 /** Git's other variables could point it at another repository or index, as they do inside a hook. */
 const DROPPED_VARIABLE = /^GIT_(?!SSL_|SSH|EXEC_PATH$|CONFIG_(NOSYSTEM|GLOBAL|SYSTEM)$)/i;
 
-/** A job container often runs as another user than the checkout's. The rest keeps git from writing to `.git`. */
-const CONFIG = ['safe.directory=*', 'core.splitIndex=false', 'core.fsmonitor=false', 'core.hooksPath=/dev/null'];
+const CONFIG = [
+  // A job container often runs as another user than the checkout's.
+  'safe.directory=*',
+  // A commit can hold a folder that looks like a bare repository, with settings that name programs.
+  'safe.bareRepository=explicit',
+  'core.fsmonitor=false',
+  'core.hooksPath=/dev/null',
+  'core.splitIndex=false',
+];
 
 export interface GitCall {
   input?: string;
@@ -20,6 +28,12 @@ export interface GitCall {
 }
 
 export type Git = (args: string[], call?: GitCall) => Promise<string>;
+
+/** Gives bytes, and blocks until git ends. Its time limit is for the whole call. */
+export type BlockingGit = (
+  args: string[],
+  call?: Omit<GitCall, 'input'> & { input?: string | Buffer; cwd?: string },
+) => Buffer;
 
 function configVariables(config: [string, string][]): Record<string, string> {
   const entries = config.flatMap(([key, value], index) => [
@@ -51,21 +65,54 @@ function collect(stream: Readable, signal: AbortSignal, onData: () => void): Pro
   return new Promise((resolve) => stream.on('close', () => resolve(Buffer.concat(chunks).toString())));
 }
 
-export function gitIn({ env: environment, signal }: Pick<Runtime, 'env' | 'signal'>, folder: string): Git {
-  const inherited = Object.entries(environment).filter(([name]) => !DROPPED_VARIABLE.test(name));
-  return async (args, { input, env: added, config = [], timeoutMs } = {}) => {
-    signal.throwIfAborted();
-    const binary = findProgram('git', { env: environment, cwd: folder });
-    if (!binary) throw new UserError(`git ${args[0]} failed (git is not on PATH; install it)`);
-    const env = {
-      ...Object.fromEntries(inherited),
-      GIT_TERMINAL_PROMPT: '0',
-      // Its messages are searched for causes.
-      LC_ALL: 'C',
-      ...stallVariables(timeoutMs),
-      ...added,
-      ...configVariables(config),
-    };
+/** The program and its environment for one call. */
+function prepare(
+  runtime: Pick<Runtime, 'env' | 'signal'>,
+  folder: string,
+  args: string[],
+  call: Omit<GitCall, 'input'>,
+) {
+  runtime.signal.throwIfAborted();
+  const binary = findProgram('git', { env: runtime.env, cwd: folder });
+  if (!binary) throw new UserError(`git ${args[0]} failed (git is not on PATH; install it)`);
+  const env = {
+    ...Object.fromEntries(Object.entries(runtime.env).filter(([name]) => !DROPPED_VARIABLE.test(name))),
+    GIT_TERMINAL_PROMPT: '0',
+    // Keeps `git status` from writing the index.
+    GIT_OPTIONAL_LOCKS: '0',
+    // Its messages are searched for causes.
+    LC_ALL: 'C',
+    ...stallVariables(call.timeoutMs),
+    ...call.env,
+    ...configVariables(call.config ?? []),
+  };
+  return { binary, env };
+}
+
+/** For reading files, which is synchronous. */
+export function blockingGitIn(runtime: Pick<Runtime, 'env' | 'signal'>, folder: string): BlockingGit {
+  return (args, { input, cwd = folder, ...call } = {}) => {
+    const { binary, env } = prepare(runtime, folder, args, call);
+    const settings = CONFIG.flatMap((setting) => ['-c', setting]);
+    const how = { cwd, env, input, timeout: call.timeoutMs, maxBuffer: Number.POSITIVE_INFINITY, windowsHide: true };
+    const { status, stdout, stderr, error } = spawnSync(binary, [...settings, ...args], how);
+    if (status === 0) return stdout;
+    throw new UserError(
+      `git ${args[0]} failed (${causeOf(String(stderr ?? '')) || error?.message || 'it ended early'})`,
+    );
+  };
+}
+
+/** The records of an output that was asked for with `-z`. */
+export function records(output: Buffer | string): string[] {
+  return output.toString().split('\0').slice(0, -1);
+}
+
+export function gitIn(runtime: Pick<Runtime, 'env' | 'signal'>, folder: string): Git {
+  const { signal } = runtime;
+  return async (args, { input, ...settings } = {}) => {
+    const { config = [], timeoutMs } = settings;
+    const { binary, env } = prepare(runtime, folder, args, settings);
     const call = new AbortController();
     const stop = () => call.abort(signal.reason);
     const silence = timeoutMs

@@ -1,10 +1,8 @@
 import { join } from 'node:path';
-import { closing } from '../../lib/closing.ts';
 import { replaceFiles } from '../../lib/write-files.ts';
 import { sortProblems, UserError } from '../../model/problem.ts';
 import { byText } from '../../model/records.ts';
 import { findBase } from '../../scan/base.ts';
-import { copyCommit } from '../../scan/commit-copy.ts';
 import { type Survey, survey } from '../../scan/survey.ts';
 import { stopAtErrors } from '../shared/reading.ts';
 import { openRun, type Request, type Run } from '../shared/run.ts';
@@ -30,13 +28,10 @@ async function raiseStale(run: Run, base: Survey): Promise<VersionEdit[]> {
 /** Raises the version of each chart whose content differs from `--base`, and whose version does not. */
 export async function bump(request: Request): Promise<VersionEdit[]> {
   await using run = openRun(request);
-  const { runtime, repository, options, remote } = run;
+  const { options, remote } = run;
   if (!options.base)
     throw new UserError('bump needs the revision that is published; add --base, as in --base origin/main');
-  await using copy = closing(await copyCommit(runtime, repository, await findBase(runtime, repository, options.base)));
   // All of it, since a chart may have moved into the scanned folder.
-  const { root } = copy;
-  const then = { root, boundary: root, directory: root, scope: '.', name: repository.name, isGit: false };
-  const edits = await raiseStale(run, survey(then, { ignore: [] }, remote));
+  const edits = await raiseStale(run, survey((await findBase(run)).repository, { ignore: [] }, remote));
   return edits.sort(byText(({ file }) => file));
 }

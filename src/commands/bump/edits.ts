@@ -1,5 +1,5 @@
 // The changes to Chart.yaml files that new versions need. Nothing is written here.
-import { existsSync, readFileSync, realpathSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { accepts } from '../../chart/choose.ts';
 import { isLocal } from '../../chart/content.ts';
@@ -9,6 +9,7 @@ import { sourcePath } from '../../lib/paths.ts';
 import type { ChartDependency, ChartMetadata } from '../../model/chart.ts';
 import { type Problem, UserError, warning } from '../../model/problem.ts';
 import type { Repository } from '../../model/repository.ts';
+import { DISK, readIfThere } from '../../repository/files.ts';
 import { walk } from '../../scan/walk.ts';
 import { rangeFor } from './version.ts';
 
@@ -30,13 +31,17 @@ export interface Edits {
   warnings: Problem[];
 }
 
-function declaringFiles(folder: string): Map<string, Buffer> {
-  const present = DECLARING_FILES.filter((file) => existsSync(join(folder, file)));
-  return new Map(present.map((file) => [file, readFileSync(join(folder, file))]));
+function declaringFiles(folder: string, files = DISK): Map<string, Buffer> {
+  return new Map(
+    DECLARING_FILES.flatMap((file) => {
+      const bytes = readIfThere(files, join(folder, file));
+      return bytes ? [[file, bytes]] : [];
+    }),
+  );
 }
 
-export function metadataIn(folder: string): ChartMetadata | undefined {
-  return metadataIfValid(declaringFiles(folder));
+export function metadataIn(folder: string, files = DISK): ChartMetadata | undefined {
+  return metadataIfValid(declaringFiles(folder, files));
 }
 
 function sourceOf(folder: string, { repository }: ChartDependency): string {

@@ -6,8 +6,8 @@ import { isInside, sourcePath } from '../../lib/paths.ts';
 import type { SourceChart } from '../../model/chart.ts';
 import { type Problem, warning } from '../../model/problem.ts';
 import { groupBy } from '../../model/records.ts';
+import { holdsChart } from '../../repository/files.ts';
 import { CHARTS_AT_ONCE } from '../../scan/read-candidate.ts';
-import { holdsChart } from '../../scan/repository.ts';
 import type { Survey } from '../../scan/survey.ts';
 import { CHART_ANNOTATION, claimedFolder } from '../../scan/written-spec.ts';
 import { metadataIn } from './edits.ts';
@@ -29,7 +29,9 @@ function usesIn({ repository, candidates, overlays, paths, reader }: Survey): Us
     }));
   // A chart in the scanned folder may have its spec outside it.
   return [...claims, ...paths.map((folder) => ({ name: '', folder }))]
-    .filter(({ folder }) => isInside(boundary, folder) && holdsChart(folder) && !reader.isLibrary(folder))
+    .filter(
+      ({ folder }) => isInside(boundary, folder) && holdsChart(folder, repository.files) && !reader.isLibrary(folder),
+    )
     .map(({ name, folder }) => ({ name, directory: sourcePath(root, folder) }));
 }
 
@@ -49,7 +51,7 @@ export async function findStale(now: Survey, base: Survey): Promise<{ stale: Sou
       .filter((old) => old.directory === directory || (old.name && uses.some(({ name }) => name === old.name)))
       .map((old) => join(base.repository.root, old.directory));
     for (const folder of new Set(folders)) {
-      if (metadataIn(folder)?.version !== chart.metadata.version) continue;
+      if (metadataIn(folder, base.repository.files)?.version !== chart.metadata.version) continue;
       const old = await base.reader.read(folder);
       if (old.chart?.digest === chart.digest) continue;
       if (!old.chart) {

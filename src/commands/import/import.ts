@@ -9,7 +9,7 @@ import { byText } from '../../model/records.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Target } from '../../model/target.ts';
 import type { Options } from '../../options/table.ts';
-import { holdsChart } from '../../scan/repository.ts';
+import { holdsChart } from '../../repository/files.ts';
 import { FIRST_WITH_WRITES } from '../../targets/epinio/refusal.ts';
 import { openTarget } from '../../targets/open.ts';
 import { importOne, type Written } from './import-one.ts';
@@ -63,10 +63,12 @@ async function importAll(root: string, target: Target, options: Options, runtime
   }
   if (written.size === 0) return results;
   const faultsOf = await readBack(root, options);
-  return results.map((result) => {
-    const one = written.get(result.name);
-    return one ? { ...result, warnings: [...one.warnings, ...faultsOf(result.name, one)] } : result;
-  });
+  return Promise.all(
+    results.map(async (result) => {
+      const one = written.get(result.name);
+      return one ? { ...result, warnings: [...one.warnings, ...(await faultsOf(result.name, one))] } : result;
+    }),
+  );
 }
 
 /** Writes the target's AppCharts below `folder`. One that fails does not stop the others. */

@@ -6,7 +6,7 @@ import { createFiles } from '../../lib/write-files.ts';
 import { isAppChartName } from '../../model/appchart.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
-import { holdsChart } from '../../scan/repository.ts';
+import { holdsChart } from '../../repository/files.ts';
 import { starterFiles } from './starter.ts';
 
 const WORKFLOW = '.github/workflows/chartsync.yml';

@@ -4,13 +4,12 @@ import { gitIn } from '../../clients/git/git.ts';
 import { isInside, sourcePath } from '../../lib/paths.ts';
 import type { DeclaredAppChart } from '../../model/appchart.ts';
 import { LOCK_FILE } from '../../model/environments.ts';
-import { workTreeOf } from '../../scan/commit-copy.ts';
 import type { Survey } from '../../scan/survey.ts';
 import type { Run } from '../shared/run.ts';
 
 /** What git finds changed or untracked, from the root. A promotion records neither the lock nor the options. */
 export async function changedPaths({ runtime, repository }: Run): Promise<string[]> {
-  const workTree = await workTreeOf(runtime, repository);
+  const workTree = repository.gitFolder ?? repository.root;
   const args = ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=all'];
   const listing = await gitIn(runtime, workTree)(args, { env: { GIT_OPTIONAL_LOCKS: '0' } });
   return listing

@@ -7,7 +7,7 @@ import { own } from '../../model/records.ts';
 import { readSetting } from '../../model/setting.ts';
 import type { Installation } from '../../model/target.ts';
 import { isSlipOf, some, suggest } from '../../model/wording.ts';
-import { holdsChart } from '../../scan/repository.ts';
+import { holdsChart } from '../../repository/files.ts';
 import { readDeclarations, stopAtErrors } from '../shared/reading.ts';
 import type { Run } from '../shared/run.ts';
 

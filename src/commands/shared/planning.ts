@@ -16,7 +16,7 @@ import { coverage } from '../../scan/ignore.ts';
 import { openLookup } from '../../scan/lookup.ts';
 import { readOrigin } from '../../scan/origin.ts';
 import { scanEnvironment } from '../../scan/pinned.ts';
-import { chartsClaimedBy, isUnread } from '../../scan/recorded-sources.ts';
+import { chartsClaimedBy, isAbsent, isUnread } from '../../scan/recorded-sources.ts';
 import { checkSparseCheckout } from '../../scan/sparse-environments.ts';
 import type { Run } from './run.ts';
 
@@ -38,7 +38,7 @@ export interface Planned {
 
 /** An error in the repository must write nothing, so this then throws all its problems. */
 export async function scanRepository(run: Run): Promise<Scanned> {
-  const { runtime, repository, options } = run;
+  const { repository, options } = run;
   const environments = repository.environments?.byName;
   if (environments && !options.env) {
     throw new UserError(
@@ -46,10 +46,10 @@ export async function scanRepository(run: Run): Promise<Scanned> {
     );
   }
   const [origin, { appCharts, problems, visited, leftOut, notes }] = await Promise.all([
-    readOrigin(repository, runtime),
+    readOrigin(run),
     scanEnvironment(run),
   ]);
-  problems.push(...(await checkSparseCheckout({ ...run, origin })));
+  problems.push(...checkSparseCheckout({ ...run, origin }));
   const owner = options.owner || origin.owner;
   if (options.prune && !owner) {
     problems.push(
@@ -58,8 +58,8 @@ export async function scanRepository(run: Run): Promise<Scanned> {
   }
   if (hasErrors(problems)) throw new ProblemError(...problems);
   const isInScope = coverage(options.ignore, repository);
-  const { head, notCheckedOut } = origin.checkout ?? {};
-  const isNotCheckedOut = (source: string) => notCheckedOut?.holds(source) ?? false;
+  const { head } = origin.checkout ?? {};
+  const isNotCheckedOut = (source: string) => isAbsent(repository, origin.checkout, source);
   return {
     appCharts,
     owner,
@@ -95,7 +95,7 @@ export async function makePlan(
 ): Promise<Planned> {
   const { runtime, options } = run;
   const observed = await observeCharts(run, target, installation, scanned);
-  const desired = asPublished(scanned, observed);
+  const desired = await asPublished(scanned, observed);
   const inquiries = decide(desired, observed, options).flatMap(({ inquiry }) => inquiry ?? []);
   const judges = inquiries.some(({ checkContract, apps }) => checkContract || apps.length > 0);
   const affected = inquiries.flatMap(({ apps }) => apps);

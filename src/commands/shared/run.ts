@@ -11,8 +11,9 @@ import type { Runtime } from '../../model/runtime.ts';
 import type { Target } from '../../model/target.ts';
 import { configure } from '../../options/config.ts';
 import type { Options } from '../../options/table.ts';
-import { type Commits, openCommits } from '../../scan/commits.ts';
-import { locateRepository } from '../../scan/repository.ts';
+import { type Commits, openCommits } from '../../repository/commits.ts';
+import { locateRepository } from '../../repository/locate.ts';
+import { openWorkTree, type WorkTree } from '../../repository/work-tree.ts';
 import { openTarget } from '../../targets/open.ts';
 
 /** What the command line, the Action or `watch` asks of a command. */
@@ -46,25 +47,29 @@ export interface Run extends Pick<Request, 'gitLogin' | 'followsRef'> {
   options: Options;
   remote: RemoteCharts;
   commits: Commits;
+  /** The repository's files, if it is in a git checkout. */
+  workTree?: WorkTree;
 }
 
 export function openRun(request: Request): Run & AsyncDisposable {
   const { path, runtime, fallbackRoot, gitLogin, followsRef } = request;
   const located = locateRepository(path, runtime.cwd, { root: request.options.root, fallbackRoot });
-  const { repository, options } = configure(located, request.options);
+  const workTree = located.gitFolder ? openWorkTree(runtime, located.gitFolder, located.directory) : undefined;
+  const { repository, options } = configure({ ...located, files: workTree ?? located.files }, request.options);
   const unknown = options.env && describeUnknown(repository.environments, options.env);
   if (unknown) throw new UserError(unknown);
   const remote = openRemoteCharts(runtime, options);
-  const fetching = () => ({
+  const call = () => ({
     config: gitLogin ?? githubLogin(runtime, options.githubToken),
     timeoutMs: options.requestTimeout,
   });
-  const commits = openCommits(runtime, repository, remote, request.fetchesCommits ? fetching : undefined);
-  const close = async () => void (await Promise.all([remote.close(), commits.close()]));
-  return closing({ runtime, repository, options, remote, commits, gitLogin, followsRef, close });
+  const commits = openCommits(runtime, repository, { call, commits: request.fetchesCommits, files: !options.offline });
+  const close = () => remote.close();
+  return closing({ runtime, repository, options, remote, commits, workTree, gitLogin, followsRef, close });
 }
 
-export async function openTargetOf({ runtime, options, repository, commits }: Run): Promise<Target & AsyncDisposable> {
-  const openBase = async () => (await import('../../scan/base.ts')).openBase(runtime, options, repository, commits);
+export async function openTargetOf(run: Run): Promise<Target & AsyncDisposable> {
+  const { runtime, options } = run;
+  const openBase = async () => (await import('../../scan/base.ts')).openBase(run);
   return closing(await openTarget(runtime, options, openBase));
 }

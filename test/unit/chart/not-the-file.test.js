@@ -4,6 +4,7 @@ import { compareCharts } from '../../../src/chart/compare.ts';
 import { createChartLoader } from '../../../src/chart/load.ts';
 import { writeTarball } from '../../../src/chart/tarball.ts';
 import { asPublished } from '../../../src/observe/as-published.ts';
+import { DISK } from '../../../src/repository/files.ts';
 import { readSpecDocuments } from '../../../src/scan/spec-documents.ts';
 import { tempDir, writeTree } from '../../support/files.js';
 
@@ -24,7 +25,9 @@ function load(files) {
     'lib/Chart.yaml': chartYaml('lib', 'type: library'),
     ...files,
   });
-  return createChartLoader({ root, boundary: root, omit: () => false, remote: {} }).load(join(root, 'web'));
+  return createChartLoader({ root, boundary: root, files: DISK, omit: () => false, remote: {} }).load(
+    join(root, 'web'),
+  );
 }
 
 describe('a Git LFS pointer', () => {
@@ -57,7 +60,7 @@ describe('a Git LFS pointer', () => {
     ['data/large.yaml', 'warning'],
   ])('outside a chart, at %s, is reported as %s', (file, severity) => {
     const root = writeTree(tempDir(), { [file]: POINTER });
-    const { problems } = readSpecDocuments(join(root, file), { root, boundary: root });
+    const { problems } = readSpecDocuments(join(root, file), { root, boundary: root, files: DISK });
     expect(problems).toMatchObject([{ rule: 'lfs-pointer', file, severity }]);
   });
 
@@ -95,13 +98,15 @@ describe('a copy of a spec', () => {
     [undefined, 'with', 'with'],
     ['with', 'without', 'without'],
     ['older', undefined, 'without'],
-  ])('when %s is recorded and %s is stored, the version counts as %s it', (recorded, stored, expected) => {
-    const chart = { digest: 'without', withSpecCopies: { digest: 'with' } };
+  ])('when %s is recorded and %s is stored, the version counts as %s it', async (recorded, stored, expected) => {
+    const chart = { digest: 'without', withDigest: async (digest) => (digest === 'with' ? { digest } : undefined) };
     const observed = {
       appCharts: [{ name: 'web', marks: { digest: recorded } }],
       stored: new Map([['web', { state: 'present', digest: stored }]]),
     };
-    expect(asPublished({ appCharts: [{ name: 'web', chart }] }, observed).appCharts[0].chart.digest).toBe(expected);
+    expect((await asPublished({ appCharts: [{ name: 'web', chart }] }, observed)).appCharts[0].chart.digest).toBe(
+      expected,
+    );
   });
 
   test.each([

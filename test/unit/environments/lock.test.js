@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import Ajv from 'ajv';
 import { load } from 'js-yaml';
 import { expect, test } from 'vitest';
+import { DISK } from '../../../src/repository/files.ts';
 import { lockText, readLock } from '../../../src/scan/lock.ts';
 import { ROOT, tempDir, writeTree } from '../../support/index.js';
 
@@ -13,7 +14,7 @@ const ENTRIES = [
   { name: 'web', environment: 'staging', version: '1.1', commit, digest, source: 'charts/web' },
 ];
 
-const read = (text) => readLock({ root: writeTree(tempDir('repo'), { 'chartsync.lock': text }) });
+const read = (text) => readLock({ files: DISK, root: writeTree(tempDir('repo'), { 'chartsync.lock': text }) });
 
 test('a lock is sorted, reads back as it was written, and meets its schema', () => {
   const text = lockText(ENTRIES.toReversed());

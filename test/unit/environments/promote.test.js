@@ -49,7 +49,7 @@ test('refuses uncommitted changes in what it records, and no others', async () =
   }
   repo.write({ 'charts/web/debug.log': 'x' });
   expect((await repo.promote(['web'])).warnings).toEqual([
-    expect.stringContaining('files that git ignores (debug.log)'),
+    expect.stringContaining('git ignores this, so it is left out'),
   ]);
   repo.write({
     'charts/web/debug.log': null,

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { resolveLock } from '../../../src/commands/promote/resolve.ts';
+import { DISK } from '../../../src/repository/files.ts';
 import { lockText, readLock } from '../../../src/scan/lock.ts';
 import { environmentsRepo, messagesOf, PINNED } from '../../support/environments.js';
 import { testRuntime } from '../../support/runtime.js';
@@ -16,7 +17,8 @@ async function merging(base, ours, theirs) {
   await repo.commit(lockOf(ours));
   await expect(repo.git('merge', 'topic')).rejects.toThrow();
   const resolve = (options = {}) => resolveLock({ path: '.', options, runtime: testRuntime({ cwd: repo.dir }) }, []);
-  const versions = () => Object.fromEntries(readLock({ root: repo.dir }).map(({ name, version }) => [name, version]));
+  const versions = () =>
+    Object.fromEntries(readLock({ files: DISK, root: repo.dir }).map(({ name, version }) => [name, version]));
   return { ...repo, resolve, versions };
 }
 

@@ -3,10 +3,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { ancestors, isInside, sourcePath } from '../lib/paths.ts';
 import { UserError } from '../model/problem.ts';
 import type { Repository } from '../model/repository.ts';
-
-export function holdsChart(folder: string): boolean {
-  return existsSync(join(folder, 'Chart.yaml'));
-}
+import { DISK, holdsChart } from './files.ts';
 
 function realFolder(cwd: string, path: string): string {
   const absolute = resolve(cwd, path);
@@ -15,7 +12,10 @@ function realFolder(cwd: string, path: string): string {
   return realpathSync.native(absolute);
 }
 
-/** `root` is the user's word; `fallbackRoot` serves when there is no `.git` and it holds the path. */
+/**
+ * Finds the repository as a plain folder, without asking git. `root` is the user's word; `fallbackRoot` serves when
+ * there is no `.git` and it holds the path.
+ */
 export function locateRepository(
   path: string,
   cwd: string,
@@ -40,5 +40,7 @@ export function locateRepository(
     scope: sourcePath(root, directory),
     name: basename(root),
     isGit: root === gitRoot,
+    gitFolder: gitRoot,
+    files: DISK,
   };
 }
