@@ -75,6 +75,9 @@ inputs:
   namespace:
     description: Epinio's namespace. By default epinio.
     default: (not set)
+  chart-server:
+    description: Where Epinio reaches a chart server that setup did not install. For plan, apply, status and rollout.
+    default: (not set)
   epinio-url:
     description: Use Epinio's API in place of the cluster. rollout needs both. For plan, apply and rollout.
     default: (not set)

@@ -35,15 +35,9 @@ const onlyWhatIsUsed = {
   },
 };
 
-rmSync(join(outdir, 'chunks'), { recursive: true, force: true });
-const { metafile } = await build({
+const COMMON = {
   absWorkingDir: root,
-  entryPoints: { cli: 'src/cli/main.ts', action: 'src/action/main.ts' },
-  outdir,
   bundle: true,
-  // Each command loads only the chunks that it needs, which keeps start-up short.
-  splitting: true,
-  chunkNames: 'chunks/[name]-[hash]',
   format: 'esm',
   platform: 'node',
   target: 'node20',
@@ -51,7 +45,6 @@ const { metafile } = await build({
   minifySyntax: true,
   lineLimit: 500,
   legalComments: 'none',
-  metafile: true,
   plugins: [onlyWhatIsUsed],
   // The files that `init` writes. Their imports end in `?raw` for vitest; esbuild passes over that.
   loader: { '.tpl': 'text', '.yaml': 'text', '.yml': 'text' },
@@ -60,7 +53,58 @@ const { metafile } = await build({
   banner: {
     js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
   },
-});
+};
+
+// A Pod has no kubeconfig, and reaches the registry with no tunnel. Of undici it needs one class, in a file of its own.
+const forPod = {
+  name: 'for-pod',
+  setup({ onResolve }) {
+    onResolve({ filter: /\/(kubeconfig-file|oidc|port-forward)\.ts$/ }, ({ path }) => ({
+      path,
+      external: true,
+      sideEffects: false,
+    }));
+    // The parser comes twice, with and without SIMD.
+    onResolve({ filter: /llhttp_simd-wasm/ }, ({ resolveDir }) => ({
+      path: join(resolveDir, '../llhttp/llhttp-wasm.js'),
+    }));
+    onResolve({ filter: /^undici$/ }, () => ({ path: './undici.js', external: true }));
+  },
+};
+
+const UNDICI_POOL = `
+import request from 'undici/lib/api/api-request.js';
+import Pool from 'undici/lib/dispatcher/pool.js';
+Pool.prototype.request = request;
+export default { Pool };`;
+
+for (const folder of ['chunks', 'server']) rmSync(join(outdir, folder), { recursive: true, force: true });
+const [{ metafile }] = await Promise.all([
+  build({
+    ...COMMON,
+    entryPoints: { cli: 'src/cli/main.ts', action: 'src/action/main.ts' },
+    outdir,
+    // Each command loads only the chunks that it needs, which keeps start-up short.
+    splitting: true,
+    chunkNames: 'chunks/[name]-[hash]',
+    metafile: true,
+  }),
+  // `setup` puts each of these two files into a ConfigMap. `kubectl apply` takes none that is over 256 KiB.
+  build({
+    ...COMMON,
+    entryPoints: ['src/cli/server.ts'],
+    outfile: join(outdir, 'server/server.js'),
+    minifyIdentifiers: true,
+    plugins: [forPod],
+  }),
+  build({
+    ...COMMON,
+    stdin: { contents: UNDICI_POOL, resolveDir: root },
+    outfile: join(outdir, 'server/undici.js'),
+    minifyIdentifiers: true,
+    plugins: [forPod],
+  }),
+]);
 writeFileSync(join(outdir, 'package.json'), '{ "type": "module" }\n');
 writeFileSync(
   join(outdir, 'licenses.txt'),

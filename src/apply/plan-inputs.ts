@@ -2,6 +2,7 @@ import { canonicalJson } from '../lib/canonical-json.ts';
 import { appId, type DeclaredAppChart } from '../model/appchart.ts';
 import type { Decision } from '../model/decision.ts';
 import type { Desired } from '../model/desired.ts';
+import { parseServedUrl } from '../model/location.ts';
 import type { Operation } from '../model/operation.ts';
 import { byText } from '../model/records.ts';
 import type { Installation } from '../model/target.ts';
@@ -25,7 +26,8 @@ function findings(operation: Operation) {
   if (operation.kind === 'remove') return found;
   const { stored, appChart } = operation.put;
   const content = stored?.state === 'present' ? [stored.manifest, stored.digest] : undefined;
-  return { ...found, content, helmRepo: appChart.spec.helmRepo };
+  const { helmRepo, helmChart } = appChart.spec;
+  return { ...found, content, helmRepo, server: parseServedUrl(helmChart)?.server };
 }
 
 /**

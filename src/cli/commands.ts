@@ -5,6 +5,7 @@ import { describePlace } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { Command } from '../options/definition.ts';
 import { emptyVariables, refuseEmpty } from '../options/empty.ts';
+import { withDefaults } from '../options/parse.ts';
 import type { Options } from '../options/table.ts';
 import { appsExitStatus, exitStatus } from '../report/exit-status.ts';
 import { AUTHORING_HANDLERS } from './authoring.ts';
@@ -17,6 +18,12 @@ type Handler = (argument: string, options: Partial<Options>, runtime: Runtime, w
 async function report(plan: Plan, { options, runtime }: Request, brief = false): Promise<number> {
   await printPlan(runtime, plan, options, brief);
   return exitStatus(plan, options.detailedExitcode ?? false);
+}
+
+/** For the commands that run until they are stopped. */
+async function withJsonLog(runtime: Runtime, { verbose = false }: Partial<Options>) {
+  const { createJsonLog } = await import('../commands/watch/json-log.ts');
+  return { ...runtime, log: createJsonLog((line) => process.stderr.write(line), runtime.secrets, verbose) };
 }
 
 export const HANDLERS: Record<Command, Handler> = {
@@ -95,8 +102,13 @@ export const HANDLERS: Record<Command, Handler> = {
   async watch(url, options, runtime) {
     // Takes a URL with credentials off the command line, which other users of the machine can read.
     if (url.includes('@')) process.title = 'chartsync watch';
-    const { createJsonLog } = await import('../commands/watch/json-log.ts');
-    const log = createJsonLog((line) => process.stderr.write(line), runtime.secrets, options.verbose ?? false);
-    return (await import('../commands/watch/watch.ts')).watch(url, options, { ...runtime, log });
+    return (await import('../commands/watch/watch.ts')).watch(url, options, await withJsonLog(runtime, options));
+  },
+
+  async serve(_argument, options, runtime) {
+    const { serve } = await import('../commands/serve/serve.ts');
+    const { loadContext } = await import('../clients/kube/kubeconfig.ts');
+    const settled = withDefaults(options);
+    return serve(settled, await withJsonLog(runtime, options), () => loadContext(runtime, settled));
   },
 };

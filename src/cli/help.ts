@@ -70,6 +70,11 @@ export const COMMANDS: Record<Command, CommandHelp> = {
     summary: 'Reconcile a branch continuously.',
     examples: ['watch https://git.example.com/platform/charts.git --ref main --listen :8080'],
   },
+  serve: {
+    argument: '',
+    summary: 'Hand out stored charts as tarballs. setup installs this server in the cluster.',
+    examples: ['serve --listen :8080'],
+  },
   import: {
     argument: '<DIR>',
     summary: "Write an installation's AppCharts out as a repository.",

@@ -1,4 +1,4 @@
-/** The first Epinio that deploys from an OCI registry, and so from a pushed chart. */
+/** The first Epinio that pulls a chart from an OCI registry. Older ones get pushed charts from the chart server. */
 export const FIRST_WITH_PUSH = '1.14.3';
 
 /** The first Epinio that drops a release's old values when the chart's version or the AppChart's values change. */
@@ -8,15 +8,21 @@ export const FIRST_WITH_FRESH_VALUES = '1.14.2';
 export const FIRST_WITH_MOVES = '1.14.2';
 
 function releaseOf(version: string): number[] | undefined {
-  return /^v?(\d+)\.(\d+)\.(\d+)/.exec(version)?.slice(1).map(Number);
+  const parts = /^v?(\d+)\.(\d+)\.(\d+)/.exec(version)?.slice(1).map(Number);
+  // Development builds report 0.0.0.
+  return parts?.some((part) => part > 0) ? parts : undefined;
+}
+
+/** False when the version is not known. */
+export function isKnownAtLeast(version: string | undefined, first: string): boolean {
+  return releaseOf(version ?? '') !== undefined && !isKnownOlder(version, first);
 }
 
 /** False when the version is not known. A release candidate counts as its release. */
 export function isKnownOlder(version: string | undefined, than: string): boolean {
   const actual = releaseOf(version ?? '');
   const wanted = releaseOf(than);
-  // Development builds report 0.0.0.
-  if (!actual || !wanted || actual.every((part) => part === 0)) return false;
+  if (!actual || !wanted) return false;
   const differences = actual.map((part, index) => part - (wanted[index] ?? 0));
   return (differences.find((difference) => difference !== 0) ?? 0) < 0;
 }

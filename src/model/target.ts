@@ -2,6 +2,7 @@ import type { App, AppChart, LiveAppChart, Location, Marks } from './appchart.ts
 import type { Chart } from './chart.ts';
 import type { Cluster } from './cluster.ts';
 import type { Action, TargetName } from './plan.ts';
+import type { Reason } from './reason.ts';
 
 /** What a target cannot do, as data, so that the planner need not know which target it has. */
 export interface Limits {
@@ -19,6 +20,16 @@ export interface Limits {
   neverProbes?: boolean;
 }
 
+/** Why a chart server hands out no charts. After `chart-server-unchecked`, it may still work for Epinio. */
+export type ChartServerFault = Reason<'chart-server-absent' | 'chart-server-down' | 'chart-server-unchecked'>;
+
+export interface ChartServers {
+  /** The URL of the server that new content is served from. */
+  url: string;
+  /** By URL, for that server and for those that AppCharts point at. A server that works has no entry. */
+  faults: ReadonlyMap<string, ChartServerFault>;
+}
+
 export interface Installation {
   appCharts: LiveAppChart[];
   apps: App[];
@@ -27,6 +38,8 @@ export interface Installation {
   /** `helmRepo` of pushed charts, or why it is not known. External AppCharts work without it. */
   registry: { url: string } | { unknown: string };
   epinioVersion?: string;
+  /** Absent where the target cannot have one, and where Epinio needs none. */
+  chartServers?: ChartServers;
   limits: Limits;
   /** What this target cannot see, for the plan to say. */
   notes: string[];

@@ -11,7 +11,8 @@ export type Command =
   | 'bump'
   | 'docs'
   | 'status'
-  | 'rollout';
+  | 'rollout'
+  | 'serve';
 
 export interface OptionDefinition {
   /** A `duration` is written as `90`, `90s`, `5m` or `1h`, and read as milliseconds. */

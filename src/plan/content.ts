@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import type { LiveAppChart } from '../model/appchart.ts';
 import type { SourceChart } from '../model/chart.ts';
-import { isPushed, pushedLocation, sameLocation, splitChartReference } from '../model/location.ts';
+import { isPushed, namesVersion, splitChartReference } from '../model/location.ts';
 import { type Reason, reason } from '../model/reason.ts';
 import type { Review } from '../model/review.ts';
 import type { StoredChart } from '../model/target.ts';
@@ -65,12 +65,12 @@ export function planContent(
   const content: ContentPlan = { push, rewritesLive: false, reasons: [], blockers: [] };
   const say = (code: string, fact: string) => content.reasons.push(reason(code, fact));
 
-  const location = pushedLocation(registry, name, version);
-  const others = borrowers(name).filter(({ spec }) => sameLocation(spec, location));
+  const isLive = live !== undefined && namesVersion(live.spec, name, version);
+  const others = borrowers(name).filter(({ spec }) => namesVersion(spec, name, version));
   const liveVersion =
     live && isPushed(registry, name, live.spec) ? splitChartReference(live.spec.helmChart).version : undefined;
   // The record holds in whichever registry the chart was stored.
-  const recorded = live?.spec.helmChart === location.helmChart ? live.marks?.digest : undefined;
+  const recorded = isLive ? live.marks?.digest : undefined;
   const isRepair = recorded === chart.digest;
   if (push && storedDigest && !isRepair && others.length > 0) {
     const names = some([...new Set(others.map((other) => other.name))]);
@@ -81,7 +81,7 @@ export function planContent(
   const isOthers = stored.state === 'present' && stored.usedByOthers;
   // What cannot be read is of no use to anyone, so it does not keep our chart from being stored again.
   const replacesOthers = push && isOthers && Boolean(storedDigest || !isRepair);
-  if (isOthers && !push && live?.spec.helmChart !== location.helmChart) {
+  if (isOthers && !push && !isLive) {
     say('chart-shared', `another installation uses the stored chart ${version} too, so neither will remove it`);
   }
 
@@ -89,7 +89,7 @@ export function planContent(
     const whose = replacesOthers ? ', for another installation that shares this registry path' : '';
     const fact = `version ${version} is already published with other content${describeFiles(review)}${whose}`;
     // bump sees only a change since a commit that has this version, which the main branch may be past.
-    const bump = live?.spec.helmChart === location.helmChart && !isRepair ? `; ${bumpAdvice(live)}` : '';
+    const bump = isLive && !isRepair ? `; ${bumpAdvice(live)}` : '';
     const wayOut = `raise the version in ${posix.join(chart.directory, 'Chart.yaml')}, or pass --overwrite${bump}`;
     if (policy.overwrite) say('overwrites', `${fact}, and is overwritten`);
     else content.blockers.push(reason(replacesOthers ? 'stored-by-other' : 'version-taken', fact, wayOut));

@@ -1,6 +1,6 @@
 import { type App, type AppChart, appId, type LiveAppChart, type Location } from '../model/appchart.ts';
 import type { Desired } from '../model/desired.ts';
-import { pushedLocation, repositoryOf, sameLocation, splitChartReference } from '../model/location.ts';
+import { isInRegistry, namesVersion, repositoryOf, splitChartReference } from '../model/location.ts';
 import type { Observed } from '../model/observed.ts';
 import { type Ownership, ownershipAmong } from '../model/ownership.ts';
 import { byText, groupBy } from '../model/records.ts';
@@ -40,7 +40,7 @@ export function planContext(desired: Desired, observed: Observed, policy: Policy
   const apps = groupBy(observed.apps.toSorted(byText(appId)), (app) => app.chart);
   const registry = 'url' in observed.registry ? observed.registry.url : undefined;
   const byRepository = groupBy(
-    [...observed.appCharts, ...desired.appCharts].filter(({ spec }) => spec.helmRepo === registry),
+    [...observed.appCharts, ...desired.appCharts].filter(({ spec }) => isInRegistry(registry, spec)),
     ({ spec }) => splitChartReference(spec.helmChart).chart,
   );
   return {
@@ -51,10 +51,8 @@ export function planContext(desired: Desired, observed: Observed, policy: Policy
     ...ownershipAmong(observed.appCharts, desired),
     borrowers: (name) => byRepository.get(repositoryOf(name))?.filter((other) => other.name !== name) ?? [],
     willStore: (location) =>
-      desired.appCharts.some(
-        ({ name, chart }) =>
-          registry && chart && sameLocation(pushedLocation(registry, name, chart.metadata.version), location),
-      ),
+      isInRegistry(registry, location) &&
+      desired.appCharts.some(({ name, chart }) => chart && namesVersion(location, name, chart.metadata.version)),
     use(name) {
       const users = apps.get(name) ?? [];
       const usedBy = users.map(appId);

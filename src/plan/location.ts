@@ -1,5 +1,16 @@
 import type { AppChartSpec, DeclaredAppChart, LiveAppChart, Location } from '../model/appchart.ts';
-import { isPushed, pushedLocation, repositoryOf, sameLocation, splitChartReference } from '../model/location.ts';
+import type { SourceChart } from '../model/chart.ts';
+import { FIRST_WITH_PUSH, isKnownAtLeast, isKnownOlder } from '../model/epinio-version.ts';
+import {
+  isPushed,
+  namesVersion,
+  parseServedUrl,
+  pushedLocation,
+  repositoryOf,
+  sameLocation,
+  servedLocation,
+  splitChartReference,
+} from '../model/location.ts';
 import { failed, type Reason, type Result, reason } from '../model/reason.ts';
 import type { Review } from '../model/review.ts';
 import type { StoredChart } from '../model/target.ts';
@@ -52,6 +63,44 @@ function explainArrival({ name, spec }: LiveAppChart, version: string): Reason {
   return reason('registry-changed', fact);
 }
 
+/** An Epinio that cannot pull from the registry gets the chart from the chart server. An upgrade of Epinio moves nothing. */
+function chooseLocation(context: PlanContext, name: string, chart: SourceChart, registry: string): Location {
+  const { epinioVersion, chartServers } = context.observed;
+  const pushed = pushedLocation(registry, name, chart.metadata.version);
+  if (!chartServers) return pushed;
+  const servedBy = (server: string) => servedLocation(server, name, chart.metadata.version, chart.digest);
+  const live = context.live(name)?.spec;
+  const liveServer = parseServedUrl(live?.helmChart ?? '')?.server;
+  const canPull = isKnownAtLeast(epinioVersion, FIRST_WITH_PUSH);
+  const serverWorks = !chartServers.faults.has(chartServers.url);
+  if (live && liveServer && sameLocation(live, servedBy(liveServer)) && (canPull || !serverWorks)) {
+    return servedBy(liveServer);
+  }
+  if (canPull) return pushed;
+  if (liveServer || isKnownOlder(epinioVersion, FIRST_WITH_PUSH)) return servedBy(chartServers.url);
+  // The version is not known. Every Epinio downloads a tarball, but an AppChart that pulls today goes on doing so.
+  return serverWorks && !(live && isPushed(registry, name, live)) ? servedBy(chartServers.url) : pushed;
+}
+
+/** An AppChart is written with a chart server's URL only while that server works. */
+function findServerFault(
+  { observed: { chartServers, epinioVersion } }: PlanContext,
+  { helmChart }: Location,
+): Reason[] {
+  const fault = chartServers?.faults.get(parseServedUrl(helmChart)?.server ?? '');
+  if (fault?.code !== 'chart-server-absent' || !isKnownOlder(epinioVersion, FIRST_WITH_PUSH))
+    return fault ? [fault] : [];
+  const fact = `Epinio ${epinioVersion} cannot pull a chart from a registry, and ${fault.fact}`;
+  return [reason('epinio-too-old', fact, fault.wayOut)];
+}
+
+/** For a chart that stays as it is, and reaches Epinio in another way. */
+function explainNewRoute(live: LiveAppChart, location: Location, version: string): Reason[] {
+  const [before, after] = [live.spec, location].map(({ helmChart }) => parseServedUrl(helmChart)?.server);
+  if (before === after || !namesVersion(live.spec, live.name, version)) return [];
+  return [reason('location-changed', `Epinio gets chart ${version} from ${after ?? location.helmRepo}`)];
+}
+
 /** Fails when a read that it rests on has failed: what is unknown is never taken for absent. */
 export function planLocation(
   context: PlanContext,
@@ -73,13 +122,17 @@ export function planLocation(
   const opening = live
     ? explainArrival(live, version)
     : reason('new-chart', `chart ${version} from ${chart.directory}`);
+  const location = chooseLocation(context, name, chart, registry.url);
   return {
     value: {
       ...content,
-      spec: { ...declared.spec, ...pushedLocation(registry.url, name, version) },
+      spec: { ...declared.spec, ...location },
+      blockers: [...findServerFault(context, location), ...content.blockers],
       stored,
       switchesKind: live !== undefined && !wasPushed,
-      reasons: wasPushed ? content.reasons : [opening, ...content.reasons],
+      reasons: wasPushed
+        ? [...content.reasons, ...explainNewRoute(live, location, version)]
+        : [opening, ...content.reasons],
     },
   };
 }

@@ -1,4 +1,5 @@
-import { listAt, parseObject, textAt } from '../../lib/data.ts';
+import type { V1ResourceAttributes } from '@kubernetes/client-node';
+import { at, listAt, parseObject, textAt } from '../../lib/data.ts';
 import type { Collection } from '../../model/cluster.ts';
 import { UserError } from '../../model/problem.ts';
 import { describeResponse, NetworkError } from '../http/errors.ts';
@@ -9,7 +10,7 @@ import type { Session } from './session.ts';
 const PAGE_SIZE = 500;
 const MAX_LISTINGS = 3;
 
-const METHODS = { get: 'GET', list: 'GET', create: 'POST', update: 'PUT', delete: 'DELETE' } as const;
+const METHODS = { get: 'GET', list: 'GET', create: 'POST', update: 'PUT', patch: 'PATCH', delete: 'DELETE' } as const;
 type Verb = keyof typeof METHODS;
 
 /** One of the library's types as it travels: in JSON, a time is a text. */
@@ -95,11 +96,13 @@ export function kubeApi(session: Session): KubeApi {
   async function call<Kind>(verb: Verb, collection: Collection, { name, query, body, ...rest }: Call = {}) {
     const url = new URL(server + pathOf(collection, name));
     url.search = new URLSearchParams(query).toString();
+    // The only patch that chartsync stores is a server-side apply.
+    const contentType = verb === 'patch' ? 'application/apply-patch+yaml' : 'application/json';
     const response = await session
       .send({
         method: METHODS[verb],
         url,
-        headers: { accept: 'application/json', ...(body && { 'content-type': 'application/json' }) },
+        headers: { accept: 'application/json', ...(body && { 'content-type': contentType }) },
         body: body && JSON.stringify(body),
         ...rest,
       })
@@ -147,6 +150,18 @@ export function kubeApi(session: Session): KubeApi {
       }
     },
   };
+}
+
+/** Whether the caller has a right, or `other` does. */
+export async function isAllowed(
+  api: KubeApi,
+  right: V1ResourceAttributes,
+  other?: { user: string; groups: string[] },
+): Promise<boolean> {
+  const plural = other ? 'subjectaccessreviews' : 'selfsubjectaccessreviews';
+  const request = { body: { spec: { resourceAttributes: right, ...other } }, repeatable: true };
+  const review = await api.call('create', { apiVersion: 'authorization.k8s.io/v1', plural }, request);
+  return at(review, 'status', 'allowed') === true;
 }
 
 /** The value, or why it is not known. */

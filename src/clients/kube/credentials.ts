@@ -1,7 +1,6 @@
-import type { RequestOptions } from 'node:https';
-import { KubeConfig } from '@kubernetes/client-node';
-import { textAt } from '../../lib/data.ts';
-import { isSystemError, UserError } from '../../model/problem.ts';
+import { readFile } from 'node:fs/promises';
+import { fromBase64, textAt } from '../../lib/data.ts';
+import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { basicAuth } from '../http/auth.ts';
 import { runPlugin } from './exec-plugin.ts';
@@ -17,43 +16,23 @@ export interface Credentials {
 
 type Proof = Omit<Credentials, 'headers'> & { token?: string };
 
-/** Names the field and not its value, which may be a key or a token that was pasted in place of a path. */
-function unreadable({ cluster, user, userFile, identity }: KubeContext, thrown: unknown): UserError {
-  if (!isSystemError(thrown)) return new UserError(`${identity} has a field of the wrong type; try it with kubectl`);
-  const fields = {
-    'certificate-authority': cluster.caFile,
-    'client-certificate': user.certFile,
-    'client-key': user.keyFile,
-    tokenFile: user.tokenFile,
+/** What the context holds, or names in files. As in kubectl, data wins over a file, but a token file over a token. */
+async function storedProof({ cluster, user, userFile, identity }: KubeContext): Promise<Proof> {
+  // The message names the field and not its value, which may be a key that was pasted in place of a path.
+  const read = async (field: string, file: string | undefined) =>
+    file &&
+    readFile(file, 'utf8').catch((thrown) => {
+      const next = userFile ? 'correct the path, or embed the file' : 'mount its token, or give --kubeconfig';
+      throw new UserError(`${identity} needs a file that cannot be read (${thrown.code}, for ${field}); ${next}`);
+    });
+  const pem = (field: string, data: string | undefined, file: string | undefined) =>
+    data ? fromBase64(String(data)) : read(field, file);
+  return {
+    ca: await pem('certificate-authority', cluster.caData, cluster.caFile),
+    cert: await pem('client-certificate', user.certData, user.certFile),
+    key: await pem('client-key', user.keyData, user.keyFile),
+    token: (await read('tokenFile', user.tokenFile)) ?? textAt(user, 'token'),
   };
-  const field = Object.entries(fields).find(([, path]) => path && path === thrown.path)?.[0];
-  const next = userFile ? 'correct the path, or embed the file' : 'mount its token, or give --kubeconfig';
-  const cause = field ? `${thrown.code}, for ${field}` : thrown.code;
-  return new UserError(`${identity} needs a file that cannot be read (${cause}); ${next}`);
-}
-
-/** What the context holds or names in files, as the library reads it. */
-async function storedProof(context: KubeContext): Promise<Proof> {
-  const { cluster, user } = context;
-  const { tokenFile } = user;
-  const config = new KubeConfig();
-  config.loadFromClusterAndUser(
-    // Connections are made by clients/http, so the library's agent gets no proxy, and no reason to refuse http.
-    { ...cluster, proxyUrl: undefined, skipTLSVerify: true, caFile: cluster.caData ? undefined : cluster.caFile },
-    {
-      ...user,
-      certFile: user.certData ? undefined : user.certFile,
-      keyFile: user.keyData ? undefined : user.keyFile,
-      exec: undefined,
-      // The library knows a token file as a provider only. In kubectl it wins over a token.
-      token: tokenFile ? undefined : user.token,
-      authProvider: tokenFile && { name: 'tokenFile', config: { tokenFile } },
-    },
-  );
-  const options: RequestOptions = {};
-  await config.applyToHTTPSOptions(options).catch((thrown) => Promise.reject(unreadable(context, thrown)));
-  const [ca, cert, key] = [options.ca, options.cert, options.key].map((pem) => pem?.toString());
-  return { ca, cert, key, token: textAt(options.headers, 'Authorization').slice('Bearer '.length) };
 }
 
 /** As in kubectl, a plugin or a provider is asked only for a user who has no other way to log in. */

@@ -69,7 +69,8 @@ function selectContext(files: KubeconfigFile[], wanted: string | undefined): Kub
   return { cluster, user: { ...entry, tokenFile }, userFile: path, identity };
 }
 
-function podContext({ env }: Runtime, directory: string): KubeContext | undefined {
+/** Undefined outside a Pod. */
+export function podContext({ env }: Runtime, directory = SERVICE_ACCOUNT): KubeContext | undefined {
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = env;
   if (!host || !port) return undefined;
   const server = `https://${host.includes(':') ? `[${host}]` : host}:${port}`;

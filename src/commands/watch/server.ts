@@ -1,7 +1,5 @@
-import { once } from 'node:events';
 import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { messageOf, UserError } from '../../model/problem.ts';
+import { listenOn } from '../../lib/listen.ts';
 import type { Status } from './status.ts';
 
 function answer(path: string | undefined, status: Status): [code: number, body: string] {
@@ -17,19 +15,10 @@ function answer(path: string | undefined, status: Status): [code: number, body: 
   }
 }
 
-/** `address` is `PORT`, `:PORT` or `HOST:PORT`. */
 export async function serveStatus(address: string, status: Status): Promise<{ port: number; close(): void }> {
-  const [, host, port] = /^(?:\[?([^[\]]*)\]?:)?(\d{1,5})$/.exec(address) ?? [];
-  if (!port || Number(port) > 65535)
-    throw new UserError(`--listen: "${address}" is not an address; write :8080 or 127.0.0.1:8080`);
   const server = createServer((request, response) => {
     const [code, body] = answer(request.url?.split('?')[0], status);
     response.writeHead(code, { 'content-type': 'text/plain; version=0.0.4; charset=utf-8' }).end(body);
   });
-  try {
-    await once(server.listen(Number(port), host || undefined), 'listening');
-  } catch (thrown) {
-    throw new UserError(`cannot listen on ${address} (${messageOf(thrown)}); give --listen another address`);
-  }
-  return { port: (server.address() as AddressInfo).port, close: () => server.close().closeAllConnections() };
+  return { port: await listenOn(server, address), close: () => server.close().closeAllConnections() };
 }

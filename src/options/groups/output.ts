@@ -36,7 +36,7 @@ export const OUTPUT_OPTIONS = {
   verbose: {
     type: 'boolean',
     group: 'Output',
-    commands: [...LOADS, 'import', 'init', ...APP_COMMANDS],
+    commands: [...LOADS, 'import', 'init', ...APP_COMMANDS, 'serve'],
     help: 'Log each request.',
   },
   comment: {

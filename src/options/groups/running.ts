@@ -28,7 +28,7 @@ export const RUNNING_OPTIONS = {
   requestTimeout: {
     type: 'duration',
     group: 'Running',
-    commands: [...LOADS, 'import', 'init', ...APP_COMMANDS],
+    commands: [...LOADS, 'import', 'init', ...APP_COMMANDS, 'serve'],
     value: 'DURATION',
     default: '60s',
     help: 'The time limit of each request and each render.',
@@ -85,10 +85,10 @@ export const RUNNING_OPTIONS = {
   listen: {
     type: 'string',
     group: 'Running',
-    commands: ['watch'],
+    commands: ['watch', 'serve'],
     only: 'cli',
     value: '[HOST]:PORT',
-    help: 'Serve /healthz, /readyz and /metrics.',
+    help: 'The address to listen on. watch serves /healthz, /readyz and /metrics there. serve takes 127.0.0.1:8080 by default.',
   },
   workflow: {
     type: 'boolean',

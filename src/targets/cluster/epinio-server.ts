@@ -1,6 +1,8 @@
 import type { V1Deployment } from '@kubernetes/client-node';
-import type { KubeApi } from '../../clients/kube/api.ts';
+import { attempt, type KubeApi } from '../../clients/kube/api.ts';
 import type { EpinioClasses } from '../../model/cluster.ts';
+import { UserError } from '../../model/problem.ts';
+import { REGISTRY_SECRET } from './registry-creds.ts';
 
 const NAME = 'epinio-server';
 
@@ -17,13 +19,13 @@ export async function readEpinioServer(api: KubeApi, namespace: string): Promise
   const template = deployment?.spec?.template;
   const containers = template?.spec?.containers ?? [];
   const container = containers.find(({ name }) => name === NAME) ?? containers[0];
-  // The tag is what runs; `kubectl set image` leaves the label behind. An image named by digest has only the label.
+  // The tag is what runs; `kubectl set image` leaves the label behind. For a digest or a tag such as `stable`, the label counts.
   const tag = /:([\w.-]+)$/.exec(container?.image?.split('@')[0] ?? '')?.[1];
   const label = template?.metadata?.labels?.['app.kubernetes.io/version'] ?? '';
   const variable = (wanted: string) => container?.env?.findLast(({ name }) => name === wanted)?.value ?? '';
   return {
     uid: deployment?.metadata?.uid,
-    version: /^v?\d+\.\d+\.\d+.*/.exec(tag ?? label)?.[0],
+    version: [tag, label].find((text) => text && /^v?\d+\.\d+\.\d+/.test(text)),
     certificateSecret: variable('REGISTRY_CERTIFICATE_SECRET') || undefined,
     classes: deployment && {
       ingress: variable('INGRESS_CLASS_NAME'),
@@ -31,4 +33,22 @@ export async function readEpinioServer(api: KubeApi, namespace: string): Promise
       tlsIssuer: variable('TLS_ISSUER'),
     },
   };
+}
+
+/** The namespaces that have Epinio's server. Undefined when this identity cannot tell. */
+export async function findEpinioNamespaces(api: KubeApi): Promise<string[] | undefined> {
+  const namespaceOf = ({ metadata }: V1Deployment) => metadata?.namespace ?? '';
+  const query = { fieldSelector: `metadata.name=${NAME}` };
+  return (await attempt(api.list({ apiVersion: 'apps/v1', plural: 'deployments' }, namespaceOf, query))).value;
+}
+
+/** For a namespace that has no server. Epinio would never read the AppCharts that are written to a wrong one. */
+export async function assertEpinioNamespace(api: KubeApi, namespace: string): Promise<void> {
+  const secret = await attempt(api.get({ apiVersion: 'v1', plural: 'secrets', namespace }, REGISTRY_SECRET));
+  if (secret.value || secret.failure) return;
+  const found = (await findEpinioNamespaces(api)) ?? [];
+  const next = found.map((each) => `--namespace ${each}`).join(' or ');
+  throw new UserError(
+    `Epinio is not in the namespace ${namespace}, which has neither ${NAME} nor ${REGISTRY_SECRET}; ${next ? `pass ${next}` : "name Epinio's with --namespace"}`,
+  );
 }

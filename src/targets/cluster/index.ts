@@ -11,10 +11,11 @@ import type { Runtime } from '../../model/runtime.ts';
 import type { Installation, Target } from '../../model/target.ts';
 import type { Options } from '../../options/table.ts';
 import { readApp, usersAmong } from '../app-resource.ts';
-import { registryBacked } from '../registry-backed.ts';
+import { type AppChartStore, registryBacked } from '../registry-backed.ts';
 import { sharedListing } from '../shared-listing.ts';
 import { clusterAppCharts } from './appcharts.ts';
-import { type EpinioServer, readEpinioServer } from './epinio-server.ts';
+import { openChartServers } from './chart-servers.ts';
+import { assertEpinioNamespace, type EpinioServer, readEpinioServer } from './epinio-server.ts';
 import { recordEvent } from './events.ts';
 import { installationIds } from './identity.ts';
 import { type RegistryAccess, reachRegistry } from './registry.ts';
@@ -30,6 +31,11 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
   const session = openSession(runtime, await loadContext(runtime, options), options.requestTimeout);
   const api = kubeApi(session);
   const appCharts = clusterAppCharts(api, namespace);
+  const servers = openChartServers(runtime, options, session);
+  const whenServed: AppChartStore = {
+    ...appCharts,
+    write: (appChart, ...rest) => servers.assertServes(appChart.spec).then(() => appCharts.write(appChart, ...rest)),
+  };
   const listApps = () => api.list({ apiVersion: API_VERSION, plural: 'apps' }, readApp);
   const lookAtApps = sharedListing(async () => ({ apps: await listApps() }));
   const readServer = once(() => readEpinioServer(api, namespace));
@@ -54,17 +60,19 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
     const [live, apps, access, { version }] = await Promise.all([
       appCharts.list(),
       attempt(listApps()),
-      registry ?? reachRegistry(runtime, options, session, known),
+      registry ?? reachRegistry(runtime, options, session, known).then(servers.orThroughServer),
       known,
     ]);
     registry = access;
-    const { failure } = await server;
+    const { value: found, failure } = await server;
+    if (found && !found.uid && !('secretUid' in access)) await assertEpinioNamespace(api, namespace);
     return {
       appCharts: live,
       apps: apps.value ?? [],
       appsUnknown: apps.failure,
-      registry: 'unknown' in access ? access : { url: access.url },
+      registry: 'unknown' in access ? { unknown: access.unknown } : { url: access.url },
       epinioVersion: version,
+      chartServers: await servers.observe(live, version, access),
       limits: {},
       notes: [
         ...(failure ? [`Epinio's version is not known: ${failure}.`] : []),
@@ -76,7 +84,7 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
   return {
     name: { kind: 'cluster', name: `namespace ${namespace} at ${session.server}` },
     observe,
-    ...registryBacked(appCharts, charts, options.verify, ids),
+    ...registryBacked(whenServed, charts, options.verify, ids),
     usersOf: async (name) => usersAmong((await lookAtApps()).apps, name),
     // Nothing is kept from one plan to the next, since `watch` outlives the cluster's CRDs.
     cluster: async () =>
@@ -89,6 +97,7 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
       ),
     async close() {
       if (registry && 'store' in registry) await registry.store.close();
+      await servers.close();
       await session.close();
     },
   };

@@ -5,7 +5,7 @@ import { fromBase64, mapAt, parseObject, textAt } from '../../lib/data.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Secrets } from '../../model/runtime.ts';
 
-const NAME = 'registry-creds';
+export const REGISTRY_SECRET = 'registry-creds';
 
 export interface EpinioRegistry {
   /** `helmRepo` of pushed charts, spelt as Epinio spells it. */
@@ -24,8 +24,8 @@ function credentialsOf(entry: unknown): Credentials | undefined {
 
 /** Reads the registry that Epinio pushes to, by Epinio's own rules. */
 export async function readRegistryCreds(api: KubeApi, secrets: Secrets, namespace: string): Promise<EpinioRegistry> {
-  const secret = await api.get<V1Secret>({ apiVersion: 'v1', plural: 'secrets', namespace }, NAME);
-  const origin = `the Secret ${NAME} in the namespace ${namespace}`;
+  const secret = await api.get<V1Secret>({ apiVersion: 'v1', plural: 'secrets', namespace }, REGISTRY_SECRET);
+  const origin = `the Secret ${REGISTRY_SECRET} in the namespace ${namespace}`;
   const unusable = (fact: string, next: string) => new UserError(`${origin} ${fact}; ${next}, or use --registry`);
   if (!secret) throw unusable('does not exist', "check that --namespace is Epinio's");
 

@@ -1,21 +1,29 @@
 import type { V1Secret } from '@kubernetes/client-node';
 import { isInsideCluster } from '../../clients/http/hosts.ts';
 import { readCaFile } from '../../clients/http/trust.ts';
-import { attempt, type KubeApi, kubeApi } from '../../clients/kube/api.ts';
+import { attempt, isRefusal, type KubeApi, kubeApi } from '../../clients/kube/api.ts';
 import type { Session } from '../../clients/kube/session.ts';
-import { openTunnel, serviceToTunnel } from '../../clients/kube/tunnel.ts';
+import { openTunnel, type ServicePort, serviceToTunnel } from '../../clients/kube/tunnel.ts';
 import { openOwnRegistry } from '../../clients/oci/own-registry.ts';
 import { openRegistry } from '../../clients/oci/registry.ts';
 import type { ChartStore } from '../../clients/oci/store.ts';
 import { fromBase64 } from '../../lib/data.ts';
+import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Options } from '../../options/table.ts';
 import type { EpinioServer } from './epinio-server.ts';
 import { readRegistryCreds } from './registry-creds.ts';
 
-/** Where pushed charts go, or why that is not known. */
+export interface Registry {
+  /** `helmRepo` of pushed charts. */
+  url: string;
+  store: ChartStore;
+  secretUid?: string;
+}
+
+/** Where pushed charts go, or why that is not known. `isDenied`: the identity may not read the login. */
 export type RegistryAccess =
-  { url: string; store: ChartStore; notes: string[]; secretUid?: string } | { unknown: string };
+  (Registry & { notes: string[]; tunnelsTo?: ServicePort }) | { unknown: string; isDenied?: boolean };
 
 /** As for Epinio, a Secret that is missing leaves the system's authorities. */
 async function epinioCertificate(api: KubeApi, namespace: string, { certificateSecret }: EpinioServer) {
@@ -43,8 +51,11 @@ export async function reachRegistry(
   const { namespace, registryEndpoint: endpoint, requestTimeout: timeoutMs } = options;
   const api = kubeApi(session);
   const ownCa = await readCaFile(runtime, options.registryCa, '--registry-ca');
-  const { value: registry, failure } = await attempt(readRegistryCreds(api, runtime.secrets, namespace));
-  if (!registry) return { unknown: failure };
+  const registry = await readRegistryCreds(api, runtime.secrets, namespace).catch((thrown) => {
+    if (thrown instanceof UserError) return { unknown: thrown.message, isDenied: isRefusal(thrown, 'Forbidden') };
+    throw thrown;
+  });
+  if ('unknown' in registry) return registry;
 
   const { url, credentials } = registry;
   const plainHttp = options.plainHttp || registry.plainHttp;
@@ -59,6 +70,7 @@ export async function reachRegistry(
   return {
     url,
     secretUid: registry.secretUid,
+    tunnelsTo: service,
     notes: ownCa.length > 0 ? [] : notes,
     store: { ...store, close: () => store.close().finally(tunnel?.close) },
   };
