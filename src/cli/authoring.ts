@@ -61,7 +61,8 @@ export const AUTHORING_HANDLERS = {
     const written = results.filter(({ outcome }) => outcome === 'written' || outcome === 'not unpacked').length;
     const argument = /\s/.test(folder) ? `"${folder}"` : folder;
     const inUse = results.some(({ movesApps }) => movesApps) ? ' --in-use update' : '';
-    const next = written > 0 ? ` Next, on the same target: chartsync plan ${argument} --adopt${inUse}` : '';
+    const setup = results.some(({ needsSetup }) => needsSetup) ? 'chartsync setup, and then ' : '';
+    const next = written > 0 ? ` Next, on the same target: ${setup}chartsync plan ${argument} --adopt${inUse}` : '';
     printLines(runtime, [
       ...results.flatMap(({ name, outcome, detail, warnings }) => [
         `${name}: ${outcome}: ${detail}`,

@@ -1,6 +1,7 @@
 import type { App, AppChart, LiveAppChart, Location, Marks } from './appchart.ts';
 import type { Chart } from './chart.ts';
 import type { Cluster } from './cluster.ts';
+import { parseServedUrl } from './location.ts';
 import type { Action, TargetName } from './plan.ts';
 import type { Reason } from './reason.ts';
 
@@ -82,6 +83,11 @@ export interface WriteResult {
   warning?: string;
   /** Tags that the plan meant to remove are still there, and the warning says why. */
   leftTags?: boolean;
+}
+
+/** What keeps Epinio from downloading the chart at a chart server's URL. Undefined for any other location. */
+export function serverFaultAt({ chartServers }: Installation, { helmChart }: Location): ChartServerFault | undefined {
+  return chartServers?.faults.get(parseServedUrl(helmChart)?.server ?? '');
 }
 
 export interface Lock {

@@ -8,7 +8,7 @@ import { isPushed, repositoryOf, splitChartReference } from '../model/location.t
 import type { ChartFault } from '../model/observed.ts';
 import { failed, type Reason, reason } from '../model/reason.ts';
 import type { Runtime } from '../model/runtime.ts';
-import type { Installation, StoredChart, Target } from '../model/target.ts';
+import { type Installation, type StoredChart, serverFaultAt, type Target } from '../model/target.ts';
 import type { Options } from '../options/table.ts';
 import { findAbsence } from './presence.ts';
 
@@ -64,6 +64,8 @@ async function examine(
 ): Promise<ChartFault | undefined> {
   const { registry, limits } = examination.installation;
   const { name, spec } = live;
+  const server = serverFaultAt(examination.installation, spec);
+  if (server) return { isCertain: server.code !== 'chart-server-unchecked', reason: server };
   if ('url' in registry && isPushed(registry.url, name, spec) && splitChartReference(spec.helmChart).version) {
     return limits.hidesStoredCharts ? undefined : examinePushed(examination, live);
   }

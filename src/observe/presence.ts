@@ -24,7 +24,7 @@ export async function findAbsence(
     const { chart, version } = splitChartReference(location.helmChart);
     return reason(
       'chart-absent',
-      `${location.helmRepo} has no version ${version} of ${chart}`,
+      `${location.helmRepo || 'the registry'} has no version ${version} of ${chart}`,
       'check both, or publish it first',
     );
   } catch (thrown) {

@@ -4,7 +4,7 @@ import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
 import { createMemo } from '../lib/memo.ts';
 import type { Location } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
-import { isPushed, repositoryOf, splitChartReference } from '../model/location.ts';
+import { isPushed, parseServedUrl, repositoryOf, splitChartReference } from '../model/location.ts';
 import { UserError } from '../model/problem.ts';
 import { failed, type Result } from '../model/reason.ts';
 import type { Installation, Target } from '../model/target.ts';
@@ -47,7 +47,8 @@ export function chartSources(
     async at(location) {
       const { chart, version } = splitChartReference(location.helmChart);
       const holder = chart.replace(repositoryOf(''), '');
-      if (registryUrl && isPushed(registryUrl, holder, location)) return stored(holder, version);
+      const isStored = parseServedUrl(location.helmChart) || (registryUrl && isPushed(registryUrl, holder, location));
+      if (isStored) return stored(holder, version);
       if (mayProbe(location))
         return remote
           .external(location)
@@ -66,6 +67,8 @@ export function otherVersions(sources: ChartSources, location: Location, chart: 
   const memo = createMemo<Promise<Chart | undefined>>();
   return (version: string) =>
     memo([version], async () => {
+      const served = parseServedUrl(location.helmChart);
+      if (served) return (await sources.stored(served.name, version)).value;
       const helmChart = location.helmRepo
         ? `${splitChartReference(location.helmChart).chart}:${version}`
         : location.helmChart.replace(/(?<=\/\/[^/]+\/).*/, (path) =>
@@ -83,9 +86,10 @@ function hostOf(url: string): string | undefined {
 export function whoToAsk(
   { registry, limits }: Installation,
   options: { offline: boolean; registry?: string },
-  { helmRepo }: Location,
+  { helmRepo, helmChart }: Location,
 ): 'host' | 'target' | 'nobody' {
   if (limits.neverProbes) return 'nobody';
+  if (parseServedUrl(helmChart)) return 'target';
   // Epinio logs in to its own registry, so an anonymous request there would prove nothing.
   if (!options.registry && 'url' in registry && hostOf(helmRepo) === hostOf(registry.url)) return 'target';
   return options.offline ? 'nobody' : 'host';

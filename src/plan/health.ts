@@ -6,6 +6,7 @@ import { sameLocation } from '../model/location.ts';
 import type { ChartFault } from '../model/observed.ts';
 import { error, type Problem, warning } from '../model/problem.ts';
 import { type Reason, reason, sentenceOf } from '../model/reason.ts';
+import { serverFaultAt } from '../model/target.ts';
 import { changeOf } from './change.ts';
 import type { PlanContext } from './context.ts';
 
@@ -51,6 +52,9 @@ function problemOf(context: PlanContext, live: LiveAppChart, fault: ChartFault, 
   const cause = sentenceOf(fault.reason);
   if (!fault.isCertain) {
     return { ...warning('chart-unchecked', `${subject}, and its chart could not be checked: ${cause}`), chart: name };
+  }
+  if (serverFaultAt(context.observed, live.spec)) {
+    return { ...error(fault.reason.code, `${subject}, and Epinio cannot download its chart: ${cause}`), chart: name };
   }
   const unfixed = obstacle ? `. It is not stored again, since ${obstacle.fact}` : '';
   const wayOut = obstacle?.wayOut ?? 'publish that chart again, or move the apps to another AppChart';

@@ -13,7 +13,7 @@ import {
 } from '../model/location.ts';
 import { failed, type Reason, type Result, reason } from '../model/reason.ts';
 import type { Review } from '../model/review.ts';
-import type { StoredChart } from '../model/target.ts';
+import { type StoredChart, serverFaultAt } from '../model/target.ts';
 import { type ContentPlan, planContent } from './content.ts';
 import type { PlanContext } from './context.ts';
 import { ownsTags, planTagCleanup } from './tags.ts';
@@ -83,11 +83,9 @@ function chooseLocation(context: PlanContext, name: string, chart: SourceChart, 
 }
 
 /** An AppChart is written with a chart server's URL only while that server works. */
-function findServerFault(
-  { observed: { chartServers, epinioVersion } }: PlanContext,
-  { helmChart }: Location,
-): Reason[] {
-  const fault = chartServers?.faults.get(parseServedUrl(helmChart)?.server ?? '');
+function findServerFault({ observed }: PlanContext, location: Location): Reason[] {
+  const { epinioVersion } = observed;
+  const fault = serverFaultAt(observed, location);
   if (fault?.code !== 'chart-server-absent' || !isKnownOlder(epinioVersion, FIRST_WITH_PUSH))
     return fault ? [fault] : [];
   const fact = `Epinio ${epinioVersion} cannot pull a chart from a registry, and ${fault.fact}`;

@@ -142,6 +142,7 @@ export function registryBacked(
     inspect,
     async lacks({ helmRepo, helmChart }) {
       const { chart, version } = splitChartReference(helmChart);
+      if (!helmRepo) return (await charts().resolve(chart, tagOf(version))).state === 'absent';
       const path = joinPath(parseRegistryUrl(helmRepo)?.path ?? '', chart);
       // A range is no tag.
       return parseVersion(version) !== undefined && Boolean(await charts().shared?.lacks(path, tagOf(version)));

@@ -109,11 +109,11 @@ needs('stack')('the cluster target, through the command line', () => {
       expect(await names()).toEqual(['vendor']);
     });
 
-    test('an Epinio that is older than 1.14.3, which does not stop external charts', async () => {
+    test('an Epinio before 1.14.3 with no chart server, which does not stop external charts', async () => {
       epinio = await stack.newInstallation({ version: 'v1.14.2' });
       await expectFailure(
         as('admin'),
-        /blocked web.*\n *Epinio v1.14.2 cannot deploy a pushed chart; upgrade to 1.14.3/,
+        /blocked web.*\n *Epinio v1.14.2 cannot pull a chart from a registry, and there is no chart server at \S+; install it with chartsync setup/,
       );
       expect([await names(), await epinio.tags('web')]).toEqual([['vendor'], []]);
     });

@@ -25,7 +25,7 @@ export interface Importing {
   unpack?(live: LiveAppChart): Promise<Unpacked | undefined>;
 }
 
-export interface Written extends Pick<Unpacked, 'movesApps'> {
+export interface Written extends Pick<Unpacked, 'movesApps' | 'needsSetup'> {
   path: string;
   /** Of the chart, if one was written. */
   digest?: string;
@@ -98,6 +98,7 @@ export async function importOne(
     digest: chart && chartDigest(chart),
     warnings: [...(unpacked?.warnings ?? []), ...warningsAbout(live, pushed, chart)],
     movesApps: unpacked?.movesApps,
+    needsSetup: unpacked?.needsSetup,
     isNotUnpacked: unpacked?.hasFailed,
   };
 }

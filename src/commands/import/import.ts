@@ -17,7 +17,7 @@ import { stemsOf } from './layout.ts';
 import { readBack } from './read-back.ts';
 import { unpackTarball } from './unpack.ts';
 
-export interface Imported extends Pick<Written, 'movesApps'> {
+export interface Imported extends Pick<Written, 'movesApps' | 'needsSetup'> {
   name: string;
   outcome: 'written' | 'not unpacked' | 'left out' | 'failed';
   /** The path that was written, or the reason. */
@@ -55,6 +55,7 @@ async function importAll(root: string, target: Target, options: Options, runtime
         detail: one.path,
         warnings: one.warnings,
         movesApps: one.movesApps,
+        needsSetup: one.needsSetup,
       });
     } catch (thrown) {
       const messages = problemsOf(thrown, 'import').map(({ message }) => message);

@@ -11,6 +11,8 @@ export interface Unpacked {
   hasFailed?: boolean;
   /** Apps use it, so the plan needs `--in-use update`. */
   movesApps?: boolean;
+  /** Its plan is blocked until the chart server works. */
+  needsSetup?: boolean;
   warnings: string[];
 }
 
@@ -18,16 +20,17 @@ export interface Unpacked {
 export async function unpackTarball(site: Site, live: LiveAppChart): Promise<Unpacked | undefined> {
   if (live.spec.helmRepo) return undefined;
   const users = site.installation.apps.filter(({ chart }) => chart === live.name).length;
-  const { epinioVersion } = site.installation;
+  const { epinioVersion, chartServers } = site.installation;
+  const needsSetup =
+    isKnownOlder(epinioVersion, FIRST_WITH_PUSH) && (chartServers?.faults.has(chartServers.url) ?? true);
   const warnings = [
-    isKnownOlder(epinioVersion, FIRST_WITH_PUSH) &&
-      `Epinio ${epinioVersion} cannot deploy a pushed chart, so a plan blocks this one until you upgrade to ${FIRST_WITH_PUSH}`,
+    needsSetup && `Epinio ${epinioVersion} gets a chart folder from the chart server; run chartsync setup first`,
     isServerPath(live.spec) &&
       "its helmChart is a file on Epinio's server, so the chart was taken from an app's Helm release",
     users > 0 && `it is used by ${count(users, 'app')}, so the move to a pushed chart needs --in-use update`,
   ].filter((warning) => warning !== false);
   try {
-    return { chart: await chartOf(site, live), movesApps: users > 0, warnings };
+    return { chart: await chartOf(site, live), movesApps: users > 0, needsSetup, warnings };
   } catch (thrown) {
     const causes = problemsOf(thrown, 'import').map(({ message }) => message);
     const next = 'the spec still points at the tarball; to try again, delete the spec and import once more';

@@ -5,7 +5,9 @@ import { openSession } from '../../clients/kube/session.ts';
 import type { ChartStore } from '../../clients/oci/store.ts';
 import { once } from '../../lib/memo.ts';
 import { API_VERSION } from '../../model/appchart.ts';
+import { parseServedUrl } from '../../model/location.ts';
 import { messageOf, UserError } from '../../model/problem.ts';
+import { sentenceOf } from '../../model/reason.ts';
 import type { RolloutLock } from '../../model/rollout-lock.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Installation, Target } from '../../model/target.ts';
@@ -66,16 +68,20 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
     registry = access;
     const { value: found, failure } = await server;
     if (found && !found.uid && !('secretUid' in access)) await assertEpinioNamespace(api, namespace);
+    const chartServers = await servers.observe(live, version, access);
+    const inUse = new Set(live.map(({ spec }) => parseServedUrl(spec.helmChart)?.server));
+    const serverFaults = [...(chartServers?.faults ?? [])].filter(([url]) => inUse.has(url));
     return {
       appCharts: live,
       apps: apps.value ?? [],
       appsUnknown: apps.failure,
       registry: 'unknown' in access ? { unknown: access.unknown } : { url: access.url },
       epinioVersion: version,
-      chartServers: await servers.observe(live, version, access),
+      chartServers,
       limits: {},
       notes: [
         ...(failure ? [`Epinio's version is not known: ${failure}.`] : []),
+        ...serverFaults.map(([, fault]) => `AppCharts point at a chart server, but ${sentenceOf(fault)}.`),
         ...('notes' in access ? access.notes : []),
       ],
     };

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { packChart } from '../../chart/archive.ts';
-import { completeSpec, type LiveAppChart } from '../../model/appchart.ts';
+import { completeSpec, type LiveAppChart, type Location } from '../../model/appchart.ts';
 import type { Chart } from '../../model/chart.ts';
 import { isPushed, pushedLocation, sameLocation } from '../../model/location.ts';
 import { withMarkLine } from '../../model/mark-line.ts';
@@ -12,6 +12,11 @@ import { type Condition, guardedWrite } from './guarded-write.ts';
 import { errorTitle, Refusal } from './refusal.ts';
 import { type ShownChart, toShortDescription } from './shown-chart.ts';
 import { chartUpload } from './upload.ts';
+
+/** To Epinio, a chart server's URL is a tarball like any other. */
+function isPushedByEpinio(registry: string, name: string, location: Location): boolean {
+  return location.helmRepo !== '' && isPushed(registry, name, location);
+}
 
 export interface Session {
   api: EpinioApi;
@@ -104,10 +109,10 @@ function putWithoutChart(session: Session, put: Put): Promise<void> {
   const { appChart, live } = put;
   const { name, spec } = appChart;
   if (live && sameLocation(live.spec, spec)) return createOrUpdate(session, put, live);
-  if (isPushed(session.registry, name, spec)) {
+  if (isPushedByEpinio(session.registry, name, spec)) {
     throw new UserError(`Epinio's API points ${name} at its own registry only by a push; declare it with its chart`);
   }
-  if (live && (isPushed(session.registry, name, live.spec) || (live.spec.helmRepo && !spec.helmRepo))) {
+  if (live && (isPushedByEpinio(session.registry, name, live.spec) || (live.spec.helmRepo && !spec.helmRepo))) {
     return recreate(session, live, () => createOrUpdate(session, put, undefined));
   }
   return createOrUpdate(session, put, live);
@@ -158,7 +163,7 @@ async function putWithChart(session: Session, put: Put, chart: Chart): Promise<v
     });
   }
 
-  if (live && !isPushed(registry, name, live.spec)) await recreate(session, live, () => push(undefined));
+  if (live && !isPushedByEpinio(registry, name, live.spec)) await recreate(session, live, () => push(undefined));
   else await push(live);
 }
 
