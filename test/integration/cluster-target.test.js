@@ -88,7 +88,7 @@ needs('stack')('the cluster target', () => {
       ['mirror.example.com:5000/epinio-server:v1.14.1', 'v1.14.1'],
       [`mirror.example.com/epinio-server:v1.15.0-rc1@sha256:${'a'.repeat(64)}`, 'v1.15.0-rc1'],
       [`mirror.example.com:5000/epinio-server@sha256:${'a'.repeat(64)}`, 'v1.14.3'],
-      ['mirror.example.com/epinio-server:latest', undefined],
+      ['mirror.example.com/epinio-server:stable', 'v1.14.3'],
     ])('the image %s is version %s', async (image, version) => {
       const path = `/apis/apps/v1/namespaces/${epinio.namespace}/deployments/epinio-server`;
       const containers = [

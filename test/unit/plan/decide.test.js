@@ -71,7 +71,7 @@ test.each([
   ],
   ['an unknown registry', { registry: { unknown: 'no registry-creds' } }, 'blocked', 'no registry-creds'],
   ['a delete with an unknown registry', { ...GONE, registry: { unknown: 'no secret' } }, 'blocked', 'no secret'],
-  ['Epinio 1.14.2', { epinioVersion: 'v1.14.2' }, 'blocked', 'upgrade to 1.14.3'],
+  ['Epinio 1.14.2', { epinioVersion: 'v1.14.2' }, 'blocked', 'run chartsync setup'],
   ['a release candidate of 1.14.3', { ...BUMP, epinioVersion: 'v1.14.3-rc1' }, 'update', '1.0.0 -> 1.1.0'],
   [
     'a tarball on an old Epinio',
