@@ -133,7 +133,7 @@ inputs:
     description: Apply this saved plan, or refuse if anything has changed since. For apply.
     default: (not set)
   dry-run:
-    description: Only plan. true or false. For apply and rollout.
+    description: Show what would change, and write nothing. true or false. For apply and rollout.
   lock-timeout:
     description: How long to wait for another apply or rollout to finish. By default 2m. For apply and rollout.
   request-timeout:

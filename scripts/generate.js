@@ -30,7 +30,7 @@ const GENERATED = {
   'schemas/appchart.schema.json': appChartSchema(await load('src/scan/spec-schema.ts')),
   'schemas/apps.schema.json': appsJsonSchema(await load('src/report/apps-schema.ts')),
   'schemas/chartsync.schema.json': configSchema(table, await load('src/model/environments.ts')),
-  'schemas/lock.schema.json': lockJsonSchema(await load('src/scan/lock-schema.ts')),
+  'schemas/lock.schema.json': lockJsonSchema(await load('src/scan/lock.ts')),
   'schemas/plan.schema.json': planJsonSchema(await load('src/apply/plan-schema.ts')),
 };
 

@@ -59,7 +59,7 @@ function comparePrereleases(a: string[], b: string[]): number {
   return a.length - b.length;
 }
 
-function compare(a: Version, b: Version): number {
+export function compareVersions(a: Version, b: Version): number {
   return (
     order(a.major, b.major) ||
     order(a.minor, b.minor) ||
@@ -94,25 +94,25 @@ export function parseRange(text: string): Range | undefined {
 }
 
 function withinTilde(actual: Version, { version, open }: Bound): boolean {
-  if (compare(actual, version) < 0) return false;
+  if (compareVersions(actual, version) < 0) return false;
   const isZero = version.major + version.minor + version.patch === 0n;
   if (isZero && open !== 'minor' && open !== 'patch') return true;
   return actual.major === version.major && (open === 'minor' || actual.minor === version.minor);
 }
 
 function withinCaret(actual: Version, { version, open }: Bound): boolean {
-  if (compare(actual, version) < 0 || actual.major !== version.major) return false;
+  if (compareVersions(actual, version) < 0 || actual.major !== version.major) return false;
   if (version.major > 0n || open === 'minor') return true;
   return actual.minor === version.minor && (version.minor > 0n || open === 'patch' || actual.patch === version.patch);
 }
 
 function differs(actual: Version, { version, open }: Bound): boolean {
   if (open === 'minor') return actual.major !== version.major;
-  return compare(open === 'patch' ? { ...actual, patch: 0n } : actual, version) !== 0;
+  return compareVersions(open === 'patch' ? { ...actual, patch: 0n } : actual, version) !== 0;
 }
 
 function isAbove(actual: Version, { version, open }: Bound): boolean {
-  if (open !== 'minor' && open !== 'patch') return compare(actual, version) > 0;
+  if (open !== 'minor' && open !== 'patch') return compareVersions(actual, version) > 0;
   return (order(actual.major, version.major) || (open === 'patch' ? order(actual.minor, version.minor) : 0)) > 0;
 }
 
@@ -123,10 +123,10 @@ function holds(actual: Version, bound: Bound): boolean {
     case '>':
       return isAbove(actual, bound);
     case '<':
-      return compare(actual, bound.version) < 0;
+      return compareVersions(actual, bound.version) < 0;
     case '>=':
     case '=>':
-      return compare(actual, bound.version) >= 0;
+      return compareVersions(actual, bound.version) >= 0;
     case '<=':
     case '=<':
       // Helm reads `<=*` as `<=0.0`.
@@ -137,7 +137,7 @@ function holds(actual: Version, bound: Bound): boolean {
     case '^':
       return withinCaret(actual, bound);
     default:
-      return bound.open ? withinTilde(actual, bound) : compare(actual, bound.version) === 0;
+      return bound.open ? withinTilde(actual, bound) : compareVersions(actual, bound.version) === 0;
   }
 }
 
@@ -161,7 +161,8 @@ export function highestMatch(versions: string[], range: string): string | undefi
   let best: { text: string; version: Version } | undefined;
   for (const text of versions) {
     const version = parseVersion(text);
-    if (version && isWithin(version, wanted) && (!best || compare(version, best.version) > 0)) best = { text, version };
+    if (version && isWithin(version, wanted) && (!best || compareVersions(version, best.version) > 0))
+      best = { text, version };
   }
   return best?.text;
 }

@@ -100,6 +100,13 @@ export interface DeclaredAppChart extends AppChart {
   publicValues?: string[];
   /** The commit that it was read from, in a pinned environment. */
   pinnedAt?: string;
+  /** For a pinned external chart, the content digest that it was promoted with, and where the lock records that. */
+  pinnedContent?: { digest: string; place?: Place };
+  /** Set when its pin is from format 1 of the lock, and so takes the work tree's overlay. */
+  unpinnedOverlay?: {
+    /** Whether the pinned commit has the same overlay. */
+    isAsCommitted(): boolean;
+  };
 }
 
 export function hasNoSpec({ source, chart }: DeclaredAppChart): boolean {

@@ -30,8 +30,10 @@ function detailsOf({ fields, review, use, changesRendering }: Proposal): Pick<Ch
 /** Most ways out are an edit of the spec or the chart, which by itself does not reach a pinned environment. */
 function pinAdvice({ desired }: PlanContext, { pinnedAt }: DeclaredAppChart): Reason[] {
   if (!pinnedAt) return [];
-  const fact = `${desired.environment} takes the chart and its spec from the commit ${pinnedAt.slice(0, 7)}`;
-  return [reason('pinned', fact, 'commit your edit and promote again, or put an annotation in an overlay')];
+  const fact = `${desired.environment} takes only what was promoted, which is the commit ${pinnedAt.slice(0, 7)}`;
+  return [
+    reason('pinned', fact, 'commit your edit and promote again, with --overlay-only if the edit is in an overlay'),
+  ];
 }
 
 /** Decides about one AppChart that the repository declares. A new safety rule goes into a list in rules/index.ts. */

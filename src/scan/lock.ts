@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { dump, FAILSAFE_SCHEMA, nullCoreTag } from 'js-yaml';
+import * as z from 'zod/mini';
 import { mapAt, textAt } from '../lib/data.ts';
 import { sourcePath } from '../lib/paths.ts';
 import { MIB } from '../lib/sizes.ts';
@@ -8,13 +9,35 @@ import { LOCK_FILE } from '../model/environments.ts';
 import { error, type Place, ProblemError } from '../model/problem.ts';
 import { byText, groupBy } from '../model/records.ts';
 import type { Repository } from '../model/repository.ts';
-import { LOCK_FORMAT, lockSchema, type Pin } from './lock-schema.ts';
 
+const LOCK_FORMAT = 2;
 const MAX_LOCK_BYTES = 4 * MIB;
 const RESTORE = 'restore the file from git, and change it with chartsync promote';
 
+const commit = z.string().check(z.regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/));
+
+const pin = z.strictObject({
+  /** The chart's version. An external chart may have none. */
+  version: z.optional(z.string()),
+  commit,
+  /** The chart's content digest. An external chart has none if it was not downloaded. */
+  digest: z.optional(z.string().check(z.regex(/^v\d+:sha256:[0-9a-f]{64}$/))),
+  /** Absent in an entry from format 1, whose overlay is the work tree's. */
+  overlay: z.optional(z.union([z.literal('none'), z.strictObject({ commit, source: z.string() })])),
+  /** The spec's file at that commit, or the folder of a chart that has no spec. */
+  source: z.string(),
+});
+
+/** A map whose last entry was deleted by hand is null. */
+export const lockSchema = z.strictObject({
+  formatVersion: z.literal([1, LOCK_FORMAT]),
+  appCharts: z.nullish(z.record(z.string(), z.nullable(z.record(z.string(), pin)))),
+});
+
+export type OverlayPin = NonNullable<LockEntry['overlay']>;
+
 /** What one environment takes of one AppChart. */
-export interface LockEntry extends Pin {
+export interface LockEntry extends z.infer<typeof pin> {
   name: string;
   environment: string;
   place?: Place;
@@ -75,23 +98,22 @@ export function parseLock(text: string, file: string): LockEntry[] {
 }
 
 /**
- * Git reports a conflict when two branches change neighbouring lines, or add lines at the same place. So each entry ends
- * in the line that changes least, and a line for each letter keeps new entries apart.
+ * Git reports a conflict when two branches change neighbouring lines. So each entry ends in the line that changes least,
+ * and promotions of different entries merge.
  */
 export function lockText(entries: readonly LockEntry[]): string {
-  const sorted = entries.toSorted(byText(({ environment }) => environment));
+  const sorted = entries.toSorted(byText(({ name, environment }) => `${name}\0${environment}`));
   const blocks = [...groupBy(sorted, ({ name }) => name)].map(([name, pins]) => {
-    const byEnvironment = pins.map(({ environment, version, commit, digest, source }) => [
+    const byEnvironment = pins.map(({ environment, version, commit, digest, overlay, source }) => [
       environment,
-      { ...(version && { version }), commit, ...(digest && { digest }), source },
+      { version, commit, digest, overlay, source },
     ]);
-    return { key: name, text: dump({ [name]: Object.fromEntries(byEnvironment) }, { lineWidth: -1 }) };
+    const text = dump(
+      { [name]: Object.fromEntries(byEnvironment) },
+      { lineWidth: -1, noRefs: true, skipInvalid: true },
+    );
+    return text.replace(/^(?=.)/gm, '  ');
   });
-  const letters = [...'abcdefghijklmnopqrstuvwxyz'].map((letter) => ({ key: letter, text: `# ${letter}\n` }));
-  const body = [...letters, ...blocks].sort(byText(({ key }) => key)).map(({ text }) => text.replace(/^(?=.)/gm, '  '));
-  const head = [
-    '# Written by chartsync promote, which keeps no other comments. The letters keep new entries apart for git.',
-    '# After a merge conflict here, run: chartsync promote --resolve',
-  ].join('\n');
-  return `${head}\nformatVersion: ${LOCK_FORMAT}\nappCharts:\n${body.join('')}`;
+  const head = '# Written by chartsync promote. After a merge conflict here, run: chartsync promote --resolve';
+  return `${head}\nformatVersion: ${LOCK_FORMAT}\nappCharts:\n${blocks.join('\n')}`;
 }

@@ -1,23 +1,29 @@
+import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
+import { unpackChart } from '../chart/archive.ts';
+import { chartDigest } from '../chart/digest.ts';
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
 import { textAt } from '../lib/data.ts';
-import type { DeclaredAppChart } from '../model/appchart.ts';
-import { isPinned, LOCK_FILE } from '../model/environments.ts';
-import { describePlace, error, hasErrors, type Problem, sortProblems } from '../model/problem.ts';
-import { sentenceOf } from '../model/reason.ts';
+import type { DeclaredAppChart, Location } from '../model/appchart.ts';
+import type { Chart } from '../model/chart.ts';
+import { isPinned } from '../model/environments.ts';
+import { describePlace, error, hasErrors, type Problem, problemsOf, sortProblems, warning } from '../model/problem.ts';
+import { failed, type Reason, type Result, sentenceOf } from '../model/reason.ts';
 import { byText, groupBy } from '../model/records.ts';
 import type { Repository } from '../model/repository.ts';
-import { some } from '../model/wording.ts';
+import { some, withoutCredentials } from '../model/wording.ts';
 import type { Options } from '../options/table.ts';
 import type { Commits } from '../repository/commits.ts';
 import { checkNames, exactVersionOf } from './declare.ts';
 import { coverage } from './ignore.ts';
-import { type LockEntry, readLock } from './lock.ts';
+import { type LockEntry, type OverlayPin, readLock } from './lock.ts';
 import { CHARTS_AT_ONCE } from './read-candidate.ts';
-import { type Rebuilt, rebuild } from './rebuild.ts';
+import { preloadRecorded, type Rebuilt, rebuild } from './rebuild.ts';
 import { checkOverlays, nothingFound, type Scan, scan } from './scan.ts';
-import { type Candidate, candidatesIn, overlayFor, survey } from './survey.ts';
-import { NAME, type WrittenSpec } from './written-spec.ts';
+import { readSpecDocuments } from './spec-documents.ts';
+import { type Candidate, candidatesIn, overlayFor, type Survey, survey } from './survey.ts';
+import { appliesIn, isOverlay, NAME, type WrittenSpec } from './written-spec.ts';
 
 export interface Scanning {
   repository: Repository;
@@ -32,46 +38,134 @@ export interface EnvironmentScan extends Scan {
   notes: string[];
 }
 
-/** What the lock records of a chart. An external chart's version is the spec's own, which an overlay may replace. */
-export function contentOf({ declared, written }: Rebuilt): Pick<LockEntry, 'version' | 'digest'> {
-  if (declared?.chart) return { version: declared.chart.metadata.version, digest: declared.chart.digest };
-  const field = (name: string) => textAt(written?.value, 'spec', name);
-  return { version: exactVersionOf({ helmChart: field('helmChart'), helmRepo: field('helmRepo') }) };
+/** An AppChart as a pin gives it, with the overlay that went into it. */
+export interface Pinned extends Rebuilt {
+  overlay?: WrittenSpec;
 }
 
-function describeMismatch(entry: LockEntry, rebuilt: Rebuilt): string | undefined {
-  const { version, digest } = contentOf(rebuilt);
-  const at = `at ${entry.commit.slice(0, 7)}`;
+export const short = (commit: string) => commit.slice(0, 7);
+
+export function isSameOverlay(a: WrittenSpec | undefined, b: WrittenSpec | undefined): boolean {
+  return isDeepStrictEqual([a?.source, a?.value, a?.withNulls], [b?.source, b?.value, b?.withNulls]);
+}
+
+const surveys = new WeakMap<Repository, Survey>();
+
+/** What this run would find if that commit were checked out. It reads every YAML file, so a plan avoids it. */
+export function surveyCommit({ repository, options, remote }: Scanning, atCommit: Repository): Survey {
+  const { directory, scope, environments } = repository;
+  const found = surveys.get(atCommit) ?? survey({ ...atCommit, directory, scope, environments }, options, remote);
+  surveys.set(atCommit, found);
+  return found;
+}
+
+export async function readOverlay(
+  scanning: Scanning,
+  { name, environment }: Pick<LockEntry, 'name' | 'environment'>,
+  pin: OverlayPin,
+): Promise<Result<WrittenSpec | undefined>> {
+  if (pin === 'none') return { value: undefined };
+  const opened = await scanning.commits.open(pin.commit);
+  if (opened.failure) return opened;
+  const { documents } = readSpecDocuments(join(opened.value.root, pin.source), opened.value);
+  const value = documents.find(
+    (written) => isOverlay(written) && written.name === name && appliesIn(written, environment),
+  );
+  if (value) return { value };
+  return failed(
+    'overlay-missing',
+    `at ${short(pin.commit)}, ${pin.source} has no overlay of ${name} for ${environment}`,
+  );
+}
+
+function describeMismatch(entry: LockEntry, declared: DeclaredAppChart, written?: WrittenSpec): string | undefined {
+  const field = (name: string) => textAt(written?.value, 'spec', name);
+  // Format 1 recorded the version that an external spec has before its overlay.
+  const version =
+    declared.chart || entry.overlay
+      ? declared.version
+      : exactVersionOf({ helmChart: field('helmChart'), helmRepo: field('helmRepo') });
+  const at = `at ${short(entry.commit)}`;
   if (version !== entry.version) {
     const fact = `its version ${at} is ${version ?? 'not fixed'}, and the lock says ${entry.version ?? 'none'}`;
     return `${fact}; change the lock with chartsync promote, not by hand`;
   }
-  if (digest === entry.digest) return undefined;
-  const causes = 'the lock was edited, an overlay names another chart, or a remote dependency has changed';
+  // An external chart is compared with its digest when it is downloaded.
+  if (declared.chart?.digest === entry.digest || (!declared.chart && entry.overlay)) return undefined;
+  const causes = `the lock was edited${entry.overlay ? '' : ', an overlay names another chart,'} or a remote dependency has changed`;
   return `its chart ${at} does not match the recorded digest, so ${causes}; undo that, or promote it again`;
 }
 
-/** Rebuilds what an entry records. Warnings about the commit are dropped, since nobody can fix them there. */
-export async function readPinned(
-  scanning: Scanning,
-  entry: LockEntry,
-  overlay: WrittenSpec | undefined,
-  subject = `${entry.name} is pinned in ${entry.environment}`,
-): Promise<Rebuilt> {
-  const refuse = (message: string) => error('pin', `${subject}, but ${message}`, entry.place);
-  const { value: rebuilt, failure } = await rebuild(scanning, entry, overlay);
-  if (failure) return { problems: [refuse(sentenceOf({ wayOut: 'promote it again', ...failure }))] };
-  const { declared, overlayProblems = [] } = rebuilt;
-  const problems = rebuilt.problems.flatMap((problem) => {
-    if (overlayProblems.includes(problem)) return [problem];
-    if (problem.severity !== 'error') return [];
-    return [refuse(`${describePlace(problem)} at ${entry.commit.slice(0, 7)} has an error: ${problem.message}`)];
-  });
+/** The errors of an AppChart that was read from a commit. Warnings are dropped, since nobody can fix them there. */
+export function errorsAt({ commit, overlay }: LockEntry, { problems, overlayProblems = [] }: Rebuilt): string[] {
+  return problems
+    .filter(({ severity }) => severity === 'error')
+    .map((problem) => {
+      const at = typeof overlay === 'object' && overlayProblems.includes(problem) ? overlay.commit : commit;
+      return `${describePlace(problem)} at ${short(at)} has an error: ${problem.message}`;
+    });
+}
+
+/** Rebuilds what an entry records. `unpinnedOverlay` is for an entry from format 1, which records none. */
+export async function readPinned(scanning: Scanning, entry: LockEntry, unpinnedOverlay?: WrittenSpec): Promise<Pinned> {
+  const refuse = (message: string) =>
+    error('pin', `${entry.name} is pinned in ${entry.environment}, but ${message}`, entry.place);
+  const lost = (failure: Reason) => ({ problems: [refuse(sentenceOf({ wayOut: 'promote it again', ...failure }))] });
+  const found = entry.overlay ? await readOverlay(scanning, entry, entry.overlay) : { value: unpinnedOverlay };
+  if (found.failure) return lost(found.failure);
+  const overlay = found.value;
+  const options = { ...scanning.options, env: entry.environment };
+  const { value: rebuilt, failure } = await rebuild({ ...scanning, options }, entry, overlay);
+  if (failure) return lost(failure);
+  const { declared, written } = rebuilt;
+  const inWorkTree = entry.overlay ? [] : (rebuilt.overlayProblems ?? []);
+  const inCommits = rebuilt.problems.filter((problem) => !inWorkTree.includes(problem));
+  const problems = [...inWorkTree, ...errorsAt(entry, { ...rebuilt, problems: inCommits }).map(refuse)];
   if (!declared || hasErrors(problems)) return { problems };
   const chart = (entry.digest && (await declared.chart?.withDigest(entry.digest))) || declared.chart;
-  const mismatch = describeMismatch(entry, { ...rebuilt, declared: { ...declared, chart } });
+  const pinned: DeclaredAppChart = { ...declared, chart, pinnedAt: entry.commit };
+  const mismatch = describeMismatch(entry, pinned, written);
   if (mismatch) return { problems: [refuse(mismatch)] };
-  return { ...rebuilt, declared: { ...declared, chart, pinnedAt: entry.commit }, problems };
+
+  if (!declared.chart && entry.digest) pinned.pinnedContent = { digest: entry.digest, place: entry.place };
+  if (!entry.overlay) {
+    const atCommit = (await scanning.commits.open(entry.commit)).value;
+    pinned.unpinnedOverlay = {
+      isAsCommitted: () =>
+        !!atCommit &&
+        isSameOverlay(overlay, overlayFor(surveyCommit(scanning, atCommit), entry.name, entry.environment)),
+    };
+  }
+  return { written, overlay, declared: pinned, problems };
+}
+
+/** Downloads an external chart as Epinio would. */
+export async function downloadExternal(remote: RemoteCharts, location: Location): Promise<Chart> {
+  return unpackChart(await remote.external(location));
+}
+
+/**
+ * A host can replace what it serves under one URL or version, and apps would get that with no change of the AppChart.
+ * Epinio may reach hosts that this run cannot, so a download that fails is only a warning.
+ */
+export async function checkPinnedContent(
+  { remote, options }: { remote: RemoteCharts; options: Options },
+  appCharts: readonly DeclaredAppChart[],
+): Promise<Problem[]> {
+  if (options.offline || options.base) return [];
+  const found = await pLimit(CHARTS_AT_ONCE).map(appCharts, async ({ name, spec, pinnedContent }) => {
+    if (!pinnedContent) return [];
+    const { digest, place } = pinnedContent;
+    try {
+      if (chartDigest(await downloadExternal(remote, spec)) === digest) return [];
+      const fact = `${name} is pinned in ${options.env}, but ${withoutCredentials(spec.helmChart)} now has other content than was promoted`;
+      return [error('pin', `${fact}; restore it on its host, or review it and promote ${name} again`, place)];
+    } catch (thrown) {
+      const cause = problemsOf(thrown, 'pin')[0]?.message;
+      return [warning('pin', `the chart of ${name} was not compared with its pinned digest: ${cause}`, place)];
+    }
+  });
+  return found.flat();
 }
 
 /** The lock has one entry for each name. This also finds an overlay whose annotation is missing or misspelt. */
@@ -86,7 +180,7 @@ export function checkOnePerName(candidates: Candidate[], environment: string): P
   );
 }
 
-/** Of the work tree this reads only names and overlays, so a chart that is broken there stops no rollback. */
+/** Of the work tree this reads only specs and overlays, so a chart that is broken there stops no rollback. */
 async function scanPinned(scanning: Scanning, env: string): Promise<EnvironmentScan> {
   const { repository, options, remote } = scanning;
   const entries = readLock(repository).filter(({ environment }) => environment === env);
@@ -95,6 +189,7 @@ async function scanPinned(scanning: Scanning, env: string): Promise<EnvironmentS
   const names = new Set(candidates.map(({ name }) => name));
   const covers = coverage(options.ignore, repository);
   const scanned = entries.filter(({ name, source }) => names.has(name) || covers(source));
+  await preloadRecorded(scanning.commits, scanned);
   const results = await pLimit(CHARTS_AT_ONCE).map(scanned, (entry) =>
     readPinned(scanning, entry, overlayFor(found, entry.name, env)),
   );
@@ -119,11 +214,18 @@ async function scanPinned(scanning: Scanning, env: string): Promise<EnvironmentS
   }
   const unpinned = [...names].filter((name) => !pinned.has(name)).sort();
   const lingering = scanned.map(({ name }) => name).filter((name) => !known.has(name));
+  const newOverlays = scanned
+    .filter(
+      ({ name }, index) => known.has(name) && !isSameOverlay(results[index]?.overlay, overlayFor(found, name, env)),
+    )
+    .map(({ name }) => name);
   const notes = [
     unpinned.length > 0 &&
       `never promoted to ${env}, and so left out: ${some(unpinned, 20)}; chartsync promote --to ${env} adds them`,
     lingering.length > 0 &&
-      `no longer in the work tree for ${env}, and still pinned: ${some(lingering, 20)}; to retire one, delete its entry from ${LOCK_FILE}`,
+      `no longer in the work tree for ${env}, and still pinned: ${some(lingering, 20)}; to retire one, run chartsync promote NAME --to ${env} --remove`,
+    newOverlays.length > 0 &&
+      `not as promoted to ${env}, and so not applied: the overlay of ${some(newOverlays, 20)}; chartsync promote NAME --to ${env} --overlay-only takes one`,
   ];
   const applied = new Set(scanned.map(({ name }) => name));
   return {

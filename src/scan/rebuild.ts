@@ -1,17 +1,19 @@
 import { join } from 'node:path';
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
-import { isInside } from '../lib/paths.ts';
+import { textAt } from '../lib/data.ts';
+import { isInside, sourcePath } from '../lib/paths.ts';
 import { failed, type Result } from '../model/reason.ts';
 import type { Repository } from '../model/repository.ts';
 import { isYamlName } from '../model/spec-file.ts';
 import type { Options } from '../options/table.ts';
 import type { Commits } from '../repository/commits.ts';
 import { holdsChart } from '../repository/files.ts';
+import type { LockEntry } from './lock.ts';
 import { type ReadCandidate, readCandidate } from './read-candidate.ts';
 import { type ChartReader, createChartReader } from './source-charts.ts';
 import { readSpecDocuments } from './spec-documents.ts';
 import type { Candidate } from './survey.ts';
-import { appliesIn, isOverlay, type WrittenSpec } from './written-spec.ts';
+import { appliesIn, claimedFolder, isOverlay, type WrittenSpec } from './written-spec.ts';
 
 /** An AppChart as a lock or a mark records it. */
 export interface Recorded {
@@ -36,6 +38,22 @@ function candidatesAt(repository: Repository, { name, source }: Recorded, env?: 
   return readSpecDocuments(path, repository)
     .documents.filter((written) => written.name === name && !isOverlay(written) && appliesIn(written, env))
     .map((written) => ({ name, source, written }));
+}
+
+/** Only for speed: reads the specs, overlays and charts of many commits with a few calls of git. */
+export async function preloadRecorded(commits: Commits, entries: readonly LockEntry[]): Promise<void> {
+  const overlays = entries.flatMap(({ overlay }) => (typeof overlay === 'object' ? [overlay] : []));
+  commits.preload([...entries, ...overlays].map(({ commit, source }) => ({ commit, path: source })));
+  const folders: { commit: string; path: string }[] = [];
+  for (const entry of entries) {
+    const { value: repository } = await commits.open(entry.commit);
+    if (!repository) continue;
+    for (const { written } of candidatesAt(repository, entry, entry.environment)) {
+      if (!written || textAt(written.value, 'spec', 'helmChart')) continue;
+      folders.push({ commit: entry.commit, path: sourcePath(repository.root, claimedFolder(written, repository)) });
+    }
+  }
+  commits.preload(folders);
 }
 
 /** One for each commit, so that each chart of it is read once. */

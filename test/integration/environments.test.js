@@ -131,6 +131,7 @@ needs('helm4')('check', () => {
       ...webChart('1.1.0', 'note: {{ required "a size is needed" (.Values.chartConfig).size }}'),
       'production.yaml': overlayText('web', 'production', { values: { tier: '', size: 'large' } }),
     });
+    await repo.promote([], { overlayOnly: true });
     const { problems } = await repo.check({ noRender: false, helm: tools.helm4 });
     expect(messagesOf({ problems: problems.filter(({ severity }) => severity === 'error') })).toEqual([
       expect.stringMatching(/a size is needed.*\(in staging\)$/),

@@ -25,6 +25,8 @@ onlyIf(onPath('prlimit').length > 0, 'prlimit is not on PATH')('when the disk ta
   const offline = ['--no-render', '--offline'];
 
   test.for([
+    ['promote', '--to', 'production'],
+    ['bump', '--base', 'HEAD~'],
     ['package', 'charts/web', '--output', 'web.tgz'],
     ['plan', '--env', 'staging', '--target-dir', 'new', '--out', 'plan.json', ...offline],
     ['init', 'new'],

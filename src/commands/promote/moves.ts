@@ -1,10 +1,19 @@
+// What a promotion does to the lock, and how it is shown.
+import { isDeepStrictEqual } from 'node:util';
 import type { Problem } from '../../model/problem.ts';
 import { count } from '../../model/wording.ts';
 import type { LockEntry } from '../../scan/lock.ts';
+import { short } from '../../scan/pinned.ts';
 
+/** One entry of the lock. Without `after`, it is removed. */
 export interface Move {
+  name: string;
   before?: LockEntry;
-  after: LockEntry;
+  after?: LockEntry;
+  /** For a dry run, the files that differ, such as `changed templates/service.yaml`. */
+  files?: string[];
+  /** Why this is a step back, unless `--allow-older` accepts that. */
+  refusal?: string;
 }
 
 export interface Promotion {
@@ -12,41 +21,72 @@ export interface Promotion {
   /** The lock, from the repository's root. */
   file: string;
   moves: Move[];
+  isDryRun: boolean;
   warnings: Problem[];
 }
 
 export function isSamePin(a: LockEntry | undefined, b: LockEntry | undefined): boolean {
-  return (['commit', 'version', 'digest', 'source'] as const).every((field) => a?.[field] === b?.[field]);
+  const fields = ['commit', 'version', 'digest', 'overlay', 'source'] as const;
+  return fields.every((field) => isDeepStrictEqual(a?.[field], b?.[field]));
 }
 
 export function hasMoved({ before, after }: Move): boolean {
   return !isSamePin(before, after);
 }
 
-export function describeEntry({ version = 'no fixed version', commit }: LockEntry): string {
-  return `${version} (${commit.slice(0, 7)})`;
+function describeOverlay({ overlay }: LockEntry): string {
+  return typeof overlay === 'object' ? `${overlay.source} (${short(overlay.commit)})` : (overlay ?? 'not pinned');
+}
+
+function describeChart({ version = 'no fixed version', commit }: LockEntry): string {
+  return `${version} (${short(commit)})`;
+}
+
+export function describeEntry(entry: LockEntry): string {
+  return (
+    describeChart(entry) + (typeof entry.overlay === 'object' ? ` with the overlay ${describeOverlay(entry)}` : '')
+  );
+}
+
+export function describeStep(before: LockEntry, after: LockEntry): string {
+  const overlay = `overlay ${describeOverlay(before)} -> ${describeOverlay(after)}`;
+  const hasNewOverlay = !isDeepStrictEqual(before.overlay, after.overlay);
+  const hasNewChart = !isSamePin(before, { ...after, overlay: before.overlay });
+  if (!hasNewChart) return `stays at ${describeChart(after)}, ${overlay}`;
+  const step = `${describeChart(before)} -> ${describeChart(after)}${remarkOn(before, after)}`;
+  return hasNewOverlay ? `${step}, ${overlay}` : step;
 }
 
 /** Says why an entry moves when its version does not. */
 function remarkOn(before: LockEntry, after: LockEntry): string {
-  if (before.version !== after.version || !before.digest || !after.digest) return '';
+  if (before.version !== after.version || !after.digest) return '';
+  if (!before.digest) return ', now with the digest of its content';
   return before.digest === after.digest
     ? ', with the same chart, so only its spec can differ'
-    : ', with new content under the same version, which a plan blocks';
+    : ', with new content under the same version';
 }
 
-function describeMove({ before, after }: Move): string {
-  if (!before) return `+ ${after.name}: not promoted -> ${describeEntry(after)}`;
-  return `~ ${after.name}: ${describeEntry(before)} -> ${describeEntry(after)}${remarkOn(before, after)}`;
+function describeMove({ name, before, after }: Move): string {
+  if (before && after) return `~ ${name}: ${describeStep(before, after)}`;
+  if (after) return `+ ${name}: not promoted -> ${describeEntry(after)}`;
+  return `- ${name}: ${before && describeEntry(before)} -> not promoted`;
 }
 
-export function promotionLines({ to, file, moves }: Promotion): string[] {
+export function promotionLines({ to, file, moves, isDryRun }: Promotion): string[] {
   const moved = moves.filter(hasMoved);
   if (moved.length === 0) return [`Nothing to promote: ${to} already has ${count(moves.length, 'AppChart')} as asked.`];
+  const refused = moved.filter(({ refusal }) => refusal).length;
+  const tally = moved.some(({ after }) => after)
+    ? `${moved.length - refused} promoted to ${to}, ${refused ? `${refused} refused, ` : ''}${moves.length - moved.length} unchanged`
+    : `${moved.length} removed from ${to}`;
   return [
-    ...moved.map(describeMove),
+    ...moved.flatMap((move) => [
+      describeMove(move),
+      ...[...(move.refusal ? [`refused: ${move.refusal}`] : []), ...(move.files ?? [])].map((line) => `    ${line}`),
+    ]),
     '',
-    `Wrote ${file}: ${moved.length} promoted to ${to}, ${moves.length - moved.length} unchanged.`,
-    `Next: chartsync plan --env ${to}, then commit the file.`,
+    ...(isDryRun
+      ? [`Dry run, so ${file} was not written: ${tally}.`]
+      : [`Wrote ${file}: ${tally}.`, `Next: chartsync plan --env ${to}, then commit the file.`]),
   ];
 }

@@ -1,40 +1,36 @@
 import { sourcePath } from '../../lib/paths.ts';
 import { updateFile } from '../../lib/write-files.ts';
 import { describeUnknown, isPinned } from '../../model/environments.ts';
-import { error, hasErrors, type Problem, ProblemError, sortProblems, UserError } from '../../model/problem.ts';
+import { error, hasErrors, ProblemError, problemsOf, sortProblems, UserError } from '../../model/problem.ts';
 import { byText } from '../../model/records.ts';
+import type { Repository } from '../../model/repository.ts';
 import { suggest } from '../../model/wording.ts';
+import type { Options } from '../../options/table.ts';
 import { coverage } from '../../scan/ignore.ts';
 import { type LockEntry, lockPath, lockText, readLock } from '../../scan/lock.ts';
-import { checkOnePerName, readPinned } from '../../scan/pinned.ts';
-import { rebuild } from '../../scan/rebuild.ts';
-import { candidatesIn, overlayFor, type Survey, survey } from '../../scan/survey.ts';
+import { checkOnePerName } from '../../scan/pinned.ts';
+import { preloadRecorded, rebuild } from '../../scan/rebuild.ts';
+import { candidatesIn, survey } from '../../scan/survey.ts';
 import { openRun, type Request, type Run } from '../shared/run.ts';
-import { openHead, type Proposed } from './from-head.ts';
-import { hasMoved, isSamePin, type Move, type Promotion } from './moves.ts';
+import { openHistory } from './history.ts';
+import { describeStep, hasMoved, isSamePin, type Move, type Promotion } from './moves.ts';
+import { type Promoting, propose, type Source, surveyAt } from './propose.ts';
 
-interface Promoting {
-  run: Run;
-  found: Survey;
-  lock: LockEntry[];
-  to: string;
-  from?: string;
-  /** None stands for all. */
-  names: readonly string[];
-}
-
-function chooseEnvironments({ repository: { environments }, options: { to, from } }: Run) {
+/** Gives the environment to promote to. */
+function checkOptions({ to, from, ref, overlayOnly, remove }: Options, { environments }: Repository): string {
   if (!to) throw new UserError('promote needs --to, with the environment to promote to');
+  if (remove && (from || ref || overlayOnly)) throw new UserError('--remove takes no --from, --ref or --overlay-only');
+  if (from && (ref || overlayOnly)) throw new UserError(`give --from or --${ref ? 'ref' : 'overlay-only'}, not both`);
   const unknown = from && describeUnknown(environments, from);
   if (unknown) throw new UserError(unknown);
   if (from === to) throw new UserError(`--from and --to both name ${to}; promote from another environment`);
-  if (!isPinned(environments, to)) {
+  if (!remove && !isPinned(environments, to)) {
     throw new UserError(`${to} is not pinned, so it follows the work tree; give it "pinned: true" in chartsync.yaml`);
   }
-  return { to, from };
+  return to;
 }
 
-/** Those of `offered` that were named. `lacks` says why another name is not on offer. */
+/** Those of `offered` that were named, or all if none were. `lacks` says why another name is not on offer. */
 function named<T extends { name: string }>(
   offered: T[],
   names: readonly string[],
@@ -48,77 +44,112 @@ function named<T extends { name: string }>(
   return offered.filter(({ name }) => names.length === 0 || names.includes(name));
 }
 
-function entryOf({ lock, to }: Promoting, name: string): LockEntry | undefined {
-  return lock.find((entry) => entry.name === name && entry.environment === to);
+function findEntry(lock: LockEntry[], name: string, environment: string): LockEntry | undefined {
+  return lock.find((entry) => entry.name === name && entry.environment === environment);
 }
 
 /** An environment that is not pinned runs what HEAD has, so promoting from it only narrows the choice. */
-async function fromHead(promoting: Promoting): Promise<Proposed[]> {
-  const { run, found, to, from, names } = promoting;
-  const offered = candidatesIn(candidatesIn(found.candidates, to), from);
-  const chosen = named(offered, names, (name) =>
-    found.candidates.some((candidate) => candidate.name === name)
+async function sourcesAtTip({ run, to, history, workTree }: Promoting, names: readonly string[]): Promise<Source[]> {
+  const { from, ref } = run.options;
+  const found = ref ? await surveyAt(run, history.tip) : workTree;
+  // A chart whose spec cannot be read looks like one that has none.
+  const unread = found.problems.filter(({ file = '' }) => found.unreadSpecs.includes(file));
+  if (unread.length > 0)
+    throw new ProblemError(...unread.map((one) => ({ ...one, message: `${one.message} (at ${ref})` })));
+  const { candidates } = found;
+  const chosen = named(candidatesIn(candidatesIn(candidates, to), from), names, (name) =>
+    candidates.some((candidate) => candidate.name === name)
       ? `chartsync/environments keeps ${name} out of ${[to, from].filter(Boolean).join(' or ')}`
-      : `the work tree declares no AppChart ${name}`,
+      : `${ref ?? 'the work tree'} declares no AppChart ${name}`,
   );
-  const propose = await openHead(run, found, to);
-  const proposals: Proposed[] = [{ problems: checkOnePerName(chosen, to) }];
-  for (const candidate of chosen) proposals.push(await propose(candidate, entryOf(promoting, candidate.name)));
-  return proposals;
+  const duplicates = checkOnePerName(chosen, to);
+  if (duplicates.length > 0) throw new ProblemError(...duplicates);
+  return chosen.map((candidate) => ({ name: candidate.name, candidate }));
 }
 
-async function fromPins({ run, found, lock, to, from, names }: Promoting): Promise<Proposed[]> {
+async function sourcesInLock(
+  { run, workTree }: Promoting,
+  names: readonly string[],
+  entries: LockEntry[],
+  environment: string,
+): Promise<Source[]> {
   const covers = coverage(run.options.ignore, run.repository);
-  const isHere = ({ name, source }: LockEntry) => covers(source) || found.candidates.some((each) => each.name === name);
-  const offered = lock.filter((entry) => entry.environment === from && isHere(entry));
-  const proposals: Proposed[] = [];
-  for (const theirs of named(offered, names, (name) => `${name} was never promoted to ${from}`)) {
-    const entry = { ...theirs, environment: to };
-    const { failure } = await rebuild(run, entry);
-    // Its spec is limited to other environments.
-    if (names.length === 0 && failure?.code === 'not-at-commit') continue;
-    const { problems } = await readPinned(
-      run,
-      entry,
-      overlayFor(found, entry.name, to),
-      `${entry.name} is pinned in ${from}`,
-    );
-    proposals.push({ entry, problems });
+  const offered = entries.filter(
+    ({ name, source }) => covers(source) || workTree.candidates.some((candidate) => candidate.name === name),
+  );
+  const sources: Source[] = [];
+  for (const pin of named(offered, names, (name) => `${name} was never promoted to ${environment}`)) {
+    const isLimitedToOthers = names.length === 0 && (await rebuild(run, pin)).failure?.code === 'not-at-commit';
+    if (!isLimitedToOthers) sources.push({ name: pin.name, pin });
   }
-  return proposals;
+  return sources;
+}
+
+async function planMoves(run: Run, to: string, names: readonly string[], lock: LockEntry[]) {
+  const { repository, options, remote } = run;
+  const workTree = survey(repository, options, remote);
+  if (!options.ref && hasErrors(workTree.problems)) throw new ProblemError(...sortProblems(workTree.problems));
+  const history = await openHistory(run);
+  const promoting: Promoting = { run, to, history, workTree, warnings: [] };
+  const from = options.overlayOnly ? to : options.from;
+  const entries = lock.filter(({ environment }) => environment === from);
+  const sources =
+    from && isPinned(repository.environments, from)
+      ? await sourcesInLock(promoting, names, entries, from)
+      : await sourcesAtTip(promoting, names);
+  if (sources.length === 0)
+    throw new UserError(`${from ?? options.ref ?? 'this folder'} has no AppChart that ${to} could take`);
+
+  await preloadRecorded(
+    run.commits,
+    lock.filter(({ environment }) => environment === to || environment === from),
+  );
+  const moves: Move[] = [];
+  const problems = promoting.warnings;
+  for (const source of sources.sort(byText(({ name }) => name))) {
+    try {
+      moves.push(await propose(promoting, source, findEntry(lock, source.name, to)));
+    } catch (thrown) {
+      problems.push(...problemsOf(thrown, 'promote'));
+    }
+  }
+  for (const { name, before, after, refusal } of options.dryRun ? [] : moves) {
+    if (before && after && refusal)
+      problems.push(error('older', `${name}: ${describeStep(before, after)}: ${refusal}`));
+  }
+  if (hasErrors(problems)) throw new ProblemError(...sortProblems(problems));
+  return { moves, warnings: sortProblems(problems) };
+}
+
+function planRemovals(to: string, names: readonly string[], lock: LockEntry[]) {
+  if (names.length === 0) throw new UserError('--remove needs the names of the AppCharts to take out');
+  const entries = lock.filter(({ environment }) => environment === to);
+  const chosen = named(entries, names, (name) => `${name} is not pinned in ${to}`);
+  return { moves: chosen.map((before): Move => ({ name: before.name, before })), warnings: [] };
+}
+
+/** Another promote may have written the lock since it was read, so this reads it again. */
+function withMoves(repository: Repository, to: string, moves: Move[]): LockEntry[] {
+  const lock = readLock(repository);
+  const replaced = moves.map(({ name, before, after }) => {
+    const now = findEntry(lock, name, to);
+    if (isSamePin(now, before) || isSamePin(now, after)) return now;
+    throw new UserError(`another promote changed ${name} meanwhile, so nothing was written; try again`);
+  });
+  return [...lock.filter((entry) => !replaced.includes(entry)), ...moves.flatMap(({ after }) => after ?? [])];
 }
 
 /** Records AppCharts in the lock, all of them or none. It writes no other file, and reaches no target. */
 export async function promote(request: Request, names: readonly string[]): Promise<Promotion> {
-  await using run = openRun({ ...request, options: { ...request.options, env: request.options.to } });
-  const { repository, options, remote } = run;
-  const { to, from } = chooseEnvironments(run);
+  // An entry may outlive its environment.
+  const env = request.options.remove ? undefined : request.options.to;
+  await using run = openRun({ ...request, options: { ...request.options, env } });
+  const { repository, options } = run;
+  const to = checkOptions(options, repository);
   const lock = readLock(repository);
-  const found = survey(repository, options, remote);
-  if (hasErrors(found.problems)) throw new ProblemError(...sortProblems(found.problems));
-
-  const promoting = { run, found, lock, to, from, names };
-  const proposals = await (isPinned(repository.environments, from) ? fromPins : fromHead)(promoting);
-  const problems: Problem[] = sortProblems(proposals.flatMap((proposal) => proposal.problems));
-  if (hasErrors(problems)) throw new ProblemError(...problems);
-  const entries = proposals.flatMap(({ entry }) => entry ?? []).sort(byText(({ name }) => name));
-  if (entries.length === 0) throw new UserError(`${from ?? 'this folder'} has no AppChart that ${to} could take`);
-
-  const moves: Move[] = entries.map((after) => ({ before: entryOf(promoting, after.name), after }));
+  const { moves, warnings } = options.remove ? planRemovals(to, names, lock) : await planMoves(run, to, names, lock);
   const path = lockPath(repository);
-  if (moves.some(hasMoved)) {
-    // Another promote may have written the lock since it was read.
-    await updateFile(path, () => {
-      const now = readLock(repository);
-      for (const { before, after } of moves) {
-        const current = entryOf({ ...promoting, lock: now }, after.name);
-        if (!isSamePin(current, before) && !isSamePin(current, after)) {
-          throw new UserError(`another promote changed ${after.name} meanwhile, so nothing was written; try again`);
-        }
-      }
-      const others = now.filter((old) => old.environment !== to || !entries.some(({ name }) => name === old.name));
-      return lockText([...others, ...entries]);
-    });
-  }
-  return { to, file: sourcePath(repository.root, path), moves, warnings: problems };
+  const moved = moves.filter(hasMoved);
+  if (moved.length > 0 && !options.dryRun) await updateFile(path, () => lockText(withMoves(repository, to, moved)));
+  return { to, file: sourcePath(repository.root, path), moves, isDryRun: options.dryRun, warnings };
 }

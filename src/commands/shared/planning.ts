@@ -15,7 +15,7 @@ import { decide } from '../../plan/plan.ts';
 import { coverage } from '../../scan/ignore.ts';
 import { openLookup } from '../../scan/lookup.ts';
 import { readOrigin } from '../../scan/origin.ts';
-import { scanEnvironment } from '../../scan/pinned.ts';
+import { checkPinnedContent, scanEnvironment } from '../../scan/pinned.ts';
 import { chartsClaimedBy, isAbsent, isUnread } from '../../scan/recorded-sources.ts';
 import { checkSparseCheckout } from '../../scan/sparse-environments.ts';
 import type { Run } from './run.ts';
@@ -50,6 +50,7 @@ export async function scanRepository(run: Run): Promise<Scanned> {
     scanEnvironment(run),
   ]);
   problems.push(...checkSparseCheckout({ ...run, origin }));
+  problems.push(...(await checkPinnedContent(run, appCharts)));
   const owner = options.owner || origin.owner;
   if (options.prune && !owner) {
     problems.push(

@@ -16,7 +16,12 @@ export const RUNNING_OPTIONS = {
     short: 'y',
     help: 'Do not ask first.',
   },
-  dryRun: { type: 'boolean', group: 'Running', commands: ['apply', 'watch', 'rollout'], help: 'Only plan.' },
+  dryRun: {
+    type: 'boolean',
+    group: 'Running',
+    commands: ['apply', 'watch', 'rollout', 'promote'],
+    help: 'Show what would change, and write nothing.',
+  },
   lockTimeout: {
     type: 'duration',
     group: 'Running',
@@ -43,10 +48,10 @@ export const RUNNING_OPTIONS = {
   ref: {
     type: 'string',
     group: 'Running',
-    commands: ['watch'],
+    commands: ['watch', 'promote'],
     only: 'cli',
     value: 'REF',
-    help: "The branch or tag to follow. By default the remote's HEAD.",
+    help: "The branch or tag that watch follows, by default the remote's HEAD. For promote, the revision to take in place of HEAD.",
   },
   path: {
     type: 'string',

@@ -8,6 +8,7 @@ import { chartMustWork } from './contract.ts';
 import { epinioCanDeploy } from './epinio-version.ts';
 import { noChangeBehindApps } from './in-use.ts';
 import { notBeingDeleted, onlyOurs, wholeSourceScanned } from './ownership.ts';
+import { overlayWasPromoted } from './pinned.ts';
 
 /** Says why nothing at all can be planned for an AppChart. */
 type Precondition = (context: PlanContext, declared: DeclaredAppChart) => Reason | undefined;
@@ -21,6 +22,7 @@ export const PRECONDITIONS: readonly Precondition[] = [notBeingDeleted, onlyOurs
 /** All of them are asked, so that one plan shows every obstacle. */
 export const SAFETY_RULES: readonly SafetyRule[] = [
   (_context, { location }) => location.blockers,
+  overlayWasPromoted,
   noChangeBehindApps,
   newChartExists,
   chartMustWork,

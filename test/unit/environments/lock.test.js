@@ -11,7 +11,8 @@ const [commit, digest] = ['1'.repeat(40), `v1:sha256:${'f'.repeat(64)}`];
 const ENTRIES = [
   { name: '1.10', environment: 'no', commit, source: 'my specs/#1.yaml' },
   { name: 'web', environment: 'production', version: '1.0.0', commit, digest, source: 'charts/web' },
-  { name: 'web', environment: 'staging', version: '1.1', commit, digest, source: 'charts/web' },
+  { name: 'web', environment: 'staging', version: '1.1', commit, digest, overlay: 'none', source: 'charts/web' },
+  { name: 'web-a', environment: 'staging', commit, overlay: { commit, source: 'a.yaml' }, source: 'web-a.yaml' },
 ];
 
 const read = (text) => readLock({ files: DISK, root: writeTree(tempDir('repo'), { 'chartsync.lock': text }) });

@@ -16,7 +16,7 @@ async function promoted(files) {
   return repo;
 }
 
-test('takes charts, libraries and specs from the commit and overlays from the work tree, whatever else that holds', async () => {
+test('takes charts, libraries, specs and overlays from the commit, whatever the work tree holds', async () => {
   const dependency = 'dependencies: [{name: common, version: 1.0.0, repository: file://../../lib/common}]';
   const repo = await promoted({
     ...web('1.0.0', { values: { tier: 'low', size: '1' } }),
@@ -26,6 +26,7 @@ test('takes charts, libraries and specs from the commit and overlays from the wo
     'vendor.yaml': specText('vendor', { helmChart: 'vendor:1.0.0', helmRepo: 'https://charts.example.com' }),
     ...smallChart('api'),
     ...smallChart('old'),
+    'production.yaml': overlayText('web', 'production', { values: { size: '9' } }),
   });
   await repo.apply('staging');
   await repo.git('mv', 'charts/api', 'api');
@@ -35,11 +36,12 @@ test('takes charts, libraries and specs from the commit and overlays from the wo
     'charts/web/appchart.yaml': specText('web', { values: { tier: 'next' }, unknown: 'field' }),
     'vendor.yaml': specText('vendor', { helmChart: 'vendor:2.0.0', helmRepo: 'https://charts.example.com' }),
     'charts/old': null,
-    'production.yaml': overlayText('web', 'production', { values: { size: '9' } }),
+    'production.yaml': overlayText('web', 'production', { values: { size: '10' } }),
   });
   const result = await repo.apply('production', { prune: true });
   expect(result.problems).toEqual([]);
   expect(result.notes).toContainEqual(expect.stringMatching(/still pinned: old; to retire one/));
+  expect(result.notes).toContainEqual(expect.stringMatching(/not applied: the overlay of web; .* --overlay-only/));
   for (const name of ['api', 'old', 'twin', 'web']) {
     expect(digestOf(repo.live('production', name))).toBe(digestOf(repo.live('staging', name)));
   }
@@ -63,13 +65,17 @@ test('a blocked promotion says how an edit reaches it, and both ways work', asyn
   await repo.commit(web('1.1.0', {}, { annotations }));
   expect(await planned()).toMatchObject({
     reasonCodes: ['in-use', 'pinned'],
-    reasons: [expect.anything(), expect.stringMatching(/^production takes .* promote again, or .* overlay$/)],
+    reasons: [expect.anything(), expect.stringMatching(/^production takes .* promote again, with --overlay-only/)],
   });
 
-  repo.write({ 'production.yaml': overlayText('web', 'production', {}, annotations) });
+  await repo.commit({ 'production.yaml': overlayText('web', 'production', {}, annotations) });
+  expect((await planned()).action).toBe('blocked');
+  await repo.promote([], { overlayOnly: true });
   expect((await planned()).action).toBe('update');
-  repo.write({ 'production.yaml': '' });
-  expect((await repo.promote()).lines[0]).toMatch(/with the same chart, so only its spec can differ$/);
+  await repo.commit({ 'production.yaml': null });
+  expect((await repo.promote()).lines[0]).toMatch(
+    /with the same chart, so only its spec can differ, overlay .* -> none$/,
+  );
   expect((await planned()).action).toBe('update');
 });
 
@@ -89,7 +95,8 @@ test('turning pinned on prunes nothing, and an AppChart is retired with its spec
   await repo.commit({ 'charts/api': null });
   const next = { api: 'unchanged', 'web-1-0-0': 'delete', 'web-2-0-0': 'create' };
   expect(actionsOf(await repo.apply('production', { prune: true }))).toEqual(next);
-  await repo.commit({ 'chartsync.lock': repo.lockText().replace(/ {2}api:\n( {4}.*\n)+/, '') });
+  expect((await repo.promote(['api'], { remove: true })).lines[0]).toMatch(/^- api: 1.0.0 \(\w{7}\) -> not promoted$/);
+  await repo.commit();
   expect(actionsOf(await repo.apply('production', { prune: true }))).toEqual({
     api: 'delete',
     'web-2-0-0': 'unchanged',
@@ -131,7 +138,8 @@ test('a lock that is damaged, or that its commit does not bear out, writes and d
     [text.replace('1.0.0', '1.1.0'), /its version at \w{7} is 1.0.0, and the lock says 1.1.0/],
     [text.replace('charts/web/appchart.yaml', '../..'), /declares no web/],
     [text.replace('  web:', '<<<<<<< HEAD\n  web:'), /merge conflict/],
-    [text.replace('formatVersion: 1', 'formatVersion: 2'), /newer chartsync/],
+    [text.replace('formatVersion: 2', 'formatVersion: 3'), /newer chartsync/],
+    [text.replace('none', `{commit: ${commit}, source: a.yaml}`), /a.yaml has no overlay of web for production/],
     ['', /must hold one YAML document/],
   ];
   for (const [lock, message] of cases) {

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { environmentsRepo, limitedText, messagesOf, overlayText, PINNED } from '../../support/environments.js';
 import { smallChart, specText } from '../../support/repository.js';
 
@@ -20,7 +20,13 @@ test('says what moves, leaves alone what has not changed, and writes only the lo
       'Next: chartsync plan --env production, then commit the file.',
     ],
   });
-  const pin = { version: '1.1.0', commit: second, digest: expect.stringMatching(/^v1:sha256:/), source: 'charts/web' };
+  const pin = {
+    version: '1.1.0',
+    commit: second,
+    digest: expect.stringMatching(/^v1:sha256:/),
+    overlay: 'none',
+    source: 'charts/web',
+  };
   expect(Object.entries(repo.lock())).toEqual([
     ['api', api],
     ['web', { production: pin }],
@@ -54,9 +60,13 @@ test('refuses uncommitted changes in what it records, and no others', async () =
   repo.write({
     'charts/web/debug.log': null,
     'charts/api/Chart.yaml': 'broken: [',
-    'charts/web/production.yaml': overlayText('web', 'production', {}),
+    'charts/web/staging.yaml': overlayText('web', 'staging', {}),
   });
   expect((await repo.promote(['web'])).warnings).toEqual([]);
+  repo.write({ 'production.yaml': overlayText('web', 'production', {}) });
+  for (const overlayOnly of [false, true]) {
+    await expect(repo.promote(['web'], { overlayOnly })).rejects.toThrow('uncommitted changes (production.yaml)');
+  }
 });
 
 test("--from copies another environment's pins, of what both environments have", async () => {
@@ -84,15 +94,20 @@ test("--from copies another environment's pins, of what both environments have",
     [[], { from: 'qa' }, /no environment qa/],
     [[], { from: 'production' }, /both name production/],
     [[], { to: undefined }, /needs --to/],
+    [[], { from: 'staging', ref: 'main' }, /--from or --ref, not both/],
+    [[], { ref: 'nowhere' }, /no commit "nowhere"/],
+    [['api'], { overlayOnly: true }, /api was never promoted to production/],
+    [[], { remove: true }, /--remove needs the names/],
+    [['api'], { remove: true }, /api is not pinned in production/],
   ]) {
     await expect(repo.promote(names, options)).rejects.toThrow(message);
   }
 });
 
-test('git merges promotions of neighbouring entries, new ones too', async () => {
-  const repo = await environmentsRepo({ ...PINNED, ...charts('1.0.0', 'web', 'web-a') });
+test('git merges promotions of neighbouring entries, and new ones between them', async () => {
+  const repo = await environmentsRepo({ ...PINNED, ...charts('1.0.0', 'cron', 'web', 'web-a') });
   await repo.promote();
-  const names = ['api', 'cron', 'web', 'web-a', 'web-b', 'zoo'];
+  const names = ['api', 'cron', 'shop', 'web', 'web-a', 'zoo'];
   await repo.commit(charts('2.0.0', ...names));
   for (const name of names) {
     await repo.git('switch', '--quiet', '--create', name, 'main');
@@ -105,14 +120,24 @@ test('git merges promotions of neighbouring entries, new ones too', async () => 
   expect((await repo.promote()).lines).toEqual([expect.stringMatching(/^Nothing to promote/)]);
 });
 
-test('on a branch, it records a commit that outlives a squash where there is one, and else warns', async () => {
-  const repo = await environmentsRepo({ ...PINNED, ...charts('1.0.0', 'web', 'api') });
+test("a branch's own commit is refused, since a squash would drop it, and the rest is pinned below the branch", async () => {
+  const repo = await environmentsRepo({ ...PINNED, ...charts('1.0.0', 'web', 'api', 'cron') });
   const main = await repo.git('rev-parse', 'HEAD');
   await repo.git('switch', '--quiet', '--create', 'topic');
-  const topic = await repo.commit(charts('2.0.0', 'web'));
-  expect((await repo.promote()).warnings).toEqual([expect.stringMatching(/^web .* a squash or rebase would drop it/)]);
-  expect(repo.lock()).toMatchObject({ api: { production: { commit: main } }, web: { production: { commit: topic } } });
+  await repo.commit({ ...charts('2.0.0', 'web'), 'cron.yaml': overlayText('cron', 'production', {}) });
+  await expect(repo.promote(['web'])).rejects.toThrow(
+    /^web is in a commit that only a branch has.*merge the change first/,
+  );
+  await expect(repo.promote(['cron'])).rejects.toThrow(/^the overlay of cron is in a commit that only a branch has/);
+  await repo.promote(['api']);
+  expect(repo.lock().api.production.commit).toBe(main);
+});
 
+test('a commit that was named with --ref and then lost is replaced by promoting again', async () => {
+  const repo = await environmentsRepo({ ...PINNED, ...charts('1.0.0', 'web') });
+  await repo.git('switch', '--quiet', '--create', 'topic');
+  await repo.commit(charts('2.0.0', 'web'));
+  expect((await repo.promote([], { ref: 'topic' })).warnings).toEqual([expect.stringMatching(/keep it with a tag/)]);
   await repo.commit();
   await repo.git('switch', '--quiet', 'main');
   await repo.git('merge', '--quiet', '--squash', 'topic');
@@ -123,10 +148,81 @@ test('on a branch, it records a commit that outlives a squash where there is one
   expect(messagesOf(await repo.plan('production'))).toEqual([expect.stringMatching(/^web is pinned .* squash merge/)]);
 
   await repo.promote();
-  expect(repo.lock()).toMatchObject({
-    api: { production: { commit: main } },
-    web: { production: { commit: squashed } },
-  });
+  expect(repo.lock().web.production.commit).toBe(squashed);
   // The base's lost commit must not fail the change that replaces it.
   expect((await repo.plan('production', { base: 'HEAD', targetDir: undefined })).problems).toEqual([]);
+});
+
+describe('a hotfix', () => {
+  const BOTH = { 'chartsync.yaml': 'environments: {staging: {pinned: true}, production: {pinned: true}}' };
+  const spec = (tier) => ({ 'charts/web/appchart.yaml': specText('web', { values: { tier } }) });
+  const overlay = (size) => ({ 'production.yaml': overlayText('web', 'production', { values: { size } }) });
+
+  /** Both environments have web 1.0.0, and the tag `fix` has these changes on top of that. */
+  async function withFix(changes) {
+    const repo = await environmentsRepo({ ...BOTH, ...charts('1.0.0', 'web', 'api'), ...spec('low'), ...overlay('1') });
+    await repo.git('switch', '--quiet', '--detach');
+    const fix = await repo.commit(changes);
+    await repo.git('tag', 'fix');
+    await repo.git('switch', '--quiet', 'main');
+    for (const to of ['staging', 'production']) await repo.promote([], { to });
+    await repo.commit();
+    return { ...repo, fix };
+  }
+
+  test('comes from --ref, and keeps an overlay that was promoted since', async () => {
+    const repo = await withFix(charts('1.0.1', 'web'));
+    await repo.commit({ ...charts('2.0.0', 'web'), ...spec('next'), ...overlay('2') });
+    expect((await repo.promote(['web'], { overlayOnly: true })).lines[0]).toMatch(/^~ web: stays at 1.0.0 .* overlay/);
+    await repo.commit(overlay('3'));
+    expect((await repo.promote(['web'], { ref: 'fix' })).warnings).toEqual([]);
+    await repo.apply('production');
+    expect(repo.live('production', 'web')).toMatchObject({
+      metadata: { annotations: { 'chartsync/commit': repo.fix } },
+      spec: { helmChart: 'epinio_appchart_web:1.0.1', values: { tier: 'low', size: '2' } },
+    });
+    expect((await repo.promote(['web'])).warnings).toEqual([
+      expect.stringMatching(/2.0.0 is newer, but .* not include/),
+    ]);
+  });
+
+  test.for([
+    ['a new version', charts('1.0.1', 'web'), /web: 1.0.1 .* -> 1.0.0 .*: its version is older/],
+    ['a new spec', spec('fixed'), /it does not include the pinned commit/],
+    ['a new overlay', overlay('fixed'), /its overlay lacks a change that the pinned one has/],
+  ])('with %s is not undone without --allow-older', async ([, changes, message]) => {
+    const repo = await withFix(changes);
+    const before = repo.lock().web;
+    await repo.promote(['web'], { ref: 'fix' });
+    await repo.commit(charts('1.1.0', 'api'));
+    await repo.promote(['api'], { to: 'staging' });
+    const text = repo.lockText();
+    for (const options of [{ from: 'staging' }, {}]) {
+      await expect(repo.promote([], options)).rejects.toThrow(message);
+      const { lines } = await repo.promote([], { ...options, dryRun: true });
+      expect(lines.at(-1)).toMatch(/1 promoted to production, 1 refused/);
+    }
+    expect(repo.lockText()).toBe(text);
+    await repo.promote([], { from: 'staging', allowOlder: true });
+    const { version, digest } = before.production;
+    expect(repo.lock().web.production).toMatchObject({ version, digest });
+    await repo.apply('production');
+    expect(repo.live('production', 'web').spec.values).toEqual({ tier: 'low', size: '1' });
+  });
+
+  test('is shown by --dry-run with its versions, commits and files', async () => {
+    const repo = await withFix({ ...smallChart('web', '1.0.1', { 'new.txt': '' }), ...spec('fixed'), ...overlay('2') });
+    const [text, old, fix] = [repo.lockText(), repo.lock().web.production.commit.slice(0, 7), repo.fix.slice(0, 7)];
+    expect((await repo.promote([], { ref: 'fix', dryRun: true })).lines).toEqual([
+      `~ web: 1.0.0 (${old}) -> 1.0.1 (${fix}), overlay production.yaml (${old}) -> production.yaml (${fix})`,
+      '    changed charts/web/Chart.yaml',
+      '    added charts/web/new.txt',
+      '    changed charts/web/appchart.yaml',
+      '    changed production.yaml',
+      '',
+      'Dry run, so chartsync.lock was not written: 1 promoted to production, 1 unchanged.',
+    ]);
+    await repo.promote(['web'], { remove: true, dryRun: true });
+    expect(repo.lockText()).toBe(text);
+  });
 });

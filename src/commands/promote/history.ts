@@ -1,0 +1,61 @@
+// What promote asks git: which commit to take from, and which commits will still be there later.
+import { isShallow } from '../../clients/git/commits.ts';
+import { findCommit, gitIn } from '../../clients/git/git.ts';
+import { createMemo } from '../../lib/memo.ts';
+import { messageOf, UserError } from '../../model/problem.ts';
+import type { Run } from '../shared/run.ts';
+
+export interface History {
+  head: string;
+  /** What `--ref` names, or else HEAD. */
+  tip: string;
+  /** The newest commits at or below the tip that the default branch has, on the remote and then here. */
+  merged: string[];
+  /** Undefined when the two have none, or the checkout lacks one of them. */
+  mergeBase(a: string, b: string): Promise<string | undefined>;
+  /** False when that is not known, as in a shallow clone. */
+  lacks(commit: string, other: string): Promise<boolean>;
+  /** Whether only a branch holds the commit, so that a squash merge, a rebase or deleting the branch would drop it. */
+  isOnlyOnBranch(commit: string): Promise<boolean>;
+}
+
+export async function openHistory({ runtime, repository, options: { ref } }: Run): Promise<History> {
+  const needsGit = (cause: string) =>
+    new UserError(`promote records a commit, so it needs git and a git checkout: ${cause}`);
+  if (!repository.gitFolder) throw needsGit('this folder is not in one');
+  const git = gitIn(runtime, repository.gitFolder);
+  const head = await findCommit(git, 'HEAD').catch((thrown) => {
+    throw needsGit(messageOf(thrown));
+  });
+  if (!head) throw new UserError('promote records a commit, and this checkout has none; commit the charts first');
+  const tip = ref ? ((await findCommit(git, ref)) ?? (await findCommit(git, `origin/${ref}`))) : head;
+  if (!tip) throw new UserError(`--ref: there is no commit "${ref}" in this checkout; correct it, or fetch it first`);
+
+  const askOnce = createMemo<Promise<string | undefined>>();
+  // These commands exit with 1 when the answer is "none".
+  const ask = (...args: string[]) =>
+    askOnce(args, () =>
+      git(args).then(
+        (answer) => answer.trim() || undefined,
+        () => void runtime.stopping.throwIfAborted(),
+      ),
+    );
+  const mergeBase = (a: string, b: string) => ask('merge-base', a, b);
+
+  const named = (await ask('symbolic-ref', '--quiet', 'refs/remotes/origin/HEAD'))?.replace('refs/remotes/origin/', '');
+  const branches = ['refs/remotes/origin/', 'refs/heads/'].flatMap((prefix) =>
+    (named ? [named] : ['main', 'master']).map((name) => prefix + name),
+  );
+  const merged = (await Promise.all(branches.map((branch) => mergeBase(tip, branch)))).flatMap((base) => base ?? []);
+  const shallow = await isShallow(git);
+  return {
+    head,
+    tip,
+    merged: [...new Set(merged)],
+    mergeBase,
+    lacks: async (commit, other) => !shallow && ![other, undefined].includes(await mergeBase(commit, other)),
+    // Without a default branch there is nothing that this branch would be merged into.
+    isOnlyOnBranch: async (commit) =>
+      merged.length > 0 && !(await ask('for-each-ref', '--count=1', `--contains=${commit}`, 'refs/tags', ...branches)),
+  };
+}

@@ -1,0 +1,291 @@
+// Works out the new entry for one AppChart: its chart and spec, its overlay, and whether that is a step back.
+
+import { posix } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { compareCharts } from '../../chart/compare.ts';
+import { chartDigest } from '../../chart/digest.ts';
+import { compareVersions, parseVersion } from '../../lib/version-range.ts';
+import type { DeclaredAppChart } from '../../model/appchart.ts';
+import { sameLocation } from '../../model/location.ts';
+import { error, hasErrors, type Problem, ProblemError, problemsOf, UserError, warning } from '../../model/problem.ts';
+import { sentenceOf } from '../../model/reason.ts';
+import { some } from '../../model/wording.ts';
+import type { LockEntry, OverlayPin } from '../../scan/lock.ts';
+import {
+  downloadExternal,
+  errorsAt,
+  isSameOverlay,
+  type Pinned,
+  readOverlay,
+  readPinned,
+  short,
+  surveyCommit,
+} from '../../scan/pinned.ts';
+import { readCandidate } from '../../scan/read-candidate.ts';
+import { type Rebuilt, type Recorded, rebuild } from '../../scan/rebuild.ts';
+import { type Candidate, candidatesIn, overlayFor, type Survey } from '../../scan/survey.ts';
+import type { WrittenSpec } from '../../scan/written-spec.ts';
+import { isServerPath } from '../shared/live-chart.ts';
+import type { Run } from '../shared/run.ts';
+import type { History } from './history.ts';
+import { hasMoved, type Move } from './moves.ts';
+
+export interface Promoting {
+  run: Run;
+  to: string;
+  history: History;
+  workTree: Survey;
+  /** Collects them for all AppCharts. An error is thrown. */
+  warnings: Problem[];
+}
+
+/** The chart and spec come from the tip, or from a pin: another environment's, or with `--overlay-only` its own. */
+export type Source = { name: string; candidate: Candidate; pin?: undefined } | { name: string; pin: LockEntry };
+
+type Built = Rebuilt & { declared: DeclaredAppChart };
+
+interface Overlay {
+  pin: OverlayPin;
+  written?: WrittenSpec;
+}
+
+export async function surveyAt(run: Run, commit: string): Promise<Survey> {
+  const { value, failure } = await run.commits.open(commit);
+  if (failure) throw new UserError(sentenceOf(failure));
+  return surveyCommit(run, value);
+}
+
+function isSameChartAndSpec(a: Rebuilt, b: Rebuilt | undefined): boolean {
+  const essence = ({ declared, written }: Rebuilt) => [declared?.chart?.digest, written?.value];
+  return b?.declared !== undefined && isDeepStrictEqual(essence(a), essence(b));
+}
+
+function refuseUncommitted(name: string, paths: string[]): never {
+  const message = `${name} has uncommitted changes (${some(paths)}); commit or undo them`;
+  throw new ProblemError(error('uncommitted', message));
+}
+
+/**
+ * The commit to record for what the tip has. One that is pinned already keeps the lock still, and one of the default
+ * branch outlives a squash merge of this branch.
+ */
+async function chooseCommit(
+  { run, history, warnings }: Promoting,
+  subject: string,
+  preferred: (string | undefined)[],
+  holdsSame: (commit: string) => Promise<boolean>,
+): Promise<string> {
+  const { tip, merged } = history;
+  for (const commit of [...preferred, ...merged]) {
+    const isBelowTip = commit && (await history.mergeBase(tip, commit)) === commit;
+    if (isBelowTip && (await holdsSame(commit)) && !(await history.isOnlyOnBranch(commit))) return commit;
+  }
+  if (!(await history.isOnlyOnBranch(tip))) return tip;
+  const fact = `${subject} is in a commit that only a branch has, and a squash merge, a rebase or deleting the branch would drop it`;
+  if (!run.options.ref) {
+    const wayOut = 'merge the change first and promote again, or for a hotfix tag the commit and name it with --ref';
+    throw new ProblemError(error('promote', `${fact}; ${wayOut}`));
+  }
+  warnings.push(warning('promote', `${fact}; keep it with a tag: git tag NAME ${short(tip)}, and push that`));
+  return tip;
+}
+
+async function overlayIn({ run, to }: Promoting, name: string, commit: string): Promise<Overlay> {
+  const written = overlayFor(await surveyAt(run, commit), name, to);
+  return { written, pin: written ? { commit, source: written.source } : 'none' };
+}
+
+/** What the environment has now. Undefined when it has nothing, or the overlay's commit is lost. */
+async function pinnedOverlay(promoting: Promoting, before: LockEntry | undefined): Promise<Overlay | undefined> {
+  if (!before) return undefined;
+  if (!before.overlay) return overlayIn(promoting, before.name, promoting.history.head);
+  const { value, failure } = await readOverlay(promoting.run, before, before.overlay);
+  return failure ? undefined : { pin: before.overlay, written: value };
+}
+
+/** The tip's overlay, unless the pinned one has a change that the tip lacks. */
+async function chooseOverlay(
+  promoting: Promoting,
+  { name, pin }: Source,
+  before: LockEntry | undefined,
+): Promise<Overlay & { isOlder?: boolean }> {
+  const { run, to, history, workTree } = promoting;
+  const { ref, overlayOnly, allowOlder } = run.options;
+  const offered = await overlayIn(promoting, name, history.tip);
+  const checkedOut = overlayFor(workTree, name, to);
+  if (!ref && !isSameOverlay(checkedOut, offered.written)) {
+    refuseUncommitted(name, [(checkedOut ?? offered.written)?.source ?? '']);
+  }
+  const pinned = await pinnedOverlay(promoting, before);
+  const { candidates, outside } = await surveyAt(run, history.tip);
+  // An AppChart that is being retired has lost its overlay with its spec. That is no wish for the spec's own values.
+  if (
+    pin &&
+    !offered.written &&
+    !candidatesIn([...candidates, ...outside], to).some((candidate) => candidate.name === name)
+  ) {
+    if (!before) return overlayIn(promoting, name, pin.commit);
+    if (before.overlay && pinned) return pinned;
+    const wayOut = 'pass --overlay-only and --ref with a commit that has it, or --remove';
+    throw new UserError(`${name} has left the repository, so its overlay is not known; ${wayOut}`);
+  }
+  if (!before || !pinned || allowOlder || isSameOverlay(offered.written, pinned.written)) return offered;
+  const pinnedAt = pinned.pin === 'none' ? ref && before.commit : pinned.pin.commit;
+  const base = pinnedAt && (await history.mergeBase(history.tip, pinnedAt));
+  const atBase = base && (await overlayIn(promoting, name, base));
+  if (!atBase || isSameOverlay(atBase.written, pinned.written)) return offered;
+  // A hotfix starts at the pinned commit, and leaves alone an overlay that was promoted since.
+  if (ref && !overlayOnly && isSameOverlay(atBase.written, offered.written)) return pinned;
+  return { ...offered, isOlder: true };
+}
+
+async function build({ run, to }: Promoting, recorded: Recorded, overlay: Overlay): Promise<Built> {
+  const { name, commit } = recorded;
+  const { value, failure } = await rebuild(run, recorded, overlay.written);
+  if (value?.declared && !hasErrors(value.problems)) return { ...value, declared: value.declared };
+  const entry = { ...recorded, environment: to, overlay: overlay.pin };
+  const causes = failure ? [sentenceOf(failure)] : errorsAt(entry, value);
+  const fact = `${name} cannot be built from the commit ${short(commit)}`;
+  throw new ProblemError(...causes.map((cause) => error('promote', `${fact}: ${cause}`)));
+}
+
+/** Builds the tip's AppChart. Without `--ref`, the work tree must have the same. */
+async function buildFromTip(promoting: Promoting, candidate: Candidate, overlay: Overlay): Promise<Built> {
+  const { run, history, workTree, warnings } = promoting;
+  const { name, source } = candidate;
+  const recorded = { name, source, commit: history.tip };
+  if (run.options.ref) return build(promoting, recorded, overlay);
+  const { declared, problems } = await readCandidate(workTree, candidate, overlay.written, run.options);
+  if (!declared || hasErrors(problems)) throw new ProblemError(...problems);
+  warnings.push(...problems);
+  const { value: committed, failure } = await rebuild(run, recorded, overlay.written);
+  if (
+    failure?.code === 'not-at-commit' ||
+    (committed && !isDeepStrictEqual(committed.written?.value, candidate.written?.value))
+  ) {
+    refuseUncommitted(name, [source]);
+  }
+  const built = await build(promoting, recorded, overlay);
+  const [here, there] = [declared.chart, built.declared.chart];
+  if (here && there && here.digest !== there.digest) {
+    const { files } = compareCharts(await there.load(), await here.load());
+    refuseUncommitted(
+      name,
+      files.map(({ path }) => (path.startsWith('charts/') ? path : posix.join(here.directory, path))),
+    );
+  }
+  return built;
+}
+
+/** What an entry gives. One from format 1 needs the work tree's overlay, or its commit's if that now names another chart. */
+async function readEntry({ run, workTree }: Promoting, entry: LockEntry): Promise<Pinned> {
+  const { name, environment, commit } = entry;
+  const pinned = await readPinned(run, entry, overlayFor(workTree, name, environment));
+  const atCommit = !pinned.declared && !entry.overlay && (await run.commits.open(commit)).value;
+  return atCommit ? readPinned(run, entry, overlayFor(surveyCommit(run, atCommit), name, environment)) : pinned;
+}
+
+/** Undefined for an external chart that cannot be downloaded from here. */
+async function digestOf(
+  promoting: Promoting,
+  { name, chart, spec }: DeclaredAppChart,
+  known: (DeclaredAppChart | undefined)[],
+): Promise<string | undefined> {
+  if (chart) return chart.digest;
+  const { run, warnings } = promoting;
+  const canDownload = !run.options.offline && !isServerPath(spec);
+  const [taken, pinned] = known.map((one) => (one && sameLocation(one.spec, spec) ? one.pinnedContent : undefined));
+  // What another environment has tested must not be swapped for what the host serves today.
+  if (taken || (pinned && !canDownload)) return (taken ?? pinned)?.digest;
+  if (!canDownload) {
+    const fact = `the chart of ${name} was not downloaded, so the pin covers its location and not its content`;
+    return void warnings.push(warning('promote', fact));
+  }
+  try {
+    return chartDigest(await downloadExternal(run.remote, spec));
+  } catch (thrown) {
+    const fact = `the chart of ${name} cannot be downloaded for its digest (${problemsOf(thrown, 'promote')[0]?.message})`;
+    throw new ProblemError(error('promote', `${fact}; try again, or pass --offline to pin only its location`));
+  }
+}
+
+/** Says how the new chart and spec are older than the pinned ones, if they are. */
+async function describeOlder(
+  { history, warnings }: Promoting,
+  { before, after }: { before: LockEntry; after: LockEntry },
+  isSame: boolean,
+  takenFrom: string,
+): Promise<string | undefined> {
+  const [old, next] = [before, after].map(({ version = '' }) => parseVersion(version));
+  const order = old && next ? compareVersions(next, old) : 0;
+  if (order < 0) return 'its version is older than the pinned one';
+  if (isSame || !(await history.lacks(takenFrom, before.commit))) return undefined;
+  const fact = `it does not include the pinned commit ${short(before.commit)}`;
+  if (order === 0) return `${fact}, and its version is not newer`;
+  const message = `${after.name} ${after.version} is newer, but ${fact}; check that it has what that commit fixed`;
+  return void warnings.push(warning('promote', message));
+}
+
+async function describeFiles({ run }: Promoting, old: Pinned, next: Built, overlay: Overlay): Promise<string[]> {
+  if (!old.declared) return ['what is pinned cannot be read, so no files are compared'];
+  const load = async ({ chart, spec }: DeclaredAppChart) => {
+    if (chart || run.options.offline || isServerPath(spec)) return chart?.load();
+    return downloadExternal(run.remote, spec).catch((thrown) => void problemsOf(thrown, 'promote'));
+  };
+  const [a, b] = await Promise.all([old.declared, next.declared].map(load));
+  const folder = next.declared.chart ? `${next.declared.chart.directory}/`.replace(/^\.\/$/, '') : '';
+  const document = (was: WrittenSpec | undefined, is: WrittenSpec | undefined) =>
+    isSameOverlay(was, is) ? [] : [`${was && is ? 'changed' : is ? 'added' : 'removed'} ${(is ?? was)?.source}`];
+  return [
+    ...(a && b
+      ? compareCharts(a, b).files.map(({ edit, path }) => `${edit} ${folder}${path}`)
+      : ["the external chart was not downloaded, so the chart's files are not compared"]),
+    ...document(old.written, next.written),
+    ...document(old.overlay, overlay.written),
+  ];
+}
+
+/** Throws a `ProblemError` when the AppChart cannot be promoted. */
+export async function propose(promoting: Promoting, from: Source, before: LockEntry | undefined): Promise<Move> {
+  const { run, to, history } = promoting;
+  const { name, pin } = from;
+  const taken = pin && (await readEntry(promoting, pin));
+  if (taken && !taken.declared) throw new ProblemError(...taken.problems);
+  const old = before && (await readEntry(promoting, before));
+  const overlay = await chooseOverlay(promoting, from, before);
+  const built = pin ? await build(promoting, pin, overlay) : await buildFromTip(promoting, from.candidate, overlay);
+  const { source, version } = built.declared;
+
+  const commit =
+    pin?.commit ??
+    (await chooseCommit(promoting, name, [before?.commit], async (commit) =>
+      isSameChartAndSpec(built, (await rebuild(run, { name, source, commit }, overlay.written)).value),
+    ));
+  let overlayPin = overlay.pin;
+  if (overlayPin !== 'none' && overlayPin.commit === history.tip) {
+    const { source } = overlayPin;
+    const preferred = [typeof before?.overlay === 'object' ? before.overlay.commit : undefined, commit];
+    const holdsSame = async (commit: string) =>
+      isSameOverlay(overlay.written, (await readOverlay(run, { name, environment: to }, { commit, source })).value);
+    overlayPin = { commit: await chooseCommit(promoting, `the overlay of ${name}`, preferred, holdsSame), source };
+  }
+  const digest = await digestOf(promoting, built.declared, [taken?.declared, old?.declared]);
+  const after = { name, environment: to, version, commit, digest, overlay: overlayPin, source };
+
+  const move: Move = { name, before, after };
+  if (!before || !old || !hasMoved(move)) return move;
+  if (!run.options.allowOlder) {
+    const isSame = isSameChartAndSpec(built, old);
+    const older =
+      (await describeOlder(
+        promoting,
+        { before: { ...before, version: old.declared?.version ?? before.version }, after },
+        isSame,
+        pin?.commit ?? history.tip,
+      )) ??
+      (overlay.isOlder && 'its overlay lacks a change that the pinned one has');
+    if (older) move.refusal = `${older}; pass --allow-older to go back`;
+  }
+  if (run.options.dryRun) move.files = await describeFiles(promoting, old, built, overlay);
+  return move;
+}

@@ -1,0 +1,178 @@
+// A pinned environment changes only when chartsync.lock does.
+import { cpSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { packChart } from '../../src/chart/archive.ts';
+import { environmentsRepo, messagesOf, overlayText, PINNED } from '../support/environments.js';
+import { serve } from '../support/http.js';
+import { output } from '../support/process.js';
+import { actionsOf, changeOf, smallChart, specText } from '../support/repository.js';
+import { ROOT } from '../support/tools.js';
+
+const overlay = (name, spec, annotations) => overlayText(name, 'production', spec, annotations);
+const OTHER = { helmRepo: 'https://charts.example.com', helmChart: 'other:9.0.0' };
+
+/** Edits of the work tree, with the AppChart that each is about. `api` and `web` have an overlay, and `worker` has none. */
+const EDITS = [
+  ['an overlay is edited', 'web', { 'charts/web/production.yaml': overlay('web', { values: { tier: 'top' } }) }],
+  ['an overlay is added', 'worker', { 'new.yaml': overlay('worker', { values: { tier: 'top' } }) }],
+  ['an overlay is deleted', 'api', { 'charts/api/production.yaml': null }],
+  ['a folder is deleted with its overlay', 'api', { 'charts/api': null }],
+  ['a folder is deleted with an overlay that came after the chart', 'web', { 'charts/web': null }],
+  ['an overlay names another helmChart', 'vendor', { 'vendor-production.yaml': overlay('vendor', OTHER) }],
+  [
+    'an overlay gives another name',
+    'worker',
+    { 'new.yaml': overlay('worker', {}, { 'chartsync/in-use': 'versioned' }) },
+  ],
+];
+
+/** A repository and a target as 0.2.0 left them. The overlay of `web` was added and applied after the promotion. */
+async function releasedRepo() {
+  const fixture = join(ROOT, 'test/fixtures/formats/lock-v1');
+  const repo = await environmentsRepo({});
+  const input = readFileSync(join(fixture, 'history.fast-export'), 'utf8');
+  await repo.git('update-ref', '-d', 'refs/heads/main');
+  await output('git', ['fast-import', '--quiet'], { cwd: repo.dir, input });
+  await repo.git('reset', '--quiet', '--hard');
+  cpSync(join(fixture, 'target'), repo.target('production'), { recursive: true });
+  expect(repo.lockText()).toBe(readFileSync(join(fixture, 'chartsync.lock'), 'utf8'));
+  return repo;
+}
+
+const UNCHANGED = { api: 'unchanged', vendor: 'unchanged', web: 'unchanged', worker: 'unchanged' };
+
+describe('a lock of format 1', () => {
+  test('plans as unchanged, also once another entry is promoted, and once its overlays are pinned', async () => {
+    const repo = await releasedRepo();
+    expect(actionsOf(await repo.plan('production', { prune: true }))).toEqual(UNCHANGED);
+    await repo.promote(['worker'], { overlayOnly: true });
+    expect(repo.lockText()).toContain('formatVersion: 2');
+    expect(repo.lock().web.production.overlay).toBeUndefined();
+    expect(actionsOf(await repo.plan('production'))).toEqual(UNCHANGED);
+    await repo.promote([], { overlayOnly: true });
+    expect(actionsOf(await repo.plan('production'))).toEqual(UNCHANGED);
+  });
+
+  test.for(EDITS)('blocks the change when %s', async ([, name, edit]) => {
+    const repo = await releasedRepo();
+    await repo.commit(edit);
+    const { changes } = await repo.plan('production');
+    expect(changes.filter(({ action }) => !['unchanged', 'kept'].includes(action))).toMatchObject([
+      {
+        name: expect.stringContaining(name),
+        action: 'blocked',
+        reasonCodes: expect.arrayContaining(['overlay-not-promoted']),
+      },
+    ]);
+  });
+
+  test('lets a changed overlay through once it is promoted', async () => {
+    const repo = await releasedRepo();
+    await repo.commit(EDITS[0][2]);
+    await repo.promote(['web'], { overlayOnly: true });
+    await repo.commit();
+    expect(actionsOf(await repo.apply('production'))).toEqual({ ...UNCHANGED, web: 'update' });
+    expect(repo.live('production', 'web').spec.values).toEqual({ tier: 'top' });
+  });
+
+  test('does not guess the overlay of an AppChart whose folder is gone', async () => {
+    const repo = await releasedRepo();
+    await repo.commit({ 'charts/web': null });
+    await expect(repo.promote(['web'], { overlayOnly: true })).rejects.toThrow('its overlay is not known');
+    await repo.promote(['web'], { overlayOnly: true, ref: 'HEAD~' });
+    expect(actionsOf(await repo.plan('production'))).toEqual(UNCHANGED);
+  });
+
+  test('comes back with the revert of the first promotion', async () => {
+    const repo = await releasedRepo();
+    await repo.commit({
+      ...smallChart('web', '2.0.0'),
+      'charts/worker/appchart.yaml': specText('worker', { values: { tier: 'next' } }),
+    });
+    await repo.promote(['web', 'worker']);
+    await repo.commit();
+    const moved = { ...UNCHANGED, web: 'update', worker: 'update' };
+    expect(actionsOf(await repo.apply('production'))).toEqual(moved);
+    await repo.git('revert', '--no-edit', 'HEAD');
+    expect(changeOf(await repo.plan('production'), 'worker').action).toBe('update');
+    expect(changeOf(await repo.plan('production'), 'web').reasonCodes).not.toContain('overlay-not-promoted');
+  });
+});
+
+describe('a lock of format 2', () => {
+  test.for(EDITS)('changes nothing when %s', async ([, name, edit]) => {
+    const repo = await releasedRepo();
+    await repo.promote([], { overlayOnly: true });
+    await repo.commit(edit);
+    expect(actionsOf(await repo.plan('production', { prune: true }))).toEqual(UNCHANGED);
+
+    // A deleted folder is no wish for the values that its overlay replaced.
+    const isRetired = edit[`charts/${name}`] === null;
+    await repo.promote([], { overlayOnly: true });
+    const { changes } = await repo.plan('production');
+    const changed = changes.filter(({ action }) => !['unchanged', 'kept'].includes(action));
+    expect(changed).toMatchObject(isRetired ? [] : [{ name: expect.stringContaining(name) }]);
+    expect(changed.map(({ action }) => action)).not.toContain('blocked');
+  });
+});
+
+describe('a pinned external chart', () => {
+  const ONLINE = { offline: false };
+
+  async function hosted(config = PINNED) {
+    const host = { text: 'first' };
+    const metadata = { apiVersion: 'v2', name: 'vendor', version: '1.0.0' };
+    const server = await serve(async (_request, response) => {
+      const files = new Map([
+        ['Chart.yaml', Buffer.from(JSON.stringify(metadata))],
+        ['note.txt', Buffer.from(host.text)],
+      ]);
+      response.end(await packChart({ metadata, files }));
+    });
+    onTestFinished(server.stop);
+    const spec = specText('vendor', { helmChart: `${server.url}/vendor-1.0.0.tgz` });
+    return { ...(await environmentsRepo({ ...config, 'vendor.yaml': spec })), host, server };
+  }
+
+  test('that is replaced on its host is an error, until it is promoted again', async () => {
+    const repo = await hosted();
+    await repo.promote([], ONLINE);
+    await repo.commit();
+    expect(await repo.apply('production', ONLINE)).toMatchObject({ problems: [], changes: [{ action: 'create' }] });
+    repo.host.text = 'second';
+    const replaced = [
+      { severity: 'error', file: 'chartsync.lock', message: expect.stringMatching(/has other content/) },
+    ];
+    expect((await repo.plan('production', ONLINE)).problems).toMatchObject(replaced);
+    expect((await repo.plan('production')).problems).toEqual([]);
+
+    await repo.commit({ 'production.yaml': overlay('vendor', { values: { tier: 'high' } }) });
+    await repo.promote([], { ...ONLINE, overlayOnly: true });
+    await repo.promote();
+    expect((await repo.plan('production', ONLINE)).problems).toMatchObject(replaced);
+    expect((await repo.promote([], ONLINE)).lines[0]).toMatch(/with new content under the same version$/);
+    expect((await repo.plan('production', ONLINE)).problems).toEqual([]);
+  });
+
+  test('is promoted with the content that the other environment has', async () => {
+    const repo = await hosted({
+      'chartsync.yaml': 'environments: {staging: {pinned: true}, production: {pinned: true}}',
+    });
+    await repo.promote([], { ...ONLINE, to: 'staging' });
+    repo.host.text = 'second';
+    await repo.promote([], { ...ONLINE, from: 'staging' });
+    expect(messagesOf(await repo.plan('production', ONLINE))).toEqual([expect.stringMatching(/has other content/)]);
+  });
+
+  test('whose host is out of reach gets a warning from plan, and is pinned by its location only on request', async () => {
+    const repo = await hosted();
+    await repo.promote([], ONLINE);
+    await repo.server.stop();
+    const { problems } = await repo.plan('production', ONLINE);
+    expect(problems).toMatchObject([{ severity: 'warning', message: expect.stringMatching(/was not compared/) }]);
+    await repo.promote(['vendor'], { remove: true });
+    await expect(repo.promote([], ONLINE)).rejects.toThrow(/cannot be downloaded .* pass --offline/);
+    expect((await repo.promote()).warnings).toEqual([expect.stringMatching(/covers its location and not its content/)]);
+  });
+});
