@@ -6,6 +6,7 @@ import { onPath } from './tools.js';
 
 /** What tests and their scripts may call by name. Helm and the servers are given to the tests that ask, from `tools`. */
 export const BASIC_PROGRAMS = [
+  'prlimit',
   ...['node', 'npm', 'git', 'sh', 'bash', 'perl', 'script', 'tar', 'gzip', 'unshare', 'mount', 'ip'],
   ...['basename', 'cat', 'chmod', 'cp', 'cut', 'dirname', 'env', 'grep', 'head', 'ln', 'ls', 'mkdir', 'mkfifo'],
   ...['mv', 'printf', 'rm', 'sed', 'sleep', 'tail', 'touch', 'tr', 'uname', 'wc', 'yes'],
