@@ -13,7 +13,7 @@ inputs:
     description: The folder to scan, relative to the workspace.
   appchart:
     default: ''
-    description: The AppChart that rollout deploys. For status, any number, one on each line.
+    description: The AppCharts for status or rollout, one on each line.
   env:
     description: The environment, if chartsync.yaml declares any. Without it, check covers them all. For plan, apply and check.
     default: (not set)
@@ -140,6 +140,8 @@ inputs:
     description: The time limit of each request and each render. By default 60s.
   cache-dir:
     description: Where downloaded dependencies are kept. By default chartsync in $XDG_CACHE_HOME or ~/.cache.
+  all:
+    description: Roll out every AppChart of the installation, in place of naming them. true or false. For rollout.
   apps:
     description: Only the apps whose namespace/name matches. One on each line. For rollout.
     default: (not set)
@@ -147,8 +149,8 @@ inputs:
     description: Not the apps whose namespace/name matches. One on each line. For rollout.
   waves:
     description: >-
-      The size of each wave, as a count or a share of the apps to deploy. The last one repeats. By default 1,25%.
-      For rollout.
+      The size of each wave, as a count or a share of an AppChart's apps to deploy. The last one repeats. By default
+      1,25%. For rollout.
     default: (not set)
   soak:
     description: How long to watch a wave's Pods once they are ready. By default 30s. For rollout.
@@ -175,6 +177,8 @@ outputs:
     description: After status or rollout, the apps that are behind. A JSON array of namespace/name.
   breaking:
     description: The same, for the apps whose next deploy would break.
+  unhealthy:
+    description: The same, for the apps that status found unhealthy.
   deployed:
     description: The same, for the apps that a rollout deployed.
   failed:

@@ -39,13 +39,14 @@ async function run(command: Command, given: Partial<Options>, outer: Runtime, pr
     throw new UserError(`${command} has no credentials for the cluster; set kubeconfig`);
   }
   if (command === 'status') return status(names, options, runtime);
-  const [appChart, another] = names;
-  if (!appChart || another) throw new UserError('rollout takes one AppChart; give its name in the input appchart');
+  if (names.length === 0 && !options.all) {
+    throw new UserError('rollout needs AppCharts; name them in the input appchart, or set all to true');
+  }
   const confirm = async (report: AppsReport) => {
     print(report, runtime);
     return true;
   };
-  return rollout({ appChart, options, runtime, confirm });
+  return rollout({ appCharts: names, options, runtime, confirm });
 }
 
 function outputsOf({ apps }: AppsReport, reportFile: string): Record<keyof typeof APPS_OUTPUTS, string> {
@@ -53,6 +54,7 @@ function outputsOf({ apps }: AppsReport, reportFile: string): Record<keyof typeo
   return {
     behind: names(({ state }) => state === 'behind'),
     breaking: names(({ nextDeploy }) => nextDeploy === 'breaks'),
+    unhealthy: names(({ health }) => health === 'unhealthy'),
     deployed: names(({ outcome }) => outcome === 'done'),
     failed: names(({ outcome }) => outcome === 'failed'),
     'report-file': reportFile,

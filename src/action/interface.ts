@@ -10,7 +10,7 @@ export const ARGUMENT_INPUTS = {
   path: { default: '.', description: 'The folder to scan, relative to the workspace.' },
   appchart: {
     default: '',
-    description: 'The AppChart that rollout deploys. For status, any number, one on each line.',
+    description: 'The AppCharts for status or rollout, one on each line.',
   },
 } as const;
 
@@ -35,6 +35,7 @@ export const PLAN_OUTPUTS = {
 export const APPS_OUTPUTS = {
   behind: 'After status or rollout, the apps that are behind. A JSON array of namespace/name.',
   breaking: 'The same, for the apps whose next deploy would break.',
+  unhealthy: 'The same, for the apps that status found unhealthy.',
   deployed: 'The same, for the apps that a rollout deployed.',
   failed: 'The same, for the apps that failed in a rollout, or whose deploy was still under way.',
   'report-file': 'The path of the whole report of status or rollout, as JSON.',

@@ -55,7 +55,7 @@ export const HANDLERS: Record<Command, Handler> = {
     return appsExitStatus(result, options.detailedExitcode ?? false);
   },
 
-  async rollout(appChart, options, runtime) {
+  async rollout(_argument, options, runtime, appCharts) {
     // It reads the cluster too, so --epinio-url does not stand in for an empty kubeconfig.
     refuseEmpty(emptyVariables('rollout', runtime.env, options), {});
     async function confirm(waves: AppsReport) {
@@ -63,7 +63,7 @@ export const HANDLERS: Record<Command, Handler> = {
       return options.yes || !canAsk() || ask('Roll this out?', runtime.stopping);
     }
     const result = await (await import('../commands/rollout/rollout.ts')).rollout({
-      appChart,
+      appCharts,
       options,
       runtime,
       confirm,

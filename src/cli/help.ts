@@ -47,10 +47,11 @@ export const COMMANDS: Record<Command, CommandHelp> = {
     examples: ['status', 'status web standard --detailed-exitcode'],
   },
   rollout: {
-    argument: '<APPCHART>',
+    argument: '[APPCHART...]',
     summary: 'Redeploy the apps that are behind, in waves, or move apps to another AppChart.',
     examples: [
-      'rollout web --dry-run',
+      'rollout web worker --dry-run',
+      'rollout --all --epinio-url https://epinio.example.com',
       'rollout web --epinio-url https://epinio.example.com --waves 1,10%,50% --soak 2m',
       "rollout standard --to web --apps 'team-a/*' --epinio-url https://epinio.example.com",
     ],

@@ -6,6 +6,7 @@ import { type Reason, reason, sentenceOf } from './reason.ts';
 
 export const APP_STATES = ['current', 'behind', 'not-deployed', 'unknown'] as const;
 export const NEXT_DEPLOYS = ['ok', 'breaks', 'unknown'] as const;
+export const HEALTHS = ['healthy', 'unhealthy', 'unknown'] as const;
 
 export interface AppRow {
   /** As `namespace/name`. */
@@ -19,6 +20,8 @@ export interface AppRow {
   target?: string;
   state: (typeof APP_STATES)[number];
   nextDeploy: (typeof NEXT_DEPLOYS)[number];
+  /** Of its Pods. Only status gives it. */
+  health?: (typeof HEALTHS)[number];
   reasons: string[];
   /** The code of each reason, in the same order. */
   reasonCodes: string[];
@@ -49,6 +52,9 @@ export interface AppsReport {
 
 /** The reason of a failed app whose deploy had not ended when the rollout did. */
 export const UNDER_WAY = 'under-way';
+
+/** In a rollout's report. */
+export const isLeftOut = ({ wave, state }: AppRow) => !wave && state !== 'current';
 
 /** For a Helm release with any other status than `deployed`. */
 export function releaseBusy(status: string): Reason {

@@ -6,6 +6,7 @@ import {
   remarksOf,
   type Spread,
   sectionsOf,
+  shownProblems,
   spreadsOf,
   type Tone,
   wayBackOf,
@@ -38,7 +39,11 @@ export function renderAppsMarkdown(report: Redacted<AppsReport>, maxLength = Inf
       `### chartsync ${report.command}`,
       `**${appsTally(report)}**`,
       report.target && `Target: ${message(report.target.name, limits)}`,
-      bullets(report.problems, limits.blockers, (each) => `**${each.severity}:** ${message(each.message, limits)}`),
+      bullets(
+        shownProblems(report),
+        limits.blockers,
+        (each) => `**${each.severity}:** ${message(each.message, limits)}`,
+      ),
       ...wayBackOf(report).map((text) => message(text, limits)),
       spreadTable(spreads, limits),
       ...sections.flatMap(({ title, tone, groups }) => [

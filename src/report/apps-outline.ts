@@ -1,8 +1,8 @@
 // What the text and the Markdown of status and rollout both say.
-import { type AppChartRow, type AppRow, type AppsReport, UNDER_WAY } from '../model/apps-report.ts';
-import { hasErrors } from '../model/problem.ts';
+import { type AppChartRow, type AppRow, type AppsReport, isLeftOut, UNDER_WAY } from '../model/apps-report.ts';
+import { hasErrors, type Problem, warning } from '../model/problem.ts';
 import { groupBy } from '../model/records.ts';
-import { count } from '../model/wording.ts';
+import { count, some } from '../model/wording.ts';
 import { describeEvidence } from './evidence.ts';
 
 export type Tone = 'good' | 'pending' | 'bad' | 'neutral';
@@ -69,10 +69,13 @@ const WOULD_BREAK = 'Left out, since the deploy would break';
 
 type Heading = [title: string, tone: Tone];
 
-function statusHeading({ state, nextDeploy }: AppRow): Heading | undefined {
+function statusHeading({ state, nextDeploy, health, reasonCodes }: AppRow): Heading | undefined {
   if (nextDeploy === 'breaks') return ['Next deploy breaks', 'bad'];
+  if (health === 'unhealthy') return ['Unhealthy', 'bad'];
   if (state === 'behind') return ['Behind', 'pending'];
-  return state === 'unknown' || nextDeploy === 'unknown' ? ['Not known', 'neutral'] : undefined;
+  if (reasonCodes.includes('old-pods')) return ['Old Pods still run', 'pending'];
+  const isHealthUnseen = reasonCodes.includes('pod-identity') || reasonCodes.includes('health-unread');
+  return state === 'unknown' || nextDeploy === 'unknown' || isHealthUnseen ? ['Not known', 'neutral'] : undefined;
 }
 
 function rolloutHeading({ state, nextDeploy, wave, outcome, reasonCodes }: AppRow): Heading | undefined {
@@ -89,7 +92,9 @@ const ORDER = [
   'Deployed',
   'Wave',
   'Next deploy breaks',
+  'Unhealthy',
   'Behind',
+  'Old Pods',
   'Not',
   WOULD_BREAK,
   'Left out',
@@ -109,8 +114,8 @@ export function sectionsOf({ command, apps, appCharts }: AppsReport): Section[] 
   const byName = new Map(appCharts.map((each) => [each.name, each]));
   const entries = apps.flatMap((row) => {
     const heading = command === 'status' ? statusHeading(row) : rolloutHeading(row);
-    // The one AppChart of a rollout is where its apps go.
-    const appChart = command === 'status' ? byName.get(row.appChart) : appCharts[0];
+    // A move lists only the AppChart where its apps go.
+    const appChart = byName.get(row.appChart) ?? (command === 'rollout' ? appCharts[0] : undefined);
     return heading ? [{ row, heading, subject: subjectOf(row, appChart) }] : [];
   });
   const rank = (title: string) => ORDER.findIndex((start) => title.startsWith(start));
@@ -127,6 +132,14 @@ export function sectionsOf({ command, apps, appCharts }: AppsReport): Section[] 
         }),
       ),
     }));
+}
+
+/** The sections give each app's reasons, so one warning stands for all the apps that are left out. */
+export function shownProblems({ problems, apps }: AppsReport): Problem[] {
+  const others = problems.filter(({ rule }) => rule !== 'left-out');
+  if (others.length === problems.length) return problems;
+  const names = apps.filter(isLeftOut).map(({ app }) => app);
+  return [...others, warning('left-out', `${count(names.length, 'app')} left out: ${some(names)}`)];
 }
 
 export function wayBackOf({ wayBack }: AppsReport): string[] {
@@ -160,8 +173,11 @@ export function appsTally({ command, apps, problems }: AppsReport): string {
       'not deployed': ({ state }) => state === 'not-deployed',
       'not known': ({ state }) => state === 'unknown',
     });
-    const breaking = counts({ 'would break at the next deploy': ({ nextDeploy }) => nextDeploy === 'breaks' });
-    return `${[[count(apps.length, 'app'), states.join(', ')].filter(Boolean).join(': '), ...breaking].join('; ')}.`;
+    const troubles = counts({
+      unhealthy: ({ health }) => health === 'unhealthy',
+      'would break at the next deploy': ({ nextDeploy }) => nextDeploy === 'breaks',
+    });
+    return `${[[count(apps.length, 'app'), states.join(', ')].filter(Boolean).join(': '), ...troubles].join('; ')}.`;
   }
   const waves = new Set(apps.flatMap(({ wave }) => wave ?? []));
   const parts = counts({
@@ -170,7 +186,7 @@ export function appsTally({ command, apps, problems }: AppsReport): string {
     failed: ({ outcome, reasonCodes }) => outcome === 'failed' && !reasonCodes.includes(UNDER_WAY),
     'under way': ({ reasonCodes }) => reasonCodes.includes(UNDER_WAY),
     'not touched': ({ wave, outcome }) => wave && outcome === 'skipped',
-    'left out': ({ wave, state }) => !wave && state !== 'current',
+    'left out': isLeftOut,
     'already current': ({ wave, state }) => !wave && state === 'current',
   });
   return `${rolloutLead(apps, hasErrors(problems))}: ${parts.join(', ') || 'no apps'}.`;

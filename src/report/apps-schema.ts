@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { APP_STATES, type AppsReport, NEXT_DEPLOYS } from '../model/apps-report.ts';
+import { APP_STATES, type AppsReport, HEALTHS, NEXT_DEPLOYS } from '../model/apps-report.ts';
 import { EVIDENCE_LEVELS } from '../model/evidence.ts';
 import { OUTCOMES, TARGET_KINDS } from '../model/plan.ts';
 
@@ -21,6 +21,7 @@ export const appsReportSchema = z.object({
       target: optionalText,
       state: z.enum(APP_STATES),
       nextDeploy: z.enum(NEXT_DEPLOYS),
+      health: z.optional(z.enum(HEALTHS)),
       reasons: texts,
       reasonCodes: texts,
       wave: z.optional(z.int().check(z.minimum(1))),

@@ -1,28 +1,91 @@
-// One deploy, from the note on the Lease to the proof that it has ended.
+// One deploy, from the note on the Lease to the proof that it has ended. Epinio goes on with a deploy whose answer
+// nobody got, and uninstalls the app if another comes meanwhile. So a request is never repeated.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type App, appId } from '../model/appchart.ts';
 import { releaseBusy, UNDER_WAY } from '../model/apps-report.ts';
 import type { HelmRelease } from '../model/evidence.ts';
-import { UserError } from '../model/problem.ts';
-import { failed, type Reason, sentenceOf } from '../model/reason.ts';
+import { messageOf, UserError } from '../model/problem.ts';
+import { failed, type Reason, reason, sentenceOf } from '../model/reason.ts';
+import type { RolloutLock, SentDeploy } from '../model/rollout-lock.ts';
+import type { Runtime } from '../model/runtime.ts';
+import { some } from '../model/wording.ts';
 import type { DeployReply } from '../targets/epinio/deploys.ts';
-import { pause, type Rollout } from './context.ts';
-import { hasEnded } from './in-flight.ts';
-import type { Sight } from './look.ts';
+import type { AppReader, AppSnapshot } from './app-reader.ts';
+import { assertUnchanged, pause, type Rollout, reportWaiting } from './context.ts';
+import { EPINIO_IS_BUSY, whyNotDeployable } from './obstacles.ts';
+import { newPods, whyUnready } from './pods.ts';
 
 const ROLLED_BACK = 'Helm rolled it back';
 
+/** How long a request may take to reach Helm: through the ingress, Epinio's own reads, and the chart's download. */
+export const REACHES_HELM_MS = 5 * 60_000;
+
+const POD_LOOK_MS = 1000;
+
 /** It has both when Helm succeeded, and Epinio then failed. */
-export interface Deployed {
+export interface DeployResult {
   /** The release that this deploy made. */
   release?: HelmRelease;
   failure?: Reason;
 }
 
+type Revision = Pick<HelmRelease, 'revision' | 'status'>;
+
+/** `failed` is no end: Helm's rollback follows it. */
+function hasEnded(before: number, release: Revision | undefined): boolean {
+  return release?.status === 'deployed' && release.revision !== before;
+}
+
+/** Once the time to reach Helm has passed, the release's status tells all that there is to know. */
+export function isAccountedFor({ revision, sentAt }: SentDeploy, release: Revision | undefined, now: number): boolean {
+  return hasEnded(revision, release) || now - sentAt > REACHES_HELM_MS;
+}
+
+/** Waits up to `waitMs` for the deploys that earlier runs sent. Those that may still be running stay in `lock.sent`. */
+export async function awaitEarlierDeploys(runtime: Runtime, reader: AppReader, lock: RolloutLock, waitMs: number) {
+  const began = performance.now();
+  const waiting = () => `Waiting for the deploys that an earlier run sent: ${some([...lock.sent.keys()])}`;
+  using _ = reportWaiting(runtime, waiting);
+  for (let look = 1; ; look++) {
+    for (const [id, sent] of [...lock.sent]) {
+      const [namespace = '', name = ''] = id.split('/');
+      const app: App = { namespace, name, chart: '', settings: {}, routes: [] };
+      if (isAccountedFor(sent, await reader.release(app), lock.now())) await lock.noteEnded(id);
+    }
+    if (lock.sent.size === 0 || performance.now() - began >= waitMs) return;
+    if (look === 1) runtime.log.info(waiting());
+    await pause(runtime, began, began + waitMs);
+    runtime.stopping.throwIfAborted();
+  }
+}
+
+/** Follows a deploy that a newer Epinio runs in the background, and gives what an older one would have answered. */
+async function followOperation({ runtime, options, epinio }: Rollout, app: App, id: string): Promise<DeployReply> {
+  const began = performance.now();
+  while (!runtime.stopping.aborted && performance.now() - began < options.deployTimeout) {
+    await pause(runtime, began);
+    try {
+      const operation = await epinio.lastOperation(app);
+      // The record is in the server's memory, and the app's next operation replaces it.
+      if (operation?.id !== id) return { end: 'unknown', why: 'Epinio no longer has a record of the deploy' };
+      if (operation.phase === 'succeeded') return { end: 'done' };
+      if (operation.phase === 'failed') return { end: 'refused', said: operation.error ?? '' };
+    } catch (thrown) {
+      if (!(thrown instanceof UserError)) throw thrown;
+      return { end: 'unknown', why: thrown.message };
+    }
+  }
+  const why = runtime.stopping.aborted
+    ? 'the rollout was stopped'
+    : 'Epinio has not finished it within --deploy-timeout';
+  return { end: 'unknown', why };
+}
+
 /** Undefined when the release has not shown the deploy's end in time. */
-async function followRelease({ runtime, options, lookout }: Rollout, app: App, before: number, sentAt: number) {
+async function followRelease({ runtime, options, reader }: Rollout, app: App, before: number, sentAt: number) {
   const began = performance.now();
   while (!runtime.stopping.aborted) {
-    const release = await lookout.release(app);
+    const release = await reader.release(app);
     if (hasEnded(before, release)) return release;
     const now = performance.now();
     const hasNotBegun = release?.revision === before && now - began > options.requestTimeout;
@@ -33,10 +96,9 @@ async function followRelease({ runtime, options, lookout }: Rollout, app: App, b
 }
 
 function underWay(why: string) {
-  const fact = `its deploy may still be running: ${why}`;
   return failed(
     UNDER_WAY,
-    fact,
+    `its deploy may still be running: ${why}`,
     'do not push or restart it before "helm list --all" shows it as deployed; a new rollout waits for that',
   );
 }
@@ -47,23 +109,24 @@ const AFTER_REFUSAL: Record<number, string> = {
 };
 
 /** Epinio's error does not tell how far it got, and the release does. */
-async function refused(
+async function explainRefusal(
   rollout: Rollout,
   app: App,
-  sight: Sight,
+  snapshot: AppSnapshot,
   { status, said }: Extract<DeployReply, { end: 'refused' }>,
-): Promise<Deployed> {
-  const wayOut = AFTER_REFUSAL[status];
+): Promise<DeployResult> {
+  if (status === 409) return { failure: EPINIO_IS_BUSY };
+  const wayOut = status && AFTER_REFUSAL[status];
   if (wayOut) return failed('deploy-refused', `Epinio refused the deploy with status ${status}`, wayOut);
-  const answer = `answered ${status}: ${rollout.quote(said, sight)}`;
-  const release = await rollout.lookout
+  const answer = `${status ? `answered ${status}` : 'reported'}: ${rollout.mask(said, snapshot)}`;
+  const release = await rollout.reader
     .release(app)
     .catch((thrown) => (thrown instanceof UserError ? undefined : Promise.reject(thrown)));
   if (release && release.status !== 'deployed') {
     return failed('deploy-failed', `its deploy failed, and Epinio ${answer}`, sentenceOf(releaseBusy(release.status)));
   }
   // After Helm, Epinio deletes old builds and their sources, and that can fail too.
-  if (release?.revision === (sight.release?.revision ?? 0) + 1) {
+  if (release?.revision === (snapshot.release?.revision ?? 0) + 1) {
     return { release, ...failed('failed-after-deploy', `Epinio deployed it, and then ${answer}`) };
   }
   if (/rolled back.*(context deadline exceeded|timed out waiting)/s.test(said)) {
@@ -72,13 +135,9 @@ async function refused(
   return failed('deploy-failed', `its deploy failed, and Epinio ${answer}`);
 }
 
-/**
- * Has Epinio deploy the app with that AppChart. It throws only before anything is sent.
- * This is an update that names the AppChart, since a restart can change the image's tag.
- */
-export async function deploy(rollout: Rollout, app: App, sight: Sight, appChart: string): Promise<Deployed> {
-  const { runtime, lock, epinio, lookout } = rollout;
-  const [id, before] = [appId(app), sight.release?.revision ?? 0];
+async function sendAndFollow(rollout: Rollout, app: App, snapshot: AppSnapshot, name: string): Promise<DeployResult> {
+  const { runtime, lock, epinio, reader } = rollout;
+  const [id, before] = [appId(app), snapshot.release?.revision ?? 0];
   try {
     await lock.noteSent(id, before);
     lock.assertHeld();
@@ -88,14 +147,15 @@ export async function deploy(rollout: Rollout, app: App, sight: Sight, appChart:
     throw thrown;
   }
   const sentAt = performance.now();
-  const reply = await epinio.updateApp(app, { appchart: appChart });
+  const first = await epinio.updateApp(app, { appchart: name });
+  const reply = first.end === 'accepted' ? await followOperation(rollout, app, first.id) : first;
   if (reply.end !== 'unknown') await lock.noteEnded(id);
   if (reply.end === 'not-sent') throw new UserError(reply.why);
-  if (reply.end === 'refused') return refused(rollout, app, sight, reply);
+  if (reply.end === 'refused') return explainRefusal(rollout, app, snapshot, reply);
 
   try {
     if (reply.end === 'done') {
-      const release = await lookout.release(app);
+      const release = await reader.release(app);
       if (release && hasEnded(before, release)) return { release };
       const wayOut =
         'check that it is not staging, and that --epinio-url and the kubeconfig name the same installation';
@@ -118,4 +178,84 @@ export async function deploy(rollout: Rollout, app: App, sight: Sight, appChart:
     if (reply.end === 'unknown') return underWay(reply.why);
     return failed('not-checked', `Epinio deployed it, and its release could not be read: ${thrown.message}`);
   }
+}
+
+interface SeenPods {
+  until: AbortSignal;
+  now: string;
+  trouble?: string;
+}
+
+/** Notes in `seen` how the app's new Pods are doing, since Helm's rollback deletes them before Epinio answers. */
+async function watchNewPods({ runtime, reader }: Rollout, app: App, before: AppSnapshot, seen: SeenPods) {
+  for (let look = 1; ; look++) {
+    await sleep(Math.min(look, 5) * POD_LOOK_MS, undefined, { signal: seen.until }).catch(() => {});
+    if (seen.until.aborted) return;
+    try {
+      const pods = newPods(before.running?.pods ?? [], (await reader.running([app])).get(appId(app))?.pods ?? []);
+      if (pods.length > 0) seen.trouble = whyUnready(pods);
+      seen.now = whyUnready(pods) ?? (pods.length > 0 ? 'its new Pods are ready' : 'it has no new Pod');
+    } catch (thrown) {
+      // The deploy goes on all the same, and the soak reads the Pods again.
+      seen.now = 'its Pods cannot be read';
+      runtime.log.debug(messageOf(thrown));
+    }
+  }
+}
+
+/**
+ * Has Epinio deploy the app with that AppChart. It throws only before anything is sent.
+ * This is an update that names the AppChart, since a restart can change the image's tag.
+ */
+export async function deploy(rollout: Rollout, app: App, before: AppSnapshot, appChart: string): Promise<DeployResult> {
+  const ended = new AbortController();
+  const seen: SeenPods = { until: ended.signal, now: 'its Pods have not been read yet' };
+  using _ = reportWaiting(
+    rollout.runtime,
+    (waited) => `Waiting ${waited} for Epinio to deploy ${appId(app)}: ${seen.now}`,
+  );
+  void watchNewPods(rollout, app, before, seen);
+  const { release, failure } = await sendAndFollow(rollout, app, before, appChart).finally(() => ended.abort());
+  if (!failure || release || !seen.trouble) return { release, failure };
+  return { failure: { ...failure, fact: `${failure.fact}; when last seen, ${seen.trouble.replace(' is ', ' was ')}` } };
+}
+
+async function tryMoveBack(rollout: Rollout, app: App, wasDeployed: boolean): Promise<Reason | undefined> {
+  const { runtime, reader, lock, epinio, from, to } = rollout;
+  // An earlier run that was cut short may have moved it, but it may as well have been there all along.
+  if (app.chart === to.name) return reason('changed', 'this run did not move it');
+  runtime.stopping.throwIfAborted();
+  if (lock.sent.has(appId(app))) return reason('release-busy', 'its release is not quiet');
+  const snapshot = await reader.snapshot(app);
+  // Epinio restores the name after any error, also one that came when Helm had deployed the new chart.
+  if (snapshot.stored?.chart === from.name && !wasDeployed) return undefined;
+  if (snapshot.stored && ![from.name, to.name].includes(snapshot.stored.chart))
+    return reason('changed', 'someone else has moved it since');
+  const obstacle = whyNotDeployable(snapshot);
+  if (obstacle) return obstacle;
+  await assertUnchanged(reader, from);
+  runtime.log.info(`Moving ${appId(app)} back to ${from.name}`);
+  if (wasDeployed) {
+    const { release, failure } = await deploy(rollout, app, snapshot, from.name);
+    if (!release || !failure) return failure;
+  }
+  // The release is the old AppChart's, and the name may not be: Epinio cannot restore it once its caller has gone.
+  lock.assertHeld();
+  const { end } = await epinio.updateApp(app, { appchart: from.name, restart: false });
+  return end === 'done' ? undefined : reason('deploy-refused', 'Epinio did not confirm the change');
+}
+
+/** For an app that failed after a move. Gives what became of it. */
+export async function moveBack(rollout: Rollout, app: App, wasDeployed: boolean): Promise<Reason> {
+  const { from, to } = rollout;
+  const failure = await tryMoveBack(rollout, app, wasDeployed).catch((thrown) =>
+    thrown instanceof UserError ? reason('run', thrown.message) : Promise.reject(thrown),
+  );
+  if (!failure)
+    return reason('moved-back', wasDeployed ? `it was moved back to ${from.name}` : `it stays on ${from.name}`);
+  return reason(
+    'not-moved-back',
+    `it may still use ${to.name}, since it was not moved back (${sentenceOf(failure)})`,
+    `to move it back, run epinio app update ${app.name} --app-chart ${from.name} in its namespace once its release is deployed`,
+  );
 }

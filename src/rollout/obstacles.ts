@@ -1,15 +1,49 @@
-// Why an app must not be deployed now.
+// Why an app must not be deployed now. rollout leaves it out for that reason, and status gives the same one.
 import { isDeepStrictEqual } from 'node:util';
-import { at, listAt, mapAt, textAt } from '../lib/data.ts';
+import { type Expected, standingAgainst } from '../epinio/standing.ts';
+import { documentsOf, type KubeObject, objectsOf } from '../kube/objects.ts';
+import { mainWorkload } from '../kube/workload.ts';
+import { at, type Data, listAt, mapAt, textAt } from '../lib/data.ts';
+import type { App } from '../model/appchart.ts';
 import { releaseBusy } from '../model/apps-report.ts';
-import { FIRST_WITH_FRESH_VALUES } from '../model/epinio-version.ts';
+import { FIRST_WITH_FRESH_VALUES, isKnownOlder } from '../model/epinio-version.ts';
+import type { HelmRelease } from '../model/evidence.ts';
+import { ProblemError } from '../model/problem.ts';
 import { type Reason, reason } from '../model/reason.ts';
 import { readSetting } from '../model/setting.ts';
-import type { Goal } from './context.ts';
-import type { Sight } from './look.ts';
-import { whyUnsettled } from './pods.ts';
+import { some } from '../model/wording.ts';
+import { type AppSnapshot, podLabelsOf } from './app-reader.ts';
+import { living, whyUnsettled } from './pods.ts';
+
+/** Where a rollout takes its apps. */
+export interface Goal {
+  expected: Expected;
+  /** This Epinio carries a release's values over to the next, whatever has changed. */
+  keepsOldValues: boolean;
+  /** The AppChart of `--to`. */
+  moveTo?: string;
+}
+
+export function createGoal(expected: Expected, epinioVersion: string | undefined, moveTo?: string): Goal {
+  return { expected, moveTo, keepsOldValues: isKnownOlder(epinioVersion, FIRST_WITH_FRESH_VALUES) };
+}
+
+/** With `extra-values`, the release differs only by values that the AppChart no longer has. */
+export function compareRelease(release: HelmRelease, { expected }: Goal): 'same' | 'extra-values' | 'other' {
+  const holds = (values: Expected['values']) =>
+    standingAgainst({ level: 'releases', release }, { ...expected, values }).state === 'current';
+  if (holds(expected.values)) return 'same';
+  const own = mapAt(release.values, 'chartConfig') as Expected['values'];
+  return holds({ ...own, ...expected.values }) ? 'extra-values' : 'other';
+}
 
 export const STAGING = reason('staging', 'it is staging', 'roll out again when its build has ended');
+
+export const EPINIO_IS_BUSY = reason(
+  'app-busy',
+  'Epinio is already building or deploying it',
+  'roll out again when that has ended',
+);
 
 export const MAY_BE_DEPLOYING = reason(
   'release-busy',
@@ -38,54 +72,117 @@ function isSameSetting(text: string, deployed: unknown): boolean {
 }
 
 /**
- * A deploy takes all that Epinio has stored about the app. After a failed push, or a change without a restart, that is
- * not what the app runs. A setting that was removed lives on in the release, until a deploy `dropsOldValues`.
+ * The settings that the release has and the app no longer has. Beside the app's settings, a release's `userConfig`
+ * holds the defaults of the chart that it runs. `nextDefaults` are those of the chart that it is about to get.
  */
-export function undeployedChanges({ stored, release, data }: Sight, dropsOldValues = false): string[] {
+function removedSettings({ values, defaults }: HelmRelease, settings: Data, nextDefaults: Data): string[] {
+  // An upgrade that reuses values writes them over the release's copy of the defaults, which then tells nothing.
+  const isReused = at(defaults, 'epinio', 'appName') === at(values, 'epinio', 'appName');
+  const isDefault = (name: string, value: unknown) =>
+    value === null ||
+    isDeepStrictEqual(value, at(nextDefaults, name)) ||
+    (isReused ? at(nextDefaults, name) !== undefined : isDeepStrictEqual(value, at(defaults, 'userConfig', name)));
+  return Object.entries(mapAt(values, 'userConfig'))
+    .filter(([name, value]) => !Object.hasOwn(settings, name) && !isDefault(name, value))
+    .map(([name]) => name);
+}
+
+/**
+ * A deploy takes all that Epinio has stored about the app. After a failed push, or a change without a restart, that is
+ * not what the app runs. A setting that was removed lives on in the release, until a deploy drops the old values.
+ */
+export function undeployedChanges({ stored, release, data }: AppSnapshot, goal?: Goal): string[] {
   if (!stored || !release) return [];
   const last = mapAt(release.values, 'epinio');
   const variables = listAt(last, 'env').map((entry) => [textAt(entry, 'name'), textAt(entry, 'value')]);
   const routes = listAt(last, 'routes').map((route) => textAt(route, 'domain') + textAt(route, 'path'));
   const sorted = (texts: readonly unknown[]) => texts.map((text) => String(text).replace(/\/$/, '')).sort();
-  const settings = mapAt(release.values, 'userConfig');
-  const losesSetting = dropsOldValues && Object.keys(settings).some((name) => !Object.hasOwn(stored.settings, name));
+  const dropsOldValues = goal && !goal.keepsOldValues && compareRelease(release, goal) !== 'same';
+  const settings = [
+    ...Object.entries(stored.settings).flatMap(([name, text]) =>
+      isSameSetting(text, at(release.values, 'userConfig', name)) ? [] : name,
+    ),
+    ...(dropsOldValues ? removedSettings(release, stored.settings, mapAt(goal.expected.defaults, 'userConfig')) : []),
+  ];
   const isSame = {
     image: isSameImage(stored.image, textAt(last, 'imageURL')),
     environment: isDeepStrictEqual({ ...data?.environment }, Object.fromEntries(variables)),
     instances: data?.instances === undefined || data.instances === at(last, 'replicaCount'),
-    settings:
-      !losesSetting && Object.entries(stored.settings).every(([name, text]) => isSameSetting(text, at(settings, name))),
     configurations: isDeepStrictEqual(
       sorted(data?.configurations?.map(({ name }) => name) ?? []),
       sorted(listAt(last, 'configurations')),
     ),
     routes: isDeepStrictEqual(sorted(stored.routes), sorted(routes)),
+    [`setting${settings.length > 1 ? 's' : ''} ${some(settings.sort())}`]: settings.length === 0,
   };
   return Object.entries(isSame).flatMap(([part, same]) => (same ? [] : [part]));
 }
 
 /** What forbids any deploy, also the one that moves an app back, which has no `goal`. */
-export function whyNotDeployable(sight: Sight, goal?: Goal): Reason | undefined {
-  const { stored, release, data, isStaging } = sight;
+export function whyNotDeployable(snapshot: AppSnapshot, goal?: Goal): Reason | undefined {
+  const { stored, release, data, isStaging } = snapshot;
   // Nothing else takes an app that does not run off its old AppChart, which cannot be pruned until then.
   const byHand = goal?.moveTo && `move it with epinio app update --app-chart ${goal.moveTo} --no-restart`;
   if (!stored) return reason('app-gone', 'it was deleted');
   if (isStaging) return STAGING;
-  if (!release) return reason('not-deployed', 'it is not deployed', byHand);
+  if (!release) {
+    return reason('not-deployed', 'it is not deployed', byHand ?? "it gets its AppChart's chart when it is pushed");
+  }
   if (release.status !== 'deployed') return releaseBusy(release.status);
   if (data?.instances === 0) {
     return reason('stopped', 'it is stopped', byHand ?? "it gets its AppChart's chart when it is started");
   }
-  const changes = undeployedChanges(sight, goal && !goal.keepsOldValues && goal.fitOf(release) !== 'same');
+  const changes = undeployedChanges(snapshot, goal);
   if (changes.length === 0) return undefined;
   const fact = `a deploy would also change its ${changes.join(' and ')}, since what Epinio has stored is not what it runs`;
   return reason('undeployed-changes', fact, 'ask its owner to push it again');
 }
 
-export function obstacleOf(sight: Sight, goal: Goal): Reason | undefined {
-  const forbidden = whyNotDeployable(sight, goal);
+/** The objects of a release. One whose manifest cannot be read has none, and the verdict says so. */
+export function releasedObjects(release: HelmRelease | undefined): KubeObject[] {
+  try {
+    return objectsOf(documentsOf(release?.manifest ?? ''));
+  } catch (thrown) {
+    if (thrown instanceof ProblemError) return [];
+    throw thrown;
+  }
+}
+
+/** How the labels of an app's Pods differ from those by which Epinio finds them, in the words of `check`. */
+export function findLabelFault(app: App, labels: Data | undefined): Reason | undefined {
+  const wanted = Object.entries(labels ? podLabelsOf(app) : {});
+  const [key, value] = wanted.find(([name, text]) => textAt(labels, name) !== text) ?? [];
+  if (!key) return undefined;
+  const fact = textAt(labels, key) ? `the Pods' label ${key} is wrong` : `the Pods lack the label ${key}`;
+  const right = key.endsWith('/component') ? `"${value}"` : `the app's ${key.endsWith('/name') ? 'name' : 'namespace'}`;
+  return reason('pod-identity', fact, `have the chart set it to ${right}`);
+}
+
+export function releasedPodLabels(release: HelmRelease | undefined): Data | undefined {
+  return mainWorkload(releasedObjects(release), textAt(release?.values, 'epinio', 'imageURL'))?.labels;
+}
+
+export function deployByHand(moveTo?: string): string {
+  return `${moveTo ? `run epinio app update --app-chart ${moveTo} --no-restart, and ` : ''}deploy it with epinio app restart`;
+}
+
+/** Why no Pod is found for an app that should run. Epinio answers an update of such an app without deploying it. */
+export function whyNoPods({ stored, release }: AppSnapshot, moveTo?: string): Reason {
+  const fault = stored && findLabelFault(stored, releasedPodLabels(release));
+  if (!fault)
+    return reason('unhealthy', 'it has no Pods', `see why with kubectl get events, or ${deployByHand(moveTo)}`);
+  const fact = `Epinio cannot find its Pods, and so does not redeploy it on an update: ${fault.fact}`;
+  return reason(fault.code, fact, `${fault.wayOut}, or ${deployByHand(moveTo)}`);
+}
+
+export function findObstacle(snapshot: AppSnapshot, goal: Goal): Reason | undefined {
+  const { stored, release, running } = snapshot;
+  const forbidden = whyNotDeployable(snapshot, goal);
   if (forbidden) return forbidden;
-  if (goal.keepsOldValues && sight.release && goal.fitOf(sight.release) === 'extra-values') return VALUES_KEPT;
-  const unsettled = whyUnsettled(sight.pods);
-  return unsettled ? reason('unhealthy', `it is already unhealthy: ${unsettled}`) : undefined;
+  if (goal.keepsOldValues && release && compareRelease(release, goal) === 'extra-values') return VALUES_KEPT;
+  if (!running) return undefined;
+  if (living(running.pods).length === 0) return whyNoPods(snapshot, goal.moveTo);
+  const unsettled = whyUnsettled(running);
+  const wayOut = `fix it first, or deploy it as it is with epinio app update --app-chart ${goal.moveTo ?? stored?.chart}`;
+  return unsettled ? reason('unhealthy', `it is already unhealthy: ${unsettled}`, wayOut) : undefined;
 }

@@ -1,48 +1,102 @@
+// Deploys apps wave by wave, watches their Pods, and stops at the first failure.
+import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
+import { workloadsOf } from '../kube/workload.ts';
 import { type App, appId } from '../model/appchart.ts';
-import type { ChartVersion } from '../model/evidence.ts';
+import type { ChartVersion, HelmRelease } from '../model/evidence.ts';
+import type { Outcome } from '../model/plan.ts';
 import { UserError } from '../model/problem.ts';
 import { type Reason, reason } from '../model/reason.ts';
 import { count, some } from '../model/wording.ts';
 import type { AppReply } from '../targets/epinio/replies.ts';
-import type { AppResult, Candidate, Rollout } from './context.ts';
-import { deploy } from './deploy.ts';
-import { assertSameApp, assertUnchanged } from './guards.ts';
-import type { Sight } from './look.ts';
-import { moveBack } from './move-back.ts';
-import { obstacleOf, STAGING, VALUES_KEPT } from './obstacles.ts';
-import { lookAgain, soak, type Watched } from './soak.ts';
-import { sizeOfWave, type WaveSize } from './waves.ts';
+import { type AppSnapshot, NOTHING_RUNS } from './app-reader.ts';
+import {
+  assertSameApp,
+  assertUnchanged,
+  type Candidate,
+  inSeconds,
+  pause,
+  type Rollout,
+  reportWaiting,
+} from './context.ts';
+import { deploy, moveBack } from './deploy.ts';
+import {
+  compareRelease,
+  EPINIO_IS_BUSY,
+  findLabelFault,
+  findObstacle,
+  releasedObjects,
+  releasedPodLabels,
+  STAGING,
+  VALUES_KEPT,
+} from './obstacles.ts';
+import { faultBetween, newPods, type Pod, type Running, whyOldPods, whyUnsettled } from './pods.ts';
+import { takeWave, type WaveSize } from './selection.ts';
 
 /** However large a wave is. Epinio limits its own requests to the cluster, and Helm's time limit runs meanwhile. */
 const DEPLOYS_AT_ONCE = 5;
 
 const CUT_SHORT = reason('soak-cut-short', 'the rollout ended before its Pods had been watched for the whole soak');
 
+const NOT_REPLACED = reason(
+  'old-pods',
+  'it still runs its old Pods, though their template has changed',
+  'resume its controller if that is paused, or delete the Pods to have them replaced',
+);
+
+export interface AppResult {
+  outcome: Outcome;
+  reasons: Reason[];
+  /** Absent for an app that was left out after all. */
+  wave?: number;
+  /** As last seen, where the rollout may have changed them. */
+  appChart?: string;
+  deployed?: ChartVersion;
+  isAtTarget?: boolean;
+}
+
+/** An app that this run has deployed. */
+interface Watched {
+  app: App;
+  /** At the last look. At first, from before the deploy. */
+  running: Running;
+  podsBefore: Pod[];
+  hasNewTemplate: boolean;
+}
+
+/** What the AppCharts of one run share, since a failure in one stops them all. */
 interface Progress {
   /** By `namespace/name`. An app that was never reached has none. */
   results: Map<string, AppResult>;
   /** The apps that failed, and whether each runs the new release. */
   failures: Map<App, { wasDeployed: boolean }>;
+  /** The apps of earlier waves, as long as they stay healthy. */
+  watched: Watched[];
   /** What ended the rollout, other than an app. */
   error?: unknown;
 }
 
 const hasStopped = ({ failures, error }: Progress) => failures.size > 0 || error !== undefined;
 
+function failInSoak({ results, failures }: Progress, app: App, fault: Reason): void {
+  Object.assign(results.get(appId(app)) ?? {}, { outcome: 'failed', reasons: [fault] });
+  failures.set(app, { wasDeployed: true });
+}
+
 /** Why a candidate is left out after all. Earlier waves may have taken hours. */
-function newObstacle(
+function findNewObstacle(
   { epinio, goal }: Rollout,
   { app, revision, isGoingBack }: Candidate,
   shown: AppReply | undefined,
-  sight: Sight,
+  snapshot: AppSnapshot,
 ): Reason | undefined {
-  const obstacle = obstacleOf(sight, goal);
+  const obstacle = findObstacle(snapshot, goal);
   if (obstacle && !(isGoingBack && obstacle.code === 'unhealthy')) return obstacle;
-  if (sight.stored?.chart !== app.chart || sight.release?.revision !== revision) {
+  if (snapshot.stored?.chart !== app.chart || snapshot.release?.revision !== revision) {
     return reason('changed', 'someone else has deployed or moved it since it was judged', 'roll out again');
   }
-  assertSameApp(epinio, app, shown, sight);
+  assertSameApp(epinio, app, shown, snapshot);
+  if (shown?.status === 'deploying') return EPINIO_IS_BUSY;
   return shown?.status === 'staging' ? STAGING : undefined;
 }
 
@@ -52,20 +106,38 @@ function otherChart({ chart, version }: ChartVersion): Reason {
   return reason('other-chart', fact, wayOut);
 }
 
+function whyUnwatchable(app: App, release: HelmRelease): Reason | undefined {
+  const fault = findLabelFault(app, releasedPodLabels(release));
+  return (
+    fault && { ...fault, fact: `it was deployed, and neither Epinio nor chartsync can find its Pods: ${fault.fact}` }
+  );
+}
+
+function podTemplatesOf(release: HelmRelease | undefined) {
+  return workloadsOf(releasedObjects(release))
+    .filter(({ object }) => !object.isHook && !['Job', 'CronJob', 'Pod'].includes(object.kind))
+    .map(({ pod }) => pod);
+}
+
 async function deployOne(rollout: Rollout, candidate: Candidate, wave: number, progress: Progress): Promise<Watched[]> {
-  const { epinio, lookout, goal, to } = rollout;
+  const { epinio, reader, goal, to } = rollout;
   const { app } = candidate;
+  const leaveOut = (why: Reason) => progress.results.set(appId(app), { outcome: 'skipped', reasons: [why] });
   // Epinio can be slow to answer, so the looks that guard the deploy come after it.
   const shown = await epinio.showApp(app);
-  await assertUnchanged(lookout, to);
-  const [sight] = (await lookout.sights([app])) as [Sight];
-  const obstacle = newObstacle(rollout, candidate, shown, sight);
-  if (obstacle) progress.results.set(appId(app), { outcome: 'skipped', reasons: [obstacle] });
+  await assertUnchanged(reader, to);
+  const before = await reader.snapshot(app);
+  const obstacle = findNewObstacle(rollout, candidate, shown, before);
+  if (obstacle) leaveOut(obstacle);
   if (obstacle || hasStopped(progress)) return [];
 
-  const { release, failure } = await deploy(rollout, app, sight, to.name);
-  const fit = release && goal.fitOf(release);
-  const fault = failure ?? (release && fit === 'other' ? otherChart(release) : undefined);
+  const { release, failure } = await deploy(rollout, app, before, to.name);
+  if (failure?.code === EPINIO_IS_BUSY.code) {
+    leaveOut(EPINIO_IS_BUSY);
+    return [];
+  }
+  const fit = release && compareRelease(release, goal);
+  const fault = failure ?? (release && (fit === 'other' ? otherChart(release) : whyUnwatchable(app, release)));
   const deployed = release && { chart: release.chart, version: release.version };
   const now = { wave, deployed, appChart: failure ? undefined : to.name, isAtTarget: fit === 'same' };
   if (fault) {
@@ -76,12 +148,15 @@ async function deployOne(rollout: Rollout, candidate: Candidate, wave: number, p
   const reasons = fit === 'extra-values' ? [VALUES_KEPT, CUT_SHORT] : [CUT_SHORT];
   progress.results.set(appId(app), { ...now, outcome: 'done', reasons });
   // Old Pods may stop being ready while they are replaced.
-  return [{ app, pods: sight.pods.map((pod) => ({ ...pod, isReady: false })) }];
+  const pods = (before.running?.pods ?? []).map((pod) => ({ ...pod, isReady: false }));
+  const hasNewTemplate = !isDeepStrictEqual(podTemplatesOf(before.release), podTemplatesOf(release));
+  return [{ app, running: { pods, controllers: [] }, podsBefore: pods, hasNewTemplate }];
 }
 
 async function deployWave(rollout: Rollout, members: readonly Candidate[], wave: number, progress: Progress) {
   const { log, stopping } = rollout.runtime;
-  log.info(`Wave ${wave}: deploying ${count(members.length, 'app')}: ${some(members.map(({ app }) => appId(app)))}`);
+  const title = `Wave ${wave} of ${rollout.to.name}`;
+  log.info(`${title}: deploying ${count(members.length, 'app')}: ${some(members.map(({ app }) => appId(app)))}`);
   let ended = 0;
   const deployed = await pLimit(DEPLOYS_AT_ONCE).map(members, async (candidate) => {
     try {
@@ -91,69 +166,135 @@ async function deployWave(rollout: Rollout, members: readonly Candidate[], wave:
       progress.error ??= thrown;
       return [];
     } finally {
-      log.progress(`Wave ${wave}, deploys`, ++ended, members.length);
+      log.progress(`${title}, deploys`, ++ended, members.length);
     }
   });
   return deployed.flat();
 }
 
-async function runAll(
+/** Takes one look at the apps, and fails each one that has gone bad. Gives the others. */
+async function lookAgain({ reader }: Rollout, watched: readonly Watched[], progress: Progress): Promise<Watched[]> {
+  const now = await reader.running(watched.map(({ app }) => app));
+  return watched.flatMap((each) => {
+    const running = now.get(appId(each.app)) ?? NOTHING_RUNS;
+    const fault = faultBetween(each.running.pods, running.pods);
+    if (fault) failInSoak(progress, each.app, fault);
+    return fault ? [] : [{ ...each, running }];
+  });
+}
+
+/**
+ * Waits until the apps' Pods are ready, and watches them for the soak time. They must also be ready at its end.
+ * Once the rollout has stopped, it only waits until they are ready. Gives the apps that stayed healthy.
+ */
+async function soak(rollout: Rollout, wave: readonly Watched[], progress: Progress): Promise<Watched[]> {
+  const { runtime, options } = rollout;
+  const began = performance.now();
+  let watched = [...wave];
+  let soakEnds: number | undefined;
+  let unsettled: { app: App; why: string }[] = [];
+  using _ = reportWaiting(runtime, (waited) => {
+    const [first] = unsettled;
+    if (!first) return `Watching the Pods for another ${inSeconds(Math.max(0, (soakEnds ?? 0) - performance.now()))}`;
+    const others = unsettled.length > 1 ? ` and ${count(unsettled.length - 1, 'other app')}` : '';
+    return `Waiting ${waited} for the Pods of ${appId(first.app)}${others}: ${first.why}`;
+  });
+  while (watched.length > 0) {
+    runtime.stopping.throwIfAborted();
+    const now = performance.now();
+    watched = await lookAgain(rollout, watched, progress);
+    // Whoever reverts the change should not have to wait for a long soak, which holds the Lease.
+    await assertUnchanged(rollout.reader, rollout.to);
+    unsettled = watched.flatMap(({ app, running }) => {
+      const why = whyUnsettled(running);
+      return why ? [{ app, why }] : [];
+    });
+    if (unsettled.length === 0) {
+      if (soakEnds === undefined && options.soak > 0 && !hasStopped(progress)) {
+        runtime.log.info(`The Pods are ready; watching them for ${inSeconds(options.soak)}`);
+      }
+      soakEnds ??= now + options.soak;
+      if (hasStopped(progress) || now >= soakEnds) break;
+    } else if (now - (soakEnds ?? began) > options.deployTimeout) {
+      for (const { app, why } of unsettled) {
+        failInSoak(progress, app, reason('pod-unready', `${why}, after ${inSeconds(options.deployTimeout)}`));
+      }
+      return watched.filter(({ app }) => !progress.failures.has(app));
+    }
+    await pause(runtime, began, soakEnds && now < soakEnds ? soakEnds : undefined);
+  }
+  return watched;
+}
+
+/** Why a healthy app says nothing about the change. The controllers know best, and the Pods tell where those are hidden. */
+function whyNoProof({ running, podsBefore, hasNewTemplate }: Watched): Reason | undefined {
+  if (running.controllers.length > 0) return whyOldPods(running);
+  return hasNewTemplate && newPods(podsBefore, running.pods).length === 0 ? NOT_REPLACED : undefined;
+}
+
+/** Runs one wave of an AppChart. One that proved nothing goes on with the next apps, so the first test is a small one. */
+async function runWave(
   rollout: Rollout,
-  candidates: readonly Candidate[],
+  queue: Candidate[],
   sizes: readonly WaveSize[],
+  wave: number,
   progress: Progress,
 ) {
-  const { results, failures } = progress;
-  const update = (app: App, change: Partial<AppResult>) => Object.assign(results.get(appId(app)) ?? {}, change);
-  function onFault(app: App, fault: Reason) {
-    update(app, { outcome: 'failed', reasons: [fault] });
-    failures.set(app, { wasDeployed: true });
-  }
-
-  const queue = [...candidates];
-  let earlier: Watched[] = [];
-  for (let wave = 1; queue.length > 0 && !hasStopped(progress); ) {
-    const members = queue.splice(0, sizeOfWave(sizes, wave, candidates.length));
+  const { runtime, candidates, to } = rollout;
+  while (queue.length > 0 && !hasStopped(progress)) {
+    const members = takeWave(queue, sizes, wave, candidates.length);
     const deployed = await deployWave(rollout, members, wave, progress);
-    // The next apps take the place of a wave that was left out, so that the first deploy is still a small one.
     if (deployed.length === 0) continue;
-    rollout.runtime.log.info(`Wave ${wave}: waiting until the Pods are ready, and watching them`);
-    const well = await soak(rollout, deployed, { onFault, hasFailed: () => hasStopped(progress) });
-    for (const { app } of hasStopped(progress) ? [] : well) {
-      update(app, { reasons: results.get(appId(app))?.reasons.filter((each) => each !== CUT_SHORT) });
+    const healthy = await soak(rollout, deployed, progress);
+    for (const each of healthy) {
+      const result = progress.results.get(appId(each.app)) as AppResult;
+      if (!hasStopped(progress)) result.reasons = result.reasons.filter((why) => why !== CUT_SHORT);
+      const noProof = whyNoProof(each);
+      if (noProof) result.reasons.push(noProof);
     }
-    earlier = [...(await lookAgain(rollout, earlier, onFault)), ...well];
-    const done = `${earlier.length} of ${count(candidates.length, 'app')} deployed`;
-    if (!hasStopped(progress)) rollout.runtime.log.info(`Wave ${wave}: its Pods stayed ready; ${done}`);
-    wave++;
+    progress.watched = [...(await lookAgain(rollout, progress.watched, progress)), ...healthy];
+    if (hasStopped(progress)) return;
+    const isProof = healthy.some((each) => !whyNoProof(each));
+    const outcome = isProof ? 'its Pods stayed ready' : 'it proves nothing, since the old Pods still run';
+    runtime.log.info(`Wave ${wave} of ${to.name}: ${outcome}; ${count(queue.length, 'app')} to go`);
+    // Apps that are known to keep their Pods come last, when no other is left to prove anything.
+    if (isProof || members.every(({ keepsPods }) => keepsPods)) return;
   }
 }
 
 async function moveFailuresBack(rollout: Rollout, { results, failures }: Progress): Promise<void> {
-  if (rollout.from.name === rollout.to.name) return;
   await pLimit(DEPLOYS_AT_ONCE).map(failures, async ([app, { wasDeployed }]) => {
     const result = results.get(appId(app)) as AppResult;
     const end = await moveBack(rollout, app, wasDeployed);
     result.reasons.push(end);
     if (end.code !== 'moved-back') return;
-    const release = await rollout.lookout.release(app).catch(() => undefined);
+    const release = await rollout.reader.release(app).catch(() => undefined);
     const deployed = release && { chart: release.chart, version: release.version };
     Object.assign(result, { appChart: rollout.from.name, deployed, isAtTarget: false });
   });
 }
 
-/** Deploys the candidates wave by wave, until one fails. What it throws is a bug of ours. */
+/**
+ * Every AppChart has its first wave before any has its second, so a fault in what they share shows early.
+ * What it throws is a bug of ours.
+ */
 export async function runWaves(
-  rollout: Rollout,
-  candidates: readonly Candidate[],
+  stopping: AbortSignal,
+  rollouts: readonly Rollout[],
   sizes: readonly WaveSize[],
 ): Promise<{ results: ReadonlyMap<string, AppResult>; error?: UserError }> {
-  const progress: Progress = { results: new Map(), failures: new Map() };
-  await runAll(rollout, candidates, sizes, progress).catch((thrown) => {
+  const progress: Progress = { results: new Map(), failures: new Map(), watched: [] };
+  const queues = rollouts.map((rollout) => ({ rollout, queue: [...rollout.candidates] }));
+  try {
+    for (let wave = 1; queues.some(({ queue }) => queue.length > 0) && !hasStopped(progress); wave++) {
+      for (const { rollout, queue } of queues) await runWave(rollout, queue, sizes, wave, progress);
+    }
+  } catch (thrown) {
     progress.error ??= thrown;
-  });
-  await moveFailuresBack(rollout, progress);
-  const { stopping } = rollout.runtime;
+  }
+  // A move has only one AppChart.
+  const move = rollouts.find(({ from, to }) => from.name !== to.name);
+  if (move) await moveFailuresBack(move, progress);
   const error = stopping.aborted ? stopping.reason : progress.error;
   if (error === undefined || error instanceof UserError) return { results: progress.results, error };
   throw error;

@@ -59,8 +59,13 @@ export async function startFleet(epinio, size) {
     publish,
     kubeconfig,
     status: (more) => status([], { ...options, ...more }, testRuntime()),
-    rollout: (more, { appChart = 'web', runtime = testRuntime(), confirm } = {}) =>
-      rollout({ appChart, runtime, confirm, options: { ...options, ...epinio.optionsAs('roller'), soak: 0, ...more } }),
+    rollout: (more, { appCharts = ['web'], runtime = testRuntime(), confirm } = {}) =>
+      rollout({
+        appCharts,
+        runtime,
+        confirm,
+        options: { ...options, ...epinio.optionsAs('roller'), soak: 0, ...more },
+      }),
     start: (...args) =>
       startChartsync(['rollout', 'web', '--kubeconfig', kubeconfig, ...epinio.args, '--soak', '0', ...args], {
         env: epinio.envAs('roller'),

@@ -33,7 +33,7 @@ needs('scheduling', 'registry', 'helm3')(`rolling out to ${SIZE} apps`, { timeou
   async function crashingInSoak(chart, options) {
     const runtime = testRuntime();
     const result = fleet.rollout({ ...options, soak: 120_000 }, { runtime });
-    await expect.poll(() => runtime.logs.map(({ message }) => message).join()).toMatch(/Seconds of soak/);
+    await expect.poll(() => runtime.logs.map(({ message }) => message).join()).toMatch(/watching them for/);
     await epinio.cluster.kubelet.restartContainer(runs(chart));
     return result;
   }

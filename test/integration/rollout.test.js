@@ -1,8 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { rollout } from '../../src/commands/rollout/rollout.ts';
 import { appsReportSchema } from '../../src/report/apps-schema.ts';
 import { renderAppsText } from '../../src/report/apps-text.ts';
 import { appsExitStatus } from '../../src/report/exit-status.ts';
+import { exampleIdentity } from '../support/deployed-apps.js';
 import { startChartHost } from '../support/epinio/chart-host.js';
 import { chartsync, needs, startChartsync, startEpinioStack, tempDir, tools } from '../support/index.js';
 import { LOGIN, paperScene } from '../support/paper-epinio.js';
@@ -68,10 +70,91 @@ needs('stack', 'helm3')('rollout', () => {
     });
     expect(renderAppsText(dryRun, {})).toMatch(/^Left out, since the deploy would break \(1\)\n.*\/breaks$/m);
     expect(scene.server.requests).toEqual([]);
+    const leftOut = dryRun.apps.filter(({ wave }) => !wave);
+    expect(dryRun.problems).toEqual(
+      leftOut.map(({ app, reasons }) => ({
+        severity: 'warning',
+        rule: 'left-out',
+        message: `${app} is left out: ${reasons}`,
+      })),
+    );
+    const reasons = byApp(dryRun, (row) => row.reasons.join());
+    for (const name of ['newsetting', 'unset']) expect(reasons[name]).toMatch('would also change its setting size,');
+    expect(byApp(await scene.status(options), (row) => row.reasons.join())).toEqual({ ...reasons, spared: '' });
 
     const result = await scene.rollout(options);
     expect([scene.deploys, appsExitStatus(result, false)]).toEqual([['fit'], 1]);
     expect(appsReportSchema.parse(result)).toEqual(result);
+  });
+
+  test('status gives the health of each app, which does not change its exit status', async () => {
+    const apps = [...named('crashed', 'down', 'fine', 'unready'), { name: 'stopped', instances: 0 }];
+    const scene = await sceneOf(apps.map((app) => ({ ...app, version: '1.1.0' })));
+    const lastState = { terminated: { exitCode: 137, reason: 'OOMKilled', finishedAt: new Date().toISOString() } };
+    await Promise.all([
+      scene.setReady('unready', false, { state: { waiting: { reason: 'ImagePullBackOff', message: 'a-secret' } } }),
+      scene.setReady('crashed', true, { restartCount: 1, lastState }),
+      ...['down', 'stopped'].map(scene.deletePod),
+    ]);
+    const options = { noRender: false, helm: tools.helm3, evidence: 'releases' };
+    const report = await scene.status(options);
+    expect(byApp(report, ({ state, health, reasons }) => [state, health, ...reasons])).toEqual({
+      crashed: ['current', 'unhealthy', 'the Pod crashed has restarted (OOMKilled)'],
+      down: ['current', 'unhealthy', expect.stringMatching(/^it has no Pods; /)],
+      fine: ['current', 'healthy'],
+      stopped: ['current', 'unknown'],
+      unready: ['current', 'unhealthy', 'the Pod unready is not ready (ImagePullBackOff)'],
+    });
+    expect([appsExitStatus(report, true), appsReportSchema.parse(report)]).toEqual([0, report]);
+    expect(renderAppsText(report, {})).toMatch(/^Unhealthy \(3\)$.*^5 apps: 5 current; 3 unhealthy\.$/ms);
+
+    const healths = async (more) => new Set((await scene.status(more)).apps.map(({ health }) => health));
+    const kubeconfig = stack.cluster.kubeconfig(await exampleIdentity(scene.site, 'plan'));
+    expect(await healths({ kubeconfig })).toEqual(new Set(['unknown']));
+    const intercept = ({ path }) => (path.includes('/pods') ? { status: 500 } : undefined);
+    const proxy = await startProxy({ upstream: stack.cluster, intercept });
+    onTestFinished(proxy.stop);
+    const failing = await scene.status({ kubeconfig: stack.cluster.kubeconfig('admin', { server: proxy.url }) });
+    expect(failing.apps).toMatchObject(
+      apps.map(() => ({ health: 'unknown', reasonCodes: expect.arrayContaining(['health-unread']) })),
+    );
+  });
+
+  test('status names the rollout that is deploying an app', async () => {
+    const scene = await sceneOf(named('a'));
+    let during;
+    scene.hold = async (_, phase) => {
+      if (phase === 'in Helm') during = await scene.status();
+    };
+    await scene.rollout();
+    expect(during.apps[0].reasons.join()).toMatch(/a rollout is deploying it now: .* pid \d+/);
+    expect(during.apps[0].reasons.join()).not.toContain('helm rollback');
+  });
+
+  test('several AppCharts each have a first wave, and one failure stops them all', async () => {
+    const scene = await sceneOf(named('a1', 'a2', 'b1', 'b2'));
+    const other = await scene.publish('zeta', '1.1.0');
+    await Promise.all(['b1', 'b2'].map((name) => scene.moveApp(name, other)));
+    const dryRun = await scene.rollout({ all: true, dryRun: true }, { appCharts: [] });
+    expect(byApp(dryRun, ({ wave }) => wave)).toEqual({ a1: 1, a2: 2, b1: 1, b2: 2 });
+    expect(renderAppsText(dryRun, {})).toMatch(
+      /^Wave 1 \(2\)\n +web-of-.*, 1.0.0 -> 1.1.0: .*a1\n.*\n +zeta, 1.0.0 -> /m,
+    );
+
+    scene.hold = (name) => name === 'b1' && scene.setReady('b1', true, { restartCount: 1 });
+    const result = await scene.rollout({}, { appCharts: [scene.appChart, other] });
+    expect(byApp(result, ({ outcome }) => outcome)).toEqual({ a1: 'done', a2: 'skipped', b1: 'failed', b2: 'skipped' });
+    expect(result.wayBack).toContain(`chartsync rollout ${scene.appChart} zeta again`);
+    expect(scene.deploys).toEqual(['a1', 'b1']);
+  });
+
+  test.each([
+    [[], {}, /needs the names of AppCharts, or --all/],
+    [['web'], { all: true }, /--all takes every AppChart/],
+    [['web', 'api'], { to: 'next' }, /--to moves the apps of one AppChart/],
+    [[], { all: true, to: 'next' }, /--to moves the apps of one AppChart/],
+  ])('refuses the AppCharts %j with %j', async (appCharts, options, message) => {
+    expect(messages(await rollout({ appCharts, options, runtime: testRuntime() }))).toMatch(message);
   });
 
   test('stops when the AppChart changes under it', async () => {
@@ -86,7 +169,7 @@ needs('stack', 'helm3')('rollout', () => {
     const scene = await sceneOf(named('a'));
     const runtime = testRuntime();
     const running = scene.rollout({ soak: 3_600_000 }, { runtime });
-    await expect.poll(() => runtime.logs.map(({ message }) => message).join()).toMatch(/Seconds of soak/);
+    await expect.poll(() => runtime.logs.map(({ message }) => message).join()).toMatch(/watching them for/);
     await scene.publish(scene.appChart, '1.0.0');
     const result = await running;
     expect([messages(result), result.apps[0].reasonCodes]).toEqual([
@@ -117,7 +200,8 @@ needs('stack', 'helm3')('rollout', () => {
     const scene = await sceneOf(apps, { version: 'v1.14.1' });
     const kept = { state: 'behind', deployed: '1.1.0', reasonCodes: expect.arrayContaining(['values-kept']) };
     for (const outcome of ['done', 'skipped']) {
-      expect(await scene.rollout()).toMatchObject({ problems: [], apps: apps.map(() => ({ ...kept, outcome })) });
+      const problems = outcome === 'done' ? [] : apps.map(() => ({ severity: 'warning', rule: 'left-out' }));
+      expect(await scene.rollout()).toMatchObject({ problems, apps: apps.map(() => ({ ...kept, outcome })) });
     }
     expect(scene.deploys).toEqual(['a', 'b']);
   });
@@ -133,7 +217,7 @@ needs('stack', 'helm3')('rollout', () => {
     const scene = await sceneOf([{ name: 'a', version: '1.1.0' }]);
     const to = await scene.publish('next', '2.0.0');
     await Promise.all([scene.patchApp('a', { chartname: to }), scene.publish('unrelated', '1.1.0', 'worker')]);
-    const moved = async (appChart) => (await scene.rollout({ to, dryRun: true }, { appChart })).apps;
+    const moved = async (appChart) => (await scene.rollout({ to, dryRun: true }, { appCharts: [appChart] })).apps;
     expect([await moved(scene.appChart), await moved('unrelated')]).toMatchObject([[{ wave: 1 }], []]);
   });
 
@@ -210,6 +294,7 @@ needs('stack', 'helm3')('rollout', () => {
 
   test('is a command of the Action, as status is', async () => {
     const scene = await sceneOf(named('a', 'b'));
+    await scene.setReady('b', false);
     const { kubeconfig, namespace } = scene.site;
     const step = (inputs) =>
       runAction(
@@ -226,12 +311,13 @@ needs('stack', 'helm3')('rollout', () => {
     };
     expect((await step({ ...login, apps: '' })).errors).toEqual([expect.stringContaining('the input apps is empty')]);
 
-    const rolled = await step({ ...login, apps: '*/a' });
+    const rolled = await step({ ...login, appchart: '', all: true });
     expect(rolled).toMatchObject({ status: 0, outputs: { deployed: a, failed: '[]' } });
-    expect(rolled.summary).toContain('**Rollout: 1 deployed.**');
+    expect(rolled.summary).toContain('**Rollout: 1 deployed, 1 left out.**');
+    expect(rolled.stdout).toMatch(/^::warning title=chartsync%3A left-out::.*\/b is left out: .*not ready/m);
 
     const shown = await step({ command: 'status', 'detailed-exitcode': true });
-    expect(shown).toMatchObject({ status: 2, outputs: { behind: b, breaking: '[]' } });
+    expect(shown).toMatchObject({ status: 2, outputs: { behind: b, unhealthy: b, breaking: '[]' } });
     expect(shown.summary).toContain('| █████░░░░░ | 1 on 1.1.0, 1 on 1.0.0 |');
     expect(JSON.parse(readFileSync(shown.outputs['report-file'], 'utf8')).command).toBe('status');
   });

@@ -53,7 +53,7 @@ needs('stack', 'helm3')('status', () => {
       expect((await repo.plan({ evidence })).appsBehind).toEqual({ count: 2, isExact: true });
     }
     const watching = await startWatch(repo.dir, [...site.args, '--dry-run'], { helm: tools.helm3 });
-    await expect.poll(() => watching.metrics()).toMatchObject({ apps_behind: 2, apps_breaking: 1 });
+    await expect.poll(() => watching.metrics()).toMatchObject({ apps_behind: 2, apps_breaking: 1, apps_unhealthy: 2 });
   });
 
   test('a misspelt AppChart is an error, and no empty report', async () => {

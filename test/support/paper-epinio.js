@@ -45,9 +45,12 @@ export async function paperScene(stack, charts, apps, { files, version = 'v1.14.
     return cluster.apply({ apiVersion: 'v1', kind: 'Secret', metadata, data });
   }
 
-  const setReady = (name, isReady) =>
+  const setReady = (name, isReady, container) =>
     cluster.api('PATCH', `${pods}/${name}/status`, {
-      status: { conditions: [{ type: 'Ready', status: isReady ? 'True' : 'False' }] },
+      status: {
+        conditions: [{ type: 'Ready', status: isReady ? 'True' : 'False' }],
+        containerStatuses: container && [{ name: 'app', ready: isReady, restartCount: 0, ...container }],
+      },
     });
 
   async function install(app) {
@@ -131,14 +134,17 @@ export async function paperScene(stack, charts, apps, { files, version = 'v1.14.
       return name;
     },
     idle: () => Promise.all(underWay.values()),
+    /** Takes a name, whether its Pod is ready, and optionally the status of its container. */
     setReady,
+    deletePod: (name) => cluster.api('DELETE', `${pods}/${name}`),
+    moveApp: (name, appchart) => update(byName.get(name), { appchart, restart: false }),
     setRelease: (name, state) => record(byName.get(name), state),
     patchApp: (name, spec) => cluster.api('PATCH', `${EPINIO_API}/namespaces/${namespace}/apps/${name}`, { spec }),
     leasePath: `/apis/coordination.k8s.io/v1/namespaces/${site.namespace}/leases/chartsync-rollout`,
     status: (more) => status([appChart], { ...options, ...more }, testRuntime()),
     rollout: (more, request) =>
       rollout({
-        appChart,
+        appCharts: [appChart],
         runtime: testRuntime(),
         ...request,
         options: { ...options, ...LOGIN, epinioUrl: server.url, soak: 0, ...more },

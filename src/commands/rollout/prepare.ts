@@ -1,84 +1,253 @@
-// Which apps a rollout deploys, in which waves, and why not the others.
-
-import { mapFacts } from '../../epinio/standing.ts';
-import { appId, type LiveAppChart } from '../../model/appchart.ts';
-import { type AppRow, type AppsReport, withReasons } from '../../model/apps-report.ts';
+// Which apps a rollout deploys, in which waves, and why not the others. A rollout keeps no state, so what earlier
+// ones left behind is read from the apps.
+import { releaseName } from '../../epinio/release.ts';
+import { type Expected, mapFacts, standingAgainst } from '../../epinio/standing.ts';
+import { type App, appId, type LiveAppChart } from '../../model/appchart.ts';
+import { type AppChartRow, type AppRow, type AppsReport, withReasons } from '../../model/apps-report.ts';
 import type { Chart } from '../../model/chart.ts';
-import { reaches } from '../../model/evidence.ts';
-import { UserError } from '../../model/problem.ts';
+import { FIRST_WITH_MOVES, isKnownOlder } from '../../model/epinio-version.ts';
+import { type ClusterEvidence, type Evidence, reaches } from '../../model/evidence.ts';
+import { error, type Problem, UserError, warning } from '../../model/problem.ts';
 import { type Reason, reason, sentenceOf } from '../../model/reason.ts';
 import { byText } from '../../model/records.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Target } from '../../model/target.ts';
 import { count } from '../../model/wording.ts';
 import { findEvidence } from '../../observe/evidence.ts';
+import { lastRelease } from '../../observe/releases.ts';
 import { describeRights } from '../../observe/rights.ts';
 import type { Options } from '../../options/table.ts';
-import type { Candidate, Goal } from '../../rollout/context.ts';
-import { assertCanMove } from '../../rollout/guards.ts';
-import { type Lookout, lookoutOf } from '../../rollout/look.ts';
-import { MAY_BE_DEPLOYING, obstacleOf } from '../../rollout/obstacles.ts';
-import { selectApps } from '../../rollout/selection.ts';
-import { parseWaves, waveNumbers } from '../../rollout/waves.ts';
-import { type Finding, rowOf } from '../status/rows.ts';
+import { type AppReader, createAppReader } from '../../rollout/app-reader.ts';
+import type { Candidate, Rollout } from '../../rollout/context.ts';
+import { createGoal, findObstacle, type Goal, MAY_BE_DEPLOYING } from '../../rollout/obstacles.ts';
+import { findTrouble, living } from '../../rollout/pods.ts';
+import { inOrderOfProof, parseWaves, planWaves, selectApps } from '../../rollout/selection.ts';
+import { type Finding, nameActiveRollout, rowOf } from '../status/rows.ts';
 import { openSurvey, type Survey } from '../status/survey.ts';
-import { goalOf } from './goal.ts';
-import { isGoingBack, isRollback, thoseAt, troublesAmong } from './history.ts';
+
+/** What there is to do for one AppChart. */
+export interface Work extends Pick<Rollout, 'from' | 'to' | 'goal' | 'candidates'> {
+  chart: Chart;
+  /** Whether apps used `to` before this run. */
+  isInUse: boolean;
+}
 
 export interface Prepared {
   findings: Pick<AppsReport, 'evidence' | 'appCharts' | 'apps' | 'problems' | 'notes'>;
   /** Absent when no app is concerned. */
-  work?: {
-    from: LiveAppChart;
-    to: LiveAppChart;
-    chart: Chart;
-    goal: Goal;
-    lookout: Lookout;
-    /** Whether apps used `to` before this run. */
-    isInUse: boolean;
-  };
-  /** In the order of their waves. */
-  candidates: Candidate[];
+  reader?: AppReader;
+  /** Only the AppCharts that have an app to deploy. */
+  works: Work[];
 }
 
-type Look = Omit<Candidate, 'app'> & { obstacle?: Reason };
+interface Context {
+  options: Options;
+  survey: Survey;
+  evidence: Evidence;
+  cluster: ClusterEvidence;
+  reader: AppReader;
+  isSelected(app: App): boolean;
+  /** The apps that an earlier run may still be deploying. */
+  busy: { has(app: string): boolean };
+}
 
 const NO_RIGHTS = reason(
   'no-rights',
   `its release cannot be read without the right to ${describeRights('releases')} in its namespace`,
+  'grant that as examples/rbac/rollout.yaml does',
 );
 
-function chooseAppCharts(survey: Survey, name: string, options: Options) {
-  const from = survey.appChart(name);
-  if (options.to === name)
-    throw new UserError(`--to names ${name} itself; leave it out to redeploy the apps that are behind`);
-  if (options.to) assertCanMove(survey.installation.epinioVersion);
+const KEEPS_PODS = 'a deploy does not replace its Pods, since';
+
+export function assertCanMove(epinioVersion: string | undefined): void {
+  if (!isKnownOlder(epinioVersion, FIRST_WITH_MOVES)) return;
+  throw new UserError(
+    `Epinio ${epinioVersion} cannot move a running app to another AppChart; --to needs ${FIRST_WITH_MOVES} or later`,
+  );
+}
+
+/** Whether the app ran `expected` before its last deploy. To go back there is the cure for an app that this made unhealthy. */
+async function ranBefore({ cluster }: ClusterEvidence, { app, revision }: Candidate, expected: Expected) {
+  const labels = `owner=helm,status=superseded,name=${releaseName(app.name)},version=${revision - 1}`;
+  const secrets = { apiVersion: 'v1', plural: 'secrets', namespace: app.namespace };
+  const { value, refusal } = await cluster.list(secrets, { labels });
+  if (refusal)
+    throw new UserError(`the earlier release of ${appId(app)} could not be read: ${refusal.message}; try again`);
+  return standingAgainst({ level: 'releases', release: lastRelease(value) }, expected).state === 'current';
+}
+
+const APPS_SAMPLED = 9;
+
+/** Whether most of the candidates go back to what they ran before. A few tell, and some may have been pushed since. */
+async function isRollback(cluster: ClusterEvidence, candidates: readonly Candidate[], expected: Expected) {
+  const sample = candidates.slice(0, APPS_SAMPLED);
+  const answers = await Promise.all(sample.map((candidate) => ranBefore(cluster, candidate, expected)));
+  return answers.filter(Boolean).length > sample.length / 2;
+}
+
+async function appsRunningChart(cluster: ClusterEvidence, apps: readonly App[], expected: Expected): Promise<App[]> {
+  const found = await mapFacts(apps, cluster.readApps, (facts, app) =>
+    facts.release?.status === 'deployed' && standingAgainst(facts, expected).state === 'current' ? [app] : [],
+  );
+  return found.flat();
+}
+
+/** Among apps that run the new chart, as after a failed soak. */
+async function findUnhealthyApps(reader: AppReader, apps: readonly App[], stops: boolean): Promise<Problem[]> {
+  const running = await reader.running(apps);
+  return apps.flatMap((app) => {
+    const trouble = findTrouble(running.get(appId(app))?.pods ?? [], Date.now());
+    if (!trouble) return [];
+    const fact = `${appId(app)} already runs the chart that is being rolled out, and ${trouble.fact}`;
+    const wayOut = `revert the change or, if the chart is not to blame, fix the app or pass --exclude ${appId(app)}`;
+    return trouble.isUnhealthy && stops ? error('app-unwell', `${fact}; ${wayOut}`) : warning('app-unwell', fact);
+  });
+}
+
+interface Inspection {
+  candidate: Candidate;
+  obstacle?: Reason;
+  /** Why its controller will leave the old Pods running. */
+  hold?: Reason;
+}
+
+async function inspect({ reader, cluster, busy }: Context, findings: readonly Finding[], goal: Goal) {
+  const looks = await mapFacts(
+    findings,
+    (chunk) => reader.snapshots(chunk.map(({ app }) => app)),
+    (snapshot, { app, replacesPods }) => {
+      const hold = snapshot.running?.controllers.find((controller) => controller.hold)?.hold;
+      return {
+        candidate: { app, revision: snapshot.release?.revision ?? 0, replacesPods, keepsPods: hold !== undefined },
+        obstacle: busy.has(appId(app)) ? MAY_BE_DEPLOYING : findObstacle(snapshot, goal),
+        hold: hold && { ...hold, fact: `${KEEPS_PODS} ${hold.fact}` },
+        hasPods: living(snapshot.running?.pods ?? []).length > 0,
+      };
+    },
+  );
+  const inspections = new Map<App, Inspection>();
+  for (const { candidate, obstacle, hold, hasPods } of looks) {
+    const isGoingBack =
+      obstacle?.code === 'unhealthy' && hasPods && (await ranBefore(cluster, candidate, goal.expected));
+    inspections.set(candidate.app, {
+      candidate: { ...candidate, isGoingBack },
+      obstacle: isGoingBack ? undefined : obstacle,
+      hold,
+    });
+  }
+  return inspections;
+}
+
+/** The apps of `from`, and those that a move which was cut short left with the new AppChart's name and the old release. */
+async function findConcerned(survey: Survey, findings: readonly Finding[], from: LiveAppChart): Promise<Finding[]> {
+  const mayBeStray = ({ app, state }: Finding) => app.chart !== from.name && state === 'behind';
+  const old = findings.some(mayBeStray) ? await survey.expectedOf(from) : undefined;
+  const runsOld = ({ deployed }: Finding) =>
+    deployed?.version === old?.version && deployed?.chart === (old?.chart ?? deployed?.chart);
+  return findings
+    .filter((finding) => finding.app.chart === from.name || (mayBeStray(finding) && runsOld(finding)))
+    .sort(byText(({ app }) => appId(app)));
+}
+
+interface PreparedAppChart {
+  appChart: AppChartRow;
+  rows: AppRow[];
+  problems: Problem[];
+  notes: string[];
+  work?: Work;
+}
+
+async function prepareAppChart(context: Context, from: LiveAppChart, to: LiveAppChart): Promise<PreparedAppChart> {
+  const { options, survey, evidence, cluster, reader, isSelected } = context;
+  const users = survey.installation.apps.filter(({ chart }) => chart === from.name || chart === to.name);
+  const { expected, chart, findings } = await survey.judge(users.filter(isSelected), to, evidence);
+  const appChart = { name: to.name, chart: expected.chart, version: expected.version };
+  if (!chart) {
+    if (!options.all) throw new UserError(`${to.name} cannot be rolled out: ${findings[0]?.reasons.map(sentenceOf)}`);
+    return { appChart, rows: findings.map((finding) => rowOf(finding, expected)), problems: [], notes: [] };
+  }
+  const goal = createGoal(expected, survey.installation.epinioVersion, options.to);
+  const isReadable = ({ evidence: level }: Finding) => reaches(level, 'releases');
+  const isDone = ({ app, state }: Finding) => app.chart === to.name && state === 'current';
+  const concerned = await findConcerned(survey, findings, from);
+  const inspections = await inspect(
+    context,
+    concerned.filter((each) => !isDone(each) && isReadable(each)),
+    goal,
+  );
+  const isFit = ({ nextDeploy }: Finding) => nextDeploy !== 'breaks';
+  const candidates = inOrderOfProof(
+    concerned.filter(isFit).flatMap(({ app }) => {
+      const inspection = inspections.get(app);
+      return inspection && !inspection.obstacle ? inspection.candidate : [];
+    }),
+  );
+  const waves = planWaves(candidates, parseWaves(options.waves));
+
+  function rowFor(finding: Finding): AppRow {
+    const row = rowOf(finding, expected);
+    const { obstacle, hold }: Partial<Inspection> = inspections.get(finding.app) ?? {};
+    const remark = isReadable(finding) ? (obstacle ?? hold) : NO_RIGHTS;
+    const state = row.state === 'current' && !isDone(finding) ? 'behind' : row.state;
+    const isNews = remark && !row.reasonCodes.includes(remark.code);
+    return { ...withReasons(row, isNews ? [remark] : []), state, wave: waves.get(finding.app) };
+  }
+
+  const others =
+    findings.filter(({ state }) => state === 'behind').length -
+    concerned.filter(({ state }) => state === 'behind').length;
+  const leftBehind = `this move leaves out ${count(others, 'app')} already on ${to.name} and behind; run chartsync rollout ${to.name} for that`;
+  const ahead = findings.filter((each) => isDone(each) && each.releaseStatus === 'deployed').map(({ app }) => app);
+  // In a rollback, those are the apps that the change never reached, and their troubles must not hold it up.
+  const isCautious = ahead.length > 0 && candidates.length > 0 && !(await isRollback(cluster, candidates, expected));
+  const unselected = users.filter((app) => app.chart === to.name && !isSelected(app));
+  const isInUse = users.some((app) => app.chart === to.name);
+  return {
+    appChart,
+    rows: concerned.map(rowFor),
+    problems: [
+      ...(await findUnhealthyApps(reader, ahead, isCautious)),
+      ...(await findUnhealthyApps(reader, await appsRunningChart(cluster, unselected, expected), false)),
+    ],
+    notes: others > 0 ? [leftBehind] : [],
+    work: candidates.length > 0 ? { from, to, chart, goal, candidates, isInUse } : undefined,
+  };
+}
+
+function chooseAppCharts(survey: Survey, names: readonly string[], options: Options) {
+  const { appCharts, epinioVersion } = survey.installation;
+  const chosen = options.all
+    ? appCharts.toSorted(byText(({ name }) => name))
+    : [...new Set(names)].map(survey.appChart);
+  if (options.to) assertCanMove(epinioVersion);
   if (survey.whyNotRendered && !options.noRender) {
     throw new UserError(
       'rollout needs Helm to judge each deploy; install Helm 3 or 4, pass --helm, or go without with --no-render',
     );
   }
-  return { from, to: options.to ? survey.appChart(options.to) : from };
+  return chosen.map((from) => ({ from, to: options.to ? survey.appChart(options.to) : from }));
 }
 
-/** `busy` are the apps that an earlier run may still be deploying. */
 export async function prepare(
   runtime: Runtime,
   options: Options,
   target: Target,
-  name: string,
-  busy: { has(app: string): boolean } = new Set(),
+  names: readonly string[],
+  busy: Context['busy'] = new Set(),
 ): Promise<Prepared> {
-  const sizes = parseWaves(options.waves);
   await using survey = await openSurvey(runtime, options, target);
-  const { from, to } = chooseAppCharts(survey, name, options);
-  const { isSelected, problems } = selectApps(options, survey.installation.apps);
-  const users = survey.installation.apps.filter(({ chart }) => chart === from.name || chart === to.name);
-  const passedOver = users.filter((app) => app.chart === from.name && !isSelected(app)).length;
-  const notes = passedOver > 0 ? [`--apps and --exclude leave out ${count(passedOver, 'app')} of ${from.name}`] : [];
-  const evidence = await findEvidence(target, options.evidence, users.filter(isSelected));
+  const { apps } = survey.installation;
+  const chosen = chooseAppCharts(survey, names, options);
+  const { isSelected, problems } = selectApps(options, apps);
+  const notes = chosen.flatMap(({ from }) => {
+    const passedOver = apps.filter((app) => app.chart === from.name && !isSelected(app)).length;
+    return passedOver > 0 ? `--apps and --exclude leave out ${count(passedOver, 'app')} of ${from.name}` : [];
+  });
+  const chosenNames = new Set(chosen.flatMap(({ from, to }) => [from.name, to.name]));
+  const users = apps.filter((app) => chosenNames.has(app.chart) && isSelected(app));
+  const evidence = await findEvidence(target, options.evidence, users);
   const nothing = { evidence: evidence.level, appCharts: [], apps: [], problems, notes };
-  if (!users.some(isSelected)) return { findings: nothing, candidates: [] };
+  if (users.length === 0) return { findings: nothing, works: [] };
   if (!evidence.open || !reaches(evidence.level, 'releases')) {
     const fact = `rollout has to read the apps' Helm releases, and the evidence level is ${evidence.level}`;
     throw new UserError(
@@ -86,64 +255,24 @@ export async function prepare(
     );
   }
   const cluster = await evidence.open();
-  const lookout = lookoutOf(cluster, options.namespace);
-
-  const { expected, chart, findings } = await survey.judge(users.filter(isSelected), to, evidence);
-  if (!chart) throw new UserError(`${to.name} cannot be rolled out: ${findings[0]?.reasons.map(sentenceOf)}`);
-  const goal = goalOf(expected, survey.installation.epinioVersion, options.to);
-  const isReadable = ({ evidence: level }: Finding) => reaches(level, 'releases');
-  const isDone = ({ app, state }: Finding) => app.chart === to.name && state === 'current';
-  // A move that was cut short leaves an app with the new AppChart's name and the old release.
-  const hasStrays = from !== to && findings.some(({ app, state }) => app.chart === to.name && state === 'behind');
-  const old = hasStrays ? await survey.expectedOf(from) : undefined;
-  const isConcerned = ({ app, state, deployed }: Finding) =>
-    app.chart === from.name ||
-    (state === 'behind' && deployed?.version === old?.version && deployed?.chart === (old?.chart ?? deployed?.chart));
-  const concerned = findings.filter(isConcerned).sort(byText(({ app }) => appId(app)));
-
-  const pending = concerned.filter((finding) => !isDone(finding) && isReadable(finding)).map(({ app }) => app);
-  const looks = new Map(
-    await mapFacts(pending, lookout.sights, (sight, app) => {
-      const obstacle = busy.has(appId(app)) ? MAY_BE_DEPLOYING : obstacleOf(sight, goal);
-      return [app, { obstacle, revision: sight.release?.revision ?? 0 } as Look] as const;
-    }),
-  );
-  for (const [app, { obstacle, revision }] of looks) {
-    if (obstacle?.code === 'unhealthy' && (await isGoingBack(cluster, app, revision, expected)))
-      looks.set(app, { revision, isGoingBack: true });
+  const reader = createAppReader(cluster, options.namespace, { needsRights: true });
+  const context = { options, survey, evidence, cluster, reader, isSelected, busy };
+  const parts: PreparedAppChart[] = [];
+  for (const { from, to } of chosen) {
+    if (!users.some(({ chart }) => chart === from.name || chart === to.name)) continue;
+    parts.push(await prepareAppChart(context, from, to));
+    runtime.stopping.throwIfAborted();
   }
-  const isFit = ({ app, nextDeploy }: Finding) =>
-    nextDeploy !== 'breaks' && looks.has(app) && !looks.get(app)?.obstacle;
-  const candidates = concerned.filter(isFit).map(({ app }) => ({ app, ...(looks.get(app) as Look) }));
-  const numbers = waveNumbers(sizes, candidates.length);
-  const waves = new Map(candidates.map(({ app }, index) => [app, numbers[index]]));
-
-  function rowFor(finding: Finding): AppRow {
-    const row = rowOf(finding, expected);
-    const obstacle: Reason | undefined = isReadable(finding) ? looks.get(finding.app)?.obstacle : NO_RIGHTS;
-    const state = row.state === 'current' && !isDone(finding) ? 'behind' : row.state;
-    const isNews = obstacle && !row.reasonCodes.includes(obstacle.code);
-    return { ...withReasons(row, isNews ? [obstacle] : []), state, wave: waves.get(finding.app) };
-  }
-
-  const others = findings.filter((finding) => !isConcerned(finding) && finding.state === 'behind').length;
-  if (others > 0)
-    notes.push(
-      `this move leaves out ${count(others, 'app')} already on ${to.name} and behind; run chartsync rollout ${to.name} for that`,
-    );
-  const ahead = findings
-    .filter((finding) => isDone(finding) && finding.releaseStatus === 'deployed')
-    .map(({ app }) => app);
-  // In a rollback, those are the apps that the change never reached, and their troubles must not hold it up.
-  const isCautious = ahead.length > 0 && candidates.length > 0 && !(await isRollback(cluster, candidates, expected));
-  problems.push(...(await troublesAmong(lookout, ahead, isCautious)));
-  const unselected = users.filter((app) => app.chart === to.name && !isSelected(app));
-  problems.push(...(await troublesAmong(lookout, await thoseAt(cluster, unselected, expected), false)));
-  runtime.stopping.throwIfAborted();
-  const appCharts = [{ name: to.name, chart: expected.chart, version: expected.version }];
+  const rows = parts.flatMap((part) => part.rows);
   return {
-    findings: { ...nothing, appCharts, apps: concerned.map(rowFor), problems },
-    work: { from, to, chart, goal, lookout, isInUse: users.some((app) => app.chart === to.name) },
-    candidates,
+    findings: {
+      evidence: evidence.level,
+      appCharts: parts.map(({ appChart }) => appChart),
+      apps: options.dryRun ? await nameActiveRollout(cluster.cluster, options.namespace, rows) : rows,
+      problems: [...problems, ...parts.flatMap((part) => part.problems)],
+      notes: [...notes, ...parts.flatMap((part) => part.notes)],
+    },
+    reader,
+    works: parts.flatMap(({ work }) => work ?? []),
   };
 }

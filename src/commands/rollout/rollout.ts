@@ -1,30 +1,44 @@
 import { closing } from '../../lib/closing.ts';
-import { type AppsReport, emptyAppsReport } from '../../model/apps-report.ts';
-import { hasErrors, problemsOf, UserError } from '../../model/problem.ts';
+import { listAt, scalarsOf, textAt } from '../../lib/data.ts';
+import {
+  type AppRow,
+  type AppsReport,
+  emptyAppsReport,
+  isLeftOut,
+  UNDER_WAY,
+  withReasons,
+} from '../../model/apps-report.ts';
+import { error, hasErrors, type Problem, problemsOf, UserError, warning } from '../../model/problem.ts';
 import { groupBy } from '../../model/records.ts';
 import type { Runtime } from '../../model/runtime.ts';
+import { some } from '../../model/wording.ts';
 import { withDefaults } from '../../options/parse.ts';
 import type { Options } from '../../options/table.ts';
-import type { Candidate, Rollout } from '../../rollout/context.ts';
-import { assertCanMove, assertSameApp, assertSameAppChart } from '../../rollout/guards.ts';
-import { awaitEarlierDeploys } from '../../rollout/in-flight.ts';
-import { runWaves } from '../../rollout/run-waves.ts';
-import { parseWaves } from '../../rollout/waves.ts';
+import { oneLine, vocabularyOf } from '../../report/vocabulary.ts';
+import { assertSameApp, assertSameAppChart, type Rollout } from '../../rollout/context.ts';
+import { awaitEarlierDeploys } from '../../rollout/deploy.ts';
+import { type AppResult, runWaves } from '../../rollout/run-waves.ts';
+import { parseWaves } from '../../rollout/selection.ts';
 import { openClusterTarget } from '../../targets/cluster/index.ts';
 import { openEpinioApi } from '../../targets/epinio/api.ts';
-import { prepare } from './prepare.ts';
-import { quoterOf } from './quote.ts';
-import { skipRest, withResults } from './result.ts';
+import { assertCanMove, prepare, type Work } from './prepare.ts';
 
 export interface RolloutRequest {
-  appChart: string;
+  /** None with `--all`. */
+  appCharts: readonly string[];
   options: Partial<Options>;
   runtime: Runtime;
   /** Gets the waves before the first deploy, and may call them off. */
   confirm?(report: AppsReport): Promise<boolean>;
 }
 
-function checkOptions({ epinioUrl, dryRun, deployTimeout }: Options): void {
+function checkRequest(names: readonly string[], { all, to, epinioUrl, dryRun, deployTimeout }: Options): void {
+  if (all && names.length > 0) throw new UserError('--all takes every AppChart; leave out either it or the names');
+  if (!all && names.length === 0) throw new UserError('rollout needs the names of AppCharts, or --all');
+  if (to && new Set(names).size !== 1) throw new UserError('--to moves the apps of one AppChart; name that one alone');
+  if (to && names.includes(to)) {
+    throw new UserError(`--to names ${to} itself; leave it out to redeploy the apps that are behind`);
+  }
   if (!epinioUrl && !dryRun) {
     throw new UserError('only Epinio may deploy an app, so rollout needs --epinio-url; --dry-run works without it');
   }
@@ -32,56 +46,135 @@ function checkOptions({ epinioUrl, dryRun, deployTimeout }: Options): void {
 }
 
 /** Finds a wrong address, or a namespace that the user lacks, before the first wave and not in the middle of one. */
-async function checkEpinio({ epinio, lookout, from, to }: Rollout, candidates: readonly Candidate[]): Promise<void> {
+async function checkEpinio(rollout: Rollout): Promise<void> {
+  const { epinio, reader, from, to, candidates } = rollout;
   if (from.name !== to.name) assertCanMove(await epinio.version());
-  await assertSameAppChart(epinio, lookout, to.name);
+  await assertSameAppChart(rollout);
   for (const [first] of groupBy(candidates, ({ app }) => app.namespace).values()) {
     if (!first) continue;
-    const [shown, [sight]] = await Promise.all([epinio.showApp(first.app), lookout.sights([first.app])]);
-    if (sight?.stored) assertSameApp(epinio, first.app, shown, sight);
+    const [shown, snapshot] = await Promise.all([epinio.showApp(first.app), reader.snapshot(first.app)]);
+    if (snapshot.stored) assertSameApp(epinio, first.app, shown, snapshot);
   }
 }
 
-/** Redeploys the apps that are behind. A failure that the user can act on comes back as a problem of the report. */
-export async function rollout({ appChart, runtime, confirm, ...request }: RolloutRequest): Promise<AppsReport> {
-  const options = withDefaults(request.options);
-  const { log } = runtime;
-  let report = emptyAppsReport('rollout');
-  try {
-    checkOptions(options);
-    const sizes = parseWaves(options.waves);
-    await using epinio = options.dryRun ? undefined : closing(await openEpinioApi(runtime, options));
-    await using target = closing(await openClusterTarget(runtime, options));
-    report = { ...report, target: target.name };
-    const judge = (busy?: ReadonlyMap<string, unknown>) =>
-      log.phase('Judge', () => prepare(runtime, options, target, appChart, busy));
-    let prepared = await judge();
-    report = { ...report, ...prepared.findings };
-    if (!epinio) return report;
-    const isBusy = report.apps.some(({ reasonCodes }) => reasonCodes.includes('release-busy'));
-    if (!prepared.work || (prepared.candidates.length === 0 && !isBusy)) return skipRest(report);
+/** With no secret to look for, a masker hides nothing. */
+const ANY_SECRET = 'chartsync0any0secret';
 
-    const held = await target.lockRollouts();
-    await using lock = closing({ ...held, close: held.release });
-    // What another run did meanwhile, or left unfinished, outdates the judgement.
-    if (lock.waited || lock.sent.size > 0) {
-      await awaitEarlierDeploys(runtime, prepared.work.lookout, lock, options.lockTimeout);
-      prepared = await judge(lock.sent);
-      report = { ...report, ...prepared.findings };
-    }
-    const { work, candidates } = prepared;
-    if (!work || candidates.length === 0 || hasErrors(report.problems)) return skipRest(report);
+/**
+ * Helm's errors quote rendered objects, and with them the app's environment. So a word stays only if it is the chart's
+ * own, or a plain word that is part of no value.
+ */
+function createMask({ chart, from, to }: Work): Rollout['mask'] {
+  const vocabulary = vocabularyOf([chart], [from.name, to.name]);
+  return (said, { stored, data, release }) => {
+    const deployed = listAt(release?.values, 'epinio', 'env').map((entry) => textAt(entry, 'value'));
+    const values = scalarsOf([deployed, data?.environment, stored?.settings, from.spec.values, to.spec.values]);
+    const secrets = [ANY_SECRET, ...values, ...values.map((value) => Buffer.from(value).toString('base64'))];
+    const text = [...secrets, ...Object.keys(data?.environment ?? {})].join(' ').toLowerCase();
+    const words = new Set(text.split(/[^a-z]+/));
+    const isHarmless = (word: string) =>
+      /^[a-z]+$/.test(word) && !(word.length > 3 ? text.includes(word) : words.has(word));
+    return oneLine(vocabulary.masker(secrets, isHarmless)(said));
+  };
+}
 
-    const { from, to, chart, goal, lookout, isInUse } = work;
-    const quote = quoterOf(chart, [from, to]);
-    const context: Rollout = { runtime, options, lookout, epinio, lock, from, to, goal, quote };
-    await checkEpinio(context, candidates);
-    if (confirm && !(await confirm(report))) throw new UserError('the rollout was not confirmed');
-    const { results, error } = await log.phase('Roll out', () => runWaves(context, candidates, sizes));
-    report = withResults(report, { from: from.name, to: to.name, isInUse }, results);
-    if (error) throw error;
-  } catch (thrown) {
-    report = { ...report, problems: [...report.problems, ...problemsOf(thrown, 'run')] };
+function rowWithResult(row: AppRow, result: AppResult | undefined): AppRow {
+  if (!result) return row;
+  const { outcome, wave, reasons, appChart = row.appChart, deployed, isAtTarget } = result;
+  // What was said of the deploy beforehand is out of date once it has run.
+  const base = outcome === 'skipped' ? row : { ...row, reasons: [], reasonCodes: [] };
+  return {
+    ...withReasons(base, reasons),
+    ...(deployed && { deployed: deployed.version, deployedChart: deployed.chart }),
+    appChart,
+    state: isAtTarget ? 'current' : row.state,
+    wave,
+    outcome,
+  };
+}
+
+function describeWayBack(works: readonly Work[], apps: readonly AppRow[]): string | undefined {
+  const move = works.find(({ from, to }) => from.name !== to.name);
+  if (move) {
+    const { from, to, isInUse } = move;
+    const moved = apps.filter(({ appChart, outcome }) => appChart === to.name && outcome === 'done');
+    const only = isInUse ? ` --apps ${moved.map(({ app }) => app).join(',')}` : '';
+    return moved.length > 0 ? `chartsync rollout ${to.name} --to ${from.name}${only}` : undefined;
   }
-  return options.dryRun ? report : skipRest(report);
+  const isTouched = ({ outcome, reasonCodes }: AppRow) =>
+    outcome === 'done' || (outcome === 'failed' && !reasonCodes.includes('deploy-refused'));
+  const names = [...new Set(apps.filter(isTouched).map(({ appChart }) => appChart))];
+  if (names.length === 0) return undefined;
+  return `revert the change to ${names.join(', ')}, apply, and run chartsync rollout ${names.join(' ')} again`;
+}
+
+function withResults(report: AppsReport, works: readonly Work[], results: ReadonlyMap<string, AppResult>): AppsReport {
+  const apps = report.apps.map((row) => rowWithResult(row, results.get(row.app)));
+  const failed = apps.filter(({ outcome }) => outcome === 'failed');
+  const names = some(failed.map(({ app }) => app));
+  const fact = failed.every(({ reasonCodes }) => reasonCodes.includes(UNDER_WAY))
+    ? `the rollout ended while Epinio may still have been deploying ${names}`
+    : `the rollout stopped because ${names} failed`;
+  const problems = failed.length > 0 ? [error('rollout-failed', fact)] : [];
+  return { ...report, apps, problems: [...report.problems, ...problems], wayBack: describeWayBack(works, apps) };
+}
+
+/** A rollout that succeeds must not pass over an app in silence. */
+function warningsAbout(row: AppRow): Problem[] {
+  const { app, outcome, reasons, reasonCodes } = row;
+  if (isLeftOut(row)) return [warning('left-out', `${app} is left out: ${reasons.join('; ')}`)];
+  const oldPods = reasons[reasonCodes.indexOf('old-pods')];
+  return outcome === 'done' && oldPods ? [warning('old-pods', `${app} was deployed, and ${oldPods}`)] : [];
+}
+
+async function run(
+  { appCharts, runtime, confirm }: RolloutRequest,
+  options: Options,
+  report: AppsReport,
+): Promise<void> {
+  const { log } = runtime;
+  checkRequest(appCharts, options);
+  const sizes = parseWaves(options.waves);
+  await using epinio = options.dryRun ? undefined : closing(await openEpinioApi(runtime, options));
+  await using target = closing(await openClusterTarget(runtime, options));
+  report.target = target.name;
+  async function judge(busy?: ReadonlyMap<string, unknown>) {
+    const prepared = await log.phase('Judge', () => prepare(runtime, options, target, appCharts, busy));
+    Object.assign(report, prepared.findings);
+    return prepared;
+  }
+  let { reader, works } = await judge();
+  const isBusy = report.apps.some(({ reasonCodes }) => reasonCodes.includes('release-busy'));
+  if (!epinio || !reader || (works.length === 0 && !isBusy)) return;
+
+  const held = await target.lockRollouts();
+  await using lock = closing({ ...held, close: held.release });
+  // What another run did meanwhile, or left unfinished, outdates the judgement.
+  if (lock.waited || lock.sent.size > 0) {
+    await awaitEarlierDeploys(runtime, reader, lock, options.lockTimeout);
+    ({ works } = await judge(lock.sent));
+  }
+  if (works.length === 0 || hasErrors(report.problems)) return;
+
+  const rollouts = works.map((work) => ({ ...work, runtime, options, reader, epinio, lock, mask: createMask(work) }));
+  for (const each of rollouts) await checkEpinio(each);
+  if (confirm && !(await confirm({ ...report }))) throw new UserError('the rollout was not confirmed');
+  const { results, error } = await log.phase('Roll out', () => runWaves(runtime.stopping, rollouts, sizes));
+  Object.assign(report, withResults(report, works, results));
+  if (error) throw error;
+}
+
+/** Redeploys the apps that are behind. A failure that the user can act on comes back as a problem of the report. */
+export async function rollout(request: RolloutRequest): Promise<AppsReport> {
+  const options = withDefaults(request.options);
+  const report = emptyAppsReport('rollout');
+  const failures = await run(request, options, report).then(
+    () => [],
+    (thrown) => problemsOf(thrown, 'run'),
+  );
+  return {
+    ...report,
+    apps: options.dryRun ? report.apps : report.apps.map((row) => ({ ...row, outcome: row.outcome ?? 'skipped' })),
+    problems: [...report.problems, ...failures, ...report.apps.flatMap(warningsAbout)],
+  };
 }

@@ -1,14 +1,18 @@
 import type { Expected } from '../../epinio/standing.ts';
 import { appId } from '../../model/appchart.ts';
 import { type AppRow, releaseBusy, withReasons } from '../../model/apps-report.ts';
+import type { Cluster } from '../../model/cluster.ts';
 import { reaches } from '../../model/evidence.ts';
 import { type Reason, reason } from '../../model/reason.ts';
 import type { Verdict } from '../../model/verdict.ts';
+import { readActiveRollout } from '../../targets/cluster/rollout-lock.ts';
 
 export interface Finding
   extends Pick<Verdict, 'app' | 'evidence' | 'state' | 'deployed' | 'releaseStatus' | 'nextDeploy'> {
   /** Why the next deploy breaks, or is not known. */
   reasons: Reason[];
+  /** Whether the next deploy changes a Pod template, where that is known. */
+  replacesPods?: boolean;
 }
 
 /** Why an app that looks current may not be. */
@@ -45,4 +49,16 @@ export function rowOf(finding: Finding, expected: Expected): AppRow {
     reasonCodes: [],
   };
   return withReasons(row, [...reasons, ...stateReasons(finding, expected), ...(doubt ? [doubt] : [])]);
+}
+
+/** A release that is busy because a rollout is deploying it needs no repair. */
+export async function nameActiveRollout(cluster: Cluster, namespace: string, rows: AppRow[]): Promise<AppRow[]> {
+  const isBusy = ({ reasonCodes }: AppRow) => reasonCodes.includes('release-busy');
+  const active = rows.some(isBusy) ? await readActiveRollout(cluster, namespace) : undefined;
+  const fact = `a rollout is deploying it now: ${active?.holder}`;
+  return rows.map((row) =>
+    active?.apps.has(row.app)
+      ? { ...row, reasons: row.reasons.map((text, index) => (row.reasonCodes[index] === 'release-busy' ? fact : text)) }
+      : row,
+  );
 }

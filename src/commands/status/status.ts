@@ -1,6 +1,7 @@
 import { closing } from '../../lib/closing.ts';
 import { eachChart } from '../../lib/parallel.ts';
-import { type AppsReport, emptyAppsReport } from '../../model/apps-report.ts';
+import { type AppRow, type AppsReport, emptyAppsReport } from '../../model/apps-report.ts';
+import { reaches } from '../../model/evidence.ts';
 import { problemsOf } from '../../model/problem.ts';
 import { byText, groupBy } from '../../model/records.ts';
 import type { Runtime } from '../../model/runtime.ts';
@@ -8,8 +9,11 @@ import type { Target } from '../../model/target.ts';
 import { findEvidence } from '../../observe/evidence.ts';
 import { withDefaults } from '../../options/parse.ts';
 import type { Options } from '../../options/table.ts';
+import { createAppReader } from '../../rollout/app-reader.ts';
+import { createGoal } from '../../rollout/obstacles.ts';
 import { openClusterTarget } from '../../targets/cluster/index.ts';
-import { rowOf } from './rows.ts';
+import { addHealth } from './health.ts';
+import { nameActiveRollout, rowOf } from './rows.ts';
 import { openSurvey } from './survey.ts';
 
 /** The apps of one AppChart keep Helm and the API server busy, and take memory as a large chart does. */
@@ -18,7 +22,7 @@ const MANY_APPS = 30;
 /** Without `names`, it covers every AppChart, and the apps whose AppChart is gone. */
 export async function statusOf(runtime: Runtime, options: Options, target: Target, names?: readonly string[]) {
   await using survey = await openSurvey(runtime, options, target);
-  const { appCharts, apps, notes } = survey.installation;
+  const { appCharts, apps, notes, epinioVersion } = survey.installation;
   const users = groupBy(apps, ({ chart }) => chart);
   const live = new Map(appCharts.map((each) => [each.name, each]));
   const chosen = names?.map((name) => (users.has(name) ? name : survey.appChart(name).name));
@@ -40,14 +44,28 @@ export async function statusOf(runtime: Runtime, options: Options, target: Targe
       runtime.stopping.throwIfAborted();
       const { expected, findings } = await survey.judge(members, live.get(name), evidence);
       const { chart, version } = expected;
-      return { appChart: { name, chart, version }, rows: findings.map((finding) => rowOf(finding, expected)) };
+      const goal = live.has(name) ? createGoal(expected, epinioVersion) : undefined;
+      const judgedApps = findings.map((finding) => ({
+        app: finding.app,
+        row: { ...rowOf(finding, expected), health: 'unknown' as const },
+        goal: reaches(finding.evidence, 'releases') ? goal : undefined,
+      }));
+      return { appChart: { name, chart, version }, apps: judgedApps };
     },
   );
+  const judgedApps = judged.flatMap((each) => each.apps);
+  let rows: AppRow[] = judgedApps.map(({ row }) => row);
+  // Pods hold the apps' environments, as releases do, so they are not read when --evidence asks for less.
+  const cluster = rows.length > 0 && reaches(options.evidence ?? 'releases', 'releases') && (await evidence.open?.());
+  if (cluster) {
+    const reader = createAppReader(cluster, options.namespace, { needsRights: false });
+    rows = await nameActiveRollout(cluster.cluster, options.namespace, await addHealth(runtime, reader, judgedApps));
+  }
   runtime.stopping.throwIfAborted();
   return {
     evidence: evidence.level,
     appCharts: judged.map(({ appChart }) => appChart),
-    apps: judged.flatMap(({ rows }) => rows).sort(byText(({ app }) => app)),
+    apps: rows.sort(byText(({ app }) => app)),
     notes,
   };
 }

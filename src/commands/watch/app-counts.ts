@@ -9,6 +9,8 @@ import { statusOf } from '../status/status.ts';
 export interface AppCounts {
   behind: number;
   breaking: number;
+  unhealthy: number;
+  healthUnknown: number;
 }
 
 /** After a count, this many times its duration pass before the next, unless a cycle writes. */
@@ -16,13 +18,15 @@ const REST_FACTOR = 10;
 
 async function countApps(request: Request, { changes }: Plan): Promise<AppCounts> {
   const names = changes.filter(({ usedBy }) => usedBy.length > 0).map(({ name }) => name);
-  if (names.length === 0) return { behind: 0, breaking: 0 };
+  if (names.length === 0) return { behind: 0, breaking: 0, unhealthy: 0, healthUnknown: 0 };
   await using run = openRun(request);
   await using target = closing(await openClusterTarget(run.runtime, run.options));
   const { apps } = await statusOf(run.runtime, run.options, target, names);
   return {
     behind: apps.filter(({ state }) => state === 'behind').length,
     breaking: apps.filter(({ nextDeploy }) => nextDeploy === 'breaks').length,
+    unhealthy: apps.filter(({ health }) => health === 'unhealthy').length,
+    healthUnknown: apps.filter(({ health }) => health === 'unknown').length,
   };
 }
 

@@ -74,6 +74,18 @@ export function createStatus(): Status {
           ? [
               metric('apps_behind', 'gauge', 'Apps that do not run what their AppChart points at.', apps.behind),
               metric('apps_breaking', 'gauge', 'Apps whose next deploy would break.', apps.breaking),
+              metric(
+                'apps_unhealthy',
+                'gauge',
+                'Apps with a Pod that is not ready or has just restarted.',
+                apps.unhealthy,
+              ),
+              metric(
+                'apps_health_unknown',
+                'gauge',
+                'Apps that do not run, or whose Pods cannot be seen.',
+                apps.healthUnknown,
+              ),
             ]
           : []),
         metric('cycle_duration_seconds', 'gauge', 'How long the last cycle took.', last.seconds),

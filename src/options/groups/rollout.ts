@@ -1,6 +1,12 @@
 import type { OptionDefinition } from '../definition.ts';
 
 export const ROLLOUT_OPTIONS = {
+  all: {
+    type: 'boolean',
+    group: 'Rollout',
+    commands: ['rollout'],
+    help: 'Roll out every AppChart of the installation, in place of naming them.',
+  },
   apps: {
     type: 'list',
     group: 'Rollout',
@@ -21,7 +27,7 @@ export const ROLLOUT_OPTIONS = {
     commands: ['rollout'],
     value: 'SIZES',
     default: '1,25%',
-    help: 'The size of each wave, as a count or a share of the apps to deploy. The last one repeats.',
+    help: "The size of each wave, as a count or a share of an AppChart's apps to deploy. The last one repeats.",
   },
   soak: {
     type: 'duration',

@@ -11,11 +11,13 @@ import type { Setting } from '../../model/setting.ts';
 import type { Options } from '../../options/table.ts';
 import { readEpinioUrl } from './address.ts';
 import { findCredentials } from './credentials.ts';
-import { type DeployReply, sendDeploy } from './deploys.ts';
+import { type FirstReply, sendDeploy } from './deploys.ts';
 import { CHECK_THE_URL, errorTitle, type Operation, Refusal, refusal } from './refusal.ts';
 import {
   type AppReply,
+  type AppState,
   appReply,
+  appStateReply,
   appsReply,
   chartReply,
   chartsReply,
@@ -45,7 +47,9 @@ export interface EpinioApi {
   apps(): Promise<App[]>;
   showApp(app: App): Promise<AppReply | undefined>;
   /** Deploys the app, unless `restart` is false. Waits for up to `--deploy-timeout`, and does not throw. */
-  updateApp(app: App, change: { appchart: string; restart?: false }): Promise<DeployReply>;
+  updateApp(app: App, change: { appchart: string; restart?: false }): Promise<FirstReply>;
+  /** The app's latest deploy in the background, if Epinio still has a record of it. */
+  lastOperation(app: App): Promise<AppState['operation']>;
   list(): Promise<ShownChart[]>;
   show(name: string): Promise<ShownChart | undefined>;
   create(name: string, fields: ChartFields): Promise<void>;
@@ -141,6 +145,8 @@ export async function openEpinioApi(runtime: Runtime, options: Options): Promise
     list: async () => (await read('list the AppCharts', '/appcharts', chartsReply)).map(readShownChart),
     show: (name) => read(`read ${name}`, pathOf(name), chartReply).then(readShownChart, unlessAbsent),
     showApp: (app) => read(`read the app ${appId(app)}`, appPath(app), appReply).catch(unlessAbsent),
+    lastOperation: async (app) =>
+      (await read(`follow the deploy of ${appId(app)}`, `${appPath(app)}/state`, appStateReply)).operation,
     updateApp: (app, change) =>
       sendDeploy(runtime, { timeoutMs: options.deployTimeout, ca }, requestTo(appPath(app), json('PATCH', change))),
     create: (name, fields) => write('create', name, '/appcharts', json('POST', { name, ...fields })),

@@ -10,15 +10,20 @@ import { errorTitle } from './refusal.ts';
 
 export type DeployReply =
   | { end: 'done' }
-  /** Epinio has finished with the request. `said` may quote the app's environment. */
-  | { end: 'refused'; status: number; said: string }
+  /** Epinio has finished with it. `said` may quote the app's environment. A deploy in the background has no `status`. */
+  | { end: 'refused'; status?: number; said: string }
   | { end: 'not-sent'; why: string }
   /** Epinio may be at work on it, or may get it yet. */
   | { end: 'unknown'; why: string };
 
-function replyOf(response: HttpResponse): DeployReply {
+/** A newer Epinio answers at once, and deploys in the background as the operation `id`. */
+export type FirstReply = DeployReply | { end: 'accepted'; id: string };
+
+function replyOf(response: HttpResponse): FirstReply {
   const { status, body, url } = response;
   if (status === 200 && textAt(parseJson(body), 'status') === 'ok') return { end: 'done' };
+  const id = status === 202 && textAt(parseJson(body), 'id');
+  if (id) return { end: 'accepted', id };
   const said = errorTitle(response);
   if (said !== undefined) return { end: 'refused', status, said };
   return { end: 'unknown', why: `${url.host} answered ${status} ${STATUS_CODES[status] ?? ''} in Epinio's place` };
@@ -29,7 +34,7 @@ export async function sendDeploy(
   runtime: Runtime,
   options: ConnectionOptions,
   request: HttpRequest,
-): Promise<DeployReply> {
+): Promise<FirstReply> {
   const transport = openTransport(runtime, { ...options, timeoutFlag: '--deploy-timeout' });
   try {
     return replyOf(await withLog(transport.send, runtime.log)(request));

@@ -59,8 +59,13 @@ export const appReply = z.object({
   deployment: z.nullish(z.object({ replicas: z.nullish(z.record(z.string(), z.nullish(z.object({})))) })),
 });
 
+export const appStateReply = z.object({
+  operation: z.nullish(z.object({ id: z.string(), phase: z.string().check(z.toLowerCase()), error: text })),
+});
+
 export const errorReply = z.object({ errors: z.array(z.object({ title: z.string() })) });
 
 export type User = z.infer<typeof userReply>;
 export type AppReply = z.infer<typeof appReply>;
+export type AppState = z.infer<typeof appStateReply>;
 export type ChartReply = z.infer<typeof chartReply>;

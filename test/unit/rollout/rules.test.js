@@ -1,10 +1,9 @@
 import { expect, test } from 'vitest';
 import { expectedOf } from '../../../src/epinio/standing.ts';
-import { isAccountedFor, REACHES_HELM_MS } from '../../../src/rollout/in-flight.ts';
+import { isAccountedFor, REACHES_HELM_MS } from '../../../src/rollout/deploy.ts';
 import { undeployedChanges } from '../../../src/rollout/obstacles.ts';
-import { faultBetween, readPod, troubleOf, whyUnsettled } from '../../../src/rollout/pods.ts';
-import { selectApps } from '../../../src/rollout/selection.ts';
-import { parseWaves, waveNumbers } from '../../../src/rollout/waves.ts';
+import { faultBetween, findTrouble, readController, readPod, whyUnsettled } from '../../../src/rollout/pods.ts';
+import { inOrderOfProof, parseWaves, planWaves, selectApps } from '../../../src/rollout/selection.ts';
 
 test.each([
   ['1,25%', 9, [1, 2, 2, 2, 3, 3, 3, 4, 4]],
@@ -12,7 +11,17 @@ test.each([
   ['0.5%', 2, [1, 2]],
   ['999999999', 2, [1, 1]],
 ])('the waves %s of %i apps', (text, total, expected) => {
-  expect(waveNumbers(parseWaves(text), total)).toEqual(expected);
+  const candidates = Array.from({ length: total }, () => ({ app: {} }));
+  expect([...planWaves(candidates, parseWaves(text)).values()]).toEqual(expected);
+});
+
+test('apps that get new Pods go first, and one that keeps its Pods is not in the first wave', () => {
+  const candidates = [{ app: 'paused', keepsPods: true }, { app: 'same', replacesPods: false }, { app: 'new' }];
+  expect([...planWaves(inOrderOfProof(candidates), parseWaves('100%'))]).toEqual([
+    ['new', 1],
+    ['same', 1],
+    ['paused', 2],
+  ]);
 });
 
 test.each(['0', '0%', '101%', '1,,2', '1.5', '-1', 'all', '1;2'])('--waves %s is refused', (text) => {
@@ -59,15 +68,85 @@ test.each([
 });
 
 test("ready old Pods do not pass for new ones, and a Job's Pod does not count", () => {
-  expect(whyUnsettled([pod(), pod({ generation: 'old' })])).toMatch(/side by side/);
+  const why = (pods, ...controllers) => whyUnsettled({ pods, controllers });
+  expect(why([pod(), pod({ generation: 'old' })])).toMatch(/side by side/);
   expect(
-    whyUnsettled([pod(), pod({ generation: 'old', isGone: true }), pod({ controller: 'worker', generation: 'other' })]),
+    why([pod(), pod({ generation: 'old', isGone: true }), pod({ controller: 'worker', generation: 'other' })]),
   ).toBeUndefined();
+  expect(why([pod()], { id: 'c', hasOldPods: true })).toMatch(/not been replaced/);
+  expect(why([pod(), pod({ generation: 'old' })], { id: 'c', hasOldPods: true, hold: {} })).toBeUndefined();
   expect(readPod({ spec: { restartPolicy: 'Never' } })).toBeUndefined();
 });
 
+test.each([
+  ['Deployment', { paused: true }, /paused/],
+  ['StatefulSet', { updateStrategy: { type: 'OnDelete' } }, /OnDelete/],
+  ['StatefulSet', { updateStrategy: { rollingUpdate: { partition: 1 } } }, /partition/],
+  ['DaemonSet', { updateStrategy: { type: 'OnDelete' } }, /OnDelete/],
+])('a %s with %j keeps its old Pods', (kind, spec, why) => {
+  const status = kind === 'DaemonSet' ? { currentNumberScheduled: 2 } : { replicas: 2, updatedReplicas: 1 };
+  expect(readController(kind, { spec, status })).toMatchObject({
+    hold: { fact: expect.stringMatching(why) },
+    hasOldPods: true,
+  });
+  expect(readController(kind, { spec: { updateStrategy: { rollingUpdate: { partition: 0 } } } }).hold).toBeUndefined();
+});
+
+const unscheduled = (message) => ({
+  conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message }],
+});
+const container = (status) => ({ containerStatuses: [status] });
+
+test.each([
+  [
+    unscheduled('0/3 nodes are available: 3 Insufficient cpu. preemption: none'),
+    'Unschedulable: 0/3 nodes are available: 3 Insufficient cpu',
+  ],
+  [
+    unscheduled('persistentvolumeclaim "from-a-value" not found.'),
+    'Unschedulable: persistentvolumeclaim "…" not found',
+  ],
+  [
+    container({ state: { waiting: { reason: 'RunContainerError', message: 'exec: --password=x' } } }),
+    'RunContainerError',
+  ],
+  [
+    container({ state: { waiting: { reason: 'CrashLoopBackOff' } }, lastState: { terminated: { exitCode: 2 } } }),
+    'CrashLoopBackOff, after exit code 2',
+  ],
+  [container({ state: { running: {} }, ready: false }), 'its readiness probe has not passed'],
+  [{ reason: 'Evicted' }, 'Evicted'],
+])("a Pod's own reason: %#", (status, cause) => {
+  expect(readPod({ status }).cause).toBe(cause);
+});
+
+test.each([
+  ["the chart's defaults", { size: '1Gi', account: null }, { userConfig: { size: '1Gi', account: null } }, []],
+  ['a removed setting', { size: '5Gi' }, { userConfig: { size: '1Gi' } }, ['setting size']],
+  [
+    'defaults, after an upgrade that reused values',
+    { size: '1Gi' },
+    { epinio: { appName: 'a' }, userConfig: { size: '1Gi' } },
+    [],
+  ],
+  [
+    'a removed setting, after one',
+    { debug: true },
+    { epinio: { appName: 'a' }, userConfig: { debug: true } },
+    ['setting debug'],
+  ],
+])("a release with %s beside the app's settings", (_, more, defaults, expected) => {
+  const values = { epinio: { appName: 'a' }, userConfig: { port: 80, ...more } };
+  const snapshot = {
+    release: { version: '1.0.0', values, defaults },
+    stored: { image: '', settings: { port: '80' }, routes: [] },
+  };
+  const goal = { expected: { version: '1.1.0', values: {}, defaults: { userConfig: { size: '2Gi' } } } };
+  expect(undeployedChanges(snapshot, goal)).toEqual(expected);
+});
+
 test('a restart of long ago is mentioned, and stops no rollout', () => {
-  const isAcute = (now) => troubleOf([pod({ restarts: 1, restartedAt: 0 })], now).isAcute;
+  const isAcute = (now) => findTrouble([pod({ restarts: 1, restartedAt: 0 })], now).isUnhealthy;
   expect([isAcute(60_000), isAcute(86_400_000)]).toEqual([true, false]);
 });
 

@@ -1,0 +1,172 @@
+// Reads from the cluster what apps run, and what Epinio has stored about them.
+import { type Data, labelOf, listAt, textAt } from '../lib/data.ts';
+import { createMemo } from '../lib/memo.ts';
+import { API_VERSION, type App, appId, type LiveAppChart } from '../model/appchart.ts';
+import type { Answer, Collection } from '../model/cluster.ts';
+import type { AppFacts, ClusterEvidence } from '../model/evidence.ts';
+import { UserError } from '../model/problem.ts';
+import { groupBy } from '../model/records.ts';
+import { type AppResource, readApp } from '../targets/app-resource.ts';
+import { type AppChartResource, readAppChart } from '../targets/appchart-resource.ts';
+import { type Running, readController, readPod } from './pods.ts';
+
+/** An App as it is stored now. */
+export interface StoredApp extends App {
+  image: string;
+  createdAt: string;
+}
+
+/** It holds the app's environment. */
+export interface AppSnapshot extends Pick<AppFacts, 'release' | 'data'> {
+  /** Absent when the app was deleted. */
+  stored?: StoredApp;
+  /** Absent where the identity may not see Pods, which only status accepts. */
+  running?: Running;
+  isStaging: boolean;
+}
+
+export interface AppReader {
+  /** For a few dozen apps at a time, in their order. Each namespace's Apps are listed only once. */
+  snapshots(apps: readonly App[]): Promise<AppSnapshot[]>;
+  /** With nothing from an earlier read. */
+  snapshot(app: App): Promise<AppSnapshot>;
+  release(app: App): Promise<AppFacts['release']>;
+  /** By `namespace/name`, without the apps whose Pods the identity may not see. */
+  running(apps: readonly App[]): Promise<Map<string, Running>>;
+  appChart(name: string): Promise<(LiveAppChart & { createdAt: string }) | undefined>;
+}
+
+export const NOTHING_RUNS: Running = { pods: [], controllers: [] };
+
+const NAME = 'app.kubernetes.io/name';
+const NAMES_AT_ONCE = 60;
+const CONTROLLER_KINDS = ['Deployment', 'StatefulSet', 'DaemonSet'];
+
+/** The labels by which Epinio finds an app's Pods. */
+export function podLabelsOf({ namespace, name }: App): Record<string, string> {
+  return { [NAME]: name, 'app.kubernetes.io/part-of': namespace, 'app.kubernetes.io/component': 'application' };
+}
+
+const createdAt = (object: Data) => textAt(object, 'metadata', 'creationTimestamp');
+
+function answered<T>({ value, refusal }: Answer<T>, { plural, namespace }: Collection): T | undefined {
+  if (!refusal || refusal.kind === 'not-found') return value;
+  const next = refusal.kind === 'denied' ? 'grant it as examples/rbac/rollout.yaml does' : 'try again';
+  throw new UserError(
+    `the cluster could not show ${plural} in the namespace ${namespace}: ${refusal.message}; ${next}`,
+  );
+}
+
+function readStoredApp(found: Data | undefined): StoredApp | undefined {
+  if (!found || textAt(found, 'metadata', 'deletionTimestamp')) return undefined;
+  const image = textAt(found, 'spec', 'imageurl');
+  return { ...readApp(found as unknown as AppResource), image, createdAt: createdAt(found) };
+}
+
+const hasJobEnded = (job: Data) =>
+  listAt(job, 'status', 'conditions').some(
+    (each) => textAt(each, 'status') === 'True' && ['Complete', 'Failed'].includes(textAt(each, 'type')),
+  );
+
+/** The apps in groups that one label selector can name. */
+export function batchesOf(apps: readonly App[]): App[][] {
+  return [...groupBy(apps, ({ namespace }) => namespace).values()].flatMap((members) =>
+    members.flatMap((_, index) => (index % NAMES_AT_ONCE ? [] : [members.slice(index, index + NAMES_AT_ONCE)])),
+  );
+}
+
+/** A rollout needs the rights to see Pods and builds, and status says what it can without them. */
+export function createAppReader(
+  { cluster, readApps }: Pick<ClusterEvidence, 'cluster' | 'readApps'>,
+  epinioNamespace: string,
+  { needsRights }: { needsRights: boolean },
+): AppReader {
+  const get = async (objects: Collection, name: string) => answered(await cluster.get(objects, name), objects);
+  const appsIn = (namespace: string) => ({ apiVersion: API_VERSION, plural: 'apps', namespace });
+  const listedApps = createMemo<Promise<Map<string, StoredApp | undefined>>>();
+  const denied = new Set<string>();
+
+  /** The objects that have the names of `batch` as a label, by that name. Undefined without the right to list them. */
+  async function listByApp(objects: Collection, batch: readonly App[], labels: string[], isRequired = needsRights) {
+    const key = `${objects.namespace}/${objects.plural}`;
+    if (denied.has(key)) return undefined;
+    const selector = [`${NAME} in (${batch.map(({ name }) => name).join(',')})`, ...labels].join(',');
+    const answer = await cluster.list(objects, { labels: selector });
+    if (isRequired || answer.refusal?.kind !== 'denied') {
+      return groupBy(answered(answer, objects) ?? [], (each) => labelOf(each, NAME));
+    }
+    denied.add(key);
+    return undefined;
+  }
+
+  async function readRunning(batch: readonly App[]): Promise<[string, Running][]> {
+    const [first] = batch as [App];
+    const { namespace } = first;
+    const labels = Object.entries(podLabelsOf(first)).flatMap(([key, value]) =>
+      key === NAME ? [] : `${key}=${value}`,
+    );
+    const found = await listByApp({ apiVersion: 'v1', plural: 'pods', namespace }, batch, labels);
+    if (!found) return [];
+    const pods = batch.map(({ name }) => (found.get(name) ?? []).flatMap((pod) => readPod(pod) ?? []));
+    const kinds = CONTROLLER_KINDS.filter((kind) => pods.flat().some(({ controller }) => controller.startsWith(kind)));
+    const lists = await Promise.all(
+      kinds.map(async (kind) => {
+        const objects = { apiVersion: 'apps/v1', plural: `${kind.toLowerCase()}s`, namespace };
+        const byApp = await listByApp(objects, batch, [], false);
+        return [...(byApp?.values() ?? [])].flat().map((object) => readController(kind, object));
+      }),
+    );
+    return batch.map((app, index) => {
+      const own = pods[index] ?? [];
+      const controllers = lists.flat().filter(({ id }) => own.some(({ controller }) => controller === id));
+      return [appId(app), { pods: own, controllers }];
+    });
+  }
+
+  const running = async (apps: readonly App[]) => new Map((await Promise.all(batchesOf(apps).map(readRunning))).flat());
+
+  async function findStaging(batch: readonly App[]): Promise<App[]> {
+    const jobs = { apiVersion: 'batch/v1', plural: 'jobs', namespace: epinioNamespace };
+    const found = await listByApp(jobs, batch, [`app.kubernetes.io/part-of=${batch[0]?.namespace}`]);
+    return batch.filter(({ name }) => !(found?.get(name) ?? []).every(hasJobEnded));
+  }
+
+  async function fromList({ namespace, name }: App): Promise<StoredApp | undefined> {
+    const all = await listedApps([namespace], async () => {
+      const found = answered(await cluster.list(appsIn(namespace)), appsIn(namespace)) ?? [];
+      return new Map(found.map((each) => [textAt(each, 'metadata', 'name'), readStoredApp(each)]));
+    });
+    return all.get(name);
+  }
+
+  async function snapshots(apps: readonly App[], readStored = fromList): Promise<AppSnapshot[]> {
+    const [stored, runs, staging] = await Promise.all([
+      Promise.all(apps.map(readStored)),
+      running(apps),
+      Promise.all(batchesOf(apps).map(findStaging)),
+    ]);
+    // Last, so that the release's status is as fresh as can be.
+    const facts = await readApps(apps);
+    return apps.map((app, index) => ({
+      stored: stored[index],
+      release: facts[index]?.release,
+      data: facts[index]?.data,
+      running: runs.get(appId(app)),
+      isStaging: staging.flat().includes(app),
+    }));
+  }
+
+  return {
+    running,
+    snapshots: (apps) => snapshots(apps),
+    async snapshot(app) {
+      const [found] = await snapshots([app], async () => readStoredApp(await get(appsIn(app.namespace), app.name)));
+      return found as AppSnapshot;
+    },
+    release: async (app) => (await readApps([app]))[0]?.release,
+    async appChart(name) {
+      const found = await get({ apiVersion: API_VERSION, plural: 'appcharts', namespace: epinioNamespace }, name);
+      return found && { ...readAppChart(found as unknown as AppChartResource), createdAt: createdAt(found) };
+    },
+  };
+}
