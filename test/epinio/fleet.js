@@ -11,6 +11,9 @@ export const NAMESPACES = ['team-a', 'team-b', 'team-c'];
 export const SECRET = 'correcthorse-4f9a';
 export const ROLES = { rollout: ['app_update_chart'] };
 
+/** Many users' charts have defaults for settings, and Epinio mixes them into each release's own values. */
+const DEFAULTS = 'userConfig:\n  account: null\n  storage: 1Gi\n';
+
 export const idOf = ({ namespace, name }) => `${namespace}/${name}`;
 export const runs = (chart) => (pod) => pod.metadata.labels['helm.sh/chart'] === chart;
 
@@ -25,7 +28,7 @@ export async function startFleet(epinio, size) {
 
   /** Applies a version of the chart `web`. */
   async function publish(version, { files, inUse = 'update' } = {}) {
-    const helmChart = await epinio.charts.publish(applicationChart('web', version, files));
+    const helmChart = await epinio.charts.publish(applicationChart('web', version, { 'values.yaml': DEFAULTS, ...files }));
     const location =
       inUse === 'versioned' ? { helmRepo: epinio.charts.url, helmChart: `web:${version}` } : { helmChart };
     const spec = { ...location, settings: { size: { type: 'integer' } } };
@@ -71,6 +74,11 @@ export async function startFleet(epinio, size) {
         env: epinio.envAs('roller'),
         helm: tools.helm3,
       }),
+    /** Pauses or resumes an app's Deployment, as `kubectl rollout` does. */
+    async setPaused(app, paused) {
+      const { name } = await epinio.release(app);
+      await cluster.api('PATCH', `/apis/apps/v1/namespaces/${app.namespace}/deployments/${name}`, { spec: { paused } });
+    },
     versions: () => Promise.all(apps.map(async (app) => (await epinio.release(app)).chart.metadata.version)),
     revisions: () => Promise.all(apps.map(async (app) => (await epinio.release(app)).version)),
     /** What a rollout must leave as it is, as each app's Deployment and release have it. */

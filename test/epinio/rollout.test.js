@@ -1,11 +1,12 @@
 // One story, in order, on the real server or on the stand-in.
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { renderText } from '../../src/report/text.ts';
+import { exampleIdentity } from '../support/deployed-apps.js';
 import { IS_REAL, startEpinio } from '../support/epinio.js';
 import { needs } from '../support/index.js';
 import { actionsOf } from '../support/repository.js';
 import { testRuntime } from '../support/runtime.js';
-import { idOf, ROLES, runs, SECRET, startFleet } from './fleet.js';
+import { idOf, NAMESPACES, ROLES, runs, SECRET, startFleet } from './fleet.js';
 
 const SIZE = IS_REAL ? 20 : 3;
 const LEASE = '/apis/coordination.k8s.io/v1/namespaces/epinio/leases/chartsync-rollout';
@@ -78,12 +79,19 @@ needs('scheduling', 'registry', 'helm3')(`rolling out to ${SIZE} apps`, { timeou
     const before = await fleet.revisions();
     const undo = epinio.cluster.kubelet.withholdReady(runs('web-1.3.0'));
     const { deployTimeoutMs } = epinio;
-    epinio.deployTimeoutMs = 2500;
-    const result = await fleet.rollout();
+    // Long enough for a line in the log. The real server takes three minutes, whatever this says.
+    epinio.deployTimeoutMs = 17_000;
+    const runtime = testRuntime();
+    const result = await fleet.rollout({}, { runtime });
     epinio.deployTimeoutMs = deployTimeoutMs;
     await undo();
     expect(column(result, 'outcome')).toEqual(['failed', ...rest('skipped')]);
+    const cause = /the Pod \S+ (is|was) not ready \(its readiness probe has not passed\)$/;
     expect(result.apps[0].reasons).toEqual([expect.stringMatching(/did not become ready.*rolled it back/)]);
+    expect(result.apps[0].reasons[0]).toMatch(cause);
+    const waits = runtime.logs.filter(({ message }) => /^Waiting \d+ s for Epinio to deploy/.test(message));
+    expect(waits[0].message).toMatch(cause);
+    expect(waits.length).toBeGreaterThanOrEqual(IS_REAL ? 6 : 1);
     expect(result.wayBack).toMatch(/^revert the change to web, apply/);
     expect(await fleet.versions()).toEqual(all('1.2.0'));
     expect((await fleet.revisions()).slice(1)).toEqual(before.slice(1));
@@ -107,6 +115,10 @@ needs('scheduling', 'registry', 'helm3')(`rolling out to ${SIZE} apps`, { timeou
     expect(column(result, 'outcome')).toEqual(['failed', ...rest('skipped')]);
     expect(result.apps[0].reasonCodes).toEqual(['pod-restarted']);
 
+    const shown = await fleet.status();
+    expect(column(shown, 'health')).toEqual(['unhealthy', ...rest('healthy')]);
+    expect(shown.apps[0].reasons).toEqual([expect.stringMatching(/has restarted \(exit code 1\)$/)]);
+
     const second = await fleet.rollout();
     expect(second.problems).toMatchObject([{ severity: 'error', rule: 'app-unwell' }]);
     expect(second.problems[0].message).toContain(`--exclude ${idOf(fleet.apps[0])}`);
@@ -121,6 +133,73 @@ needs('scheduling', 'registry', 'helm3')(`rolling out to ${SIZE} apps`, { timeou
     await undo();
     expect([result.problems, column(result, 'outcome')]).toEqual([[], ['done', ...rest('skipped')]]);
     expect(await fleet.versions()).toEqual(all('1.2.0'));
+  });
+
+  test('a paused app goes last, and the report and status say that its old Pods still run', async () => {
+    const [paused] = fleet.apps;
+    await fleet.setPaused(paused, true);
+    await fleet.publish('1.5.0');
+    const result = await fleet.rollout({ waves: '100%' });
+    expect(column(result, 'wave')).toEqual([2, ...rest(1)]);
+    const oldPods = expect.stringMatching(/still runs its old Pods, since its Deployment is paused; resume it/);
+    expect(result.apps[0]).toMatchObject({ outcome: 'done', reasons: [oldPods] });
+    expect(result.problems).toMatchObject([{ severity: 'warning', rule: 'old-pods', message: oldPods }]);
+    expect((await fleet.status()).apps[0]).toMatchObject({ health: 'healthy', reasons: [oldPods] });
+
+    await fleet.setPaused(paused, false);
+    await expect.poll(async () => (await fleet.status()).apps[0].reasons).toEqual([]);
+  });
+
+  test('where Deployments cannot be read, a wave whose Pods stayed does not count', async () => {
+    const [paused] = fleet.apps;
+    const { installation } = epinio;
+    await fleet.setPaused(paused, true);
+    await fleet.publish('1.6.0');
+    await exampleIdentity(installation, 'rollout', (object) => {
+      object.rules &&= object.rules.filter(({ resources }) => !resources.includes('deployments'));
+    });
+    const result = await fleet.rollout({ waves: '1,100%' });
+    await Promise.all([exampleIdentity(installation, 'rollout'), fleet.setPaused(paused, false)]);
+    expect(column(result, 'wave').slice(0, 3)).toEqual([1, 1, 2]);
+    expect(result.apps[0].reasonCodes).toEqual(['old-pods']);
+    await expect.poll(async () => (await fleet.status()).apps[0].reasons).toEqual([]);
+  });
+
+  test("a change to the AppChart's values that replaces no Pod rolls out in the usual waves", async () => {
+    const pods = () => NAMESPACES.flatMap((name) => epinio.cluster.kubelet.pods(name).map(({ metadata }) => metadata.uid));
+    await expect.poll(() => pods().length).toBe(SIZE + 1);
+    const before = pods();
+    await epinio.installation.patchAppChart('web', { spec: { values: { unused: 'yes' } } });
+    const result = await fleet.rollout({ waves: '1,100%' });
+    expect(result).toMatchObject({ problems: [], apps: all({ outcome: 'done', reasons: [] }) });
+    expect([column(result, 'wave'), pods()]).toEqual([[1, ...rest(2)], before]);
+    await fleet.publish('1.2.0');
+    expect(column(await fleet.rollout({ waves: '100%' }), 'outcome')).toEqual(all('done'));
+  });
+
+  test('deploys in the background are followed to their end, and a busy app is left out', async ({ skip }) => {
+    skip(IS_REAL, 'no release of Epinio is known to deploy in the background');
+    const [busy, failing] = fleet.apps;
+    epinio.operations = new Map([[idOf(busy), { id: 'another', phase: 'deploying' }]]);
+    const leak = 'apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: X_{{ (first .Values.epinio.env).value }}\n';
+    await fleet.publish('1.7.0', { files: { 'templates/leak.yaml': leak } });
+    const failed = await fleet.rollout({ noRender: true });
+    expect(failed.apps.slice(0, 2)).toMatchObject([
+      { outcome: 'skipped', reasonCodes: expect.arrayContaining(['app-busy']) },
+      { app: idOf(failing), wave: 1, outcome: 'failed', reasons: [expect.stringMatching(/reported: .*ConfigMap.*invalid/)] },
+    ]);
+    expect(JSON.stringify(failed)).not.toContain(SECRET.slice(0, 7));
+
+    await fleet.publish('1.7.1');
+    const result = await fleet.rollout({ waves: '100%' });
+    expect(result.problems).toMatchObject([{ severity: 'warning', rule: 'left-out' }]);
+    expect(await fleet.versions()).toEqual(['1.2.0', ...rest('1.7.1')]);
+
+    // As when the server restarts, and forgets its operations.
+    epinio.intercept = ({ path }) => (path.endsWith('/state') ? { body: {} } : undefined);
+    await fleet.publish('1.2.0');
+    expect(column(await fleet.rollout({ waves: '100%' }), 'outcome')).toEqual(['skipped', ...rest('done')]);
+    epinio.operations = undefined;
   });
 
   test('an app that fails after a move is moved back', async ({ skip }) => {

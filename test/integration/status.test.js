@@ -45,8 +45,9 @@ needs('stack', 'helm3')('status', () => {
     );
     expect(stdout).toMatch(/^gone +\(missing\) +1 not deployed$/m);
     expect(stdout).toMatch(/gone: workspace\/orphan\n +its AppChart does not exist/);
-    expect(stdout).toMatch(/^Behind \(1\)\n +good, 1\.0\.0 -> 1\.1\.0: workspace\/shop$/m);
-    expect(stdout).toContain('3 apps: 2 behind, 1 not deployed; 2 would break at the next deploy.');
+    // This cluster runs no Pods.
+    expect(stdout).toMatch(/^Unhealthy \(1\)\n +good, 1\.0\.0 -> 1\.1\.0: workspace\/shop$/m);
+    expect(stdout).toContain('3 apps: 2 behind, 1 not deployed; 2 unhealthy; 2 would break at the next deploy.');
     expect(stdout + stderr).not.toContain('environment-secret');
 
     for (const evidence of ['cluster', 'releases']) {

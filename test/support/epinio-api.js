@@ -27,6 +27,7 @@ function match(table, method, path) {
  * the installation's real cluster and charts in its real registry, and it deploys with Helm.
  *
  * It gives a `startFront`. `version`, `registryIsDown` and `deployTimeoutMs` may be set at any time.
+ * With `operations` set to a Map, it plays a newer Epinio, whose updates deploy in the background.
  * Unlike the real server, it lists an App that has no Secrets, unless `listsBareApps` is off.
  */
 export async function startEpinioApi(installation, options = {}) {
@@ -41,7 +42,7 @@ export async function startEpinioApi(installation, options = {}) {
     'GET /info': { isPublic: true, handle: () => ({ version: epinio.version, oidc_enabled: dex }) },
     'GET /me': { handle: ({ user }) => userView(user) },
     ...appChartRoutes(installation, { since, registryIsDown: () => epinio.registryIsDown }),
-    ...appRoutes(installation, { since, helm, serverEnv, listsBareApps }),
+    ...appRoutes(installation, { since, helm, serverEnv, listsBareApps, operations: () => epinio.operations }),
   };
 
   async function assertNamespace(name) {
@@ -59,7 +60,8 @@ export async function startEpinioApi(installation, options = {}) {
     const { namespace } = route.parameters;
     if (namespace) await assertNamespace(namespace);
     if (route.action) authorize(user, route.action, namespace);
-    return [route.status ?? 200, await route.handle({ user, headers, body, ...route.parameters })];
+    const reply = await route.handle({ user, headers, body, ...route.parameters });
+    return [typeof route.status === 'function' ? route.status(reply) : (route.status ?? 200), reply];
   }
 
   const server = await serve(async (incoming, outgoing) => {
@@ -84,6 +86,7 @@ export async function startEpinioApi(installation, options = {}) {
     async restartServer() {
       await started?.stop();
       started = undefined;
+      epinio.operations?.clear();
     },
     stop: () => Promise.all([stopFront(), server.stop(), started?.stop()]),
   });

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { seesNamespace } from './access.js';
 import { appStore, asKeys, dataOf, stateOf } from './app-store.js';
 import { configurationView, fullView, statusOf } from './app-view.js';
@@ -13,8 +14,21 @@ const withoutScheme = (routes) => routes.map((route) => route.replace(/^[a-z]+:\
 const isEmpty = (map) => Object.keys(map ?? {}).length === 0;
 
 /** The handlers for apps, by route, with the action that each takes. */
-export function appRoutes(installation, { since, helm, serverEnv, listsBareApps }) {
+export function appRoutes(installation, { since, helm, serverEnv, listsBareApps, operations }) {
   const store = appStore(installation);
+  const keyOf = ({ namespace, name }) => `${namespace}/${name}`;
+
+  /** With `operations`, it answers 202 at once and keeps the outcome for the route `state`. */
+  async function inForegroundOrBackground(request, work) {
+    if (!operations()) return work().then(() => OK);
+    const operation = { id: randomUUID(), kind: 'update', phase: 'deploying' };
+    operations().set(keyOf(request), operation);
+    work().then(
+      () => Object.assign(operation, { phase: 'succeeded' }),
+      ({ message }) => Object.assign(operation, { phase: 'failed', error: message }),
+    );
+    return { ...operation, phase: 'pending' };
+  }
 
   async function appChartOf(name) {
     const appChart = await installation.appChart(name);
@@ -112,6 +126,7 @@ export function appRoutes(installation, { since, helm, serverEnv, listsBareApps 
     const change = jsonOf(request);
     const { appchart, settings, instances } = change;
     const app = await store.load(request);
+    if (operations()?.get(keyOf(app))?.phase === 'deploying') throw refuse(409, 'another operation is in progress');
     const { chartname } = app.spec;
     const saysSomething = instances !== undefined || change.configurations || change.routes || appchart;
     if (!saysSomething && isEmpty(change.environment) && isEmpty(settings)) return OK;
@@ -130,11 +145,12 @@ export function appRoutes(installation, { since, helm, serverEnv, listsBareApps 
     const rescales = instances !== undefined && instances !== app.instances;
     const isDue = hasPods ? moves || (statusOf(app) === 'running' && app.spec.imageurl) : instances > 0;
     if (change.restart === false || !(rescales || isDue)) return OK;
-    await redeploy(request).catch(async (error) => {
-      if (moves && since('1.14.2')) await store.setFields(app, { chartname });
-      throw error;
-    });
-    return OK;
+    return inForegroundOrBackground(request, () =>
+      redeploy(request).catch(async (error) => {
+        if (moves && since('1.14.2')) await store.setFields(app, { chartname });
+        throw error;
+      }),
+    );
   }
 
   async function validate(request) {
@@ -147,7 +163,8 @@ export function appRoutes(installation, { since, helm, serverEnv, listsBareApps 
     'GET /applications': { action: 'app_read', handle: list },
     'POST /namespaces/:namespace/applications': { action: 'app_create', handle: create, status: 201 },
     [`GET ${APP}`]: { action: 'app_read', handle: show },
-    [`PATCH ${APP}`]: { action: 'app_update', handle: update },
+    [`PATCH ${APP}`]: { action: 'app_update', handle: update, status: ({ phase }) => (phase ? 202 : 200) },
+    [`GET ${APP}/state`]: { action: 'app_read', handle: (app) => ({ operation: operations()?.get(keyOf(app)) }) },
     [`POST ${APP}/deploy`]: { action: 'app_deploy', handle: deploy },
     [`POST ${APP}/restart`]: { action: 'app_restart', handle: restart },
     [`GET ${APP}/validate-cv`]: { action: 'app_read', handle: validate },
