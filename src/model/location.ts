@@ -53,6 +53,15 @@ export function splitChartReference(helmChart: string): { chart: string; version
   return { chart, version: rest.join(':') };
 }
 
+export const CHART_VERSION = String.raw`v?\d+\.\d+\.\d+(?:[-+_][\w.+-]+)?`;
+
+/** The exact version in `NAME:VERSION`, or in the file name of a tarball's URL. */
+export function versionNamedBy({ helmRepo, helmChart }: Location): string | undefined {
+  return helmRepo || parseServedUrl(helmChart)
+    ? new RegExp(`^${CHART_VERSION}$`).exec(splitChartReference(helmChart).version)?.[0]
+    : new RegExp(`-(${CHART_VERSION})\\.tgz(?:$|\\?)`).exec(helmChart.slice(helmChart.lastIndexOf('/')))?.[1];
+}
+
 /** Whether a location leads into the registry, directly or through a chart server. */
 export function isInRegistry(registry: string | undefined, { helmRepo, helmChart }: Location): boolean {
   return helmRepo ? helmRepo === registry : parseServedUrl(helmChart) !== undefined;

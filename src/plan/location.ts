@@ -10,6 +10,7 @@ import {
   sameLocation,
   servedLocation,
   splitChartReference,
+  versionNamedBy,
 } from '../model/location.ts';
 import { failed, type Reason, type Result, reason } from '../model/reason.ts';
 import type { Review } from '../model/review.ts';
@@ -27,12 +28,28 @@ export interface LocationPlan extends ContentPlan {
   removeTags?: boolean;
 }
 
+interface NamedChart {
+  version?: string;
+  /** The location without that version. */
+  rest: string;
+}
+
+function readNamedChart({ helmRepo, helmChart }: Location): NamedChart {
+  const { chart, version } = splitChartReference(helmChart);
+  if (helmRepo) return { version: version || 'latest', rest: `${helmRepo}/${chart}` };
+  const named = versionNamedBy({ helmRepo, helmChart });
+  return { version: named, rest: named ? helmChart.replaceAll(named, '') : helmChart };
+}
+
 function explainExternalMove(before: Location, after: Location): Reason {
-  const [from, to] = [splitChartReference(before.helmChart), splitChartReference(after.helmChart)];
-  const isSameChart = after.helmRepo && after.helmRepo === before.helmRepo && from.chart === to.chart;
-  return isSameChart && from.version !== to.version
-    ? reason('version-changed', `chart ${from.version || 'latest'} -> ${to.version || 'latest'}`)
-    : reason('location-changed', 'the location changes');
+  const [from, to] = [before, after].map(readNamedChart) as [NamedChart, NamedChart];
+  if (!from.version || !to.version || from.version === to.version) {
+    return reason('location-changed', 'the location changes');
+  }
+  const versions = `chart ${from.version} -> ${to.version}`;
+  return from.rest === to.rest
+    ? reason('version-changed', versions)
+    : reason('location-changed', `${versions}, from another location`);
 }
 
 function planExternalLocation(context: PlanContext, { name, spec }: DeclaredAppChart): Result<LocationPlan> {

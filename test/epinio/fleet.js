@@ -28,7 +28,9 @@ export async function startFleet(epinio, size) {
 
   /** Applies a version of the chart `web`. */
   async function publish(version, { files, inUse = 'update' } = {}) {
-    const helmChart = await epinio.charts.publish(applicationChart('web', version, { 'values.yaml': DEFAULTS, ...files }));
+    const helmChart = await epinio.charts.publish(
+      applicationChart('web', version, { 'values.yaml': DEFAULTS, ...files }),
+    );
     const location =
       inUse === 'versioned' ? { helmRepo: epinio.charts.url, helmChart: `web:${version}` } : { helmChart };
     const spec = { ...location, settings: { size: { type: 'integer' } } };

@@ -166,7 +166,8 @@ needs('scheduling', 'registry', 'helm3')(`rolling out to ${SIZE} apps`, { timeou
   });
 
   test("a change to the AppChart's values that replaces no Pod rolls out in the usual waves", async () => {
-    const pods = () => NAMESPACES.flatMap((name) => epinio.cluster.kubelet.pods(name).map(({ metadata }) => metadata.uid));
+    const pods = () =>
+      NAMESPACES.flatMap((name) => epinio.cluster.kubelet.pods(name).map(({ metadata }) => metadata.uid));
     await expect.poll(() => pods().length).toBe(SIZE + 1);
     const before = pods();
     await epinio.installation.patchAppChart('web', { spec: { values: { unused: 'yes' } } });
@@ -186,7 +187,12 @@ needs('scheduling', 'registry', 'helm3')(`rolling out to ${SIZE} apps`, { timeou
     const failed = await fleet.rollout({ noRender: true });
     expect(failed.apps.slice(0, 2)).toMatchObject([
       { outcome: 'skipped', reasonCodes: expect.arrayContaining(['app-busy']) },
-      { app: idOf(failing), wave: 1, outcome: 'failed', reasons: [expect.stringMatching(/reported: .*ConfigMap.*invalid/)] },
+      {
+        app: idOf(failing),
+        wave: 1,
+        outcome: 'failed',
+        reasons: [expect.stringMatching(/reported: .*ConfigMap.*invalid/)],
+      },
     ]);
     expect(JSON.stringify(failed)).not.toContain(SECRET.slice(0, 7));
 

@@ -314,7 +314,7 @@ needs('stack', 'helm3')('rollout', () => {
     const rolled = await step({ ...login, appchart: '', all: true });
     expect(rolled).toMatchObject({ status: 0, outputs: { deployed: a, failed: '[]' } });
     expect(rolled.summary).toContain('**Rollout: 1 deployed, 1 left out.**');
-    expect(rolled.stdout).toMatch(/^::warning title=chartsync%3A left-out::.*\/b is left out: .*not ready/m);
+    expect(rolled.warnings).toEqual([expect.stringMatching(/\/b is left out: .*not ready.*; fix it first/)]);
 
     const shown = await step({ command: 'status', 'detailed-exitcode': true });
     expect(shown).toMatchObject({ status: 2, outputs: { behind: b, unhealthy: b, breaking: '[]' } });

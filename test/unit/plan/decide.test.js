@@ -107,6 +107,19 @@ test.each([
     'update',
     text,
   ]),
+  ...[
+    ['https://example.com/releases/web-0.1.28/web-0.1.28.tgz', 'chart 0.1.27 -> 0.1.28'],
+    ['https://mirror.example.com/web-0.1.28.tgz', 'chart 0.1.27 -> 0.1.28, from another location'],
+    ['https://mirror.example.com/web-0.1.27.tgz', 'the location changes'],
+  ].map(([helmChart, text]) => [
+    `a tarball that moves to ${helmChart}`,
+    {
+      repository: [declared({ spec: { helmChart } })],
+      cluster: [live({ spec: { helmChart: 'https://example.com/releases/web-0.1.27/web-0.1.27.tgz' } })],
+    },
+    'update',
+    text,
+  ]),
   ['an app that names no AppChart', { ...BUMP, apps: [app({}, '')] }, 'update', '1.0.0 -> 1.1.0'],
   ['an app that names a missing AppChart', { cluster: [], apps: [app()] }, 'create', 'apps already name it'],
   [
