@@ -1,4 +1,5 @@
-import { findCommit, gitIn } from '../clients/git/git.ts';
+import { readCommit } from '../clients/git/commits.ts';
+import { findCommit, type Git, gitIn } from '../clients/git/git.ts';
 import type { BaseRevision } from '../model/base-revision.ts';
 import { messageOf, UserError } from '../model/problem.ts';
 import type { Repository } from '../model/repository.ts';
@@ -10,19 +11,49 @@ import type { Scanning } from './pinned.ts';
 
 type BaseRun = Scanning & { runtime: Runtime; workTree?: WorkTree };
 
-/** The repository at `--base`. What a sparse checkout leaves out of the work tree is left out of it too. */
-export async function findBase(run: BaseRun): Promise<{ commit: string; repository: Repository }> {
+export interface Base {
+  /** Where this branch left `--base`, so that what came after is the branch's own. */
+  commit: string;
+  repository: Repository;
+  /** What `--base` names. */
+  tip: string;
+  atTip: Repository;
+}
+
+/** Undefined when the two have no commit in common that this clone holds. */
+async function findFork(git: Git, tip: string): Promise<string | undefined> {
+  // A shallow clone of a pull request's merge commit cannot follow it to its parents.
+  const head = await readCommit(git, 'HEAD');
+  if (!head || head.parents.includes(tip)) return tip;
+  // In the middle of a merge, the work tree holds the other side too.
+  const merging = await findCommit(git, 'MERGE_HEAD');
+  return git(['merge-base', tip, head.id, ...(merging ? [merging] : [])]).then(
+    (id) => id.trim(),
+    () => undefined,
+  );
+}
+
+/** What a sparse checkout leaves out of the work tree is left out of the base too. */
+export async function findBase(run: BaseRun): Promise<Base> {
   const { runtime, repository, options, commits, workTree } = run;
   const needsGit = (cause: string) => new UserError(`--base needs git and a git checkout: ${cause}`);
   if (!repository.gitFolder) throw needsGit('this folder is not in one');
-  const commit = await findCommit(gitIn(runtime, repository.gitFolder), options.base ?? '').catch((thrown) => {
+  const git = gitIn(runtime, repository.gitFolder);
+  const tip = await findCommit(git, options.base ?? '').catch((thrown) => {
     throw needsGit(messageOf(thrown));
   });
-  if (!commit) {
+  if (!tip) {
     throw new UserError(`--base: there is no commit "${options.base}" in this checkout; correct it, or fetch it first`);
   }
+  const fork = await findFork(git, tip);
+  if (!fork) {
+    const fact = `this clone does not show where the branch left ${options.base}, so what that has gained since counts as undone`;
+    runtime.log.warn(`${fact}; in a shallow clone, fetch the history`);
+  }
+  const commit = fork ?? tip;
   const absent = workTree?.notCheckedOut().files;
-  return { commit, repository: commits.openPart(commit, absent?.size ? (path) => absent.has(path) : undefined) };
+  const open = (id: string) => commits.openPart(id, absent?.size ? (path) => absent.has(path) : undefined);
+  return { commit, repository: open(commit), tip, atTip: open(tip) };
 }
 
 export async function openBase(run: BaseRun): Promise<BaseRevision> {

@@ -4,6 +4,7 @@ import { startEpinioStack } from '../support/epinio-stack.js';
 import { installTools } from '../support/install-tools.js';
 import { broken, dryRun, heavy, manyApps } from './evidence.js';
 import { impact } from './impact.js';
+import { base, pins } from './repository.js';
 import { large, scale } from './size.js';
 import { speed, startUp } from './speed.js';
 import { watch } from './watch.js';
@@ -19,6 +20,8 @@ const SCENARIOS = {
   large,
   watch,
   scale,
+  pins,
+  base,
 };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SCENARIOS);

@@ -1,17 +1,16 @@
 // The changes to Chart.yaml files that new versions need. Nothing is written here.
-import { existsSync, realpathSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { accepts } from '../../chart/choose.ts';
 import { isLocal } from '../../chart/content.ts';
 import { DECLARING_FILES, metadataIfValid, withField } from '../../chart/edit.ts';
 import { metadataOf } from '../../chart/metadata.ts';
 import { sourcePath } from '../../lib/paths.ts';
-import type { ChartDependency, ChartMetadata } from '../../model/chart.ts';
+import { parseVersion } from '../../lib/version-range.ts';
+import type { ChartMetadata } from '../../model/chart.ts';
 import { type Problem, UserError, warning } from '../../model/problem.ts';
-import type { Repository } from '../../model/repository.ts';
-import { DISK, readIfThere } from '../../repository/files.ts';
-import { walk } from '../../scan/walk.ts';
-import { rangeFor } from './version.ts';
+import type { Repository, RepositoryFiles } from '../../model/repository.ts';
+import type { Options } from '../../options/table.ts';
+import { DISK, findTarget, readIfThere } from '../../repository/files.ts';
 
 export interface VersionEdit {
   /** From the repository's root. */
@@ -22,16 +21,27 @@ export interface VersionEdit {
   to: string;
 }
 
-export interface Edits {
-  edits: VersionEdit[];
-  /** The new content, by absolute path. */
-  contents: Map<string, Buffer>;
-  /** Whether another chart holds a raised one as a dependency. */
-  hasDependents: boolean;
-  warnings: Problem[];
+/** A `v` and build metadata stay. At the level `patch`, a prerelease gives the next prerelease, not the release. */
+export function raised(text: string, level: Options['level']): string {
+  const version = parseVersion(text);
+  if (!version) throw new Error(`${text} was read as a version, and is none`);
+  const { major, minor, patch, prerelease } = version;
+  const last = prerelease.at(-1) ?? '';
+  const counted = /^\d+$/.test(last) ? prerelease.with(-1, String(BigInt(last) + 1n)) : [...prerelease, '1'];
+  const next = {
+    major: `${major + 1n}.0.0`,
+    minor: `${major}.${minor + 1n}.0`,
+    patch: last ? `${major}.${minor}.${patch}-${counted.join('.')}` : `${major}.${minor}.${patch + 1n}`,
+  }[level];
+  return `${text.startsWith('v') ? 'v' : ''}${next}${/\+.*/.exec(text)?.[0] ?? ''}`;
 }
 
-function declaringFiles(folder: string, files = DISK): Map<string, Buffer> {
+/** A range that `version` meets, in place of one that it does not. */
+function rangeFor(version: string, old: string): string {
+  return `${/^(\^|~>?|=)\s*(?=[\w.+-]+$)/.exec(old)?.[0] ?? ''}${version}`;
+}
+
+function declaringFiles(folder: string, files: RepositoryFiles): Map<string, Buffer> {
   return new Map(
     DECLARING_FILES.flatMap((file) => {
       const bytes = readIfThere(files, join(folder, file));
@@ -40,54 +50,67 @@ function declaringFiles(folder: string, files = DISK): Map<string, Buffer> {
   );
 }
 
-export function metadataIn(folder: string, files = DISK): ChartMetadata | undefined {
+export function metadataIn(folder: string, files: RepositoryFiles): ChartMetadata | undefined {
   return metadataIfValid(declaringFiles(folder, files));
 }
 
-function sourceOf(folder: string, { repository }: ChartDependency): string {
-  const path = isLocal(repository) ? resolve(folder, repository.slice('file://'.length)) : '';
-  return existsSync(path) ? realpathSync.native(path) : '';
-}
-
-/** `versions` are the new ones, by absolute folder. A chart that depends on one of those is kept able to load. */
-export function editsFor(repository: Repository, versions: ReadonlyMap<string, string>): Edits {
-  const result: Edits = { edits: [], contents: new Map(), hasDependents: false, warnings: [] };
+/** Collects edits. Folders are absolute. */
+export function openEdits(repository: Repository) {
+  const contents = new Map<string, Buffer>();
+  const edits: VersionEdit[] = [];
+  const warnings: Problem[] = [];
+  const withEdits = (files: RepositoryFiles): RepositoryFiles => ({
+    ...files,
+    read: (file) => contents.get(file) ?? files.read(file),
+    size: (file) => contents.get(file)?.length ?? files.size(file),
+  });
+  // The disk has the line ends that the user chose, and git may see others.
+  const onDisk = withEdits(DISK);
   const nameOf = (folder: string, file: string) => sourcePath(repository.root, join(folder, file));
 
-  function edit(
-    folder: string,
-    read: (metadata: ChartMetadata) => string | undefined,
-    to: string,
-    dependency?: string,
-  ) {
-    const files = new Map(
-      [...declaringFiles(folder)].map(([file, bytes]) => [file, result.contents.get(join(folder, file)) ?? bytes]),
-    );
+  function edit(folder: string, read: (chart: ChartMetadata) => string | undefined, to: string, dependency?: string) {
+    const files = declaringFiles(folder, onDisk);
     const from = read(metadataOf(files)) ?? '';
     const edited = withField(files, read, to);
     if (!edited) {
       const fact = `${nameOf(folder, 'Chart.yaml')} does not spell out ${from}, so nothing was changed`;
       throw new UserError(`${fact}; write ${to} there by hand`);
     }
-    result.contents.set(join(folder, edited.file), edited.bytes);
-    result.edits.push({ file: nameOf(folder, edited.file), ...(dependency && { dependency }), from, to });
+    const path = join(folder, edited.file);
+    contents.set(DISK.realPath(path) ?? path, edited.bytes);
+    edits.push({ file: nameOf(folder, edited.file), ...(dependency && { dependency }), from, to });
   }
 
-  for (const [folder, version] of versions) edit(folder, (metadata) => metadata.version, version);
-  for (const folder of walk({ ...repository, directory: repository.boundary }, []).chartFolders) {
-    for (const [index, dependency] of (metadataIn(folder)?.dependencies ?? []).entries()) {
-      const version = versions.get(sourceOf(folder, dependency));
-      if (!version) continue;
-      result.hasDependents = true;
-      if (!accepts(dependency, version)) {
-        const range = rangeFor(version, dependency.version ?? '');
-        edit(folder, ({ dependencies }) => dependencies?.[index]?.version, range, dependency.alias ?? dependency.name);
-      }
-      const lock = ['Chart.lock', 'requirements.lock'].find((file) => existsSync(join(folder, file)));
-      if (!lock) continue;
+  /**
+   * Lets the chart in `folder` take the new versions of its `file://` dependencies. `newVersionIn` gives the version in
+   * a folder if that is new. The result tells whether there was one.
+   */
+  function followDependencies(folder: string, newVersionIn: (folder: string) => string | undefined): boolean {
+    const dependencies = metadataIn(folder, onDisk)?.dependencies ?? [];
+    const versions = dependencies.map(({ repository: url }) => {
+      const source = isLocal(url) && findTarget(repository.files, resolve(folder, url.slice('file://'.length)));
+      return source ? newVersionIn(source.real) : undefined;
+    });
+    for (const [index, dependency] of dependencies.entries()) {
+      const version = versions[index];
+      if (!version || accepts(dependency, version)) continue;
+      const range = rangeFor(version, dependency.version ?? '');
+      edit(folder, (chart) => chart.dependencies?.[index]?.version, range, dependency.alias ?? dependency.name);
+      const lock = ['Chart.lock', 'requirements.lock'].find((file) => DISK.kindOf(join(folder, file)));
       const message = `it names the old version of ${dependency.name}; chartsync does not mind, but before "helm dependency build", run "helm dependency update"`;
-      result.warnings.push(warning('lock', message, { file: nameOf(folder, lock) }));
+      if (lock) warnings.push(warning('lock', message, { file: nameOf(folder, lock) }));
     }
+    return versions.some(Boolean);
   }
-  return result;
+
+  return {
+    /** The work tree as it will be. */
+    edited: { ...repository, files: withEdits(repository.files) },
+    /** The new content, by absolute path. */
+    contents,
+    edits,
+    warnings,
+    setVersion: (folder: string, version: string) => edit(folder, (chart) => chart.version, version),
+    followDependencies,
+  };
 }

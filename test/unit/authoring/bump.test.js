@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { bump } from '../../../src/commands/bump/bump.ts';
-import { raised } from '../../../src/commands/bump/version.ts';
+import { raised } from '../../../src/commands/bump/edits.ts';
 import { renderMarkdown } from '../../../src/report/markdown.ts';
 import { renderText } from '../../../src/report/text.ts';
+import { environmentsRepo, PINNED } from '../../support/environments.js';
 import { tempDir } from '../../support/files.js';
 import { actionsOf, changeOf, smallChart, specText, syncedRepo } from '../../support/repository.js';
 import { testRuntime } from '../../support/runtime.js';
@@ -133,4 +134,122 @@ test('an error writes nothing', async () => {
   await expect(repo.bump({ base: undefined })).rejects.toThrow('add --base');
   await expect(repo.bump({ base: 'nowhere' })).rejects.toThrow('no commit "nowhere"');
   expect(repo.read('charts/web/Chart.yaml')).toBe(chartYaml('web'));
+});
+
+const edited = (name, version, text) => smallChart(name, version, { [NOTE]: `${text}\n` });
+
+describe('on a branch that is behind', () => {
+  const MAIN = { base: 'main' };
+
+  /** Main has raised web and api, added a chart and removed one, since the branch left it. */
+  async function behind() {
+    const repo = await repository({ ...chart('web'), ...chart('api'), ...chart('old'), ...chart('own') });
+    await repo.git('branch', 'topic');
+    await repo.commit({ ...edited('web', '1.0.1', 'main'), ...edited('api', '1.1.0', 'main') });
+    await repo.commit({ ...edited('web', '1.0.2', 'main again'), ...chart('new'), 'charts/old': null });
+    await repo.git('switch', '--quiet', 'topic');
+    return repo;
+  }
+
+  test("plan and bump see only the branch's changes", async () => {
+    const repo = await behind();
+    await repo.commit(edited('own', '1.0.0', 'topic'));
+    await repo.commit();
+    expect(await repo.bump(MAIN)).toEqual(['charts/own/Chart.yaml 1.0.0 1.0.1']);
+    const actions = { api: 'unchanged', old: 'unchanged', own: 'update', web: 'unchanged' };
+    expect(actionsOf(await repo.plan({ ...MAIN, prune: true }))).toEqual(actions);
+  });
+
+  test.for([
+    ['kept its version', edited('web', '1.0.0', 'topic'), ['charts/web/Chart.yaml 1.0.0 1.0.3']],
+    ['took a version that main took', edited('web', '1.0.2', 'topic'), ['charts/web/Chart.yaml 1.0.2 1.0.3']],
+    ["took a version below main's", edited('api', '1.0.1', 'topic'), ['charts/api/Chart.yaml 1.0.1 1.1.1']],
+    ['was added on both', edited('new', '1.0.0', 'topic'), ['charts/new/Chart.yaml 1.0.0 1.0.1']],
+    ["is past main's", edited('web', '2.0.0', 'topic'), []],
+    ['is the same as on main', edited('web', '1.0.2', 'main again'), []],
+  ])("a changed chart that %s ends past main's, or equal to it", async ([, changes, edits]) => {
+    const repo = await behind();
+    await repo.commit(changes);
+    expect(await repo.bump(MAIN)).toEqual(edits);
+    await repo.commit();
+    expect(await repo.bump(MAIN)).toEqual([]);
+  });
+
+  test('what an unfinished merge of main has brought counts as the base', async () => {
+    const repo = await behind();
+    await repo.commit(edited('own', '1.0.1', 'topic'));
+    await repo.git('merge', '--quiet', '--no-commit', 'main');
+    expect(actionsOf(await repo.plan(MAIN))).toEqual({
+      api: 'unchanged',
+      new: 'unchanged',
+      own: 'update',
+      web: 'unchanged',
+    });
+  });
+
+  test('a shallow clone that cannot tell says so', async () => {
+    const repo = await behind();
+    await repo.commit(edited('own', '1.0.0', 'topic'));
+    const path = tempDir('clone');
+    await repo.git('clone', '--quiet', '--depth=1', '--no-single-branch', `file://${repo.dir}`, path);
+    expect(await repo.bump({ path, base: 'origin/main' })).toContain('charts/own/Chart.yaml 1.0.0 1.0.1');
+    expect(repo.runtime.logs).toContainEqual({ level: 'warn', message: expect.stringContaining('fetch the history') });
+  });
+});
+
+describe('around a rollback', () => {
+  async function published() {
+    const repo = await repository(edited('web', '1.0.0', 'good'));
+    const bad = await repo.commit(edited('web', '1.0.1', 'bad'));
+    await repo.git('revert', '--no-edit', bad);
+    return { ...repo, bad };
+  }
+
+  test('the next change skips the version that was rolled back', async () => {
+    const repo = await published();
+    repo.write(edited('web', '1.0.0', 'better'));
+    expect(await repo.bump()).toEqual(['charts/web/Chart.yaml 1.0.0 1.0.2']);
+    repo.write(edited('web', '1.0.1', 'better'));
+    expect(await repo.bump()).toEqual(['charts/web/Chart.yaml 1.0.1 1.0.2']);
+  });
+
+  test('the revert itself keeps the old version, unless it also changes the chart', async () => {
+    const repo = await published();
+    expect(await repo.bump({ base: repo.bad })).toEqual([]);
+    repo.write(edited('web', '1.0.0', 'good, and more'));
+    expect(await repo.bump({ base: repo.bad })).toEqual(['charts/web/Chart.yaml 1.0.0 1.0.2']);
+  });
+});
+
+test("a hotfix and main do not take each other's versions", async () => {
+  const repo = await environmentsRepo({ ...PINNED, ...chart('web') });
+  const run = async () =>
+    (await bump({ path: '.', options: { base: 'HEAD' }, runtime: testRuntime({ cwd: repo.dir }) }))[0].to;
+  await repo.commit(edited('web', '1.0.1', 'main'));
+  await repo.git('switch', '--quiet', '--create', 'hotfix', 'HEAD~');
+  repo.write({ [`charts/web/${NOTE}`]: 'fix\n' });
+  expect(await run()).toBe('1.0.2');
+  await repo.commit();
+  await repo.git('switch', '--quiet', 'main');
+  await repo.promote([], { ref: 'hotfix' });
+  repo.write({ [`charts/web/${NOTE}`]: 'next\n' });
+  expect(await run()).toBe('1.0.3');
+});
+
+test('a library that was raised by hand raises its users and their ranges, also through another library', async () => {
+  const repo = await repository({
+    ...chart('base', 'type: library\n'),
+    ...chart('common', `type: library\n${needing('base', '^1.0.0')}`),
+    ...chart('direct', needing('base')),
+    ...chart('indirect', needing('common')),
+  });
+  repo.write({ 'charts/base/Chart.yaml': chartYaml('base', 'type: library\n').replace('1.0.0', '2.0.0') });
+  expect(await repo.bump()).toEqual([
+    'charts/common/Chart.yaml ^1.0.0 ^2.0.0',
+    'charts/direct/Chart.yaml 1.0.0 2.0.0',
+    'charts/direct/Chart.yaml 1.0.0 1.0.1',
+    'charts/indirect/Chart.yaml 1.0.0 1.0.1',
+  ]);
+  expect(await repo.bump()).toEqual([]);
+  expect(actionsOf(await repo.plan())).toEqual({ direct: 'update', indirect: 'update' });
 });

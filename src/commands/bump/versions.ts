@@ -1,0 +1,167 @@
+// Finds the charts that this branch changed under a version that is taken, and chooses a free one for each.
+import { join } from 'node:path';
+import pLimit from 'p-limit';
+import { gitIn } from '../../clients/git/git.ts';
+import { textAt } from '../../lib/data.ts';
+import { lazy } from '../../lib/memo.ts';
+import { isInside, sourcePath } from '../../lib/paths.ts';
+import { compareVersions, parseVersion } from '../../lib/version-range.ts';
+import type { SourceChart } from '../../model/chart.ts';
+import { type Problem, warning } from '../../model/problem.ts';
+import { groupBy } from '../../model/records.ts';
+import type { Repository } from '../../model/repository.ts';
+import { holdsChart } from '../../repository/files.ts';
+import type { Base } from '../../scan/base.ts';
+import { readLock } from '../../scan/lock.ts';
+import { CHARTS_AT_ONCE } from '../../scan/read-candidate.ts';
+import { createChartReader } from '../../scan/source-charts.ts';
+import { type Survey, survey } from '../../scan/survey.ts';
+import { CHART_ANNOTATION, claimedFolder } from '../../scan/written-spec.ts';
+import type { Run } from '../shared/run.ts';
+import { metadataIn, raised } from './edits.ts';
+
+/** A hotfix starts at an old commit, and must not take a version that these have used since. */
+const DEFAULT_BRANCHES = ['origin/HEAD', 'origin/main', 'origin/master', 'main', 'master'];
+
+/** An AppChart's name, and the folder of its chart from the repository's root. */
+interface Use {
+  name: string;
+  directory: string;
+}
+
+function usesIn({ repository, candidates, overlays, paths, reader }: Survey): Use[] {
+  const { root, boundary } = repository;
+  const redirected = overlays.filter(({ value }) => textAt(value, ...CHART_ANNOTATION));
+  const claims = [...candidates, ...redirected.map((written) => ({ ...written, written }))]
+    .filter(({ written, source }) => isInside(repository.scope, source) && !textAt(written?.value, 'spec', 'helmChart'))
+    .map(({ name, source, written }) => ({
+      name,
+      folder: written ? claimedFolder(written, repository) : join(root, source),
+    }));
+  // A chart in the scanned folder may have its spec outside it.
+  return [...claims, ...paths.map((folder) => ({ name: '', folder }))]
+    .filter(
+      ({ folder }) => isInside(boundary, folder) && holdsChart(folder, repository.files) && !reader.isLibrary(folder),
+    )
+    .map(({ name, folder }) => ({ name, directory: sourcePath(root, folder) }));
+}
+
+/** A chart of the work tree, with the folders that hold it here or did at the base. Folders are absolute. */
+interface Changed {
+  chart: SourceChart;
+  names: string[];
+  folders: string[];
+}
+
+function compare(a: string, b: string): number {
+  const [first, second] = [a, b].map(parseVersion);
+  return first && second ? compareVersions(first, second) : 0;
+}
+
+/** A survey of all of a commit, since a chart may have moved into the scanned folder. */
+function openCommit({ remote }: Run, repository: Repository) {
+  const found = survey(repository, { ignore: [] }, remote);
+  const uses = usesIn(found);
+  /** What the chart's folder held, and the chart that each of its AppCharts had, so that a move hides no change. */
+  return (directory: string, names: string[]) => {
+    const same = uses.filter((use) => use.directory === directory || names.includes(use.name));
+    return [...new Set(same.map((use) => join(repository.root, use.directory)))].map((folder) => ({
+      folder,
+      version: metadataIn(folder, repository.files)?.version,
+      read: () => found.reader.read(folder),
+    }));
+  };
+}
+
+/** The versions that the chart had in the history of `revisions`, each with the commits at which it came or went. */
+async function readHistory({ runtime, repository, commits }: Run, { folders }: Changed, revisions: string[]) {
+  const { root, gitFolder = root } = repository;
+  const git = gitIn(runtime, gitFolder);
+  const files = folders.map((folder) => join(folder, 'Chart.yaml'));
+  const paths = files.map((file) => `:(literal)${sourcePath(gitFolder, file)}`);
+  const edits = await git(['rev-list', '--full-history', '--ignore-missing', ...revisions, '--', ...paths]);
+  const withParents = edits && (await git(['rev-list', '--no-walk', '--parents', '--stdin'], { input: edits }));
+  const ids = [...new Set(withParents.match(/\w+/g))];
+  commits.preload(ids.flatMap((commit) => files.map((file) => ({ commit, path: sourcePath(root, file) }))));
+  return ids.flatMap((commit) => {
+    const then = commits.openPart(commit);
+    return folders.flatMap((folder) => {
+      const version = metadataIn(folder, then.files)?.version;
+      return version ? [{ version, folder, then }] : [];
+    });
+  });
+}
+
+/** Gives a function that finds the charts that need a version, and chooses it. It adds to `problems`. */
+export function openVersions(run: Run, base: Base) {
+  const { repository, options, remote } = run;
+  const atFork = openCommit(run, base.repository);
+  const atTip = lazy(() => (base.tip === base.commit ? atFork : openCommit(run, base.atTip)));
+  // A hotfix is pinned from a branch of its own, so its version is in no history here.
+  const pins = lazy(() => {
+    const { environments } = repository;
+    return environments ? [repository, { ...base.atTip, environments }].flatMap(readLock) : [];
+  });
+
+  /** Whether the base has published this version with other content. A plain rollback has the same. */
+  async function isUsedUp(changed: Changed): Promise<boolean> {
+    const { metadata, digest } = changed.chart;
+    const isSameVersion = ({ version }: { version?: string }) => version === metadata.version;
+    const earlier = (await readHistory(run, changed, [base.tip])).filter(isSameVersion);
+    const pinned = pins().filter((pin) => changed.names.includes(pin.name) && isSameVersion(pin));
+    if (pinned.some((pin) => pin.digest === digest)) return false;
+    for (const { then, folder } of earlier) {
+      if ((await createChartReader(then, remote).read(folder)).chart?.digest === digest) return false;
+    }
+    return earlier.length + pinned.length > 0;
+  }
+
+  async function firstUnusedAfter(changed: Changed, highest: string): Promise<string> {
+    const history = await readHistory(run, changed, [base.tip, 'HEAD', ...DEFAULT_BRANCHES]);
+    const used = [...history, ...pins().filter(({ name }) => changed.names.includes(name))];
+    let next = raised(highest, options.level);
+    while (used.some(({ version }) => version === next)) next = raised(next, options.level);
+    return next;
+  }
+
+  async function chooseVersion(chart: SourceChart, names: string[], problems: Problem[]): Promise<string | undefined> {
+    const { directory, digest, metadata } = chart;
+    const { version } = metadata;
+    const former = atFork(directory, names);
+    const sameVersion = await Promise.all(former.filter((old) => old.version === version).map((old) => old.read()));
+    const differing = sameVersion.find((old) => old.chart?.digest !== digest);
+    if (sameVersion.length > 0 && !differing) return undefined;
+    if (differing && !differing.chart) {
+      const message = `it counts as changed, since it does not load at the base: ${differing.problems[0]?.message}`;
+      problems.push(warning('base', message, { file: directory }));
+    }
+
+    const latest = atTip()(directory, names);
+    let highest = version;
+    let isOvertaken = false;
+    for (const other of latest) {
+      const isRaisedThere = other.version && former.every((old) => compare(old.version ?? '', other.version ?? '') < 0);
+      if (!other.version || !isRaisedThere || compare(other.version, version) < 0) continue;
+      if ((await other.read()).chart?.digest === digest) continue;
+      isOvertaken = true;
+      if (compare(other.version, highest) > 0) highest = other.version;
+    }
+    const folders = [join(repository.root, directory), ...[...former, ...latest].map(({ folder }) => folder)];
+    const changed = { chart, names, folders: [...new Set(folders)] };
+    return differing || isOvertaken || (await isUsedUp(changed)) ? firstUnusedAfter(changed, highest) : undefined;
+  }
+
+  /** By absolute folder. A library is never published by itself, so only its users need a version. */
+  return async (now: Survey, problems: Problem[]): Promise<Map<string, string>> => {
+    problems.push(...now.problems.filter(({ severity }) => severity === 'error'));
+    const versions = new Map<string, string>();
+    await pLimit(CHARTS_AT_ONCE).map([...groupBy(usesIn(now), (use) => use.directory)], async ([directory, uses]) => {
+      const folder = join(repository.root, directory);
+      const { chart, problems: found } = await now.reader.read(folder);
+      if (!chart) return void problems.push(...found);
+      const version = await chooseVersion(chart, uses.map(({ name }) => name).filter(Boolean), problems);
+      if (version) versions.set(folder, version);
+    });
+    return versions;
+  };
+}
