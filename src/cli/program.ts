@@ -6,6 +6,7 @@ import { emptyError, reachesTarget } from '../options/empty.ts';
 import { type RawValue, readOptions } from '../options/parse.ts';
 import { type NamedOption, OPTION_LIST, type Options } from '../options/table.ts';
 import { COMMANDS, epilogue, OVERVIEW_EXAMPLES } from './help.ts';
+import { describeOptions } from './option-help.ts';
 import { usageError } from './usage-error.ts';
 
 export interface Invocation {
@@ -20,7 +21,7 @@ function opposite(name: string): string {
   return name.startsWith('no-') ? name.slice('no-'.length) : `no-${name}`;
 }
 
-function addFlag(program: Program, option: NamedOption, given: Map<string, RawValue>): void {
+function addFlag(program: Program, option: NamedOption & { heading: string }, given: Map<string, RawValue>): void {
   const { name, type, short, value, choices } = option;
   const flags = [short && `-${short},`, `--${name}`, value && `<${value}>`].filter(Boolean).join(' ');
   const help = [
@@ -28,7 +29,7 @@ function addFlag(program: Program, option: NamedOption, given: Map<string, RawVa
     choices && `One of ${choices.join(', ')}.`,
     option.default && `Default: "${option.default}".`,
   ];
-  program.addOption(new Option(flags, help.filter(Boolean).join(' ')).helpGroup(`${option.group}:`));
+  program.addOption(new Option(flags, help.filter(Boolean).join(' ')).helpGroup(option.heading));
   program.on(`option:${name}`, (text: string | undefined) => {
     // An unset shell variable must not quietly turn --target-dir "$DIR" into the cluster.
     if (text?.trim() === '') throw emptyError(`--${name}`);
@@ -64,9 +65,9 @@ export function parseArguments(args: readonly string[]): Invocation | { exitStat
     const { argument, summary, examples } = COMMANDS[command];
     const given = new Map<string, RawValue>();
     const subcommand = program.command(`${command} ${argument}`).description(summary);
-    subcommand.addHelpOption(new Option('-h, --help', 'Show this.').helpGroup('Output:'));
     const options = OPTION_LIST.filter(({ commands, only }) => commands.includes(command) && only !== 'action');
-    for (const option of options.filter(({ credential }) => !credential)) addFlag(subcommand, option, given);
+    for (const option of describeOptions(command, options)) if (!option.credential) addFlag(subcommand, option, given);
+    subcommand.addHelpOption(new Option('-h, --help', 'Show this.').helpGroup('Output:'));
     const credentials = options
       .filter(({ credential }) => credential)
       .map(({ variable, help }) => `\n  ${variable.padEnd(29)}${help}`);

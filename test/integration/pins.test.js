@@ -1,11 +1,13 @@
 // A pinned environment changes only when chartsync.lock does.
-import { cpSync, readFileSync } from 'node:fs';
+import { chmodSync, cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { packChart } from '../../src/chart/archive.ts';
+import { bundleDir } from '../support/chartsync.js';
 import { environmentsRepo, messagesOf, overlayText, PINNED } from '../support/environments.js';
+import { tempDir, writeTree } from '../support/files.js';
 import { serve } from '../support/http.js';
-import { output } from '../support/process.js';
+import { output, run } from '../support/process.js';
 import { actionsOf, changeOf, smallChart, specText } from '../support/repository.js';
 import { ROOT } from '../support/tools.js';
 
@@ -175,4 +177,27 @@ describe('a pinned external chart', () => {
     await expect(repo.promote([], ONLINE)).rejects.toThrow(/cannot be downloaded .* pass --offline/);
     expect((await repo.promote()).warnings).toEqual([expect.stringMatching(/covers its location and not its content/)]);
   });
+});
+
+test('the guide to a hotfix runs as it is written', async () => {
+  const repo = await environmentsRepo(PINNED);
+  const PATH = writeTree(tempDir('bin'), { chartsync: `#!/bin/sh\nexec node '${await bundleDir()}/cli.js' "$@"\n` });
+  chmodSync(join(PATH, 'chartsync'), 0o755);
+  await repo.git('config', 'user.name', 'Test');
+  await repo.git('config', 'user.email', 'test@example.com');
+  const shell = async (command) =>
+    (await run('sh', ['-c', `PATH='${PATH}':$PATH; ${command} 2>&1`], { cwd: repo.dir })).stdout;
+  await shell('chartsync init web');
+  const pinned = await repo.commit();
+  await repo.promote();
+  await shell('echo "# Next" >> charts/web/values.yaml; chartsync bump --base HEAD --level minor');
+  await repo.commit();
+
+  const guide = readFileSync(join(ROOT, 'docs/guides/hotfix.md'), 'utf8');
+  const steps = [...guide.matchAll(/^\$ (.*)\n((?:(?!\$ |```).*\n)*)/gm)];
+  const withCommit = (text, commit) => text.replace(/\b[0-9a-f]{7}\b/g, commit);
+  expect(steps).toHaveLength(10);
+  for (const [, command, shown] of steps) {
+    expect(withCommit(await shell(withCommit(command, pinned)), 'ID')).toBe(withCommit(shown, 'ID'));
+  }
 });

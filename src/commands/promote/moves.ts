@@ -76,9 +76,10 @@ export function promotionLines({ to, file, moves, isDryRun }: Promotion): string
   const moved = moves.filter(hasMoved);
   if (moved.length === 0) return [`Nothing to promote: ${to} already has ${count(moves.length, 'AppChart')} as asked.`];
   const refused = moved.filter(({ refusal }) => refusal).length;
+  const would = isDryRun ? 'would be ' : '';
   const tally = moved.some(({ after }) => after)
-    ? `${moved.length - refused} promoted to ${to}, ${refused ? `${refused} refused, ` : ''}${moves.length - moved.length} unchanged`
-    : `${moved.length} removed from ${to}`;
+    ? `${moved.length - refused} ${would}promoted to ${to}, ${refused ? `${refused} refused, ` : ''}${moves.length - moved.length} unchanged`
+    : `${moved.length} ${would}removed from ${to}`;
   return [
     ...moved.flatMap((move) => [
       describeMove(move),
@@ -86,7 +87,7 @@ export function promotionLines({ to, file, moves, isDryRun }: Promotion): string
     ]),
     '',
     ...(isDryRun
-      ? [`Dry run, so ${file} was not written: ${tally}.`]
+      ? [`Dry run: ${tally}.`]
       : [`Wrote ${file}: ${tally}.`, `Next: chartsync plan --env ${to}, then commit the file.`]),
   ];
 }

@@ -42,8 +42,10 @@ function mergeEntries(sides: LockEntry[][], file: string): LockEntry[] {
 export async function resolveLock(request: Request, names: readonly string[]): Promise<string[]> {
   await using run = openRun(request);
   const { runtime, repository, options } = run;
-  if (names.length > 0 || options.to || options.from) {
-    throw new UserError('--resolve keeps what both sides promoted, and takes no names, --to or --from');
+  if (names.length > 0 || options.to || options.from || options.ref || options.overlayOnly || options.remove) {
+    throw new UserError(
+      '--resolve keeps what both sides promoted, and takes no names, and no option that chooses what to promote',
+    );
   }
   const path = lockPath(repository);
   const file = sourcePath(repository.root, path);
@@ -55,6 +57,8 @@ export async function resolveLock(request: Request, names: readonly string[]): P
     const fact = `${file} was added to git with its conflict markers, so git no longer has the two sides`;
     throw new UserError(`${fact}; run "git checkout --merge ${file}" or redo the merge, then try again`);
   }
-  await updateFile(path, () => lockText(mergeEntries(sides, file)));
+  const text = lockText(mergeEntries(sides, file));
+  if (options.dryRun) return [`Dry run: ${file} would get the changes of both sides.`];
+  await updateFile(path, () => text);
   return [`Wrote ${file}, with the changes of both sides.`, 'Next: git add the file, and finish the merge.'];
 }

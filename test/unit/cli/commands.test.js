@@ -179,3 +179,16 @@ onlyIf(hasScript, 'needs the script program of Linux')('with a terminal', () => 
     expect(after).toMatch(/^\+ create web .*: skipped/m);
   });
 });
+
+test("a command's help starts with its common options, and describes no other command's", async () => {
+  const helpOf = async (command) => (await chartsync([command, '--help'])).stdout.replace(/\s+/g, ' ');
+  const [promote, rollout, init] = await Promise.all(['promote', 'rollout', 'init'].map(helpOf));
+  expect(promote).toMatch(/takes\. Common options: --to <NAME> The pinned environment to promote to\. --from /);
+  expect(promote).not.toMatch(/rollout|watch|\binit\b/);
+  expect(rollout + init).not.toMatch(/promote|the Action/);
+});
+
+test('check takes --offline', async () => {
+  const { dir: cwd } = await gitRepo(smallChart('web'));
+  expect(await chartsync(['check', '--offline', '--no-render'], { cwd })).toMatchObject({ status: 0 });
+});

@@ -200,7 +200,7 @@ describe('a hotfix', () => {
     for (const options of [{ from: 'staging' }, {}]) {
       await expect(repo.promote([], options)).rejects.toThrow(message);
       const { lines } = await repo.promote([], { ...options, dryRun: true });
-      expect(lines.at(-1)).toMatch(/1 promoted to production, 1 refused/);
+      expect(lines.at(-1)).toMatch(/1 would be promoted to production, 1 refused/);
     }
     expect(repo.lockText()).toBe(text);
     await repo.promote([], { from: 'staging', allowOlder: true });
@@ -220,7 +220,7 @@ describe('a hotfix', () => {
       '    changed charts/web/appchart.yaml',
       '    changed production.yaml',
       '',
-      'Dry run, so chartsync.lock was not written: 1 promoted to production, 1 unchanged.',
+      'Dry run: 1 would be promoted to production, 1 unchanged.',
     ]);
     await repo.promote(['web'], { remove: true, dryRun: true });
     expect(repo.lockText()).toBe(text);

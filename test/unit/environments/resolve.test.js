@@ -34,6 +34,8 @@ test.each([
 ])('--resolve keeps the changes of both sides when %s', async (_, base, ours, theirs, merged) => {
   const repo = await merging(base, ours, theirs);
   expect(messagesOf(await repo.plan('production'))).toEqual([expect.stringContaining('chartsync promote --resolve')]);
+  await repo.resolve({ dryRun: true });
+  expect(repo.lockText()).toContain('<<<<<<<');
   await repo.resolve();
   expect(repo.versions()).toEqual(merged);
   expect(await repo.resolve()).toEqual([expect.stringMatching(/^Nothing to resolve/)]);
