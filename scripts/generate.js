@@ -5,6 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { build } from 'esbuild';
 import { actionMetadata, optionsPage } from './generate-options.js';
+import { rbacFiles } from './generate-rbac.js';
 import { appChartSchema, appsJsonSchema, configSchema, lockJsonSchema, planJsonSchema } from './generate-schemas.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
@@ -32,6 +33,7 @@ const GENERATED = {
   'schemas/chartsync.schema.json': configSchema(table, await load('src/model/environments.ts')),
   'schemas/lock.schema.json': lockJsonSchema(await load('src/scan/lock.ts')),
   'schemas/plan.schema.json': planJsonSchema(await load('src/apply/plan-schema.ts')),
+  ...rbacFiles(await load('src/commands/setup/identities.ts')),
 };
 
 const { values, positionals } = parseArgs({ options: { check: { type: 'boolean' } }, allowPositionals: true });

@@ -1,24 +1,42 @@
-# An identity for plans at the evidence level dry-run. Apply plan.yaml first, whose roles it also gets.
-# It reads every Secret, and with them every app's environment: keep it away from pull requests. See docs/reference/impact.md.
+# An identity for plans at the evidence level dry-run. It reads every Secret, so keep it away from pull requests.
 #
-# RBAC has no verb for dry runs, so the role below could really write. This policy is what stops it, and it comes first
-# so that the rights never exist without it. It needs Kubernetes 1.30; on an older cluster, do not apply this file.
+# RBAC has no verb for dry runs, so the last ClusterRole could really write, and only the policy would stop it. A cluster
+# can refuse the policy and take the rest. So this file does not bind that role, and by itself gives the level releases.
+# "chartsync setup --identity dry-run" binds it once it has seen the policy in force.
+#
+# chartsync setup installs the same, for whatever namespace Epinio has. See docs/guides/set-up.md.
+# Written by scripts/generate.js from src/commands/setup/identities.ts. Edit that.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: chartsync-dry-run
+  labels:
+    app.kubernetes.io/part-of: chartsync
 spec:
   failurePolicy: Fail
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
-      - apiGroups: ["*"]
-        apiVersions: ["*"]
-        resources: ["*/*"]
-        operations: [CREATE, UPDATE, DELETE]
+      - apiGroups:
+          - '*'
+        apiVersions:
+          - '*'
+        resources:
+          - '*/*'
+        scope: '*'
+        operations:
+          - CREATE
+          - UPDATE
+          - DELETE
   matchConditions:
-    - name: is-chartsync-dry-run
-      expression: request.userInfo.username == "system:serviceaccount:epinio:chartsync-dry-run"
+    - name: identity-or-probe
+      expression: request.userInfo.username.matches('^system:serviceaccount:[^:]+:chartsync-dry-run$') || (request.resource.resource == 'configmaps' && has(request.name) && request.name == 'chartsync-dry-run-probe')
   validations:
+    - expression: '!(request.resource.resource == ''configmaps'' && has(request.name) && request.name == ''chartsync-dry-run-probe'')'
+      message: this name is kept for testing that the policy chartsync-dry-run is in force
+      reason: Forbidden
     - expression: has(request.dryRun) && request.dryRun
       message: chartsync-dry-run may only send dry runs
       reason: Forbidden
@@ -27,83 +45,151 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: chartsync-dry-run
+  labels:
+    app.kubernetes.io/part-of: chartsync
 spec:
   policyName: chartsync-dry-run
-  validationActions: [Deny]
+  validationActions:
+    - Deny
 ---
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: chartsync-dry-run
   namespace: epinio
+  labels:
+    app.kubernetes.io/part-of: chartsync
 ---
-# Add the custom resources that your charts use; any other is reported as not checked. Never add the group "*" or
-# admissionregistration.k8s.io: no policy applies to changes of policies, so the identity could remove its own.
 apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
+kind: Role
 metadata:
   name: chartsync-dry-run
+  namespace: epinio
+  labels:
+    app.kubernetes.io/part-of: chartsync
 rules:
-  - apiGroups: [""]
-    resources: [configmaps, persistentvolumeclaims, pods, secrets, serviceaccounts, services]
-    verbs: [get, list, create, patch]
-  - apiGroups: [rbac.authorization.k8s.io]
-    resources: [roles, rolebindings, clusterroles, clusterrolebindings]
-    verbs: [get, list, create, patch]
-  - apiGroups:
-      - apps
-      - autoscaling
-      - batch
-      - networking.k8s.io
-      - policy
-      - cert-manager.io
-      - gateway.networking.k8s.io
-      - keda.sh
-      - monitoring.coreos.com
-      - traefik.io
-    resources: ["*"]
-    verbs: [get, list, create, patch]
-  # For quotas, for what new Pods need, and for lookup.
-  - apiGroups: ["", node.k8s.io, scheduling.k8s.io, storage.k8s.io]
-    resources: [limitranges, namespaces, nodes, resourcequotas, runtimeclasses, priorityclasses, storageclasses]
-    verbs: [get, list]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: chartsync-dry-run
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: chartsync-dry-run
-subjects:
-  - kind: ServiceAccount
-    name: chartsync-dry-run
-    namespace: epinio
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: chartsync-dry-run-plan
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: chartsync-plan
-subjects:
-  - kind: ServiceAccount
-    name: chartsync-dry-run
-    namespace: epinio
+  # The AppCharts that are live.
+  - apiGroups: [application.epinio.io]
+    resources: [appcharts]
+    verbs: [list]
+  # Epinio's version and settings.
+  - apiGroups: [apps]
+    resources: [deployments]
+    resourceNames: [epinio-server]
+    verbs: [get]
+  # Stored charts and the registry's address, from the chart server.
+  - apiGroups: ['']
+    resources: [services/proxy]
+    resourceNames: [chartsync-server:80]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  name: chartsync-dry-run-plan
+  name: chartsync-dry-run
   namespace: epinio
+  labels:
+    app.kubernetes.io/part-of: chartsync
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
-  name: chartsync-plan
+  name: chartsync-dry-run
 subjects:
   - kind: ServiceAccount
     name: chartsync-dry-run
     namespace: epinio
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: chartsync-dry-run-reads
+  labels:
+    app.kubernetes.io/part-of: chartsync
+rules:
+  # Apps of every namespace can use an AppChart.
+  - apiGroups: [application.epinio.io]
+    resources: [apps]
+    verbs: [list]
+  # A Service tells the chart version that its app last deployed, and holds none of the app's environment.
+  - apiGroups: ['']
+    resources: [services]
+    verbs: [list]
+  # Whether new Pods have room.
+  - apiGroups: ['']
+    resources: [limitranges, namespaces, nodes, persistentvolumes, resourcequotas]
+    verbs: [list]
+  # Whether what new Pods need is there.
+  - apiGroups: ['']
+    resources: [persistentvolumeclaims, serviceaccounts]
+    verbs: [get]
+  # The same for storage classes.
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [get, list]
+  # The same for runtime classes.
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [get]
+  # The same for priority classes.
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [get]
+  # Helm's releases, and the objects that charts have deployed.
+  - apiGroups: ['']
+    resources: [configmaps, persistentvolumeclaims, pods, secrets, serviceaccounts, services]
+    verbs: [get, list]
+  # The same for the rights that charts give their apps.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterrolebindings, clusterroles, rolebindings, roles]
+    verbs: [get, list]
+  # The same for workloads, routes and common custom resources.
+  - apiGroups: [apps, autoscaling, batch, networking.k8s.io, policy, cert-manager.io, gateway.networking.k8s.io, keda.sh, monitoring.coreos.com, traefik.io]
+    resources: ['*']
+    verbs: [get, list]
+  # For lookup in templates.
+  - apiGroups: ['']
+    resources: [limitranges, namespaces, nodes, resourcequotas]
+    verbs: [get]
+  # The same for runtime classes.
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [list]
+  # The same for priority classes.
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: chartsync-dry-run-reads
+  labels:
+    app.kubernetes.io/part-of: chartsync
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: chartsync-dry-run-reads
+subjects:
+  - kind: ServiceAccount
+    name: chartsync-dry-run
+    namespace: epinio
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: chartsync-dry-run
+  labels:
+    app.kubernetes.io/part-of: chartsync
+rules:
+  # Dry runs of what charts render.
+  - apiGroups: ['']
+    resources: [configmaps, persistentvolumeclaims, pods, secrets, serviceaccounts, services]
+    verbs: [create, patch]
+  # The same for the rights that charts give their apps.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterrolebindings, clusterroles, rolebindings, roles]
+    verbs: [create, patch]
+  # The same for workloads, routes and common custom resources.
+  - apiGroups: [apps, autoscaling, batch, networking.k8s.io, policy, cert-manager.io, gateway.networking.k8s.io, keda.sh, monitoring.coreos.com, traefik.io]
+    resources: ['*']
+    verbs: [create, patch]

@@ -1,49 +1,46 @@
-# An identity for chartsync plan and import. It can write nothing in the cluster, but registry-creds, which it reads,
-# can push to the registry. See docs/reference/targets.md.
+# An identity for plan, status and import, which pull requests may have. It reads no Secret and writes nothing.
+# It gets stored charts from the chart server, so that has to be installed.
+#
+# chartsync setup installs the same, for whatever namespace Epinio has. See docs/guides/set-up.md.
+# Written by scripts/generate.js from src/commands/setup/identities.ts. Edit that.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: chartsync-plan
   namespace: epinio
+  labels:
+    app.kubernetes.io/part-of: chartsync
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: chartsync-plan
   namespace: epinio
+  labels:
+    app.kubernetes.io/part-of: chartsync
 rules:
+  # The AppCharts that are live.
   - apiGroups: [application.epinio.io]
     resources: [appcharts]
     verbs: [list]
-  # The registry's address and credentials. If Epinio has a containerregistry.certificateSecret, add its name.
-  - apiGroups: [""]
-    resources: [secrets]
-    resourceNames: [registry-creds]
-    verbs: [get]
-  # Optional: Epinio's version, and the name of its registry's certificate.
+  # Epinio's version and settings.
   - apiGroups: [apps]
     resources: [deployments]
     resourceNames: [epinio-server]
     verbs: [get]
-  # The last three rules are for the tunnel to the bundled registry. Drop them if the registry is external, if you
-  # give --registry-endpoint, or if chartsync runs in this cluster.
-  - apiGroups: [""]
-    resources: [services]
-    resourceNames: [registry]
+  # Stored charts and the registry's address, from the chart server.
+  - apiGroups: ['']
+    resources: [services/proxy]
+    resourceNames: [chartsync-server:80]
     verbs: [get]
-  - apiGroups: [""]
-    resources: [pods]
-    verbs: [list]
-  # A WebSocket port-forward needs get, and from Kubernetes 1.35 also create.
-  - apiGroups: [""]
-    resources: [pods/portforward]
-    verbs: [get, create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: chartsync-plan
   namespace: epinio
+  labels:
+    app.kubernetes.io/part-of: chartsync
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -53,32 +50,48 @@ subjects:
     name: chartsync-plan
     namespace: epinio
 ---
-# Apps of every namespace can use an AppChart.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: chartsync-plan
+  labels:
+    app.kubernetes.io/part-of: chartsync
 rules:
+  # Apps of every namespace can use an AppChart.
   - apiGroups: [application.epinio.io]
     resources: [apps]
     verbs: [list]
-  # The evidence level cluster. A Service tells the chart version that its app last deployed, and unlike a Deployment,
-  # a Pod or a Secret it does not hold the app's environment.
-  - apiGroups: [""]
+  # A Service tells the chart version that its app last deployed, and holds none of the app's environment.
+  - apiGroups: ['']
     resources: [services]
     verbs: [list]
-  # Optional: whether what new Pods need is there.
-  - apiGroups: ["", storage.k8s.io]
-    resources: [namespaces, nodes, storageclasses]
+  # Whether new Pods have room.
+  - apiGroups: ['']
+    resources: [limitranges, namespaces, nodes, persistentvolumes, resourcequotas]
     verbs: [list]
-  - apiGroups: ["", node.k8s.io, scheduling.k8s.io, storage.k8s.io]
-    resources: [serviceaccounts, persistentvolumeclaims, runtimeclasses, priorityclasses, storageclasses]
+  # Whether what new Pods need is there.
+  - apiGroups: ['']
+    resources: [persistentvolumeclaims, serviceaccounts]
+    verbs: [get]
+  # The same for storage classes.
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [get, list]
+  # The same for runtime classes.
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [get]
+  # The same for priority classes.
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: chartsync-plan
+  labels:
+    app.kubernetes.io/part-of: chartsync
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole

@@ -105,6 +105,31 @@ export const HANDLERS: Record<Command, Handler> = {
     return (await import('../commands/watch/watch.ts')).watch(url, options, await withJsonLog(runtime, options));
   },
 
+  async setup(_argument, options, runtime) {
+    const result = await (await import('../commands/setup/setup.ts')).setup({
+      runtime,
+      options,
+      // This module is bundled into cli.js, and the server's files lie beside that.
+      bundle: new URL('server/', import.meta.url),
+      show: (lines) => printLines(runtime, lines),
+      confirm: async () => options.yes || !canAsk() || ask('Install this?', runtime.stopping),
+    });
+    if ('manifests' in result) {
+      process.stdout.write(result.manifests);
+      return 0;
+    }
+    if ('isDeclined' in result) {
+      printLines(runtime, ['Nothing was written.']);
+      return 1;
+    }
+    const lines = result.checks.flatMap(({ state, subject, fact, wayOut }) => [
+      `${state.padEnd(9)}${subject}: ${fact}`,
+      ...(wayOut ? [`${' '.repeat(9)}Next: ${wayOut}`] : []),
+    ]);
+    printLines(runtime, lines);
+    return result.checks.some(({ state }) => state === 'failed') ? 1 : 0;
+  },
+
   async serve(_argument, options, runtime) {
     const { serve } = await import('../commands/serve/serve.ts');
     const { loadContext } = await import('../clients/kube/kubeconfig.ts');

@@ -71,6 +71,15 @@ export const COMMANDS: Record<Command, CommandHelp> = {
     summary: 'Reconcile a branch continuously.',
     examples: ['watch https://git.example.com/platform/charts.git --ref main --listen :8080'],
   },
+  setup: {
+    argument: '',
+    summary: 'Install the chart server and the identities, and check the installation.',
+    examples: [
+      'setup --kubeconfig-dir ~/.kube/chartsync',
+      'setup --identity rollout',
+      'setup --dry-run > manifests.yaml',
+    ],
+  },
   serve: {
     argument: '',
     summary: 'Hand out stored charts as tarballs. setup installs this server in the cluster.',

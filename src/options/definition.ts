@@ -12,7 +12,8 @@ export type Command =
   | 'docs'
   | 'status'
   | 'rollout'
-  | 'serve';
+  | 'serve'
+  | 'setup';
 
 export interface OptionDefinition {
   /** A `duration` is written as `90`, `90s`, `5m` or `1h`, and read as milliseconds. */
@@ -41,3 +42,5 @@ export const LOADS = [...SCANS, 'package', 'promote', 'render', 'bump', 'docs'] 
 export const CONNECTS = [...PLANS, 'import', 'render', 'init'] as const;
 export const REPORTS = ['plan', 'apply', 'check'] as const;
 export const APP_COMMANDS = ['status', 'rollout'] as const;
+
+export const IDENTITY_NAMES = ['plan', 'apply', 'dry-run', 'rollout'] as const;

@@ -2,6 +2,7 @@ import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { dump } from 'js-yaml';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { exampleIdentity } from '../support/deployed-apps.js';
 import { passwordOf, startEpinioApi } from '../support/epinio-api.js';
 import {
   bundleDir,
@@ -96,15 +97,13 @@ needs('stack')('the Action against a real API server and registry', () => {
   });
 
   needs('act', 'node24')('under act', () => {
-    async function exampleIdentity(role) {
-      await stack.cluster.apply(readFileSync(join(ROOT, `examples/rbac/${role}.yaml`), 'utf8'));
-      const token = await stack.cluster.serviceAccountToken('epinio', `chartsync-${role}`);
-      return { token, kubeconfig: asYaml(stack.cluster.kubeconfig({ token })) };
-    }
-
     test('one identity plans, the other applies that plan, and a later step reads the outputs', async () => {
       const epinio = await stack.newInstallation({ namespace: 'epinio' });
-      const [planner, applier] = [await exampleIdentity('plan'), await exampleIdentity('apply')];
+      const identityOf = async (role) => {
+        const { token } = await exampleIdentity(epinio, role);
+        return { token, kubeconfig: asYaml(stack.cluster.kubeconfig({ token })) };
+      };
+      const [planner, applier] = [await identityOf('plan'), await identityOf('apply')];
       const workflow = readFileSync(join(ROOT, 'test/support/act-workflow.yml'));
       const repo = await gitRepo({ ...chartFiles('web'), '.github/workflows/test.yml': workflow });
       cpSync(join(ROOT, 'action.yml'), join(repo.dir, 'chartsync/action.yml'));

@@ -101,7 +101,7 @@ needs('stack')('the cluster target, through the command line', () => {
       expectFailure(as({ token: 'stale-token' }), /rejected the credentials of the user "test" in \S+; renew them/));
 
     test('a missing right', () =>
-      expectFailure(as('nobody'), /nobody may not list appcharts\S+ in the namespace epinio-\d+ .*examples\/rbac/));
+      expectFailure(as('nobody'), /nobody may not list appcharts\S+ in the namespace epinio-\d+ .*chartsync setup/));
 
     test('a wrong password in registry-creds, which does not stop external charts', async () => {
       epinio = await stack.newInstallation({ credentials: { username: 'epinio', password: 'not-the-password' } });

@@ -192,7 +192,7 @@ needs('cluster')('connecting to a cluster', () => {
 
     test('a missing right', async () => {
       await expect(observe(as('nobody'))).rejects.toThrow(
-        /^nobody may not list appcharts.application.epinio.io in the namespace epinio .*examples\/rbac.*--namespace/,
+        /^nobody may not list appcharts.application.epinio.io in the namespace epinio .*chartsync setup.*--namespace/,
       );
     });
 

@@ -159,8 +159,10 @@ needs('stack')('the bundled registry, from outside the cluster', () => {
     expect((await stateOf()).reason).toMatch(new RegExp(`Service epinio/registry ${fact}.*--registry-endpoint`));
   });
 
-  describe('with the identities of examples/rbac', () => {
-    const example = (name) => readFileSync(join(ROOT, 'examples/rbac', `${name}.yaml`), 'utf8');
+  describe('with the identities that may forward ports', () => {
+    // Since release 0.3.0, the identity of plans reads the registry through the chart server.
+    const files = { plan: 'test/fixtures/releases/0.2.0/rbac/plan.yaml', apply: 'examples/rbac/apply.yaml' };
+    const example = (name) => readFileSync(join(ROOT, files[name]), 'utf8');
     const identities = {};
 
     beforeAll(async () => {

@@ -104,11 +104,11 @@ export async function startControlPlane(users = [], apiServerFlags = {}) {
     createNamespace: (name) => admin.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } }),
     /** `{ cert, key, certFile, keyFile }` that the API server takes as `user` in `groups`. */
     clientCertificate: (user, groups = []) => clientAuthority.issue({ commonName: user, groups }),
-    /** Creates the ServiceAccount if need be. */
+    /** Creates the ServiceAccount if need be. The token lasts long enough that no run warns of its end. */
     async serviceAccountToken(namespace, name) {
       await admin.apply({ apiVersion: 'v1', kind: 'ServiceAccount', metadata: { namespace, name } });
       const path = `/api/v1/namespaces/${namespace}/serviceaccounts/${name}/token`;
-      return (await admin.api('POST', path, { spec: {} })).status.token;
+      return (await admin.api('POST', path, { spec: { expirationSeconds: 30 * 86_400 } })).status.token;
     },
     stop,
   };

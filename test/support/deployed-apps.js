@@ -2,6 +2,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadAll } from 'js-yaml';
+import { identityManifests } from '../../src/commands/setup/identities.ts';
+import { keepChartServer } from './chart-server.js';
 import { edited, GOOD, SERVICE } from './check-charts.js';
 import { tempDir, writeTree } from './files.js';
 import { configureServer, createAppNamespace, newApp, storeApp } from './live/apps.js';
@@ -16,10 +18,16 @@ export const LABELLED = edited(GOOD, {
   [SERVICE]: ['spec:', '  labels: { helm.sh/chart: "{{ .Chart.Name }}-{{ .Chart.Version }}" }\nspec:'],
 });
 
-/** Applies a file of examples/rbac for the installation, and gives a kubeconfig's user. `edit` may change its objects. */
-export async function exampleIdentity({ cluster, namespace }, name, edit = () => {}) {
+/**
+ * Applies a file of examples/rbac for the installation, and gives a kubeconfig's user. `edit` may change its objects.
+ * As `setup` would, it adds the chart server, and binds the rights of `dry-run`.
+ */
+export async function exampleIdentity(installation, name, edit = () => {}) {
+  const { cluster, namespace } = installation;
+  await keepChartServer(installation);
   const text = readFileSync(join(ROOT, `examples/rbac/${name}.yaml`), 'utf8');
-  const objects = loadAll(text.replace(/(?<=namespace: |serviceaccount:)epinio\b/g, namespace));
+  const objects = loadAll(text.replace(/(?<=namespace: )epinio\b/g, namespace));
+  if (name === 'dry-run') objects.push(identityManifests(name, { namespace }).guarded.binding);
   objects.forEach(edit);
   await cluster.apply(objects);
   return { token: await cluster.serviceAccountToken(namespace, `chartsync-${name}`) };

@@ -1,5 +1,6 @@
 import { Server } from 'node:net';
 import { afterAll, expect, vi } from 'vitest';
+import { stopKeptChartServers } from './chart-server.js';
 import './secure-contexts.js';
 
 if (expect.getState().testPath.includes('/test/unit/')) {
@@ -11,4 +12,5 @@ if (expect.getState().testPath.includes('/test/unit/')) {
 // The next file runs in this process too.
 afterAll(() => {
   vi.useRealTimers().restoreAllMocks().unstubAllEnvs().unstubAllGlobals();
+  return stopKeptChartServers();
 });

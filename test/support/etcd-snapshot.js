@@ -5,7 +5,7 @@ const keyAfter = (key) => base64(`${Buffer.from(key, 'base64')}\0`);
 const EVERYTHING = { key: base64('/registry/'), range_end: base64('/registry0') };
 /** etcd takes no more in one transaction. */
 const MAX_OPERATIONS = 128;
-/** A reply may hold 4 MiB, which a long run's objects exceed. */
+/** A reply may hold 4 MiB. */
 const PAGE_SIZE = 500;
 /** The API server keeps these current itself. */
 const ITS_OWN = /^\/registry\/(ranges|masterleases|leases\/kube-system)\//;
@@ -21,25 +21,27 @@ export async function snapshotOf(etcdUrl) {
     return reply.json;
   }
 
-  async function stored() {
+  async function stored(options) {
     const kvs = [];
     for (let page = { more: true }, { key } = EVERYTHING; page.more; key = keyAfter(kvs.at(-1).key)) {
-      page = await call('range', { ...EVERYTHING, key, limit: PAGE_SIZE });
+      page = await call('range', { ...EVERYTHING, key, limit: PAGE_SIZE, ...options });
       kvs.push(...(page.kvs ?? []));
     }
     const entries = kvs.filter(({ key }) => !ITS_OWN.test(Buffer.from(key, 'base64').toString()));
     return new Map(entries.map(({ key, value }) => [key, value]));
   }
 
+  async function commit(operations) {
+    while (operations.length > 0) await call('txn', { success: operations.splice(0, MAX_OPERATIONS) });
+  }
+
   const before = await stored();
   return async function restore() {
+    // The new objects go first, unread, since they can be large.
+    const added = [...(await stored({ keys_only: true })).keys()].filter((key) => !before.has(key));
+    await commit(added.map((key) => ({ request_delete_range: { key } })));
     const now = await stored();
-    const operations = [
-      ...[...now.keys()].filter((key) => !before.has(key)).map((key) => ({ request_delete_range: { key } })),
-      ...[...before]
-        .filter(([key, value]) => now.get(key) !== value)
-        .map(([key, value]) => ({ request_put: { key, value } })),
-    ];
-    while (operations.length > 0) await call('txn', { success: operations.splice(0, MAX_OPERATIONS) });
+    const changed = [...before].filter(([key, value]) => now.get(key) !== value);
+    await commit(changed.map(([key, value]) => ({ request_put: { key, value } })));
   };
 }

@@ -6,7 +6,7 @@ const READS = ['GET', 'HEAD'];
 
 /** An access review and a dry run store nothing. */
 export function isWrite({ method, path }) {
-  return !READS.includes(method) && !/\/selfsubjectaccessreviews$|[?&]dryRun=All(&|$)/.test(path);
+  return !READS.includes(method) && !/subjectaccessreviews$|[?&]dryRun=All(&|$)/.test(path);
 }
 
 function without(headers, ...names) {

@@ -40,6 +40,7 @@ export function isRefusal(thrown: unknown, reason: 'NotFound' | 'Conflict' | 'Fo
 
 interface Call extends Pick<HttpRequest, 'signal' | 'repeatable'> {
   name?: string;
+  subresource?: string;
   query?: Record<string, string>;
   body?: object;
 }
@@ -82,7 +83,7 @@ function explain(
     const [, user, needed, what] = /User "(.*)" cannot (\w+) resource "([^"]*)"/.exec(said) ?? [];
     const right = what === plural && needed ? action.replace(verb, needed) : `${needed} ${what}`;
     const check = plural === 'appcharts' && verb === 'list' ? ', or check --namespace' : '';
-    message = `${user} may not ${right} at ${server}; grant it as examples/rbac does${check}`;
+    message = `${user} may not ${right} at ${server}; an administrator grants each identity its rights with chartsync setup${check}`;
   } else if (response.status === 404 && verb === 'list') {
     message = `the cluster at ${server} has no ${type}; install Epinio and its CRDs there, or check --context`;
   }
@@ -93,8 +94,12 @@ export function kubeApi(session: Session): KubeApi {
   const { server } = session;
   let serverTime = Number.NaN;
 
-  async function call<Kind>(verb: Verb, collection: Collection, { name, query, body, ...rest }: Call = {}) {
-    const url = new URL(server + pathOf(collection, name));
+  async function call<Kind>(
+    verb: Verb,
+    collection: Collection,
+    { name, subresource, query, body, ...rest }: Call = {},
+  ) {
+    const url = new URL(server + pathOf(collection, name) + (subresource ? `/${subresource}` : ''));
     url.search = new URLSearchParams(query).toString();
     // The only patch that chartsync stores is a server-side apply.
     const contentType = verb === 'patch' ? 'application/apply-patch+yaml' : 'application/json';

@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import { fromBase64, textAt } from '../../lib/data.ts';
+import { fromBase64, parseObject, textAt } from '../../lib/data.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { basicAuth } from '../http/auth.ts';
@@ -55,6 +55,33 @@ async function obtainProof(runtime: Runtime, context: KubeContext, timeoutMs: nu
   return { ...stored, token: await (await import('./oidc.ts')).oidcToken(runtime, context, timeoutMs) };
 }
 
+const WARNING_DAYS = 14;
+
+/** When the token of a service account ends. Other logins are renewed in other ways. */
+export function tokenEnd(token: string): Date | undefined {
+  const claims = parseObject(Buffer.from(token.split('.')[1] ?? '', 'base64url'));
+  const seconds = Number(textAt(claims, 'exp'));
+  return seconds && textAt(claims, 'sub').startsWith('system:serviceaccount:') ? new Date(seconds * 1000) : undefined;
+}
+
+export function endsSoon(end: Date): boolean {
+  return end.getTime() - Date.now() < WARNING_DAYS * 24 * 3_600_000;
+}
+
+export function describeEnd(end: Date): string {
+  return `on ${end.toISOString().slice(0, 16).replace('T', ' at ')} UTC`;
+}
+
+/** Only for a token that stands in the kubeconfig: one from a file or a plugin is meant to be short. */
+function warnOfEnd({ log }: Runtime, { user, identity }: KubeContext): void {
+  const end = user.tokenFile ? undefined : tokenEnd(textAt(user, 'token'));
+  if (!end || !endsSoon(end)) return;
+  const verb = end.getTime() < Date.now() ? 'ended' : 'ends';
+  log.warn(
+    `the token of ${identity} ${verb} ${describeEnd(end)}; chartsync setup --kubeconfig-dir DIR makes a new one`,
+  );
+}
+
 /** Reads the files that the context names and asks its plugin or provider, so each call gets the newest credentials. */
 export async function readCredentials(runtime: Runtime, context: KubeContext, timeoutMs: number): Promise<Credentials> {
   const { user, identity } = context;
@@ -65,6 +92,8 @@ export async function readCredentials(runtime: Runtime, context: KubeContext, ti
   if (/[^ -~]/.test(token)) {
     throw new UserError(`the token of ${identity} holds a line break or another stray character; copy it again`);
   }
+
+  warnOfEnd(runtime, context);
 
   const headers: Record<string, string> = {};
   if (token) headers.authorization = `Bearer ${token}`;

@@ -36,7 +36,7 @@ export const OUTPUT_OPTIONS = {
   verbose: {
     type: 'boolean',
     group: 'Output',
-    commands: [...LOADS, 'import', 'init', ...APP_COMMANDS, 'serve'],
+    commands: [...LOADS, 'import', 'init', ...APP_COMMANDS, 'serve', 'setup'],
     help: 'Log each request.',
   },
   comment: {

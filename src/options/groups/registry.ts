@@ -25,21 +25,21 @@ export const REGISTRY_OPTIONS = {
   registryEndpoint: {
     type: 'string',
     group: 'Registry',
-    commands: [...CONNECTS, ...APP_COMMANDS, 'serve'],
+    commands: [...CONNECTS, ...APP_COMMANDS, 'serve', 'setup'],
     value: 'HOST:PORT',
     help: "Reach the registry at this address, with no tunnel. AppCharts keep the registry's own name.",
   },
   registryCa: {
     type: 'string',
     group: 'Registry',
-    commands: [...LOADS, 'import', 'init', ...APP_COMMANDS, 'serve'],
+    commands: [...LOADS, 'import', 'init', ...APP_COMMANDS, 'serve', 'setup'],
     value: 'FILE',
     help: 'A PEM certificate to trust for registries and Helm repositories.',
   },
   plainHttp: {
     type: 'boolean',
     group: 'Registry',
-    commands: [...LOADS, 'import', 'init', ...APP_COMMANDS, 'serve'],
+    commands: [...LOADS, 'import', 'init', ...APP_COMMANDS, 'serve', 'setup'],
     help: 'Talk to registries without TLS.',
   },
   verify: {

@@ -6,7 +6,7 @@ export const RENDERING_OPTIONS = {
   helm: {
     type: 'string',
     group: 'Rendering',
-    commands: [...SCANS, 'render', ...APP_COMMANDS],
+    commands: [...SCANS, 'render', ...APP_COMMANDS, 'setup'],
     value: 'PROGRAM',
     help: 'The Helm 3 or 4 that renders charts. By default helm on PATH.',
   },

@@ -1,4 +1,4 @@
-import { APP_COMMANDS, LOADS, type OptionDefinition } from '../definition.ts';
+import { APP_COMMANDS, IDENTITY_NAMES, LOADS, type OptionDefinition } from '../definition.ts';
 
 export const RUNNING_OPTIONS = {
   plan: {
@@ -11,7 +11,7 @@ export const RUNNING_OPTIONS = {
   yes: {
     type: 'boolean',
     group: 'Running',
-    commands: ['apply', 'rollout'],
+    commands: ['apply', 'rollout', 'setup'],
     only: 'cli',
     short: 'y',
     help: 'Do not ask first.',
@@ -19,7 +19,7 @@ export const RUNNING_OPTIONS = {
   dryRun: {
     type: 'boolean',
     group: 'Running',
-    commands: ['apply', 'watch', 'rollout', 'promote'],
+    commands: ['apply', 'watch', 'rollout', 'promote', 'setup'],
     help: 'Show what would change, and write nothing.',
   },
   lockTimeout: {
@@ -33,7 +33,7 @@ export const RUNNING_OPTIONS = {
   requestTimeout: {
     type: 'duration',
     group: 'Running',
-    commands: [...LOADS, 'import', 'init', ...APP_COMMANDS, 'serve'],
+    commands: [...LOADS, 'import', 'init', ...APP_COMMANDS, 'serve', 'setup'],
     value: 'DURATION',
     default: '60s',
     help: 'The time limit of each request and each render.',
@@ -101,5 +101,30 @@ export const RUNNING_OPTIONS = {
     commands: ['init'],
     only: 'cli',
     help: 'Also write a GitHub workflow that plans and applies.',
+  },
+  identity: {
+    type: 'list',
+    group: 'Running',
+    commands: ['setup'],
+    only: 'cli',
+    value: 'NAME',
+    words: IDENTITY_NAMES,
+    help: 'An identity to install: plan, apply, dry-run or rollout. By default plan and apply.',
+  },
+  kubeconfigDir: {
+    type: 'string',
+    group: 'Running',
+    commands: ['setup'],
+    only: 'cli',
+    value: 'DIR',
+    help: 'Write NAME.kubeconfig here for each identity. It must be a folder that git would not add.',
+  },
+  image: {
+    type: 'string',
+    group: 'Running',
+    commands: ['setup'],
+    only: 'cli',
+    value: 'IMAGE',
+    help: "A mirror of node:24-alpine for the chart server's Pods. Later runs keep it.",
   },
 } as const satisfies Record<string, OptionDefinition>;

@@ -1,0 +1,178 @@
+// Whether each part of an installation works, with a next step for each that does not.
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { V1Deployment, V1Pod, V1ResourceAttributes } from '@kubernetes/client-node';
+import pLimit from 'p-limit';
+import { installedServerUrl, openChartServer, SERVER_NAME } from '../../clients/chart-server.ts';
+import { isAllowed, type Json } from '../../clients/kube/api.ts';
+import { findHelm } from '../../helm/helm.ts';
+import { FIRST_WITH_PUSH, isKnownAtLeast, isKnownOlder } from '../../model/epinio-version.ts';
+import { repositoryOf } from '../../model/location.ts';
+import { some } from '../../model/wording.ts';
+import type { EpinioServer } from '../../targets/cluster/epinio-server.ts';
+import { reachRegistry } from '../../targets/cluster/registry.ts';
+import { accountOf, DRY_RUN_WRITES, type IdentityName, type IdentitySettings, rightsOf } from './identities.ts';
+import type { Administrator } from './kubeconfigs.ts';
+import type { Rule } from './manifest.ts';
+import { POD_LABELS } from './server.ts';
+
+export interface Check {
+  /** Only `failed` fails the run. */
+  state: 'ok' | 'warning' | 'failed';
+  subject: string;
+  fact: string;
+  wayOut?: string;
+}
+
+const PAUSE_MS = 1000;
+/** The controller makes the first Pod within this time. */
+const FIRST_POD_MS = 3000;
+const REVIEWS_AT_ONCE = 8;
+
+export function checkEpinio({ version }: EpinioServer): Check {
+  const subject = 'Epinio';
+  if (isKnownOlder(version, FIRST_WITH_PUSH)) {
+    return { state: 'ok', subject, fact: `${version} gets chart folders from the chart server` };
+  }
+  if (isKnownAtLeast(version, FIRST_WITH_PUSH)) {
+    return { state: 'ok', subject, fact: `${version} pulls chart folders from its registry` };
+  }
+  const wayOut =
+    'give the image of epinio-server a version as its tag, or its Pods the label app.kubernetes.io/version';
+  return { state: 'warning', subject, fact: 'its version is not known', wayOut };
+}
+
+export async function checkRegistry(
+  { runtime, options, session }: Administrator,
+  epinio: EpinioServer,
+): Promise<Check> {
+  const subject = 'Registry';
+  const access = await reachRegistry(runtime, options, session, Promise.resolve(epinio));
+  if ('unknown' in access) return { state: 'failed', subject, fact: access.unknown };
+  const answer = await access.store.resolve(repositoryOf('chartsync-probe'), '0').finally(access.store.close);
+  if (answer.state === 'unknown') return { state: 'failed', subject, fact: answer.reason };
+  return { state: 'ok', subject, fact: `${access.url} takes Epinio's login` };
+}
+
+export async function checkHelm({ runtime, options }: Administrator): Promise<Check> {
+  const helm = await findHelm(runtime, options);
+  await helm?.close();
+  if (helm) return { state: 'ok', subject: 'Helm', fact: 'it runs on this machine' };
+  const fact = 'it is not on PATH, so a plan from this machine cannot check a change to a chart in use';
+  return { state: 'warning', subject: 'Helm', fact, wayOut: 'install Helm 3 or 4, or pass --helm' };
+}
+
+/** What Kubernetes says about Pods that will not start by waiting. */
+function obstacleOf({ status }: Json<V1Pod>): string | undefined {
+  const unscheduled = status?.conditions?.find(({ reason }) => reason === 'Unschedulable');
+  const waiting = status?.containerStatuses?.[0]?.state?.waiting;
+  const obstacle = unscheduled ?? (waiting?.reason === 'ContainerCreating' ? undefined : waiting);
+  return obstacle && [obstacle.reason, obstacle.message].filter(Boolean).join(': ');
+}
+
+async function readServerPods({ api, options: { namespace } }: Administrator) {
+  const labelSelector = Object.entries(POD_LABELS)
+    .map((pair) => pair.join('='))
+    .join();
+  const [deployment, obstacles] = await Promise.all([
+    api.get<V1Deployment>({ apiVersion: 'apps/v1', plural: 'deployments', namespace }, SERVER_NAME),
+    api.list({ apiVersion: 'v1', plural: 'pods', namespace }, obstacleOf, { labelSelector }),
+  ]);
+  const refused = deployment?.status?.conditions?.find(({ type }) => type === 'ReplicaFailure')?.message;
+  return { count: obstacles.length, obstacle: refused ?? obstacles.find(Boolean) };
+}
+
+/** A server that this run has installed or changed gets `--request-timeout` to start. */
+export async function checkServer(admin: Administrator, isNew: boolean): Promise<Check> {
+  const { runtime, options, session } = admin;
+  const subject = 'Chart server';
+  const url = installedServerUrl(options.namespace);
+  const server = openChartServer(runtime, session, url, options.requestTimeout);
+  for (const start = Date.now(); ; await sleep(PAUSE_MS)) {
+    runtime.stopping.throwIfAborted();
+    const [{ value: info, failure }, { count, obstacle }] = await Promise.all([
+      server.describe(),
+      readServerPods(admin),
+    ]);
+    if (obstacle) {
+      const wayOut = /Image|ErrImage/.test(obstacle)
+        ? 'name a mirror of the image with chartsync setup --image IMAGE'
+        : `see kubectl --namespace ${options.namespace} describe deployment ${SERVER_NAME}, and the logs of its Pods`;
+      return { state: 'failed', subject, fact: `a Pod does not start (${obstacle})`, wayOut };
+    }
+    if (info) return { state: 'ok', subject, fact: `${url} hands out the charts of ${info.registry}` };
+    if (!isNew) return { state: 'failed', subject, fact: failure.fact, wayOut: failure.wayOut };
+    if (Date.now() - start < (count > 0 ? options.requestTimeout : FIRST_POD_MS)) continue;
+    const fact = `it is installed, and does not answer yet: ${failure.fact}`;
+    return { state: 'warning', subject, fact, wayOut: 'run chartsync setup again in a minute to check it' };
+  }
+}
+
+function requestsOf({ apiGroups, resources, resourceNames, verbs }: Rule, namespace?: string): V1ResourceAttributes[] {
+  const objects = apiGroups.flatMap((group) =>
+    resources.flatMap((path) => {
+      const [resource, subresource] = path.split('/');
+      return (resourceNames ?? [undefined]).map((name) => ({ group, resource, subresource, name, namespace }));
+    }),
+  );
+  return objects.flatMap((object) => verbs.map((verb) => ({ ...object, verb })));
+}
+
+/** What an identity would get from another binding, and must not have. */
+function forbiddenTo(name: IdentityName): Rule[] {
+  const core = (verbs: string[], resources: string[]) => ({ apiGroups: [''], resources, verbs });
+  const policies = {
+    apiGroups: ['admissionregistration.k8s.io'],
+    resources: ['validatingadmissionpolicies', 'validatingadmissionpolicybindings'],
+    verbs: ['update', 'patch', 'delete'],
+  };
+  const forPlan = [
+    core(['get', 'list'], ['secrets', 'pods']),
+    { ...core(['get'], ['secrets']), resourceNames: ['registry-creds'] },
+    core(['get', 'create'], ['pods/portforward', 'pods/exec', 'pods/proxy', 'services/proxy']),
+    { apiGroups: ['application.epinio.io'], resources: ['appcharts'], verbs: ['create', 'update', 'patch', 'delete'] },
+  ];
+  return { plan: forPlan, 'dry-run': [policies], apply: [], rollout: [] }[name];
+}
+
+export async function checkIdentity(
+  { api }: Administrator,
+  name: IdentityName,
+  settings: IdentitySettings,
+): Promise<Check> {
+  const { namespace } = settings;
+  const subject = `Identity ${name}`;
+  const account = {
+    user: `system:serviceaccount:${namespace}:${accountOf(name)}`,
+    groups: ['system:serviceaccounts', `system:serviceaccounts:${namespace}`, 'system:authenticated'],
+  };
+  async function answered(isGranted: boolean, requests: V1ResourceAttributes[]): Promise<string> {
+    const answers = await pLimit(REVIEWS_AT_ONCE).map(requests, (request) => isAllowed(api, request, account));
+    const found = requests.filter((_, index) => answers[index] === isGranted);
+    return some(
+      found.map((each) => `${each.verb} ${[each.resource, each.subresource, each.name].filter(Boolean).join('/')}`),
+    );
+  }
+
+  const { local, clusterWide } = rightsOf(name, settings);
+  const everywhere = [...clusterWide, ...(name === 'dry-run' ? DRY_RUN_WRITES : [])];
+  const needed = [
+    ...local.flatMap((rule) => requestsOf(rule, namespace)),
+    ...everywhere.flatMap((rule) => requestsOf(rule)),
+  ];
+  const missing = await answered(false, needed);
+  if (missing) {
+    return {
+      state: 'failed',
+      subject,
+      fact: `it may not ${missing}`,
+      wayOut: "check that the cluster's authorizer uses RBAC",
+    };
+  }
+  const extra = await answered(
+    true,
+    forbiddenTo(name).flatMap((rule) => requestsOf(rule, namespace)),
+  );
+  if (!extra) return { state: 'ok', subject, fact: `${accountOf(name)} has the rights that it needs` };
+  const wayOut = `remove the other binding that gives this to ${accountOf(name)}, or to all service accounts`;
+  return { state: 'failed', subject, fact: `it may also ${extra}`, wayOut };
+}
