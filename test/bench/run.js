@@ -5,6 +5,7 @@ import { installTools } from '../support/install-tools.js';
 import { broken, dryRun, heavy, manyApps } from './evidence.js';
 import { impact } from './impact.js';
 import { base, pins } from './repository.js';
+import { serve } from './serve.js';
 import { large, scale } from './size.js';
 import { speed, startUp } from './speed.js';
 import { watch } from './watch.js';
@@ -19,6 +20,7 @@ const SCENARIOS = {
   broken,
   large,
   watch,
+  serve,
   scale,
   pins,
   base,
@@ -27,7 +29,7 @@ const SCENARIOS = {
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SCENARIOS);
 const unknown = chosen.filter((name) => !Object.hasOwn(SCENARIOS, name));
 if (unknown.length > 0) throw new Error(`no scenario ${unknown}; there are ${Object.keys(SCENARIOS).join(', ')}`);
-const missing = installTools(['etcd', 'kubeApiserver', 'openssl', 'registry', 'kubectl', 'helm3', 'helm4']);
+const missing = installTools(['etcd', 'kubeApiserver', 'openssl', 'registry', 'kubectl', 'helm3', 'helm4', 'node24']);
 if (Object.keys(missing).length > 0) throw new Error(`programs are missing: ${JSON.stringify(missing)}`);
 
 console.log(`${availableParallelism()} cores of ${cpus()[0].model}, Node ${process.version}\n`);
