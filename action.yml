@@ -45,6 +45,10 @@ inputs:
       plan, apply and check.
   allow-breaking:
     description: Allow a change that would fail an app's next deploy. true or false. For plan and apply.
+  allow-dirty:
+    description: Apply uncommitted changes, and record that in the marks. true or false. For apply.
+  allow-older:
+    description: Let an older commit or pin replace a newer one. true or false. For plan and apply.
   helm:
     description: The Helm 3 or 4 that renders charts. By default helm on PATH.
   evidence:

@@ -9,6 +9,11 @@ on:
 permissions:
   contents: read
 
+# For the whole run, and not for the apply alone: a slow dry run would let a later merge overtake an earlier one.
+concurrency:
+  group: chartsync-apply-production
+  cancel-in-progress: false
+
 jobs:
   dry-run:
     runs-on: ubuntu-latest
@@ -29,9 +34,6 @@ jobs:
     runs-on: ubuntu-latest
     # Keep KUBECONFIG_APPLY in this environment and limit it to main, so that no pull request can read it.
     environment: production
-    concurrency:
-      group: chartsync-apply-production
-      cancel-in-progress: false
     steps:
       - uses: actions/checkout@v7
         with:

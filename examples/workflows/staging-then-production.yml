@@ -17,7 +17,7 @@ on:
 permissions:
   contents: read
 
-# One apply at a time, so that an older commit never reaches a cluster after a newer one.
+# One apply at a time, in the order of the merges. If an old run is started again, chartsync blocks what it would undo.
 concurrency:
   group: chartsync-${{ github.ref }}
   cancel-in-progress: ${{ github.event_name == 'pull_request' }}

@@ -6,6 +6,7 @@ import type { Change, Plan } from '../model/plan.ts';
 import { UserError } from '../model/problem.ts';
 import type { Target } from '../model/target.ts';
 import { redact } from '../report/redact.ts';
+import { refuseUncommitted } from './shared/guards.ts';
 import { makePlan, type Planned, type PlanPurpose, type Scanned, scanRepository } from './shared/planning.ts';
 import { emptyReport, saved, withFailure, withPlan, withScan } from './shared/report.ts';
 import { openRun, openTargetOf, type Request, type Run } from './shared/run.ts';
@@ -35,6 +36,7 @@ async function carryOut(report: Plan, ready: Ready, { beforeWriting }: Request):
     if (isReviewed && current !== planned && current.inputs().target !== planned.inputs().target) {
       throw new UserError('the target changed after planning; plan again');
     }
+    refuseUncommitted(run, desired, target, latest);
     await beforeWriting?.();
     const { operations } = current;
     return {
@@ -76,6 +78,7 @@ export async function apply(request: Request): Promise<Plan> {
 
     if (savedPlan) assertStillTrue(savedPlan, { ...report, changes: planned.changesAsSaved }, planned.inputs());
     if (!options.dryRun && planned.operations.length > 0) {
+      refuseUncommitted(run, desired, target, report);
       if (!savedPlan && confirm && !(await confirm(report)))
         return saved({ ...report, changes: skipRest(report.changes), declined: true }, request);
       const ready = { run, desired, target, planned, purpose, isReviewed: Boolean(savedPlan ?? confirm) };

@@ -20,6 +20,8 @@ export const MARK_ANNOTATIONS = {
   owner: 'chartsync/owner',
   source: 'chartsync/source',
   commit: 'chartsync/commit',
+  lockCommit: 'chartsync/lock-commit',
+  dirty: 'chartsync/dirty',
   commitTime: 'chartsync/commit-time',
   environment: 'chartsync/environment',
   digest: 'chartsync/digest',

@@ -28,7 +28,11 @@ export interface Marks {
   /** The spec's file, or the folder of a chart that has no spec. */
   source: string;
   commit?: string;
-  /** When that commit was made, in seconds since 1970. It orders two commits whose history is out of reach. */
+  /** In a pinned environment, the commit whose lock was applied. `commit` is then the pinned one. */
+  lockCommit?: string;
+  /** It was applied with changes that the commit does not have. */
+  dirty?: boolean;
+  /** When the applied commit was made, in seconds since 1970. It orders two commits whose history is out of reach. */
   commitTime?: number;
   /** The environment that the run was for, where the repository declares any. */
   environment?: string;

@@ -1,6 +1,14 @@
 import type { DeclaredAppChart } from './appchart.ts';
 import type { RepositoryLookup } from './lookup.ts';
 
+/** How the work tree differs from HEAD. */
+export interface Uncommitted {
+  /** The changed files behind an AppChart that HEAD declares otherwise. Undefined when the two agree on it. */
+  filesOf(name: string, source?: string): string[] | undefined;
+  /** Why git cannot tell. Every AppChart then counts as changed. */
+  unknown?: string;
+}
+
 /** What the repository asks for. */
 export interface Desired {
   appCharts: DeclaredAppChart[];
@@ -9,6 +17,9 @@ export interface Desired {
   formerOwner?: string;
   commit?: string;
   commitTime?: number;
+  uncommitted?: Uncommitted;
+  /** By name, the file that holds an AppChart inside a list or another document, where it is not read. */
+  nestedSpecs?: ReadonlyMap<string, string>;
   environment?: string;
   /** The owners that `chartsync.yaml` gives the environments. */
   environmentOwners?: string[];

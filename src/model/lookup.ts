@@ -15,11 +15,18 @@ export interface Elsewhere {
   gap?: Reason;
 }
 
+export interface OrderDoubt extends Reason {
+  /** History shows it, and not only the dates: the writer descends from this commit, or is on the default branch. */
+  isCertain?: boolean;
+}
+
 /** Questions about the rest of the repository and its history. They cost time, so most runs ask none. */
 export interface RepositoryLookup {
   declaredElsewhere(): Promise<Elsewhere>;
   /** By name, why git's history does not show that each of these may be deleted. Those that may are left out. */
   doubtsFromHistory(appCharts: readonly LiveAppChart[]): Promise<Map<string, Reason>>;
+  /** The same for changing them. */
+  doubtsAboutWriting(appCharts: readonly LiveAppChart[]): Promise<Map<string, OrderDoubt>>;
   /** The chart with the digest that its marks record, as it was at the commit that they record. */
   recordedChart(live: LiveAppChart): Promise<Result<SourceChart>>;
 }

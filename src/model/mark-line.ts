@@ -39,6 +39,8 @@ export function withMarkLine(description: string, marks: Marks, { pushPending = 
     owner: marks.owner,
     source: marks.source,
     commit: marks.commit,
+    lockCommit: marks.lockCommit,
+    dirty: marks.dirty ? 'true' : undefined,
     commitTime: marks.commitTime?.toString(),
     environment: marks.environment,
     versionOf: marks.versionOf,

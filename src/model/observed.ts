@@ -28,6 +28,8 @@ export interface Observed extends Installation {
   chartFaults?: ReadonlyMap<string, ChartFault>;
   /** By name, the host's word that the external chart which an AppChart is to move to is not there. */
   missingCharts?: ReadonlyMap<string, Reason>;
+  /** By name, for the AppCharts that would change, why this commit may be older than what the target has. */
+  newerWrites?: ReadonlyMap<string, Reason>;
   absences?: ReadonlyMap<string, Absence>;
   /** Source paths of our live AppCharts that still exist, and that this run did not scan or could not read. */
   unscannedSources: ReadonlySet<string>;

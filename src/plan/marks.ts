@@ -30,8 +30,11 @@ export function mergeMetadata(
   };
 }
 
-/** For marks that are ours. A new format, commit, manifest or spelling of the owner is not worth a write by itself. */
-export function sameMarks(a: Marks, b: Marks): boolean {
+/**
+ * For marks that are ours. A new format, commit, manifest or spelling of the owner is not worth a write by itself. The
+ * commit of what was applied uncommitted is.
+ */
+export function sameMarks(live: Marks, wanted: Marks): boolean {
   const essence = (marks: Marks) =>
     JSON.stringify([
       marks.source,
@@ -43,5 +46,5 @@ export function sameMarks(a: Marks, b: Marks): boolean {
       marks.labelKeys ?? [],
       marks.annotationKeys ?? [],
     ]);
-  return essence(a) === essence(b);
+  return essence(live) === essence(wanted) && !(live.dirty && !wanted.dirty && wanted.commit);
 }

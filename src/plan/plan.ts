@@ -8,7 +8,7 @@ import { planDeclared } from './declared.ts';
 import { blockOtherEnvironment } from './environment.ts';
 import { planGone } from './gone.ts';
 import { withLostCharts } from './health.ts';
-import { withIgnoredValues } from './values.ts';
+import { otherVersions, withIgnoredValues } from './values.ts';
 
 /**
  * One decision for each AppChart, by name, with those that left the repository last. Pure.
@@ -24,7 +24,15 @@ export function decide(
   const refused = blockOtherEnvironment(context);
   if (refused) return refused;
   const declared = desired.appCharts.map((appChart) =>
-    planDeclared(context, withIgnoredValues(appChart, context.live(appChart.name)), reviews.get(appChart.name)),
+    planDeclared(
+      context,
+      withIgnoredValues(
+        appChart,
+        context.live(appChart.name),
+        appChart.ignoredValues && otherVersions(context, appChart),
+      ),
+      reviews.get(appChart.name),
+    ),
   );
   const blocked = new Set(
     declared.filter(({ change }) => change.action === 'blocked').map(({ change }) => change.name),

@@ -1,4 +1,5 @@
 // The names that the repository declares outside the scan. No chart is loaded, and faults count only if they hide a name.
+
 import { basename, dirname, join } from 'node:path';
 import { readMetadata } from '../chart/metadata.ts';
 import { textAt } from '../lib/data.ts';
@@ -6,7 +7,7 @@ import { isInside, sourcePath } from '../lib/paths.ts';
 import type { Location } from '../model/appchart.ts';
 import type { ChartMetadata } from '../model/chart.ts';
 import type { Declaration, Elsewhere } from '../model/lookup.ts';
-import { isSystemError, messageOf, UserError } from '../model/problem.ts';
+import { isSystemError, messageOf, type Problem, UserError } from '../model/problem.ts';
 import { type Reason, reason } from '../model/reason.ts';
 import type { Repository } from '../model/repository.ts';
 import { isYamlName } from '../model/spec-file.ts';
@@ -16,7 +17,9 @@ import { versionedName } from './declare.ts';
 import { ignoreRules } from './ignore.ts';
 import type { Checkout } from './origin.ts';
 import type { GitSetting } from './origin-copy.ts';
+import { nestedSpecsIn, readSpecDocuments } from './spec-documents.ts';
 import { type Candidate, candidatesIn, survey } from './survey.ts';
+import { walk } from './walk.ts';
 import { claimedFolder } from './written-spec.ts';
 
 /** The rules of the errors that leave it clear what is declared. */
@@ -45,6 +48,10 @@ function declarationOf({ name, source, written }: Candidate, repository: Reposit
   return { names: [name, versionedName(name, location, version) ?? name], source };
 }
 
+function nestedIn(problems: readonly Problem[]): Declaration[] {
+  return [...nestedSpecsIn(problems)].map(([name, source]) => ({ names: [name], source }));
+}
+
 /** What is declared below `folder`. `part` says whether that is inside the repository's scope or outside it. */
 function declaredBelow(
   folder: string,
@@ -59,9 +66,17 @@ function declaredBelow(
     found.problems.find(({ severity, rule }) => severity === 'error' && !HIDE_NO_NAME.includes(rule))?.file ??
     candidates.find(({ name }) => !name)?.source;
   return {
-    declarations: candidates.map((candidate) => declarationOf(candidate, repository)),
+    declarations: [...candidates.map((candidate) => declarationOf(candidate, repository)), ...nestedIn(found.problems)],
     gap: unread ? gapAt(`${unread} cannot be read`, 'fix it') : undefined,
   };
+}
+
+/** Specs are read from YAML files only, but one that was turned into JSON has not left the repository. */
+function declaredInJson(folder: string, { repository, options }: GitSetting): Declaration[] {
+  return walk({ ...repository, directory: folder }, options.ignore).jsonFiles.flatMap((path) => {
+    const { documents, problems } = readSpecDocuments(path, { ...repository, boundary: folder });
+    return [...documents.map(({ name, source }) => ({ names: [name], source })), ...nestedIn(problems)];
+  });
 }
 
 function outsideScope(setting: GitSetting): Elsewhere {
@@ -69,7 +84,8 @@ function outsideScope(setting: GitSetting): Elsewhere {
   const { root, boundary, directory } = repository;
   // A run that starts at the top of the file system has that for its root, with no repository there.
   const top = dirname(root) === root ? boundary : root;
-  return top === directory ? { declarations: [] } : declaredBelow(top, repository, setting, 'outside');
+  const found = top === directory ? { declarations: [] } : declaredBelow(top, repository, setting, 'outside');
+  return { ...found, declarations: [...declaredInJson(top, setting), ...found.declarations] };
 }
 
 /** Reads from git the YAML files that a sparse checkout leaves out. */

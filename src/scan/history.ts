@@ -1,4 +1,5 @@
-// Whether the commit that a run is on may delete an AppChart: not if a newer commit wrote it.
+// Whether the commit that a run is on may change or delete an AppChart: not if a newer commit wrote it.
+
 import { join } from 'node:path';
 import { FAILSAFE_SCHEMA } from 'js-yaml';
 import { ancestryOf, type Commit, isCommitId, isShallow, readCommit } from '../clients/git/commits.ts';
@@ -8,6 +9,7 @@ import { createMemo, once } from '../lib/memo.ts';
 import { sourcePath } from '../lib/paths.ts';
 import { parseYaml } from '../lib/yaml/parse.ts';
 import type { LiveAppChart, Marks } from '../model/appchart.ts';
+import type { OrderDoubt } from '../model/lookup.ts';
 import { UserError } from '../model/problem.ts';
 import { failed, type Reason, type Result, reason } from '../model/reason.ts';
 import { isYamlName } from '../model/spec-file.ts';
@@ -24,27 +26,36 @@ interface Writer {
 
 interface History {
   head: Commit;
+  write: 'change' | 'delete';
   /** It is what a ref names on the remote right now. */
   followsRef?: boolean;
   local: Git;
   isShallow(): Promise<boolean>;
   /** The commits of all the remote's branches, without their files. */
   remote(): Promise<Result<OriginCopy>>;
+  /** The ref of the default branch, in the checkout or in the copy of the remote. */
+  defaultBranch(git: Git): Promise<string | undefined>;
 }
 
-const DELETE_BY_HAND = 'or delete it by hand';
+/** The first that exists is the default branch. */
+const DEFAULT_BRANCHES = [
+  ...['HEAD', 'main', 'master'].map((name) => `refs/remotes/origin/${name}`),
+  ...['main', 'master'].map((name) => `refs/heads/${name}`),
+];
+
+const ALLOW = 'or pass --allow-older';
 
 function newer({ id }: Writer): Reason {
-  return reason(
-    'newer-commit',
-    `the newer commit ${id} wrote it`,
-    'only a run on that commit or a later one deletes it',
-  );
+  return reason('newer-commit', `the newer commit ${id} wrote it`, `run on that commit or a later one, ${ALLOW}`);
 }
 
 function unproven({ id }: Writer, cause: string): Reason {
   const fact = `the commit ${id} wrote it, and may be newer than this one (${cause})`;
-  return reason('history-unknown', fact, `fetch the whole history, as fetch-depth: 0 does, ${DELETE_BY_HAND}`);
+  return reason('history-unknown', fact, `fetch the whole history, as fetch-depth: 0 does, ${ALLOW}`);
+}
+
+function descendant(writer: Writer): OrderDoubt {
+  return { ...newer(writer), isCertain: true };
 }
 
 /** For commits of which neither descends from the other, as after a force-push. */
@@ -75,7 +86,7 @@ async function onOtherBranch(
   git: Git,
   writer: Writer,
   changesSource: () => Promise<boolean>,
-): Promise<Reason | undefined> {
+): Promise<OrderDoubt | undefined> {
   const listing = await git([
     'for-each-ref',
     `--contains=${writer.id}`,
@@ -85,7 +96,31 @@ async function onOtherBranch(
   const branch = listing.split('\n').find((name) => name && !name.endsWith('/HEAD'));
   if (!branch || (await changesSource())) return undefined;
   const fact = `the commit ${writer.id} of ${branch} wrote it, and this commit does not include that one`;
-  return reason('newer-commit', fact, `merge that branch first, ${DELETE_BY_HAND}`);
+  return reason('newer-commit', fact, `merge that branch first, ${ALLOW}`);
+}
+
+async function findDefaultBranch(git: Git): Promise<string | undefined> {
+  const refs = (await git(['for-each-ref', '--format=%(refname)', ...DEFAULT_BRANCHES])).split('\n');
+  return DEFAULT_BRANCHES.find((ref) => refs.includes(ref));
+}
+
+/**
+ * For a writer that this commit does not include, and that does not include this one. Unless the default branch has it,
+ * a force-push has dropped it or a squash merge has taken its place, or it is on a branch that was tried out.
+ */
+async function doubtAfterFork(
+  history: History,
+  git: Git,
+  writer: Writer,
+  changesSource: () => Promise<boolean>,
+): Promise<OrderDoubt | undefined> {
+  const branch = history.followsRef ? undefined : await history.defaultBranch(git);
+  if (branch && (await ancestryOf(git, branch, writer.id)) === 'includes') {
+    const fact = `the commit ${writer.id} of the default branch wrote it, and this commit does not include that one`;
+    return { ...reason('newer-commit', fact, `merge that branch first, ${ALLOW}`), isCertain: true };
+  }
+  const doubt = byDate(history.head, writer);
+  return doubt ?? (history.write === 'delete' ? onOtherBranch(git, writer, changesSource) : undefined);
 }
 
 async function changes(git: Git, range: string[], path: string): Promise<boolean> {
@@ -93,11 +128,12 @@ async function changes(git: Git, range: string[], path: string): Promise<boolean
 }
 
 async function askRemote(
-  { head, followsRef, local }: History,
+  history: History,
   { git, fetch }: OriginCopy,
   writer: Writer,
   path: string,
-): Promise<Reason | undefined> {
+): Promise<OrderDoubt | undefined> {
+  const { head, followsRef, local } = history;
   async function find(id: string): Promise<Commit | undefined> {
     const known = await readCommit(withoutFetching(git), id);
     // A commit on no branch, such as the merge of a pull request, can still be there.
@@ -108,14 +144,14 @@ async function askRemote(
   if (followsRef && !(await readCommit(withoutFetching(git), writer.id))) return undefined;
   const [written, isPushed] = [await find(writer.id), await find(head.id)];
   const ancestry = written && isPushed ? await ancestryOf(git, head.id, writer.id) : 'diverged';
-  if (ancestry !== 'diverged') return ancestry === 'precedes' ? newer(writer) : undefined;
+  if (ancestry !== 'diverged') return ancestry === 'precedes' ? descendant(writer) : undefined;
   if (written) {
     // No one repository holds both commits when this one is not pushed yet.
     const changesSource = () =>
       isPushed
         ? changes(git, [`${writer.id}..${head.id}`], path)
         : changes(local, [`--since=@${written.time}`, head.id], path);
-    return byDate(head, written) ?? onOtherBranch(git, writer, changesSource);
+    return doubtAfterFork(history, git, written, changesSource);
   }
   if (writer.time !== undefined) return byDate(head, writer);
   // The commit was rewritten and has no date on record. What is newest on a branch now came after it.
@@ -124,20 +160,18 @@ async function askRemote(
   return isNewest || age === 'later' ? undefined : unproven(writer, 'the origin remote no longer has it');
 }
 
-async function doubtFromOrder(history: History, recorded: Writer, path: string): Promise<Reason | undefined> {
+async function doubtFromOrder(history: History, recorded: Writer, path: string): Promise<OrderDoubt | undefined> {
   const { head, local } = history;
   if (recorded.id === head.id || head.parents.includes(recorded.id)) return undefined;
   const held = await readCommit(local, recorded.id);
   const writer = held ?? recorded;
   const ancestry = held && (await ancestryOf(local, head.id, writer.id));
   if (ancestry === 'includes') return undefined;
-  if (ancestry === 'precedes' && !history.followsRef) return newer(writer);
+  if (ancestry === 'precedes' && !history.followsRef) return descendant(writer);
 
   const isShallow = await history.isShallow();
   if (!isShallow && ancestry === 'diverged') {
-    return (
-      byDate(head, writer) ?? onOtherBranch(local, writer, () => changes(local, [`${writer.id}..${head.id}`], path))
-    );
+    return doubtAfterFork(history, local, writer, () => changes(local, [`${writer.id}..${head.id}`], path));
   }
   const remote = await history.remote();
   if (remote.value) return askRemote(history, remote.value, writer, path);
@@ -148,7 +182,7 @@ async function doubtFromOrder(history: History, recorded: Writer, path: string):
 }
 
 /** Marks of format 1 do not name their AppChart, but their commit tells which AppCharts their source declared. */
-async function asCopy(history: History, name: string, marks: Marks, path: string): Promise<Reason | undefined> {
+async function asCopy(history: History, name: string, marks: Marks, path: string): Promise<OrderDoubt | undefined> {
   const read = async (git: Git) =>
     parseYaml(await git(['cat-file', 'blob', `${marks.commit}:${path}`]), { file: path, schema: FAILSAFE_SCHEMA });
   let file = await orFailure(read(history.local));
@@ -174,12 +208,24 @@ export async function findDoubtsInHistory(
   setting: GitSetting,
   checkout: Checkout,
   appCharts: readonly LiveAppChart[],
-): Promise<Map<string, Reason>> {
+  write: History['write'],
+): Promise<Map<string, OrderDoubt>> {
   const { head, workTree } = checkout;
   const local = withoutFetching(gitIn(setting.runtime, workTree));
   let copy: OriginCopy | undefined;
+  const localDefault = once(() => findDefaultBranch(local));
+  const remoteDefault = once(async () => {
+    if (!copy) return undefined;
+    // The remote's HEAD names its default branch, which need not exist.
+    const name = /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(
+      await copy.git(['ls-remote', '--symref', 'origin', 'HEAD']),
+    )?.[1];
+    return name ? `refs/remotes/origin/${name}` : findDefaultBranch(copy.git);
+  });
   const history: History | undefined = head && {
     head,
+    write,
+    defaultBranch: (git) => (git === local ? localDefault() : remoteDefault()),
     followsRef: setting.followsRef,
     local,
     isShallow: once(() => isShallow(local)),
@@ -189,22 +235,24 @@ export async function findDoubtsInHistory(
       return copy ? orFailure(fetchBranches(copy)) : opened;
     }),
   };
-  const compareOnce = createMemo<Promise<Reason | undefined>>();
+  const compareOnce = createMemo<Promise<OrderDoubt | undefined>>();
 
-  async function doubtAbout({ name, marks, writtenAt }: LiveAppChart): Promise<Reason | undefined> {
-    if (!marks?.commit || !isCommitId(marks.commit)) return undefined;
-    const writer = { id: marks.commit, time: marks.commitTime, appliedAt: writtenAt };
+  async function doubtAbout({ name, marks, writtenAt }: LiveAppChart): Promise<OrderDoubt | undefined> {
+    // A pin may go back, so in a pinned environment the commit of the lock counts.
+    const id = marks?.lockCommit ?? marks?.commit;
+    if (!marks || !id || !isCommitId(id)) return undefined;
+    const writer = { id, time: marks.commitTime, appliedAt: writtenAt };
     if (!history) return unproven(writer, 'this checkout has no commit');
     const path = sourcePath(workTree, join(setting.repository.root, marks.source));
-    const mayBeCopy = marks.name === undefined && isYamlName(path);
-    const doubt = await orFailure(
-      compareOnce([writer.id, path, writtenAt], () => doubtFromOrder(history, writer, path)),
-    );
-    if (doubt.failure) return unproven(writer, doubt.failure.fact);
-    return doubt.value ?? (mayBeCopy ? asCopy(history, name, marks, path) : undefined);
+    const mayBeCopy = write === 'delete' && marks.name === undefined && isYamlName(path);
+    const key = [id, write === 'delete' && path, writer.time ?? writtenAt];
+    const compare = () => compareOnce(key, () => doubtFromOrder(history, writer, path));
+    const doubt = setting.options.allowOlder ? undefined : await orFailure(compare());
+    if (doubt?.failure) return unproven(writer, doubt.failure.fact);
+    return doubt?.value ?? (mayBeCopy ? asCopy(history, name, marks, path) : undefined);
   }
 
-  const doubts = new Map<string, Reason>();
+  const doubts = new Map<string, OrderDoubt>();
   try {
     for (const live of appCharts) {
       const doubt = await doubtAbout(live);

@@ -29,6 +29,8 @@ const ENCRYPTED =
   'this file is encrypted with SOPS, and chartsync does not decrypt it; every Epinio user who can list AppCharts ' +
   'can read their values, so keep the secret in a Secret that the chart refers to, and commit the spec as plain text';
 
+const NESTED_SPEC = 'spec-list';
+
 export interface SpecDocuments {
   documents: WrittenSpec[];
   /** The file could not be read as specs, and mentions an overlay. */
@@ -63,9 +65,15 @@ function isMeantAsSpec(value: unknown): boolean {
   return !/^\w+$/.test(kind) || /^App|chart/i.test(kind) || isSlipOf(kind, 'AppChart');
 }
 
-function holdsSpecs(value: unknown): boolean {
-  const items = fieldInAnyCase(value, 'items');
-  return Array.isArray(items) && items.some(isMeantAsSpec);
+/** The names of the AppCharts that lie inside a document, as in a `kind: List` or a list of manifests. */
+function nestedNames(document: unknown): string[] {
+  if (isMeantAsSpec(document)) return [];
+  // A set is also visited in what is added to it, and an alias only once.
+  const parts = new Set<unknown>([document]);
+  for (const part of parts) {
+    if (typeof part === 'object' && part) for (const inner of Object.values(part)) parts.add(inner);
+  }
+  return [...parts].flatMap((part) => (isMeantAsSpec(part) && textAt(part, 'metadata', 'name')) || []);
 }
 
 function isEvidentlySpec(text: string): boolean {
@@ -101,7 +109,7 @@ function read(path: string, file: string, repository: Repository): SpecDocuments
   if (!isUtf8(bytes)) return refuse(error('encoding', 'this file is not UTF-8; save it as UTF-8', { file }));
   try {
     const all = parseYaml(text, { file, schema: AS_TYPED });
-    const advice = 'AppCharts inside a list are not read; write each as a document of its own, or use chartsync import';
+    const advice = 'write it as a document of its own, or use chartsync import';
     const encrypted = all.find(({ value }) => isEncryptedSpec(value, file));
     if (encrypted) {
       const problem = error('encrypted', ENCRYPTED, { file, line: encrypted.lineOf(['sops']) });
@@ -124,9 +132,15 @@ function read(path: string, file: string, repository: Repository): SpecDocuments
     }
     return {
       documents,
-      problems: all
-        .filter(({ value }) => holdsSpecs(value))
-        .map((list) => warning('spec-list', advice, { file, line: list.lineOf([]) })),
+      problems: all.flatMap(({ value, lineOf }) =>
+        nestedNames(value).map((chart) => ({
+          ...warning(NESTED_SPEC, `the AppChart ${chart} is inside a list, and so is not read; ${advice}`, {
+            file,
+            line: lineOf([]),
+          }),
+          chart,
+        })),
+      ),
     };
   } catch (thrown) {
     if (thrown instanceof ProblemError) return refuse(...thrown.problems);
@@ -142,7 +156,7 @@ export function isLegible(path: string): boolean {
       ({ value }) => value,
     );
     const isOtherResource = (value: unknown) => !value || /^\w+$/.test(textInAnyCase(value, 'kind'));
-    return !values.some(holdsSpecs) && (values.some(isMeantAsSpec) || values.every(isOtherResource));
+    return values.flatMap(nestedNames).length === 0 && (values.some(isMeantAsSpec) || values.every(isOtherResource));
   } catch (thrown) {
     if (thrown instanceof ProblemError) return false;
     throw thrown;
@@ -159,4 +173,11 @@ export function readSpecDocuments(path: string, repository: Repository): SpecDoc
     const message = `cannot read this file (${messageOf(thrown)}); fix its rights, or --ignore it`;
     return { documents: [], problems: [error('unreadable', message, { file })] };
   }
+}
+
+/** By name, the files in which a scan has met an AppChart inside a list. */
+export function nestedSpecsIn(problems: readonly Problem[]): Map<string, string> {
+  return new Map(
+    problems.flatMap(({ rule, chart, file }) => (rule === NESTED_SPEC && chart && file ? [[chart, file]] : [])),
+  );
 }

@@ -16,6 +16,8 @@ export interface Findings {
   yamlFiles: string[];
   /** YAML files that git ignores, outside the folders that it ignores. */
   ignoredYamlFiles: string[];
+  /** A spec in one of these is not read, but keeps its AppChart from being pruned. */
+  jsonFiles: string[];
   problems: Problem[];
 }
 
@@ -38,14 +40,14 @@ function checkLink(link: string, { root, boundary, directory, files }: Repositor
 export function walk(repository: Repository, ignore: readonly string[]): Findings {
   const { root, directory, files } = repository;
   const isLeftOut = ignoreRules(ignore, repository);
-  const found: Findings = { chartFolders: [], yamlFiles: [], ignoredYamlFiles: [], problems: [] };
+  const found: Findings = { chartFolders: [], yamlFiles: [], ignoredYamlFiles: [], jsonFiles: [], problems: [] };
 
   /** Only the entries that can matter, since there may be very many others. */
   function listFolder(folder: string): FolderEntry[] {
     try {
       return files
         .list(folder)
-        .filter(({ name, kind }) => kind !== 'file' || isYamlName(name) || name === DIRECTORY_TARGET_FILE)
+        .filter(({ name, kind }) => kind !== 'file' || /\.(ya?ml|json)$/i.test(name))
         .filter(({ name }) => !isLeftOut(sourcePath(root, join(folder, name))));
     } catch (thrown) {
       if (!isSystemError(thrown)) throw thrown;
@@ -65,12 +67,13 @@ export function walk(repository: Repository, ignore: readonly string[]): Finding
     for (const { name, kind } of entries) {
       const path = join(folder, name);
       if (files.isIgnored(path)) {
-        if (kind === 'file') found.ignoredYamlFiles.push(path);
+        if (kind === 'file' && isYamlName(name)) found.ignoredYamlFiles.push(path);
       } else if (kind === 'folder') {
         if (!(HELM_FOLDERS.includes(name) && holdsChart(folder, files))) visit(path, isInChart);
       } else {
         const isFile = (kind === 'link' ? findTarget(files, path)?.kind : kind) === 'file';
         if (isFile && isYamlName(name) && name !== 'Chart.yaml') found.yamlFiles.push(path);
+        if (isFile && /\.json$/i.test(name)) found.jsonFiles.push(path);
         if (isInChart) continue;
         if (kind === 'link') found.problems.push(...checkLink(path, repository));
         else if (/^chart\.ya?ml$/i.test(name) && has('templates')) {

@@ -50,13 +50,23 @@ export function pathWith(programs) {
   return dir;
 }
 
-/** How to run the bundle with its own HOME and only git, node and sh on PATH; `helm: tools.helm4` adds Helm. */
+/**
+ * How to run the bundle with its own HOME and only git, node and sh on PATH; `helm: tools.helm4` adds Helm. It applies
+ * uncommitted changes, unless `env` has `CHARTSYNC_ALLOW_DIRTY: undefined`.
+ */
 async function callOf(
   args,
   { cwd = tempDir('cwd'), env, input, helm, node = process.execPath, entry = 'cli.js' } = {},
 ) {
   const PATH = pathWith({ git: onPath('git')[0], sh: '/bin/sh', node, helm });
-  return { node, script: join(await bundleDir(), entry), args, cwd, input, env: { PATH, ...env } };
+  return {
+    node,
+    script: join(await bundleDir(), entry),
+    args,
+    cwd,
+    input,
+    env: { PATH, CHARTSYNC_ALLOW_DIRTY: 'true', ...env },
+  };
 }
 
 /** Runs a script of the bundle in a new process. */

@@ -28,7 +28,7 @@ export async function gitRepo(files = {}, { origin = 'https://git.example.com/ac
 
   /** Commits with a date that is `days` from now, as a wrong clock gives. */
   async function commitAt(days, changes = {}) {
-    env.GIT_COMMITTER_DATE = `${Math.round(Date.now() / 1000) + days * 86_400} +0000`;
+    env.GIT_COMMITTER_DATE = `${Math.round(Date.now() / 1000 + days * 86_400)} +0000`;
     return commit(changes, 'Dated').finally(() => delete env.GIT_COMMITTER_DATE);
   }
 

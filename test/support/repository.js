@@ -31,7 +31,7 @@ export function changeOf({ changes }, name) {
 
 /**
  * A git repository, with `plan` and `apply` that run the core in this process, with no rendering and no probes.
- * They take more options, among them `path`.
+ * They take more options, among them `path`. `apply` takes uncommitted changes, unless it is given `allowDirty: false`.
  */
 export async function syncedRepo(files, targetOptions, repoOptions) {
   const repo = await gitRepo(files, repoOptions);
@@ -40,7 +40,7 @@ export async function syncedRepo(files, targetOptions, repoOptions) {
     ({ path = '.', ...options } = {}) =>
       command({
         path,
-        options: { noRender: true, offline: true, ...targetOptions, ...options },
+        options: { noRender: true, offline: true, allowDirty: true, ...targetOptions, ...options },
         runtime: testRuntime({ cwd: repo.dir }),
       });
   return { ...repo, plan: runWith(plan), apply: runWith(apply) };

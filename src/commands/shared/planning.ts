@@ -18,6 +18,9 @@ import { readOrigin } from '../../scan/origin.ts';
 import { checkPinnedContent, scanEnvironment } from '../../scan/pinned.ts';
 import { chartsClaimedBy, isAbsent, isUnread } from '../../scan/recorded-sources.ts';
 import { checkSparseCheckout } from '../../scan/sparse-environments.ts';
+import { nestedSpecsIn } from '../../scan/spec-documents.ts';
+import { findUncommitted } from '../../scan/uncommitted.ts';
+import { notesOnUncommitted, withNewerWrites } from './guards.ts';
 import type { Run } from './run.ts';
 
 export interface Scanned extends Desired {
@@ -67,6 +70,9 @@ export async function scanRepository(run: Run): Promise<Scanned> {
     formerOwner: options.owner || origin.formerOwner,
     commit: head?.id,
     commitTime: head?.time,
+    // A comparison with a commit is a preview of the work tree, and is never applied.
+    uncommitted: options.base ? undefined : await findUncommitted(run, origin, appCharts),
+    nestedSpecs: nestedSpecsIn(problems),
     environment: options.env,
     environmentOwners: [...(environments?.values() ?? [])].map((each) => each.owner ?? origin.owner ?? ''),
     leftOut,
@@ -95,8 +101,9 @@ export async function makePlan(
   { saved, namesEvidence }: PlanPurpose = {},
 ): Promise<Planned> {
   const { runtime, options } = run;
-  const observed = await observeCharts(run, target, installation, scanned);
-  const desired = await asPublished(scanned, observed);
+  const found = await observeCharts(run, target, installation, scanned);
+  const desired = await asPublished(scanned, found);
+  const observed = await withNewerWrites(run, desired, target, found);
   const inquiries = decide(desired, observed, options).flatMap(({ inquiry }) => inquiry ?? []);
   const judges = inquiries.some(({ checkContract, apps }) => checkContract || apps.length > 0);
   const affected = inquiries.flatMap(({ apps }) => apps);
@@ -127,6 +134,10 @@ export async function makePlan(
       changes: decisions.map(({ change }) => change),
       problems: [...(reviews?.values() ?? []), ...decisions].flatMap(({ problems = [] }) => problems),
       notes: [
+        ...notesOnUncommitted(
+          desired,
+          decisions.map(({ change }) => change),
+        ),
         ...installation.notes,
         ...(appsUnknown ? [`every AppChart counts as in use: ${appsUnknown}`] : []),
         ...notes,

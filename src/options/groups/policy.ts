@@ -56,10 +56,16 @@ export const POLICY_OPTIONS = {
     policy: true,
     help: "Allow a change that would fail an app's next deploy.",
   },
+  allowDirty: {
+    type: 'boolean',
+    group: 'Policy',
+    commands: ['apply'],
+    help: 'Apply uncommitted changes, and record that in the marks.',
+  },
   allowOlder: {
     type: 'boolean',
     group: 'Policy',
-    commands: ['promote'],
+    commands: ['plan', 'apply', 'promote'],
     help: 'Let an older commit or pin replace a newer one.',
   },
 } as const satisfies Record<string, OptionDefinition>;

@@ -1,6 +1,9 @@
 import { describeDeletion, type LiveAppChart } from '../../model/appchart.ts';
 import { type Reason, reason } from '../../model/reason.ts';
+import { some } from '../../model/wording.ts';
 import type { PlanContext } from '../context.ts';
+import { valuesOnlyOn } from '../values.ts';
+import { UNNEST } from './ownership.ts';
 
 /** An AppChart of ours that the scan did not find. */
 export interface Undeclared {
@@ -43,6 +46,12 @@ const sourceStillThere: DeleteRule = ({ observed }, { live: { marks } }) => {
   return kept('source-unreadable', fact, 'fix or remove it');
 };
 
+const nestedSpec: DeleteRule = ({ desired }, { live: { name, marks }, successor }) => {
+  const file = !successor && desired.nestedSpecs?.get(marks?.versionOf ?? name);
+  if (!file) return undefined;
+  return kept('spec-in-list', `${file} has its spec inside a list, where it is not read`, UNNEST);
+};
+
 const declaredElsewhere: DeleteRule = ({ observed }, { live: { name, marks } }) => {
   const source = observed.absences?.get(name)?.declaredAt;
   if (!source) return undefined;
@@ -77,6 +86,13 @@ const pruningIsOff: DeleteRule = ({ policy }, { gone, inUse }) =>
 const successorBlocked: DeleteRule = (_context, { successor, gone }) =>
   successor?.isBlocked ? kept('successor-blocked', `${gone}, which is blocked`) : undefined;
 
+const holdsOnlyCopy: DeleteRule = (context, { live, successor, gone }) => {
+  const keys = successor ? valuesOnlyOn(context, live, successor.name) : [];
+  if (keys.length === 0) return undefined;
+  const fact = `${gone}, which lacks what was set here for ${some(keys)}`;
+  return kept('holds-ignored-values', fact, 'set that there too, or delete this one by hand');
+};
+
 const stillInUse: DeleteRule = (_context, { live, gone, inUse }) => {
   if (!inUse) return undefined;
   const wayOut = `move its apps to another chart with chartsync rollout ${live.name} --to OTHER, or put it back`;
@@ -88,11 +104,13 @@ export const DELETE_RULES: readonly DeleteRule[] = [
   beingDeleted,
   notPromoted,
   sourceStillThere,
+  nestedSpec,
   declaredElsewhere,
   markedKeep,
   oldVersionInUse,
   pruningIsOff,
   successorBlocked,
+  holdsOnlyCopy,
   notProvenGone,
   stillInUse,
 ];

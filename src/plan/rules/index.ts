@@ -7,7 +7,7 @@ import { newChartExists } from './chart-exists.ts';
 import { chartMustWork } from './contract.ts';
 import { epinioCanDeploy } from './epinio-version.ts';
 import { noChangeBehindApps } from './in-use.ts';
-import { notBeingDeleted, onlyOurs, wholeSourceScanned } from './ownership.ts';
+import { noOlderCommit, notBeingDeleted, onlyOurs, wholeSourceScanned } from './ownership.ts';
 import { overlayWasPromoted } from './pinned.ts';
 
 /** Says why nothing at all can be planned for an AppChart. */
@@ -21,6 +21,7 @@ export const PRECONDITIONS: readonly Precondition[] = [notBeingDeleted, onlyOurs
 
 /** All of them are asked, so that one plan shows every obstacle. */
 export const SAFETY_RULES: readonly SafetyRule[] = [
+  noOlderCommit,
   (_context, { location }) => location.blockers,
   overlayWasPromoted,
   noChangeBehindApps,

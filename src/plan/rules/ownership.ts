@@ -3,6 +3,8 @@ import { canonicalOwner } from '../../model/owner.ts';
 import { type Reason, reason } from '../../model/reason.ts';
 import type { PlanContext } from '../context.ts';
 
+export const UNNEST = 'write it as a document of its own, or --ignore that file';
+
 /** Completes "it …" for an AppChart that is not ours. */
 export function describeOwner({ isCopy }: PlanContext, live: LiveAppChart): string {
   const { marks } = live;
@@ -39,11 +41,13 @@ export function notBeingDeleted({ live }: PlanContext, { name }: DeclaredAppChar
 
 /** A part of the repository that this run has not read may say more about the AppChart. */
 export function wholeSourceScanned(
-  { live, policy, observed }: PlanContext,
+  { live, policy, observed, desired }: PlanContext,
   declared: DeclaredAppChart,
 ): Reason | undefined {
   const recorded = live(declared.name)?.marks?.source ?? '';
   if (policy.adopt || recorded === declared.source) return undefined;
+  const list = recorded && hasNoSpec(declared) && desired.nestedSpecs?.get(declared.versionOf ?? declared.name);
+  if (list) return reason('spec-in-list', `${list} has its spec inside a list, where it is not read`, UNNEST);
   if (observed.unscannedSources.has(recorded)) {
     const fact = `it comes from ${recorded}, which this run does not scan or cannot read`;
     return reason('source-not-scanned', fact, 'scan that too, or pass --adopt to move it here');
@@ -52,4 +56,10 @@ export function wholeSourceScanned(
   if (!spec) return undefined;
   const fact = `the spec of this chart is ${spec}, which this run does not scan or cannot read`;
   return reason('spec-not-scanned', fact, 'scan that too, or pass --adopt to publish the chart without it');
+}
+
+/** An older commit does not undo a newer one. */
+export function noOlderCommit({ observed }: PlanContext, { declared }: { declared: DeclaredAppChart }): Reason[] {
+  const doubt = observed.newerWrites?.get(declared.name);
+  return doubt ? [doubt] : [];
 }

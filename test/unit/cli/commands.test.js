@@ -22,7 +22,7 @@ test('the plan reads as fields, files and a tally', async () => {
     ...smallChart('same'),
   });
   await cli(['apply']);
-  repo.write({
+  await repo.commit({
     ...smallChart('web', '1.1.0', { 'templates/note.yaml': note.replace('first', 'second') }),
     ...webSpec({ description: 'New', values: { token: 'two' } }),
     'charts/old': null,

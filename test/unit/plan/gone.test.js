@@ -105,7 +105,7 @@ test('nothing is deleted from a checkout that git cannot read, whichever folder 
 });
 
 describe('the commit that wrote an AppChart', () => {
-  test('keeps it from a run on an older commit, whatever the dates say, while updates go through', async () => {
+  test('keeps it from a run on an older commit, whatever the dates say, and so it does an update', async () => {
     const { repo, clone, pruneIn } = await applied();
     const stale = [await clone(), await clone('--depth=1')];
     const newer = await repo.commitAt(-1, { ...chartIn('a', 'new'), ...chartIn('a', 'web', '1.1.0') });
@@ -115,7 +115,7 @@ describe('the commit that wrote an AppChart', () => {
     const before = fileStates(stale[1]);
     for (const dir of [repo.dir, ...stale]) {
       const report = await pruneIn(dir);
-      expect([verdictOf(report, 'new'), changeOf(report, 'web').action]).toEqual(['kept: newer-commit', 'update']);
+      expect([verdictOf(report, 'new'), changeOf(report, 'web').action]).toEqual(['kept: newer-commit', 'blocked']);
       expect(report.problems).toMatchObject([{ severity: 'warning', message: expect.stringContaining(newer) }]);
     }
     expect(fileStates(stale[1])).toEqual(before);

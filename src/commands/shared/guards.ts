@@ -1,0 +1,83 @@
+// What is published is a commit, and an older commit does not undo a newer one.
+import type { LiveAppChart } from '../../model/appchart.ts';
+import type { Desired } from '../../model/desired.ts';
+import type { Observed } from '../../model/observed.ts';
+import { ownershipAmong } from '../../model/ownership.ts';
+import type { Change, Plan } from '../../model/plan.ts';
+import { error, ProblemError } from '../../model/problem.ts';
+import type { Reason } from '../../model/reason.ts';
+import type { Target } from '../../model/target.ts';
+import { some } from '../../model/wording.ts';
+import { decide } from '../../plan/plan.ts';
+import type { Run } from './run.ts';
+
+function describeUncommitted({ uncommitted }: Desired, { name, source }: Change): string | undefined {
+  const files = uncommitted?.filesOf(name, source);
+  if (!files) return undefined;
+  if (uncommitted?.unknown) return `${name} may have uncommitted changes, since ${uncommitted.unknown}`;
+  return `${name} has uncommitted changes${files.length > 0 ? ` (${some(files, 10)})` : ''}`;
+}
+
+export function notesOnUncommitted(desired: Desired, changes: readonly Change[]): string[] {
+  // Why git cannot tell has been logged.
+  if (desired.uncommitted?.unknown) return [];
+  return changes
+    .filter(({ action }) => action !== 'unchanged' && action !== 'kept')
+    .flatMap((change) => describeUncommitted(desired, change) ?? []);
+}
+
+/** An adoption that changes only the marks publishes nothing, so it may follow `import` at once. */
+function publishes({ action, push, fields, reasonCodes = [] }: Change): boolean {
+  if (['unchanged', 'kept', 'blocked'].includes(action)) return false;
+  return push || fields.length > 0 || !reasonCodes.includes('adopts');
+}
+
+/** Throws before the first write. A directory target is for trying changes out, so it takes them. */
+export function refuseUncommitted({ options }: Run, desired: Desired, { name: { kind } }: Target, plan: Plan): void {
+  if (options.allowDirty || kind === 'directory') return;
+  const problems = plan.changes.filter(publishes).flatMap((change) => {
+    const fact = describeUncommitted(desired, change);
+    const wayOut = desired.uncommitted?.unknown ? 'run it where git can read the checkout' : 'commit them';
+    return fact ? [error('uncommitted', `${fact}, so nothing was applied; ${wayOut}, or pass --allow-dirty`)] : [];
+  });
+  if (problems.length > 0) throw new ProblemError(...problems);
+}
+
+/** Adds which of the AppCharts that would change are newer than this commit. The others cost no look at the history. */
+export async function withNewerWrites(
+  run: Run,
+  desired: Desired,
+  target: Target,
+  observed: Observed,
+): Promise<Observed> {
+  // What `watch` follows is what is wanted, wherever it has moved.
+  if (run.options.allowOlder || run.followsRef || !desired.commit || target.name.kind === 'revision') return observed;
+  const { isOurs } = ownershipAmong(observed.appCharts, desired);
+  const ours = observed.appCharts.filter((live) => isOurs(live) && !live.untouchable);
+  if (ours.length === 0) return observed;
+  const declared = new Set(desired.appCharts.map(({ name }) => name));
+  const changing = decide(desired, observed, run.options)
+    .filter(({ change }) => declared.has(change.name) && change.action !== 'unchanged')
+    .map(({ change }) => change.name);
+  if (changing.length === 0) return observed;
+
+  // A later commit may have deleted an AppChart, or changed it back, which leaves no marks on it. Its other writes tell.
+  const timeOf = ({ marks }: LiveAppChart) => marks?.commitTime ?? 0;
+  const neighbours = ours.filter(({ marks }) => marks && desired.covers(marks.source));
+  const latest = Math.max(desired.commitTime ?? 0, ...neighbours.map(timeOf));
+  const witnesses = neighbours.filter((live) => timeOf(live) === latest);
+  const asked = ours.filter((live) => changing.includes(live.name) || witnesses.includes(live));
+  const doubts = await desired.lookup.doubtsAboutWriting(asked);
+  const witness = witnesses.find(({ name }) => doubts.get(name)?.isCertain);
+  const byWitness: Reason | undefined = witness && {
+    code: 'newer-commit',
+    fact: `the commit ${witness.marks?.lockCommit ?? witness.marks?.commit}, which this one lacks, was applied here, as the marks of ${witness.name} show`,
+    wayOut: doubts.get(witness.name)?.wayOut,
+  };
+  const newerWrites = new Map<string, Reason>();
+  for (const name of changing) {
+    const doubt = doubts.get(name) ?? byWitness;
+    if (doubt) newerWrites.set(name, doubt);
+  }
+  return { ...observed, newerWrites };
+}

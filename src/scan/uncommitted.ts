@@ -1,0 +1,76 @@
+// Which AppCharts the work tree declares otherwise than HEAD does.
+import { canonicalJson } from '../lib/canonical-json.ts';
+import { isInside, sourcePath } from '../lib/paths.ts';
+import type { DeclaredAppChart } from '../model/appchart.ts';
+import type { Uncommitted } from '../model/desired.ts';
+import { UserError } from '../model/problem.ts';
+import { isYamlName } from '../model/spec-file.ts';
+import { scanCommit } from './base-scan.ts';
+import type { Origin } from './origin.ts';
+import type { Scanning } from './pinned.ts';
+
+/** All that an apply writes of it. */
+function contentOf(declared: DeclaredAppChart): string {
+  const { spec, labels, annotations, source, chart, versionOf, ignoredValues, pinnedAt } = declared;
+  return canonicalJson({
+    spec,
+    labels,
+    annotations,
+    source,
+    digest: chart?.digest,
+    versionOf,
+    ignoredValues,
+    pinnedAt,
+  });
+}
+
+/** The changed files of the AppChart's own. Without any, the cause is a library, an overlay, the lock or the options. */
+function blame({ source, chart, pinnedAt }: DeclaredAppChart, changed: string[], all: DeclaredAppChart[]): string[] {
+  const isOf = (path: string, folder: string | undefined) => folder !== undefined && isInside(folder, path);
+  const own = pinnedAt ? [] : changed.filter((path) => path === source || isOf(path, chart?.directory));
+  if (own.length > 0) return own;
+  const shared = changed.filter((path) => !all.some((other) => isOf(path, other.chart?.directory)));
+  return shared.length > 0 ? shared : changed;
+}
+
+/**
+ * Call it after the scan that gave `appCharts`. The declarations are compared, and not the files, so an edit that
+ * changes no AppChart does not count. HEAD is read only when a file that the scan has read differs from it.
+ */
+export async function findUncommitted(
+  scanning: Scanning,
+  { checkout, gitFailure }: Origin,
+  appCharts: DeclaredAppChart[],
+): Promise<Uncommitted> {
+  const { root, files } = scanning.repository;
+  if (gitFailure) return { filesOf: () => [], unknown: gitFailure };
+  const changed = files.changed().map((path) => sourcePath(root, path));
+  if (!checkout || changed.length === 0) return { filesOf: () => undefined };
+
+  let committed: DeclaredAppChart[] = [];
+  try {
+    if (checkout.head)
+      committed = (
+        await scanCommit(
+          scanning.commits.openPart(checkout.head.id, (path) => checkout.notCheckedOut.files.has(path)),
+          scanning,
+        )
+      ).appCharts;
+  } catch (thrown) {
+    if (!(thrown instanceof UserError)) throw thrown;
+    return { filesOf: () => [], unknown: thrown.message };
+  }
+  const byName = (list: DeclaredAppChart[]) => new Map(list.map((declared) => [declared.name, declared]));
+  const [now, before] = [byName(appCharts), byName(committed)];
+  return {
+    filesOf(name, source = '') {
+      const [current, former] = [now.get(name), before.get(name)];
+      if (current && former && contentOf(current) === contentOf(former)) return undefined;
+      const declared = current ?? former;
+      if (declared) return blame(declared, changed, [...appCharts, ...committed]);
+      // HEAD may hold its spec in a form that cannot be read.
+      const isEdited = isYamlName(source) && changed.includes(source);
+      return isEdited ? [source] : undefined;
+    },
+  };
+}
