@@ -5,6 +5,7 @@ import { tagFault } from './reference.ts';
 import { isDenied } from './refusal.ts';
 import type { Repository } from './repository.ts';
 import { isRefusal } from './session.ts';
+import { chartMarkedBy } from './sharing.ts';
 
 /** How registries say that a kind of delete is off, that a right is missing, or that a tag is immutable. */
 const REFUSALS = [400, 401, 403, 405, 409, 412];
@@ -60,9 +61,11 @@ async function readTags(repository: Repository, keeps: Keeps | undefined): Promi
   for (const name of await repository.tags()) {
     if (tagFault(name)) throw new UserError(`${repository.name} lists "${name}", which is no tag; check the registry`);
     const digest = await repository.digestOf(name);
-    if (digest) tags.push({ name, digest, stays: (await keeps?.(name)) ?? false });
+    if (digest) tags.push({ name, digest, stays: !chartMarkedBy(name) && Boolean(await keeps?.(name)) });
   }
-  return tags;
+  // A marker stays as long as its chart does.
+  const staying = tags.filter(({ stays }) => stays).map(({ digest }) => digest);
+  return tags.map((tag) => (staying.includes(chartMarkedBy(tag.name) ?? '') ? { ...tag, stays: true } : tag));
 }
 
 export async function removeAllTags(repository: Repository, keeps?: Keeps): Promise<{ refused?: string }> {

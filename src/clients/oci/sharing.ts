@@ -10,8 +10,8 @@ const EMPTY_TYPE = 'application/vnd.oci.empty.v1+json';
 const EMPTY = content(Buffer.from('{}'));
 
 /**
- * Says that a second installation points at a chart. It is an OCI referrer with no tag, so the chart and its list of
- * tags stay as they are. It follows from the chart's manifest alone, so it is found without the referrers API.
+ * Says that a second installation points at a chart. It is an OCI referrer, so the chart stays as it is. Its digest follows
+ * from the chart's manifest alone, so it is found without the referrers API, and also where 0.2.0 stored it with no tag.
  */
 function markerOf(manifest: Buffer): Content {
   const marker = {
@@ -23,6 +23,16 @@ function markerOf(manifest: Buffer): Content {
     subject: describe(MANIFEST_TYPE, content(manifest)),
   };
   return content(Buffer.from(JSON.stringify(marker)));
+}
+
+/** A garbage collector may remove what has no tag. This one is no version, so Helm passes over it. */
+function markerTag(chartDigest: string): string {
+  return `${chartDigest.replace(':', '-')}.shared`;
+}
+
+/** The digest of the chart that a marker's tag is for. Undefined for any other tag. */
+export function chartMarkedBy(tag: string): string | undefined {
+  return /^sha256-\w{64}(?=\.shared$)/.exec(tag)?.[0].replace('-', ':');
 }
 
 /** Whether another installation stored the chart, or has marked it as shared. One that names none counts as ours. */
@@ -40,8 +50,9 @@ export async function isUsedByOthers(
 
 export async function markShared(repository: Repository, reference: string, patience: Patience): Promise<void> {
   const manifest = await repository.manifest(reference);
-  const marker = manifest && markerOf(manifest);
-  if (!marker || (await repository.digestOf(marker.digest))) return;
+  if (!manifest) return;
+  const tag = markerTag(content(manifest).digest);
+  if (await repository.digestOf(tag)) return;
   await upload(repository, EMPTY, patience);
-  await putManifest(repository, marker.digest, marker);
+  await putManifest(repository, tag, markerOf(manifest));
 }
