@@ -17,10 +17,9 @@ import { describeFailure } from '../report/failure.ts';
 import { renderJson } from '../report/json.ts';
 import { plain } from '../report/plain.ts';
 import { redact } from '../report/redact.ts';
-import { hasCredentials } from './credentials.ts';
+import { hasCredentials, withKubeconfig } from './credentials.ts';
 import { appChartInput, emptyInputs, readInputs, runtimeWithoutInputs } from './inputs.ts';
 import type { APPS_OUTPUTS } from './interface.ts';
-import { kubeconfigPath } from './kubeconfig.ts';
 import { MAX_SUMMARY_BYTES, writeSummary } from './publish.ts';
 
 type Command = AppsReport['command'];
@@ -28,13 +27,11 @@ type Command = AppsReport['command'];
 const print = (report: AppsReport, { secrets }: Runtime) =>
   core.info(renderAppsText(redact(report, secrets), { colour: false }).trimEnd());
 
-async function run(command: Command, given: Partial<Options>, outer: Runtime, privateFolder: string) {
-  const runtime = runtimeWithoutInputs(outer, given);
+async function run(command: Command, given: Partial<Options>, outer: Runtime, folder: string) {
   const names = appChartInput(outer.env);
   // Both commands read the cluster, so epinio-url does not stand in for an empty kubeconfig.
   refuseEmpty(emptyInputs(outer.env, command, given), {});
-  const options = { ...given };
-  if (options.kubeconfig) options.kubeconfig = await kubeconfigPath(runtime, options.kubeconfig, privateFolder);
+  const { runtime, options } = withKubeconfig(runtimeWithoutInputs(outer, given), given, folder);
   if (!(await hasCredentials(runtime, { ...options, epinioUrl: undefined }))) {
     throw new UserError(`${command} has no credentials for the cluster; set kubeconfig`);
   }
@@ -77,13 +74,13 @@ function annotate({ apps, problems }: AppsReport): void {
   }
 }
 
-/** Resolves to the exit status. `folder` is for later steps, and `privateFolder` for this one only. */
-export async function runAppsStep(runtime: Runtime, command: Command, folder: string, privateFolder: string) {
+/** Resolves to the exit status. `folder` is for later steps. */
+export async function runAppsStep(runtime: Runtime, command: Command, folder: string) {
   let options: Partial<Options> = {};
   let report: AppsReport;
   try {
     ({ options } = readInputs(runtime, command));
-    report = await run(command, options, runtime, privateFolder);
+    report = await run(command, options, runtime, folder);
   } catch (thrown) {
     report = emptyAppsReport(command, describeFailure(thrown));
   }

@@ -6,8 +6,7 @@ import { withDefaults } from '../options/parse.ts';
 import type { Options } from '../options/table.ts';
 import { locateRepository } from '../repository/locate.ts';
 import { baseCommitOf, fetchIfMissing } from './base-commit.ts';
-import { hasCredentials } from './credentials.ts';
-import { kubeconfigPath } from './kubeconfig.ts';
+import { hasCredentials, withKubeconfig } from './credentials.ts';
 import type { PullRequest } from './pull-request.ts';
 
 const ADVICE =
@@ -16,12 +15,12 @@ const ADVICE =
 /** Completes the options that choose the target. A pull request's plan falls back on its base; nothing else does. */
 export async function chooseTarget(
   command: 'plan' | 'apply',
-  request: Request,
-  { pullRequest, privateFolder, empty }: { pullRequest?: PullRequest; privateFolder: string; empty: EmptyValue[] },
+  given: Request,
+  { pullRequest, folder, empty }: { pullRequest?: PullRequest; folder: string; empty: EmptyValue[] },
 ): Promise<Request> {
+  const request = { ...given, ...withKubeconfig(given.runtime, given.options, folder) };
   const { runtime, path } = request;
   const options: Partial<Options> = { ...request.options };
-  if (options.kubeconfig) options.kubeconfig = await kubeconfigPath(runtime, options.kubeconfig, privateFolder);
   // The runner's own cluster is no substitute for one whose secret did not arrive.
   const isWithheld =
     !options.kubeconfig && notOverruled(empty, options).some(({ key }) => key === 'kubeconfig' || key === 'epinioUrl');

@@ -1,4 +1,4 @@
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { apply } from '../commands/apply.ts';
@@ -36,22 +36,18 @@ export async function runStep(runtime: Runtime): Promise<number> {
   maskCredentials(runtime);
   const folder = await mkdtemp(join(runtime.env.RUNNER_TEMP || tmpdir(), 'chartsync-'));
   const planFile = join(folder, 'plan.json');
-  // Not beside the plan, which later steps upload.
-  const privateFolder = await mkdtemp(`${folder}-`);
-  const cleanUp = () => rm(privateFolder, { recursive: true, force: true });
   let command: Plan['command'] = 'plan';
   let request: Request | undefined;
   let pullRequest: PullRequest | undefined;
   let report: Plan;
   try {
     const given = readCommand(runtime.env);
-    if (given === 'status' || given === 'rollout')
-      return runAppsStep(runtime, given, folder, privateFolder).finally(cleanUp);
+    if (given === 'status' || given === 'rollout') return runAppsStep(runtime, given, folder);
     command = given;
     request = requestOf(runtime, command, planFile);
     pullRequest = await readPullRequest(runtime.env);
     const empty = emptyInputs(runtime.env, command, request.options);
-    if (command !== 'check') request = await chooseTarget(command, request, { pullRequest, privateFolder, empty });
+    if (command !== 'check') request = await chooseTarget(command, request, { pullRequest, folder, empty });
     report = await COMMANDS[command](request);
     if (pullRequest) report = forReviewers(report, pullRequest, runtime.env);
   } catch (thrown) {
@@ -59,11 +55,7 @@ export async function runStep(runtime: Runtime): Promise<number> {
     report = withProblems(emptyReport(command), describeFailure(thrown));
   }
   const status = exitStatus(report, request?.options.detailedExitcode ?? false);
-  try {
-    await publish(runtime, report, { planFile, request, status });
-    if (request && pullRequest) await commentOnPullRequest(report, request, pullRequest);
-  } finally {
-    await cleanUp();
-  }
+  await publish(runtime, report, { planFile, request, status });
+  if (request && pullRequest) await commentOnPullRequest(report, request, pullRequest);
   return status;
 }

@@ -21,6 +21,8 @@ export interface Runtime {
   cwd: string;
   log: Log;
   secrets: Secrets;
+  /** A kubeconfig that the Action got as text, and that must stay off the disk. Options name it by `path`, where no file is. */
+  kubeconfigInput?: { path: string; text: string };
   /** Aborted on SIGINT or SIGTERM: start nothing new. */
   stopping: AbortSignal;
   /** Aborted shortly after `stopping`: give up the requests and programs that are still under way. */

@@ -12,11 +12,12 @@ import {
   ROOT,
   run,
   startEpinioStack,
+  startProxy,
   tempDir,
   tools,
   writeTree,
 } from '../support/index.js';
-import { chartFiles, onEachNode } from '../support/runner.js';
+import { chartFiles, onEachNode, startAction } from '../support/runner.js';
 import { onPath } from '../support/tools.js';
 
 const base64 = (content) => Buffer.from(content).toString('base64');
@@ -55,6 +56,25 @@ needs('stack')('the Action against a real API server and registry', () => {
         dirname(outputs['plan-file']),
         outputs['plan-file'],
       ]);
+    });
+
+    test.each([
+      { command: 'apply' },
+      { command: 'status' },
+      { command: 'rollout', all: 'true', 'epinio-token': 'unused-token' },
+    ])('a kill of $command leaves no kubeconfig behind', async (inputs) => {
+      const { promise: isAsked, resolve } = Promise.withResolvers();
+      const silent = await startProxy({ intercept: () => new Promise(() => resolve()) });
+      const config = JSON.parse(readFileSync(epinio.kubeconfig, 'utf8'));
+      config.clusters[0].cluster = { server: silent.url, 'insecure-skip-tls-verify': true };
+      const more = inputs.all && { 'epinio-url': silent.url };
+      const running = await startAction({ ...inputs, ...more, kubeconfig: dump(config) }, { workspace });
+      await Promise.race([isAsked, running.done]);
+      running.child.kill('SIGKILL');
+      const { temp, errors } = await running.finished;
+      await silent.stop();
+      const files = readdirSync(temp, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+      expect([errors, files]).toEqual([[], []]);
     });
 
     test('KUBECONFIG serves when the input is left out', async () => {

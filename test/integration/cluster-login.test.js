@@ -1,7 +1,7 @@
 // Where our code stands in for the Kubernetes client library, these tests show why: each case is put to kubectl, to the
 // library and to chartsync. When the library comes to agree with kubectl, a test fails, and our code for it can go.
-import { chmodSync, readFileSync, statSync, writeFileSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { chmodSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { delimiter, dirname, join } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { readCredentials } from '../../src/clients/kube/credentials.ts';
@@ -30,16 +30,22 @@ needs('kubectl')('logging in as kubectl does', () => {
       .join('.');
   }
 
-  function grant({ rotates = true, lifetime = 600, hangs = false } = {}) {
+  function grant({ rotates = true, lifetime = 600, hangs = false, login = 'basic', secret = 'shh0' } = {}) {
     const token = `refresh-${++count}`;
-    grants.set(token, { rotates, lifetime, hangs });
+    grants.set(token, { rotates, lifetime, hangs, login, secret });
     return token;
   }
 
   function issue({ headers, body }) {
-    const token = new URLSearchParams(body.toString()).get('refresh_token');
+    const form = new URLSearchParams(body.toString());
+    const token = form.get('refresh_token');
     const state = grants.get(token);
-    if (headers.authorization !== basic('cli', 'shh0')) return { status: 401, body: { error: 'invalid_client' } };
+    const { login = 'basic', secret = 'shh0' } = state ?? {};
+    const isClient =
+      login === 'basic'
+        ? headers.authorization === basic('cli', secret) && !form.has('client_id')
+        : !headers.authorization && form.get('client_id') === 'cli' && (form.get('client_secret') ?? '') === secret;
+    if (!isClient) return { status: 401, body: { error: 'invalid_client' } };
     if (!state) return { status: 400, body: { error: 'invalid_grant' } };
     if (state.hangs) return new Promise(() => {});
     if (state.rotates) grants.delete(token);
@@ -180,6 +186,24 @@ users:
       await expect(byLibrary(path)).rejects.toThrow('must be an instance of URL');
       expect(isFresh(await byKubectl(path))).toBe(true);
       expect(text(path)).not.toContain(spent);
+    });
+
+    test.each([
+      ['form', 'a+b &c'],
+      ['form', ''],
+      ['basic', 'a-b_c.d'],
+      ['basic', ''],
+    ])('an issuer may take only the login by %s, with the secret %j', async (login, secret) => {
+      const path = () => oidc(grant({ login, secret }), { 'client-secret': secret });
+      expect([await byKubectl(path()), await byUs(path())].map(isFresh)).toEqual([true, true]);
+    });
+
+    test("new tokens for the Action's input are written nowhere", async () => {
+      const kubeconfigInput = { path: join(tempDir(), 'kubeconfig'), text: text(oidc(grant())) };
+      const runtime = { ...testRuntime(), kubeconfigInput };
+      expect(isFresh(await byUs(kubeconfigInput.path, runtime))).toBe(true);
+      expect(readdirSync(dirname(kubeconfigInput.path))).toEqual([]);
+      expect(runtime.logs).toContainEqual({ level: 'warn', message: expect.stringContaining('may not work again') });
     });
 
     test('a token that is still good is used as it is', async () => {
