@@ -44,7 +44,7 @@ export const AUTHORING_HANDLERS = {
     const copy = from
       ? async () => (await import('../commands/init/copy.ts')).copyOf(runtime, withDefaults(options), from, name)
       : undefined;
-    const files = await (await import('../commands/init/init.ts')).init(runtime, { name, workflow, copy });
+    const files = await (await import('../commands/init/init.ts')).init(runtime, { ...options, name, workflow, copy });
     const offer = workflow || canAsk() ? [] : ['--workflow also writes a GitHub workflow that plans and applies.'];
     printLines(runtime, [
       ...files.map((file) => `Wrote ${file}`),
@@ -56,8 +56,9 @@ export const AUTHORING_HANDLERS = {
   },
 
   async import(folder: string, options: Given, runtime: Runtime) {
-    const { importInstallation } = await import('../commands/import/import.ts');
+    const { importInstallation, writeWorkflow } = await import('../commands/import/import.ts');
     const results = await importInstallation(folder, withDefaults(options), runtime);
+    const workflow = options.workflow ? await writeWorkflow(folder, options, runtime) : [];
     const written = results.filter(({ outcome }) => outcome === 'written' || outcome === 'not unpacked').length;
     const argument = /\s/.test(folder) ? `"${folder}"` : folder;
     const inUse = results.some(({ movesApps }) => movesApps) ? ' --in-use update' : '';
@@ -68,6 +69,7 @@ export const AUTHORING_HANDLERS = {
         `${name}: ${outcome}: ${detail}`,
         ...warnings.map((warning) => `    warning: ${warning}`),
       ]),
+      ...workflow.map((file) => `Wrote ${file}`),
       `Imported ${written} of ${count(results.length, 'AppChart')}.${next}`,
     ]);
     return results.some(({ outcome }) => outcome === 'failed' || outcome === 'not unpacked') ? 1 : 0;

@@ -2,6 +2,7 @@ import { existsSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { openRemoteCharts } from '../../clients/chart-hosts/open.ts';
 import { closing } from '../../lib/closing.ts';
+import { createFiles } from '../../lib/write-files.ts';
 import { describeDeletion, type LiveAppChart } from '../../model/appchart.ts';
 import { isKnownOlder } from '../../model/epinio-version.ts';
 import { problemsOf, UserError } from '../../model/problem.ts';
@@ -12,6 +13,7 @@ import type { Options } from '../../options/table.ts';
 import { holdsChart } from '../../repository/files.ts';
 import { FIRST_WITH_WRITES } from '../../targets/epinio/refusal.ts';
 import { openTarget } from '../../targets/open.ts';
+import { type WorkflowOptions, workflowFiles } from '../init/workflow.ts';
 import { importOne, type Written } from './import-one.ts';
 import { stemsOf } from './layout.ts';
 import { readBack } from './read-back.ts';
@@ -70,6 +72,13 @@ async function importAll(root: string, target: Target, options: Options, runtime
       return one ? { ...result, warnings: [...one.warnings, ...(await faultsOf(result.name, one))] } : result;
     }),
   );
+}
+
+/** Returns the files written, relative to the working directory. */
+export async function writeWorkflow(folder: string, options: WorkflowOptions, runtime: Runtime): Promise<string[]> {
+  const files = await workflowFiles(runtime, resolve(runtime.cwd, folder), options);
+  createFiles(runtime.cwd, files);
+  return [...files.keys()];
 }
 
 /** Writes the target's AppCharts below `folder`. One that fails does not stop the others. */

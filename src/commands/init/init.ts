@@ -1,6 +1,4 @@
-import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import workflowText from '../../../examples/workflows/plan-and-apply.yml?raw';
 import { ancestors, isInside, isTaken, sourcePath } from '../../lib/paths.ts';
 import { createFiles } from '../../lib/write-files.ts';
 import { isAppChartName } from '../../model/appchart.ts';
@@ -8,8 +6,7 @@ import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { holdsChart } from '../../repository/files.ts';
 import { starterFiles } from './starter.ts';
-
-const WORKFLOW = '.github/workflows/chartsync.yml';
+import { findRoot, type WorkflowOptions, workflowFiles } from './workflow.ts';
 
 /** Leaves room for `-VERSION` and for a registry's address within the limits of names and repositories. */
 const MAX_NAME_LENGTH = 63;
@@ -26,7 +23,7 @@ function assertUsable(name: string): void {
   }
 }
 
-export interface Starting {
+export interface Starting extends WorkflowOptions {
   name: string;
   workflow: boolean;
   /** Gives the files to start from, by their paths from the working directory. By default the starter's. */
@@ -34,9 +31,9 @@ export interface Starting {
 }
 
 /** Starts the chart `charts/NAME` and its spec. Returns the files written, relative to the working directory. */
-export async function init(runtime: Runtime, { name, workflow, copy }: Starting): Promise<string[]> {
+export async function init(runtime: Runtime, { name, workflow, copy, ...options }: Starting): Promise<string[]> {
   assertUsable(name);
-  const root = ancestors(runtime.cwd).find((folder) => existsSync(join(folder, '.git'))) ?? runtime.cwd;
+  const root = findRoot(runtime, runtime.cwd);
   const chart = ancestors(join(runtime.cwd, 'charts')).find((folder) => isInside(root, folder) && holdsChart(folder));
   if (chart) {
     const which = chart === runtime.cwd ? 'this folder' : sourcePath(runtime.cwd, chart);
@@ -47,11 +44,7 @@ export async function init(runtime: Runtime, { name, workflow, copy }: Starting)
     new Map(Object.entries(starterFiles(name)).map(([file, text]) => [`charts/${name}/${file}`, text]));
   const taken = [...files.keys()].find((file) => isTaken(join(runtime.cwd, file)));
   if (taken) throw new UserError(`${taken} already exists, so nothing was written; choose another name`);
-
-  // GitHub reads workflows at the repository's root only.
-  const workflowFile = sourcePath(runtime.cwd, join(root, WORKFLOW));
-  if (workflow && isTaken(join(root, WORKFLOW))) runtime.log.info(`${workflowFile} exists and is left as it is`);
-  else if (workflow) files.set(workflowFile, workflowText);
+  if (workflow) for (const [file, text] of await workflowFiles(runtime, runtime.cwd, options)) files.set(file, text);
   createFiles(runtime.cwd, files);
   return [...files.keys()];
 }
