@@ -29,8 +29,8 @@ test('import writes a workflow with no input that is not needed', async () => {
 
 test("it carries the folder, Epinio's namespace and the owner, as text", async () => {
   const { dir } = await gitRepo();
-  const { inputs } = await importWithWorkflow(dir, 'ops/#1: ${{ a }}', '--namespace', '0123', '--owner', 'acme');
-  expect(inputs).toEqual({ path: "ops/#1: ${{ '${{' }} a }}", namespace: '0123', owner: 'acme' });
+  const { inputs } = await importWithWorkflow(dir, `ops/#1: \${{ a }}`, '--namespace', '0123', '--owner', 'acme');
+  expect(inputs).toEqual({ path: `ops/#1: \${{ '\${{' }} a }}`, namespace: '0123', owner: 'acme' });
 });
 
 test('init carries the folder that it runs in, and the namespace', async () => {
