@@ -45,7 +45,9 @@ jobs:
     needs: apply
     if: needs.apply.outputs.behind != '[]'
     runs-on: ubuntu-latest
-    # Give this environment required reviewers, and keep the Epinio login in it. Both jobs need KUBECONFIG_ROLLOUT.
+    # Give this environment required reviewers, and keep the Epinio login in it.
+    # KUBECONFIG_ROLLOUT reads every app's Secrets. Keep it in both environments, and limit them to main: as a secret of
+    # the repository, any pull request from a branch could read it.
     environment: production-rollout
     concurrency:
       group: chartsync-rollout-production
