@@ -119,7 +119,9 @@ inputs:
   verify:
     description: Download every stored chart, to find a layer that the registry has lost. true or false. For plan and apply.
   show-values:
-    description: Print spec.values, apps' settings and rendered Secrets. true or false. For plan and apply.
+    description: >-
+      Print spec.values, apps' settings and rendered Secrets. For import and init, write credentials too. true or
+      false. For plan and apply.
   detailed-exitcode:
     description: >-
       Exit with 2 when changes are pending, or apps are behind. In the Action, that fails the step. true or false.

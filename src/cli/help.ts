@@ -88,7 +88,7 @@ export const COMMANDS: Record<Command, CommandHelp> = {
   import: {
     argument: '<DIR>',
     summary: "Write an installation's AppCharts out as a repository.",
-    examples: ['import . --context production', 'import . --unpack'],
+    examples: ['import . --workflow', 'import . --context production', 'import . --unpack'],
   },
   init: {
     argument: '<NAME>',

@@ -16,7 +16,7 @@ const COMMON: Partial<Record<Command, OptionKey[]>> = {
   package: ['output'],
   watch: ['ref', 'path', 'env', 'interval', 'listen', 'prune'],
   serve: ['listen', 'context', 'namespace'],
-  import: ['context', 'unpack'],
+  import: ['context', 'namespace', 'unpack', 'workflow'],
   init: ['from', 'workflow'],
 };
 
@@ -38,6 +38,10 @@ const WORDING: Partial<Record<OptionKey, Partial<Record<Command | 'others', stri
   base: {
     plan: 'Show what this branch changed since it left this git revision. Needs no cluster.',
     bump: 'The git revision that is published, such as origin/main.',
+  },
+  showValues: {
+    import: 'Write every value, also those that look like credentials.',
+    init: 'With --from, copy every value, also those that look like credentials.',
   },
   allowOlder: {
     promote: 'Let an older pin replace a newer one.',

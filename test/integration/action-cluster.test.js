@@ -15,6 +15,7 @@ import {
   startProxy,
   tempDir,
   tools,
+  waitFor,
   writeTree,
 } from '../support/index.js';
 import { chartFiles, onEachNode, startAction } from '../support/runner.js';
@@ -63,13 +64,13 @@ needs('stack')('the Action against a real API server and registry', () => {
       { command: 'status' },
       { command: 'rollout', all: 'true', 'epinio-token': 'unused-token' },
     ])('a kill of $command leaves no kubeconfig behind', async (inputs) => {
-      const { promise: isAsked, resolve } = Promise.withResolvers();
-      const silent = await startProxy({ intercept: () => new Promise(() => resolve()) });
+      let isAsked = false;
+      const silent = await startProxy({ intercept: () => new Promise(() => (isAsked = true)) });
       const config = JSON.parse(readFileSync(epinio.kubeconfig, 'utf8'));
       config.clusters[0].cluster = { server: silent.url, 'insecure-skip-tls-verify': true };
       const more = inputs.all && { 'epinio-url': silent.url };
       const running = await startAction({ ...inputs, ...more, kubeconfig: dump(config) }, { workspace });
-      await Promise.race([isAsked, running.done]);
+      await waitFor(() => isAsked || running.child.exitCode !== null, 'the first request');
       running.child.kill('SIGKILL');
       const { temp, errors } = await running.finished;
       await silent.stop();

@@ -14,8 +14,8 @@ export const OUTPUT_OPTIONS = {
   showValues: {
     type: 'boolean',
     group: 'Output',
-    commands: ['plan', 'apply', 'render'],
-    help: "Print spec.values, apps' settings and rendered Secrets.",
+    commands: ['plan', 'apply', 'render', 'import', 'init'],
+    help: "Print spec.values, apps' settings and rendered Secrets. For import and init, write credentials too.",
   },
   detailedExitcode: {
     type: 'boolean',

@@ -98,7 +98,7 @@ export const RUNNING_OPTIONS = {
   workflow: {
     type: 'boolean',
     group: 'Running',
-    commands: ['init'],
+    commands: ['init', 'import'],
     only: 'cli',
     help: 'Also write a GitHub workflow that plans and applies.',
   },
