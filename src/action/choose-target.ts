@@ -31,7 +31,10 @@ export async function chooseTarget(
     return { ...request, options };
   }
 
-  const git = () => gitIn(runtime, locateRepository(path, runtime.cwd).directory);
+  const git = () => {
+    const { gitFolder, directory } = locateRepository(path, runtime.cwd);
+    return gitIn(runtime, gitFolder ?? directory);
+  };
   if (!options.base) {
     if (command === 'apply' || !pullRequest) throw new UserError(`${command} has no credentials; ${ADVICE}`);
     runtime.log.info('There are no credentials, so this pull request is compared with its base commit.');

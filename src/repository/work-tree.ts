@@ -43,6 +43,19 @@ export interface WorkTree extends RepositoryFiles {
   failure(): string | undefined;
 }
 
+function readStatus(git: BlockingGit): string[] {
+  const flags = ['--no-renames', '--untracked-files=all', '--ignored=matching', '--ignore-submodules=dirty'];
+  const ask = (config?: [string, string][]) => records(git(['status', '--porcelain', '-z', ...flags], { config }));
+  try {
+    return ask();
+  } catch (thrown) {
+    // A container may lack the program of a filter, such as git-lfs. Without filters, their files only count as changed.
+    const keys = records(git(['config', '--list', '--name-only', '-z'])).filter((key) => key.startsWith('filter.'));
+    if (keys.length === 0) throw thrown;
+    return ask(keys.map((key) => [key, '']));
+  }
+}
+
 function readCheckout(runtime: Runtime, folder: string): Checkout {
   const git = blockingGitIn(runtime, folder);
   const tracked = new Map<string, Tracked>();
@@ -62,8 +75,7 @@ function readCheckout(runtime: Runtime, folder: string): Checkout {
 
   const changed = new Set<string>();
   const ignored = new Set<string>();
-  const flags = ['--no-renames', '--untracked-files=all', '--ignored=matching', '--ignore-submodules=dirty'];
-  for (const record of records(git(['status', '--porcelain', '-z', ...flags]))) {
+  for (const record of readStatus(git)) {
     const path = record.slice('XY '.length);
     // The only untracked folders that git names are other checkouts.
     if (record.startsWith('!!') || path.endsWith('/')) ignored.add(path.replace(/\/$/, ''));

@@ -33,15 +33,12 @@ interface History {
   isShallow(): Promise<boolean>;
   /** The commits of all the remote's branches, without their files. */
   remote(): Promise<Result<OriginCopy>>;
-  /** The ref of the default branch, in the checkout or in the copy of the remote. */
-  defaultBranch(git: Git): Promise<string | undefined>;
+  /** The name of the remote's default branch, if the remote tells it. */
+  remoteHead(): Promise<string | undefined>;
 }
 
-/** The first that exists is the default branch. */
-const DEFAULT_BRANCHES = [
-  ...['HEAD', 'main', 'master'].map((name) => `refs/remotes/origin/${name}`),
-  ...['main', 'master'].map((name) => `refs/heads/${name}`),
-];
+const REMOTE_HEAD = 'refs/remotes/origin/HEAD';
+const USUAL_DEFAULTS = ['refs/remotes/origin', 'refs/heads'].flatMap((refs) => [`${refs}/main`, `${refs}/master`]);
 
 const ALLOW = 'or pass --allow-older';
 
@@ -99,9 +96,15 @@ async function onOtherBranch(
   return reason('newer-commit', fact, `merge that branch first, ${ALLOW}`);
 }
 
-async function findDefaultBranch(git: Git): Promise<string | undefined> {
-  const refs = (await git(['for-each-ref', '--format=%(refname)', ...DEFAULT_BRANCHES])).split('\n');
-  return DEFAULT_BRANCHES.find((ref) => refs.includes(ref));
+/** A clone records it. A checkout that was fetched into, as in a workflow, does not. */
+async function findDefaultBranch({ remoteHead }: History, git: Git): Promise<string | undefined> {
+  const firstOf = async (wanted: string[]) => {
+    const refs = (await git(['for-each-ref', '--format=%(refname)', ...wanted])).split('\n');
+    return wanted.find((ref) => refs.includes(ref));
+  };
+  if (await firstOf([REMOTE_HEAD])) return REMOTE_HEAD;
+  const name = await remoteHead();
+  return firstOf([...(name ? [`refs/remotes/origin/${name}`] : []), ...USUAL_DEFAULTS]);
 }
 
 /**
@@ -114,7 +117,7 @@ async function doubtAfterFork(
   writer: Writer,
   changesSource: () => Promise<boolean>,
 ): Promise<OrderDoubt | undefined> {
-  const branch = history.followsRef ? undefined : await history.defaultBranch(git);
+  const branch = history.followsRef ? undefined : await findDefaultBranch(history, git);
   if (branch && (await ancestryOf(git, branch, writer.id)) === 'includes') {
     const fact = `the commit ${writer.id} of the default branch wrote it, and this commit does not include that one`;
     return { ...reason('newer-commit', fact, `merge that branch first, ${ALLOW}`), isCertain: true };
@@ -213,19 +216,14 @@ export async function findDoubtsInHistory(
   const { head, workTree } = checkout;
   const local = withoutFetching(gitIn(setting.runtime, workTree));
   let copy: OriginCopy | undefined;
-  const localDefault = once(() => findDefaultBranch(local));
-  const remoteDefault = once(async () => {
-    if (!copy) return undefined;
-    // The remote's HEAD names its default branch, which need not exist.
-    const name = /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(
-      await copy.git(['ls-remote', '--symref', 'origin', 'HEAD']),
-    )?.[1];
-    return name ? `refs/remotes/origin/${name}` : findDefaultBranch(copy.git);
+  const askRemoteHead: History['remoteHead'] = once(async () => {
+    const listing = await (await history?.remote())?.value?.git(['ls-remote', '--symref', 'origin', 'HEAD']);
+    return /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(listing ?? '')?.[1];
   });
   const history: History | undefined = head && {
     head,
     write,
-    defaultBranch: (git) => (git === local ? localDefault() : remoteDefault()),
+    remoteHead: askRemoteHead,
     followsRef: setting.followsRef,
     local,
     isShallow: once(() => isShallow(local)),

@@ -5,7 +5,7 @@ import { gitRepo } from '../git.js';
 import { smallChart } from '../repository.js';
 
 /**
- * The checkout from which release 0.2.0 wrote test/fixtures/releases/0.2.0-from-the-disk, with
+ * The checkout from which release 0.2.0 wrote test/fixtures/releases/0.2.0/from-the-disk, with
  * `apply --no-render --owner acme --target-dir`. It has CRLF, a link as text, and a file that git ignores.
  */
 export async function checkoutOfRelease() {

@@ -1,11 +1,13 @@
 import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { dump, load } from 'js-yaml';
 import { describe, expect, test } from 'vitest';
 import { apply } from '../../../src/commands/apply.ts';
 import { bump } from '../../../src/commands/bump/bump.ts';
 import { plan } from '../../../src/commands/plan.ts';
 import { openRun } from '../../../src/commands/shared/run.ts';
 import { pathWith } from '../../support/chartsync.js';
+import { environmentsRepo, PINNED } from '../../support/environments.js';
 import { gitRepo, tempDir, testRuntime, writeTree } from '../../support/index.js';
 import { checkoutOfRelease } from '../../support/release/from-the-disk.js';
 import { actionsOf, changeOf, smallChart, specText, syncedRepo } from '../../support/repository.js';
@@ -13,6 +15,7 @@ import { directorySite } from '../../support/sites.js';
 import { onPath, ROOT } from '../../support/tools.js';
 import { scanned } from './scanning.js';
 
+const RELEASED = join(ROOT, 'test/fixtures/releases/0.2.0/from-the-disk');
 const SECRET = 'TOKEN=MARKER\n';
 const filesOf = async ({ chart }) =>
   Object.fromEntries([...(await chart.load()).files].map(([path, bytes]) => [path, `${bytes}`]));
@@ -66,6 +69,19 @@ describe('a file in a chart that git ignores', () => {
     await repo.commit({ secret: SECRET, 'charts/lib/.env': SECRET });
     expect(JSON.stringify(await webIn(repo.dir))).not.toContain('MARKER');
     expect((await scanned(repo.dir)).faults).toEqual(['charts/lib/.env git-ignored', 'charts/web/link git-ignored']);
+  });
+
+  test('is left out also where the program of a filter is missing', async () => {
+    const repo = await gitRepo({
+      ...smallChart('web'),
+      '.gitignore': '.env\n',
+      '.gitattributes': '*.bin filter=gone\n',
+      'a.bin': 'x',
+    });
+    await repo.git('config', 'filter.gone.process', 'no-such-program');
+    await repo.git('config', 'filter.gone.required', 'true');
+    repo.write({ 'charts/web/.env': SECRET, 'a.bin': 'y' });
+    expect((await scanned(repo.dir)).faults).toEqual(['charts/web/.env git-ignored']);
   });
 
   test('needs no warning when .helmignore covers it, and stays in when it is tracked all the same', async () => {
@@ -188,7 +204,30 @@ describe('a checkout as on Windows', () => {
   });
 });
 
+test('an edit or another commit in a submodule is uncommitted', async () => {
+  const vendor = await gitRepo(smallChart('theirs'));
+  const repo = await syncedRepo({}, (await directorySite()).options);
+  await repo.git('-c', 'protocol.file.allow=always', 'submodule', 'add', '--quiet', vendor.dir, 'vendor');
+  await repo.commit();
+  const named = async () => (await repo.plan()).notes.filter((note) => note.includes('uncommitted'));
+  expect(await named()).toEqual([]);
+  repo.write({ 'vendor/charts/theirs/templates/note.yaml': 'kind: Secret\n' });
+  expect(await named()).toEqual(['theirs has uncommitted changes (vendor/charts/theirs/templates/note.yaml)']);
+  await repo.git('-C', 'vendor', 'commit', '--quiet', '--all', '--message', 'Edit');
+  expect(await named()).toEqual(['theirs has uncommitted changes (vendor)']);
+});
+
 describe('a commit', () => {
+  test('gives the digest that 0.2.0 pinned, which had the line ends of its .gitattributes', async () => {
+    const repo = await environmentsRepo({ ...PINNED, ...smallChart('crlf'), '.gitattributes': '* text eol=crlf\n' });
+    const { annotations } = load(readFileSync(join(RELEASED, 'appcharts/crlf.yaml'), 'utf8')).metadata;
+    const digest = annotations['chartsync/digest'];
+    const production = { version: '1.0.0', commit: await repo.git('rev-parse', 'HEAD'), digest, source: 'charts/crlf' };
+    await repo.commit({ 'chartsync.lock': dump({ formatVersion: 1, appCharts: { crlf: { production } } }) });
+    expect(actionsOf(await repo.apply('production'))).toEqual({ crlf: 'create' });
+    expect(repo.live('production', 'crlf').metadata.annotations['chartsync/digest']).toBe(digest);
+  });
+
   test('gives a file behind a filter with its checked-out content', async () => {
     const repo = await gitRepo({ '.gitattributes': '*.txt filter=turn\n' });
     for (const way of ['clean', 'smudge']) await repo.git('config', `filter.turn.${way}`, 'tr a-z n-za-m');
@@ -251,7 +290,7 @@ test('a folder that looks like a bare repository cannot make git run a program',
 
 test('what 0.2.0 published from CRLF, a link as text or an ignored file is unchanged, until its next version', async () => {
   const options = { owner: 'acme', targetDir: tempDir('target') };
-  cpSync(join(ROOT, 'test/fixtures/releases/0.2.0-from-the-disk'), options.targetDir, { recursive: true });
+  cpSync(RELEASED, options.targetDir, { recursive: true });
   const checkout = await checkoutOfRelease();
   for (const verify of [false, true]) {
     const report = await run(plan, checkout, { ...options, verify });

@@ -14,6 +14,11 @@ const CHECKOUTS = {
     await git('clone', '--quiet', '--no-checkout', `file://${remote}`, dir);
     await git('-C', dir, 'fetch', '--quiet', 'origin', commit);
   },
+  async 'the whole history that actions/checkout fetches'({ git }, remote, dir, commit) {
+    await git('init', '--quiet', dir);
+    await git('-C', dir, 'remote', 'add', 'origin', `file://${remote}`);
+    await git('-C', dir, 'fetch', '--quiet', 'origin', '+refs/heads/*:refs/remotes/origin/*', commit);
+  },
   async 'the shallow clone of actions/checkout'({ git }, remote, dir, commit) {
     await git('init', '--quiet', dir);
     await git('-C', dir, 'remote', 'add', 'origin', `file://${remote}`);
@@ -83,6 +88,16 @@ describe.each(Object.keys(CHECKOUTS))('in %s', (kind) => {
     await repo.git('checkout', '--quiet', 'main');
     await applyAt(merged);
     expect(await version()).toBe('1.2.0');
+  });
+
+  test('the default branch may have any name', async () => {
+    const { repo, applyAt, refusedAt, first } = await start();
+    await repo.git('branch', '--move', 'trunk');
+    await applyAt(await repo.commit(web('1.1.0')));
+    await repo.git('checkout', '--quiet', '-b', 'stale', first);
+    const stale = await repo.commitAt(1);
+    await repo.git('checkout', '--quiet', 'trunk');
+    expect(changeOf(await refusedAt(stale), 'web').reasons).toEqual([expect.stringContaining('default branch')]);
   });
 
   test('a revert goes through', async () => {
