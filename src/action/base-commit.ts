@@ -1,6 +1,5 @@
-import { fetchCommit, isCommitId } from '../clients/git/commits.ts';
+import { fetchCommit, githubLogin, isCommitId } from '../clients/git/commits.ts';
 import { findCommit, type Git } from '../clients/git/git.ts';
-import { githubLogin } from '../clients/git/github-login.ts';
 import { messageOf, UserError } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { Options } from '../options/table.ts';

@@ -4,8 +4,8 @@ import { unifiedDiff } from '../lib/yaml/diff.ts';
 import type { Chart } from '../model/chart.ts';
 import type { FileChange } from '../model/plan.ts';
 import type { Review } from '../model/review.ts';
+import { holdsSpecText } from './content.ts';
 import { canonicalFiles, contentFiles } from './digest.ts';
-import { holdsSpecText } from './spec-copies.ts';
 
 const MAX_DIFFED_FILE_BYTES = MIB;
 const MAX_DIFF_LENGTH = 64 * 1024;

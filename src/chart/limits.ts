@@ -3,11 +3,11 @@ import { UserError } from '../model/problem.ts';
 
 /** Helm's limits. A chart has to stay below the second. */
 export const MAX_FILE_BYTES = 5 * MIB;
-export const MAX_CHART_BYTES = 100 * MIB;
+const MAX_CHART_BYTES = 100 * MIB;
 /** Ours, for a chart with all of its subcharts. */
-export const MAX_FILES = 10_000;
+const MAX_FILES = 10_000;
 export const MAX_DEPENDENCIES = 500;
-export const MAX_SUBCHART_DEPTH = 20;
+const MAX_SUBCHART_DEPTH = 20;
 export const MAX_PATH_LENGTH = 1024;
 /** Commas, colons, dashes and opening brackets in one YAML file. */
 export const MAX_YAML_MARKS = 250_000;

@@ -3,12 +3,11 @@ import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
 import { conflictLine } from '../lib/yaml/parse.ts';
 import type { Chart } from '../model/chart.ts';
 import { error, hasErrors, type Problem, ProblemError, sortProblems, UserError, warning } from '../model/problem.ts';
-import { isLfsPointer, packagedLfsPointer } from './lfs.ts';
+import { isLfsPointer, packagedLfsPointer, specCopiesIn } from './content.ts';
 import { Budget } from './limits.ts';
+import { openTree, type Tree, type TreeOptions } from './listing.ts';
 import { resolveFolder } from './resolve.ts';
 import { openSources } from './sources.ts';
-import { specCopiesIn } from './spec-copies.ts';
-import { openTree, type Tree, type TreeOptions } from './tree.ts';
 
 export interface LoaderOptions extends TreeOptions {
   remote: Pick<RemoteCharts, 'dependency'>;

@@ -11,13 +11,13 @@ const LOCK = record({ dependencies: DEPENDENCIES, digest: exactText, generated: 
 const TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/;
 const REFRESH = 'run "helm dependency update" in its folder, and commit the result';
 
-export type Pin = Partial<ChartDependency>;
+export type LockedDependency = Partial<ChartDependency>;
 
 export interface Lock {
   file: string;
   digest?: string;
   /** One for each declared dependency, in the same order. */
-  pins: Pin[];
+  pins: LockedDependency[];
 }
 
 export function readLock(bytes: Buffer, file: string): Lock {
@@ -35,7 +35,7 @@ export function isNickname(repository: string | undefined): boolean {
 }
 
 /** Helm writes `name` and `repository` even when they are empty. */
-function asHelmWrites({ name = '', version, repository = '', ...rest }: Pin): Pin {
+function asHelmWrites({ name = '', version, repository = '', ...rest }: LockedDependency): LockedDependency {
   return { name, version, repository, ...rest };
 }
 
@@ -45,7 +45,7 @@ function digestOf(value: unknown): string {
 }
 
 /** A `file://` source needs no pin, so a new version of one leaves the other pins as good as they were. */
-function onlyLocalVersionsMoved(declared: readonly ChartDependency[], pins: readonly Pin[]): boolean {
+function onlyLocalVersionsMoved(declared: readonly ChartDependency[], pins: readonly LockedDependency[]): boolean {
   const moved = declared.filter(({ version = '' }, index) => {
     const pinned = pins[index]?.version ?? '';
     return pinned !== version && !satisfies(pinned, version);

@@ -7,12 +7,11 @@ import type { Chart, ChartMetadata } from '../model/chart.ts';
 import { ProblemError } from '../model/problem.ts';
 import { unpackChart } from './archive.ts';
 import { BoundedCache } from './cache.ts';
-import type { Download } from './choose.ts';
 import { type Folder, readFolder } from './folder.ts';
 import { MAX_FILE_BYTES } from './limits.ts';
+import type { Tree } from './listing.ts';
 import { readMetadata } from './metadata.ts';
-import type { Tree } from './tree.ts';
-import { readVendored, type Vendored } from './vendored.ts';
+import { type Download, readVendored, type Vendored } from './vendored.ts';
 
 /** For folders, and as much again for downloads. */
 const CACHE_BYTES = 32 * MIB;

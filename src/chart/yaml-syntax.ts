@@ -5,7 +5,7 @@ import { readEvents } from '../lib/yaml/events.ts';
 import { decodeText, MAX_YAML_DEPTH } from '../lib/yaml/parse.ts';
 import { error, ProblemError } from '../model/problem.ts';
 
-interface Fault {
+interface SyntaxFault {
   offset: number;
   message: string;
 }
@@ -16,12 +16,12 @@ const UNPRINTABLE = /[^\t\n\r -~\x85\xa0-\ufffd]/;
 const SUSPECT = /[\t?\\\x85\u2028\u2029]|&[\w-]*[^\w\s&-]|[[{,]\s*:|\.(inf|nan)\b/i;
 const COMMENT_LINES = /^ *#.*/gm;
 
-function find(pattern: RegExp, text: string, start: number, message: string): Fault[] {
+function find(pattern: RegExp, text: string, start: number, message: string): SyntaxFault[] {
   const match = pattern.exec(text);
   return match ? [{ offset: start + match.index + match[0].length - 1, message }] : [];
 }
 
-function scalarFaults(source: string, scalar: ScalarEvent, inBrackets: boolean): Fault[] {
+function scalarFaults(source: string, scalar: ScalarEvent, inBrackets: boolean): SyntaxFault[] {
   const text = source.slice(scalar.valueStart, scalar.valueEnd);
   const look = (pattern: RegExp, message: string) => find(pattern, text, scalar.valueStart, message);
   switch (scalar.style) {
@@ -44,7 +44,7 @@ function scalarFaults(source: string, scalar: ScalarEvent, inBrackets: boolean):
 }
 
 /** Between two values, Helm takes a tab for indentation unless brackets are open or unquoted text may go on. */
-function gapFaults(source: string, start: number, end: number, brackets: number, textIndent?: number): Fault[] {
+function gapFaults(source: string, start: number, end: number, brackets: number, textIndent?: number): SyntaxFault[] {
   const gap = source.slice(start, end);
   if (!gap.includes('\t')) return [];
   const bare = gap.replace(/#.*/g, (comment) => '#'.repeat(comment.length));
@@ -59,7 +59,7 @@ function gapFaults(source: string, start: number, end: number, brackets: number,
   return tab ? [{ offset: start + tab.index, message: TAB }] : [];
 }
 
-function* faultsOf(source: string, events: readonly Event[]): Generator<Fault> {
+function* faultsOf(source: string, events: readonly Event[]): Generator<SyntaxFault> {
   const open: { isFlow: boolean; column: number }[] = [];
   const brackets = () => open.filter(({ isFlow }) => isFlow).length;
   let last: { end: number; brackets: number; textIndent?: number } = { end: 0, brackets: 0 };
@@ -88,7 +88,7 @@ function* faultsOf(source: string, events: readonly Event[]): Generator<Fault> {
 
 /** For a file that we can parse: throws a `ProblemError` for the first thing that would keep Helm from it. */
 export function assertHelmSyntax(bytes: Buffer, file: string): void {
-  function refuse(rule: string, text: string, { offset, message }: Fault): never {
+  function refuse(rule: string, text: string, { offset, message }: SyntaxFault): never {
     throw new ProblemError(error(rule, message, { file, line: text.slice(0, offset).split('\n').length }));
   }
   const text = decodeText(bytes);

@@ -6,12 +6,12 @@ import { eachChart } from '../lib/parallel.ts';
 import type { Plan } from '../model/plan.ts';
 import { type Problem, warning } from '../model/problem.ts';
 import { some } from '../model/wording.ts';
-import { type Form, placeFindings, scanAllEnvironments } from '../scan/all-environments.ts';
+import { type EnvironmentVariant, placeFindings, scanAllEnvironments } from '../scan/all-environments.ts';
 import { emptyReport, withFailure, withProblems } from './shared/report.ts';
 import { openRun, type Request, type Run } from './shared/run.ts';
 
-async function checkCharts({ runtime }: Run, helm: Helm | undefined, pushed: Form[]): Promise<Problem[]> {
-  const sizeOf = ({ declared }: Form) => declared.chart?.size;
+async function checkCharts({ runtime }: Run, helm: Helm | undefined, pushed: EnvironmentVariant[]): Promise<Problem[]> {
+  const sizeOf = ({ declared }: EnvironmentVariant) => declared.chart?.size;
   const findings = await eachChart(runtime, 'Checking charts', pushed, sizeOf, async (form) => {
     runtime.stopping.throwIfAborted();
     const { declared } = form;
@@ -21,7 +21,7 @@ async function checkCharts({ runtime }: Run, helm: Helm | undefined, pushed: For
   return placeFindings(pushed, findings.flat());
 }
 
-function namesOf(forms: Form[]): string[] {
+function namesOf(forms: EnvironmentVariant[]): string[] {
   return [...new Set(forms.map(({ declared }) => declared.name))].sort();
 }
 

@@ -3,14 +3,14 @@ import type { SourceChart } from './chart.ts';
 import type { Reason, Result } from './reason.ts';
 
 /** An AppChart that the repository declares where this run did not scan. */
-export interface Declaration {
+export interface UnscannedAppChart {
   /** Its name, and the one that the `versioned` policy would give it. */
   names: string[];
   source: string;
 }
 
 export interface Elsewhere {
-  declarations: Declaration[];
+  declarations: UnscannedAppChart[];
   /** Why there may be more. */
   gap?: Reason;
 }

@@ -24,12 +24,12 @@ const FILTER = ['filter'];
 const ALL_CONVERSIONS = ['filter', 'eol', 'ident', 'working-tree-encoding'];
 
 /** A file or folder of a commit. */
-export interface Node extends TreeEntry {
+export interface CommitEntry extends TreeEntry {
   path: string;
   /** Those of the submodule, for what lies in one. */
   objects: Objects;
   /** The `.gitattributes` files of the folders above it. */
-  attributes: Node[];
+  attributes: CommitEntry[];
 }
 
 export interface CommitOptions {
@@ -39,7 +39,7 @@ export interface CommitOptions {
   omit?(file: string): boolean;
 }
 
-export function rootNode(objects: Objects, tree: string): Node {
+export function rootNode(objects: Objects, tree: string): CommitEntry {
   return { path: objects.folder, mode: TREE_MODE, id: tree, objects, attributes: [] };
 }
 
@@ -48,7 +48,7 @@ function kindOfMode(mode: string): FileKind {
   return mode === LINK_MODE ? 'link' : 'file';
 }
 
-function childOf(parent: Node, name: string, entries: Map<string, TreeEntry>): Node | undefined {
+function childOf(parent: CommitEntry, name: string, entries: Map<string, TreeEntry>): CommitEntry | undefined {
   const { objects, attributes } = parent;
   const entry = entries.get(name);
   const own = entries.get(ATTRIBUTES_FILE);
@@ -62,8 +62,8 @@ function childOf(parent: Node, name: string, entries: Map<string, TreeEntry>): N
  * Reads what lies at or below each path, with one call of git for each level of folders, and gives the files. The roots
  * may be those of several commits. A submodule is left for when it is read.
  */
-export function loadTrees(objects: Objects, wanted: { root: Node; path: string }[]): Node[] {
-  const files: Node[] = [];
+export function loadTrees(objects: Objects, wanted: { root: CommitEntry; path: string }[]): CommitEntry[] {
+  const files: CommitEntry[] = [];
   let level = wanted.map(({ root, path }) => ({ node: root, path }));
   while (level.length > 0) {
     for (const { node } of level) if (kindOfMode(node.mode) !== 'folder') files.push(node);
@@ -80,7 +80,12 @@ export function loadTrees(objects: Objects, wanted: { root: Node; path: string }
 }
 
 /** Git reads attributes only from a work tree or an index, so this gives it one that holds nothing else. */
-function gitWithAttributes({ objects }: Node, attributes: Node[], args: string[], input?: string): Buffer {
+function gitWithAttributes(
+  { objects }: CommitEntry,
+  attributes: CommitEntry[],
+  args: string[],
+  input?: string,
+): Buffer {
   const gitDir = objects.git(['rev-parse', '--absolute-git-dir']).toString().trimEnd();
   const folder = mkdtempSync(join(tmpdir(), 'chartsync-attributes-'));
   try {
@@ -100,11 +105,11 @@ function gitWithAttributes({ objects }: Node, attributes: Node[], args: string[]
 function createContentReader(names: string[]) {
   const isConverted = new Map<string, boolean>();
   const convertOnce = createMemo<Buffer>();
-  const nameOf = (node: Node) => sourcePath(node.objects.folder, node.path);
-  const mayConvert = ({ objects, id }: Node) => names.some((name) => objects.blob(id).includes(name));
+  const nameOf = (node: CommitEntry) => sourcePath(node.objects.folder, node.path);
+  const mayConvert = ({ objects, id }: CommitEntry) => names.some((name) => objects.blob(id).includes(name));
 
   /** The nodes are of one repository. */
-  function preload(nodes: Node[]): void {
+  function preload(nodes: CommitEntry[]): void {
     const unknown = nodes.filter(({ path, attributes }) => !isConverted.has(path) && attributes.some(mayConvert));
     if (!unknown[0]) return;
     const attributes = new Map(unknown.flatMap((node) => node.attributes).map((one) => [one.path, one]));
@@ -126,7 +131,7 @@ function createContentReader(names: string[]) {
     }
   }
 
-  function converted(node: Node): Buffer | undefined {
+  function converted(node: CommitEntry): Buffer | undefined {
     preload([node]);
     if (!isConverted.get(node.path)) return undefined;
     const args = ['cat-file', '--filters', `--path=${nameOf(node)}`, node.id];
@@ -135,18 +140,18 @@ function createContentReader(names: string[]) {
 
   return {
     preload,
-    size: (node: Node) => converted(node)?.length ?? node.objects.size(node.id),
-    read: (node: Node) => converted(node) ?? node.objects.blob(node.id),
+    size: (node: CommitEntry) => converted(node)?.length ?? node.objects.size(node.id),
+    read: (node: CommitEntry) => converted(node) ?? node.objects.blob(node.id),
   };
 }
 
-export function openCommitFiles(root: Node, { workTree, openSubmodule, omit }: CommitOptions): RepositoryFiles {
-  const nodes = new Map<string, Node | undefined>([[root.path, root]]);
+export function openCommitFiles(root: CommitEntry, { workTree, openSubmodule, omit }: CommitOptions): RepositoryFiles {
+  const nodes = new Map<string, CommitEntry | undefined>([[root.path, root]]);
   const isOmitted = (path: string, { mode }: TreeEntry) => kindOfMode(mode) !== 'folder' && omit?.(path);
   const isInCommit = (path: string) => path === root.path || path.startsWith(join(root.path, sep));
 
   /** A submodule that is not checked out is an empty folder, as it is in the work tree. */
-  function enter(node: Node): Node | undefined {
+  function enter(node: CommitEntry): CommitEntry | undefined {
     if (node.mode !== SUBMODULE_MODE) return node.mode === TREE_MODE ? node : undefined;
     if (!existsSync(join(node.path, '.git'))) return undefined;
     const objects = openSubmodule(node.path);
@@ -156,11 +161,11 @@ export function openCommitFiles(root: Node, { workTree, openSubmodule, omit }: C
     throw new UserError(`the submodule ${name} lacks the commit ${node.id}; fetch its history first`);
   }
 
-  function entriesOf(folder: Node | undefined): Map<string, TreeEntry> {
+  function entriesOf(folder: CommitEntry | undefined): Map<string, TreeEntry> {
     return folder?.objects.trees([folder.id])[0] ?? new Map();
   }
 
-  function find(path: string): Node | undefined {
+  function find(path: string): CommitEntry | undefined {
     if (nodes.has(path) || !isInCommit(path)) return nodes.get(path);
     const above = find(dirname(path));
     const parent = above && enter(above);
@@ -169,7 +174,7 @@ export function openCommitFiles(root: Node, { workTree, openSubmodule, omit }: C
     return nodes.get(path);
   }
 
-  function get(path: string): Node {
+  function get(path: string): CommitEntry {
     const node = find(path);
     if (!node) throw fileError('ENOENT', path);
     return node;

@@ -19,7 +19,7 @@ interface Tracked {
 }
 
 /** What git says about one checkout. Paths are git's: from the checkout's folder, with forward slashes. */
-interface Checkout {
+interface CheckoutState {
   folder: string;
   git: BlockingGit;
   tracked: Map<string, Tracked>;
@@ -28,7 +28,7 @@ interface Checkout {
   /** Files, and folders with all that they hold. */
   ignored: Set<string>;
   isFiltered(path: string): boolean;
-  submodules: Map<string, () => Checkout>;
+  submodules: Map<string, () => CheckoutState>;
 }
 
 /** What the commit has and the work tree lacks, by absolute path. What is declared there is unknown, not gone. */
@@ -56,10 +56,10 @@ function readStatus(git: BlockingGit): string[] {
   }
 }
 
-function readCheckout(runtime: Runtime, folder: string): Checkout {
+function readCheckout(runtime: Runtime, folder: string): CheckoutState {
   const git = blockingGitIn(runtime, folder);
   const tracked = new Map<string, Tracked>();
-  const submodules: Checkout['submodules'] = new Map();
+  const submodules: CheckoutState['submodules'] = new Map();
   for (const record of records(git(['ls-files', '-t', '--stage', '-z']))) {
     const tab = record.indexOf('\t');
     const [tag, mode = '', id = ''] = record.slice(0, tab).split(' ');
@@ -98,7 +98,7 @@ function hasId(bytes: Buffer, id: string): boolean {
 }
 
 /** The id that `git add` would give the file. Unlike `hash-object`, a diff keeps the CRLF that was committed before. */
-function askId({ git, tracked, changed }: Checkout, path: string, bytes: Buffer): string {
+function askId({ git, tracked, changed }: CheckoutState, path: string, bytes: Buffer): string {
   if (tracked.has(path) && changed.has(path)) {
     const flags = ['--patch', '--unified=0', '--full-index', '--no-ext-diff', '--no-textconv'];
     const diff = git(['diff-files', ...flags, '--', `:(literal)${path}`]).toString();
@@ -111,7 +111,7 @@ function askId({ git, tracked, changed }: Checkout, path: string, bytes: Buffer)
 }
 
 /** The bytes that git would commit for a file that is not stored as it is on the disk. Git's id decides. */
-function asCommitted(checkout: Checkout, path: string, bytes: Buffer): Buffer {
+function asCommitted(checkout: CheckoutState, path: string, bytes: Buffer): Buffer {
   const hasCrlf = bytes.includes('\r\n');
   // Neither line ends, nor `ident`, nor `working-tree-encoding` can apply.
   if (!hasCrlf && !bytes.includes('$Id') && !bytes.includes(0) && isUtf8(bytes)) return bytes;
@@ -125,7 +125,7 @@ function asCommitted(checkout: Checkout, path: string, bytes: Buffer): Buffer {
 
 /** Git is asked once, at the first read. `directory` is read even if git ignores it, since the user has named it. */
 export function openWorkTree(runtime: Runtime, gitFolder: string, directory: string): WorkTree {
-  const opened = lazy((): { top?: Checkout; failure?: string } => {
+  const opened = lazy((): { top?: CheckoutState; failure?: string } => {
     try {
       const top = readCheckout(runtime, gitFolder);
       for (const path of top.ignored) if (isInside(join(gitFolder, path), directory)) top.ignored.delete(path);
@@ -137,16 +137,16 @@ export function openWorkTree(runtime: Runtime, gitFolder: string, directory: str
   });
   const prefix = join(gitFolder, sep);
   const changedAndRead = new Set<string>();
-  const visitedCheckouts = new Set<Checkout>();
+  const visitedCheckouts = new Set<CheckoutState>();
 
   /** The innermost checkout that holds the path. */
-  function locate(absolute: string): { checkout: Checkout; path: string; isIgnored: boolean } | undefined {
+  function locate(absolute: string): { checkout: CheckoutState; path: string; isIgnored: boolean } | undefined {
     let checkout = absolute.startsWith(prefix) ? opened().top : undefined;
     if (!checkout) return undefined;
     let path = '';
     let isIgnored = false;
     for (const step of absolute.slice(prefix.length).split(sep)) {
-      const submodule: Checkout | undefined = checkout.submodules.get(path)?.();
+      const submodule: CheckoutState | undefined = checkout.submodules.get(path)?.();
       checkout = submodule ?? checkout;
       path = submodule || !path ? step : `${path}/${step}`;
       isIgnored ||= checkout.ignored.has(path);

@@ -1,5 +1,5 @@
 // Which apps a rollout takes, in which order, and how many at a time.
-import { compileGlob } from '../chart/glob.ts';
+import { compileGlob } from '../chart/helmignore.ts';
 import { type App, appId } from '../model/appchart.ts';
 import { type Problem, UserError, warning } from '../model/problem.ts';
 import type { Candidate } from './context.ts';

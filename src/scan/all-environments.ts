@@ -10,19 +10,19 @@ import { type Scanning, scanEnvironment } from './pinned.ts';
 import { scan } from './scan.ts';
 
 /** One form of an AppChart, with the environments that have it so. None are named where there is no other form. */
-export interface Form {
+export interface EnvironmentVariant {
   declared: DeclaredAppChart;
   environments: string[];
 }
 
 export interface WholeScan {
-  forms: Form[];
+  forms: EnvironmentVariant[];
   problems: Problem[];
   notes: string[];
 }
 
 export interface FormFinding {
-  form: Form;
+  form: EnvironmentVariant;
   problem: Problem;
 }
 
@@ -35,8 +35,8 @@ function aboutPin({ form: { declared, environments }, problem }: FormFinding): P
 }
 
 /** Reports a fault of the work tree once, and names its environments unless each form of the AppChart has it. */
-export function placeFindings(forms: Form[], findings: FormFinding[]): Problem[] {
-  const isInWorkTree = ({ declared }: Form) => !declared.pinnedAt;
+export function placeFindings(forms: EnvironmentVariant[], findings: FormFinding[]): Problem[] {
+  const isInWorkTree = ({ declared }: EnvironmentVariant) => !declared.pinnedAt;
   const formsOf = groupBy(forms, ({ declared }) => declared.name);
   const alike = groupBy(
     findings.filter(({ form }) => isInWorkTree(form)),
@@ -54,7 +54,7 @@ export function placeFindings(forms: Form[], findings: FormFinding[]): Problem[]
   return [...once, ...findings.flatMap(aboutPin)];
 }
 
-function distinctForms(found: { declared: DeclaredAppChart; env: string }[]): Form[] {
+function distinctForms(found: { declared: DeclaredAppChart; env: string }[]): EnvironmentVariant[] {
   return [...groupBy(found, ({ declared }) => declared.name).values()].flatMap((ofName) => {
     const groups = groupBy(ofName, ({ declared: { spec, chart, skippedRules } }) =>
       canonicalJson([spec, chart?.digest, skippedRules]),

@@ -13,8 +13,7 @@ import type { OrderDoubt } from '../model/lookup.ts';
 import { UserError } from '../model/problem.ts';
 import { failed, type Reason, type Result, reason } from '../model/reason.ts';
 import { isYamlName } from '../model/spec-file.ts';
-import type { Checkout } from './origin.ts';
-import { type GitSetting, type OriginCopy, openOriginCopy } from './origin-copy.ts';
+import { type Checkout, type GitContext, type OriginCopy, openOriginCopy } from './origin.ts';
 
 /** The commit that an AppChart's marks record. */
 interface Writer {
@@ -208,13 +207,13 @@ async function fetchBranches(copy: OriginCopy): Promise<OriginCopy> {
 }
 
 export async function findDoubtsInHistory(
-  setting: GitSetting,
+  context: GitContext,
   checkout: Checkout,
   appCharts: readonly LiveAppChart[],
   write: History['write'],
 ): Promise<Map<string, OrderDoubt>> {
   const { head, workTree } = checkout;
-  const local = withoutFetching(gitIn(setting.runtime, workTree));
+  const local = withoutFetching(gitIn(context.runtime, workTree));
   let copy: OriginCopy | undefined;
   const askRemoteHead: History['remoteHead'] = once(async () => {
     const listing = await (await history?.remote())?.value?.git(['ls-remote', '--symref', 'origin', 'HEAD']);
@@ -224,11 +223,11 @@ export async function findDoubtsInHistory(
     head,
     write,
     remoteHead: askRemoteHead,
-    followsRef: setting.followsRef,
+    followsRef: context.followsRef,
     local,
     isShallow: once(() => isShallow(local)),
     remote: once(async () => {
-      const opened = await orFailure(openOriginCopy(setting, checkout, head.id));
+      const opened = await orFailure(openOriginCopy(context, checkout, head.id));
       copy = opened.value;
       return copy ? orFailure(fetchBranches(copy)) : opened;
     }),
@@ -241,11 +240,11 @@ export async function findDoubtsInHistory(
     if (!marks || !id || !isCommitId(id)) return undefined;
     const writer = { id, time: marks.commitTime, appliedAt: writtenAt };
     if (!history) return unproven(writer, 'this checkout has no commit');
-    const path = sourcePath(workTree, join(setting.repository.root, marks.source));
+    const path = sourcePath(workTree, join(context.repository.root, marks.source));
     const mayBeCopy = write === 'delete' && marks.name === undefined && isYamlName(path);
     const key = [id, write === 'delete' && path, writer.time ?? writtenAt];
     const compare = () => compareOnce(key, () => doubtFromOrder(history, writer, path));
-    const doubt = setting.options.allowOlder ? undefined : await orFailure(compare());
+    const doubt = context.options.allowOlder ? undefined : await orFailure(compare());
     if (doubt?.failure) return unproven(writer, doubt.failure.fact);
     return doubt?.value ?? (mayBeCopy ? asCopy(history, name, marks, path) : undefined);
   }

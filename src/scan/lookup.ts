@@ -1,17 +1,84 @@
+// Questions about the rest of the repository and its history, which most runs do not ask.
+
+import { join, relative } from 'node:path';
+import { isCommitId } from '../clients/git/commits.ts';
+import { findCommit, gitIn } from '../clients/git/git.ts';
 import { once } from '../lib/memo.ts';
 import type { LiveAppChart } from '../model/appchart.ts';
+import type { SourceChart } from '../model/chart.ts';
+import { splitChartReference } from '../model/location.ts';
 import type { RepositoryLookup } from '../model/lookup.ts';
-import type { GitSetting } from './origin-copy.ts';
+import { UserError } from '../model/problem.ts';
+import { failed, type Result } from '../model/reason.ts';
+import { type Commits, openCommits } from '../repository/commits.ts';
+import { findDoubtsInHistory } from './history.ts';
+import { type Checkout, type GitContext, openOriginCopy } from './origin.ts';
+import { type Recorded, rebuild } from './rebuild.ts';
+import { findDeclaredElsewhere } from './unscanned.ts';
 
-/** Loads the code for each question only when that is asked. */
-export function openLookup(setting: GitSetting): RepositoryLookup {
-  const { checkout } = setting.origin;
+type RecordedChart = Recorded & { digest: string };
+
+async function chartIn(
+  commits: Commits,
+  { options, remote }: GitContext,
+  recorded: RecordedChart,
+): Promise<Result<SourceChart>> {
+  const { value, failure } = await rebuild({ commits, options, remote }, recorded);
+  // Its advice is for a pinned environment.
+  if (failure) return failed(failure.code, failure.fact);
+  const chart = await value.declared?.chart?.withDigest(recorded.digest);
+  if (chart) return { value: chart };
+  return failed('content-differs', `its commit ${recorded.commit} does not give the content that was stored`);
+}
+
+/** For a checkout that lacks the commit, as a shallow clone does. */
+async function chartAtOrigin(
+  context: GitContext,
+  checkout: Checkout,
+  recorded: RecordedChart,
+): Promise<Result<SourceChart>> {
+  const { runtime, repository } = context;
+  await using origin = await openOriginCopy(context, checkout, recorded.commit);
+  await origin.fetch('--depth=1', 'origin', recorded.commit);
+  const root = join(origin.folder, relative(checkout.workTree, repository.root));
+  const commits = openCommits(runtime, { ...repository, root, gitFolder: origin.folder }, { call: () => ({}) });
+  const found = await chartIn(commits, context, recorded);
+  if (found.failure) return found;
+  // Read now, since the copy is gone by the time of the push.
+  const chart = await found.value.load();
+  return { value: { ...found.value, load: async () => chart } };
+}
+
+/** The chart that the marks were written for, read from their commit. Only the very same content counts. */
+async function findRecordedChart(
+  context: GitContext,
+  { name, spec, marks }: LiveAppChart,
+): Promise<Result<SourceChart>> {
+  const { checkout, gitFailure } = context.origin;
+  const { commit, digest, source = '', versionOf = name } = marks ?? {};
+  if (!digest || !commit || !isCommitId(commit)) {
+    return failed('no-recorded-commit', 'its marks do not say which commit holds the chart');
+  }
+  const unreadable = (cause: string) => failed('commit-unreadable', `its commit ${commit} cannot be read (${cause})`);
+  if (!checkout) return unreadable(gitFailure ?? 'this folder is not a git checkout');
+  const recorded = { name: versionOf, commit, source, digest, version: splitChartReference(spec.helmChart).version };
+  try {
+    const isHeld = await findCommit(gitIn(context.runtime, checkout.workTree), commit);
+    return await (isHeld ? chartIn(context.commits, context, recorded) : chartAtOrigin(context, checkout, recorded));
+  } catch (thrown) {
+    if (thrown instanceof UserError) return unreadable(thrown.message);
+    throw thrown;
+  }
+}
+
+export function openLookup(context: GitContext): RepositoryLookup {
+  const { checkout } = context.origin;
   const askHistory = (write: 'change' | 'delete') => async (appCharts: readonly LiveAppChart[]) =>
-    checkout ? (await import('./history.ts')).findDoubtsInHistory(setting, checkout, appCharts, write) : new Map();
+    checkout ? findDoubtsInHistory(context, checkout, appCharts, write) : new Map();
   return {
-    declaredElsewhere: once(async () => (await import('./elsewhere.ts')).findDeclaredElsewhere(setting)),
+    declaredElsewhere: once(async () => findDeclaredElsewhere(context)),
     doubtsFromHistory: askHistory('delete'),
     doubtsAboutWriting: askHistory('change'),
-    recordedChart: async (live) => (await import('./recorded-chart.ts')).findRecordedChart(setting, live),
+    recordedChart: (live) => findRecordedChart(context, live),
   };
 }

@@ -15,14 +15,13 @@ import type { Repository } from '../model/repository.ts';
 import { some, withoutCredentials } from '../model/wording.ts';
 import type { Options } from '../options/table.ts';
 import type { Commits } from '../repository/commits.ts';
-import { checkNames, exactVersionOf } from './declare.ts';
-import { coverage } from './ignore.ts';
+import { CHARTS_AT_ONCE, checkNames, exactVersionOf } from './declare.ts';
 import { type LockEntry, type OverlayPin, readLock } from './lock.ts';
-import { CHARTS_AT_ONCE } from './read-candidate.ts';
 import { preloadRecorded, type Rebuilt, rebuild } from './rebuild.ts';
 import { checkOverlays, nothingFound, type Scan, scan } from './scan.ts';
 import { readSpecDocuments } from './spec-documents.ts';
 import { type Candidate, candidatesIn, overlayFor, type Survey, survey } from './survey.ts';
+import { coverage } from './walk.ts';
 import { appliesIn, isOverlay, NAME, type WrittenSpec } from './written-spec.ts';
 
 export interface Scanning {

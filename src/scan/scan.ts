@@ -7,9 +7,8 @@ import { error, hasErrors, type Problem, sortProblems } from '../model/problem.t
 import { byText } from '../model/records.ts';
 import type { Repository } from '../model/repository.ts';
 import type { Options } from '../options/table.ts';
-import { checkNames } from './declare.ts';
+import { CHARTS_AT_ONCE, checkNames, readCandidate } from './declare.ts';
 import { checkBases } from './overlay.ts';
-import { CHARTS_AT_ONCE, readCandidate } from './read-candidate.ts';
 import { type Candidate, candidatesIn, overlayFor, type Survey, survey } from './survey.ts';
 import { appliesIn } from './written-spec.ts';
 

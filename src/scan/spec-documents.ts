@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { readFileSync, statSync } from 'node:fs';
 import { FAILSAFE_SCHEMA, mergeTag, nullCoreTag } from 'js-yaml';
-import { isLfsPointer, lfsPointer } from '../chart/lfs.ts';
+import { isLfsPointer, lfsPointer } from '../chart/content.ts';
 import { at, isMap, mapAt, textAt } from '../lib/data.ts';
 import { isInside, sourcePath } from '../lib/paths.ts';
 import { MIB } from '../lib/sizes.ts';

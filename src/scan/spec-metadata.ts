@@ -13,8 +13,7 @@ import { IN_USE_POLICIES, type InUsePolicy, isAppChartName, NAME_RULE } from '..
 import { pick } from '../model/records.ts';
 import { RULE_IDS } from '../model/rule-ids.ts';
 import { suggest } from '../model/wording.ts';
-import type { SpecDocument } from './spec-schema.ts';
-import type { Report } from './spec-shape.ts';
+import type { Report, SpecDocument } from './spec-schema.ts';
 
 const LABEL_TEXT = /^[a-z0-9]([\w.-]{0,61}[a-z0-9])?$/i;
 

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { gitRemote } from '../../src/commands/watch/remote.ts';
+import { gitRemote } from '../../src/commands/watch/clone.ts';
 import { basic, gitRepo, tempDir, testRuntime } from '../support/index.js';
 import { shareOf } from '../support/size.js';
 import { chartAt, startWatch } from '../support/watch.js';

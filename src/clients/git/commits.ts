@@ -1,3 +1,5 @@
+import type { Runtime } from '../../model/runtime.ts';
+import { basicAuth } from '../http/auth.ts';
 import type { Git, GitCall } from './git.ts';
 
 export interface Commit {
@@ -41,4 +43,15 @@ export async function fetchCommit(git: Git, commit: string, call: GitCall): Prom
   // A partial clone would fetch the files later, with no login. Progress keeps git from counting as silent.
   const flags = ['--no-filter', '--progress', '--no-tags', '--no-auto-gc', '--no-recurse-submodules'];
   await git(['fetch', ...flags, ...((await isShallow(git)) ? ['--depth=1'] : []), 'origin', commit], call);
+}
+
+/** Git settings that send a workflow's token to its GitHub server, and to no other host. */
+export function githubLogin({ env, secrets }: Runtime, token: string | undefined): GitCall['config'] {
+  if (!token || !env.GITHUB_SERVER_URL) return [];
+  const key = `http.${env.GITHUB_SERVER_URL.replace(/\/?$/, '/')}.extraheader`;
+  // The empty value drops the header that actions/checkout may have left: GitHub refuses a request with two.
+  return [
+    [key, ''],
+    [key, `authorization: ${basicAuth(secrets, 'x-access-token', token)}`],
+  ];
 }

@@ -1,9 +1,9 @@
 // The changes to Chart.yaml files that new versions need. Nothing is written here.
 import { join, resolve } from 'node:path';
-import { accepts } from '../../chart/choose.ts';
 import { isLocal } from '../../chart/content.ts';
 import { DECLARING_FILES, metadataIfValid, withField } from '../../chart/edit.ts';
 import { metadataOf } from '../../chart/metadata.ts';
+import { accepts } from '../../chart/vendored.ts';
 import { sourcePath } from '../../lib/paths.ts';
 import { parseVersion } from '../../lib/version-range.ts';
 import type { ChartMetadata } from '../../model/chart.ts';

@@ -10,6 +10,7 @@ import { sameLocation } from '../../model/location.ts';
 import { error, hasErrors, type Problem, ProblemError, problemsOf, UserError, warning } from '../../model/problem.ts';
 import { sentenceOf } from '../../model/reason.ts';
 import { some } from '../../model/wording.ts';
+import { readCandidate } from '../../scan/declare.ts';
 import type { LockEntry, OverlayPin } from '../../scan/lock.ts';
 import {
   downloadExternal,
@@ -21,7 +22,6 @@ import {
   short,
   surveyCommit,
 } from '../../scan/pinned.ts';
-import { readCandidate } from '../../scan/read-candidate.ts';
 import { type Rebuilt, type Recorded, rebuild } from '../../scan/rebuild.ts';
 import { type Candidate, candidatesIn, overlayFor, type Survey } from '../../scan/survey.ts';
 import type { WrittenSpec } from '../../scan/written-spec.ts';

@@ -12,14 +12,13 @@ import { findEvidence } from '../../observe/evidence.ts';
 import { observeCharts } from '../../observe/observe.ts';
 import { decideWithinSaved } from '../../plan/as-saved.ts';
 import { decide } from '../../plan/plan.ts';
-import { coverage } from '../../scan/ignore.ts';
 import { openLookup } from '../../scan/lookup.ts';
 import { readOrigin } from '../../scan/origin.ts';
 import { checkPinnedContent, scanEnvironment } from '../../scan/pinned.ts';
-import { chartsClaimedBy, isAbsent, isUnread } from '../../scan/recorded-sources.ts';
-import { checkSparseCheckout } from '../../scan/sparse-environments.ts';
 import { nestedSpecsIn } from '../../scan/spec-documents.ts';
 import { findUncommitted } from '../../scan/uncommitted.ts';
+import { chartsClaimedBy, checkSparseCheckout, isAbsent, isUnread } from '../../scan/unscanned.ts';
+import { coverage } from '../../scan/walk.ts';
 import { notesOnUncommitted, withNewerWrites } from './guards.ts';
 import type { Run } from './run.ts';
 

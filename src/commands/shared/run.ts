@@ -1,7 +1,7 @@
 import { openRemoteCharts } from '../../clients/chart-hosts/open.ts';
 import type { RemoteCharts } from '../../clients/chart-hosts/remote-charts.ts';
+import { githubLogin } from '../../clients/git/commits.ts';
 import type { GitCall } from '../../clients/git/git.ts';
-import { githubLogin } from '../../clients/git/github-login.ts';
 import { closing } from '../../lib/closing.ts';
 import { describeUnknown } from '../../model/environments.ts';
 import type { Plan } from '../../model/plan.ts';

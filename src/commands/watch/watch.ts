@@ -5,13 +5,10 @@ import type { Runtime } from '../../model/runtime.ts';
 import { withDefaults } from '../../options/parse.ts';
 import type { Options } from '../../options/table.ts';
 import { appCounter } from './app-counts.ts';
-import { type Clone, openClone } from './clone.ts';
-import { type Cycle, runCycle } from './cycle.ts';
-import { logCycle } from './cycle-log.ts';
+import { type Clone, gitRemote, openClone } from './clone.ts';
+import { type Cycle, logCycle, runCycle } from './cycle.ts';
 import type { JsonLog } from './json-log.ts';
-import { gitRemote } from './remote.ts';
-import { serveStatus } from './server.ts';
-import { createStatus, hasPlan, type Status } from './status.ts';
+import { createStatus, hasPlan, type Status, serveStatus } from './status.ts';
 
 type WatchRuntime = Runtime & { log: JsonLog };
 

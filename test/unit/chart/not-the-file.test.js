@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { writeTarball } from '../../../src/chart/archive.ts';
 import { compareCharts } from '../../../src/chart/compare.ts';
 import { createChartLoader } from '../../../src/chart/load.ts';
-import { writeTarball } from '../../../src/chart/tarball.ts';
 import { asPublished } from '../../../src/observe/as-published.ts';
 import { DISK } from '../../../src/repository/files.ts';
 import { readSpecDocuments } from '../../../src/scan/spec-documents.ts';

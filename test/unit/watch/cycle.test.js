@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { runCycle } from '../../../src/commands/watch/cycle.ts';
-import { logCycle } from '../../../src/commands/watch/cycle-log.ts';
+import { logCycle, runCycle } from '../../../src/commands/watch/cycle.ts';
 import { createJsonLog } from '../../../src/commands/watch/json-log.ts';
 import { tempDir, testRuntime } from '../../support/index.js';
 
