@@ -3,10 +3,13 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { unescape as percentDecode } from 'node:querystring';
 import { finished } from 'node:stream/promises';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import pLimit from 'p-limit';
 import manifest from '../../../package.json' with { type: 'json' };
 import { SERVER_HEADER } from '../../clients/chart-server.ts';
 import { listenOn } from '../../lib/listen.ts';
+import { MIB } from '../../lib/sizes.ts';
 import { messageOf, problemsOf, UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Options } from '../../options/table.ts';
@@ -23,6 +26,25 @@ const MAX_WAITING = 256;
 const MAX_CONNECTIONS = 1024;
 /** For a client to send its request, and again to take the answer. */
 const CLIENT_TIMEOUT_MS = 30_000;
+
+const COLLECT_AFTER_BYTES = 2 * MIB;
+
+/**
+ * Left alone, V8 spends 30 MB on optimising code that only waits for the network, and lets 64 MB of sent archives pile up.
+ * Gives the function that is told how many bytes have become garbage.
+ */
+function saveMemory(): (bytes: number) => void {
+  setFlagsFromString('--no-wasm-tier-up --no-wasm-dynamic-tiering --no-turbofan --no-maglev');
+  setFlagsFromString('--semi-space-growth-factor=1 --expose-gc');
+  const collectGarbage: () => void = runInNewContext('gc');
+  let garbage = 0;
+  return (bytes) => {
+    garbage += bytes;
+    if (garbage < COLLECT_AFTER_BYTES) return;
+    garbage = 0;
+    collectGarbage();
+  };
+}
 
 /** Resolves when the client has the answer, or is gone. */
 async function send(response: ServerResponse, { status, type, body }: Reply): Promise<void> {
@@ -41,6 +63,7 @@ async function send(response: ServerResponse, { status, type, body }: Reply): Pr
 function createHandler({ log, secrets }: ServerRuntime, registry: FollowedRegistry) {
   const findRoute = createRouter();
   const inTurn = pLimit(AT_ONCE);
+  const discard = saveMemory();
 
   async function follow(route: Route, path: string): Promise<Reply> {
     try {
@@ -58,7 +81,7 @@ function createHandler({ log, secrets }: ServerRuntime, registry: FollowedRegist
     const path = percentDecode(written);
     const answer = (reply: Reply) => {
       log.record('debug', `${method} ${path}`, { event: 'request', status: reply.status });
-      return send(response, reply);
+      return send(response, reply).then(() => discard(reply.body.length));
     };
     if (method !== 'GET' && method !== 'HEAD') return answer(text(405, 'this server answers only GET and HEAD'));
     if (path === '/healthz') return answer(text(200, 'ok'));

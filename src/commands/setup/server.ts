@@ -30,8 +30,7 @@ function podSpec({ namespace, files, image = DEFAULT_IMAGE }: ServerSettings) {
   const container = {
     name: 'server',
     image,
-    // A small heap for new objects makes Node free the buffers of sent archives sooner.
-    command: ['node', '--max-semi-space-size=2', `${FOLDER}/server.js`],
+    command: ['node', `${FOLDER}/server.js`],
     env: [
       { name: 'CHARTSYNC_NAMESPACE', value: namespace },
       { name: 'CHARTSYNC_LISTEN', value: `:${PORT}` },
