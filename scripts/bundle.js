@@ -46,6 +46,8 @@ const COMMON = {
   lineLimit: 500,
   legalComments: 'none',
   plugins: [onlyWhatIsUsed],
+  // The Kubernetes client brings a polyfill of URL. It is large, and makes Node 24 print a deprecation warning.
+  alias: { 'whatwg-url': 'node:url' },
   // The files that `init` writes. Their imports end in `?raw` for vitest; esbuild passes over that.
   loader: { '.tpl': 'text', '.yaml': 'text', '.yml': 'text' },
   logLevel: 'warning',
