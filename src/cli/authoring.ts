@@ -8,6 +8,9 @@ import { ask, canAsk } from './terminal.ts';
 
 type Given = Partial<Options>;
 
+const WITHHELD =
+  'Values that look like credentials stay on the target, under chartsync/ignore-values. --show-values writes every value.';
+
 export const AUTHORING_HANDLERS = {
   async render(name: string, options: Given, runtime: Runtime) {
     const { render } = await import('../commands/render/render.ts');
@@ -65,10 +68,12 @@ export const AUTHORING_HANDLERS = {
     const setup = results.some(({ needsSetup }) => needsSetup) ? 'chartsync setup, and then ' : '';
     const next = written > 0 ? ` Next, on the same target: ${setup}chartsync plan ${argument} --adopt${inUse}` : '';
     printLines(runtime, [
-      ...results.flatMap(({ name, outcome, detail, warnings }) => [
+      ...results.flatMap(({ name, outcome, detail, warnings, withheld = [] }) => [
         `${name}: ${outcome}: ${detail}`,
+        ...(withheld.length > 0 ? [`    placeholders for: ${withheld.join(', ')}`] : []),
         ...warnings.map((warning) => `    warning: ${warning}`),
       ]),
+      ...(results.some(({ withheld }) => withheld?.length) ? [WITHHELD] : []),
       ...workflow.map((file) => `Wrote ${file}`),
       `Imported ${written} of ${count(results.length, 'AppChart')}.${next}`,
     ]);

@@ -12,6 +12,9 @@ export const DIRECTIVES = {
   skipRules: 'chartsync/skip-rules',
 } as const;
 
+/** What `import` writes for a credential. It is never written to a target. */
+export const PLACEHOLDER = '<set on the target>';
+
 /** Where the marks stand on an AppChart. `keep` is read from the directive of that name, which is copied to it. */
 export const MARK_ANNOTATIONS = {
   format: 'chartsync/format',

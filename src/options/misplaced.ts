@@ -10,7 +10,7 @@ const TOKEN_AS_USER = /:\/\/([^\s/:@]{16,})[:@]/;
 /** A JWT, GitLab's and Rancher's tokens. */
 const KNOWN_TOKEN = /^(Bearer )?(eyJ[\w-]{8,}\.|glpat-|(kubeconfig|token)-[\w-]+:\w{32})/;
 
-function isToken(text: string): boolean {
+export function looksLikeToken(text: string): boolean {
   const runs = /^[\w.+=-]+$/.test(text) ? (text.match(/[a-z\d]{20,}/gi) ?? []) : [];
   return KNOWN_TOKEN.test(text) || runs.some((run) => /[a-z]/.test(run) && /[A-Z]/.test(run) && /\d/.test(run));
 }
@@ -33,7 +33,7 @@ export function hideMisplaced(
       .filter((value) => typeof value === 'string');
   const texts = [...args, ...textsOf(false), env.KUBECONFIG ?? '', env.EPINIO_SETTINGS ?? ''];
   // A saved plan holds the policy, so a long name there has to stay as it is.
-  for (const secret of [...texts.filter(isToken), ...[...texts, ...textsOf(true)].flatMap(loginsIn)]) {
+  for (const secret of [...texts.filter(looksLikeToken), ...[...texts, ...textsOf(true)].flatMap(loginsIn)]) {
     secrets.add(secret);
   }
 }

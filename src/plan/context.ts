@@ -9,7 +9,7 @@ import type { Options } from '../options/table.ts';
 
 export type Policy = Pick<
   Options,
-  'prune' | 'maxDeletes' | 'adopt' | 'adoptEnv' | 'overwrite' | 'allowBreaking' | 'showValues'
+  'base' | 'prune' | 'maxDeletes' | 'adopt' | 'adoptEnv' | 'overwrite' | 'allowBreaking' | 'showValues'
 >;
 
 /** Who uses an AppChart. */

@@ -1,7 +1,11 @@
 // The keys of `spec.values` that someone else sets on the target.
+import { DIRECTIVES, PLACEHOLDER } from '../model/annotations.ts';
 import type { DeclaredAppChart, LiveAppChart } from '../model/appchart.ts';
+import { type Reason, reason } from '../model/reason.ts';
 import { own, pick } from '../model/records.ts';
+import { some } from '../model/wording.ts';
 import type { PlanContext } from './context.ts';
+import type { Proposal } from './proposal.ts';
 
 const inVersionOrder = new Intl.Collator('en', { numeric: true }).compare;
 
@@ -48,4 +52,15 @@ export function valuesOnlyOn(context: PlanContext, old: LiveAppChart, successor:
   if (!declared || !live) return [];
   const taken = setByOthers(declared, live);
   return Object.keys(setByOthers(declared, old)).filter((key) => !Object.hasOwn(taken, key));
+}
+
+/** The placeholder that `import` wrote for a credential must not become what apps get. A git revision has no apps. */
+export function noPlaceholder({ policy }: PlanContext, { live, appChart }: Proposal): Reason[] {
+  const isNew = (key: string, value: string) => value === PLACEHOLDER && own(live?.spec.values ?? {}, key) !== value;
+  const keys = Object.keys(pick(appChart.spec.values, isNew));
+  if (keys.length === 0 || policy.base) return [];
+  const wayOut = live
+    ? `name the key in ${DIRECTIVES.ignoreValues}, or write its value in the spec`
+    : 'replace it in the spec with a first value that is no secret, such as "", and set the real one on the target after the apply';
+  return [reason('placeholder', `apps would get the placeholder ${PLACEHOLDER} as the value of ${some(keys)}`, wayOut)];
 }

@@ -64,7 +64,6 @@ needs(
     expect(stdout.split('\n')).toEqual([
       'standard: left out: it belongs to the Helm release epinio',
       'vendor: written: appcharts/vendor.yaml',
-      '    warning: its values are in the file in clear; look for secrets before you commit',
       'Imported 1 of 2 AppCharts. Next, on the same target: chartsync plan repo --adopt',
       '',
     ]);
@@ -121,7 +120,7 @@ needs(
     const earlier = (await stack.registry.requests()).length;
 
     const imported = await importFrom(epinio.options);
-    expect(imported.results).toEqual({ web: { outcome: 'written', detail: 'charts/web', warnings: [] } });
+    expect(imported.results).toEqual({ web: { outcome: 'written', detail: 'charts/web', withheld: [], warnings: [] } });
     const files = ['.helmignore', 'Chart.lock', 'charts/cache/README.md', 'charts/common/Chart.yaml', 'files/logo.bin'];
     expect(imported.files()).toEqual(expect.arrayContaining(files.map((file) => `charts/web/${file}`)));
     expect(load(imported.read('charts/web/appchart.yaml')).metadata.name).toBe('web');

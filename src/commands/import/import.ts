@@ -1,25 +1,187 @@
-import { existsSync, statSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { existsSync, lstatSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { join, posix, resolve } from 'node:path';
+import { chartDigest } from '../../chart/digest.ts';
+import { folderFilesOf } from '../../chart/write.ts';
 import { openRemoteCharts } from '../../clients/chart-hosts/open.ts';
 import { closing } from '../../lib/closing.ts';
+import { isTaken, sourcePath } from '../../lib/paths.ts';
 import { createFiles } from '../../lib/write-files.ts';
-import { describeDeletion, type LiveAppChart } from '../../model/appchart.ts';
-import { isKnownOlder } from '../../model/epinio-version.ts';
-import { problemsOf, UserError } from '../../model/problem.ts';
+import { describeDeletion, isAppChartName, type LiveAppChart } from '../../model/appchart.ts';
+import type { Chart } from '../../model/chart.ts';
+import { FIRST_WITH_PUSH, isKnownOlder } from '../../model/epinio-version.ts';
+import { isPushed, repositoryOf, splitChartReference } from '../../model/location.ts';
+import { canonicalOwner } from '../../model/owner.ts';
+import { describePlace, problemsOf, UserError } from '../../model/problem.ts';
 import { byText } from '../../model/records.ts';
 import type { Runtime } from '../../model/runtime.ts';
-import type { Target } from '../../model/target.ts';
+import type { Installation, Target } from '../../model/target.ts';
+import { count } from '../../model/wording.ts';
 import type { Options } from '../../options/table.ts';
 import { holdsChart } from '../../repository/files.ts';
+import { locateRepository } from '../../repository/locate.ts';
+import { scan } from '../../scan/scan.ts';
 import { FIRST_WITH_WRITES } from '../../targets/epinio/refusal.ts';
 import { openTarget } from '../../targets/open.ts';
 import { type WorkflowOptions, workflowFiles } from '../init/workflow.ts';
-import { importOne, type Written } from './import-one.ts';
-import { stemsOf } from './layout.ts';
-import { readBack } from './read-back.ts';
-import { unpackTarball } from './unpack.ts';
+import { chartOf, isServerPath, pullPushed, type Site } from '../shared/live-chart.ts';
+import { holdsCredential } from './credentials.ts';
+import { externalLayout, keysToWithhold, type Layout, pushedLayout, specText, stemsOf, versionOf } from './files.ts';
 
-export interface Imported extends Pick<Written, 'movesApps' | 'needsSetup'> {
+/** Without a `chart`, the AppChart is imported as the external one that it is. */
+interface Unpacked {
+  chart?: Chart;
+  hasFailed?: boolean;
+  /** Apps use it, so the plan needs `--in-use update`. */
+  movesApps?: boolean;
+  /** Its plan is blocked until the chart server works. */
+  needsSetup?: boolean;
+  warnings: string[];
+}
+
+/** Undefined for a chart in a Helm repository or a registry, which has a home and versions there. */
+async function unpackTarball(site: Site, live: LiveAppChart): Promise<Unpacked | undefined> {
+  if (live.spec.helmRepo) return undefined;
+  const users = site.installation.apps.filter(({ chart }) => chart === live.name).length;
+  const { epinioVersion, chartServers } = site.installation;
+  const needsSetup =
+    isKnownOlder(epinioVersion, FIRST_WITH_PUSH) && (chartServers?.faults.has(chartServers.url) ?? true);
+  const warnings = [
+    needsSetup && `Epinio ${epinioVersion} gets a chart folder from the chart server; run chartsync setup first`,
+    isServerPath(live.spec) &&
+      "its helmChart is a file on Epinio's server, so the chart was taken from an app's Helm release",
+    users > 0 && `it is used by ${count(users, 'app')}, so the move to a pushed chart needs --in-use update`,
+  ].filter((warning) => warning !== false);
+  try {
+    return { chart: await chartOf(site, live), movesApps: users > 0, needsSetup, warnings };
+  } catch (thrown) {
+    const causes = problemsOf(thrown, 'import').map(({ message }) => message);
+    const next = 'the spec still points at the tarball; to try again, delete the spec and import once more';
+    return { hasFailed: true, warnings: [...causes, next] };
+  }
+}
+
+interface Importing {
+  root: string;
+  target: Target;
+  registry: Installation['registry'];
+  /** By the AppChart's name. */
+  stems: ReadonlyMap<string, string>;
+  showValues: boolean;
+  /** With `--unpack`. */
+  unpack?(live: LiveAppChart): Promise<Unpacked | undefined>;
+}
+
+interface Written extends Pick<Unpacked, 'movesApps' | 'needsSetup'> {
+  path: string;
+  /** The keys of the values for which the spec has a placeholder. */
+  withheld: string[];
+  /** Of the chart, if one was written. */
+  digest?: string;
+  warnings: string[];
+  /** Its tarball was asked for, and could not be had. */
+  isNotUnpacked?: boolean;
+}
+
+function warningsAbout({ marks, spec }: LiveAppChart, isPushedChart: boolean, chart: Chart | undefined): string[] {
+  const { version } = splitChartReference(spec.helmChart);
+  return [
+    marks?.owner && `it belongs to ${canonicalOwner(marks.owner)}; from another repository, --adopt takes it over`,
+    isPushedChart &&
+      !chart &&
+      "Epinio's API cannot download charts, so the spec only points at the stored one; import with a kubeconfig to get its files",
+    isPushedChart &&
+      chart &&
+      chart.metadata.version !== version &&
+      `the chart stored as ${version} says that it is ${chart.metadata.version}, and will be pushed as that`,
+    [...(chart?.files.keys() ?? [])].some((path) => posix.basename(path) === '.gitignore') &&
+      'the chart has a .gitignore, which may hide some of its files; add the folder with git add --force',
+  ].filter((warning): warning is string => Boolean(warning));
+}
+
+/** What the AppChart becomes, by paths from the folder that is imported to. */
+function filesFor({ specFile, chartFolder }: Layout, text: string, chart?: Chart): Map<string, Buffer> {
+  const chartFiles = chart ? [...folderFilesOf(chart)] : [];
+  return new Map(chartFiles.map(([file, bytes]) => [`${chartFolder}/${file}`, bytes])).set(specFile, Buffer.from(text));
+}
+
+/** Whether all that lies at `path` is as this import would write it, as after one that was stopped. */
+function holdsOnly(root: string, path: string, files: Map<string, Buffer>): boolean {
+  const full = join(root, path);
+  const stats = lstatSync(full);
+  if (stats.isDirectory()) return readdirSync(full).every((name) => holdsOnly(root, `${path}/${name}`, files));
+  return stats.isFile() && files.get(path)?.equals(readFileSync(full)) === true;
+}
+
+/** Writes all of one AppChart, or nothing. */
+async function importOne(
+  { root, target, registry, stems, showValues, unpack }: Importing,
+  live: LiveAppChart,
+): Promise<Written> {
+  const { name, spec } = live;
+  if (!isAppChartName(name)) throw new UserError('that is not the name of an AppChart');
+  if (!spec.helmChart) throw new UserError('it has no helmChart, so no app can use it; give it one, or delete it');
+  if ('unknown' in registry && splitChartReference(spec.helmChart).chart === repositoryOf(name)) {
+    throw new UserError(registry.unknown);
+  }
+  const pushed = 'url' in registry && isPushed(registry.url, name, spec);
+  const unpacked = pushed ? undefined : await unpack?.(live);
+  const chart = pushed && target.name.kind !== 'epinio' ? await pullPushed(target, name, spec) : unpacked?.chart;
+  if (!chart && !showValues && [spec.helmChart, spec.helmRepo].some(holdsCredential)) {
+    const unpackIt = spec.helmRepo || unpack ? '' : '--unpack writes its chart in place of the URL, and ';
+    throw new UserError(`its location holds a credential; ${unpackIt}--show-values writes it as it is`);
+  }
+  const withheld = keysToWithhold(live, showValues);
+
+  const stem = stems.get(name) ?? name;
+  const isOccupied = (path: string) =>
+    isTaken(join(root, path)) || [...stems.values()].some((other) => path === `charts/${other}`);
+  const layout = chart ? pushedLayout(stem, chart, isOccupied) : externalLayout(stem);
+  const { path, chartFolder } = layout;
+  const chartPath = chartFolder && posix.relative(path, chartFolder);
+  const form = { hasChart: Boolean(chart), chartPath, versionOf: versionOf(live, unpacked?.chart?.metadata.version) };
+  const files = filesFor(layout, specText(live, { ...form, withheld }), chart);
+  // An earlier import may have written the same AppChart in the other form.
+  const places = unpacked ? [path, externalLayout(stem).path, `charts/${stem}`] : [path];
+  const taken = places.find((place) => isTaken(join(root, place)) && !holdsOnly(root, place, files));
+  if (taken) throw new UserError(`${taken} exists, and is not overwritten; move it away to import this AppChart`);
+  createFiles(root, new Map([...files].filter(([file]) => !isTaken(join(root, file)))));
+  return {
+    path,
+    withheld,
+    digest: chart && chartDigest(chart),
+    warnings: [...(unpacked?.warnings ?? []), ...warningsAbout(live, pushed, chart)],
+    movesApps: unpacked?.movesApps,
+    needsSetup: unpacked?.needsSetup,
+    isNotUnpacked: unpacked?.hasFailed,
+  };
+}
+
+/** A stored chart holds its dependencies, so none has to be fetched. */
+const NO_DOWNLOADS = { dependency: () => Promise.reject(new UserError('the stored chart does not hold it')) };
+
+/** Scans the folder as `plan` will. The result tells what would keep one import from being adopted as it is. */
+async function readBack(
+  root: string,
+  options: Options,
+): Promise<(name: string, written: Written) => Promise<string[]>> {
+  const repository = locateRepository(root, root);
+  const { appCharts, problems } = await scan(repository, { ...options, allowEmpty: true }, NO_DOWNLOADS);
+  const declared = new Map(appCharts.map((appChart) => [appChart.name, appChart]));
+  return async (name, { path, digest }) => {
+    const place = sourcePath(repository.root, `${repository.directory}/${path}`);
+    const errors = problems
+      .filter(({ severity, rule }) => severity === 'error' || rule === 'location-credentials')
+      .filter(({ file = '' }) => file === place || file.startsWith(`${place}/`))
+      .map((problem) => `${describePlace(problem)}: ${problem.message}`);
+    const chart = declared.get(name)?.chart;
+    if (errors.length > 0 || (chart && digest ? await chart.withDigest(digest) : !chart && !digest)) return errors;
+    return [
+      'the folder does not package to the stored chart, often for a rule in its .helmignore; plan names the files',
+    ];
+  };
+}
+
+export interface Imported extends Partial<Pick<Written, 'withheld' | 'movesApps' | 'needsSetup'>> {
   name: string;
   outcome: 'written' | 'not unpacked' | 'left out' | 'failed';
   /** The path that was written, or the reason. */
@@ -37,7 +199,7 @@ async function importAll(root: string, target: Target, options: Options, runtime
   const unpack = options.unpack
     ? (live: LiveAppChart) => unpackTarball({ target, installation, remote }, live)
     : undefined;
-  const importing = { root, target, registry, stems: stemsOf(appCharts), unpack };
+  const importing = { root, target, registry, stems: stemsOf(appCharts), showValues: options.showValues, unpack };
   const results: Imported[] = [];
   const written = new Map<string, Written>();
   for (const live of appCharts.toSorted(byText(({ name }) => name))) {
@@ -56,6 +218,7 @@ async function importAll(root: string, target: Target, options: Options, runtime
         outcome: one.isNotUnpacked ? 'not unpacked' : 'written',
         detail: one.path,
         warnings: one.warnings,
+        withheld: one.withheld,
         movesApps: one.movesApps,
         needsSetup: one.needsSetup,
       });

@@ -15,8 +15,7 @@ import { suggest } from '../../model/wording.ts';
 import type { Options } from '../../options/table.ts';
 import { FIRST_WITH_WRITES } from '../../targets/epinio/refusal.ts';
 import { openTarget } from '../../targets/open.ts';
-import { pushedLayout } from '../import/layout.ts';
-import { specText } from '../import/spec-text.ts';
+import { keysToWithhold, pushedLayout, specText } from '../import/files.ts';
 import { chartOf, isServerPath } from '../shared/live-chart.ts';
 
 function findLive({ appCharts }: Installation, name: string): LiveAppChart {
@@ -57,11 +56,12 @@ export async function copyOf(runtime: Runtime, options: Options, from: string, n
       throw new UserError(`cannot copy the AppChart ${from}: ${causes.join('; ')}`);
     });
 
+  const withheld = keysToWithhold(live, options.showValues);
   const warnings = [
     isServerPath(live.spec) &&
       `${from} points at a file on Epinio's server, so the chart was taken from an app's Helm release`,
-    Object.keys(live.spec.values).length > 0 &&
-      'the values are in the spec in clear; look for secrets before you commit',
+    withheld.length > 0 &&
+      `the spec has a placeholder for each value that looks like a credential (${withheld.join(', ')}); replace it before you apply, such as with "", and then set the real value on the target; --show-values copies every value`,
     target.name.kind === 'epinio' &&
       isKnownOlder(installation.epinioVersion, FIRST_WITH_WRITES) &&
       `the API of Epinio ${installation.epinioVersion} does not show spec.values, so none were copied`,
@@ -74,6 +74,6 @@ export async function copyOf(runtime: Runtime, options: Options, from: string, n
   // Labels, annotations and marks say whose the original is.
   const copy = { ...live, name, labels: {}, annotations: {}, marks: undefined };
   const files = [...folderFilesOf(chart)].map(([file, bytes]) => [`${chartFolder}/${file}`, bytes] as const);
-  const spec = specText(copy, { hasChart: true, chartPath: posix.relative(path, chartFolder) });
+  const spec = specText(copy, { hasChart: true, chartPath: posix.relative(path, chartFolder), withheld });
   return new Map<string, string | Buffer>([...files, [specFile, spec]]);
 }

@@ -2,6 +2,7 @@ import type { DeclaredAppChart } from '../../model/appchart.ts';
 import type { Reason } from '../../model/reason.ts';
 import type { PlanContext } from '../context.ts';
 import type { Proposal } from '../proposal.ts';
+import { noPlaceholder } from '../values.ts';
 import { noBrokenDeploys } from './breaking.ts';
 import { newChartExists } from './chart-exists.ts';
 import { chartMustWork } from './contract.ts';
@@ -24,6 +25,7 @@ export const SAFETY_RULES: readonly SafetyRule[] = [
   noOlderCommit,
   (_context, { location }) => location.blockers,
   overlayWasPromoted,
+  noPlaceholder,
   noChangeBehindApps,
   newChartExists,
   chartMustWork,
