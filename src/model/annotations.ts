@@ -30,6 +30,7 @@ export const MARK_ANNOTATIONS = {
   digest: 'chartsync/digest',
   manifest: 'chartsync/manifest',
   versionOf: 'chartsync/version-of',
+  publicHashes: 'chartsync/public-hashes',
   cleanup: 'chartsync/cleanup',
   labelKeys: 'chartsync/label-keys',
   annotationKeys: 'chartsync/annotation-keys',

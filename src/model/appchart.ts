@@ -43,6 +43,8 @@ export interface Marks {
   keep?: boolean;
   /** The declared name, on an AppChart that the `versioned` policy named. */
   versionOf?: string;
+  /** A short hash of each value that was public when it was written, with its key. */
+  publicHashes?: string[];
   /** The AppChart became external, and the tags of its pushed chart are still to be removed. */
   cleanup?: boolean;
   /** The keys that the repository declared, which tell a dropped one from one that others added. */

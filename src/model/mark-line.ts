@@ -44,6 +44,7 @@ export function withMarkLine(description: string, marks: Marks, { pushPending = 
     commitTime: marks.commitTime?.toString(),
     environment: marks.environment,
     versionOf: marks.versionOf,
+    publicHashes: marks.publicHashes?.join(','),
     keep: marks.keep ? 'true' : undefined,
     ...(pushPending ? { push: 'pending' } : { digest: marks.digest }),
   };

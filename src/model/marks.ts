@@ -1,6 +1,8 @@
 import { createHash } from 'node:crypto';
-import type { DeclaredAppChart, Marks } from './appchart.ts';
+import type { MARK_ANNOTATIONS } from './annotations.ts';
+import type { DeclaredAppChart, LiveAppChart, Marks } from './appchart.ts';
 import type { Desired } from './desired.ts';
+import { pick } from './records.ts';
 
 /** The newest format of marks. Format 1 has no name, commit time or environment. */
 export const MARKS_FORMAT = 2;
@@ -14,20 +16,38 @@ export function hashOfName(name: string): string {
   return createHash('sha256').update(name).digest('hex').slice(0, 12);
 }
 
+function hashOfValue(key: string, value: string): string {
+  return hashOfName(JSON.stringify([key, value]));
+}
+
+/**
+ * Whether the marks vouch that this value was public when it was written. `chartsync/public-values` alone cannot, since
+ * any pull request can add a key to it.
+ */
+export function wasPublic(marks: Marks | undefined, key: string, value: string): boolean {
+  return marks?.publicHashes?.includes(hashOfValue(key, value)) ?? false;
+}
+
+/** The values that may be printed, of what is declared and of what it would replace. */
+export function printableValues({ spec, publicValues = [] }: DeclaredAppChart, live?: LiveAppChart): string[] {
+  const old = pick(live?.spec.values ?? {}, (key, value) => wasPublic(live?.marks, key, value));
+  return [spec.values, old].flatMap((values) => Object.values(pick(values, (key) => publicValues.includes(key))));
+}
+
 /** The marks that format 2 added, from their stored texts. */
-export function readAddedMarks(
-  textOf: (mark: 'name' | 'nameHash' | 'lockCommit' | 'commitTime' | 'dirty' | 'environment') => string | undefined,
-) {
+export function readAddedMarks(textOf: (mark: keyof typeof MARK_ANNOTATIONS) => string | undefined) {
   const name = textOf('name') ?? '';
   const commitTime = Number(textOf('commitTime'));
   const lockCommit = textOf('lockCommit');
   const environment = textOf('environment');
+  const publicHashes = textOf('publicHashes')?.split(',');
   return {
     name: textOf('nameHash') === hashOfName(name) ? name : '',
     ...(lockCommit && { lockCommit }),
     ...(textOf('dirty') === 'true' && { dirty: true }),
     ...(commitTime > 0 && { commitTime }),
     ...(environment && { environment }),
+    ...(publicHashes && { publicHashes }),
   };
 }
 
@@ -42,6 +62,9 @@ export function marksFor(
     uncommitted,
   }: Pick<Desired, 'owner' | 'commit' | 'commitTime' | 'environment' | 'uncommitted'>,
 ): Marks {
+  const publicValues = Object.entries(
+    pick(declared.spec.values, (key) => declared.publicValues?.includes(key) ?? false),
+  );
   return {
     name: declared.name,
     owner: owner ?? '',
@@ -53,6 +76,9 @@ export function marksFor(
     digest: declared.chart?.digest,
     keep: declared.keep,
     versionOf: declared.versionOf,
+    ...(publicValues.length > 0 && {
+      publicHashes: publicValues.map(([key, value]) => hashOfValue(key, value)).sort(),
+    }),
     labelKeys: Object.keys(declared.labels).sort(),
     annotationKeys: Object.keys(declared.annotations).sort(),
   };

@@ -15,7 +15,7 @@ export interface FieldChange {
   edit: Edit;
   from?: string;
   to?: string;
-  /** `from` and `to` are left out, unless `--show-values` is on. */
+  /** `from` is left out unless `--show-values` is on, and so is `to` unless its key is public. */
   secret?: boolean;
 }
 

@@ -1,4 +1,5 @@
-import type { AppChart } from '../model/appchart.ts';
+import type { AppChart, LiveAppChart } from '../model/appchart.ts';
+import { wasPublic } from '../model/marks.ts';
 import type { FieldChange } from '../model/plan.ts';
 import { byText } from '../model/records.ts';
 import type { Setting } from '../model/setting.ts';
@@ -33,7 +34,7 @@ function fieldsOf(appChart: AppChart | undefined): Map<string, string> {
 
 /** Secrets are dropped here, so that no rendering of the plan can show them. */
 export function compareFields(
-  before: AppChart | undefined,
+  before: LiveAppChart | undefined,
   after: AppChart,
   showValues: boolean,
   publicValues: readonly string[] = [],
@@ -43,8 +44,12 @@ export function compareFields(
     const [from, to] = [old.get(field), next.get(field)];
     if (from === to) return [];
     const edit = from === undefined ? 'added' : to === undefined ? 'removed' : 'changed';
-    const isSecret = field.startsWith('values.') && !publicValues.includes(field.slice('values.'.length));
-    if (isSecret) return [{ field, edit, secret: true, ...(showValues && { from, to }) }];
+    if (field.startsWith('values.')) {
+      const key = field.slice('values.'.length);
+      const isPublic = publicValues.includes(key);
+      if (isPublic && (from === undefined || wasPublic(before?.marks, key, from))) return [{ field, edit, from, to }];
+      return [{ field, edit, secret: true, ...(showValues ? { from, to } : isPublic && { to }) }];
+    }
     const shown = (text: string | undefined) => (text && field.startsWith('helm') ? withoutCredentials(text) : text);
     return [{ field, edit, from: shown(from), to: shown(to) }];
   });

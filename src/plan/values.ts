@@ -1,6 +1,7 @@
 // The keys of `spec.values` that someone else sets on the target.
 import { DIRECTIVES, PLACEHOLDER } from '../model/annotations.ts';
 import type { DeclaredAppChart, LiveAppChart } from '../model/appchart.ts';
+import { wasPublic } from '../model/marks.ts';
 import { type Reason, reason } from '../model/reason.ts';
 import { own, pick } from '../model/records.ts';
 import { some } from '../model/wording.ts';
@@ -25,7 +26,10 @@ function setByOthers({ ignoredValues = [], spec }: DeclaredAppChart, live: LiveA
   return pick(live.spec.values, (key, value) => ignoredValues.includes(key) && value !== own(spec.values, key));
 }
 
-/** They stay as the target has them, and a new version takes them over. The spec's serve only for the first create. */
+/**
+ * They stay as the target has them, and a new version takes them over. The spec's serve only for the first create. A value
+ * that comes from the target is public only if it was written as that.
+ */
 export function withIgnoredValues(
   declared: DeclaredAppChart,
   live: LiveAppChart | undefined,
@@ -33,16 +37,19 @@ export function withIgnoredValues(
 ): DeclaredAppChart {
   const { ignoredValues, spec } = declared;
   if (!ignoredValues) return declared;
-  if (!live) {
-    const inherited = versions.map((other) => Object.entries(setByOthers(declared, other)));
-    const values = { ...spec.values, ...Object.fromEntries(inherited.reverse().flat()) };
-    return { ...declared, spec: { ...spec, values } };
-  }
-  const values = {
-    ...pick(spec.values, (key) => !ignoredValues.includes(key)),
-    ...pick(live.spec.values, (key) => ignoredValues.includes(key)),
-  };
-  return { ...declared, spec: { ...spec, values } };
+  const inherited = () => versions.map((other) => Object.entries(setByOthers(declared, other)));
+  const values = live
+    ? {
+        ...pick(spec.values, (key) => !ignoredValues.includes(key)),
+        ...pick(live.spec.values, (key) => ignoredValues.includes(key)),
+      }
+    : { ...spec.values, ...Object.fromEntries(inherited().reverse().flat()) };
+  const fromTarget = pick(
+    values,
+    (key, value) => value !== own(spec.values, key) && !wasPublic(live?.marks, key, value),
+  );
+  const publicValues = declared.publicValues?.filter((key) => !Object.hasOwn(fromTarget, key));
+  return { ...declared, publicValues, spec: { ...spec, values } };
 }
 
 /** The ignored keys that someone has set on an old version, and not on the one that takes its place. */

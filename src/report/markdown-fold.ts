@@ -12,7 +12,7 @@ function fieldLines({ field, edit, from, to, secret }: FieldChange): string[] {
   if (from === undefined && to === undefined) {
     return [line({ added: '+', changed: '!', removed: '-' }[edit], secret ? `(hidden, ${edit})` : `(${edit})`)];
   }
-  return [...(from === undefined ? [] : [line('-', from)]), ...(to === undefined ? [] : [line('+', to)])];
+  return [...(edit === 'added' ? [] : [line('-', from ?? '(hidden)')]), ...(to === undefined ? [] : [line('+', to)])];
 }
 
 function filePart(file: FileChange, limits: Limits): string {

@@ -34,7 +34,8 @@ function diffLines(diff: string): Line[] {
 
 function fieldLines({ field, edit, from, to }: FieldChange): Line[] {
   const [sign, style] = EDIT_LOOKS[edit];
-  const sides = [from, to].filter((side) => side !== undefined);
+  const before = from ?? (edit === 'changed' && to !== undefined ? '(hidden)' : undefined);
+  const sides = [before, to].filter((side) => side !== undefined);
   if (sides.some((side) => side.length > MAX_FIELD_LENGTH || side.includes('\n'))) {
     const side = (text: string | undefined, mark: string) =>
       text
@@ -43,7 +44,7 @@ function fieldLines({ field, edit, from, to }: FieldChange): Line[] {
         .map((line) => mark + line) ?? [];
     return [
       { text: `${sign} ${field}:`, style },
-      ...indent(diffLines([...side(from, '-'), ...side(to, '+')].join('\n'))),
+      ...indent(diffLines([...side(before, '-'), ...side(to, '+')].join('\n'))),
     ];
   }
   const shown = sides.map((side) => (side.trim() === side && side !== '' ? side : `"${side}"`)).join(' -> ');

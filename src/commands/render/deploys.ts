@@ -17,6 +17,8 @@ import { chooseApp } from './choose.ts';
 
 export interface Deploy {
   release: Release;
+  /** The keys of the AppChart's values that may be printed. */
+  publicValues?: string[];
   /** Put off, since the values alone need no download. */
   load(): Promise<{ chart: Chart; capabilities: Capabilities }>;
 }
@@ -36,6 +38,7 @@ export function sampleDeploy(run: Run, declared: DeclaredAppChart, settings: Rec
   const userConfig = typedSettings(declared.spec.settings, settings) ?? {};
   return {
     release: { ...scenariosFor(declared.spec).busy.release, userConfig },
+    publicValues: declared.publicValues,
     async load() {
       const chart = await loadChart(run, declared);
       return { chart, capabilities: sampleCapabilities(chart) };
@@ -54,7 +57,7 @@ export async function liveDeploy(
   const installation = await target.observe();
   const app = chooseApp(installation, id);
   const evidence = await findEvidence(target, options.evidence, [app]);
-  const { spec } = withIgnoredValues(
+  const { spec, publicValues } = withIgnoredValues(
     declared,
     installation.appCharts.find(({ name }) => name === declared.name),
   );
@@ -71,5 +74,5 @@ export async function liveDeploy(
       ? "Placeholders stand for the app's environment."
       : `Evidence: ${evidence.level}. Samples stand for the app's image, instances, environment and configurations.`,
   );
-  return { release: value.release, load: async () => value };
+  return { release: value.release, publicValues, load: async () => value };
 }

@@ -53,7 +53,7 @@ export async function render(request: Request, name: string): Promise<Document[]
     ? await liveDeploy(run, declared, settings, options.app)
     : sampleDeploy(run, declared, settings);
 
-  const publicKeys = { chartConfig: declared.publicValues ?? [], userConfig: Object.keys(settings) };
+  const publicKeys = { chartConfig: deploy.publicValues ?? [], userConfig: Object.keys(settings) };
   const hiding = options.showValues ? undefined : hidingOf(deploy.release, publicKeys);
   const documents = options.printValues
     ? [{ body: valuesOf(hiding?.shown ?? deploy.release) }]
