@@ -1,5 +1,5 @@
 // Builds the self-contained bundle. Usage: node scripts/bundle.js [DIR]
-import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
@@ -57,11 +57,11 @@ const COMMON = {
   },
 };
 
-// A Pod has no kubeconfig, and reaches the registry with no tunnel. Of undici it needs one class, in a file of its own.
+// A Pod logs in with a token, and reaches the registry with no tunnel. Of undici it needs one class, in a file of its own.
 const forPod = {
   name: 'for-pod',
   setup({ onResolve }) {
-    onResolve({ filter: /\/(kubeconfig-file|oidc|port-forward)\.ts$/ }, ({ path }) => ({
+    onResolve({ filter: /\/(oidc|port-forward)\.ts$/ }, ({ path }) => ({
       path,
       external: true,
       sideEffects: false,
@@ -73,6 +73,9 @@ const forPod = {
     onResolve({ filter: /^undici$/ }, () => ({ path: './undici.js', external: true }));
   },
 };
+
+/** `setup` puts each file of the server into a ConfigMap, and `kubectl apply` takes none of over 256 KiB as JSON. */
+const MAX_SERVER_FILE_BYTES = 240_000;
 
 const UNDICI_POOL = `
 import request from 'undici/lib/api/api-request.js';
@@ -91,7 +94,6 @@ const [{ metafile }] = await Promise.all([
     chunkNames: 'chunks/[name]-[hash]',
     metafile: true,
   }),
-  // `setup` puts each of these two files into a ConfigMap. `kubectl apply` takes none that is over 256 KiB.
   build({
     ...COMMON,
     entryPoints: ['src/cli/server.ts'],
@@ -107,6 +109,10 @@ const [{ metafile }] = await Promise.all([
     plugins: [forPod],
   }),
 ]);
+for (const file of readdirSync(join(outdir, 'server'))) {
+  const { size } = statSync(join(outdir, 'server', file));
+  if (size > MAX_SERVER_FILE_BYTES) throw new Error(`server/${file} has ${size} bytes; see what the server imports`);
+}
 writeFileSync(join(outdir, 'package.json'), '{ "type": "module" }\n');
 writeFileSync(
   join(outdir, 'licenses.txt'),

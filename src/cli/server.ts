@@ -1,6 +1,6 @@
 // The program of the chart server's Pods: `chartsync serve`, with its options from the environment and the Pod's own
 // login. It leaves out the code for kubeconfigs, so that its bundle fits into ConfigMaps.
-import { podContext } from '../clients/kube/kubeconfig.ts';
+import { podContext } from '../clients/kube/context.ts';
 import { serve } from '../commands/serve/serve.ts';
 import { createJsonLog } from '../commands/watch/json-log.ts';
 import { createSecrets } from '../lib/secrets.ts';

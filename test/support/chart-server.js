@@ -103,11 +103,13 @@ export async function startChartServer(installation, options) {
   const path = `/apis/apps/v1/namespaces/${namespace}/deployments/${NAME}`;
   const exists = async () => (await cluster.tryApi('GET', path)).status === 200;
   const installing = (await exists()) ? undefined : runSetup(installation);
-  if (installing) await Promise.race([installing, waitFor(exists, 'the Deployment of the chart server')]);
+  const succeeded = installing?.then(({ status, stdout, stderr }) => {
+    if (status !== 0) throw new Error(`setup failed\n${stdout}${stderr}`);
+  });
+  if (succeeded) await Promise.race([succeeded, waitFor(exists, 'the Deployment of the chart server')]);
   const server = await startServerProcess(installation, options);
   await routeService(installation, server.port);
-  const { status = 0, stdout, stderr } = (await installing) ?? {};
-  if (status !== 0) throw new Error(`setup failed\n${stdout}${stderr}`);
+  await succeeded;
   const clusterUrl = `http://${NAME}.${namespace}.svc`;
   const kill = server.stop;
   return Object.assign(server, {

@@ -3,8 +3,8 @@ import { fromBase64, parseObject, textAt } from '../../lib/data.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { basicAuth } from '../http/auth.ts';
+import type { KubeContext } from './context.ts';
 import { runPlugin } from './exec-plugin.ts';
-import type { KubeContext } from './kubeconfig.ts';
 
 export interface Credentials {
   headers: Record<string, string>;

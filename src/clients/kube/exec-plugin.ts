@@ -4,7 +4,7 @@ import { listAt, mapAt, parseObject, textAt } from '../../lib/data.ts';
 import { findProgram, type ProgramResult, runProgram, succeeded } from '../../lib/program.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
-import type { KubeContext } from './kubeconfig.ts';
+import type { KubeContext } from './context.ts';
 
 export interface PluginCredential {
   token: string;

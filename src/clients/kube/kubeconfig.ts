@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { delimiter, dirname, join, resolve } from 'node:path';
-import { type Cluster, KubeConfig, type User } from '@kubernetes/client-node';
+import { KubeConfig } from '@kubernetes/client-node';
 import { CORE_SCHEMA, mergeTag } from 'js-yaml';
 import { type Data, isMap, listAt, mapAt, textAt } from '../../lib/data.ts';
 import { refuseFileContent } from '../../lib/file-content.ts';
@@ -9,18 +9,7 @@ import { decodeText, parseYaml } from '../../lib/yaml/parse.ts';
 import { messageOf, ProblemError, UserError } from '../../model/problem.ts';
 import type { Runtime, Secrets } from '../../model/runtime.ts';
 import type { Options } from '../../options/table.ts';
-
-const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
-
-/** One cluster and who we are there. Paths are absolute. */
-export interface KubeContext {
-  cluster: Cluster;
-  user: User & { tokenFile?: string };
-  /** The kubeconfig that holds the user. A Pod's service account has none. */
-  userFile?: string;
-  /** Names the user in messages. */
-  identity: string;
-}
+import { type KubeContext, podContext } from './context.ts';
 
 interface KubeconfigFile {
   path: string;
@@ -136,23 +125,11 @@ function selectContext(files: KubeconfigFile[], wanted: string | undefined): Kub
   return { cluster, user: { ...entry, tokenFile }, userFile: path, identity };
 }
 
-/** Undefined outside a Pod. */
-export function podContext({ env }: Runtime, directory = SERVICE_ACCOUNT): KubeContext | undefined {
-  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = env;
-  if (!host || !port) return undefined;
-  const server = `https://${host.includes(':') ? `[${host}]` : host}:${port}`;
-  return {
-    cluster: { name: '', server, caFile: join(directory, 'ca.crt'), skipTLSVerify: false },
-    user: { name: '', tokenFile: join(directory, 'token') },
-    identity: "this Pod's service account",
-  };
-}
-
 /** Finds the context as kubectl does, but never guesses a server, as it and the library do: a named file has to exist. */
 export async function loadContext(
   runtime: Runtime,
   options: Pick<Options, 'kubeconfig' | 'context'>,
-  serviceAccount = SERVICE_ACCOUNT,
+  serviceAccount?: string,
 ): Promise<KubeContext> {
   const paths = candidatePaths(runtime, options.kubeconfig);
   const read = await Promise.all(paths.map((path) => readKubeconfig(runtime, path)));

@@ -14,7 +14,7 @@ import { openConnection } from '../http/connection.ts';
 import { isLoopback } from '../http/hosts.ts';
 import { readCaFile } from '../http/trust.ts';
 import type { HttpRequest, Send } from '../http/types.ts';
-import type { KubeContext } from './kubeconfig.ts';
+import type { KubeContext } from './context.ts';
 
 type Setting = (name: string) => string;
 

@@ -3,8 +3,8 @@ import type { Runtime } from '../../model/runtime.ts';
 import { openConnection } from '../http/connection.ts';
 import { isLoopback } from '../http/hosts.ts';
 import type { Connection, ConnectionOptions, HttpRequest, HttpResponse } from '../http/types.ts';
+import type { KubeContext } from './context.ts';
 import { readCredentials } from './credentials.ts';
-import type { KubeContext } from './kubeconfig.ts';
 
 /** What a request to the API server needs. */
 export interface Login {

@@ -1,7 +1,7 @@
 // The server's line to the registry. A Pod runs for months, and meanwhile logins are rotated and certificates renewed.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { attempt, kubeApi } from '../../clients/kube/api.ts';
-import type { KubeContext } from '../../clients/kube/kubeconfig.ts';
+import type { KubeContext } from '../../clients/kube/context.ts';
 import { openSession } from '../../clients/kube/session.ts';
 import { openOwnRegistry } from '../../clients/oci/own-registry.ts';
 import { UserError } from '../../model/problem.ts';

@@ -3,17 +3,29 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { V1Deployment, V1Pod, V1ResourceAttributes } from '@kubernetes/client-node';
 import pLimit from 'p-limit';
 import { installedServerUrl, openChartServer, SERVER_NAME } from '../../clients/chart-server.ts';
-import { isAllowed, type Json } from '../../clients/kube/api.ts';
+import { isAllowed, type Json, type KubeApi } from '../../clients/kube/api.ts';
+import type { KubeContext } from '../../clients/kube/context.ts';
+import type { Session } from '../../clients/kube/session.ts';
 import { findHelm } from '../../helm/helm.ts';
 import { FIRST_WITH_PUSH, isKnownAtLeast, isKnownOlder } from '../../model/epinio-version.ts';
 import { repositoryOf } from '../../model/location.ts';
+import type { Runtime } from '../../model/runtime.ts';
 import { some } from '../../model/wording.ts';
+import type { Options } from '../../options/table.ts';
 import type { EpinioServer } from '../../targets/cluster/epinio-server.ts';
 import { reachRegistry } from '../../targets/cluster/registry.ts';
 import { accountOf, DRY_RUN_WRITES, type IdentityName, type IdentitySettings, rightsOf } from './identities.ts';
-import type { Administrator } from './kubeconfigs.ts';
 import type { Rule } from './manifest.ts';
 import { POD_LABELS } from './server.ts';
+
+/** Who runs `setup`, and their connection to the cluster. */
+export interface Administrator {
+  runtime: Runtime;
+  options: Options;
+  context: KubeContext;
+  session: Session;
+  api: KubeApi;
+}
 
 export interface Check {
   /** Only `failed` fails the run. */

@@ -3,30 +3,22 @@ import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { dump } from 'js-yaml';
 import { gitIn } from '../../clients/git/git.ts';
-import { attempt, type KubeApi, kubeApi } from '../../clients/kube/api.ts';
+import { attempt, kubeApi } from '../../clients/kube/api.ts';
+import type { KubeContext } from '../../clients/kube/context.ts';
 import { describeEnd, endsSoon, tokenEnd } from '../../clients/kube/credentials.ts';
-import { type KubeContext, loadContext } from '../../clients/kube/kubeconfig.ts';
-import { openSession, type Session } from '../../clients/kube/session.ts';
+import { loadContext } from '../../clients/kube/kubeconfig.ts';
+import { openSession } from '../../clients/kube/session.ts';
 import { textAt } from '../../lib/data.ts';
 import { ancestors } from '../../lib/paths.ts';
 import { writeWhole } from '../../lib/write-files.ts';
 import { API_VERSION } from '../../model/appchart.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
-import type { Options } from '../../options/table.ts';
-import type { Check } from './checks.ts';
+import type { Administrator, Check } from './checks.ts';
 import { accountOf, type IdentityName } from './identities.ts';
 
 const LIFETIME_DAYS = 90;
 const NOTICE = '# Written by chartsync setup. It holds a token: keep it out of git.\n';
-
-export interface Administrator {
-  runtime: Runtime;
-  options: Options;
-  context: KubeContext;
-  session: Session;
-  api: KubeApi;
-}
 
 const fileOf = (folder: string, name: IdentityName) => join(folder, `${name}.kubeconfig`);
 

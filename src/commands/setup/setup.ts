@@ -18,10 +18,18 @@ import {
   findEpinioNamespaces,
   readEpinioServer,
 } from '../../targets/cluster/epinio-server.ts';
-import { type Check, checkEpinio, checkHelm, checkIdentity, checkRegistry, checkServer } from './checks.ts';
+import {
+  type Administrator,
+  type Check,
+  checkEpinio,
+  checkHelm,
+  checkIdentity,
+  checkRegistry,
+  checkServer,
+} from './checks.ts';
 import { grantUnderPolicy, isPolicyInForce } from './dry-run-policy.ts';
 import { accountOf, type IdentityName, identityManifests } from './identities.ts';
-import { type Administrator, assertSafePlace, writeKubeconfig } from './kubeconfigs.ts';
+import { assertSafePlace, writeKubeconfig } from './kubeconfigs.ts';
 import { compare, describeObject, type Manifest, type Step, write } from './manifest.ts';
 import { IMAGE_ANNOTATION, SERVER_FILES, serverManifests } from './server.ts';
 
