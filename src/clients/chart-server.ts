@@ -8,7 +8,7 @@ import { openConnection } from './http/connection.ts';
 import { describeResponse, NetworkError } from './http/errors.ts';
 import { addressOf } from './http/hosts.ts';
 import type { Connection, HttpRequest, HttpResponse } from './http/types.ts';
-import { pathOf } from './kube/paths.ts';
+import { pathOf } from './kube/api.ts';
 import type { Session } from './kube/session.ts';
 import { isDigest } from './oci/manifest.ts';
 import type { ChartStore, Resolution } from './oci/store.ts';

@@ -11,7 +11,7 @@ import type { AppFacts, ClusterEvidence } from '../model/evidence.ts';
 import { limit } from '../model/finding.ts';
 import { failed, type Result } from '../model/reason.ts';
 import type { Confidential, Redactor, Redactors } from '../report/redactor.ts';
-import { sharedReads } from './checks/shared-reads.ts';
+import { sharedReads } from './checks/check.ts';
 import { type DeployInput, describeFailure, examine, type OldObjects, type Outcome } from './examine.ts';
 import type { RenderDeploys, ResultOf } from './renderers.ts';
 

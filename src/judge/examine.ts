@@ -6,7 +6,7 @@ import type { KubeObject } from '../kube/objects.ts';
 import { VARIES } from '../kube/objects.ts';
 import { foldVersionLabels, pairUp, withoutVolatile } from '../kube/pairs.ts';
 import type { Chart } from '../model/chart.ts';
-import { READ_NOT_ANSWERED } from '../model/cluster.ts';
+import { READ_DENIED, READ_NOT_ANSWERED } from '../model/cluster.ts';
 import { FIRST_WITH_FRESH_VALUES } from '../model/epinio-version.ts';
 import type { ClusterEvidence, EvidenceLevel } from '../model/evidence.ts';
 import type { Fault, Gap } from '../model/finding.ts';
@@ -14,9 +14,8 @@ import { fault, isFault, isGap, limit } from '../model/finding.ts';
 import type { Result } from '../model/reason.ts';
 import { diffObjects } from '../report/object-diff.ts';
 import type { Redactor } from '../report/redactor.ts';
-import type { Attempt, Claim, QuotaShare } from './checks/check.ts';
+import type { Attempt, Claim, QuotaShare, SharedReads } from './checks/check.ts';
 import { checkDeploy } from './checks/index.ts';
-import type { SharedReads } from './checks/shared-reads.ts';
 import type { ResultOf } from './renderers.ts';
 
 /** The objects that an app has now. */
@@ -70,7 +69,7 @@ function failedRender(failure: Failure, isReused: boolean, { redactor, lookups }
   const outcome: Outcome = { ...noFindings(), claims: [], isRendered: false };
   const [safe, whole] = [describeFailure(failure, redactor.quote), describeFailure(failure, redactor.show)];
   const file = failure.inside?.replace(/:\d+$/, '') ?? failure.source ?? '';
-  if (failure.cause.includes(READ_NOT_ANSWERED)) {
+  if ([READ_DENIED, READ_NOT_ANSWERED].some((text) => failure.cause.includes(text))) {
     outcome.gaps.push(limit('no-rights', `this identity may not read what a lookup in ${file} asks for`));
   } else if (!lookups.seeCluster && lookups.files.has(file) && failure.kind === 'refused') {
     outcome.gaps.push(limit('needs-lookup', `${FAILS} while lookup finds nothing: ${safe}`, 'use --evidence dry-run'));

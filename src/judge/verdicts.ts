@@ -89,6 +89,6 @@ export function sharedQuotas(all: readonly QuotaShare[]): (own: readonly QuotaSh
     own.filter(isExceeded).map((share) => {
       const { quota, entry } = share;
       const fact = `what the apps of its namespace get exceeds ${entry} of the ResourceQuota ${quota}, taken together`;
-      return { ...quotaFault(fact), quotaKey: keyOf(share) };
+      return { ...quotaFault(share, fact), quotaKey: keyOf(share) };
     });
 }

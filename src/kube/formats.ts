@@ -25,6 +25,46 @@ const WORD_SIGNS = 'keep to letters, digits and inner "-", "_" and "."';
 const POD_FIELDS =
   "metadata\\.(name|namespace|uid|(labels|annotations)\\['.+'\\])|spec\\.(nodeName|serviceAccountName|host)|status\\.(host|pod)IPs?";
 
+const MACRO = /^@(yearly|annually|monthly|weekly|daily|midnight|hourly|every [-+]?(\d*\.?\d+(ns|us|µs|ms|s|m|h))+)$/;
+/** The lowest and highest number of each field of a schedule, and the names that count from the lowest. */
+const SCHEDULE_FIELDS: [number, number, string?][] = [
+  [0, 59],
+  [0, 23],
+  [1, 31],
+  [1, 12, 'jan feb mar apr may jun jul aug sep oct nov dec'],
+  [0, 6, 'sun mon tue wed thu fri sat'],
+];
+
+function isSchedule(text: string): boolean {
+  if (text.startsWith('@')) return MACRO.test(text);
+  const fields = text.trim().toLowerCase().split(/\s+/);
+  const isValid = ([lowest, highest, names = '']: (typeof SCHEDULE_FIELDS)[number], index: number) =>
+    (fields[index] ?? '')
+      .split(',')
+      .filter(Boolean)
+      .every((range) => {
+        const [isRange, from, to = from, step = '1'] = /^(?:[*?]|(\w+)(?:-(\w+))?)(?:\/(\d+))?$/.exec(range) ?? [];
+        const numberOf = (word = `${lowest}`) =>
+          names.split(' ').includes(word) ? lowest + names.split(' ').indexOf(word) : Number(word);
+        return (
+          isRange &&
+          Number(step) > 0 &&
+          lowest <= numberOf(from) &&
+          numberOf(from) <= numberOf(to) &&
+          numberOf(to) <= highest
+        );
+      });
+  return fields.length === SCHEDULE_FIELDS.length && SCHEDULE_FIELDS.every(isValid);
+}
+
+function isTimeZone(timeZone: string): boolean {
+  try {
+    return Boolean(Intl.DateTimeFormat('en', { timeZone }));
+  } catch {
+    return false;
+  }
+}
+
 const FORMATS = {
   name: format('a valid name', LOWER_CASE, whole(DOMAIN), 253),
   'short-name': format('a valid name', LOWER_CASE, whole(LABEL), 63),
@@ -63,10 +103,13 @@ const FORMATS = {
   ),
   image: format('an image', 'leave out the spaces', /^\S+$/),
   percent: format('a number or a percentage', 'do not quote a number', /^\d+%$/),
-  schedule: format(
-    'a schedule',
-    'write five fields, such as "0 3 * * *"',
-    /^\s*(@.+|([-\w*?/,]+\s+){4}[-\w*?/,]+\s*)$/,
+  schedule: format('a schedule', 'write five fields, such as "0 3 * * *", with Sunday as 0', isSchedule),
+  'time-zone': format('a time zone', 'write something like Europe/Berlin', isTimeZone),
+  header: format("a header's name", 'keep to letters, digits and "-"', /^[-A-Za-z0-9]+$/),
+  'file-field': format(
+    'a field that a volume can take',
+    'use one such as metadata.labels, or a variable',
+    /^metadata\.(name|namespace|uid|(labels|annotations)(\['.+'\])?)$/,
   ),
   base64: format('base64', 'pipe it through b64enc', (text) => {
     const signs = text.replace(/[\r\n]/g, '');

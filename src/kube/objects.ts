@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { parseHelmYaml, TypedScalar } from '../chart/helm-yaml.ts';
-import { type Data, isMap, mapAt, mapValues, textAt } from '../lib/data.ts';
+import { at, type Data, isMap, mapAt, mapValues, textAt } from '../lib/data.ts';
 import { unicodeEscape } from '../lib/escape.ts';
 import { byText } from '../model/records.ts';
 
@@ -124,6 +124,8 @@ export function amountOf(quantity: unknown): number {
   // Fifteen digits, so that 700m is exactly 0.7.
   return Number(amount.toPrecision(15));
 }
+
+export const requestedBytes = (claim: unknown) => amountOf(at(claim, 'spec', 'resources', 'requests', 'storage'));
 
 /** Stands for a value that is random, or depends on the time or the revision. */
 export const VARIES = '(differs at each deploy)';

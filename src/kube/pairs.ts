@@ -1,5 +1,5 @@
 import { at, type Data, isMap, mapAt, mapValues } from '../lib/data.ts';
-import { groupBy, pick } from '../model/records.ts';
+import { groupBy } from '../model/records.ts';
 import { type KubeObject, keyOf, kubeObject, VARIES } from './objects.ts';
 
 /** One object before and after the change. A side is absent where it is added or removed. */
@@ -92,16 +92,4 @@ export function foldVersionLabels(pairs: readonly Pair[]): { pairs: Pair[]; note
   const names = LABELS.filter((label) => folded.has(label)).join(', ');
   const effect = isOnPods ? ', which replaces the Pods' : '';
   return { pairs: rest, notes: names ? [`version labels change (${names})${effect}`] : [] };
-}
-
-/** An object's own version labels, and the object without them. */
-export function splitVersionLabels(body: Data): { labels: unknown[]; rest: Data } {
-  const own = at(body, ...OWN);
-  if (!isMap(own)) return { labels: [], rest: body };
-  const rest = withValue(
-    body,
-    OWN,
-    pick(own, (label) => !LABELS.includes(label)),
-  );
-  return { labels: LABELS.map((label) => own[label]), rest };
 }

@@ -1,5 +1,5 @@
 import { isIP } from 'node:net';
-import { at, type Data, isMap, listAt, mapAt, textAt } from '../lib/data.ts';
+import { at, type Data, fromBase64, isMap, listAt, mapAt, parseObject, textAt } from '../lib/data.ts';
 import { type FormatName, formatFault } from './formats.ts';
 import { amountOf } from './objects.ts';
 import { badField, type FieldFault } from './violation.ts';
@@ -60,6 +60,15 @@ function* container(value: Data): Iterable<FieldFault> {
   if (isSet(value, 'readinessProbe', 'terminationGracePeriodSeconds')) {
     yield badField(['readinessProbe', 'terminationGracePeriodSeconds'], 'is not allowed', 'remove it');
   }
+  for (const [index, mount] of listAt(value, 'volumeMounts').entries()) {
+    if (at(mount, 'mountPropagation') !== 'Bidirectional' || at(value, 'securityContext', 'privileged') === true)
+      continue;
+    yield badField(
+      ['volumeMounts', index, 'mountPropagation'],
+      'is for privileged containers only',
+      'use HostToContainer',
+    );
+  }
   // The API server accepts this, and the Pod never becomes ready.
   const ports = listAt(value, 'ports').map((port) => at(port, 'name'));
   for (const probe of ['readinessProbe', 'startupProbe']) {
@@ -77,9 +86,24 @@ function* envSource(value: Data): Iterable<FieldFault> {
   if (found) yield { ...found, path: ['fieldRef', 'fieldPath'] };
 }
 
+function* volumeField(value: Data): Iterable<FieldFault> {
+  const found = formatFault('file-field', textAt(value, 'fieldRef', 'fieldPath'));
+  if (found) yield { ...found, path: ['fieldRef', 'fieldPath'] };
+}
+
+function* resourceField({ resource, divisor }: Data): Iterable<FieldFault> {
+  const units = /cpu$/.test(String(resource)) ? ['1', '1m'] : ['1', ...'k M G T P E Ki Mi Gi Ti Pi Ei'.split(' ')];
+  if (amountOf(divisor) > 0 && !units.some((unit) => amountOf(unit.replace(/^(?=\D)/, '1')) === amountOf(divisor))) {
+    yield badField(['divisor'], 'is no unit of that resource', 'use 1m for cpu, or 1Mi for memory');
+  }
+}
+
 function* resources(value: Data): Iterable<FieldFault> {
   for (const side of ['requests', 'limits']) {
     for (const name of Object.keys(mapAt(value, side))) {
+      if (/^(?!.*kubernetes\.io\/).+\//.test(name) && amountOf(at(value, side, name)) % 1 > 0) {
+        yield badField([side, name], 'is not a whole number', 'make it one');
+      }
       if (/^(cpu|memory|ephemeral-storage|hugepages-.+|.+\/.+)$/.test(name)) continue;
       yield badField([side, name], 'is no resource of a container', 'use cpu, memory or ephemeral-storage');
     }
@@ -117,6 +141,8 @@ export const CONTAINER_RULES: Record<string, TypeRule> = {
   EnvVarSource: envSource,
   EnvFromSource: exactlyOne('secretRef', 'configMapRef'),
   ResourceRequirements: resources,
+  ResourceFieldSelector: resourceField,
+  DownwardAPIVolumeFile: volumeField,
   VolumeMount: notBoth('subPath', 'subPathExpr'),
   SecurityContext: securityContext,
   SeccompProfile: profile,
@@ -146,6 +172,10 @@ function* podSpec(pod: Data): Iterable<FieldFault> {
     yield badField(['dnsPolicy'], 'is None, with no name server', 'add dnsConfig.nameservers');
   }
   for (const [index, container] of listAt(pod, 'containers').entries()) {
+    const isMoved = (port: unknown) => at(port, 'hostPort') && at(port, 'hostPort') !== at(port, 'containerPort');
+    if (pod.hostNetwork === true && listAt(container, 'ports').some(isMoved)) {
+      yield badField(['containers', index, 'ports'], 'have another hostPort on the host network', 'remove hostPort');
+    }
     const path = ['lifecycle', 'preStop', 'sleep', 'seconds'];
     if (Number(at(container, ...path)) > Number(pod.terminationGracePeriodSeconds ?? 30)) {
       yield badField(
@@ -213,6 +243,9 @@ function* deployment(spec: Data): Iterable<FieldFault> {
 }
 
 function* job(spec: Data): Iterable<FieldFault> {
+  if (spec.completionMode === 'Indexed' && isSet(spec, 'parallelism') && !isSet(spec, 'completions')) {
+    yield badField([], 'is Indexed, and lacks completions', 'add them');
+  }
   if (isSet(spec, ...POD) && /^(Always)?$/.test(textAt(spec, ...POD, 'restartPolicy'))) {
     yield badField(POD, 'needs a restartPolicy of Never or OnFailure', 'set one');
   }
@@ -330,7 +363,18 @@ function* ingressPath(value: Data): Iterable<FieldFault> {
   }
 }
 
+function* policyPort({ port, endPort }: Data): Iterable<FieldFault> {
+  if (typeof endPort === 'number' && !(typeof port === 'number' && port <= endPort)) {
+    yield badField(['endPort'], 'needs a port that is a number, and no higher', 'correct the range');
+  }
+}
+
 export const NETWORK_RULES: Record<string, TypeRule> = {
+  NetworkPolicyPort: policyPort,
+  NetworkPolicyPeer: (peer) => [
+    ...notBoth('ipBlock', 'podSelector')(peer),
+    ...notBoth('ipBlock', 'namespaceSelector')(peer),
+  ],
   ServiceSpec: service,
   Ingress: ingress,
   IngressRule: (rule) =>
@@ -366,6 +410,21 @@ function* policyRule(rule: Data): Iterable<FieldFault> {
   }
 }
 
+function* secret(value: Data): Iterable<FieldFault> {
+  yield* entries(value, 'stringData', 'data');
+  const login =
+    textAt(value, 'stringData', '.dockerconfigjson') || fromBase64(textAt(value, 'data', '.dockerconfigjson'));
+  if (value.type === 'kubernetes.io/dockerconfigjson' && login && !parseObject(login)) {
+    yield badField([], 'has a .dockerconfigjson that is not JSON', 'build it with toJson');
+  }
+}
+
+function* subject({ kind, apiGroup }: Data): Iterable<FieldFault> {
+  if (apiGroup && (kind === 'ServiceAccount' || apiGroup !== 'rbac.authorization.k8s.io')) {
+    yield badField(['apiGroup'], 'is not the group of its kind', 'remove it');
+  }
+}
+
 const RULES: Record<string, TypeRule> = {
   ...CONTAINER_RULES,
   ...POD_RULES,
@@ -373,7 +432,8 @@ const RULES: Record<string, TypeRule> = {
   ...NETWORK_RULES,
   ObjectMeta: metadata,
   ConfigMap: (value) => entries(value, 'data', 'binaryData'),
-  Secret: (value) => entries(value, 'stringData', 'data'),
+  Secret: secret,
+  Subject: subject,
   PolicyRule: policyRule,
 };
 

@@ -171,7 +171,11 @@ const ofCluster = memoized(({ cluster, facts }: ClusterEvidence) => {
   const groupOf = (apiVersion: string) => apiVersion.replace(/\/?[^/]*$/, '');
   const builtInGroups = new Set([...BUILT_IN_KINDS.keys()].map(groupOf));
   return createValidator({
-    schemasOf: async (apiVersion) => (isServed(apiVersion) ? cluster.schemasOf(apiVersion) : undefined),
+    async schemasOf(apiVersion) {
+      const read = isServed(apiVersion) ? await cluster.schemasOf(apiVersion) : undefined;
+      // The check of an app's objects reports the gap.
+      return read?.gap ? undefined : read?.value;
+    },
     // A missing CRD matters only to an app that turns its object on, which is judged for each app.
     serves: (apiVersion, kind) =>
       isServed(apiVersion, kind) || (builtInGroups.has(groupOf(apiVersion)) ? false : undefined),

@@ -20,11 +20,15 @@ export interface EpinioClasses {
 
 export interface ClusterFacts {
   kubeVersion: string;
+  /** As the server writes it, such as `34+` on EKS. */
+  kubeMinor: string;
   kinds: ServedKind[];
   /** API versions that are registered, and whose server did not list its kinds. */
   unlisted: string[];
   /** Absent when Epinio's Deployment cannot be read. */
   classes?: EpinioClasses;
+  /** How long Epinio waits for a deploy. Absent when its Deployment does not show that. */
+  deploySeconds?: number;
 }
 
 export interface Collection {
@@ -36,10 +40,10 @@ export interface Collection {
 
 export interface Refusal {
   /**
-   * `rejected` is about the object. `denied` is about our own rights, and `unanswered` about the server,
-   * so those two say nothing about a chart.
+   * `rejected` is about the object. `denied` is about our own rights, `no-dry-run` about a webhook that takes none,
+   * and `unanswered` about the server, so those three say nothing about a chart.
    */
-  kind: 'not-found' | 'exists' | 'rejected' | 'denied' | 'unanswered';
+  kind: 'not-found' | 'exists' | 'rejected' | 'denied' | 'no-dry-run' | 'unanswered';
   /** May quote the object that was sent. */
   message: string;
   /** The fields that the server found fault with. */
@@ -51,8 +55,9 @@ export type Answer<T> =
 
 /** For a refusal that says nothing about a chart. `subject` completes "ask about …". Mask `message` first if it can hold a value. */
 export function gapOf({ kind, message }: Pick<Refusal, 'kind' | 'message'>, subject: string): Gap {
+  if (kind === 'no-dry-run') return limit('no-answer', `a webhook takes no dry run of ${subject}`);
   return kind === 'denied'
-    ? limit('no-rights', `this identity may not ask about ${subject}`, 'grant that as examples/rbac does')
+    ? limit('no-rights', `this identity may not ask about ${subject}`, 'run chartsync setup again, or grant that right')
     : failure('no-answer', `the cluster gave no answer about ${subject}: ${message}`, 'try again');
 }
 
@@ -85,10 +90,13 @@ export interface ReadOnlyAccess {
 /** Stands in the error of a read through `ReadOnlyAccess` that got no answer about the object. */
 export const READ_NOT_ANSWERED = 'chartsync could not read this';
 
+/** The same, for a read that this identity has no right to. */
+export const READ_DENIED = 'chartsync may not read this';
+
 export interface Cluster {
   describe(): Promise<ClusterFacts>;
-  /** The OpenAPI v3 document of one API version. */
-  schemasOf(apiVersion: string): Promise<Data | undefined>;
+  /** The OpenAPI v3 document of one API version. An aggregated API may have none. */
+  schemasOf(apiVersion: string): Promise<Read<Data | undefined>>;
   allows(verb: string, objects: Collection): Promise<Read<boolean>>;
   get(objects: Collection, name: string): Promise<Answer<Data>>;
   list(objects: Collection, selection?: Selection): Promise<Answer<Data[]>>;
@@ -96,7 +104,7 @@ export interface Cluster {
   tryCreate(objects: Collection, body: Data): Promise<Answer<Data>>;
   /** A dry run of the patch that Helm 3 would send. Like Helm, it sends nothing when the patch is empty. */
   tryUpdate(objects: Collection, name: string, update: Update): Promise<Answer<Data>>;
-  /** Why Helm 3 could not even compute that patch, or the server apply it. Sends no object. */
+  /** Why Helm 3 could not even compute that patch, or the server apply it. Sends no object, and needs `schemasOf`. */
   patchFault(update: Update): Promise<string | undefined>;
   openReadOnly(): Promise<ReadOnlyAccess>;
 }

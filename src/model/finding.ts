@@ -16,6 +16,7 @@ export type BreakCode =
   | 'quota-exceeded'
   | 'reference-missing'
   | 'controller-replaced'
+  | 'route-lost'
   | 'data-lost';
 
 /** Proof that the deploy fails or loses data: the word of Helm or the API server, or a rule whose inputs were all read. */

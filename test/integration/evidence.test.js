@@ -261,7 +261,7 @@ needs(
     },
   );
 
-  test('a new version alone costs one patch for each controller, and requests that the server defers are sent again', async () => {
+  test('a new version alone costs one patch for each object that it relabels, and requests that the server defers are sent again', async () => {
     let refusals = 3;
     const busy = { status: 429, headers: { 'retry-after': '0' }, body: { kind: 'Status', reason: 'TooManyRequests' } };
     proxy.intercept = ({ method }) => (method === 'PATCH' && refusals-- > 0 ? busy : undefined);
@@ -270,7 +270,7 @@ needs(
     const patched = proxy.requests
       .filter(({ method, status }) => method === 'PATCH' && status === 200)
       .map(({ path }) => path.split('/').at(-2));
-    expect(patched.sort()).toEqual([...APPS.map(() => 'deployments'), 'services', 'services']);
+    expect(patched.sort()).toEqual([...APPS.map(() => 'deployments'), ...APPS.map(() => 'services')]);
   });
 
   test('an object that makes the server drop the connection is not checked, and the others are', async () => {

@@ -56,6 +56,7 @@ needs('helm3', 'helm4')('the effect on apps', () => {
         app('queue', { routes: [] }),
       ];
       const edits = { ...NEXT_VERSION, [INGRESS]: ['- host: {{ quote .domain }}', '- host: www.{{ .domain }}'] };
+      const lost = 'a route loses its Ingress, and no other object serves it';
       const host =
         '@@ Ingress (templates/ingress.yaml) @@\n spec:\n   rules:\n-    - host: <domain>\n+    - host: www.<domain>';
       expect((await impact(edits, { apps })).groups).toEqual([
@@ -63,7 +64,8 @@ needs('helm3', 'helm4')('the effect on apps', () => {
           apps: ['team-b/a-blog-with-a-rather-long.name', 'workspace/app-1', 'workspace/shop'],
           diff: host,
           breaking: [],
-          notes: [RELABELLED],
+          notes: [lost, RELABELLED],
+          risks: [lost],
         },
         { apps: ['workspace/queue'], diff: '', breaking: [], notes: [RELABELLED] },
       ]);

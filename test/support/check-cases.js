@@ -105,7 +105,7 @@ export const BREAKAGES = [
   deployment('configurations', 'volumes that are not mounted', ['epinio.configpaths', 'epinio.paths'], 'volumeMounts:'),
   service('service', 'a Service with no selector', [/ {2}selector:\n.*\n/, ''], 'spec:'),
   ingress('route', 'no Ingress', null, undefined, { file: 'Chart.yaml' }),
-  ingress('route', 'an HTTPRoute to another Service', HTTP_ROUTE.replace('$.Values.epinio.appName', '"other"'), 'kind: HTTPRoute'),
+  ingress('ingress-backend', 'an HTTPRoute to another Service', HTTP_ROUTE.replace('$.Values.epinio.appName', '"other"'), 'backendRefs'),
   ingress('ingress-route', 'a fixed host', ['host: {{ quote .domain }}', 'host: one.example.com'], 'rules:'),
   ingress('ingress-backend', 'another Service', ['include "name" $.Values.epinio.appName', '$.Release.Name'], 'backend:'),
   ingress('ingress-backend', 'another port', ['number: 80', 'number: 8080'], 'backend:'),

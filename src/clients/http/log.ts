@@ -9,7 +9,7 @@ export function withLog(send: Send, log: Log): Send {
     const started = performance.now();
     const report = (result: string | number) =>
       log.debug(
-        `${request.method} ${describeUrl(request.url)} -> ${result} (${Math.round(performance.now() - started)} ms)`,
+        `${request.method} ${request.logAs ?? describeUrl(request.url)} -> ${result} (${Math.round(performance.now() - started)} ms)`,
       );
     try {
       const response = await send(request);

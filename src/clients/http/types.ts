@@ -10,6 +10,8 @@ export interface HttpRequest {
   maxBytes?: number;
   /** Whether sending it twice is harmless. By default only GET and HEAD are; any request is repeated after a 429. */
   repeatable?: boolean;
+  /** Stands for the URL in the log, where that can hold a secret. */
+  logAs?: string;
   /** Replaces the runtime's signals, for clean-up that has to outlive them. */
   signal?: AbortSignal;
 }

@@ -1,14 +1,18 @@
+// The one client of the Kubernetes API. `call`, `get` and `list` throw when the server refuses. `ask` and `askList` are
+// for evidence, where a refusal is an answer.
 import type { V1ResourceAttributes } from '@kubernetes/client-node';
-import { at, listAt, parseObject, textAt } from '../../lib/data.ts';
-import type { Collection } from '../../model/cluster.ts';
+import pLimit from 'p-limit';
+import { at, type Data, listAt, mapAt, parseObject, textAt } from '../../lib/data.ts';
+import type { Answer, Collection, Refusal } from '../../model/cluster.ts';
 import { UserError } from '../../model/problem.ts';
 import { describeResponse, NetworkError } from '../http/errors.ts';
 import type { HttpRequest, HttpResponse } from '../http/types.ts';
-import { pathOf } from './paths.ts';
 import type { Session } from './session.ts';
 
 const PAGE_SIZE = 500;
 const MAX_LISTINGS = 3;
+/** However many apps there are, the API server never has more requests for evidence to work on. */
+const ASKED_AT_ONCE = 8;
 
 const METHODS = { get: 'GET', list: 'GET', create: 'POST', update: 'PUT', patch: 'PATCH', delete: 'DELETE' } as const;
 type Verb = keyof typeof METHODS;
@@ -45,6 +49,15 @@ interface Call extends Pick<HttpRequest, 'signal' | 'repeatable'> {
   body?: object;
 }
 
+interface Question extends Partial<Pick<HttpRequest, 'method'>> {
+  query?: Record<string, string>;
+  accept?: string;
+  body?: object;
+  contentType?: string;
+}
+
+export type Ask = (path: string, question?: Question) => Promise<Answer<Data>>;
+
 export interface KubeApi {
   /** The server's clock at its last reply, to the second. NaN when it did not say. */
   serverTime(): number;
@@ -57,6 +70,81 @@ export interface KubeApi {
     keep: (item: Item) => T,
     query?: Record<string, string>,
   ): Promise<T[]>;
+  /** Only for reads, reviews and dry runs, since it may send the request twice. */
+  ask: Ask;
+  askList(collection: Collection, question?: Question): Promise<Answer<Data[]>>;
+}
+
+export function rootOf(apiVersion: string): string {
+  return `/${apiVersion.includes('/') ? 'apis' : 'api'}/${apiVersion}`;
+}
+
+export function pathOf({ apiVersion, plural, namespace }: Collection, name?: string): string {
+  const segments = [...(namespace ? ['namespaces', namespace] : []), plural, ...(name ? [name] : [])];
+  return `${rootOf(apiVersion)}/${segments.map(encodeURIComponent).join('/')}`;
+}
+
+/** A name or a namespace that a chart renders can hold a hidden value. */
+function withoutNames(path: string): string {
+  const objects = /^(\/api\/v1|\/apis\/[^/]+\/[^/]+)(\/namespaces\/[^/]+(?=\/))?(\/[^/]+)(\/.+)?$/;
+  return path.replace(
+    objects,
+    (_, root, space, plural, name) => `${root}${space ? '/namespaces/*' : ''}${plural}${name ? '/*' : ''}`,
+  );
+}
+
+const OWN_RIGHTS = /User ".*" cannot \w+ (resource|path) |is attempting to grant RBAC permissions/;
+const UNFIT_PATCH =
+  /patch|merge|\$retainKeys|\$setElementOrder|unrecognized type|cannot (restore|convert)|quantit|unmarshal/i;
+const NO_VERDICT = /failed calling webhook|status unknown for quota|not yet ready to handle/;
+
+function refusalKind(status: number, reason: string, message: string): Refusal['kind'] {
+  if (/admission webhook .* denied/.test(message)) return 'rejected';
+  if (/does not support dry run/.test(message)) return 'no-dry-run';
+  if (NO_VERDICT.test(message)) return 'unanswered';
+  if (reason === 'NotFound') return 'not-found';
+  if (reason === 'AlreadyExists') return 'exists';
+  if (status === 403 && OWN_RIGHTS.test(message)) return 'denied';
+  if ([400, 403, 405, 413, 422].includes(status)) return 'rejected';
+  // A patch that does not fit its object comes back as a 500 with no reason, and so does any trouble in the server.
+  return status === 500 && !reason && UNFIT_PATCH.test(message) ? 'rejected' : 'unanswered';
+}
+
+function answerOf({ status, headers, body }: HttpResponse): Answer<Data> {
+  const value = parseObject(body);
+  if (status < 300 && value) {
+    const warnings = [...(headers.warning ?? '').matchAll(/299 \S+ "((?:[^"\\]|\\.)*)"/g)];
+    return { value, warnings: warnings.map(([, text = '']) => text.replace(/\\(.)/g, '$1')) };
+  }
+  if (textAt(value, 'kind') !== 'Status') {
+    return refused(status === 404 ? 'not-found' : 'unanswered', `the cluster answered with status ${status}`);
+  }
+  const message = textAt(value, 'message');
+  const causes = listAt(value, 'details', 'causes')
+    .map((cause) => ({ field: textAt(cause, 'field'), message: textAt(cause, 'message') }))
+    .filter(({ field }) => field);
+  return { refusal: { kind: refusalKind(status, textAt(value, 'reason'), message), message, causes } };
+}
+
+const refused = (kind: Refusal['kind'], message: string) => ({ refusal: { kind, message, causes: [] } });
+
+/** Follows the pages of a list. `readPage` gives undefined when the snapshot behind them is gone. */
+async function readPages<T>(
+  readPage: (paging: Record<string, string>, mayRestart: boolean) => Promise<unknown>,
+  keep: (item: unknown) => T,
+): Promise<T[]> {
+  let [kept, token, listings]: [T[], string, number] = [[], '', 1];
+  for (;;) {
+    const page = await readPage(
+      { limit: String(PAGE_SIZE), ...(token && { continue: token }) },
+      listings < MAX_LISTINGS,
+    );
+    // To go on without the snapshot could miss objects.
+    if (page === undefined) [kept, listings] = [[], listings + 1];
+    for (const item of listAt(page, 'items')) kept.push(keep(item));
+    token = textAt(page, 'metadata', 'continue');
+    if (page !== undefined && !token) return kept;
+  }
 }
 
 function explain(
@@ -94,28 +182,32 @@ export function kubeApi(session: Session): KubeApi {
   const { server } = session;
   let serverTime = Number.NaN;
 
-  async function call<Kind>(
-    verb: Verb,
-    collection: Collection,
-    { name, subresource, query, body, ...rest }: Call = {},
-  ) {
-    const url = new URL(server + pathOf(collection, name) + (subresource ? `/${subresource}` : ''));
+  const limit = pLimit(ASKED_AT_ONCE);
+
+  async function send(path: string, question: Question, more: Partial<HttpRequest>): Promise<HttpResponse> {
+    const { method = 'GET', query, accept = 'application/json', body, contentType = 'application/json' } = question;
+    const url = new URL(server + path);
     url.search = new URLSearchParams(query).toString();
-    // The only patch that chartsync stores is a server-side apply.
-    const contentType = verb === 'patch' ? 'application/apply-patch+yaml' : 'application/json';
+    const headers = { accept, ...(body && { 'content-type': contentType }) };
     const response = await session
-      .send({
-        method: METHODS[verb],
-        url,
-        headers: { accept: 'application/json', ...(body && { 'content-type': contentType }) },
-        body: body && JSON.stringify(body),
-        ...rest,
-      })
+      .send({ method, url, headers, body: body && JSON.stringify(body), ...more })
       .catch((thrown) => {
         if (!(thrown instanceof NetworkError)) throw thrown;
         throw new NetworkError(`no answer from the cluster at ${server}: ${thrown.message}`, thrown.failure);
       });
     serverTime = Date.parse(response.headers.date ?? '');
+    return response;
+  }
+
+  async function call<Kind>(
+    verb: Verb,
+    collection: Collection,
+    { name, subresource, query, body, ...rest }: Call = {},
+  ) {
+    const path = pathOf(collection, name) + (subresource ? `/${subresource}` : '');
+    // The only patch that chartsync stores is a server-side apply.
+    const contentType = verb === 'patch' ? 'application/apply-patch+yaml' : undefined;
+    const response = await send(path, { method: METHODS[verb], query, body, contentType }, rest);
     if (response.status >= 300) throw explain(session, verb, collection, name, response);
     const resource = parseObject(response.body);
     // A login page or an empty reply must not read as a cluster that holds nothing.
@@ -125,16 +217,32 @@ export function kubeApi(session: Session): KubeApi {
     throw new UserError(`${server} did not answer as a Kubernetes API server does; check the kubeconfig's server`);
   }
 
-  async function listOnce<T, Item>(collection: Collection, keep: (item: Item) => T, query = {}): Promise<T[]> {
-    const kept: T[] = [];
-    let token = '';
-    do {
-      const paging = { limit: String(PAGE_SIZE), ...(token && { continue: token }) };
-      const page = await call('list', collection, { query: { ...query, ...paging } });
-      for (const item of listAt(page, 'items')) kept.push(keep(item as Item));
-      token = textAt(page, 'metadata', 'continue');
-    } while (token);
-    return kept;
+  /** The connection waits after a 429, and keeps its place in the limit meanwhile. */
+  const sendQuestion = (path: string, question: Question) =>
+    limit(() => send(path, question, { repeatable: true, logAs: server + withoutNames(path) }));
+
+  async function ask(path: string, question: Question = {}): Promise<Answer<Data>> {
+    try {
+      return answerOf(await sendQuestion(path, question));
+    } catch (thrown) {
+      // The API server drops the connection when an object crashes its handler. That must not end the whole run.
+      const isDropped = question.query?.dryRun && thrown instanceof NetworkError && thrown.failure === 'broken';
+      if (!isDropped || !(await send('/version', {}, {}).catch(() => false))) throw thrown;
+      return refused('unanswered', 'it closed the connection at each try');
+    }
+  }
+
+  async function askList(collection: Collection, question: Question = {}): Promise<Answer<Data[]>> {
+    let refusal: Refusal | undefined;
+    const value = await readPages(async (paging, mayRestart) => {
+      const response = await sendQuestion(pathOf(collection), { ...question, query: { ...question.query, ...paging } });
+      if (response.status === 410 && mayRestart) return undefined;
+      const page = answerOf(response);
+      refusal =
+        page.value && !('items' in page.value) ? refused('unanswered', 'its reply is no list').refusal : page.refusal;
+      return page.value ?? {};
+    }, mapAt);
+    return refusal ? { refusal } : { value, warnings: [] };
   }
 
   return {
@@ -144,16 +252,16 @@ export function kubeApi(session: Session): KubeApi {
       call<Kind>('get', collection, { name, signal }).catch((thrown) =>
         isRefusal(thrown, 'NotFound') ? undefined : Promise.reject(thrown),
       ),
-    async list(collection, keep, query) {
-      for (let listing = 1; ; listing++) {
-        try {
-          return await listOnce(collection, keep, query);
-        } catch (thrown) {
-          // The snapshot behind the pages is gone, and going on without it could miss objects.
-          if (!(thrown instanceof ApiError && thrown.status === 410) || listing === MAX_LISTINGS) throw thrown;
-        }
-      }
-    },
+    list: <T, Item>(collection: Collection, keep: (item: Item) => T, query = {}) =>
+      readPages(
+        (paging, mayRestart) =>
+          call('list', collection, { query: { ...query, ...paging } }).catch((thrown) =>
+            thrown instanceof ApiError && thrown.status === 410 && mayRestart ? undefined : Promise.reject(thrown),
+          ),
+        (item) => keep(item as Item),
+      ),
+    ask,
+    askList,
   };
 }
 

@@ -1,8 +1,7 @@
 import { type Data, listAt, textAt } from '../../lib/data.ts';
 import type { ClusterFacts, ServedKind } from '../../model/cluster.ts';
 import { UserError } from '../../model/problem.ts';
-import type { Ask } from './ask.ts';
-import { rootOf } from './paths.ts';
+import { type Ask, rootOf } from './api.ts';
 
 /** All groups with their kinds in one reply. A server before 1.30 gives the plain list of groups. */
 const AGGREGATED = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json';
@@ -39,7 +38,7 @@ async function listingOf(ask: Ask, apiVersion: string): Promise<Listing> {
   return { apiVersion, kinds: value && kinds };
 }
 
-export async function discover(ask: Ask): Promise<Omit<ClusterFacts, 'classes'>> {
+export async function discover(ask: Ask): Promise<Omit<ClusterFacts, 'classes' | 'deploySeconds'>> {
   async function read(path: string, accept?: string): Promise<Data> {
     const { value, refusal } = await ask(path, { accept });
     if (value) return value;
@@ -62,6 +61,7 @@ export async function discover(ask: Ask): Promise<Omit<ClusterFacts, 'classes'>>
   ];
   return {
     kubeVersion: textAt(version, 'gitVersion'),
+    kubeMinor: textAt(version, 'minor'),
     kinds: listings.flatMap(({ kinds }) => kinds ?? []),
     unlisted: listings.filter(({ kinds }) => !kinds).map(({ apiVersion }) => apiVersion),
   };

@@ -7,8 +7,8 @@ import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { type Data, fromBase64, listAt, scalarsOf, textAt } from '../../lib/data.ts';
-import { READ_NOT_ANSWERED, type ReadOnlyAccess } from '../../model/cluster.ts';
-import type { Ask } from './ask.ts';
+import { READ_DENIED, READ_NOT_ANSWERED, type ReadOnlyAccess } from '../../model/cluster.ts';
+import type { Ask } from './api.ts';
 
 const NAME = '[\\w@-][\\w.:@-]*';
 const DISCOVERY = new RegExp(`^/(version|api|apis|api/v1|apis/${NAME}/${NAME})$`);
@@ -37,7 +37,7 @@ export async function openReadOnly(ask: Ask): Promise<ReadOnlyAccess> {
   async function read(path: string): Promise<Reply> {
     const { value, refusal } = await ask(path).catch(() => ({ value: undefined, refusal: undefined }));
     if (refusal?.kind === 'not-found') return failure(404, 'NotFound', refusal.message);
-    if (!value) return failure(403, 'Forbidden', READ_NOT_ANSWERED);
+    if (!value) return failure(403, 'Forbidden', refusal?.kind === 'denied' ? READ_DENIED : READ_NOT_ANSWERED);
     for (const text of contentsOf(value)) contents.add(text);
     return [200, value];
   }
@@ -45,7 +45,7 @@ export async function openReadOnly(ask: Ask): Promise<ReadOnlyAccess> {
   async function replyTo(method: string | undefined, url: string): Promise<Reply> {
     const [path = ''] = method === 'GET' && url.startsWith(prefix) ? url.slice(prefix.length).split('?') : [];
     if (OBJECTS.test(path)) return read(path);
-    if (!DISCOVERY.test(path)) return failure(403, 'Forbidden', READ_NOT_ANSWERED);
+    if (!DISCOVERY.test(path)) return failure(403, 'Forbidden', READ_DENIED);
     // Helm discovers anew for each call of lookup.
     const reply = discovered.get(path) ?? read(path);
     discovered.set(path, reply);

@@ -1,48 +1,53 @@
-// Asks the API server about each object, as Helm 3 would send it.
+// Asks the API server about each object as Helm 3 would send it, and about one Pod of each controller.
+// No answer stands for another request: a policy can tell any two apart.
 import { isDeepStrictEqual } from 'node:util';
-import { type Release, releaseName } from '../../epinio/release.ts';
+import { immutableFields } from '../../kube/immutable.ts';
 import { type KubeObject, keyOf } from '../../kube/objects.ts';
-import { splitVersionLabels } from '../../kube/pairs.ts';
-import { at, type Data, isMap, mapAt, textAt } from '../../lib/data.ts';
-import type { Answer, Cluster, Collection } from '../../model/cluster.ts';
-import type { ClusterEvidence } from '../../model/evidence.ts';
-import { fault, risk } from '../../model/finding.ts';
-import type { Found } from './check.ts';
-import { type Attempt, deletePoliciesOf, phaseOf } from './check.ts';
-import { isClaim } from './losses.ts';
-import { specToTry } from './new-pod.ts';
-import { addGap, faultsOf, wordsOfServer } from './refusals.ts';
-import { placeOf } from './served.ts';
-import type { SharedReads } from './shared-reads.ts';
+import type { Workload } from '../../kube/workload.ts';
+import { type Data, isMap, listAt, mapAt, textAt } from '../../lib/data.ts';
+import type { Answer, Cluster, Collection, Refusal } from '../../model/cluster.ts';
+import { type BreakCode, type Fault, type Finding, fault, risk } from '../../model/finding.ts';
+import { pick } from '../../model/records.ts';
+import {
+  type Attempt,
+  collectionOf,
+  gapFor,
+  gather,
+  identify,
+  isHookDeleted,
+  isOwnedBy,
+  isVolumeClaim,
+  MOVE_APPS,
+  namespaceOf,
+  nameTaken,
+  ownershipMarks,
+  pairOf,
+  phaseOf,
+  quotaFault,
+  type ServerVerdicts,
+} from './check.ts';
 
 const MAX_WARNINGS = 3;
 const NO_REQUEST: Answer<Data> = { value: {}, warnings: [] };
 const TAKEN: Answer<Data> = { refusal: { kind: 'exists', message: '', causes: [] } };
+/** The server could not decode the object, and then often does not name the field. The rules do. */
+const UNREADABLE = /unrecognized type|cannot (restore|convert)|quantities must match|unable to parse quantity/;
 
-function ownershipOf({ epinio, namespace }: Release) {
-  return {
-    labels: { 'app.kubernetes.io/managed-by': 'Helm' },
-    annotations: {
-      'meta.helm.sh/release-name': releaseName(epinio.appName),
-      'meta.helm.sh/release-namespace': namespace,
-    },
-  };
+/** The cluster, where this deploy can be tried on it. */
+export function serverFor({ evidence, level, isReal }: Attempt): Cluster | undefined {
+  return isReal && level === 'dry-run' ? evidence?.cluster : undefined;
 }
 
-function withOwnership(body: Data, release: Release): Data {
+// Objects
+
+function withOwnership(body: Data, { release }: Attempt): Data {
   const metadata = { ...mapAt(body, 'metadata') };
-  for (const [key, marks] of Object.entries(ownershipOf(release))) {
+  for (const [key, marks] of Object.entries(ownershipMarks(release))) {
     const own = metadata[key] ?? {};
     // Anything but a map is left for the server to refuse.
     if (isMap(own)) metadata[key] = { ...own, ...marks };
   }
   return { ...body, metadata };
-}
-
-function isOwnedBy(live: Data, release: Release): boolean {
-  return Object.entries(ownershipOf(release)).every(([key, marks]) =>
-    Object.entries(marks).every(([name, value]) => at(live, 'metadata', key, name) === value),
-  );
 }
 
 /** Helm fills in the namespace, and takes it off a kind that has none. */
@@ -51,105 +56,207 @@ function placed({ body }: KubeObject, { namespace }: Collection): Data {
   return { ...body, metadata: { ...metadata, ...(namespace && { namespace }) } };
 }
 
-function sender(attempt: Attempt, cluster: Cluster, reads: SharedReads) {
-  const { release } = attempt;
-  const deployed = new Map(
-    attempt.old.filter(({ isHook }) => !isHook).map((each) => [keyOf(each, release.namespace), each]),
-  );
+async function send(object: KubeObject, place: Collection, attempt: Attempt, cluster: Cluster): Promise<Answer<Data>> {
+  const { release, reads } = attempt;
+  const isNamedAnew = attempt.isNamedAnew(object);
+  const next = object.isHook ? placed(object, place) : withOwnership(placed(object, place), attempt);
+  const isIt = (each: KubeObject) =>
+    !each.isHook && keyOf(each, release.namespace) === keyOf(object, release.namespace);
+  const old = object.isHook || isNamedAnew ? undefined : attempt.old.find(isIt);
 
-  const tryCreate: Cluster['tryCreate'] = (place, body) =>
-    cluster.tryCreate(place, body.kind === 'Pod' ? { ...body, spec: specToTry(body, attempt) } : body);
-
-  async function hook(object: KubeObject, place: Collection): Promise<Answer<Data>> {
-    const answer = await tryCreate(place, placed(object, place));
-    const policies = deletePoliciesOf(object);
-    const isDeletedFirst = policies.length === 0 || policies.includes('before-hook-creation');
-    return answer.refusal?.kind === 'exists' && (isDeletedFirst || attempt.isNamedAnew(object)) ? NO_REQUEST : answer;
-  }
-
-  /** Helm adopts an object that is there already if it has this release's marks. */
-  async function create(object: KubeObject, place: Collection, next: Data): Promise<Answer<Data>> {
-    const answer = await tryCreate(place, next);
-    if (!answer.refusal || answer.refusal.kind === 'denied') return answer;
-    const { value: live, refusal } = await cluster.get(place, object.name);
-    if (refusal) return answer.refusal.kind === 'exists' ? { refusal } : answer;
-    if (!isOwnedBy(live, release)) return TAKEN;
-    // Epinio uninstalls a failed release before it installs.
-    if (attempt.isNamedAnew(object) || !release.isUpgrade) return NO_REQUEST;
-    return cluster.tryUpdate(place, object.name, { deployed: next, next, live });
-  }
-
-  async function update(object: KubeObject, place: Collection, old: Data, next: Data, get: Cluster['get']) {
-    const { value: live, refusal } = await get(place, object.name);
-    if (refusal) return refusal.kind === 'not-found' ? cluster.tryCreate(place, next) : { refusal };
-    return cluster.tryUpdate(place, object.name, { deployed: old, next, live: { ...live, ...typeOf(next) } });
-  }
-
-  return (object: KubeObject, place: Collection): Promise<Answer<Data>> | Answer<Data> => {
-    if (object.isHook) return hook(object, place);
-    const next = withOwnership(placed(object, place), release);
-    const old = attempt.isNamedAnew(object) ? undefined : deployed.get(keyOf(object, release.namespace));
-    if (!old) return create(object, place, next);
-    const [before, after] = [splitVersionLabels(old.body), splitVersionLabels(object.body)];
+  if (old) {
     // People enlarge claims by hand, and Helm then tries to shrink them.
-    if (isClaim(object) || !isDeepStrictEqual(before.rest, after.rest)) {
-      return update(object, place, placed(old, place), next, reads.getOwn);
-    }
-    if (isDeepStrictEqual(before.labels, after.labels)) return NO_REQUEST;
-    const alike = [place, object.source, before.labels, after.labels];
-    return reads.onceIfAccepted(alike, () => update(object, place, placed(old, place), next, cluster.get));
-  };
+    if (isDeepStrictEqual(old.body, object.body) && !isVolumeClaim(object)) return NO_REQUEST;
+    const { value, refusal } = await (reads?.getOwn ?? cluster.get)(place, object.name);
+    if (refusal) return refusal.kind === 'not-found' ? cluster.tryCreate(place, next) : { refusal };
+    // The items of a list come without their type.
+    const live = { ...value, apiVersion: next.apiVersion, kind: next.kind };
+    return cluster.tryUpdate(place, object.name, { deployed: placed(old, place), next, live });
+  }
+
+  const answer = await cluster.tryCreate(
+    place,
+    next.kind === 'Pod' ? { ...next, spec: specToTry(next, attempt) } : next,
+  );
+  if (!answer.refusal || answer.refusal.kind === 'denied') return answer;
+  if (object.isHook) {
+    const isGoneByThen = isNamedAnew || isHookDeleted(object, 'before-hook-creation');
+    return answer.refusal.kind === 'exists' && isGoneByThen ? NO_REQUEST : answer;
+  }
+  const { value: live, refusal } = await cluster.get(place, object.name);
+  if (refusal) return answer.refusal.kind === 'exists' ? { refusal } : answer;
+  if (!isOwnedBy(live, release)) return TAKEN;
+  // Epinio uninstalls a failed release before it installs.
+  if (isNamedAnew || !release.isUpgrade) return NO_REQUEST;
+  return cluster.tryUpdate(place, object.name, { deployed: next, next, live });
 }
 
-/** The items of a list come without these. */
-const typeOf = ({ apiVersion, kind }: Data) => ({ apiVersion, kind });
-
-/** `unreadable`: it could not decode the object, and then often does not name the field. */
-export type ServerVerdict = 'accepted' | 'refused' | 'unreadable';
-
-const UNREADABLE = /unrecognized type|cannot (restore|convert)|quantities must match|unable to parse quantity/;
-
-/** Gives the server's verdict on each object that got one. */
-export async function tryObjects(
-  attempt: Attempt,
-  { cluster, facts }: ClusterEvidence,
-  reads: SharedReads,
-  found: Found[],
-): Promise<Map<KubeObject, ServerVerdict>> {
+export async function tryObjects(attempt: Attempt): Promise<{ found: Finding[]; verdicts: ServerVerdicts }> {
   const { release, redactor, objects } = attempt;
-  const send = sender(attempt, cluster, reads);
-  const keys = objects.map((object) => (object.isHook ? '' : keyOf(object, release.namespace)));
-  const answers = await Promise.all(
-    objects.map((object, index) => {
-      const place = placeOf(object, facts, release.namespace);
-      // A dry run cannot show what is wrong with these, so the rules have to.
-      const isUnfit =
-        !object.isHook && (!object.name || keys.indexOf(keys[index] ?? '') !== keys.lastIndexOf(keys[index] ?? ''));
-      return place && phaseOf(object, release) && !isUnfit ? send(object, place) : undefined;
-    }),
-  );
+  const verdicts = new Map<KubeObject, 'accepted' | 'refused'>();
+  const cluster = serverFor(attempt);
+  if (!cluster) return { found: [], verdicts };
+  const keys = objects.filter(({ isHook }) => !isHook).map((object) => keyOf(object, release.namespace));
+  const hasOwnName = (object: KubeObject) =>
+    object.name !== '' && keys.filter((key) => key === keyOf(object, release.namespace)).length === 1;
 
-  const verdicts = new Map<KubeObject, ServerVerdict>();
-  for (const [index, object] of objects.entries()) {
-    const { refusal, warnings } = answers[index] ?? {};
+  const found = await gather(objects, async (object): Promise<Finding[]> => {
+    const place = collectionOf(object, attempt);
+    // A dry run cannot show that a name is missing or used twice, so the rules have to.
+    if (!place || !phaseOf(object, release) || !(object.isHook || hasOwnName(object))) return [];
+    const { refusal, warnings } = await send(object, place, attempt, cluster);
     const subject = () => `the ${redactor.name(object)}`;
-    const namespace = textAt(object.body, 'metadata', 'namespace');
-    const awaitsNamespace = () => objects.some(({ kind, name }) => kind === 'Namespace' && name === namespace);
-    if (refusal?.kind === 'exists') {
-      const fact = `${subject()} has the name of an object that exists, and that Helm may not take over`;
-      found.push(fault('name-taken', object.kind, fact, 'give it another name, or delete that object'));
-    } else if (refusal?.kind === 'rejected' || (refusal?.kind === 'not-found' && !awaitsNamespace())) {
-      found.push(...faultsOf(refusal, object, attempt, subject()));
-    } else if (refusal) {
-      addGap(found, refusal, subject(), attempt);
-      continue;
+    if (!refusal) {
+      verdicts.set(object, 'accepted');
+      return warnings.slice(0, MAX_WARNINGS).map((warning) => {
+        const words = maskServerMessage(warning.replace(/\[\d+\]/g, '[]'), object, attempt);
+        return risk(`the API server warns about ${subject()}: ${words}`);
+      });
     }
-    for (const warning of warnings?.slice(0, MAX_WARNINGS) ?? []) {
-      const words = wordsOfServer(warning.replace(/\[\d+\]/g, '[]'), object, attempt);
-      found.push(risk(`the API server warns about ${subject()}: ${words}`));
-    }
-    if (refusal) verdicts.set(object, UNREADABLE.test(refusal.message) ? 'unreadable' : 'refused');
-    else if (answers[index]) verdicts.set(object, 'accepted');
+    // What is not found may come with the chart, and a dry run stores nothing. That is the object's namespace, or the
+    // role of a binding, which the server looks up unless this identity may bind it. The rules judge such an object.
+    if (refusal.kind === 'not-found') return [];
+    if (refusal.kind !== 'exists' && refusal.kind !== 'rejected') return [gapFor(refusal, subject(), attempt)];
+    if (!UNREADABLE.test(refusal.message)) verdicts.set(object, 'refused');
+    return refusal.kind === 'exists' ? [nameTaken(object, attempt)] : faultsIn(refusal, object, attempt, subject());
+  });
+  return { found, verdicts };
+}
+
+// Pods. Pod Security, quotas, limit ranges and many policies act on them, and not on their controller.
+
+/** The fields that name an object which admission looks up. */
+const LOOKED_UP: Record<string, string> = {
+  serviceAccountName: 'ServiceAccount',
+  serviceAccount: 'ServiceAccount',
+  priorityClassName: 'PriorityClass',
+  runtimeClassName: 'RuntimeClass',
+};
+
+const TRIAL = 'chartsync';
+const TRIAL_UID = '00000000-0000-4000-8000-000000000000';
+
+/** A dry run stores nothing, so a Pod cannot name what comes with the chart. */
+function specToTry(pod: Data, { objects, old }: Attempt): Data {
+  const isNotStored = (field: string, value: unknown) => {
+    const isIt = ({ kind, name }: KubeObject) => kind === LOOKED_UP[field] && name === value;
+    return objects.some(isIt) && !old.some((object) => isIt(object) && !object.isHook);
+  };
+  return pick(mapAt(pod, 'spec'), (field, value) => !isNotStored(field, value));
+}
+
+/** The owner that a controller gives its Pods, and the labels that it adds. */
+function controllerMarks({ kind, name: own, body }: KubeObject): { owner: Data; labels: Data } {
+  const name = own || TRIAL;
+  if (kind === 'Deployment') {
+    const owner = { apiVersion: 'apps/v1', kind: 'ReplicaSet', name: `${name}-${TRIAL}` };
+    return { owner, labels: { 'pod-template-hash': TRIAL } };
   }
-  return verdicts;
+  if (kind === 'Job' || kind === 'CronJob') {
+    const labels = Object.entries({ 'job-name': name, 'controller-uid': TRIAL_UID }).flatMap(([key, value]) => [
+      [key, value],
+      [`batch.kubernetes.io/${key}`, value],
+    ]);
+    return { owner: { apiVersion: 'batch/v1', kind: 'Job', name }, labels: Object.fromEntries(labels) };
+  }
+  const labels: Record<string, Data> = {
+    DaemonSet: { 'controller-revision-hash': TRIAL, 'pod-template-generation': '1' },
+    // The hash has ten characters, so a long name makes this label too long.
+    StatefulSet: {
+      'controller-revision-hash': `${name}-${TRIAL}0`,
+      'statefulset.kubernetes.io/pod-name': `${name}-0`,
+      'apps.kubernetes.io/pod-index': '0',
+    },
+  };
+  return { owner: { apiVersion: body.apiVersion, kind, name }, labels: labels[kind] ?? {} };
+}
+
+/** A dry run of a Pod as the workload's controller would create it. */
+export function tryPod({ pod, object }: Workload, attempt: Attempt, cluster: Cluster): Promise<Answer<Data>> {
+  const spec = specToTry(pod, attempt);
+  const claims = listAt(object.body, 'spec', 'volumeClaimTemplates').map((claim) => textAt(claim, 'metadata', 'name'));
+  const volumes = [
+    ...listAt(spec, 'volumes').filter((volume) => !claims.includes(textAt(volume, 'name'))),
+    ...claims.map((name) => ({ name, persistentVolumeClaim: { claimName: `${name}-${object.name}-0` } })),
+  ];
+  const { owner, labels } = controllerMarks(object);
+  const metadata = {
+    // With a random name, one refusal would read as another at each try.
+    name: `${String(owner.name).slice(0, 57)}-trial`,
+    generateName: `${owner.name}-`,
+    ownerReferences: [{ ...owner, uid: TRIAL_UID, controller: true }],
+    labels: { ...labels, ...mapAt(pod, 'metadata', 'labels') },
+    annotations: mapAt(pod, 'metadata', 'annotations'),
+  };
+  const pods = { apiVersion: 'v1', plural: 'pods', namespace: namespaceOf(object, attempt) };
+  return cluster.tryCreate(pods, { apiVersion: 'v1', kind: 'Pod', metadata, spec: { ...spec, volumes } });
+}
+
+// Refusals, as faults that hold none of the object's secrets
+
+const MAX_VALUE_LENGTH = 70;
+/** The server repeats the value that it refuses, which can be a whole object. */
+const VALUE =
+  /(Invalid value|Duplicate value|Unsupported value|Not found): ("(?:[^"\\]|\\.)*"|[\w.&*[\]]*[{[].*[}\]]|[^\s:]+)/s;
+const SUBJECT = /^[\w.]+ "[^"]*" is (forbidden|invalid): /;
+const IMMUTABLE =
+  /immutable|updates to \w+ spec|may not change|cannot change|pod updates may not|less than (previous|status)/;
+const QUOTA = /^exceeded quota: ([^,]+), requested: (.*), used: /;
+
+function maskServerMessage(message: string, object: KubeObject, { redactor, old, release }: Attempt): string {
+  const bodies = old.filter(({ kind }) => kind === object.kind).map(({ body }) => body);
+  const about = [object.body, bodies, release.epinio.env];
+  const text = message.replace(SUBJECT, '').split('\n')[0] ?? '';
+  const match = VALUE.exec(text);
+  if (!match) return redactor.prose(text, about);
+  const [whole, label = '', value = ''] = match;
+  const [head, tail] = [text.slice(0, match.index), text.slice(match.index + whole.length)];
+  const shown = value.length > MAX_VALUE_LENGTH || /[{[]/.test(value) ? '' : ` ${redactor.quote(value)}`;
+  return `${redactor.prose(head, about)}${label.toLowerCase()}${shown}${redactor.prose(tail, about)}`;
+}
+
+/** One refusal can list several broken rules. Each is a fault of its own, since a change may add or fix just one. */
+function splitRules(message: string): string[] {
+  const text = message.replace(SUBJECT, '');
+  const [, standard, controls] = /^(violates PodSecurity "[^"]*": )(.*)$/s.exec(text) ?? [];
+  if (controls) return controls.split(/(?<=\)), (?=[\w /-]+ [(!=])/).map((control) => standard + control);
+  const [, webhook, reasons] = /^(admission webhook "[^"]*" denied the request:)(.*)$/s.exec(text) ?? [];
+  if (!reasons?.trim()) return [text];
+  // Gatekeeper gives each rule a line. Kyverno starts with a heading, and then lists the rules of each policy as YAML.
+  const lines = reasons.replace(/^\s*resource \S+ was blocked .*/, '').trim();
+  let policy = '';
+  const rules = lines.split(/\n(?! {3})/).flatMap((line) => {
+    const words = line.replace(/\s+/g, ' ').trim();
+    if (/^\S+:$/.test(line.trimEnd())) policy = ` ${words}`;
+    else if (words) return `${webhook}${policy} ${words}`;
+    return [];
+  });
+  return rules.length > 0 ? rules : [text.replace(/\s+/g, ' ')];
+}
+
+/** `subject` is what was refused, such as `a Pod of the Deployment (…)`. */
+export function faultsIn(refusal: Refusal, object: KubeObject, attempt: Attempt, subject: string, code?: BreakCode) {
+  const { redactor, release } = attempt;
+  const causes =
+    refusal.causes.length > 0 ? refusal.causes : splitRules(refusal.message).map((message) => ({ field: '', message }));
+  return causes.flatMap(({ field, message }): Fault[] => {
+    // Positions in a list differ from app to app, and a key can be the name of a variable.
+    const general = field.replace(/\[\d+\]/g, '[]').replace(/^patch$|^<nil>$/, '');
+    const path = redactor.prose(general, [release.epinio.env.map(Object.values), [...general.matchAll(/\[[^\]]+/g)]]);
+    const fact = `the API server refuses ${subject}: ${path && `${path}: `}${maskServerMessage(message, object, attempt)}`;
+    const where = `${identify(object, attempt)} ${general}`;
+
+    const [, quota, requested = ''] = QUOTA.exec(message) ?? [];
+    if (quota) return requested.split(',').map((each) => quotaFault({ quota, entry: each.split('=')[0] ?? '' }, fact));
+    if (IMMUTABLE.test(message)) {
+      // The server has one sentence for all fields of a StatefulSet.
+      const { before, after } = pairOf(object, attempt);
+      const fields = general === 'spec' && before && after ? immutableFields(before, after) : [];
+      return (fields.length > 0 ? fields : ['']).map((each) => fault('immutable-field', where + each, fact, MOVE_APPS));
+    }
+    const otherwise = code ?? (field ? 'object-invalid' : 'object-refused');
+    // A webhook may name the Pod or the object that it was asked about, and that name can differ at each deploy.
+    const rule = attempt.isNamedAnew(object) ? message.replaceAll(object.name, '') : message;
+    return [fault(/port is already allocated/.test(message) ? 'node-port-taken' : otherwise, `${where} ${rule}`, fact)];
+  });
 }

@@ -1,83 +1,36 @@
-import type { KubeObject } from '../../kube/objects.ts';
-import type { Fault } from '../../model/finding.ts';
-import { risk } from '../../model/finding.ts';
-import { checkByRules } from './by-rules.ts';
-import type { Attempt, Check, Found } from './check.ts';
-import { newClaims } from './claims.ts';
+// The checks of one deploy. A fault needs proof: the API server's word, or a rule whose inputs were all read.
+// What depends on something that cannot be seen is a risk, and a read that failed is a gap.
+import { isFault } from '../../model/finding.ts';
+import { checkObjectQuotas } from './admission.ts';
+import { type Attempt, BEYOND_LEVEL, type Check, type Found, gather } from './check.ts';
 import { tryObjects } from './dry-run.ts';
-import { checkIngresses } from './ingresses.ts';
-import { losses } from './losses.ts';
-import { neverReady } from './never-ready.ts';
-import { tryPod } from './new-pod.ts';
-import { referencesOf } from './pod-references.ts';
-import { checkPodWaits } from './pod-waits.ts';
-import { objectShares } from './quota.ts';
-import { missingReferences } from './references.ts';
-import { reviewerRisks } from './risks.ts';
-import { type Rollout, rolloutsOf } from './rollout-shape.ts';
-import { checkScheduling } from './scheduling.ts';
-import { checkServed } from './served.ts';
-import { checkWaits } from './waits.ts';
-
-/** The objects, and then their Pods. The API server's word on an object replaces the rules for it. */
-async function checkObjectsAndPods(attempt: Attempt): Promise<Found[]> {
-  const { evidence, level, reads, isReal } = attempt;
-  const found: Found[] = [];
-  const server = evidence && reads && isReal && level === 'dry-run' ? { evidence, reads } : undefined;
-  const verdicts = server && (await tryObjects(attempt, server.evidence, server.reads, found));
-  const needsRules = (object: KubeObject) => (verdicts?.get(object) ?? 'unreadable') === 'unreadable';
-  found.push(...(await checkByRules(attempt, needsRules)));
-
-  async function podFaults(rollout: Rollout): Promise<Fault[]> {
-    const { workload, old } = rollout;
-    // Where the deployed objects are only assumed, so is that the old Pods found what they need, and that
-    // Epinio made the namespace's service account.
-    const account = { kind: 'ServiceAccount', name: attempt.release.namespace, keys: [] };
-    const met = new Set(
-      (isReal ? [] : [account, ...(old ? referencesOf(old) : [])]).map((each) => JSON.stringify(each)),
-    );
-    const references = referencesOf(workload);
-    const isMet = (each: object) => met.has(JSON.stringify(each));
-    const missing = await Promise.all([
-      missingReferences(references.filter(isMet), workload.object, attempt, undefined, found),
-      missingReferences(
-        references.filter((each) => !isMet(each)),
-        workload.object,
-        attempt,
-        reads,
-        found,
-      ),
-    ]).then((lists) => lists.flat());
-    if (missing.length > 0 || (verdicts?.get(workload.object) ?? 'accepted') !== 'accepted') return missing;
-    const stuck = neverReady(rollout, attempt);
-    if (stuck.length > 0) return stuck;
-    const asks = server && workload.object.kind !== 'Pod';
-    const refused = asks ? await tryPod(rollout, attempt, server.evidence.cluster, server.reads, found) : [];
-    if (refused.length > 0) return refused;
-    const waiting = await checkPodWaits(rollout, attempt, evidence && reads, found);
-    return waiting.length > 0 || !reads || !evidence ? waiting : checkScheduling(rollout, attempt, reads, found);
-  }
-
-  for (const rollout of rolloutsOf(attempt)) {
-    const faults = await podFaults(rollout);
-    if (rollout.isAwaited) found.push(...faults);
-    else found.push(...faults.map(({ fact }) => risk(`Helm does not wait for it, but ${fact}`)));
-  }
-  if (server) found.push(...(await objectShares(attempt, server.reads)));
-  return found;
-}
+import { checkNames, checkServed, checkValidity } from './objects.ts';
+import { checkPods } from './pods.ts';
+import { checkRoutes } from './routes.ts';
+import { checkLosses, checkPrivileges, checkUpdates } from './updates.ts';
+import { checkVolumeClaims } from './volumes.ts';
 
 const CHECKS: readonly Check[] = [
-  reviewerRisks,
-  losses,
+  checkPrivileges,
+  checkLosses,
   checkServed,
-  checkObjectsAndPods,
-  checkIngresses,
-  checkWaits,
-  newClaims,
+  checkUpdates,
+  checkValidity,
+  checkNames,
+  checkPods,
+  checkObjectQuotas,
+  checkRoutes,
+  checkVolumeClaims,
 ];
 
 /** Everything that would fail one deploy, might fail it, or could not be checked. */
 export async function checkDeploy(attempt: Attempt): Promise<Found[]> {
-  return (await Promise.all(CHECKS.map((check) => check(attempt)))).flat();
+  const tried = await tryObjects(attempt);
+  const found = [...tried.found, ...(await gather(CHECKS, (check) => check(attempt, tried.verdicts)))];
+  // The server and our own sums can both find that a quota is full.
+  const isRepeat = (each: Found) =>
+    isFault(each) &&
+    each.code === 'quota-exceeded' &&
+    each !== found.filter(isFault).find(({ key }) => key === each.key);
+  return found.filter((each) => each !== BEYOND_LEVEL && !isRepeat(each));
 }

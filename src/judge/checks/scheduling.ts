@@ -1,43 +1,56 @@
 // Pods that no node of the cluster could take, however empty it were. No dry run reaches the scheduler.
 import { isDeepStrictEqual } from 'node:util';
 import { amountOf } from '../../kube/objects.ts';
-import { hasLabels, selects, type Workload } from '../../kube/workload.ts';
+import type { Rollout } from '../../kube/rollout.ts';
+import { hasLabels, selects, type Workload, workloadsOf } from '../../kube/workload.ts';
 import { at, type Data, listAt, mapAt, textAt } from '../../lib/data.ts';
-import type { Fault } from '../../model/finding.ts';
-import { fault, risk } from '../../model/finding.ts';
-import type { Attempt, Found } from './check.ts';
-import { TOLERANCE, usageOf } from './quota.ts';
-import type { Rollout } from './rollout-shape.ts';
-import type { SharedReads } from './shared-reads.ts';
+import { type Finding, fault, risk } from '../../model/finding.ts';
+import { TOLERANCE, usageOf } from './admission.ts';
+import { type Attempt, identify, namespaceOf, readList } from './check.ts';
 
 const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';
 /** The APIs of programs that add the nodes which a Pod waits for. */
 const AUTOSCALERS = /^(karpenter\.sh|autoscaling\.x-k8s\.io|auto\.gke\.io|cluster\.x-k8s\.io)\//;
+/** These distributions give a provider's ID also to machines that nothing manages. */
+const NO_PROVIDER = /^((k3s|rke2|kind):|$)/;
+const MANAGED_NODE = /^(eks\.amazonaws\.com|cloud\.google\.com|kubernetes\.azure\.com|cluster\.x-k8s\.io)\//;
 /** Kubernetes sets these while a node starts, is drained or is short of something. */
-const PASSING_TAINT = /^node\.(cloudprovider\.)?kubernetes\.io\//;
+const TRANSIENT_TAINT = /^node\.(cloudprovider\.)?kubernetes\.io\//;
 
 const labelsOf = (node: Data) => mapAt(node, 'metadata', 'labels');
 
-function demandsOf({ pod, containers, labels }: Workload) {
+/** The Cluster Autoscaler has no API, and a cloud may run it out of sight. It needs nodes that a provider manages. */
+function mayAddNodes(nodes: readonly Data[], { evidence }: Attempt): boolean {
+  const isManaged = (node: Data) =>
+    !NO_PROVIDER.test(textAt(node, 'spec', 'providerID')) ||
+    Object.keys({ ...labelsOf(node), ...mapAt(node, 'metadata', 'annotations') }).some((key) => MANAGED_NODE.test(key));
+  return (
+    nodes.some(isManaged) || (evidence?.facts.kinds.some(({ apiVersion }) => AUTOSCALERS.test(apiVersion)) ?? false)
+  );
+}
+
+/** What a workload asks of nodes. Without one, what the most modest Pod asks. */
+function demandsOf(workload?: Workload) {
+  const { pod, containers = [], labels = {} } = workload ?? {};
   const spec = at(pod, 'spec');
   const resources = containers.flatMap((container) => Object.values(mapAt(container, 'resources')));
   const names = [...new Set(resources.flatMap((amounts) => Object.keys(mapAt(amounts))))].sort();
-  const apart = listAt(spec, 'affinity', 'podAntiAffinity', REQUIRED).filter(
-    (term) =>
-      at(term, 'labelSelector') &&
-      selects(at(term, 'labelSelector'), labels) &&
-      !at(term, 'matchLabelKeys') &&
-      !at(term, 'mismatchLabelKeys'),
+  const countsItself = (term: unknown) => at(term, 'labelSelector') && selects(at(term, 'labelSelector'), labels);
+  const spreads = listAt(spec, 'topologySpreadConstraints').filter(
+    (each) => at(each, 'whenUnsatisfiable') === 'DoNotSchedule',
   );
   return {
-    selector: mapAt(spec, 'nodeSelector'),
-    terms: listAt(spec, 'affinity', 'nodeAffinity', REQUIRED, 'nodeSelectorTerms'),
-    spreadOver: listAt(spec, 'topologySpreadConstraints')
-      .filter((constraint) => textAt(constraint, 'whenUnsatisfiable') === 'DoNotSchedule')
-      .map((constraint) => textAt(constraint, 'topologyKey')),
-    requests: names.map((name) => [name, usageOf(pod, `requests.${name}`)] as const),
-    apart,
+    labels: {
+      selector: mapAt(spec, 'nodeSelector'),
+      terms: listAt(spec, 'affinity', 'nodeAffinity', REQUIRED, 'nodeSelectorTerms'),
+      keys: spreads.map((spread) => textAt(spread, 'topologyKey')),
+    },
     tolerations: listAt(spec, 'tolerations'),
+    requests: names.map((name) => [name, usageOf(pod, `requests.${name}`)] as const),
+    spreads: spreads.filter((spread) => at(spread, 'minDomains') && countsItself(spread)),
+    apart: listAt(spec, 'affinity', 'podAntiAffinity', REQUIRED).filter(
+      (term) => countsItself(term) && !at(term, 'matchLabelKeys') && !at(term, 'mismatchLabelKeys'),
+    ),
     hostPorts: containers
       .flatMap((container) => listAt(container, 'ports'))
       .map((port) => textAt(port, at(spec, 'hostNetwork') === true ? 'containerPort' : 'hostPort'))
@@ -45,69 +58,145 @@ function demandsOf({ pod, containers, labels }: Workload) {
   };
 }
 
-function isTolerated(taint: unknown, tolerations: readonly unknown[]): boolean {
-  if (textAt(taint, 'effect') === 'PreferNoSchedule' || PASSING_TAINT.test(textAt(taint, 'key'))) return true;
-  return tolerations.some(
-    (each) =>
-      ['key', 'effect'].every((field) => ['', textAt(taint, field)].includes(textAt(each, field))) &&
-      (textAt(each, 'operator') === 'Exists' || textAt(each, 'value') === textAt(taint, 'value')),
+type Demands = ReturnType<typeof demandsOf>;
+
+function hasItsLabels(node: Data, { labels: { selector, terms, keys } }: Demands): boolean {
+  const labels = labelsOf(node);
+  const mayMatch = (term: unknown) => /"(Gt|Lt)"/.test(JSON.stringify(term)) || selects(term, labels);
+  return (
+    hasLabels(labels, selector) && keys.every((key) => key in labels) && (terms.length === 0 || terms.some(mayMatch))
   );
 }
 
+function isTolerated(node: Data, { tolerations }: Demands): boolean {
+  const tolerates = (toleration: unknown, taint: unknown) =>
+    ['key', 'effect'].every((field) => ['', textAt(taint, field)].includes(textAt(toleration, field))) &&
+    (textAt(toleration, 'operator') === 'Exists' || textAt(toleration, 'value') === textAt(taint, 'value'));
+  return listAt(node, 'spec', 'taints')
+    .filter((taint) => textAt(taint, 'effect') !== 'PreferNoSchedule' && !TRANSIENT_TAINT.test(textAt(taint, 'key')))
+    .every((taint) => tolerations.some((toleration) => tolerates(toleration, taint)));
+}
+
 /** How many of the Pods an empty node has room for. */
-function roomIn(node: Data, requests: readonly (readonly [string, number])[]): number {
+function roomIn(node: Data, { requests }: Demands): number {
   const shares = requests
     .filter(([name, amount]) => name !== 'ephemeral-storage' && amount > 0)
     .map(([name, amount]) => amountOf(at(node, 'status', 'allocatable', name)) / amount);
   return Math.floor(Math.min(...shares) * TOLERANCE);
 }
 
-function obstacleIn(nodes: readonly Data[], rollout: Rollout): string | undefined {
-  const { selector, terms, spreadOver, requests, apart, tolerations, hostPorts } = demandsOf(rollout.workload);
-  const mayMatch = (term: unknown, node: Data) =>
-    /"(Gt|Lt)"/.test(JSON.stringify(term)) || selects(term, labelsOf(node));
-  const labelled = nodes
-    .filter((node) => hasLabels(labelsOf(node), selector) && spreadOver.every((key) => key in labelsOf(node)))
-    .filter((node) => terms.length === 0 || terms.some((term) => mayMatch(term, node)));
-  if (labelled.length === 0) return 'no node has the labels that they ask for';
-  const open = labelled.filter((node) =>
-    listAt(node, 'spec', 'taints').every((taint) => isTolerated(taint, tolerations)),
-  );
-  if (open.length === 0) return 'each node that they could run on has a taint that they do not tolerate';
-  const large = open.filter((node) => roomIn(node, requests) > 0);
-  if (large.length === 0) return 'no node is large enough for their requests';
-  if (large.reduce((sum, node) => sum + roomIn(node, requests), 0) < rollout.needed) {
-    return 'the nodes together are too small for their requests';
+const FILTERS = [
+  ['labels', hasItsLabels, 'no node has the labels that they ask for'],
+  ['tolerations', isTolerated, 'each node that they could run on has a taint that they do not tolerate'],
+  [
+    'requests',
+    (node: Data, demands: Demands) => roomIn(node, demands) > 0,
+    'no node is large enough for their requests',
+  ],
+] as const;
+
+/** How many Pods each demand leaves room for on `nodes`, and whether the deployed Pods take some of that room. */
+function* ceilings(nodes: readonly Data[], { workload, old }: Rollout): Iterable<[string, number, boolean]> {
+  const demands = demandsOf(workload);
+  const domainsOf = (term: unknown) => {
+    const domains = new Set(nodes.map((node) => textAt(labelsOf(node), textAt(term, 'topologyKey'))));
+    return domains.has('') ? Infinity : domains.size;
+  };
+  if (demands.hostPorts.length > 0) {
+    const isHeld = demandsOf(old).hostPorts.some((port) => demands.hostPorts.includes(port));
+    yield ['their host port needs more nodes than there are', nodes.length, isHeld];
   }
-  if (hostPorts.length > 0 && large.length < rollout.needed) return 'their host port needs more nodes than there are';
-  const isCrowded = apart.some((term) => {
-    const domains = large.map((node) => textAt(labelsOf(node), textAt(term, 'topologyKey')));
-    const repelsOld = rollout.old && selects(at(term, 'labelSelector'), rollout.old.labels);
-    const pods = rollout.needed + (repelsOld ? rollout.oldPodsBeside(rollout.needed) : 0);
-    return !domains.includes('') && new Set(domains).size < pods;
-  });
-  return isCrowded ? 'their anti-affinity needs more nodes or zones than there are' : undefined;
+  for (const term of demands.apart) {
+    const repelsOld = old !== undefined && selects(at(term, 'labelSelector'), old.labels);
+    yield ['their anti-affinity needs more nodes or zones than there are', domainsOf(term), repelsOld];
+  }
+  for (const spread of demands.spreads.filter((each) => domainsOf(each) < Number(at(each, 'minDomains')))) {
+    const most = domainsOf(spread) * Number(at(spread, 'maxSkew'));
+    yield ['their spread needs more nodes or zones than there are', most, false];
+  }
 }
 
-/** Only demands that are new are looked at, since the deployed Pods have found their nodes. */
-export async function checkScheduling(
+interface Obstacle {
+  obstacle: string;
+  /** Completes "unless …", where the obstacle is no proof. */
+  unless?: string;
+}
+
+function findObstacle(all: readonly Data[], rollout: Rollout, attempt: Attempt): Obstacle | undefined {
+  const demands = demandsOf(rollout.workload);
+  const running = demandsOf(rollout.old ?? workloadsOf(attempt.old).find(({ object }) => !object.isHook));
+  let unless = mayAddNodes(all, attempt) ? 'the cluster adds a node' : undefined;
+  let nodes = all;
+  for (const [demand, fits, obstacle] of FILTERS) {
+    const fitting = nodes.filter((node) => fits(node, demands));
+    if (fitting.length > 0) nodes = fitting;
+    else if (all.some((node) => fits(node, running))) return { obstacle, unless };
+    else {
+      // The deployed Pods meet the same obstacle and run, as on Fargate. So these nodes prove nothing.
+      unless ??= 'the cluster places them as it did the deployed Pods';
+      if (!isDeepStrictEqual(demands[demand], running[demand])) return { obstacle, unless };
+    }
+  }
+  const { needed, oldPodsBeside } = rollout;
+  if (nodes.reduce((sum, node) => sum + roomIn(node, demands), 0) < needed) {
+    return { obstacle: 'the nodes together are too small for their requests', unless };
+  }
+  const [tightest] = [...ceilings(nodes, rollout)]
+    .map(([obstacle, most, countsOld]) => ({
+      obstacle,
+      most,
+      spare: most - needed - (countsOld ? oldPodsBeside(needed) : 0),
+    }))
+    .sort((a, b) => a.spare - b.spare);
+  if (tightest && tightest.spare < 0) return { ...tightest, unless };
+  // Below the level `releases`, one instance is assumed.
+  if (!tightest || attempt.isReal || tightest.most === Infinity) return undefined;
+  return { ...tightest, unless: `the app's old and new Pods together are at most ${tightest.most}` };
+}
+
+async function checkNodes(
   rollout: Rollout,
   attempt: Attempt,
-  reads: SharedReads,
-  found: Found[],
-): Promise<Fault[]> {
+  report: (found: Obstacle) => Finding,
+): Promise<Finding[]> {
   const { workload, old } = rollout;
-  const demands = demandsOf(workload);
-  const isModest = Object.values(demands).every((demand) => Object.keys(demand).length === 0);
-  const isKnown = old ? isDeepStrictEqual(demands, demandsOf(old)) : isModest;
-  if (isKnown || workload.object.kind === 'DaemonSet') return [];
-  const { value: nodes = [] } = await reads.list({ apiVersion: 'v1', plural: 'nodes' });
-  const obstacle = nodes.length > 0 ? obstacleIn(nodes, rollout) : undefined;
-  if (!obstacle) return [];
-  const fact = `the Pods of the ${attempt.redactor.name(workload.object)} cannot be scheduled: ${obstacle}`;
-  if (!attempt.evidence?.facts.kinds.some(({ apiVersion }) => AUTOSCALERS.test(apiVersion))) {
-    return [fault('pod-unschedulable', obstacle, fact, 'add such a node, or ask for less')];
+  const shapeOf = (each?: Workload) => [demandsOf(each), at(each?.object.body, 'spec', 'strategy')];
+  // Only demands that are new are looked at, since the deployed Pods have found their nodes.
+  const isKnown = old && rollout.newPods <= rollout.oldPods && isDeepStrictEqual(shapeOf(workload), shapeOf(old));
+  const isModest = !old && isDeepStrictEqual(demandsOf(workload), demandsOf());
+  if (isKnown || isModest || workload.object.kind === 'DaemonSet') return [];
+  const nodes = await readList(attempt, 'Node');
+  if (nodes.gap) return [nodes.gap];
+  // In a cluster with no node at all, the change is not to blame.
+  const found = nodes.value.length > 0 ? findObstacle(nodes.value, rollout, attempt) : undefined;
+  return found ? [report(found)] : [];
+}
+
+async function checkNeighbours({ workload, old }: Rollout, attempt: Attempt, report: (found: Obstacle) => Finding) {
+  const termsOf = (each?: Workload) => listAt(each?.pod, 'spec', 'affinity', 'podAffinity', REQUIRED);
+  const unmet = termsOf(workload)
+    .filter((term) => !termsOf(old).some((known) => isDeepStrictEqual(known, term)))
+    .filter((term) => !workloadsOf(attempt.objects).some(({ labels }) => selects(at(term, 'labelSelector'), labels)));
+  if (unmet.length === 0) return [];
+  const unseen = report({ obstacle: 'their affinity asks for other Pods', unless: 'those run' });
+  if (unmet.some((term) => at(term, 'namespaces') || at(term, 'namespaceSelector'))) return [unseen];
+  const pods = await readList(attempt, 'Pod', namespaceOf(workload.object, attempt));
+  if (pods.gap) return [pods.gap, unseen];
+  const isMet = (term: unknown) => pods.value.some((pod) => selects(at(term, 'labelSelector'), labelsOf(pod)));
+  return unmet.every(isMet) ? [] : [report({ obstacle: 'their affinity asks for Pods that do not exist' })];
+}
+
+export async function checkScheduling(rollout: Rollout, attempt: Attempt): Promise<Finding[]> {
+  const { object } = rollout.workload;
+  function report({ obstacle, unless }: Obstacle): Finding {
+    const fact = `the Pods of the ${attempt.redactor.name(object)} cannot be scheduled: ${obstacle}`;
+    if (unless) return risk(`unless ${unless}, ${fact}`);
+    return fault(
+      'pod-unschedulable',
+      `${identify(object, attempt)} ${obstacle}`,
+      fact,
+      'add what they need, or ask for less',
+    );
   }
-  found.push(risk(`unless the cluster adds a node, ${fact}`));
-  return [];
+  return [...(await checkNodes(rollout, attempt, report)), ...(await checkNeighbours(rollout, attempt, report))];
 }

@@ -1,17 +1,13 @@
 // The way from each route to the Pods.
 
-import { createHash } from 'node:crypto';
 import type { Route } from '../../epinio/release.ts';
-import { type FieldPath, type KubeObject, ofKind } from '../../kube/objects.ts';
-import { chartViolation, type Message, type Violation, violation } from '../../kube/violation.ts';
-import { hasLabels, type Workload, workloadsOf } from '../../kube/workload.ts';
-import { at, listAt, mapAt, mentions, scalarsOf, textAt } from '../../lib/data.ts';
+import { type Backend, backendsOf, findDeadEnd, isNamedAfter, ROUTER_KINDS, selectedBy } from '../../kube/backends.ts';
+import { type KubeObject, ofKind } from '../../kube/objects.ts';
+import { chartViolation, type Violation, violation } from '../../kube/violation.ts';
+import { at, mentions, scalarsOf, textAt } from '../../lib/data.ts';
 import type { Subject } from './chart.ts';
 import { identityLabels } from './pods.ts';
 import { SAMPLE_TEXT } from './scenarios.ts';
-
-/** Kinds of Gateway API, Traefik, Istio, OpenShift, Contour, Emissary, APISIX and Knative. */
-const ROUTERS = /^((HTTP|GRPC|TLS|Apisix)?Route|IngressRoute(TCP)?|VirtualService|HTTPProxy|(Domain)?Mapping)$/;
 
 function* checkIngress(ingress: KubeObject, subject: Subject): Iterable<Violation> {
   const { release } = subject;
@@ -51,10 +47,12 @@ export function* checkRoutes(subject: Subject): Iterable<Violation> {
   const { routes } = release.epinio;
   if (routes.length === 0 || main?.object.group === 'serving.knative.dev') return;
   const ingresses = objects.filter(({ kind }) => kind === 'Ingress');
-  const routers = objects.filter(({ kind }) => ROUTERS.test(kind));
-  const serving = ingresses.filter((ingress) => routes.some((route) => pathsFor(ingress, route).length > 0));
+  const routers = objects.filter(({ kind }) => ROUTER_KINDS.test(kind));
+  const serving = ingresses.filter((ingress) =>
+    routes.some((route) => backendsOf(ingress).some((backend) => serves(backend, route))),
+  );
   const isServed = (route: Route) =>
-    serving.some((ingress) => pathsFor(ingress, route).length > 0) ||
+    serving.some((ingress) => backendsOf(ingress).some((backend) => serves(backend, route))) ||
     routers.some(({ body }) => mentions(body.spec, route.domain));
 
   if (!routes.every(isServed)) {
@@ -89,81 +87,29 @@ export function* checkRoutes(subject: Subject): Iterable<Violation> {
   }
 }
 
-// The way from an Ingress to the Pods.
-
-export function selectedBy(service: KubeObject, workloads: readonly Workload[]): Workload[] {
-  const selector = mapAt(service.body, 'spec', 'selector');
-  return Object.keys(selector).length === 0 ? [] : workloads.filter(({ labels }) => hasLabels(labels, selector));
-}
-
-/** The entries that serve the route. A path may be a prefix of the route's, or a pattern made from it. */
-export function pathsFor(ingress: KubeObject, { domain, path }: Route): unknown[] {
-  return listAt(ingress.body, 'spec', 'rules')
-    .filter((rule) => textAt(rule, 'host') === domain)
-    .flatMap((rule) => (at(rule, 'http') ? listAt(rule, 'http', 'paths') : [{}]))
-    .filter((entry) => path.startsWith(textAt(entry, 'path')) || textAt(entry, 'path').includes(path));
+/** A path may be a prefix of the route's, or a pattern made from it. */
+function serves({ hosts, path }: Backend, route: Route): boolean {
+  return hosts.includes(route.domain) && (route.path.startsWith(path) || path.includes(route.path));
 }
 
 /** A plain path below the route, such as /oauth2, may lead to a Service from elsewhere. */
-function isBelow(entry: unknown, { path }: Route): boolean {
-  const written = textAt(entry, 'path');
-  return /^[\w/.-]+$/.test(written) && !`${path}/`.startsWith(written);
-}
-
-const serviceOf = (backend: unknown) => textAt(backend, 'service', 'name') || textAt(backend, 'serviceName');
-
-function backendFault(backend: unknown, objects: readonly KubeObject[]): Message | undefined {
-  const wanted = scalarsOf(at(backend, 'service', 'port') ?? at(backend, 'servicePort'));
-  // A resource, or an action of the AWS load balancer controller.
-  if (at(backend, 'resource') || wanted.includes('use-annotation')) return undefined;
-  const service = ofKind(objects, '', 'Service').find((candidate) => candidate.name === serviceOf(backend));
-  if (!service)
-    return { fact: 'the Ingress names a Service that the chart does not create', advice: "use the Service's name" };
-  if (!at(service.body, 'spec', 'selector')) return undefined;
-  const port = listAt(service.body, 'spec', 'ports').find(
-    (entry) => wanted.includes(textAt(entry, 'port')) || wanted.includes(textAt(entry, 'name')),
-  );
-  if (!port) return { fact: 'the Ingress names a port that its Service does not have', advice: 'use one that it has' };
-  const pods = selectedBy(service, workloadsOf(objects));
-  if (pods.length === 0)
-    return { fact: 'the Ingress leads to a Service that selects no Pod', advice: "select the Pods' labels" };
-  const target = at(port, 'targetPort');
-  const ports = pods.flatMap(({ containers }) => containers).flatMap((container) => listAt(container, 'ports'));
-  if (typeof target !== 'string' || ports.some((entry) => at(entry, 'name') === target)) return undefined;
-  return {
-    fact: 'the Ingress leads to a targetPort that no container names',
-    advice: 'name the container port, or use its number',
-  };
-}
-
-/** A name that is made from the app's cannot be that of a shared Service. */
-function isNamedAfter(service: string, appName: string): boolean {
-  return [appName, createHash('sha1').update(appName).digest('hex')].some((text) => service.includes(text.slice(0, 8)));
-}
-
-function* entriesOf(ingress: KubeObject): Iterable<[entry: unknown, backend: FieldPath]> {
-  for (const [index, rule] of listAt(ingress.body, 'spec', 'rules').entries()) {
-    for (const [position, entry] of listAt(rule, 'http', 'paths').entries()) {
-      yield [entry, ['spec', 'rules', index, 'http', 'paths', position, 'backend']];
-    }
-  }
+function isBelow({ path }: Backend, route: Route): boolean {
+  return /^[\w/.-]+$/.test(path) && !`${route.path}/`.startsWith(path);
 }
 
 /** Judges the backends that serve a route, and any other that can only mean a Service of this app. */
 export function* checkBackends({ objects, main, release: { epinio } }: Subject): Iterable<Violation> {
-  for (const ingress of objects.filter(({ kind }) => main && kind === 'Ingress')) {
-    const serving = epinio.routes.flatMap((route) =>
-      pathsFor(ingress, route).filter((entry) => !isBelow(entry, route)),
-    );
-    const paths = new Map(entriesOf(ingress));
-    for (const entry of new Set([...serving, ...paths.keys()])) {
-      const backend = at(entry, 'backend') ?? at(ingress.body, 'spec', 'defaultBackend');
-      const service = serviceOf(backend);
-      const isOurs = serving.includes(entry) || isNamedAfter(service, epinio.appName);
-      // A setting may name a Service or a port that exists for the app that sets it.
-      if (!isOurs || mentions(backend, SAMPLE_TEXT)) continue;
-      const fault = backendFault(backend, objects);
-      if (fault) yield violation('ingress-backend', ingress, fault, paths.get(entry) ?? ['spec', 'defaultBackend']);
-    }
+  for (const backend of main ? objects.flatMap(backendsOf) : []) {
+    const { router, service: name, port, field } = backend;
+    // A setting may name a Service or a port that exists for the app that sets it.
+    if (name === undefined || mentions([name, port], SAMPLE_TEXT)) continue;
+    const isServing = epinio.routes.some((route) => serves(backend, route) && !isBelow(backend, route));
+    if (!isServing && !isNamedAfter(name, epinio.appName)) continue;
+    const service = ofKind(objects, '', 'Service').find((candidate) => candidate.name === name);
+    const found = service
+      ? findDeadEnd(backend, service, objects)
+      : { fact: 'names a Service that the chart does not create', advice: "use the Service's name" };
+    if (found)
+      yield violation('ingress-backend', router, { ...found, fact: `the ${router.kind} ${found.fact}` }, field);
   }
 }

@@ -12,6 +12,8 @@ export interface EpinioServer {
   /** The Secret whose `tls.crt` Epinio trusts for its registry. */
   certificateSecret?: string;
   classes?: EpinioClasses;
+  /** How long it waits for a deploy. */
+  deploySeconds?: number;
 }
 
 export async function readEpinioServer(api: KubeApi, namespace: string): Promise<EpinioServer> {
@@ -23,7 +25,10 @@ export async function readEpinioServer(api: KubeApi, namespace: string): Promise
   const tag = /:([\w.-]+)$/.exec(container?.image?.split('@')[0] ?? '')?.[1];
   const label = template?.metadata?.labels?.['app.kubernetes.io/version'] ?? '';
   const variable = (wanted: string) => container?.env?.findLast(({ name }) => name === wanted)?.value ?? '';
+  const multiplier = container?.env?.findLast(({ name }) => name === 'EPINIO_TIMEOUT_MULTIPLIER');
+  const isSetElsewhere = multiplier ? multiplier.valueFrom : container?.envFrom;
   return {
+    deploySeconds: container && !isSetElsewhere ? 180 * (Number(multiplier?.value) || 1) : undefined,
     uid: deployment?.metadata?.uid,
     version: [tag, label].find((text) => text && /^v?\d+\.\d+\.\d+/.test(text)),
     certificateSecret: variable('REGISTRY_CERTIFICATE_SECRET') || undefined,

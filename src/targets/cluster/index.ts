@@ -93,8 +93,7 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
     ...registryBacked(whenServed, charts, options.verify, ids),
     usersOf: async (name) => usersAmong((await lookAtApps()).apps, name),
     // Nothing is kept from one plan to the next, since `watch` outlives the cluster's CRDs.
-    cluster: async () =>
-      (await import('./questions.ts')).clusterQuestions(session, async () => (await server)?.value?.classes),
+    cluster: async () => (await import('./questions.ts')).clusterQuestions(api, async () => (await server)?.value),
     lock: () => takeLease(runtime, api, { namespace, lockTimeout }),
     lockRollouts: () => takeRolloutLock(runtime, api, { namespace, lockTimeout }),
     announce: (name, action, message) =>

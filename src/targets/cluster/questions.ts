@@ -1,36 +1,39 @@
-import { asker } from '../../clients/kube/ask.ts';
+import { type KubeApi, pathOf, rootOf } from '../../clients/kube/api.ts';
 import { discover } from '../../clients/kube/discovery.ts';
 import { helmPatch, type Patch } from '../../clients/kube/helm-patch.ts';
 import { builtInSchema, type PatchSchema } from '../../clients/kube/patch-schema.ts';
-import { pathOf, rootOf } from '../../clients/kube/paths.ts';
 import { openReadOnly } from '../../clients/kube/read-only.ts';
-import type { Session } from '../../clients/kube/session.ts';
 import { PatchError } from '../../clients/kube/strategic-diff.ts';
-import { at, type Data, listAt, mapAt, textAt } from '../../lib/data.ts';
+import { at, type Data, mapAt, textAt } from '../../lib/data.ts';
 import { createMemo } from '../../lib/memo.ts';
-import type { Cluster, EpinioClasses, Update } from '../../model/cluster.ts';
-import { readOf } from '../../model/cluster.ts';
+import { type Cluster, readOf, type Update } from '../../model/cluster.ts';
+import type { Read } from '../../model/finding.ts';
 import { failed, type Result } from '../../model/reason.ts';
+import type { EpinioServer } from './epinio-server.ts';
 
 const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
-/** The only query that a write is ever sent with here. Policies may ask who the field manager is. */
-const DRY_RUN = { dryRun: 'All', fieldManager: 'helm' };
+/** The only query that a write is ever sent with here. Policies may ask who the field manager is, and in a deploy it is Epinio. */
+const DRY_RUN = { dryRun: 'All', fieldManager: 'epinio' };
 
-export function clusterQuestions(session: Session, classes: () => Promise<EpinioClasses | undefined>): Cluster {
-  const ask = asker(session);
-  const [documents, schemas] = [createMemo<Promise<Data | undefined>>(), createMemo<PatchSchema | undefined>()];
+export function clusterQuestions({ ask, askList }: KubeApi, server: () => Promise<EpinioServer | undefined>): Cluster {
+  const [documents, schemas] = [createMemo<Promise<Read<Data | undefined>>>(), createMemo<PatchSchema | undefined>()];
 
   const schemasOf = (apiVersion: string) =>
     documents([apiVersion], async () => {
-      const { value } = await ask(`/openapi/v3${rootOf(apiVersion)}`);
+      const answer = await ask(`/openapi/v3${rootOf(apiVersion)}`);
+      if (answer.refusal?.kind === 'not-found') return { value: undefined };
+      const read = readOf(answer, `the schemas of ${apiVersion}`);
       // Most of the document describes routes.
-      return value && { components: { schemas: mapAt(value, 'components', 'schemas') } };
+      return read.gap ? read : { value: { components: { schemas: mapAt(read.value, 'components', 'schemas') } } };
     });
 
-  async function patchFor(update: Update): Promise<Result<Patch, 'rejected' | 'unanswered'>> {
+  async function patchFor(update: Update): Promise<Result<Patch, 'rejected' | 'denied' | 'unanswered'>> {
     const [apiVersion, kind] = [textAt(update.next, 'apiVersion'), textAt(update.next, 'kind')];
-    const document = await schemasOf(apiVersion);
-    if (!document) return failed('unanswered', `the cluster does not show the schemas of ${apiVersion}`);
+    const read = await schemasOf(apiVersion);
+    if (read.gap) return failed(read.gap.kind === 'limit' ? 'denied' : 'unanswered', read.gap.fact);
+    const document = read.value;
+    // Without its schema, a built-in kind would get the patch of a custom one.
+    if (!document && !apiVersion.includes('.')) return failed('unanswered', `it has no schemas of ${apiVersion}`);
     const schema = schemas([apiVersion, kind], () => builtInSchema(document, apiVersion, kind));
     try {
       return { value: helmPatch(update, schema) };
@@ -41,7 +44,10 @@ export function clusterQuestions(session: Session, classes: () => Promise<Epinio
   }
 
   return {
-    describe: async () => ({ ...(await discover(ask)), classes: await classes() }),
+    async describe() {
+      const { classes, deploySeconds } = (await server()) ?? {};
+      return { ...(await discover(ask)), classes, deploySeconds };
+    },
     schemasOf,
 
     async allows(verb, { apiVersion, plural, namespace }) {
@@ -54,10 +60,9 @@ export function clusterQuestions(session: Session, classes: () => Promise<Epinio
 
     get: (objects, name) => ask(pathOf(objects, name)),
 
-    async list(objects, { labels, fields, metadataOnly } = {}) {
+    list(objects, { labels, fields, metadataOnly } = {}) {
       const query = { ...(labels && { labelSelector: labels }), ...(fields && { fieldSelector: fields }) };
-      const answer = await ask(pathOf(objects), { query, accept: metadataOnly ? METADATA_ONLY : undefined });
-      return answer.refusal ? answer : { ...answer, value: listAt(answer.value, 'items').map((item) => mapAt(item)) };
+      return askList(objects, { query, accept: metadataOnly ? METADATA_ONLY : undefined });
     },
 
     tryCreate: (objects, body) => ask(pathOf(objects), { method: 'POST', query: DRY_RUN, body }),

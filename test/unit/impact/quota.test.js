@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { podShares } from '../../../src/judge/checks/quota.ts';
-import { rolloutsOf } from '../../../src/judge/checks/rollout-shape.ts';
+import { podShares } from '../../../src/judge/checks/admission.ts';
+import { rolloutsIn } from '../../../src/judge/checks/pods.ts';
 import { kubeObject } from '../../../src/kube/objects.ts';
 
 function controller(kind, replicas, cpu, strategy) {
@@ -25,7 +25,7 @@ test.for([
   ['with Recreate neither', 'Deployment', RECREATE, '300m', '1', true],
 ])('%s', ([, kind, strategy, cpu, hard, isExceeded]) => {
   const [old, next] = [controller(kind, 3, '100m'), controller(kind, 3, cpu, strategy)];
-  const [rollout] = rolloutsOf({ old: [old], objects: [next], release: { namespace: 'a', isUpgrade: true } });
+  const [rollout] = rolloutsIn({ old: [old], objects: [next], release: { namespace: 'a', isUpgrade: true } });
   const quota = { status: { hard: { 'requests.cpu': hard, pods: '9' }, used: { 'requests.cpu': '500m', pods: '5' } } };
   const exceeded = podShares([quota], rollout, rollout.workload.pod).filter(({ peak, room }) => peak > room);
   expect(exceeded.map(({ entry }) => entry)).toEqual(isExceeded ? ['requests.cpu'] : []);
