@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, readFileSync, renameSync, symlinkSync, writeFile
 import { join, resolve } from 'node:path';
 import { runDir, tempDir } from './files.js';
 import { start, waitFor } from './process.js';
+import { RUNS_ALL_WRITTEN } from './size.js';
 import { onPath, ROOT } from './tools.js';
 import { runWarm } from './warm-process.js';
 
@@ -76,10 +77,10 @@ export function startScript({ node, script, args, cwd, input, env }) {
   return start('/usr/bin/env', [...inputs, node, ...NODE_FLAGS, script, ...args], { cwd, input, env });
 }
 
-/** Runs a script of the bundle to its end. In `npm test` it shares a process, unless Node must be started for it. */
+/** Runs a script of the bundle to its end. In a plain `npm test` it shares a process, unless it sets up Node. */
 export function runScript(call) {
   const setsUpNode = call.input !== undefined || Object.keys(call.env).some((name) => name.startsWith('NODE_'));
-  const canShare = process.env.MODE === 'test' && !setsUpNode;
+  const canShare = !RUNS_ALL_WRITTEN && !setsUpNode;
   return canShare ? runWarm({ ...call, flags: NODE_FLAGS }) : startScript(call).done;
 }
 

@@ -6,13 +6,16 @@ export function kubeApi({ url, ca, token }) {
   /** Gives `{ status, body }`. A PATCH is a merge patch. */
   async function tryApi(method, path, body, headers = {}) {
     const type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
-    const response = await request(`${url}${path}`, {
+    const options = {
       method,
       ca,
-      agent: keptAlive(url),
       body: body && JSON.stringify(body),
       headers: { authorization: `Bearer ${token}`, 'content-type': type, ...headers },
-    });
+    };
+    // In a long test, the server may close an idle connection just as it is used again.
+    const response = await request(`${url}${path}`, { ...options, agent: keptAlive(url) }).catch((thrown) =>
+      thrown.code === 'ECONNRESET' ? request(`${url}${path}`, options) : Promise.reject(thrown),
+    );
     return { status: response.status, body: response.json ?? response.text };
   }
 

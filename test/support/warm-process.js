@@ -1,5 +1,5 @@
-// Starting Node and compiling the bundle is most of what a short command costs. So `npm test` runs one command after
-// another in a process that has loaded the bundle before. `npm run test:long` starts a new process for each.
+// Starting Node and compiling the bundle is most of what a short command costs. So a plain `npm test` runs one command
+// after another in a process that has loaded the bundle before. CI and `npm run test:long` start a new one for each.
 import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { fileURLToPath } from 'node:url';

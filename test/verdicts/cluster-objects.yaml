@@ -109,6 +109,31 @@ spec:
   validationActions: [Deny]
   matchResources: { namespaceSelector: { matchLabels: { policies: "on" } } }
 ---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: owned-pods
+spec:
+  matchConstraints:
+    resourceRules: [{ apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods] }]
+  validations:
+    - expression: object.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false))
+      message: a Pod needs a controller
+    - expression: >-
+        ['pod-template-hash', 'controller-revision-hash', 'batch.kubernetes.io/job-name'].exists(key, key in object.metadata.?labels.orValue({}))
+      message: a Pod needs the label of its controller
+    - expression: object.spec.containers.all(c, !c.?env.orValue([]).exists(e, e.name == 'QUEUE' && e.value == 'wiki'))
+      message: the queue wiki is reserved
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: owned-pods
+spec:
+  policyName: owned-pods
+  validationActions: [Deny]
+  matchResources: { namespaceSelector: { matchLabels: { owners: needed } } }
+---
 apiVersion: storage.k8s.io/v1
 kind: StorageClass
 metadata:

@@ -1,24 +1,30 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { needs, onlyIf } from '../support/index.js';
-import { IS_LONG, SEED, sized } from '../support/size.js';
+import { IS_LONG, RUNS_ALL_WRITTEN, SEED, sized } from '../support/size.js';
 import { historyCases } from './cases/history.js';
-import { CASES } from './cases/index.js';
+import { CASES, WRONG } from './cases/index.js';
 import { randomCases } from './edits/random.js';
 import { judge } from './harness/judge.js';
-import { mistakes, table, tally } from './harness/score.js';
+import { HARMFUL, mistakes, risksOf, table, tally } from './harness/score.js';
 import { startStage } from './harness/stage.js';
 
 /** The seed chooses one case with that truth. */
 function oneThatIs(truth) {
-  const cases = CASES.filter(({ expected, isMissed }) => expected === truth && !isMissed);
+  const cases = CASES.filter(({ expected }) => expected === truth);
   return cases[SEED % cases.length];
 }
 
-const LISTED = sized(['breaking', 'safe', 'damaging', 'broken anyway'].map(oneThatIs), CASES);
-const RANDOM = randomCases(SEED, sized(2, 200));
-/** Each level costs about as much as the real deploys do, and only these two have a goal. */
-const LEVELS_WITH_GOALS = sized(['dry-run'], ['cluster', 'dry-run']);
-const LEVELS = process.env.TEST_EVIDENCE?.split(',') ?? LEVELS_WITH_GOALS;
+function listedCases() {
+  if (ONLY) return CASES.filter(({ kind, name }) => ONLY.test(`${kind}: ${name}`));
+  return RUNS_ALL_WRITTEN ? CASES : ['breaking', 'safe', 'damaging', 'broken anyway'].map(oneThatIs);
+}
+
+const ONLY = process.env.TEST_VERDICTS && new RegExp(process.env.TEST_VERDICTS);
+const LISTED = listedCases();
+const RANDOM = ONLY ? [] : randomCases(SEED, sized(2, 200));
+const LEVELS = process.env.TEST_EVIDENCE?.split(',') ?? ['cluster', 'dry-run', ...(RUNS_ALL_WRITTEN ? ['admin'] : [])];
+/** The share of the breaking changes that each plan has to block. */
+const GOALS = { cluster: 0.8, 'dry-run': 0.98, admin: 0.98 };
 const TIME_LIMIT = 3_600_000;
 
 needs(
@@ -37,32 +43,36 @@ needs(
     let results;
     beforeAll(async () => {
       results = await judge(stage, [...LISTED, ...RANDOM], LEVELS);
-      if (!IS_LONG) return;
+      if (!RUNS_ALL_WRITTEN) return;
       const [listed, random] = [results.filter((each) => each.expected), results.filter((each) => !each.expected)];
-      console.log(
-        `Listed cases\n${table(listed)}\n\nRandom edits, seed ${SEED}\n${table(random)}\n\nAll\n${table(results)}`,
-      );
-      console.log(['At dry-run:', ...mistakes(results, 'dry-run')].join('\n'));
+      console.log(`Listed cases\n${table(listed)}`);
+      if (IS_LONG && !ONLY) console.log(`Random edits, seed ${SEED}\n${table(random)}`);
+      for (const level of LEVELS) console.log([`${level}:`, ...mistakes(results, level)].join('\n'));
     }, TIME_LIMIT);
 
-    test.for(LISTED)('$kind: $name', ({ name, expected, note, isMissed }) => {
+    test.for(LISTED)('$kind: $name', ({ name, expected, risk }) => {
       const { truth, why, verdicts } = results.find((result) => result.name === name);
-      const { blocked, change, problems } = verdicts['dry-run'];
       expect(truth, why).toBe(expected);
-      expect(blocked, why ?? change.reasons.join('; ')).toBe(!isMissed && ['breaking', 'damaging'].includes(truth));
-      if (truth === 'broken anyway') expect(problems.map(({ rule }) => rule)).toContain('fails-anyway');
-      if (note) expect(change.impact.groups.flatMap(({ notes }) => notes).join('\n')).toMatch(note);
+      for (const level of LEVELS.filter((each) => each in WRONG)) {
+        const { blocked, change, problems } = verdicts[level];
+        const isWrong = WRONG[level].includes(name);
+        expect.soft(blocked, `${level}: ${why ?? change.reasons.join('; ')}`).toBe(HARMFUL.includes(truth) !== isWrong);
+        if (truth === 'broken anyway')
+          expect
+            .soft(
+              problems.map(({ rule }) => rule),
+              level,
+            )
+            .toContain('fails-anyway');
+        if (risk && !blocked) expect.soft(risksOf(verdicts[level]).join('\n'), level).toMatch(risk);
+      }
     });
 
-    test('dry-run blocks at least 95% of the breaking changes, and at most 2% of the safe ones', () => {
-      const list = mistakes(results, 'dry-run').join('\n');
-      expect(tally(results, 'breaking', 'dry-run').share, list).toBeGreaterThanOrEqual(0.95);
-      expect(tally(results, 'safe', 'dry-run').share, list).toBeLessThanOrEqual(0.02);
-    });
-
-    test('cluster blocks at least 60% of the breaking changes', ({ skip }) => {
-      skip(!IS_LONG, 'the sample is too small; test:long runs it');
-      expect(tally(results, 'breaking', 'cluster').share).toBeGreaterThanOrEqual(0.6);
+    test.for(LEVELS.filter((level) => level in GOALS))('%s meets its goals', (level, { skip }) => {
+      skip(LISTED !== CASES, 'the sample is too small; TEST_CASES=all runs it');
+      const list = mistakes(results, level).join('\n');
+      expect(tally(results, HARMFUL, level).share, list).toBeGreaterThanOrEqual(GOALS[level]);
+      expect(tally(results, ['safe'], level).share, list).toBeLessThanOrEqual(0.01);
     });
   });
 

@@ -25,11 +25,8 @@ const CLAIM = 'templates/claim.yaml';
 const QUEUE = 'templates/queue.yaml';
 const worker = (change) => ({ chart: 'worker', change });
 const inNamespace = (namespace, change) => ({ namespace, change });
-const monitor = object(
-  'ServiceMonitor monitoring.coreos.com/v1',
-  'monitor',
-  'spec: {endpoints: [{port: http}], selector: {} }',
-);
+const sizer = object('VerticalPodAutoscaler autoscaling.k8s.io/v1', 'sizer', 'spec: {}');
+const route = object('IngressRoute traefik.io/v1alpha1', 'route', 'spec: {}');
 const guarded = (condition, name, edit) =>
   all(edit, (files) => ({
     ...files,
@@ -65,8 +62,8 @@ export const CLUSTER_CASES = [
         chart: 'scaled',
         change: replace('templates/autoscaler.yaml', 'autoscaling/v2', 'autoscaling/v2beta2'),
       },
-      'a CRD that is not installed': monitor,
-      'a Gateway API route, with no Gateway API': object('HTTPRoute gateway.networking.k8s.io/v1', 'route', 'spec: {}'),
+      'a CRD that is not installed': sizer,
+      'a route of Traefik, with no Traefik': route,
       'a kubeVersion that is too new': append('Chart.yaml', 'kubeVersion: ">=1.99.0-0"'),
       'a kubeVersion that is too old': append('Chart.yaml', 'kubeVersion: "<1.30.0-0"'),
       "a custom resource's immutable field": worker(replace(QUEUE, 'classic', 'stream')),
@@ -75,14 +72,14 @@ export const CLUSTER_CASES = [
     },
     safe: {
       'a CRD that is not installed, behind a capability check': guarded(
-        '.Capabilities.APIVersions.Has "monitoring.coreos.com/v1"',
-        'monitor',
-        monitor,
+        '.Capabilities.APIVersions.Has "autoscaling.k8s.io/v1"',
+        'sizer',
+        sizer,
       ),
-      'a Gateway API route behind a capability check': guarded(
-        '.Capabilities.APIVersions.Has "gateway.networking.k8s.io/v1"',
+      'a route of Traefik behind a capability check': guarded(
+        '.Capabilities.APIVersions.Has "traefik.io/v1alpha1"',
         'route',
-        object('HTTPRoute gateway.networking.k8s.io/v1', 'route', 'spec: {}'),
+        route,
       ),
       'a kubeVersion that fits': append('Chart.yaml', 'kubeVersion: ">=1.28.0-0"'),
       "a custom resource's number grows": worker(replace(QUEUE, 'partitions: 3', 'partitions: 6')),

@@ -66,7 +66,7 @@ const subchart = (template) =>
       `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: "{{ .Release.Name }}"}\ndata: {app: ${template} }\n`,
     ),
   );
-const monitor = object('ServiceMonitor monitoring.coreos.com/v1', 'monitor', 'spec: {}');
+const sizer = object('VerticalPodAutoscaler autoscaling.k8s.io/v1', 'sizer', 'spec: {}');
 
 export const INTERPLAY_CASES = [
   ...kind('The order in which Helm works', {
@@ -188,7 +188,7 @@ export const INTERPLAY_CASES = [
         change: container('resources: {requests: {memory: 64Mi} }'),
       },
       'a missing Secret, where the only app is stopped': { apps: [{ instances: 0 }], change: container(NEEDS_KEYS) },
-      'a CRD that is not installed, where no app uses the chart': { apps: [], change: monitor },
+      'a CRD that is not installed, where no app uses the chart': { apps: [], change: sizer },
       'a refused probe, where no app uses the chart': {
         apps: [],
         change: under(WORKLOAD, '          livenessProbe:', 'successThreshold: 2'),

@@ -159,11 +159,11 @@ export const OBJECT_CASES = [
       },
       'a port gets another number': replace(SERVICE, 'port: 80', 'port: 8080'),
       "a UDP port is added on a TCP port's number": {
-        note: /Helm 3 merges the two/,
+        risk: /Helm 3 merges the two/,
         change: servicePorts('- name: quic\n  port: 80\n  protocol: UDP'),
       },
       'one of two variables of one name is removed': {
-        note: /Helm 3 removes both/,
+        risk: /Helm 3 removes both/,
         deployed: env('- name: MODE\n  value: a\n- name: MODE\n  value: b'),
         change: replace(WORKLOAD, '            - name: MODE\n              value: a\n', ''),
       },

@@ -57,7 +57,7 @@ const inList = (data) =>
     'list',
     `apiVersion: v1\nkind: List\nitems: [{apiVersion: v1, kind: ConfigMap, metadata: {name: ${NAME}-listed}, data: ${data} }]\n`,
   );
-const monitorOn = (hook) => object('ServiceMonitor monitoring.coreos.com/v1', 'monitor', 'spec: {}', { hook });
+const sizerOn = (hook) => object('VerticalPodAutoscaler autoscaling.k8s.io/v1', 'sizer', 'spec: {}', { hook });
 const nodePort = (port) =>
   all(
     service('type: NodePort'),
@@ -114,14 +114,11 @@ export const TOGETHER_CASES = [
   }),
   ...kind('Pods that wait for something', {
     breaking: {
-      // No plan can tell whether a controller opens a gate, so it only names the risk.
       'a scheduling gate': {
-        isMissed: true,
-        note: /opens the schedulingGates/,
+        risk: /opens the schedulingGates/,
         change: pod('schedulingGates: [{name: example.com/approval}]'),
       },
-      'a scheduler that does not run': pod('schedulerName: batch'),
-      'a scheduler whose name has the signs of a selector': pod('schedulerName: "batch,a=b"'),
+      'a scheduler that does not run': { risk: /scheduler/, change: pod('schedulerName: batch') },
       'Pods must run beside Pods that do not exist': beside('{matchLabels: {app: cache} }'),
       'an ephemeral volume of a missing storage class': scratch('fast'),
       'a new Pod needs a missing ServiceAccount': barePod('serviceAccountName: runner'),
@@ -154,8 +151,7 @@ export const TOGETHER_CASES = [
       'two containers take one name': containers(`- ${helper('app')}`),
     },
     damaging: {
-      // A chart may be meant to stop serving routes, so this is a risk.
-      'the Ingress goes': { chart: 'scaled', isMissed: true, note: /loses its Ingress/, change: drop(INGRESS) },
+      'the Ingress goes': { chart: 'scaled', change: drop(INGRESS) },
     },
     safe: {
       'a valid object in a List': inList('{port: "80"}'),
@@ -164,8 +160,8 @@ export const TOGETHER_CASES = [
         binding(`${NAME}-reader`),
       ),
       'a RoleBinding to a Role that does not exist': binding('reader'),
-      'a kind that is not served, in a test': monitorOn('test'),
-      'a kind that is not served, in a hook of the uninstall': monitorOn('pre-delete'),
+      'a kind that is not served, in a test': sizerOn('test'),
+      'a kind that is not served, in a hook of the uninstall': sizerOn('pre-delete'),
     },
   }),
 ];

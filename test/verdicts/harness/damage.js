@@ -16,10 +16,11 @@ function leadsToPod({ name, port }, services, pods) {
 /** What works for a scene's apps, as a set of sentences. One that holds before a deploy and not after it is damage. */
 export async function whatWorks(cluster, allPods, { id: namespace, apps }) {
   const list = async (group, plural) => (await cluster.api('GET', `${group}/namespaces/${namespace}/${plural}`)).items;
-  const [services, claims, ingresses] = await Promise.all([
+  const [services, claims, ingresses, httpRoutes] = await Promise.all([
     list('/api/v1', 'services'),
     list('/api/v1', 'persistentvolumeclaims'),
     list('/apis/networking.k8s.io/v1', 'ingresses'),
+    list('/apis/gateway.networking.k8s.io/v1', 'httproutes'),
   ]);
   const pods = allPods.filter(({ metadata, status }) => !metadata.deletionTimestamp && status.phase === 'Running');
   const rules = ingresses.flatMap(({ spec }) => spec.rules ?? []);
@@ -39,6 +40,10 @@ export async function whatWorks(cluster, allPods, { id: namespace, apps }) {
   );
   const leadsOn = ({ backend }) => backend.service && leadsToPod(backend.service, services, pods);
   if (rules.every(({ http }) => http?.paths.every(leadsOn) ?? true)) works.push('no Ingress leads nowhere');
+  const backends = httpRoutes.flatMap(({ spec }) => spec.rules).flatMap(({ backendRefs = [] }) => backendRefs);
+  if (backends.every(({ name, port }) => leadsToPod({ name, port: { number: port } }, services, pods))) {
+    works.push('no HTTPRoute leads nowhere');
+  }
 
   for (const { name, image, env, routes } of apps) {
     const identity = { name, 'part-of': namespace, component: 'application' };
@@ -51,6 +56,7 @@ export async function whatWorks(cluster, allPods, { id: namespace, apps }) {
     const hasVariable = ([key, value]) => container?.env?.some((each) => each.name === key && each.value === value);
     if (Object.entries(env).every(hasVariable)) works.push(`${name} has its environment`);
     const isServed = (route) =>
+      httpRoutes.some(({ spec }) => spec.hostnames.includes(route)) ||
       rules.some(({ host, http }) => http?.paths.some(({ path }) => `${host}${path}`.replace(/\/$/, '') === route));
     works.push(...routes.filter(isServed).map((route) => `${route} is served`));
   }

@@ -10,10 +10,11 @@ function filesFor({ tarballOf }, { files, appChart, dir }) {
   return { [`${appChart.metadata.name}.yaml`]: dump(external) };
 }
 
-async function run(site, versions, args) {
+async function run(site, versions, args, identity = 'admin') {
   const cwd = writeTree(tempDir('repo'), Object.assign({}, ...versions.map((version) => filesFor(site, version))));
+  const target = ['--kubeconfig', site.kubeconfigs[identity], '--namespace', site.namespace];
   const common = ['--owner', 'example.com/charts', '--in-use', 'update', '--format', 'json'];
-  const { stdout, stderr, status } = await chartsync([...args, ...common, ...site.args], { cwd });
+  const { stdout, stderr, status } = await chartsync([...args, ...common, ...target], { cwd });
   if (!stdout) throw new Error(`chartsync ${args.join(' ')} exited with ${status}\n${stderr}`);
   return JSON.parse(stdout);
 }
@@ -29,14 +30,25 @@ export async function publish(site, scenes) {
   }
 }
 
-/** One real plan for all `scenes`. Gives `{ blocked, change, problems }` for each. */
-export async function verdictsAt(level, site, scenes) {
+/** The level of evidence of each plan, and the identity that makes it: one that `setup` installs, or an administrator. */
+export const PLANS = {
+  samples: ['samples', 'plan'],
+  cluster: ['cluster', 'plan'],
+  releases: ['releases', 'dry-run'],
+  'dry-run': ['dry-run', 'dry-run'],
+  admin: ['dry-run', 'admin'],
+};
+
+/** One real plan for all `scenes`. `which` is one of PLANS. Gives `{ blocked, change, problems }` for each. */
+export async function verdictsAt(which, site, scenes) {
+  const [level, identity] = PLANS[which];
   // A verdict must not depend on the Helm that chartsync finds.
   const helm = scenes[0].epinio === REUSING ? tools.helm3 : tools.helm4;
   const plan = await run(
     site,
     scenes.map(({ next }) => next),
     ['plan', '--evidence', level, '--helm', helm],
+    identity,
   );
   return scenes.map(({ id }) => {
     const change = plan.changes.find(({ name }) => name === id);

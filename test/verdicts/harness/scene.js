@@ -13,6 +13,8 @@ export const NAMESPACES = {
   plain: {},
   restricted: { labels: { 'pod-security.kubernetes.io/enforce': 'restricted' } },
   policed: { labels: { policies: 'on' } },
+  owned: { labels: { owners: 'needed' } },
+  baseline: { labels: { 'pod-security.kubernetes.io/enforce': 'baseline' } },
   limited: {
     objects: `
 {apiVersion: v1, kind: LimitRange, metadata: {name: limits}, spec: {limits: [{type: Container, max: {memory: 1Gi}, defaultRequest: {cpu: 50m, memory: 64Mi}}]}}
@@ -48,6 +50,7 @@ export function version(id, files, number) {
  * - `change`: the edit to judge, or `'revert'` for going back to the deployed version.
  * - `apps`: what differs from the usual app, for each app. `newApp`: likewise, or `'elsewhere'` for another namespace.
  * - `namespace`: one of NAMESPACES. `objects`: YAML for it. `epinio`: the server's version.
+ * - `risk`: what the plan must name as a risk, wherever it does not block.
  */
 export function sceneOf(each, id) {
   const { chart = 'web', deployed = same, live, change, apps = [{}], namespace = 'plain', epinio = CURRENT } = each;
