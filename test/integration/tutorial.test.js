@@ -2,21 +2,12 @@ import { cpSync, readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { bundleDir, NODE_FLAGS, needs, pathWith, ROOT, run, tempDir, tools } from '../support/index.js';
+import { asShown } from '../support/shown.js';
 
 const read = (page) => readFileSync(join(ROOT, page), 'utf8');
 
 const blocksIn = (page) =>
   [...read(page).matchAll(/^```(sh|text)\n(.*?)^```/gms)].map(([, language, text]) => ({ language, text }));
-
-/** An ellipsis stands for the rest of its line or, on a line of its own, for any lines. */
-function asShown(text) {
-  const literal = (line) => line.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&').replace('…', '.*');
-  const lines = text.trimEnd().split('\n');
-  return new RegExp(
-    `^${lines.map((line) => (line.trim() === '…' ? '(?:.*\n)*' : `${literal(line)}\n`)).join('')}`,
-    'm',
-  );
-}
 
 needs('helm3')('the tutorial', () => {
   test('prints what it shows, and only its breaking change fails', async () => {
