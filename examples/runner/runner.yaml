@@ -36,7 +36,7 @@ spec:
               app.kubernetes.io/name: chartsync
       containers:
         - name: chartsync
-          image: registry.example.com/platform/chartsync:0.1.0
+          image: ghcr.io/your-org/chartsync:0.3.0
           args: [watch, "https://git.example.com/platform/app-charts.git", --listen, ":8080"]
           env:
             - name: HOME

@@ -32,7 +32,7 @@ function findings(operation: Operation) {
 
 /**
  * A commit does not count: the merge of what was reviewed has another one. Nor do AppCharts and apps that the plan
- * leaves alone. Saved plans hold hashes of these texts, so a change to them is a new format (docs/guides/upgrade.md).
+ * leaves alone. Saved plans hold hashes of these texts, so a change to them is a new format (docs/reference/formats.md).
  */
 export function planInputsOf(desired: Desired, decisions: readonly Decision[], { apps }: Installation): PlanInputs {
   const operations = decisions.flatMap(({ operation }) => operation ?? []);

@@ -12,6 +12,7 @@ needs('actionlint')('actionlint', () => {
     const { dir } = await gitRepo({
       'action.yml': read('action.yml'),
       'dist/action.js': '',
+      '.github/workflows/ci.yml': read('.github/workflows/ci.yml'),
       '.github/workflows/test.yml': workflow.replaceAll('uses: your-org/chartsync@v0', 'uses: ./'),
     });
     const { status, stdout, stderr } = await run(tools.actionlint, [], { cwd: dir });

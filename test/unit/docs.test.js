@@ -28,15 +28,18 @@ const anchorsIn = (path) =>
       .replaceAll(' ', '-'),
   );
 
-test.each(['README.md', ...DOCS])('each link of %s leads to a file, and to a heading that it has', (page) => {
-  const from = join(ROOT, page);
-  const broken = linksIn(from).filter((link) => {
-    const [file, anchor] = link.split('#');
-    const to = file ? join(dirname(from), file) : from;
-    return !existsSync(to) || (anchor && !anchorsIn(to).includes(anchor));
-  });
-  expect(broken).toEqual([]);
-});
+test.each(['README.md', 'CHANGELOG.md', 'CONTRIBUTING.md', 'SECURITY.md', ...DOCS])(
+  'each link of %s leads to a file, and to a heading that it has',
+  (page) => {
+    const from = join(ROOT, page);
+    const broken = linksIn(from).filter((link) => {
+      const [file, anchor] = link.split('#');
+      const to = file ? join(dirname(from), file) : from;
+      return !existsSync(to) || (anchor && !anchorsIn(to).includes(anchor));
+    });
+    expect(broken).toEqual([]);
+  },
+);
 
 test('the README leads to every page', () => {
   expect(linksIn(join(ROOT, 'README.md'))).toEqual(expect.arrayContaining(DOCS));
