@@ -8,10 +8,9 @@ export interface BaseScan {
   unknown: DeclaredAppChart[];
 }
 
-/** The repository at the commit that `--base` names. Its charts can be loaded until it is closed. */
+/** The repository at the commit where the branch left `--base`. */
 export interface BaseRevision {
   commit: string;
   owner?: string;
   scan(): Promise<BaseScan>;
-  close(): Promise<void>;
 }

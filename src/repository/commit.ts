@@ -62,7 +62,11 @@ function childOf(parent: CommitEntry, name: string, entries: Map<string, TreeEnt
  * Reads what lies at or below each path, with one call of git for each level of folders, and gives the files. The roots
  * may be those of several commits. A submodule is left for when it is read.
  */
-export function loadTrees(objects: Objects, wanted: { root: CommitEntry; path: string }[]): CommitEntry[] {
+export function loadTrees(
+  objects: Objects,
+  wanted: { root: CommitEntry; path: string }[],
+  what?: 'names',
+): CommitEntry[] {
   const files: CommitEntry[] = [];
   let level = wanted.map(({ root, path }) => ({ node: root, path }));
   while (level.length > 0) {
@@ -72,7 +76,9 @@ export function loadTrees(objects: Objects, wanted: { root: CommitEntry; path: s
     level = folders.flatMap(({ node, path }, index) => {
       const entries = trees[index] ?? new Map<string, TreeEntry>();
       const isAbove = path.length > node.path.length;
-      const names = isAbove ? path.slice(join(node.path, sep).length).split(sep, 1) : [...entries.keys()];
+      const names = isAbove
+        ? path.slice(join(node.path, sep).length).split(sep, 1)
+        : [...entries.keys()].filter((name) => what !== 'names' || entries.get(name)?.mode === TREE_MODE);
       return names.flatMap((name) => childOf(node, name, entries) ?? []).map((child) => ({ node: child, path }));
     });
   }
@@ -208,7 +214,7 @@ export function openCommitFiles(root: CommitEntry, { workTree, openSubmodule, om
       isIgnored: () => false,
       preload(paths, what) {
         const wanted = paths.filter(isInCommit).map((path) => ({ root, path }));
-        const files = loadTrees(root.objects, wanted);
+        const files = loadTrees(root.objects, wanted, what);
         if (what === 'names') return;
         const present = files.filter((file) => !isOmitted(file.path, file));
         root.objects.preload(present.flatMap((file) => [file, ...file.attributes]).map(({ id }) => id));

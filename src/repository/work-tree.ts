@@ -2,7 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import { existsSync, readlinkSync } from 'node:fs';
-import { join, sep } from 'node:path';
+import { join, posix, sep } from 'node:path';
 import { type BlockingGit, blockingGitIn, records } from '../clients/git/git.ts';
 import { lazy } from '../lib/memo.ts';
 import { isInside } from '../lib/paths.ts';
@@ -27,6 +27,8 @@ interface CheckoutState {
   changed: Set<string>;
   /** Files, and folders with all that they hold. */
   ignored: Set<string>;
+  /** The last step of each tracked link's path. */
+  linkNames: Set<string>;
   isFiltered(path: string): boolean;
   submodules: Map<string, () => CheckoutState>;
 }
@@ -59,12 +61,15 @@ function readStatus(git: BlockingGit): string[] {
 function readCheckout(runtime: Runtime, folder: string): CheckoutState {
   const git = blockingGitIn(runtime, folder);
   const tracked = new Map<string, Tracked>();
+  const linkNames = new Set<string>();
   const submodules: CheckoutState['submodules'] = new Map();
   for (const record of records(git(['ls-files', '-t', '--stage', '-z']))) {
+    // "TAG MODE ID STAGE", a tab, and the path
     const tab = record.indexOf('\t');
-    const [tag, mode = '', id = ''] = record.slice(0, tab).split(' ');
+    const mode = record.slice(2, 8);
     const path = record.slice(tab + 1);
-    tracked.set(path, { mode, id, isSkipped: tag === 'S' });
+    tracked.set(path, { mode, id: record.slice(9, tab - 2), isSkipped: record[0] === 'S' });
+    if (mode === LINK_MODE) linkNames.add(posix.basename(path));
     if (mode === SUBMODULE_MODE && existsSync(join(folder, path, '.git'))) {
       submodules.set(
         path,
@@ -82,13 +87,16 @@ function readCheckout(runtime: Runtime, folder: string): CheckoutState {
     else changed.add(path);
   }
 
-  const filtered = lazy(() => {
-    const input = [...new Set([...tracked.keys(), ...changed])].map((path) => `${path}\0`).join('');
+  function findFiltered(paths: Iterable<string>): Set<string | undefined> {
+    const input = [...paths].map((path) => `${path}\0`).join('');
     const answer = git(['check-attr', '-z', '--stdin', 'filter'], { input }).toString();
     const all = [...answer.matchAll(/([^\0]*)\0filter\0([^\0]*)\0/g)];
     return new Set(all.flatMap(([, path, value]) => (value === 'unspecified' || value === 'unset' ? [] : [path])));
-  });
-  return { folder, git, tracked, changed, ignored, submodules, isFiltered: (path) => filtered().has(path) };
+  }
+  // Usually only the few changed files are asked about.
+  const [amongChanged, amongTracked] = [lazy(() => findFiltered(changed)), lazy(() => findFiltered(tracked.keys()))];
+  const isFiltered = (path: string) => (changed.has(path) ? amongChanged() : amongTracked()).has(path);
+  return { folder, git, tracked, changed, ignored, submodules, linkNames, isFiltered };
 }
 
 /** Whether git stores these bytes under that id. */
@@ -193,7 +201,12 @@ export function openWorkTree(runtime: Runtime, gitFolder: string, directory: str
   }
 
   return {
-    list: (folder) => DISK.list(folder).map(({ name, kind }) => ({ name, kind: kindForGit(join(folder, name), kind) })),
+    list(folder) {
+      const linkNames = locate(join(folder, 'any file'))?.checkout.linkNames;
+      return DISK.list(folder).map((entry) =>
+        linkNames?.has(entry.name) ? { ...entry, kind: kindForGit(join(folder, entry.name), entry.kind) } : entry,
+      );
+    },
     kindOf,
     realPath: (path) => followLinks(path, kindOf, readLink),
     size: DISK.size,

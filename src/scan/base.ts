@@ -59,5 +59,5 @@ export async function findBase(run: BaseRun): Promise<Base> {
 export async function openBase(run: BaseRun): Promise<BaseRevision> {
   const { commit, repository } = await findBase(run);
   const owner = run.options.owner || (await readOrigin(run)).owner;
-  return { commit, owner, scan: () => scanBase(repository, run), async close() {} };
+  return { commit, owner, scan: () => scanBase(repository, run) };
 }

@@ -1,10 +1,12 @@
-import type { DeclaredAppChart, LiveAppChart } from '../../model/appchart.ts';
-import type { BaseScan } from '../../model/base-revision.ts';
-import { pushedLocation } from '../../model/location.ts';
-import { marksFor } from '../../model/marks.ts';
-import { describePlace } from '../../model/problem.ts';
-import type { Installation } from '../../model/target.ts';
-import { count, some } from '../../model/wording.ts';
+// The repository at an earlier commit, as a target that can only be read.
+import type { DeclaredAppChart, LiveAppChart } from '../model/appchart.ts';
+import type { BaseRevision, BaseScan } from '../model/base-revision.ts';
+import { BUNDLED_REGISTRY, pushedLocation } from '../model/location.ts';
+import { marksFor } from '../model/marks.ts';
+import { describePlace, UserError } from '../model/problem.ts';
+import type { Installation, Target } from '../model/target.ts';
+import { count, some } from '../model/wording.ts';
+import type { Options } from '../options/table.ts';
 
 interface Circumstances {
   owner?: string;
@@ -40,7 +42,7 @@ function describeErrors({ errors, unknown }: BaseScan): string[] {
 }
 
 /** What an apply of the base would have left in an installation that has no apps. */
-export function installationOf(base: BaseScan, circumstances: Circumstances): Installation {
+function installationOf(base: BaseScan, circumstances: Circumstances): Installation {
   return {
     appCharts: [
       ...base.appCharts.map((declared) => applied(declared, circumstances, true)),
@@ -53,5 +55,38 @@ export function installationOf(base: BaseScan, circumstances: Circumstances): In
       'the cluster was not consulted: apps that use these AppCharts, their owners and any drift are unknown, so an apply may do more or be blocked',
       ...describeErrors(base),
     ],
+  };
+}
+
+async function readOnly(): Promise<never> {
+  throw new UserError('a git revision cannot be written to; --base is for plan');
+}
+
+/** The repository at an earlier commit, as if that had been applied. */
+export function revisionTarget(revision: BaseRevision, options: Options): Target {
+  const { owner, commit } = revision;
+  const registry = options.registry?.replace(/\/+$/, '') ?? BUNDLED_REGISTRY;
+  let base: BaseScan | undefined;
+
+  function chartAt(name: string, version: string) {
+    const chart = base?.appCharts.find((declared) => declared.name === name)?.chart;
+    return chart?.metadata.version === version ? chart : undefined;
+  }
+
+  return {
+    name: { kind: 'revision', name: `the repository at ${commit.slice(0, 7)}` },
+    async observe() {
+      base ??= await revision.scan();
+      return installationOf(base, { owner, commit, registry, environment: options.env });
+    },
+    async inspect(name, version) {
+      const chart = chartAt(name, version);
+      return chart ? { state: 'present', digest: chart.digest } : { state: 'absent' };
+    },
+    pull: async (name, version) => chartAt(name, version)?.load(),
+    usersOf: async () => [],
+    put: readOnly,
+    remove: readOnly,
+    async close() {},
   };
 }
