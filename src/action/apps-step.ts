@@ -17,10 +17,10 @@ import { describeFailure } from '../report/failure.ts';
 import { renderJson } from '../report/json.ts';
 import { plain } from '../report/plain.ts';
 import { redact } from '../report/redact.ts';
-import { hasCredentials, withKubeconfig } from './credentials.ts';
 import { appChartInput, emptyInputs, readInputs, runtimeWithoutInputs } from './inputs.ts';
 import type { APPS_OUTPUTS } from './interface.ts';
 import { MAX_SUMMARY_BYTES, writeSummary } from './publish.ts';
+import { hasCredentials, withKubeconfig } from './target.ts';
 
 type Command = AppsReport['command'];
 

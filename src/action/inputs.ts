@@ -21,13 +21,13 @@ const NEVER_IGNORED: readonly OptionKey[] = ['base', 'plan', 'strict', 'apps', '
 
 const INPUT_NAMES = [...Object.keys(ARGUMENT_INPUTS), ...OPTION_INPUTS.map(({ name }) => name)];
 
-function variableOf(name: string): string {
+function inputVariable(name: string): string {
   return `INPUT_${name.toUpperCase()}`;
 }
 
 /** Undefined when the workflow leaves it out. Only an input with a default can tell that from empty. */
 function written(env: Environment, name: string): string | undefined {
-  const text = env[variableOf(name)]?.trim();
+  const text = env[inputVariable(name)]?.trim();
   return text === NOT_SET ? undefined : text;
 }
 
@@ -38,17 +38,17 @@ function input(env: Environment, name: string): string {
 /** The runner only warns of an unknown input, and `dry_run: true` must not end in an apply. */
 function refuseMisspelt(env: Environment): void {
   const lettersOf = (variable: string) => variable.replace(/[-_]/g, '');
-  const declared = INPUT_NAMES.map(variableOf);
+  const declared = INPUT_NAMES.map(inputVariable);
   for (const [variable, value] of Object.entries(env)) {
     if (value === undefined || !variable.startsWith('INPUT_') || declared.includes(variable)) continue;
-    const meant = INPUT_NAMES.find((name) => lettersOf(variableOf(name)) === lettersOf(variable));
+    const meant = INPUT_NAMES.find((name) => lettersOf(inputVariable(name)) === lettersOf(variable));
     if (meant && value.trim() && !input(env, meant)) {
       throw new UserError(`there is no input ${variable.slice('INPUT_'.length).toLowerCase()}; write ${meant}`);
     }
   }
 }
 
-function originOf(option: NamedOption): string {
+function describeInput(option: NamedOption): string {
   return `the input ${option.name}`;
 }
 
@@ -57,9 +57,9 @@ function reportUnused({ env, log }: Runtime, command: ActionCommand): void {
     const raw = input(env, option.name);
     if (!raw || option.commands.includes(command)) continue;
     const commands = ACTION_COMMANDS.filter((other) => option.commands.includes(other)).join(' or ');
-    const fact = `${originOf(option)} is for command: ${commands}, and this step's command is ${command}`;
+    const fact = `${describeInput(option)} is for command: ${commands}, and this step's command is ${command}`;
     const isRollingOut = command === 'rollout' && option.key === 'targetDir';
-    if ((isRollingOut || NEVER_IGNORED.includes(option.key)) && parseValue(option, raw, originOf(option))) {
+    if ((isRollingOut || NEVER_IGNORED.includes(option.key)) && parseValue(option, raw, describeInput(option))) {
       throw new UserError(`${fact}; change the command, or remove the input`);
     }
     log.warn(`${fact}; it has no effect`);
@@ -96,14 +96,14 @@ export function readInputs(runtime: Runtime, command: ActionCommand): Inputs {
   const { CHARTSYNC_KUBECONFIG: variable, ...others } = env;
   const kubeconfig = command !== 'check' && (input(env, 'kubeconfig') || variable?.trim());
   const lookUp = ({ name, key, only }: NamedOption) => (only === 'cli' || key === 'kubeconfig' ? '' : input(env, name));
-  const options = { ...optionsFromEnvironment(command, others), ...readOptions(command, lookUp, originOf) };
+  const options = { ...optionsFromEnvironment(command, others), ...readOptions(command, lookUp, describeInput) };
   hideMisplaced(runtime, [path ?? ''], options);
   return { path: path || ARGUMENT_INPUTS.path.default, options: kubeconfig ? { ...options, kubeconfig } : options };
 }
 
 /** The inputs and variables that the workflow sets, and that arrived empty. */
 export function emptyInputs(env: Environment, command: ActionCommand, options: Partial<Options>): EmptyValue[] {
-  const inputs = emptyValues(command, ({ name }) => written(env, name), originOf);
+  const inputs = emptyValues(command, ({ name }) => written(env, name), describeInput);
   return [...inputs, ...emptyVariables(command, env, options)];
 }
 

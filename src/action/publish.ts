@@ -1,16 +1,68 @@
-import { existsSync } from 'node:fs';
+// The plan as the step's outputs, log, annotations and job summary.
+
+import { existsSync, realpathSync } from 'node:fs';
 import { appendFile } from 'node:fs/promises';
+import { join, posix } from 'node:path';
 import * as core from '@actions/core';
 import { savePlan } from '../apply/saved-plan.ts';
 import type { Request } from '../commands/shared/run.ts';
-import type { Plan } from '../model/plan.ts';
-import { messageOf } from '../model/problem.ts';
+import { isInside, sourcePath } from '../lib/paths.ts';
+import { type Action, type Change, type Plan, writes } from '../model/plan.ts';
+import { error, messageOf, type Problem, warning } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
+import { isYamlName } from '../model/spec-file.ts';
 import { renderMarkdown } from '../report/markdown.ts';
+import { plain } from '../report/plain.ts';
 import { redact } from '../report/redact.ts';
 import { renderText } from '../report/text.ts';
-import { annotate } from './annotations.ts';
-import { outputsOf } from './outputs.ts';
+import { locateRepository } from '../repository/locate.ts';
+import type { PLAN_OUTPUTS } from './interface.ts';
+
+/** After an apply, only what was done counts as created, updated or deleted. */
+function outputsOf(plan: Plan, planFile: string): Record<keyof typeof PLAN_OUTPUTS, string> {
+  const names = (changes: Change[]) => JSON.stringify(changes.map(({ name }) => name));
+  const isUnfinished = (change: Change) => plan.command === 'apply' && writes(change) && change.outcome !== 'done';
+  const effective = plan.changes.filter((change) => !isUnfinished(change));
+  const having = (...actions: Action[]) => names(effective.filter(({ action }) => actions.includes(action)));
+  return {
+    'has-changes': String(effective.some(writes)),
+    created: having('create'),
+    updated: having('update', 'replace'),
+    deleted: having('delete'),
+    blocked: having('blocked'),
+    unfinished: names(plan.changes.filter(isUnfinished)),
+    'plan-file': planFile,
+  };
+}
+
+function problemsOfChange({ name, action, reasons, outcome, detail, source }: Change): Problem[] {
+  const place = { file: source && (isYamlName(source) ? source : posix.join(source, 'Chart.yaml')) };
+  if (action === 'blocked') return [error('blocked', `${name} is blocked: ${reasons.join('; ')}`, place)];
+  if (outcome === 'failed') return [error('failed', `${name} failed: ${detail}`, place)];
+  return outcome && detail ? [warning(outcome, `${name}: ${detail}`, place)] : [];
+}
+
+/** From the repository's root to the workspace, which may hold the checkout in a subfolder. */
+function workspacePaths({ path, options, fallbackRoot, runtime }: Request): (file: string) => string | undefined {
+  try {
+    const workspace = realpathSync.native(fallbackRoot ?? runtime.cwd);
+    const { root } = locateRepository(path, runtime.cwd, { root: options.root, fallbackRoot });
+    return (file) => (isInside(workspace, join(root, file)) ? sourcePath(workspace, join(root, file)) : undefined);
+  } catch {
+    // The plan reports a path that does not exist, and names no file.
+    return () => undefined;
+  }
+}
+
+function annotate(plan: Plan, request: Request | undefined): void {
+  const inWorkspace = request && workspacePaths(request);
+  for (const { severity, rule, message, file, line } of [...plan.problems, ...plan.changes.flatMap(problemsOfChange)]) {
+    const path = file && inWorkspace?.(file);
+    const place = path ? { file: plain(path), startLine: line } : {};
+    const report = severity === 'error' ? core.error : core.warning;
+    report(plain(message), { title: plain(`chartsync: ${rule}`), ...place });
+  }
+}
 
 /** Past this, the runner drops the whole summary. */
 export const MAX_SUMMARY_BYTES = 1024 * 1024;

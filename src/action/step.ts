@@ -11,15 +11,15 @@ import type { Runtime } from '../model/runtime.ts';
 import { exitStatus } from '../report/exit-status.ts';
 import { describeFailure } from '../report/failure.ts';
 import { runAppsStep } from './apps-step.ts';
-import { chooseTarget } from './choose-target.ts';
 import { commentOnPullRequest } from './comment.ts';
 import { emptyInputs, maskCredentials, readCommand, readInputs, runtimeWithoutInputs } from './inputs.ts';
 import { publish } from './publish.ts';
 import { forReviewers, type PullRequest, readPullRequest } from './pull-request.ts';
+import { chooseTarget } from './target.ts';
 
 const COMMANDS: Record<Plan['command'], (request: Request) => Promise<Plan>> = { plan, apply, check };
 
-function requestOf(runtime: Runtime, command: Plan['command'], save: string): Request {
+function readRequest(runtime: Runtime, command: Plan['command'], save: string): Request {
   const { path, options } = readInputs(runtime, command);
   return {
     path,
@@ -44,7 +44,7 @@ export async function runStep(runtime: Runtime): Promise<number> {
     const given = readCommand(runtime.env);
     if (given === 'status' || given === 'rollout') return runAppsStep(runtime, given, folder);
     command = given;
-    request = requestOf(runtime, command, planFile);
+    request = readRequest(runtime, command, planFile);
     pullRequest = await readPullRequest(runtime.env);
     const empty = emptyInputs(runtime.env, command, request.options);
     if (command !== 'check') request = await chooseTarget(command, request, { pullRequest, folder, empty });
