@@ -27,6 +27,7 @@ inputs:
     description: Leave matching paths out of the scan. One on each line. For plan, apply and check.
   owner:
     description: Who owns the AppCharts that are written. By default the origin remote, as host/org/repo. For plan and apply.
+    default: (not set)
   root:
     description: The root of a repository that has no .git. For plan, apply and check.
   prune:

@@ -81,8 +81,8 @@ otherwise. A \`DURATION\` is written as \`90\`, \`90s\`, \`5m\` or \`1h\`, up to
 flag, or put one on each line of the input or variable.
 
 An empty flag is an error. In a command that reaches a target, so is an empty argument, an empty \`KUBECONFIG\`, and an empty
-variable or input that names the target, a revision or a plan. Any other empty value counts as not given. If you pass a
-file's content in place of a path or a name, the error does not repeat it.`;
+variable or input that names the target, the owner, a revision or a plan. Any other empty value counts as not given.
+If you pass a file's content in place of a path or a name, the error does not repeat it.`;
 
 const LIMITS = `## Limits
 

@@ -45,13 +45,3 @@ export const SEVERITIES = {
 export type RuleId = keyof typeof SEVERITIES;
 
 export const RULE_IDS: readonly string[] = Object.keys(SEVERITIES);
-
-/** Skipping a rule also skips those that were split off from it. */
-const SPLIT_FROM: Partial<Record<RuleId, RuleId>> = {
-  'app-dependent': 'object-invalid',
-  'api-unserved': 'api-version',
-};
-
-export function isSkipped(rule: RuleId, skipped: readonly string[]): boolean {
-  return skipped.some((each) => each === rule || each === SPLIT_FROM[rule]);
-}

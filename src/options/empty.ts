@@ -14,7 +14,7 @@ export interface EmptyValue {
 /** Any other option that takes a text is refused when it is empty, also one that is added later. */
 const HARMLESS_WHEN_EMPTY: readonly OptionKey[] = [
   ...(['cacheDir', 'epinioCa', 'format', 'helm', 'inUse', 'listen', 'out', 'output'] as const),
-  ...(['owner', 'registryCa', 'registryEndpoint', 'root'] as const),
+  ...(['registryCa', 'registryEndpoint', 'root'] as const),
 ];
 
 /** The options that play no part in choosing a target once the one that they are listed under is given. */

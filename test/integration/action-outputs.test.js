@@ -103,14 +103,10 @@ onEachNode('outputs', (runAction, node) => {
     expect([status, outputs, errors]).toEqual([1, NOTHING, [expect.stringContaining('was interrupted')]]);
   });
 
-  test('an input wins over a variable, which wins over chartsync.yaml; an empty input is not given', async () => {
+  test('an input wins over a variable, which wins over chartsync.yaml; an input that is not set is not given', async () => {
     const { step } = await setUp({ ...chartFiles('web'), 'chartsync.yaml': 'owner: file\n' });
     const env = { CHARTSYNC_OWNER: 'variable' };
-    const runs = [
-      await step({ owner: 'input' }, { env }),
-      await step({ owner: '' }, { env }),
-      await step({ owner: '' }),
-    ];
+    const runs = [await step({ owner: 'input' }, { env }), await step({ owner: '(not set)' }, { env }), await step({})];
     expect(runs.map(({ plan }) => plan.owner)).toEqual(['input', 'variable', 'file']);
   });
 

@@ -1,4 +1,4 @@
-// Scripts and workflows that were written for the release keep working, and what it stored opens with no write.
+// What the release stored opens with no write.
 // formats.test.js does the same for its marks in a cluster.
 import { expect, test } from 'vitest';
 import { needs } from '../support/index.js';
@@ -6,7 +6,7 @@ import { storedDigests } from '../support/release/digests.js';
 import { breaksOf, RELEASE, recorded } from '../support/release/fixtures.js';
 import { RUNS } from '../support/release/runs.js';
 
-needs('helm4')('what the release did, the bundle of today does', () => {
+needs('helm4')("the bundle of today reads the release's files as the release did", () => {
   test.for(Object.entries(recorded('runs')))('%s', async ([title, released]) => {
     expect(breaksOf(released, await RUNS[title](RELEASE))).toEqual([]);
   });

@@ -5,7 +5,7 @@ import { chartViolation, type Violation } from '../../kube/violation.ts';
 import type { DeclaredAppChart } from '../../model/appchart.ts';
 import type { Chart } from '../../model/chart.ts';
 import type { Place, Problem } from '../../model/problem.ts';
-import { isSkipped, SEVERITIES } from '../../model/rule-ids.ts';
+import { SEVERITIES } from '../../model/rule-ids.ts';
 import { checkSettingsText, NOT_FOR_EPINIO, settingUse } from './chart.ts';
 import { lineOf } from './locate.ts';
 import { checkRendered, type KnownCluster } from './rendered.ts';
@@ -34,7 +34,7 @@ export async function checkChart(
   const violations = helm
     ? [...(await checkRendered(helm, spec, chart, cluster)), ...externalSchemas(chart).map(unchecked)]
     : [...checkSettingsText(settingUse(chart), Object.keys(spec.settings))];
-  const wanted = withOneCause(violations.filter(({ rule }) => !isSkipped(rule, skippedRules)));
+  const wanted = withOneCause(violations.filter(({ rule }) => !skippedRules.includes(rule)));
   const problems = wanted.map((found) => problemOf(found, declared, chart));
   return [...new Map(problems.map((problem) => [JSON.stringify(problem), problem])).values()];
 }

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT } from '../tools.js';
 
-/** What release 0.1.0 offered, printed and stored. When a test of it fails, fix the product and leave the fixtures. */
+/** What release 0.1.0 stored, and what it made of that. When a test of it fails, fix the product and leave the fixtures. */
 export const RELEASE = join(ROOT, 'test/fixtures/releases/0.1.0');
 
 export const recorded = (name) => JSON.parse(readFileSync(join(RELEASE, `${name}.json`), 'utf8'));
@@ -10,7 +10,7 @@ export const recorded = (name) => JSON.parse(readFileSync(join(RELEASE, `${name}
 /** Sentences for people. They may be reworded, so only their presence and type are promised. */
 const PROSE = new Set(['message', 'reasons', 'notes', 'note', 'detail', 'breaking', 'notCompared', 'diff']);
 /** Lists that may get more entries, as when a new rule warns. In any other list, one more entry is a change. */
-const OPEN_LISTS = new Set(['problems', 'choices', 'types', 'enum', 'written', 'series', 'events']);
+const OPEN_LISTS = new Set(['problems', 'written']);
 
 const isObject = (value) => typeof value === 'object' && value !== null && !Array.isArray(value);
 const isText = (value) => typeof value === 'string';

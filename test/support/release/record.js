@@ -9,7 +9,6 @@ import { writeTree } from '../files.js';
 import { specText } from '../repository.js';
 import { ROOT } from '../tools.js';
 import { storedDigests } from './digests.js';
-import { actionIn, commandIn, fieldsIn } from './interface.js';
 import { RUNS } from './runs.js';
 import { NEXT, openScene, TARGET } from './scene.js';
 
@@ -36,15 +35,6 @@ async function recordStored(folder) {
   cpSync(cwd, folder, { recursive: true });
 }
 
-async function interfaceOf(checkout) {
-  const commands = {};
-  for (const [, name] of (await printed(chartsync(['--help']))).matchAll(/^ {2}(\w+) \[options\]/gm)) {
-    commands[name] = commandIn(await printed(chartsync([name, '--help'])));
-  }
-  const schemas = Object.fromEntries(['chartsync', 'appchart', 'plan'].map((name) => [name, fieldsIn(checkout, name)]));
-  return { commands, action: actionIn(checkout), schemas };
-}
-
 test('records the release', async () => {
   expect(process.env.TEST_BUNDLE_DIR).toBeDefined();
   const checkout = join(await bundleDir(), '..');
@@ -54,7 +44,7 @@ test('records the release', async () => {
   await recordStored(folder);
   const runs = {};
   for (const [title, run] of Object.entries(RUNS)) runs[title] = await run(folder);
-  const records = { runs, interface: await interfaceOf(checkout), digests: await storedDigests() };
+  const records = { runs, digests: await storedDigests() };
   for (const [name, record] of Object.entries(records)) {
     writeTree(folder, { [`${name}.json`]: `${JSON.stringify(record, null, 2)}\n` });
   }

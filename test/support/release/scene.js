@@ -20,8 +20,8 @@ export async function openScene(folder, changes) {
   const run = (args, options) => chartsync(args, { cwd, helm: tools.helm4, ...options });
 
   /** The exit status and the JSON of a command, without what differs from run to run. */
-  async function report(command, args, options) {
-    const { status, stdout } = await run([command, repo.dir, ...args], options);
+  async function report(command, args) {
+    const { status, stdout } = await run([command, repo.dir, ...args]);
     return { status, json: steady(JSON.parse(stdout)) };
   }
 
@@ -29,7 +29,7 @@ export async function openScene(folder, changes) {
 }
 
 /** Replaces the values that hold a commit, a port or a temporary folder by their type. */
-export function steady(json) {
+function steady(json) {
   const { commit, target, seal, checksum } = json;
   return {
     ...json,

@@ -81,7 +81,7 @@ describe('an empty variable', () => {
   const judge = (command, name, given = {}) => refuseEmpty(emptyVariables(command, { [name]: ' ' }, given), given);
 
   test.each([
-    ...'KUBECONFIG CONTEXT NAMESPACE EPINIO_URL TARGET_DIR REGISTRY PLAN'
+    ...'KUBECONFIG CONTEXT NAMESPACE EPINIO_URL TARGET_DIR REGISTRY PLAN OWNER'
       .split(' ')
       .map((name) => ['apply', `CHARTSYNC_${name}`, {}]),
     ['apply', 'KUBECONFIG', {}],
@@ -100,7 +100,6 @@ describe('an empty variable', () => {
     ['apply', 'KUBECONFIG', { targetDir: 'out' }],
     ['apply', 'CHARTSYNC_CONTEXT', { context: 'production' }],
     ['apply', 'CHARTSYNC_REGISTRY_CA', {}],
-    ['apply', 'CHARTSYNC_OWNER', {}],
   ])('%s passes over %s beside %j', (command, name, given) => {
     expect(() => judge(command, name, given)).not.toThrow();
   });
