@@ -4,9 +4,9 @@ import { tagOf } from '../../model/location.ts';
 import { UserError } from '../../model/problem.ts';
 import { parseManifest } from '../oci/manifest.ts';
 import { joinPath, pathFault, tagFault } from '../oci/reference.ts';
-import { RefusalError } from '../oci/refusal.ts';
 import { Repository } from '../oci/repository.ts';
 import type { Session } from '../oci/session.ts';
+import { RefusalError } from '../oci/session.ts';
 import { AccessError, MissingError } from './errors.ts';
 import { type Release, type Source, versionNotFound } from './source.ts';
 

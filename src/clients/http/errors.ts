@@ -1,10 +1,11 @@
+// What went wrong with a request, in words that hold no secret.
 import { STATUS_CODES } from 'node:http';
 import { parseJson } from '../../lib/data.ts';
-import { UserError } from '../../model/problem.ts';
+import { messageOf, UserError } from '../../model/problem.ts';
 import type { Secrets } from '../../model/runtime.ts';
 import type { HttpResponse } from './types.ts';
 
-export type Failure =
+export type NetworkFailure =
   /** No connection came about, so nothing was sent. */
   | 'unreachable'
   /** The server answered a TLS greeting with something else. */
@@ -19,9 +20,9 @@ export type Failure =
 
 /** No whole response arrived. */
 export class NetworkError extends UserError {
-  readonly failure: Failure;
+  readonly failure: NetworkFailure;
 
-  constructor(message: string, failure: Failure = 'broken') {
+  constructor(message: string, failure: NetworkFailure = 'broken') {
     super(message);
     this.failure = failure;
   }
@@ -71,4 +72,58 @@ export function describeResponse(response: HttpResponse, secrets?: Secrets): str
   const text = line.length > MAX_SERVER_TEXT ? `${line.slice(0, line.lastIndexOf(' ', MAX_SERVER_TEXT) + 1)}…` : line;
   const status = `${response.status} ${STATUS_CODES[response.status] ?? ''}`.trim();
   return text && text !== status ? `${status}: ${text}` : status;
+}
+
+function codeOf(thrown: unknown): string {
+  return thrown instanceof Error && 'code' in thrown ? String(thrown.code) : '';
+}
+
+/** `place` is the host, with the way to it when that is not direct. */
+export function explainConnectFailure(thrown: unknown, place: string): NetworkError {
+  if (thrown instanceof NetworkError) return thrown;
+  const code = codeOf(thrown);
+  const cause = messageOf(thrown).split('\n')[0] || code;
+  const badCertificate = (advice: string) =>
+    new NetworkError(`the certificate of ${place} is not trusted (${cause}); ${advice}`, 'rejected');
+  const unreachable = (text: string) => new NetworkError(`cannot reach ${place}: ${text}`, 'unreachable');
+
+  if (/WRONG_VERSION_NUMBER|PACKET_LENGTH_TOO_LONG/.test(code)) {
+    return new NetworkError(`${place} does not speak TLS; check the scheme and the port`, 'not-tls');
+  }
+  if (code.startsWith('ERR_SSL_')) return explainTlsAlert(code, place);
+  if (code === 'ERR_TLS_CERT_ALTNAME_INVALID') return badCertificate('use a name that the certificate holds');
+  if (/EXPIRED|NOT_YET_VALID/.test(code)) return badCertificate("renew it, or check this machine's clock");
+  if (/CERT|UNABLE_TO_|INVALID_CA|INVALID_PURPOSE/.test(code)) {
+    return badCertificate("add its authority to the trusted ones, with the target's CA option or NODE_EXTRA_CA_CERTS");
+  }
+  if (code === 'ENOTFOUND' || code === 'EAI_AGAIN') {
+    return unreachable('the name does not resolve; check its spelling, and HTTPS_PROXY if this network needs a proxy');
+  }
+  if (code === 'ECONNREFUSED') {
+    return unreachable('connection refused; check the address, and that the server is running');
+  }
+  return unreachable(code ? `${cause}; check the address and the network` : cause);
+}
+
+function explainTlsAlert(code: string, place: string): NetworkError {
+  return new NetworkError(
+    `${place} refused the TLS connection (${code}); check the client certificate, if it asks for one`,
+    'rejected',
+  );
+}
+
+/** For what goes wrong once there is a connection. */
+export function explainExchangeFailure(thrown: unknown, place: string): NetworkError {
+  if (thrown instanceof NetworkError) return thrown;
+  const code = codeOf(thrown);
+  // TLS 1.3 refuses a client certificate only after the handshake.
+  if (/^ERR_SSL_.*ALERT/.test(code)) return explainTlsAlert(code, place);
+  if (code === 'UND_ERR_INVALID_ARG') {
+    const advice = 'look for a line break or another stray character in the credentials';
+    return new NetworkError(`cannot send a request to ${place}: ${messageOf(thrown)}; ${advice}`, 'rejected');
+  }
+  if (thrown instanceof Error && thrown.name === 'HTTPParserError') {
+    return new NetworkError(`${place} did not answer in HTTP; check the scheme and the port`, 'rejected');
+  }
+  return new NetworkError(`the connection to ${place} broke (${messageOf(thrown)}); try again`, 'broken');
 }

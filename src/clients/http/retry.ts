@@ -10,9 +10,9 @@ const FIRST_DELAY_MS = 200;
 const MAX_DELAY_MS = 60_000;
 const PASSING_STATUSES = [408, 500, 502, 503, 504];
 
-type Outcome = HttpResponse | NetworkError;
+type AttemptResult = HttpResponse | NetworkError;
 
-export interface Patience {
+export interface RetryOptions {
   /** No attempt is repeated once this is aborted. */
   stopping: AbortSignal;
   sleep?: Sleep;
@@ -21,17 +21,17 @@ export interface Patience {
 const realSleep: Sleep = (ms, signal) => setTimeout(ms, undefined, { signal }).catch(() => {});
 
 /** Whether the same request may well succeed a moment later. */
-export function isPassing(outcome: Outcome): boolean {
+export function isTransient(outcome: AttemptResult): boolean {
   if (outcome instanceof NetworkError) return ['unreachable', 'broken', 'timeout'].includes(outcome.failure);
   return outcome.status === 429 || PASSING_STATUSES.includes(outcome.status);
 }
 
-function isSafeToRepeat({ method, repeatable }: HttpRequest, outcome: Outcome): boolean {
+function isSafeToRepeat({ method, repeatable }: HttpRequest, outcome: AttemptResult): boolean {
   const hadNoEffect = outcome instanceof NetworkError ? outcome.failure === 'unreachable' : outcome.status === 429;
   return hadNoEffect || (repeatable ?? (method === 'GET' || method === 'HEAD'));
 }
 
-function delayAfter(outcome: Outcome, attempt: number): number {
+function delayAfter(outcome: AttemptResult, attempt: number): number {
   const response = outcome instanceof NetworkError ? undefined : outcome;
   const header = response?.headers['retry-after'] ?? '';
   const asked = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
@@ -42,10 +42,10 @@ function delayAfter(outcome: Outcome, attempt: number): number {
 }
 
 /** Repeats `work`, with back-off, for as long as `again` says so of its outcome. */
-export async function persist(
+export async function retry(
   work: () => Promise<HttpResponse>,
-  again: (outcome: Outcome) => boolean,
-  { stopping, sleep = realSleep }: Patience,
+  again: (outcome: AttemptResult) => boolean,
+  { stopping, sleep = realSleep }: RetryOptions,
 ): Promise<HttpResponse> {
   for (let attempt = 1, timeouts = 0; ; attempt++) {
     const outcome = await work().catch((thrown) => (thrown instanceof NetworkError ? thrown : Promise.reject(thrown)));
@@ -60,11 +60,11 @@ export async function persist(
   }
 }
 
-export function withRetry(send: Send, patience: Patience): Send {
+export function withRetry(send: Send, retryOptions: RetryOptions): Send {
   return (request) =>
-    persist(
+    retry(
       () => send(request),
-      (outcome) => isPassing(outcome) && isSafeToRepeat(request, outcome),
-      { ...patience, stopping: request.signal ?? patience.stopping },
+      (outcome) => isTransient(outcome) && isSafeToRepeat(request, outcome),
+      { ...retryOptions, stopping: request.signal ?? retryOptions.stopping },
     );
 }

@@ -41,13 +41,17 @@ function credentialsOf(username: unknown, password: unknown): Credentials | unde
   return typeof username === 'string' && typeof password === 'string' && password ? { username, password } : undefined;
 }
 
+/** The field `auth` of an entry under `auths`: `user:password` in base64. */
+export function decodeAuth(entry: unknown): Credentials | undefined {
+  const [username, ...rest] = fromBase64(textAt(entry, 'auth')).trimEnd().split(':');
+  return credentialsOf(username, rest.join(':'));
+}
+
 function readAuth(entry: unknown): Credentials | undefined {
   if (!isMap(entry)) return undefined;
-  const decoded = fromBase64(textAt(entry, 'auth'));
-  const [username, ...rest] = decoded.trimEnd().split(':');
   return (
     credentialsOf(IDENTITY_TOKEN_USER, entry.identitytoken) ??
-    credentialsOf(username, rest.join(':')) ??
+    decodeAuth(entry) ??
     credentialsOf(entry.username, entry.password)
   );
 }

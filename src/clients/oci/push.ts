@@ -1,6 +1,6 @@
 import { UserError } from '../../model/problem.ts';
 import { NetworkError } from '../http/errors.ts';
-import { isPassing, type Patience, persist } from '../http/retry.ts';
+import { isTransient, type RetryOptions, retry } from '../http/retry.ts';
 import type { HttpResponse } from '../http/types.ts';
 import { type ChartArtifact, type Content, MANIFEST_TYPE } from './manifest.ts';
 import type { Repository } from './repository.ts';
@@ -19,9 +19,13 @@ async function startUpload(repository: Repository): Promise<URL> {
 }
 
 /** Does not ask first whether the blob is there: a new chart's never is, and a lost one has to be sent anyway. */
-export async function upload(repository: Repository, { bytes, digest }: Content, patience: Patience): Promise<void> {
+export async function upload(
+  repository: Repository,
+  { bytes, digest }: Content,
+  retryOptions: RetryOptions,
+): Promise<void> {
   let started = false;
-  const response = await persist(
+  const response = await retry(
     async () => {
       started = false;
       const url = await startUpload(repository);
@@ -35,9 +39,9 @@ export async function upload(repository: Repository, { bytes, digest }: Content,
     (outcome) =>
       started &&
       (outcome instanceof NetworkError
-        ? isPassing(outcome)
+        ? isTransient(outcome)
         : outcome.status >= 500 || [404, 408, 416].includes(outcome.status)),
-    patience,
+    retryOptions,
   );
   if (succeeded(response)) return;
   const failure = await repository.failure('upload to', response);
@@ -65,11 +69,11 @@ export async function pushArtifact(
   repository: Repository,
   tag: string,
   { manifest, config, layer }: ChartArtifact,
-  patience: Patience,
+  retryOptions: RetryOptions,
   beforeTagging?: () => Promise<void>,
 ): Promise<void> {
   // Both are awaited, so that no request outlives a failed push.
-  const uploads = await Promise.allSettled([layer, config].map((blob) => upload(repository, blob, patience)));
+  const uploads = await Promise.allSettled([layer, config].map((blob) => upload(repository, blob, retryOptions)));
   for (const result of uploads) if (result.status === 'rejected') throw result.reason;
   await beforeTagging?.();
   try {

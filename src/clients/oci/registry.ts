@@ -1,14 +1,17 @@
 import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
+import type { Options } from '../../options/table.ts';
 import { openConnection } from '../http/connection.ts';
+import { isInsideCluster } from '../http/hosts.ts';
+import { readCaFile } from '../http/trust.ts';
 import type { ConnectionOptions } from '../http/types.ts';
+import { dockerConfigFile, storedLogin } from './docker-config.ts';
 import { chartArtifact, isDigest } from './manifest.ts';
 import { pushArtifact } from './push.ts';
 import { apiHost, isHost, joinPath, parseRegistryUrl, pathFault, storageFault, tagFault } from './reference.ts';
-import { isDenied, RefusalError } from './refusal.ts';
 import { removeAllTags } from './remove.ts';
 import { Repository } from './repository.ts';
-import { createSession } from './session.ts';
+import { createSession, isDenied, RefusalError } from './session.ts';
 import { isUsedByOthers, markShared } from './sharing.ts';
 import type { ChartStore, Resolution } from './store.ts';
 import type { Credentials } from './tokens.ts';
@@ -48,7 +51,7 @@ export function openRegistry(runtime: Runtime, options: RegistryOptions): ChartS
   const session = createSession(connection.send, runtime.secrets, base, credentials);
   const anonymous = provePublic && credentials ? createSession(connection.send, runtime.secrets, base) : undefined;
 
-  const patience = { stopping: runtime.stopping, sleep: options.sleep };
+  const retryOptions = { stopping: runtime.stopping, sleep: options.sleep };
   const open = (name: string, faultOf: (path: string) => string | undefined): Repository => {
     const path = joinPath(registry.path, name);
     const fault = faultOf(path);
@@ -81,7 +84,7 @@ export function openRegistry(runtime: Runtime, options: RegistryOptions): ChartS
     async push(name, tag, archive, metadata, beforeTagging, installation) {
       const repository = openToStore(name, tag);
       const artifact = chartArtifact(archive, metadata, installation);
-      await pushArtifact(repository, tag, artifact, patience, beforeTagging);
+      await pushArtifact(repository, tag, artifact, retryOptions, beforeTagging);
       session.forget(repository.path);
       if (anonymous) {
         anonymous.forget(repository.path);
@@ -99,11 +102,49 @@ export function openRegistry(runtime: Runtime, options: RegistryOptions): ChartS
 
     shared: {
       isUsedByOthers: (name, reference, ownIds) => isUsedByOthers(open(name, pathFault), reference, ownIds),
-      markShared: (name, reference) => markShared(open(name, pathFault), reference, patience),
+      markShared: (name, reference) => markShared(open(name, pathFault), reference, retryOptions),
       lacks: async (path, tag) =>
         !pathFault(path) && !tagFault(tag) && !(await new Repository(session, path).digestOf(tag)),
     },
 
     close: connection.close,
   };
+}
+
+async function loginFor(runtime: Runtime, options: Options, host: string): Promise<Credentials | undefined> {
+  const { registryUsername: username, registryPassword: password } = options;
+  if (username && password) return { username, password };
+  if (username || password) {
+    const missing = username ? 'CHARTSYNC_REGISTRY_PASSWORD' : 'CHARTSYNC_REGISTRY_USERNAME';
+    throw new UserError(`--registry has half a login; set ${missing} too, or neither to use Docker's config`);
+  }
+  return storedLogin(runtime, dockerConfigFile(runtime), host, options.requestTimeout);
+}
+
+/** The registry that `--registry` names. `url` is the `helmRepo` of the charts in it. */
+export async function openOwnRegistry(runtime: Runtime, options: Options): Promise<{ url: string; store: ChartStore }> {
+  const written = options.registry?.trim() ?? '';
+  if (written.includes('@')) {
+    throw new UserError(
+      '--registry cannot hold a login or a digest; write oci://HOST/PATH, and set CHARTSYNC_REGISTRY_USERNAME and CHARTSYNC_REGISTRY_PASSWORD',
+    );
+  }
+  const registry = parseRegistryUrl(written);
+  if (!registry) throw new UserError(`--registry "${written}" is not a registry's address; write oci://HOST/PATH`);
+  const { host, path } = registry;
+  const fault = storageFault(host, joinPath(path, 'chart'), '0');
+  if (fault) throw new UserError(`--registry ${written} cannot hold charts: ${fault}`);
+
+  const url = written.replace(/\/$/, '');
+  const store = openRegistry(runtime, {
+    url,
+    credentials: await loginFor(runtime, options, host),
+    endpoint: options.registryEndpoint,
+    plainHttp: options.plainHttp,
+    timeoutMs: options.requestTimeout,
+    ca: await readCaFile(runtime, options.registryCa, '--registry-ca'),
+    insecure: isInsideCluster(host) && isInsideCluster(options.registryEndpoint ?? host),
+    provePublic: true,
+  });
+  return { url, store };
 }

@@ -2,9 +2,8 @@ import { UserError } from '../../model/problem.ts';
 import { groupBy } from '../../model/records.ts';
 import type { HttpResponse } from '../http/types.ts';
 import { tagFault } from './reference.ts';
-import { isDenied } from './refusal.ts';
 import type { Repository } from './repository.ts';
-import { isRefusal } from './session.ts';
+import { isDenied, isRefusal } from './session.ts';
 import { chartMarkedBy } from './sharing.ts';
 
 /** How registries say that a kind of delete is off, that a right is missing, or that a tag is immutable. */

@@ -3,8 +3,7 @@ import { MIB } from '../../lib/sizes.ts';
 import { UserError } from '../../model/problem.ts';
 import type { HttpRequest, HttpResponse } from '../http/types.ts';
 import { isDigest, MANIFEST_TYPE, parseManifest, sha256Digest } from './manifest.ts';
-import { RefusalError } from './refusal.ts';
-import { type Access, isRefusal, type Session } from './session.ts';
+import { type Access, isRefusal, RefusalError, type Session } from './session.ts';
 
 const MAX_MANIFEST_BYTES = 4 * MIB;
 const MAX_TAG_PAGES = 1000;

@@ -5,9 +5,45 @@ import type { Secrets } from '../../model/runtime.ts';
 import { basicAuth } from '../http/auth.ts';
 import { describeResponse, NetworkError } from '../http/errors.ts';
 import type { HttpRequest, HttpResponse, Send } from '../http/types.ts';
-import { parseChallenges } from './challenge.ts';
-import { RefusalError } from './refusal.ts';
 import { type Credentials, createTokens, type Grant, IDENTITY_TOKEN_USER, type Tokens } from './tokens.ts';
+
+/** A registry's 401 or 403. */
+export class RefusalError extends UserError {
+  /** The message without its next step. */
+  readonly fact: string;
+  /** Whether the login as such is refused. Otherwise it is one repository, which may just not exist yet. */
+  readonly ofLogin: boolean;
+
+  constructor(fact: string, advice: string, ofLogin: boolean) {
+    super(`${fact}; ${advice}`);
+    this.fact = fact;
+    this.ofLogin = ofLogin;
+  }
+}
+
+export function isDenied(thrown: unknown): thrown is RefusalError {
+  return thrown instanceof RefusalError && !thrown.ofLogin;
+}
+
+export interface Challenge {
+  /** In lower case, as are the parameters' names. */
+  scheme: string;
+  parameters: Map<string, string>;
+}
+
+/** A word alone names a scheme. Quoted values hold commas, as in `scope="repository:web:pull,push"`. */
+const PART = /([^\s,="]+)(?:\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*)))?/gs;
+
+/** Reads a `WWW-Authenticate` header, which may offer several schemes. */
+export function parseChallenges(header: string): Challenge[] {
+  const challenges: Challenge[] = [];
+  for (const [, word = '', quoted, bare] of header.matchAll(PART)) {
+    const value = quoted?.replace(/\\(.)/gs, '$1') ?? bare;
+    if (value === undefined) challenges.push({ scheme: word.toLowerCase(), parameters: new Map() });
+    else challenges.at(-1)?.parameters.set(word.toLowerCase(), value);
+  }
+  return challenges;
+}
 
 export type Access = 'pull' | 'push' | 'delete';
 
@@ -42,7 +78,7 @@ function forReading(scopes: string): string {
   });
 }
 
-function advisingPlainHttp(send: Send, base: URL): Send {
+function withPlainHttpAdvice(send: Send, base: URL): Send {
   return (request) =>
     send(request).catch((thrown) => {
       const lacksTls = thrown instanceof NetworkError && thrown.failure === 'not-tls';
@@ -52,7 +88,7 @@ function advisingPlainHttp(send: Send, base: URL): Send {
 }
 
 export function createSession(connection: Send, secrets: Secrets, base: URL, login?: Credentials): Session {
-  const send = advisingPlainHttp(connection, base);
+  const send = withPlainHttpAdvice(connection, base);
   secrets.add(login?.password);
   // Sent unasked, since a challenge first would double the requests to a registry that takes it.
   const basic =
@@ -64,7 +100,7 @@ export function createSession(connection: Send, secrets: Secrets, base: URL, log
   let wrongLogin: RefusalError | undefined;
 
   /** Takes up a Bearer challenge, and returns its parameters. Only the registry itself may name a token server. */
-  function learn(response: HttpResponse): Map<string, string> | undefined {
+  function takeUpChallenge(response: HttpResponse): Map<string, string> | undefined {
     if (response.status !== 401 || response.url.origin !== base.origin) return undefined;
     const challenges = parseChallenges(response.headers['www-authenticate'] ?? '');
     const parameters = challenges.find(({ scheme }) => scheme === 'bearer')?.parameters;
@@ -78,7 +114,7 @@ export function createSession(connection: Send, secrets: Secrets, base: URL, log
   }
 
   /** Some registries that issue tokens say so only to a request without credentials. */
-  const askForChallenge = once(async () => learn(await send(ping)));
+  const askForChallenge = once(async () => takeUpChallenge(await send(ping)));
 
   async function attempt(request: HttpRequest, grant: Grant | undefined): Promise<HttpResponse> {
     if (grant && 'refusal' in grant) return grant.refusal;
@@ -90,7 +126,7 @@ export function createSession(connection: Send, secrets: Secrets, base: URL, log
     const grant = tokens && (await tokens.get(scope));
     const response = await attempt(request, grant);
     if (!isRefusal(response) || (grant && 'refusal' in grant)) return response;
-    const challenge = learn(response);
+    const challenge = takeUpChallenge(response);
     if (!challenge && !grant && basic) await askForChallenge();
     if (!tokens || (grant && response.status !== 401)) return response;
     const challenged = challenge?.get('scope');

@@ -1,6 +1,6 @@
 // Several installations may keep their charts under one registry path. This is how they tell whose a chart is.
 import { parseObject, textAt } from '../../lib/data.ts';
-import type { Patience } from '../http/retry.ts';
+import type { RetryOptions } from '../http/retry.ts';
 import { type Content, content, describe, INSTALLATION_ANNOTATION, MANIFEST_TYPE } from './manifest.ts';
 import { putManifest, upload } from './push.ts';
 import type { Repository } from './repository.ts';
@@ -13,7 +13,7 @@ const EMPTY = content(Buffer.from('{}'));
  * Says that a second installation points at a chart. It is an OCI referrer, so the chart stays as it is. Its digest follows
  * from the chart's manifest alone, so it is found without the referrers API, and also where 0.2.0 stored it with no tag.
  */
-function markerOf(manifest: Buffer): Content {
+function buildMarker(manifest: Buffer): Content {
   const marker = {
     schemaVersion: 2,
     mediaType: MANIFEST_TYPE,
@@ -45,14 +45,14 @@ export async function isUsedByOthers(
   const storedBy = manifest && textAt(parseObject(manifest), 'annotations', INSTALLATION_ANNOTATION);
   if (!manifest || !storedBy) return false;
   if (!storedBy.split(',').some((id) => ownIds.includes(id))) return true;
-  return (await repository.digestOf(markerOf(manifest).digest)) !== undefined;
+  return (await repository.digestOf(buildMarker(manifest).digest)) !== undefined;
 }
 
-export async function markShared(repository: Repository, reference: string, patience: Patience): Promise<void> {
+export async function markShared(repository: Repository, reference: string, retryOptions: RetryOptions): Promise<void> {
   const manifest = await repository.manifest(reference);
   if (!manifest) return;
   const tag = markerTag(content(manifest).digest);
   if (await repository.digestOf(tag)) return;
-  await upload(repository, EMPTY, patience);
-  await putManifest(repository, tag, markerOf(manifest));
+  await upload(repository, EMPTY, retryOptions);
+  await putManifest(repository, tag, buildMarker(manifest));
 }

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { attempt, kubeApi } from '../../clients/kube/api.ts';
 import type { KubeContext } from '../../clients/kube/context.ts';
 import { openSession } from '../../clients/kube/session.ts';
-import { openOwnRegistry } from '../../clients/oci/own-registry.ts';
+import { openOwnRegistry } from '../../clients/oci/registry.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Options } from '../../options/table.ts';

@@ -1,5 +1,6 @@
 import type { V1Secret } from '@kubernetes/client-node';
 import type { KubeApi } from '../../clients/kube/api.ts';
+import { decodeAuth } from '../../clients/oci/docker-config.ts';
 import type { Credentials } from '../../clients/oci/tokens.ts';
 import { fromBase64, mapAt, parseObject, textAt } from '../../lib/data.ts';
 import { UserError } from '../../model/problem.ts';
@@ -17,9 +18,7 @@ export interface EpinioRegistry {
 
 function credentialsOf(entry: unknown): Credentials | undefined {
   const [username, password] = [textAt(entry, 'username'), textAt(entry, 'password')];
-  if (username && password) return { username, password };
-  const [, user, secret] = /^([^:]*):(.*)$/s.exec(fromBase64(textAt(entry, 'auth'))) ?? [];
-  return user && secret ? { username: user, password: secret } : undefined;
+  return username && password ? { username, password } : decodeAuth(entry);
 }
 
 /** Reads the registry that Epinio pushes to, by Epinio's own rules. */

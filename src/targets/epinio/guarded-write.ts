@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { NetworkError } from '../../clients/http/errors.ts';
-import { isPassing } from '../../clients/http/retry.ts';
+import { isTransient } from '../../clients/http/retry.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { changedSincePlan } from '../registry-backed.ts';
 import type { EpinioApi } from './api.ts';
@@ -25,8 +25,8 @@ export interface Write {
 /** Whether the failure may pass, and may have come after the write took effect. */
 function isUncertain(thrown: unknown): boolean {
   // The connection has already been patient with a 429 and an unreachable host.
-  if (thrown instanceof Refusal) return thrown.response.status !== 429 && isPassing(thrown.response);
-  return thrown instanceof NetworkError && thrown.failure !== 'unreachable' && isPassing(thrown);
+  if (thrown instanceof Refusal) return thrown.response.status !== 429 && isTransient(thrown.response);
+  return thrown instanceof NetworkError && thrown.failure !== 'unreachable' && isTransient(thrown);
 }
 
 /**

@@ -2,7 +2,7 @@ import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { dockerConfigFile, storedLogin } from '../../../src/clients/oci/docker-config.ts';
-import { openOwnRegistry } from '../../../src/clients/oci/own-registry.ts';
+import { openOwnRegistry } from '../../../src/clients/oci/registry.ts';
 import { tempDir, testRuntime, writeTree } from '../../support/index.js';
 
 const auth = (login) => ({ auth: Buffer.from(login).toString('base64') });

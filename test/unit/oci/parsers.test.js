@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { parseChallenges } from '../../../src/clients/oci/challenge.ts';
 import { chartArtifact, parseManifest, sha256Digest } from '../../../src/clients/oci/manifest.ts';
 import { parseRegistryUrl, pathFault, storageFault } from '../../../src/clients/oci/reference.ts';
+import { parseChallenges } from '../../../src/clients/oci/session.ts';
 
 const SEEDED = { seed: 20_261_225, numRuns: 500 };
 const plain = (header) => parseChallenges(header).map(({ scheme, parameters }) => [scheme, [...parameters]]);
