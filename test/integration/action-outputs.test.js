@@ -17,7 +17,7 @@ const NOTHING = {
 };
 
 /** Those of `status` and `rollout`, which are tested with these commands. */
-const OF_APPS = ['behind', 'breaking', 'deployed', 'failed', 'report-file'];
+const OF_APPS = ['behind', 'breaking', 'unhealthy', 'deployed', 'failed', 'report-file'];
 
 test('the outputs that the tests expect are those of action.yml', () => {
   expect(Object.keys(load(readFileSync(join(ROOT, 'action.yml'), 'utf8')).outputs)).toEqual([
