@@ -16,6 +16,7 @@ const COMMON: Partial<Record<Command, OptionKey[]>> = {
   package: ['output'],
   watch: ['ref', 'path', 'env', 'interval', 'listen', 'prune'],
   serve: ['listen', 'context', 'namespace'],
+  setup: ['context', 'identity', 'kubeconfigDir', 'dryRun', 'yes'],
   import: ['context', 'namespace', 'unpack', 'workflow'],
   init: ['from', 'workflow'],
 };
@@ -43,6 +44,7 @@ const WORDING: Partial<Record<OptionKey, Partial<Record<Command | 'others', stri
     import: 'Write every value, also those that look like credentials.',
     init: 'With --from, copy every value, also those that look like credentials.',
   },
+  dryRun: { setup: 'Print the manifests, and write nothing.' },
   allowOlder: {
     promote: 'Let an older pin replace a newer one.',
     others: 'Let this commit undo what a newer one wrote.',

@@ -17,6 +17,8 @@ export interface History {
   lacks(commit: string, other: string): Promise<boolean>;
   /** Whether only a branch holds the commit, so that a squash merge, a rebase or deleting the branch would drop it. */
   isOnlyOnBranch(commit: string): Promise<boolean>;
+  /** Whether the remote's default branch is known, and neither it nor a tag holds the commit. */
+  isUnpushed(commit: string): Promise<boolean>;
 }
 
 export async function openHistory({ runtime, repository, options: { ref } }: Run): Promise<History> {
@@ -43,9 +45,11 @@ export async function openHistory({ runtime, repository, options: { ref } }: Run
   const mergeBase = (a: string, b: string) => ask('merge-base', a, b);
 
   const named = (await ask('symbolic-ref', '--quiet', 'refs/remotes/origin/HEAD'))?.replace('refs/remotes/origin/', '');
-  const branches = ['refs/remotes/origin/', 'refs/heads/'].flatMap((prefix) =>
-    (named ? [named] : ['main', 'master']).map((name) => prefix + name),
-  );
+  const names = named ? [named] : ['main', 'master'];
+  const remote = names.map((name) => `refs/remotes/origin/${name}`);
+  const branches = [...remote, ...names.map((name) => `refs/heads/${name}`)];
+  const holds = (commit: string, refs: string[]) =>
+    ask('for-each-ref', '--count=1', `--contains=${commit}`, 'refs/tags', ...refs);
   const merged = (await Promise.all(branches.map((branch) => mergeBase(tip, branch)))).flatMap((base) => base ?? []);
   const shallow = await isShallow(git);
   return {
@@ -55,7 +59,7 @@ export async function openHistory({ runtime, repository, options: { ref } }: Run
     mergeBase,
     lacks: async (commit, other) => !shallow && ![other, undefined].includes(await mergeBase(commit, other)),
     // Without a default branch there is nothing that this branch would be merged into.
-    isOnlyOnBranch: async (commit) =>
-      merged.length > 0 && !(await ask('for-each-ref', '--count=1', `--contains=${commit}`, 'refs/tags', ...branches)),
+    isOnlyOnBranch: async (commit) => merged.length > 0 && !(await holds(commit, branches)),
+    isUnpushed: async (commit) => !!(await ask('for-each-ref', ...remote)) && !(await holds(commit, remote)),
   };
 }

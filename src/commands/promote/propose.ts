@@ -273,7 +273,13 @@ export async function propose(promoting: Promoting, from: Source, before: LockEn
   const after = { name, environment: to, version, commit, digest, overlay: overlayPin, source };
 
   const move: Move = { name, before, after };
-  if (!before || !old || !hasMoved(move)) return move;
+  if (!hasMoved(move)) return move;
+  for (const id of new Set([commit, ...(overlayPin === 'none' ? [] : [overlayPin.commit])])) {
+    if (!(await history.isUnpushed(id)) || (await history.isOnlyOnBranch(id))) continue;
+    const message = `the commit ${short(id)} is not pushed yet; push it as it is, since a rebase would drop it`;
+    promoting.warnings.push(warning('promote', message));
+  }
+  if (!before || !old) return move;
   if (!run.options.allowOlder) {
     const isSame = isSameChartAndSpec(built, old);
     const older =

@@ -133,6 +133,18 @@ test("a branch's own commit is refused, since a squash would drop it, and the re
   expect(repo.lock().api.production.commit).toBe(main);
 });
 
+test('a commit of the default branch that the remote lacks gets a warning, and one that it has is preferred', async () => {
+  const repo = await environmentsRepo({ ...PINNED, ...charts('1.0.0', 'web', 'api') });
+  await repo.git('branch', '--move', 'trunk');
+  await repo.git('update-ref', 'refs/remotes/origin/trunk', 'HEAD');
+  await repo.git('symbolic-ref', 'refs/remotes/origin/HEAD', 'refs/remotes/origin/trunk');
+  const local = await repo.commit(charts('2.0.0', 'web'));
+  expect((await repo.promote(['api'])).warnings).toEqual([]);
+  expect((await repo.promote(['web'])).warnings).toEqual([
+    expect.stringContaining(`${local.slice(0, 7)} is not pushed`),
+  ]);
+});
+
 test('a commit that was named with --ref and then lost is replaced by promoting again', async () => {
   const repo = await environmentsRepo({ ...PINNED, ...charts('1.0.0', 'web') });
   await repo.git('switch', '--quiet', '--create', 'topic');
