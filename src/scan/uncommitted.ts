@@ -3,11 +3,33 @@ import { canonicalJson } from '../lib/canonical-json.ts';
 import { isInside, sourcePath } from '../lib/paths.ts';
 import type { DeclaredAppChart } from '../model/appchart.ts';
 import type { Uncommitted } from '../model/desired.ts';
-import { UserError } from '../model/problem.ts';
-import { isYamlName } from '../model/spec-file.ts';
+import { hasErrors, UserError } from '../model/problem.ts';
 import { scanCommit } from './base-scan.ts';
 import type { Origin } from './origin.ts';
+import type { Scan } from './scan.ts';
 import type { Scanning } from './pinned.ts';
+
+/**
+ * The scan of the work tree downloads through `first`, and that of HEAD through `again`, which asks no host for anything
+ * more. A chart that needs another dependency at HEAD has changed.
+ */
+export function shareDownloads(remote: Scanning['remote']): Record<'first' | 'again', Scanning['remote']> {
+  const asked = new Set<string>();
+  return {
+    first: {
+      dependency(wanted) {
+        asked.add(canonicalJson(wanted));
+        return remote.dependency(wanted);
+      },
+    },
+    again: {
+      async dependency(wanted) {
+        if (!asked.has(canonicalJson(wanted))) throw new UserError('the work tree does not use it');
+        return remote.dependency(wanted);
+      },
+    },
+  };
+}
 
 /** All that an apply writes of it. */
 function contentOf(declared: DeclaredAppChart): string {
@@ -47,30 +69,26 @@ export async function findUncommitted(
   const changed = files.changed().map((path) => sourcePath(root, path));
   if (!checkout || changed.length === 0) return { filesOf: () => undefined };
 
-  let committed: DeclaredAppChart[] = [];
+  const { head, notCheckedOut } = checkout;
+  let atHead: Pick<Scan, 'appCharts' | 'problems'> = { appCharts: [], problems: [] };
   try {
-    if (checkout.head)
-      committed = (
-        await scanCommit(
-          scanning.commits.openPart(checkout.head.id, (path) => checkout.notCheckedOut.files.has(path)),
-          scanning,
-        )
-      ).appCharts;
+    const repository = head && scanning.commits.openPart(head.id, (path) => notCheckedOut.files.has(path));
+    if (repository) atHead = await scanCommit(repository, scanning);
   } catch (thrown) {
     if (!(thrown instanceof UserError)) throw thrown;
     return { filesOf: () => [], unknown: thrown.message };
   }
   const byName = (list: DeclaredAppChart[]) => new Map(list.map((declared) => [declared.name, declared]));
-  const [now, before] = [byName(appCharts), byName(committed)];
+  const [now, before] = [byName(appCharts), byName(atHead.appCharts)];
   return {
-    filesOf(name, source = '') {
+    filesOf(name, source) {
       const [current, former] = [now.get(name), before.get(name)];
       if (current && former && contentOf(current) === contentOf(former)) return undefined;
       const declared = current ?? former;
-      if (declared) return blame(declared, changed, [...appCharts, ...committed]);
-      // HEAD may hold its spec in a form that cannot be read.
-      const isEdited = isYamlName(source) && changed.includes(source);
-      return isEdited ? [source] : undefined;
+      if (declared) return blame(declared, changed, [...appCharts, ...atHead.appCharts]);
+      // HEAD may declare it in a form that could not be read.
+      const edited = source && hasErrors(atHead.problems) ? changed.filter((path) => isInside(source, path)) : [];
+      return edited.length > 0 ? edited : undefined;
     },
   };
 }

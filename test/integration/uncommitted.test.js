@@ -87,6 +87,13 @@ needs('stack')('uncommitted changes', () => {
     expect(isDirty(await site.appChart('vendor'))).toBe(true);
   });
 
+  test('include the deletion of a chart that HEAD cannot load', async () => {
+    const { site, repo } = await applied();
+    await repo.commit({ 'charts/web/Chart.yaml': 'version: [' });
+    repo.write({ 'charts/web': null });
+    expect((await refused(site, repo)).problems).toMatchObject([{ rule: 'uncommitted' }]);
+  });
+
   test('that change no AppChart stop nothing', async () => {
     const { site, repo } = await applied();
     await repo.commit({ 'vendor.yaml': vendor('b') });

@@ -16,7 +16,7 @@ import { openLookup } from '../../scan/lookup.ts';
 import { readOrigin } from '../../scan/origin.ts';
 import { checkPinnedContent, scanEnvironment } from '../../scan/pinned.ts';
 import { nestedSpecsIn } from '../../scan/spec-documents.ts';
-import { findUncommitted } from '../../scan/uncommitted.ts';
+import { findUncommitted, shareDownloads } from '../../scan/uncommitted.ts';
 import { chartsClaimedBy, checkSparseCheckout, isAbsent, isUnread } from '../../scan/unscanned.ts';
 import { coverage } from '../../scan/walk.ts';
 import { notesOnUncommitted, withNewerWrites } from './guards.ts';
@@ -47,9 +47,10 @@ export async function scanRepository(run: Run): Promise<Scanned> {
       `chartsync.yaml declares environments; choose one with --env: ${[...environments.keys()].join(', ')}`,
     );
   }
+  const downloads = shareDownloads(run.remote);
   const [origin, { appCharts, problems, visited, leftOut, notes }] = await Promise.all([
     readOrigin(run),
-    scanEnvironment(run),
+    scanEnvironment({ ...run, remote: downloads.first }),
   ]);
   problems.push(...checkSparseCheckout({ ...run, origin }));
   problems.push(...(await checkPinnedContent(run, appCharts)));
@@ -70,7 +71,7 @@ export async function scanRepository(run: Run): Promise<Scanned> {
     commit: head?.id,
     commitTime: head?.time,
     // A comparison with a commit is a preview of the work tree, and is never applied.
-    uncommitted: options.base ? undefined : await findUncommitted(run, origin, appCharts),
+    uncommitted: options.base ? undefined : await findUncommitted({ ...run, remote: downloads.again }, origin, appCharts),
     nestedSpecs: nestedSpecsIn(problems),
     environment: options.env,
     environmentOwners: [...(environments?.values() ?? [])].map((each) => each.owner ?? origin.owner ?? ''),
