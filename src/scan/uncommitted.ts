@@ -6,8 +6,8 @@ import type { Uncommitted } from '../model/desired.ts';
 import { hasErrors, UserError } from '../model/problem.ts';
 import { scanCommit } from './base-scan.ts';
 import type { Origin } from './origin.ts';
-import type { Scan } from './scan.ts';
 import type { Scanning } from './pinned.ts';
+import type { Scan } from './scan.ts';
 
 /**
  * The scan of the work tree downloads through `first`, and that of HEAD through `again`, which asks no host for anything

@@ -71,7 +71,9 @@ export async function scanRepository(run: Run): Promise<Scanned> {
     commit: head?.id,
     commitTime: head?.time,
     // A comparison with a commit is a preview of the work tree, and is never applied.
-    uncommitted: options.base ? undefined : await findUncommitted({ ...run, remote: downloads.again }, origin, appCharts),
+    uncommitted: options.base
+      ? undefined
+      : await findUncommitted({ ...run, remote: downloads.again }, origin, appCharts),
     nestedSpecs: nestedSpecsIn(problems),
     environment: options.env,
     environmentOwners: [...(environments?.values() ?? [])].map((each) => each.owner ?? origin.owner ?? ''),
