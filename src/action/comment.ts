@@ -1,6 +1,5 @@
 // The plan as a comment on the pull request, which later runs edit.
 
-import { createHash } from 'node:crypto';
 import { resolve } from 'node:path';
 import * as z from 'zod/mini';
 import { openConnection } from '../clients/http/connection.ts';
@@ -8,6 +7,7 @@ import { describeResponse } from '../clients/http/errors.ts';
 import type { HttpRequest, HttpResponse } from '../clients/http/types.ts';
 import type { Request } from '../commands/shared/run.ts';
 import { parseJson } from '../lib/data.ts';
+import { sha256 } from '../lib/hash.ts';
 import { sourcePath } from '../lib/paths.ts';
 import { MIB } from '../lib/sizes.ts';
 import type { Plan } from '../model/plan.ts';
@@ -132,7 +132,7 @@ async function nameTarget(plan: Plan, { runtime }: Request, options: Options): P
 function commentMarker(subject: string, { path, options, runtime: { cwd } }: Request): string {
   const parts = [options.owner ?? '', subject, sourcePath(cwd, resolve(cwd, path))];
   const identity = JSON.stringify(options.env ? [...parts, options.env] : parts);
-  return `<!-- chartsync:1:${createHash('sha256').update(identity).digest('hex').slice(0, 16)} -->\n`;
+  return `<!-- chartsync:1:${sha256(identity).slice(0, 16)} -->\n`;
 }
 
 function runLink({

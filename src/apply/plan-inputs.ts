@@ -1,4 +1,4 @@
-import { canonicalJson } from '../lib/canonical-json.ts';
+import { canonicalJson } from '../lib/hash.ts';
 import { appId, type DeclaredAppChart } from '../model/appchart.ts';
 import type { Decision } from '../model/decision.ts';
 import type { Desired } from '../model/desired.ts';

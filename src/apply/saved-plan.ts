@@ -1,7 +1,7 @@
-import { createHash, randomBytes, scryptSync } from 'node:crypto';
+import { randomBytes, scryptSync } from 'node:crypto';
 import { readFileSync, statSync } from 'node:fs';
-import { canonicalJson } from '../lib/canonical-json.ts';
 import { isMap } from '../lib/data.ts';
+import { canonicalJson, sha256 } from '../lib/hash.ts';
 import { writeWhole } from '../lib/write-files.ts';
 import { decodeText } from '../lib/yaml/parse.ts';
 import type { Change, Plan } from '../model/plan.ts';
@@ -29,9 +29,7 @@ function fingerprint(text: string, salt: string): string {
 
 /** Finds an edit or damage, whatever has indented or reordered the file. It is no signature. */
 function checksumOf(content: object): string {
-  return createHash('sha256')
-    .update(canonicalJson({ ...content, checksum: undefined }))
-    .digest('hex');
+  return sha256(canonicalJson({ ...content, checksum: undefined }));
 }
 
 function sealOf(inputs: PlanInputs, given: Partial<Options>): Seal {

@@ -1,7 +1,8 @@
 // A chart's identity. It is stored on AppCharts: a change to what is hashed needs a new version (docs/reference/packaging.md).
-import { createHash } from 'node:crypto';
+
 import { dump } from 'js-yaml';
 import { isMap } from '../lib/data.ts';
+import { sha256 } from '../lib/hash.ts';
 import type { Chart, ChartMetadata } from '../model/chart.ts';
 import { memoized } from './cache.ts';
 import { type Files, isLocalDependency, isNeverPackaged, isOurs, splitFiles } from './content.ts';
@@ -51,7 +52,6 @@ function sortedJson(value: unknown): string {
   return `{${keys.map((key) => `${JSON.stringify(key)}:${sortedJson(value[key])}`).join(',')}}`;
 }
 
-const sha256 = (data: Buffer | string) => createHash('sha256').update(data).digest('hex');
 const hashOfBytes = memoized<Buffer, string>(sha256);
 // JSON and not the YAML below, whose form is the library's to change.
 const hashOfMetadata = memoized((metadata: ChartMetadata) => sha256(sortedJson(metadata)));

@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
 import { unicodeEscape } from '../lib/escape.ts';
+import { sha256 } from '../lib/hash.ts';
 import { satisfies } from '../lib/version-range.ts';
 import type { ChartDependency } from '../model/chart.ts';
 import { error, type Problem, ProblemError } from '../model/problem.ts';
@@ -41,7 +41,7 @@ function asHelmWrites({ name = '', version, repository = '', ...rest }: LockedDe
 
 function digestOf(value: unknown): string {
   const json = JSON.stringify(value).replace(/[<>&\u2028\u2029]/g, unicodeEscape);
-  return `sha256:${createHash('sha256').update(json).digest('hex')}`;
+  return `sha256:${sha256(json)}`;
 }
 
 /** A `file://` source needs no pin, so a new version of one leaves the other pins as good as they were. */

@@ -1,4 +1,4 @@
-import { canonicalJson } from '../lib/canonical-json.ts';
+import { canonicalJson } from '../lib/hash.ts';
 import type { DeclaredAppChart } from '../model/appchart.ts';
 import { isPinned } from '../model/environments.ts';
 import { type Problem, problemsOf, warning } from '../model/problem.ts';

@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
 import { isMap, parseJson } from '../../lib/data.ts';
+import { sha256 } from '../../lib/hash.ts';
 import type { ChartMetadata } from '../../model/chart.ts';
 
 export const MANIFEST_TYPE = 'application/vnd.oci.image.manifest.v1+json';
@@ -23,7 +23,7 @@ export interface ChartArtifact {
 }
 
 export function sha256Digest(bytes: Uint8Array | string): string {
-  return `sha256:${createHash('sha256').update(bytes).digest('hex')}`;
+  return `sha256:${sha256(bytes)}`;
 }
 
 /** Only what passes this goes into a URL or a file name. */

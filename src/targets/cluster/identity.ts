@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
 import { ApiError, type KubeApi } from '../../clients/kube/api.ts';
 import { textAt } from '../../lib/data.ts';
+import { sha256 } from '../../lib/hash.ts';
 import type { EpinioServer } from './epinio-server.ts';
 
 /** A missing right is the same in every run. Any other failure would leave a chart with other ids than it should have. */
@@ -23,5 +23,5 @@ export async function installationIds(
   const uids = [secretUid, (await unlessForbidden(epinioServer))?.uid].flatMap((uid) => uid || []);
   if (uids.length > 0) return uids;
   const found = await unlessForbidden(api.get({ apiVersion: 'v1', plural: 'namespaces' }, namespace));
-  return [textAt(found, 'metadata', 'uid') || createHash('sha256').update(`${server} ${namespace}`).digest('hex')];
+  return [textAt(found, 'metadata', 'uid') || sha256(`${server} ${namespace}`)];
 }

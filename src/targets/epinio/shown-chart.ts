@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { sha256 } from '../../lib/hash.ts';
 import { completeSpec, type LiveAppChart } from '../../model/appchart.ts';
 import { splitMarkLine } from '../../model/mark-line.ts';
 import type { ChartReply } from './replies.ts';
@@ -37,7 +37,7 @@ export function readShownChart({ bound_apps, ...reply }: ChartReply): ShownChart
   });
   const shipped = !marks && SHIPPED.includes(name) ? "belongs to Epinio's own Helm release" : undefined;
   // Go writes the keys of a map in order, so equal AppCharts give equal text.
-  const revision = createHash('sha256').update(JSON.stringify(reply)).digest('hex');
+  const revision = sha256(JSON.stringify(reply));
   return {
     live: { name, spec, labels: {}, annotations: {}, marks, untouchable: untouchable ?? shipped, revision },
     createdAt: createdAt ?? '',
