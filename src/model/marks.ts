@@ -1,4 +1,4 @@
-import { sha256 } from '../lib/hash.ts';
+import { createHash } from 'node:crypto';
 import type { MARK_ANNOTATIONS } from './annotations.ts';
 import type { DeclaredAppChart, LiveAppChart, Marks } from './appchart.ts';
 import type { Desired } from './desired.ts';
@@ -13,10 +13,10 @@ export function formatOf({ name }: Marks): number {
 
 /** Stored beside the name, since a copy that is made by search and replace gets the new name in its marks too. */
 export function hashOfName(name: string): string {
-  return sha256(name).slice(0, 12);
+  return createHash('sha256').update(name).digest('hex').slice(0, 12);
 }
 
-function hashValue(key: string, value: string): string {
+function hashOfValue(key: string, value: string): string {
   return hashOfName(JSON.stringify([key, value]));
 }
 
@@ -25,7 +25,7 @@ function hashValue(key: string, value: string): string {
  * any pull request can add a key to it.
  */
 export function wasPublic(marks: Marks | undefined, key: string, value: string): boolean {
-  return marks?.publicHashes?.includes(hashValue(key, value)) ?? false;
+  return marks?.publicHashes?.includes(hashOfValue(key, value)) ?? false;
 }
 
 /** The values that may be printed, of what is declared and of what it would replace. */
@@ -77,7 +77,7 @@ export function marksFor(
     keep: declared.keep,
     versionOf: declared.versionOf,
     ...(publicValues.length > 0 && {
-      publicHashes: publicValues.map(([key, value]) => hashValue(key, value)).sort(),
+      publicHashes: publicValues.map(([key, value]) => hashOfValue(key, value)).sort(),
     }),
     labelKeys: Object.keys(declared.labels).sort(),
     annotationKeys: Object.keys(declared.annotations).sort(),
