@@ -299,6 +299,8 @@ export const CONTROLLER_RULES: Record<string, TypeRule> = {
   MetricSpec: metric,
   ResourceMetricSource: (value) =>
     at(value, 'target') ? exactlyOne('averageUtilization', 'averageValue')(mapAt(value, 'target')) : [],
+  PodsMetricSource: ({ target }) =>
+    target && !isSet(target, 'averageValue') ? [badField(['target'], 'lacks averageValue', 'add it')] : [],
   PodDisruptionBudgetSpec: (spec) => [
     ...notBoth('minAvailable', 'maxUnavailable')(spec),
     ...percentages(spec, 'minAvailable', 'maxUnavailable'),

@@ -14,14 +14,11 @@ function oneThatIs(truth) {
   return cases[SEED % cases.length];
 }
 
-function listedCases() {
-  if (ONLY) return CASES.filter(({ kind, name }) => ONLY.test(`${kind}: ${name}`));
-  return RUNS_ALL_WRITTEN ? CASES : ['breaking', 'safe', 'damaging', 'broken anyway'].map(oneThatIs);
-}
-
-const ONLY = process.env.TEST_VERDICTS && new RegExp(process.env.TEST_VERDICTS);
-const LISTED = listedCases();
-const RANDOM = ONLY ? [] : randomCases(SEED, sized(2, 200));
+const ONLY = new RegExp(process.env.TEST_VERDICTS ?? '');
+const isChosen = ({ kind, name }) => ONLY.test(`${kind}: ${name}`);
+const IS_SAMPLE = !RUNS_ALL_WRITTEN && !process.env.TEST_VERDICTS;
+const LISTED = IS_SAMPLE ? ['breaking', 'safe', 'damaging', 'broken anyway'].map(oneThatIs) : CASES.filter(isChosen);
+const RANDOM = randomCases(SEED, sized(2, 200)).filter(isChosen);
 const LEVELS = process.env.TEST_EVIDENCE?.split(',') ?? ['cluster', 'dry-run', ...(RUNS_ALL_WRITTEN ? ['admin'] : [])];
 /** The share of the breaking changes that each plan has to block. */
 const GOALS = { cluster: 0.8, 'dry-run': 0.98, admin: 0.98 };
@@ -45,8 +42,8 @@ needs(
       results = await judge(stage, [...LISTED, ...RANDOM], LEVELS);
       if (!RUNS_ALL_WRITTEN) return;
       const [listed, random] = [results.filter((each) => each.expected), results.filter((each) => !each.expected)];
-      console.log(`Listed cases\n${table(listed)}`);
-      if (IS_LONG && !ONLY) console.log(`Random edits, seed ${SEED}\n${table(random)}`);
+      if (listed.length > 0) console.log(`Listed cases\n${table(listed)}`);
+      if (IS_LONG && random.length > 0) console.log(`Random edits, seed ${SEED}\n${table(random)}`);
       for (const level of LEVELS) console.log([`${level}:`, ...mistakes(results, level)].join('\n'));
     }, TIME_LIMIT);
 
@@ -69,7 +66,7 @@ needs(
     });
 
     test.for(LEVELS.filter((level) => level in GOALS))('%s meets its goals', (level, { skip }) => {
-      skip(LISTED !== CASES, 'the sample is too small; TEST_CASES=all runs it');
+      skip(LISTED.length < CASES.length, 'the sample is too small; TEST_CASES=all runs it');
       const list = mistakes(results, level).join('\n');
       expect(tally(results, HARMFUL, level).share, list).toBeGreaterThanOrEqual(GOALS[level]);
       expect(tally(results, ['safe'], level).share, list).toBeLessThanOrEqual(0.01);

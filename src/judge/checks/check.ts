@@ -193,7 +193,7 @@ interface ReadableKind extends Omit<Collection, 'namespace'> {
 
 const READABLE = {
   ConfigMap: { apiVersion: 'v1', plural: 'configmaps', level: 'releases' },
-  LimitRange: { apiVersion: 'v1', plural: 'limitranges' },
+  LimitRange: { apiVersion: 'v1', plural: 'limitranges', isListed: true },
   Namespace: { apiVersion: 'v1', plural: 'namespaces', isGlobal: true, isListed: true },
   Node: { apiVersion: 'v1', plural: 'nodes', isGlobal: true, isListed: true },
   PersistentVolume: { apiVersion: 'v1', plural: 'persistentvolumes', isGlobal: true, isListed: true },

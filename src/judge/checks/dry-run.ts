@@ -115,7 +115,9 @@ export async function tryObjects(attempt: Attempt): Promise<{ found: Finding[]; 
     }
     // What is not found may come with the chart, and a dry run stores nothing. That is the object's namespace, or the
     // role of a binding, which the server looks up unless this identity may bind it. The rules judge such an object.
-    if (refusal.kind === 'not-found') return [];
+    if (refusal.kind === 'not-found') {
+      return object.kind.endsWith('RoleBinding') ? [gapFor({ ...refusal, kind: 'denied' }, subject(), attempt)] : [];
+    }
     if (refusal.kind !== 'exists' && refusal.kind !== 'rejected') return [gapFor(refusal, subject(), attempt)];
     if (!UNREADABLE.test(refusal.message)) verdicts.set(object, 'refused');
     return refusal.kind === 'exists' ? [nameTaken(object, attempt)] : faultsIn(refusal, object, attempt, subject());

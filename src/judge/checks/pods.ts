@@ -61,11 +61,12 @@ function secondsToFirstProbe(workload: Workload | undefined): number {
   return Math.max(0, ...delays);
 }
 
-function sharesSingleClaim({ workload, old, needed, oldPodsBeside }: Rollout, objects: readonly KubeObject[]): boolean {
+/** The claims of the chart that the workload mounts, and that only one Pod can have. */
+function singleClaimsOf(workload: Workload | undefined, objects: readonly KubeObject[]): string[] {
   return objects
-    .filter((object) => isVolumeClaim(object) && claimsOf(workload.pod.spec).includes(object.name))
+    .filter((object) => isVolumeClaim(object) && claimsOf(workload?.pod.spec).includes(object.name))
     .filter(({ body }) => listAt(body, 'spec', 'accessModes').includes('ReadWriteOncePod'))
-    .some(({ name }) => needed + (old && claimsOf(old.pod.spec).includes(name) ? oldPodsBeside(1) : 0) > 1);
+    .map(({ name }) => name);
 }
 
 /** What the deployed Pods have too is left out, since this cluster evidently copes with it. */
@@ -80,8 +81,15 @@ function* checkReadiness(rollout: Rollout, attempt: Attempt): Iterable<Finding> 
   for (const [obstacle, wayOut] of new Map(obstaclesIn(workload))) {
     if (!known.has(obstacle)) yield neverReady(obstacle, wayOut);
   }
-  if (sharesSingleClaim(rollout, attempt.objects)) {
-    yield neverReady('several need a claim that is ReadWriteOncePod', 'use another access mode, or Recreate');
+  for (const claim of singleClaimsOf(workload, attempt.objects)) {
+    const isHeld = singleClaimsOf(old, attempt.objects).includes(claim);
+    if (rollout.needed + (isHeld ? rollout.oldPodsBeside(1) : 0) > 1) {
+      yield neverReady('several need a claim that is ReadWriteOncePod', 'use another access mode, or Recreate');
+    } else if (!isHeld && !attempt.isReal) {
+      yield risk(
+        `the ${name()} mounts a claim that is ReadWriteOncePod, which fails for an app with several instances`,
+      );
+    }
   }
 
   const [delay, wait] = [secondsToFirstProbe(workload), attempt.evidence?.facts.deploySeconds];

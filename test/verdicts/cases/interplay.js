@@ -158,7 +158,7 @@ export const INTERPLAY_CASES = [
   }),
   ...kind('Pods that keep each other out', {
     breaking: {
-      'four instances must be apart on three Nodes': { apps: [{ instances: 4 }], change: apart },
+      'four instances must be apart on three Nodes': { apps: [{ instances: 4 }], risk: /at most 3/, change: apart },
       'three instances must be apart, and the rollout starts a fourth': { apps: [{ instances: 3 }], change: apart },
       'four instances take one host port on three Nodes': {
         apps: [{ instances: 4 }],
@@ -166,6 +166,7 @@ export const INTERPLAY_CASES = [
       },
       'two instances share a claim for one Pod': {
         apps: [{ instances: 2 }],
+        risk: /several instances/,
         change: all(claim('accessModes: [ReadWriteOncePod]'), mountClaim),
       },
       'a device that no Node has': container('resources: {limits: {example.com/gpu: 1} }'),
