@@ -36,7 +36,8 @@ export async function startEpinioApi(installation, options = {}) {
   const since = (release) => epinio.version.slice(1).localeCompare(release, 'en', { numeric: true }) >= 0;
   let started;
   const logged = [];
-  const forHelm = { since, timeoutMs: () => epinio.deployTimeoutMs, log: (line) => logged.push(line) };
+  const services = new Map();
+  const forHelm = { since, services, timeoutMs: () => epinio.deployTimeoutMs, log: (line) => logged.push(line) };
   const helm = () => (started ??= startHelm(installation, forHelm));
   const table = {
     'GET /info': { isPublic: true, handle: () => ({ version: epinio.version, oidc_enabled: dex }) },
@@ -78,6 +79,7 @@ export async function startEpinioApi(installation, options = {}) {
   const stopFront = epinio.stop;
   return Object.assign(epinio, {
     version,
+    services,
     registryIsDown: false,
     deployTimeoutMs: 180_000,
     log: () => logged.join('\n'),

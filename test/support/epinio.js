@@ -24,6 +24,7 @@ const DEPLOYMENT = '/apis/apps/v1/namespaces/epinio/deployments/epinio-server';
  * It gives a `startFront`, the `epinioCalls`, and:
  * - `cluster`, `registry`, `installation` (in the namespace `epinio`) and `charts` (a `startChartHost`);
  * - `version`, `since('1.14.2')`, `addUser(name, { roles, namespaces })` and `restartServer()`;
+ * - `services`, a Map from the address of a Service in the cluster to the loopback URL where Epinio then reaches it;
  * - `deployTimeoutMs`, which only the stand-in lets a test shorten, and `play(version)`, which only it obeys.
  */
 export async function startEpinio({ version = 'v1.14.3', roles, serverEnv = {} } = {}) {

@@ -2,7 +2,7 @@ import { copyFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { hashSync } from 'bcryptjs';
 import { tempDir, writeTree } from '../files.js';
-import { request } from '../http.js';
+import { request, serve } from '../http.js';
 import { assertIsolated } from '../isolation.js';
 import { freePort } from '../ports.js';
 import { startServer } from '../process.js';
@@ -46,6 +46,15 @@ const userObject = ([username, { roles, namespaces = [] }]) => ({
   stringData: { username, password: hashSync(passwordOf(username), 4), namespaces: namespaces.join('\n') },
 });
 
+/** Stands in for the cluster's network, as an HTTP proxy that knows only the addresses in `services`. */
+function startServiceProxy(services) {
+  return serve(async ({ url }, outgoing) => {
+    const { origin, pathname } = new URL(url);
+    const reply = services.has(origin) && (await request(services.get(origin) + pathname).catch(() => undefined));
+    outgoing.writeHead(reply?.status ?? 502).end(reply?.body);
+  });
+}
+
 /** Epinio's own `program`, behind a `startFront`. It trusts the authority of the tests' servers, and no other. */
 export async function startRealServer(program, installation, { roles, serverEnv }) {
   assertIsolated("Epinio's server", 'test:epinio');
@@ -57,9 +66,12 @@ export async function startRealServer(program, installation, { roles, serverEnv 
   await cluster.apply([BUILDER_IMAGES, NO_STORAGE, ...accounts], { namespace });
   const port = await freePort();
   const url = `http://127.0.0.1:${port}`;
+  const services = new Map();
+  const proxy = await startServiceProxy(services);
   const env = {
     ...serverEnv,
     DISABLE_TRACKING: 'true',
+    HTTP_PROXY: `http://127.0.0.1:${proxy.port}`,
     PORT: String(port),
     NAMESPACE: namespace,
     HOME: '/tmp/home',
@@ -84,6 +96,7 @@ export async function startRealServer(program, installation, { roles, serverEnv 
   const stopFront = epinio.stop;
   return Object.assign(epinio, {
     version: (await request(`${url}/api/v1/info`)).json.version,
+    services,
     deployTimeoutMs: 180_000,
     addUser: (name, user) => cluster.apply(userObject([name, user]), { namespace }),
     log: () => server.stdout + server.stderr,
@@ -91,6 +104,6 @@ export async function startRealServer(program, installation, { roles, serverEnv 
       await server.stop();
       server = await launch();
     },
-    stop: () => Promise.all([stopFront(), server.stop()]),
+    stop: () => Promise.all([stopFront(), server.stop(), proxy.stop()]),
   });
 }

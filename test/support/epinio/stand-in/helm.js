@@ -27,7 +27,7 @@ function afterLint(values, archive) {
 }
 
 /** One life of the server's process: its caches end with it. `timeoutMs()` is what Helm may wait. */
-export function startHelm(installation, { since, timeoutMs, log }) {
+export function startHelm(installation, { since, services, timeoutMs, log }) {
   const { cluster, registry } = installation;
   // A process this short needs no garbage collection.
   const env = { HOME: tempDir('epinio-home'), KUBECONFIG: installation.kubeconfig, GOGC: 'off' };
@@ -59,7 +59,8 @@ export function startHelm(installation, { since, timeoutMs, log }) {
   }
 
   async function download(url) {
-    const { status, body } = await request(url, { ca: registry.ca });
+    const { origin } = new URL(url);
+    const { status, body } = await request(url.replace(origin, services.get(origin) ?? origin), { ca: registry.ca });
     if (status >= 400) throw new Error(`retrieving chart reference: failed to fetch url: failed with status ${status}`);
     return join(writeTree(tempDir('urlcache'), { 'chart.tgz': body }), 'chart.tgz');
   }
