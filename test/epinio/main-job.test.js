@@ -66,7 +66,7 @@ for (const version of RUNS_ALL_WRITTEN && !IS_REAL ? ['v1.14.2', 'v1.14.1'] : ['
       chartServer = await startChartServer(epinio.installation);
       epinio.services.set(chartServer.clusterUrl, chartServer.url);
       Object.assign(kubeconfigs, await installIdentities(epinio.installation, ['plan', 'apply', 'rollout']));
-      expect(await apply('--adopt')).toContain('Result: 3 updated');
+      expect(await apply('--adopt')).toContain('Result: 3 replaced');
       expect((await epinio.installation.appChart('web')).spec.helmChart).toContain(chartServer.clusterUrl);
       expect(await run('plan', ['plan', '--detailed-exitcode'])).toContain('Nothing to do');
       expect(await run('rollout', ['status', '--detailed-exitcode'])).toContain('3 apps: 3 current.');
@@ -78,7 +78,7 @@ for (const version of RUNS_ALL_WRITTEN && !IS_REAL ? ['v1.14.2', 'v1.14.1'] : ['
         const text = readFileSync(join(repo.dir, path), 'utf8');
         repo.write({ [path]: text.replace('      annotations:\n', '$&        edited: "yes"\n') });
       }
-      expect(await run(undefined, ['bump'])).toContain('Raised 2 charts.');
+      expect(await run(undefined, ['bump', '--base', 'HEAD'])).toContain('Raised 2 charts.');
       await repo.commit({}, 'Annotate the Pods');
       const planned = await run('plan', ['plan', '--in-use', 'update']);
       expect(planned).toMatch(/update web.*1\.0\.0 -> 1\.0\.1.*\+ +edited:/s);

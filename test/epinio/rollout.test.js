@@ -137,12 +137,6 @@ needs('scheduling', 'registry', 'helm3')(`rolling out to ${SIZE} apps`, { timeou
 
   test('a paused app goes last, and the report and status say that its old Pods still run', async () => {
     const [paused] = fleet.apps;
-    const right = { apiGroups: ['apps'], resources: ['deployments'], verbs: ['list'] };
-    await exampleIdentity(
-      epinio.installation,
-      'rollout',
-      ({ kind, rules }) => kind === 'ClusterRole' && rules.push(right),
-    );
     await fleet.setPaused(paused, true);
     await fleet.publish('1.5.0');
     const result = await fleet.rollout({ waves: '100%' });
