@@ -1,10 +1,14 @@
+import { hostname } from 'node:os';
+import pLimit from 'p-limit';
 import { eachChart } from '../lib/parallel.ts';
+import { findWriter, type Writer, withWrite } from '../model/history.ts';
 import type { Operation } from '../model/operation.ts';
 import { type Change, type Outcome, writes } from '../model/plan.ts';
 import { messageOf, UserError } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { Lock, Target, WriteResult } from '../model/target.ts';
 import { some } from '../model/wording.ts';
+import { redact } from '../report/redact.ts';
 import { describeFailure } from './failure.ts';
 
 interface Result {
@@ -13,7 +17,12 @@ interface Result {
   leftTags?: boolean;
 }
 
-async function write(target: Target, operation: Operation, lock: Lock | undefined): Promise<WriteResult> {
+async function write(
+  target: Target,
+  operation: Operation,
+  lock: Lock | undefined,
+  writer: Writer,
+): Promise<WriteResult> {
   const { name, knownUsers } = operation;
   async function assertAllowed(): Promise<void> {
     const newUsers = knownUsers ? (await target.usersOf(name)).filter((app) => !knownUsers.includes(app)) : [];
@@ -24,7 +33,13 @@ async function write(target: Target, operation: Operation, lock: Lock | undefine
   const chart = operation.kind === 'put' ? await operation.chart?.load() : undefined;
   await assertAllowed();
   if (operation.kind === 'remove') return target.remove(operation.removal);
-  return target.put({ ...operation.put, chart, assertAllowed });
+  const { marks, appChart, live } = operation.put;
+  return target.put({
+    ...operation.put,
+    marks: withWrite(marks, appChart.spec, live, writer, Date.now()),
+    chart,
+    assertAllowed,
+  });
 }
 
 /** Accounts for the changes that an apply did not come to, or had to leave. */
@@ -55,6 +70,7 @@ export async function applyChanges(
   lock?: Lock,
 ): Promise<Change[]> {
   const results = new Map<string, Result>();
+  const writer = findWriter(runtime.env, hostname());
 
   function reasonToSkip(operation: Operation): string | undefined {
     if (runtime.stopping.aborted) return messageOf(runtime.stopping.reason);
@@ -67,7 +83,7 @@ export async function applyChanges(
     const skipped = reasonToSkip(operation);
     if (skipped) return { outcome: 'skipped', detail: skipped };
     try {
-      const { warning, leftTags } = await write(target, operation, lock);
+      const { warning, leftTags } = await write(target, operation, lock, writer);
       return { outcome: 'done', detail: warning, leftTags };
     } catch (thrown) {
       return { outcome: 'failed', detail: describeFailure(thrown, operation) };
@@ -85,4 +101,16 @@ export async function applyChanges(
     );
   }
   return plan.changes.map((change) => withResult(change, results.get(change.name)));
+}
+
+const EVENTS_AT_ONCE = 8;
+
+/** Leaves an Event for each change that was made, where the target has Events. */
+export async function announceChanges({ env, secrets }: Runtime, target: Target, changes: readonly Change[]) {
+  const { by, run } = findWriter(env, hostname());
+  const done = changes.filter(({ outcome }) => outcome === 'done');
+  await pLimit(EVENTS_AT_ONCE).map(done, ({ name, action, reasons }) => {
+    const message = [...reasons, `by ${by}${run ? `, in ${run}` : ''}`];
+    return target.announce?.(name, action, redact(message, secrets).join('; '));
+  });
 }

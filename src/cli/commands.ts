@@ -8,8 +8,9 @@ import { emptyVariables, refuseEmpty } from '../options/empty.ts';
 import { withDefaults } from '../options/parse.ts';
 import type { Options } from '../options/table.ts';
 import { appsExitStatus, exitStatus } from '../report/exit-status.ts';
+import { renderJson } from '../report/json.ts';
 import { AUTHORING_HANDLERS } from './authoring.ts';
-import { printApps, printLines, printPlan, showForConfirmation, showWaves } from './output.ts';
+import { printApps, printAs, printLines, printPlan, showForConfirmation, showWaves } from './output.ts';
 import { ask, canAsk } from './terminal.ts';
 
 /** `words` are all the arguments. Resolves to the exit status. Each loads its own code, to keep start-up short. */
@@ -70,6 +71,14 @@ export const HANDLERS: Record<Command, Handler> = {
     });
     await printApps(runtime, result, options);
     return appsExitStatus(result, options.detailedExitcode ?? false);
+  },
+
+  async history(name, options, runtime) {
+    const { history, historyLines } = await import('../commands/history.ts');
+    const result = await history(name, options, runtime);
+    if (options.format === 'json') printAs(runtime, result, renderJson);
+    else printLines(runtime, [...historyLines(result), ...result.notes.map((note) => `Note: ${note}`)]);
+    return 0;
   },
 
   async promote(_argument, options, runtime, names) {

@@ -43,7 +43,7 @@ export const COMMANDS: Record<Command, CommandHelp> = {
   },
   status: {
     argument: '[APPCHART...]',
-    summary: 'Show which chart version each app runs, and whose next deploy would fail.',
+    summary: "Show each app's chart version and health, and whose next deploy would fail.",
     examples: ['status', 'status web standard --detailed-exitcode'],
   },
   rollout: {
@@ -55,6 +55,11 @@ export const COMMANDS: Record<Command, CommandHelp> = {
       'rollout web --epinio-url https://epinio.example.com --waves 1,10%,50% --soak 2m',
       "rollout standard --to web --apps 'team-a/*' --epinio-url https://epinio.example.com",
     ],
+  },
+  history: {
+    argument: '<APPCHART>',
+    summary: "Show an AppChart's last writes: when, the version, the commit, who, and the run.",
+    examples: ['history web', 'history web --format json'],
   },
   promote: {
     argument: '[APPCHART...]',

@@ -12,6 +12,7 @@ const COMMON: Partial<Record<Command, OptionKey[]>> = {
   docs: ['env'],
   status: ['context', 'format', 'detailedExitcode'],
   rollout: ['epinioUrl', 'context', 'all', 'to', 'apps', 'waves', 'soak', 'dryRun', 'yes'],
+  history: ['context', 'format'],
   promote: ['to', 'from', 'ref', 'overlayOnly', 'dryRun', 'remove', 'allowOlder', 'resolve'],
   package: ['output'],
   watch: ['ref', 'path', 'env', 'interval', 'listen', 'prune'],

@@ -1,11 +1,10 @@
 import { resolve } from 'node:path';
-import { applyChanges, skipRest } from '../apply/apply.ts';
+import { announceChanges, applyChanges, skipRest } from '../apply/apply.ts';
 import { hasMoved } from '../apply/plan-inputs.ts';
 import { assertStillTrue, loadPlan, savedOptions } from '../apply/saved-plan.ts';
-import type { Change, Plan } from '../model/plan.ts';
+import type { Plan } from '../model/plan.ts';
 import { UserError } from '../model/problem.ts';
 import type { Target } from '../model/target.ts';
-import { redact } from '../report/redact.ts';
 import { refuseUncommitted } from './shared/guards.ts';
 import { makePlan, type Planned, type PlanPurpose, type Scanned, scanRepository } from './shared/planning.ts';
 import { emptyReport, saved, withFailure, withPlan, withScan } from './shared/report.ts';
@@ -50,12 +49,6 @@ async function carryOut(report: Plan, ready: Ready, { beforeWriting }: Request):
   }
 }
 
-async function announce({ runtime }: Run, target: Target, changes: readonly Change[]): Promise<void> {
-  for (const { name, action, outcome, reasons } of changes) {
-    if (outcome === 'done') await target.announce?.(name, action, redact(reasons, runtime.secrets).join('; '));
-  }
-}
-
 /** Plans, then carries the plan out. A failure that the user can act on comes back as a problem of the plan. */
 export async function apply(request: Request): Promise<Plan> {
   const { runtime, options, confirm } = request;
@@ -84,7 +77,7 @@ export async function apply(request: Request): Promise<Plan> {
       const ready = { run, desired, target, planned, purpose, isReviewed: Boolean(savedPlan ?? confirm) };
       report = await log.phase('Apply', () => carryOut(report, ready, request));
     }
-    if (request.announce) await announce(run, target, report.changes);
+    await announceChanges(run.runtime, target, report.changes);
   } catch (thrown) {
     report = withFailure(report, thrown);
   }

@@ -32,6 +32,7 @@ export const MARK_ANNOTATIONS = {
   versionOf: 'chartsync/version-of',
   publicHashes: 'chartsync/public-hashes',
   cleanup: 'chartsync/cleanup',
+  history: 'chartsync/history',
   labelKeys: 'chartsync/label-keys',
   annotationKeys: 'chartsync/annotation-keys',
 } as const;

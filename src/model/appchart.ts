@@ -41,6 +41,8 @@ export interface Marks {
   /** The digest of the OCI manifest that held that content, so that one HEAD request can vouch for it. */
   manifest?: string;
   keep?: boolean;
+  /** The last writes, newest first. */
+  history?: RecordedWrite[];
   /** The declared name, on an AppChart that the `versioned` policy named. */
   versionOf?: string;
   /** A short hash of each value that was public when it was written, with its key. */
@@ -50,6 +52,21 @@ export interface Marks {
   /** The keys that the repository declared, which tell a dropped one from one that others added. */
   labelKeys?: string[];
   annotationKeys?: string[];
+}
+
+/** One write of an AppChart, as `history` shows it. */
+export interface RecordedWrite {
+  /** In UTC, to the second. Absent only for a write from before there was a record. */
+  time?: string;
+  /** Of the chart. Absent where the location names none. */
+  version?: string;
+  /** The commit that was applied. In a pinned environment, that is the commit of the lock file. */
+  commit?: string;
+  /** It was applied with changes that the commit does not have. */
+  dirty?: boolean;
+  by?: string;
+  /** The link to the run of the CI. */
+  run?: string;
 }
 
 export interface AppChart {

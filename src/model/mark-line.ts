@@ -1,4 +1,5 @@
 import type { Marks } from './appchart.ts';
+import { readWrite } from './history.ts';
 import { formatOf, hashOfName, MARKS_FORMAT, readAddedMarks } from './marks.ts';
 
 // Epinio's API shows no annotations, so there the marks are the last line of the description:
@@ -33,6 +34,8 @@ function readPairs(text: string): Map<string, string> | undefined {
 }
 
 export function withMarkLine(description: string, marks: Marks, { pushPending = false } = {}): string {
+  // Developers read the description, so it holds only the last write.
+  const [last] = marks.history ?? [];
   const fields = {
     name: marks.name,
     nameHash: marks.name && hashOfName(marks.name),
@@ -46,6 +49,10 @@ export function withMarkLine(description: string, marks: Marks, { pushPending = 
     versionOf: marks.versionOf,
     publicHashes: marks.publicHashes?.join(','),
     keep: marks.keep ? 'true' : undefined,
+    time: last?.time,
+    version: last?.version,
+    by: last?.by,
+    run: last?.run,
     ...(pushPending ? { push: 'pending' } : { digest: marks.digest }),
   };
   const pairs = Object.entries(fields).flatMap(([key, value]) => (value === undefined ? [] : `${key}=${quote(value)}`));
@@ -75,5 +82,10 @@ export function splitMarkLine(text: string): SplitDescription {
     if (fields.has(key)) marks[key] = fields.get(key);
   }
   if (fields.get('keep') === 'true') marks.keep = true;
+  if (fields.has('time')) {
+    marks.history = [
+      readWrite({ ...Object.fromEntries(fields), commit: marks.lockCommit ?? marks.commit, dirty: marks.dirty }),
+    ];
+  }
   return { description, marks, ...(fields.get('push') === 'pending' && { pushPending: true }) };
 }

@@ -11,6 +11,7 @@ export type Command =
   | 'bump'
   | 'docs'
   | 'status'
+  | 'history'
   | 'rollout'
   | 'serve'
   | 'setup';

@@ -14,6 +14,7 @@ import {
   type LiveAppChart,
   type Marks,
 } from '../model/appchart.ts';
+import { formatHistory, parseHistory } from '../model/history.ts';
 import { splitMarkLine } from '../model/mark-line.ts';
 import { formatOf, hashOfName, MARKS_FORMAT, readAddedMarks } from '../model/marks.ts';
 import { pick } from '../model/records.ts';
@@ -50,13 +51,15 @@ function readMarks(annotations: Record<string, string>): Marks | undefined {
     manifest: mark('manifest'),
     versionOf: mark('versionOf'),
     cleanup: isTrue(mark('cleanup')),
+    history: parseHistory(mark('history')),
     labelKeys: mark('labelKeys')?.split(','),
     annotationKeys: mark('annotationKeys')?.split(','),
   };
 }
 
 function writeMarks(marks: Marks): Record<string, string> {
-  const all = { ...marks, format: formatOf(marks), nameHash: marks.name && hashOfName(marks.name) };
+  const history = marks.history && formatHistory(marks.history);
+  const all = { ...marks, history, format: formatOf(marks), nameHash: marks.name && hashOfName(marks.name) };
   const entries = Object.entries(MARK_ANNOTATIONS).map(([name, key]) => [
     key,
     String(all[name as keyof typeof all] || ''),
@@ -79,7 +82,8 @@ export function readAppChart({ metadata, spec }: AppChartResource): LiveAppChart
   // Each write through the cluster removes the line, so one that stands is newer than the annotations.
   const annotated = readMarks(annotations);
   const { name, cleanup, labelKeys, annotationKeys } = annotated ?? {};
-  const marks = line.marks ? { name, cleanup, labelKeys, annotationKeys, ...line.marks } : annotated;
+  const history = [...(line.marks?.history ?? []), ...(annotated?.history ?? [])];
+  const marks = line.marks ? { name, cleanup, labelKeys, annotationKeys, ...line.marks, history } : annotated;
   const settingNotes = notesOf(spec?.settings);
   return {
     name: metadata.name,

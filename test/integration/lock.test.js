@@ -48,7 +48,7 @@ needs('stack')('an apply that is not alone', () => {
       const { status, stdout } = await second.done;
       expect([first.status, status]).toEqual([0, 0]);
       expect(new Set(Object.values(actionsOf(JSON.parse(stdout))))).toEqual(new Set(['unchanged']));
-      const writes = seen.filter(({ isWrite, kind }) => isWrite && !kind.endsWith('renew')).map(({ kind }) => kind);
+      const writes = seen.filter(({ isWrite, kind }) => isWrite && !/renew$|events/.test(kind)).map(({ kind }) => kind);
       expect(writes.slice(-3)).toEqual(['release', 'claim', 'release'].map((step) => `PUT leases/chartsync ${step}`));
       expect(await scene.state()).toEqual(goal);
     });

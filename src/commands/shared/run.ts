@@ -36,8 +36,6 @@ export interface Request {
   fetchesCommits?: boolean;
   /** Where to save the plan, besides `--out`. */
   save?: string;
-  /** Record each change on the target, as an Event. */
-  announce?: boolean;
 }
 
 /** One command at work on one repository, with all its options settled. */

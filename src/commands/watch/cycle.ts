@@ -57,7 +57,6 @@ export async function runCycle(
         gitLogin: clone.login,
         followsRef: true,
         fetchesCommits: true,
-        announce: true,
         beforeWriting,
       })),
     };

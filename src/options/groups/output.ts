@@ -4,7 +4,7 @@ export const OUTPUT_OPTIONS = {
   format: {
     type: 'string',
     group: 'Output',
-    commands: [...REPORTS, ...APP_COMMANDS],
+    commands: [...REPORTS, ...APP_COMMANDS, 'history'],
     only: 'cli',
     value: 'FORMAT',
     choices: ['text', 'markdown', 'json'],
@@ -36,7 +36,7 @@ export const OUTPUT_OPTIONS = {
   verbose: {
     type: 'boolean',
     group: 'Output',
-    commands: [...LOADS, 'import', 'init', ...APP_COMMANDS, 'serve', 'setup'],
+    commands: [...LOADS, 'import', 'init', ...APP_COMMANDS, 'serve', 'setup', 'history'],
     help: 'Log each request.',
   },
   comment: {

@@ -33,7 +33,7 @@ export const RUNNING_OPTIONS = {
   requestTimeout: {
     type: 'duration',
     group: 'Running',
-    commands: [...LOADS, 'import', 'init', ...APP_COMMANDS, 'serve', 'setup'],
+    commands: [...LOADS, 'import', 'init', ...APP_COMMANDS, 'serve', 'setup', 'history'],
     value: 'DURATION',
     default: '60s',
     help: 'The time limit of each request and each render.',

@@ -115,7 +115,14 @@ function sceneOf({ installation, proxies, behind, args, options, env }, dir) {
     async state() {
       const appCharts = (await installation.appCharts()).map(({ metadata: { name, labels, annotations }, spec }) => {
         const helmRepo = spec.helmRepo === installation.helmRepo ? 'its registry' : spec.helmRepo;
-        return [name, { labels, annotations, spec: { ...spec, helmRepo } }];
+        // Runs differ in when they wrote, and in how many writes it took.
+        const history = annotations?.['chartsync/history'];
+        const last = history && { 'chartsync/history': { ...JSON.parse(history).writes[0], time: undefined } };
+        const description = spec.description?.replace(/ time=\S+/, '');
+        return [
+          name,
+          { labels, annotations: annotations && { ...annotations, ...last }, spec: { ...spec, helmRepo, description } },
+        ];
       });
       return { appCharts: Object.fromEntries(appCharts), tags: tagsOf(installation) };
     },
