@@ -104,9 +104,9 @@ for (const version of RUNS_ALL_WRITTEN && !IS_REAL ? ['v1.14.2', 'v1.14.1'] : ['
       expect((await releases())[0].config.userConfig).toMatchObject({ port: 8080, storage: '1Gi' });
     });
 
-    test('a prune deletes the AppChart that no app uses, and keeps the one in use', async () => {
+    test('a prune deletes the AppChart that no app uses, and refuses the one in use', async () => {
       await repo.commit({ 'charts/unused': null, 'charts/worker': null }, 'Retire two charts');
-      expect(await apply('--prune')).toMatch(/Result: 1 deleted, 1 kept/);
+      expect(await run('apply', ['apply', '--prune'], 1)).toContain('Result: 1 deleted, 1 unchanged, 1 blocked.');
       const { installation } = epinio;
       expect((await installation.appCharts()).map(({ metadata }) => metadata.name)).toEqual(['web', 'worker']);
       expect(await installation.tags('unused')).toEqual([]);
