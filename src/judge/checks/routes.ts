@@ -2,7 +2,7 @@
 import { type Backend, backendsOf, findDeadEnd, ROUTER_KINDS, selectedBy } from '../../kube/backends.ts';
 import { type KubeObject, ofKind } from '../../kube/objects.ts';
 import { workloadsOf } from '../../kube/workload.ts';
-import { mentions, textAt } from '../../lib/data.ts';
+import { at, mentions, textAt } from '../../lib/data.ts';
 import { type Finding, fault, risk } from '../../model/finding.ts';
 import { type Attempt, gather, identify, pairOf, type ServerVerdicts } from './check.ts';
 import { checkReference } from './references.ts';
@@ -20,7 +20,15 @@ async function checkBackend(backend: Backend, known: readonly Backend[], attempt
   const [before, service] = [old, objects].map((side) => ofKind(side, '', 'Service').find(isIt));
   if (!service) return checkReference({ kind: 'Service', name }, router, attempt, same.length > 0);
 
-  const deadEnd = findDeadEnd(backend, service, objects)?.fact;
+  // A Service needs no selector if it names a host, or something else keeps its endpoints.
+  const losesSelector =
+    at(before?.body, 'spec', 'selector') &&
+    !at(service.body, 'spec', 'selector') &&
+    !at(service.body, 'spec', 'externalName') &&
+    !objects.some(({ kind }) => kind === 'Endpoints' || kind === 'EndpointSlice');
+  const deadEnd = losesSelector
+    ? 'leads to a Service that loses its selector'
+    : findDeadEnd(backend, service, objects)?.fact;
   // The deploy itself succeeds, so a backend that led nowhere before is no matter for it.
   if (!deadEnd || (before && same.some((each) => findDeadEnd(each, before, old)?.fact === deadEnd))) return [];
   const fact = `the ${redactor.name(router)} ${deadEnd}`;

@@ -284,6 +284,7 @@ export const GUESS_CASES = [
         deployed: all(drop(INGRESS), httpRoute(OWN_SERVICE)),
         change: replace(SERVICE, `name: ${NAME}`, `name: ${NAME}-http`),
       },
+      'the Service loses its selector': replace(SERVICE, /"selector" \. \| nindent 4/, '"selector" . | nindent 2'),
       'the Ingress goes, and a variable still holds the domain': {
         deployed: env('- {name: HOSTS, value: "{{ range .Values.epinio.routes }}{{ .domain }} {{ end }}"}'),
         change: drop(INGRESS),
