@@ -90,9 +90,11 @@ export const HANDLERS: Record<Command, Handler> = {
     const { promote } = await import('../commands/promote/promote.ts');
     const { promotionLines } = await import('../commands/promote/moves.ts');
     const promotion = await promote(request, names);
-    for (const warning of promotion.warnings) runtime.log.warn(`${describePlace(warning)}: ${warning.message}`);
+    for (const warning of promotion.warnings) {
+      runtime.log.warn([describePlace(warning), warning.message].filter(Boolean).join(': '));
+    }
     printLines(runtime, promotionLines(promotion));
-    return 0;
+    return promotion.moves.some(({ refusal }) => refusal) ? 1 : 0;
   },
 
   async package(path, options, runtime) {

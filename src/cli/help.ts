@@ -33,7 +33,7 @@ export const COMMANDS: Record<Command, CommandHelp> = {
   },
   bump: {
     argument: '[PATH]',
-    summary: 'Raise the version of each chart that changed since --base.',
+    summary: 'Raise the version of each chart that this branch changed since it left --base.',
     examples: ['bump --base origin/main', 'bump charts/web --base HEAD --level minor'],
   },
   docs: {
@@ -64,7 +64,13 @@ export const COMMANDS: Record<Command, CommandHelp> = {
   promote: {
     argument: '[APPCHART...]',
     summary: 'Record in chartsync.lock what a pinned environment takes.',
-    examples: ['promote web --to production', 'promote --to production --from staging', 'promote --resolve'],
+    examples: [
+      'promote web --to production',
+      'promote --to production --from staging --dry-run',
+      'promote web --to production --ref web-1.0.1',
+      'promote web --to production --overlay-only',
+      'promote --resolve',
+    ],
   },
   package: {
     argument: '<CHART>',

@@ -3,7 +3,7 @@ import { chmodSync, cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { packChart } from '../../src/chart/archive.ts';
-import { bundleDir } from '../support/chartsync.js';
+import { bundleDir, chartsync } from '../support/chartsync.js';
 import { environmentsRepo, messagesOf, overlayText, PINNED } from '../support/environments.js';
 import { tempDir, writeTree } from '../support/files.js';
 import { serve } from '../support/http.js';
@@ -200,4 +200,17 @@ test('the guide to a hotfix runs as it is written', async () => {
   for (const [, command, shown] of steps) {
     expect(withCommit(await shell(withCommit(command, pinned)), 'ID')).toBe(withCommit(shown, 'ID'));
   }
+});
+
+test('a dry run shows a step that would be refused, and exits with 1', async () => {
+  const repo = await environmentsRepo({ ...PINNED, ...smallChart('web'), 'vendor.yaml': specText('vendor', OTHER) });
+  await repo.commit(smallChart('web', '1.0.1'));
+  await repo.promote(['web']);
+  const back = ['promote', '--to', 'production', '--ref', 'HEAD~', '--offline', '--dry-run'];
+  expect(await chartsync(back, { cwd: repo.dir })).toMatchObject({
+    status: 1,
+    stdout: expect.stringMatching(/~ web: 1.0.1 .* -> 1.0.0 .*\n +refused: its version is older/),
+    stderr: expect.stringMatching(/^warning: the chart of vendor was not downloaded/),
+  });
+  expect(await chartsync([...back, '--allow-older'], { cwd: repo.dir })).toMatchObject({ status: 0 });
 });

@@ -29,6 +29,7 @@ onlyIf(onPath('prlimit').length > 0, 'prlimit is not on PATH')('when the disk ta
     ['bump', '--base', 'HEAD~'],
     ['package', 'charts/web', '--output', 'web.tgz'],
     ['plan', '--env', 'staging', '--target-dir', 'new', '--out', 'plan.json', ...offline],
+    ['apply', 'charts/shop', '--env', 'staging', '--target-dir', 'target', '--yes', ...offline],
     ['init', 'new'],
     ['import', 'imported', '--target-dir', 'target'],
   ])('%s changes no file, and works once there is room', async (args) => {
@@ -42,7 +43,11 @@ onlyIf(onPath('prlimit').length > 0, 'prlimit is not on PATH')('when the disk ta
     });
     await repo.promote(['web']);
     await repo.apply('staging', { targetDir: join(repo.dir, 'target') });
-    await repo.commit({ 'charts/api/files/data': 'new', 'charts/worker/files/data': 'new' });
+    await repo.commit({
+      'charts/api/files/data': 'new',
+      'charts/worker/files/data': 'new',
+      ...smallChart('shop', '1.1.0'),
+    });
     const before = snapshot(repo.dir);
     const command = [process.execPath, join(await bundleDir(), 'cli.js'), ...args];
     const { status, stdout, stderr } = await start('prlimit', ['--fsize=400', ...command], { cwd: repo.dir }).done;
