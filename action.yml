@@ -46,6 +46,10 @@ inputs:
       plan, apply and check.
   allow-breaking:
     description: Allow a change that would fail an app's next deploy. true or false. For plan and apply.
+  allow-unchecked:
+    description: >-
+      Go ahead for this run where a failure kept an app's next deploy from being checked. true or false. For plan,
+      apply and rollout.
   allow-dirty:
     description: Apply uncommitted changes, and record that in the marks. true or false. For apply.
   allow-older:

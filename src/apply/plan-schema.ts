@@ -23,6 +23,7 @@ const change = z.object({
       groups: z.array(
         z.object({ apps: texts, diff: z.string(), breaking: texts, notes: texts, risks: z.optional(texts) }),
       ),
+      pending: z.optional(z.array(z.object({ apps: texts, diff: z.string(), risks: texts }))),
       notCompared: optionalText,
     }),
   ),

@@ -59,6 +59,11 @@ function withoutValues(change: Change): Change {
         notes: group.notes.length > 0 ? [NOT_SAVED] : [],
         risks: group.risks && [NOT_SAVED],
       })),
+      pending: impact.pending?.map(({ apps, risks }) => ({
+        apps,
+        diff: NOT_SAVED,
+        risks: risks.length > 0 ? [NOT_SAVED] : [],
+      })),
       notCompared: impact.notCompared && NOT_SAVED,
     },
   };

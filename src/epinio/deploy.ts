@@ -4,9 +4,7 @@ import type { App, AppChartSpec } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
 import type { EpinioClasses } from '../model/cluster.ts';
 import type { AppFacts } from '../model/evidence.ts';
-import { failed, type Result } from '../model/reason.ts';
 import { pick } from '../model/records.ts';
-import { readSetting } from '../model/setting.ts';
 import { type EpinioValues, envOf, plainApp, type Release, routesOf, typedSettings } from './release.ts';
 
 /** An AppChart, before or after a change. */
@@ -68,21 +66,11 @@ export function neutralRelease(classes?: EpinioClasses): Release {
   return { namespace: 'neutral-namespace', isUpgrade: true, epinio, chartConfig: {}, userConfig: {} };
 }
 
-export function deployOf(
-  app: App,
-  { chart, spec }: Side,
-  facts?: AppFacts,
-  classes?: EpinioClasses,
-): Result<Deploy, 'setting-refused'> {
-  const userConfig = typedSettings(spec.settings, app.settings);
-  if (!userConfig) {
-    const refusals = Object.entries(app.settings).flatMap(([name, text]) => {
-      const result = readSetting(spec.settings, name, text);
-      return 'refused' in result ? [`the setting ${name} ${result.refused}`] : [];
-    });
-    return failed('setting-refused', refusals.join(', and '), 'change that setting of the app');
-  }
-  const epinio = epinioValues(app, facts, classes);
-  const release = { namespace: app.namespace, isUpgrade: true, epinio, chartConfig: spec.values, userConfig };
-  return { value: { chart, release } };
+/** Without the settings that Epinio would refuse, so that the rest of the deploy can still be judged. */
+export function deployOf(app: App, { chart, spec }: Side, facts?: AppFacts, classes?: EpinioClasses): Deploy {
+  const [epinio, userConfig] = [epinioValues(app, facts, classes), typedSettings(spec.settings, app.settings)];
+  return {
+    chart,
+    release: { namespace: app.namespace, isUpgrade: true, epinio, chartConfig: spec.values, userConfig },
+  };
 }

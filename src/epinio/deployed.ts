@@ -1,96 +1,84 @@
 // What an app runs now, as far as the evidence tells.
 import { createSharing, documentsOf, type KubeObject, objectsOf, type Share } from '../kube/objects.ts';
+import type { AppChartSpec } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
-import type { AppFacts, ChartVersion, HelmRelease } from '../model/evidence.ts';
+import type { AppFacts, HelmRelease } from '../model/evidence.ts';
+import { reaches } from '../model/evidence.ts';
+import { failure, type Gap, note, type Read, type Remark, risk } from '../model/finding.ts';
 import { ProblemError } from '../model/problem.ts';
-import { type Reason, type Result, reason } from '../model/reason.ts';
-import type { Verdict } from '../model/verdict.ts';
 import type { Side } from './deploy.ts';
-import { expectedOf, standingAgainst } from './standing.ts';
+import { versionInLabel } from './standing.ts';
 
-export type Deployed =
+export type Deployed = { remark?: Remark } & (
   | { from: 'release'; release: HelmRelease; objects: KubeObject[] }
   /** Its objects are those that this chart renders. */
   | { from: 'chart'; side: Side }
   /** The next deploy is an install. */
   | { from: 'nothing' }
-  | { from: 'unknown'; why: Reason };
-
-export interface DeployedState extends Pick<Verdict, 'state'> {
-  deployed: Deployed;
-  version?: ChartVersion;
-  notes: string[];
-}
+  | { from: 'unknown'; gap: Gap }
+);
 
 export interface Sides {
   next: Side;
-  /** What the AppChart points at now, or why that cannot be had. Absent when `next` is no change. */
-  current?: Result<Side>;
-  /** Fetches an earlier version of the current chart. */
-  earlier?(version: string): Promise<Chart | undefined>;
+  /** What the AppChart points at now. Absent when `next` is no change. */
+  current?: { spec: AppChartSpec; chart: Read<Chart> };
+  /** Fetches an earlier version of the current chart. Its value is undefined when there is none to be had. */
+  earlier?(version: string): Promise<Read<Chart | undefined>>;
 }
 
-const versionOf = ({ metadata }: Chart): ChartVersion => ({ chart: metadata.name, version: metadata.version });
-
-function labelOf({ metadata }: Chart): string {
+function chartLabel({ metadata }: Chart): string {
   return `${metadata.name}-${metadata.version}`.replaceAll('+', '_').slice(0, 63).replace(/-$/, '');
 }
 
-function assumed({ current, next }: Sides): Deployed {
-  return current?.failure ? { from: 'unknown', why: current.failure } : { from: 'chart', side: current?.value ?? next };
+function assumeCurrent({ current, next }: Sides): Deployed {
+  if (!current) return { from: 'chart', side: next };
+  const { spec, chart } = current;
+  return chart.gap ? { from: 'unknown', gap: chart.gap } : { from: 'chart', side: { chart: chart.value, spec } };
 }
 
-async function fromLabel(label: string, sides: Sides): Promise<DeployedState> {
+async function fromLabel(label: string, sides: Sides): Promise<Deployed> {
   const { next, current, earlier } = sides;
-  const spec = (current?.value ?? next).spec;
-  const known = [current?.value?.chart, next.chart].find((chart) => chart && labelOf(chart) === label);
-  const state = label === labelOf(next.chart) ? 'current' : 'behind';
-  if (known)
-    return { deployed: { from: 'chart', side: { chart: known, spec } }, state, version: versionOf(known), notes: [] };
-
-  const [, chart, written] = /^(.+?)-(v?\d+\.\d+\.\d+[\w.-]*)$/.exec(label) ?? [];
-  if (!chart || !written) return { deployed: assumed(sides), state: 'unknown', notes: [] };
-  const version = { chart, version: written.replaceAll('_', '+') };
-  const old = await earlier?.(version.version);
-  if (old && labelOf(old) === label)
-    return { deployed: { from: 'chart', side: { chart: old, spec } }, state, version, notes: [] };
-  const notes = [
-    `runs ${label}, which cannot be fetched, so it is compared with the chart that its AppChart points at`,
-  ];
-  return { deployed: assumed(sides), state, version, notes };
+  const { spec } = current ?? next;
+  const assumed = assumeCurrent(sides);
+  if (assumed.from === 'chart' && chartLabel(assumed.side.chart) === label) return assumed;
+  // Under the version that the AppChart has now, the new chart is what is to overwrite the one that the app runs.
+  if (chartLabel(next.chart) === label && !spec.helmChart.includes(next.chart.metadata.version)) {
+    return { from: 'chart', side: { chart: next.chart, spec } };
+  }
+  const version = versionInLabel(label)?.version;
+  if (!version) return assumed;
+  const old = await earlier?.(version);
+  if (old?.gap) return { from: 'unknown', gap: old.gap };
+  if (old?.value && chartLabel(old.value) === label) return { from: 'chart', side: { chart: old.value, spec } };
+  if (assumed.from === 'unknown') return assumed;
+  const fact = `runs ${label}, which cannot be fetched, so it is compared with the chart that its AppChart points at`;
+  return { ...assumed, remark: risk(fact) };
 }
 
-function objectsIn({ manifest }: HelmRelease, share: Share): KubeObject[] | undefined {
+const UNREADABLE: Deployed = {
+  from: 'unknown',
+  gap: failure('release-unreadable', 'its Helm release cannot be read', 'see what helm history says of it'),
+};
+
+function fromRelease(release: HelmRelease, share: Share): Deployed {
+  if (!/^(deployed|pending-.*)$/.test(release.status)) {
+    const fact = `its Helm release is ${release.status}, so Epinio uninstalls it and installs it again`;
+    return { from: 'nothing', remark: note(fact) };
+  }
   try {
-    return objectsOf(share(documentsOf(manifest)));
+    return { from: 'release', release, objects: objectsOf(share(documentsOf(release.manifest))) };
   } catch (thrown) {
-    if (thrown instanceof ProblemError) return undefined;
+    if (thrown instanceof ProblemError) return UNREADABLE;
     throw thrown;
   }
 }
 
-function fromRelease(release: HelmRelease, { chart, spec }: Side, share: Share): DeployedState {
-  const version = { chart: release.chart, version: release.version };
-  const { state } = standingAgainst({ level: 'releases', release }, expectedOf(spec, chart));
-  const now = { version, state, notes: [] } satisfies Partial<DeployedState>;
-  if (!/^(deployed|pending-.*)$/.test(release.status)) {
-    const notes = [`its Helm release is ${release.status}, so Epinio uninstalls it and installs it again`];
-    return { ...now, deployed: { from: 'nothing' }, notes };
-  }
-  const objects = objectsIn(release, share);
-  const why = reason('not-compared', 'the manifest of its Helm release cannot be read');
-  return { ...now, deployed: objects ? { from: 'release', release, objects } : { from: 'unknown', why } };
-}
-
-export async function deployedStateOf(
-  { level, release, data, chartLabel }: AppFacts,
-  sides: Sides,
-  share = createSharing(),
-): Promise<DeployedState> {
-  if (release) return fromRelease(release, sides.next, share);
-  if (data) return { deployed: { from: 'nothing' }, state: 'not-deployed', notes: [] };
-  if (chartLabel) return fromLabel(chartLabel, sides);
+export async function findDeployed(facts: AppFacts, sides: Sides, share = createSharing()): Promise<Deployed> {
+  if (facts.isUnreadable) return UNREADABLE;
+  if (facts.release) return fromRelease(facts.release, share);
+  if (facts.data) return { from: 'nothing' };
+  if (facts.chartLabel) return fromLabel(facts.chartLabel, sides);
   // Epinio gives every app its Secrets. An App without them, as in a restore, is assumed to run its AppChart's chart.
-  const hasLooked = level === 'releases' || level === 'dry-run';
-  return { deployed: assumed(sides), state: hasLooked ? 'not-deployed' : 'unknown', notes: [] };
+  const assumed = assumeCurrent(sides);
+  return assumed.from === 'unknown' && reaches(facts.level, 'releases') ? { from: 'nothing' } : assumed;
 }

@@ -29,8 +29,6 @@ export interface EpinioValues {
 export type UserConfig = Record<string, string | number | boolean>;
 
 export interface Release {
-  /** No verdict depends on it, so it is not tried once another release has run into a limit. */
-  isOptional?: boolean;
   namespace: string;
   isUpgrade: boolean;
   epinio: EpinioValues;
@@ -101,16 +99,11 @@ export function plainApp(appName: string): EpinioValues {
   };
 }
 
-/** Undefined when Epinio would refuse one of them. Helm reads every number as a float. */
-export function typedSettings(
-  declared: Record<string, Setting>,
-  settings: Record<string, string>,
-): UserConfig | undefined {
-  const typed: [string, UserConfig[string]][] = [];
-  for (const [name, text] of Object.entries(settings)) {
+/** Without those that Epinio would refuse. Helm reads every number as a float. */
+export function typedSettings(declared: Record<string, Setting>, settings: Record<string, string>): UserConfig {
+  const typed = Object.entries(settings).flatMap(([name, text]) => {
     const result = readSetting(declared, name, text);
-    if ('refused' in result) return undefined;
-    typed.push([name, typeof result.value === 'bigint' ? Number(result.value) : result.value]);
-  }
+    return 'refused' in result ? [] : [[name, typeof result.value === 'bigint' ? Number(result.value) : result.value]];
+  });
   return Object.fromEntries(typed);
 }

@@ -11,7 +11,6 @@ import type { EpinioClasses } from '../model/cluster.ts';
 import { FIRST_WITH_FRESH_VALUES, isKnownOlder } from '../model/epinio-version.ts';
 import type { AppFacts, ChartVersion, HelmRelease } from '../model/evidence.ts';
 import { ProblemError } from '../model/problem.ts';
-import type { Result } from '../model/reason.ts';
 import { pick } from '../model/records.ts';
 import { type Deploy, deployOf, type Side } from './deploy.ts';
 import type { Deployed } from './deployed.ts';
@@ -89,7 +88,7 @@ export interface NextDeploy {
   reused?: Deploy & { isCertain: boolean };
 }
 
-export type NextDeploys = (app: App, facts: AppFacts, deployed: Deployed) => Result<NextDeploy, 'setting-refused'>;
+export type NextDeploys = (app: App, facts: AppFacts, deployed: Deployed) => NextDeploy;
 
 /** A default such as `userConfig: {}` stays, emptied, since templates rely on it for an app that has no settings. */
 function withoutEpinios(values: Data, defaults: Data): Data {
@@ -139,17 +138,16 @@ export function nextDeploysTo(side: Side, epinioVersion: string | undefined, cla
   }
 
   return (app, facts, deployed) => {
-    const { value: fresh, failure } = deployOf(app, side, facts, classes);
-    if (failure) return { failure };
+    const fresh = deployOf(app, side, facts, classes);
     switch (deployed.from) {
       case 'release':
-        return { value: { fresh, reused: fromRelease(fresh, deployed.release) } };
+        return { fresh, reused: fromRelease(fresh, deployed.release) };
       case 'chart':
-        return { value: { fresh, reused: fromChart(fresh, deployed.side) } };
+        return { fresh, reused: fromChart(fresh, deployed.side) };
       case 'nothing':
-        return { value: { fresh: { ...fresh, release: { ...fresh.release, isUpgrade: false } } } };
+        return { fresh: { ...fresh, release: { ...fresh.release, isUpgrade: false } } };
       case 'unknown':
-        return { value: { fresh } };
+        return { fresh };
     }
   };
 }

@@ -1,11 +1,14 @@
-// Whether an app runs what its AppChart points at. This needs no Helm.
+// The one answer to "is this app behind?": whether it runs what its AppChart points at. This needs no Helm.
+
+import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
+import { memoized } from '../chart/cache.ts';
 import { readData } from '../kube/objects.ts';
 import { type Data, mapAt } from '../lib/data.ts';
 import type { AppChartSpec } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
 import { type AppFacts, type ChartVersion, type HelmRelease, reaches } from '../model/evidence.ts';
-import { splitChartReference } from '../model/location.ts';
+import { CHART_VERSION, versionNamedBy } from '../model/location.ts';
 import { ProblemError } from '../model/problem.ts';
 import { pick } from '../model/records.ts';
 import type { Verdict } from '../model/verdict.ts';
@@ -15,6 +18,7 @@ export interface Expected extends Partial<ChartVersion> {
   values: Record<string, string>;
   /** The chart's values.yaml. */
   defaults?: Data;
+  files?: Chart['files'];
 }
 
 const parsedDefaults = new WeakMap<Buffer, Data>();
@@ -38,37 +42,53 @@ function hasValues(release: HelmRelease, { values, defaults = release.defaults }
   return isDeepStrictEqual({ ...passed }, { ...values });
 }
 
-const VERSION = String.raw`v?\d+\.\d+\.\d+(?:[-+_][\w.+-]+)?`;
+/** Of a file as a release stores it, in base64. */
+export const hashStoredFile = (encoded: string) => createHash('sha1').update(encoded).digest('base64');
+
+const hashFile = memoized((bytes: Buffer) => hashStoredFile(bytes.toString('base64')));
+
+const isTemplate = (path: string) => path.startsWith('templates/');
+
+/** An overwrite leaves the version as it is. A release stores no subcharts, so a change in those alone does not show. */
+function hasContent({ files: stored }: HelmRelease, { files }: Expected): boolean {
+  if (!files || stored.size === 0) return true;
+  const isSame = ([path, hash]: [string, string]) => {
+    const bytes = files.get(path);
+    return bytes ? hashFile(bytes) === hash : !isTemplate(path);
+  };
+  return [...stored].every(isSame) && [...files.keys()].filter(isTemplate).every((path) => stored.has(path));
+}
 
 /** Without the chart, the version is the one that the location names. */
-export function expectedOf(
-  { helmChart, helmRepo, values }: AppChartSpec,
-  chart?: Pick<Chart, 'metadata'> & Partial<Chart>,
-): Expected {
+export function expectedOf(spec: AppChartSpec, chart?: Pick<Chart, 'metadata'> & Partial<Chart>): Expected {
+  const { values } = spec;
   const defaults = readDefaults(chart?.files?.get('values.yaml'));
-  if (chart) return { chart: chart.metadata.name, version: chart.metadata.version, values, defaults };
-  const [, version] = helmRepo
-    ? (new RegExp(`^(${VERSION})$`).exec(splitChartReference(helmChart).version) ?? [])
-    : (new RegExp(`-(${VERSION})\\.tgz(?:$|\\?)`).exec(helmChart.slice(helmChart.lastIndexOf('/'))) ?? []);
-  return { version, values };
+  if (chart)
+    return { chart: chart.metadata.name, version: chart.metadata.version, values, defaults, files: chart.files };
+  return { version: versionNamedBy(spec), values };
 }
 
 const bare = (version: string) => version.replace(/^v/, '').replaceAll('_', '+');
 
 /** Helm cuts a label at 63 characters, and with it the version. */
-function versionIn(label = ''): ChartVersion | undefined {
-  const [, chart, version] = new RegExp(`^(?=.{1,61}$)(.+?)-(${VERSION})$`).exec(label) ?? [];
+export function versionInLabel(label = ''): ChartVersion | undefined {
+  const [, chart, version] = new RegExp(`^(?=.{1,61}$)(.+?)-(${CHART_VERSION})$`).exec(label) ?? [];
   return chart && version ? { chart, version: version.replaceAll('_', '+') } : undefined;
 }
 
-export function standingAgainst(facts: AppFacts, expected: Expected): Pick<Verdict, 'state' | 'deployed'> {
+export function standingAgainst(
+  facts: AppFacts,
+  expected: Expected,
+): Pick<Verdict, 'state' | 'deployed' | 'hasOtherContent'> {
   const { release, level, chartLabel } = facts;
-  const deployed = release ? { chart: release.chart, version: release.version } : versionIn(chartLabel);
-  if (!deployed) return { state: reaches(level, 'releases') ? 'not-deployed' : 'unknown' };
+  const deployed = release ? { chart: release.chart, version: release.version } : versionInLabel(chartLabel);
+  if (!deployed) return { state: reaches(level, 'releases') && !facts.isUnreadable ? 'not-deployed' : 'unknown' };
   const isBehind =
     (release && !hasValues(release, expected)) ||
     (expected.version && bare(expected.version) !== bare(deployed.version)) ||
     (expected.chart && expected.chart !== deployed.chart);
+  if (!isBehind && release && !hasContent(release, expected))
+    return { deployed, state: 'behind', hasOtherContent: true };
   return { deployed, state: isBehind ? 'behind' : expected.version ? 'current' : 'unknown' };
 }
 

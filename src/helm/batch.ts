@@ -4,12 +4,12 @@
 import { posix } from 'node:path';
 import { splitFiles } from '../chart/content.ts';
 import { metadataOf } from '../chart/metadata.ts';
-import { type Release, releaseName, VALUE_KEYS, valuesOf } from '../epinio/release.ts';
 import { asYaml, type Parsed, readData } from '../kube/objects.ts';
 import { at, type Data, fromBase64, isMap, listAt, mapAt, textAt } from '../lib/data.ts';
 import { type Chart, withFiles } from '../model/chart.ts';
 import { ProblemError } from '../model/problem.ts';
 import { pick } from '../model/records.ts';
+import type { ReleaseInput } from './helm.ts';
 
 const DRIVER = /templates\/chartsync-release-(\d+)\.yaml/;
 
@@ -19,7 +19,7 @@ export interface Batch {
 }
 
 /** A subchart has a scope of its own, and a condition or an import can differ between releases. */
-function hasOnlyPlainLibraries(chart: Chart): boolean {
+function hasOnlyPlainLibraries(chart: Chart, valueKeys: readonly string[]): boolean {
   const { folders, archives } = splitFiles(chart.files);
   return (
     archives.size === 0 &&
@@ -27,20 +27,20 @@ function hasOnlyPlainLibraries(chart: Chart): boolean {
       (dependency) =>
         !dependency.condition &&
         !dependency['import-values'] &&
-        !VALUE_KEYS.some((key) => key === (dependency.alias ?? dependency.name)),
+        !valueKeys.includes(dependency.alias ?? dependency.name),
     ) &&
     [...folders.values()].every((files) => {
       const metadata = metadataOf(files);
-      return metadata.type === 'library' && hasOnlyPlainLibraries({ metadata, files });
+      return metadata.type === 'library' && hasOnlyPlainLibraries({ metadata, files }, valueKeys);
     })
   );
 }
 
-function entryOf(release: Release): Data {
+function entryOf(release: ReleaseInput): Data {
   return {
-    values: valuesOf(release),
+    values: release.values,
     release: {
-      Name: releaseName(release.epinio.appName),
+      Name: release.name,
       Namespace: release.namespace,
       IsUpgrade: release.isUpgrade,
       IsInstall: !release.isUpgrade,
@@ -48,24 +48,31 @@ function entryOf(release: Release): Data {
   };
 }
 
-/** Each release gets the defaults of Epinio's keys as defaults of its own, so that it is Helm that merges them. */
-function defaultsFor(releases: readonly Release[], defaults: Data): [path: string, text: string][] {
-  const values = pick(defaults, (key) => VALUE_KEYS.some((each) => each === key));
+/** Each release gets the defaults of those keys as defaults of its own, so that it is Helm that merges them. */
+function defaultsFor(
+  releases: readonly ReleaseInput[],
+  defaults: Data,
+  valueKeys: readonly string[],
+): [path: string, text: string][] {
+  const values = pick(defaults, (key) => valueKeys.includes(key));
   if (Object.keys(values).length === 0) return [];
   return [['values.yaml', asYaml({ ...defaults, [RELEASES]: { ...releases.map(() => ({ values })) } })]];
 }
 
 /** Undefined for a chart that a batch could render differently from Helm. */
-export function batcherFor(chart: Chart): ((releases: readonly Release[]) => Batch) | undefined {
+export function batcherFor(
+  chart: Chart,
+  valueKeys: readonly string[],
+): ((releases: readonly ReleaseInput[]) => Batch) | undefined {
   let defaults: Data;
   try {
-    if (!hasOnlyPlainLibraries(chart)) return undefined;
+    if (!hasOnlyPlainLibraries(chart, valueKeys)) return undefined;
     defaults = readData(chart.files.get('values.yaml') ?? Buffer.alloc(0), 'values.yaml');
   } catch (thrown) {
     if (thrown instanceof ProblemError) return undefined;
     throw thrown;
   }
-  const schema = schemaForBatch(chart.files.get('values.schema.json'));
+  const schema = schemaForBatch(chart.files.get('values.schema.json'), valueKeys);
   if (schema === undefined) return undefined;
 
   const templates = [...chart.files.keys()].filter((path) => path.startsWith('templates/'));
@@ -74,12 +81,12 @@ export function batcherFor(chart: Chart): ((releases: readonly Release[]) => Bat
   const hidden = withFiles(chart, [
     ...templates.map((path) => [path, undefined] as const),
     ...templates.map((path) => [partialOf(path), chart.files.get(path)] as const),
-    ['templates/_chartsync.tpl', driver(chart.metadata.name, templates)],
+    ['templates/_chartsync.tpl', driver(chart.metadata.name, templates, valueKeys)],
     ['values.schema.json', schema || undefined],
   ]);
   return (releases) => ({
     chart: withFiles(hidden, [
-      ...defaultsFor(releases, defaults),
+      ...defaultsFor(releases, defaults, valueKeys),
       ...releases.map(
         (_, index) =>
           [
@@ -89,7 +96,7 @@ export function batcherFor(chart: Chart): ((releases: readonly Release[]) => Bat
       ),
     ]),
     values: {
-      ...(releases[0] && valuesOf(releases[0])),
+      ...releases[0]?.values,
       [RELEASES]: { ...releases.map(entryOf) },
     },
   });
@@ -125,14 +132,14 @@ export function culpritsOf(error: string): Set<number> {
 }
 
 /** The key of a batch's values that holds its releases, by their numbers. */
-export const RELEASES = 'chartsyncReleases';
+const RELEASES = 'chartsyncReleases';
 
 /** Keywords that tie the top-level values to each other, or judge their names. */
 const JOINT =
   /^(\$ref|(all|any|one)Of|not|if|depend.*|patternProperties|propertyNames|m..Properties|const|enum|unev.*)$/;
 
 /** Extends a chart's schema to every release of a batch. Empty without a schema; undefined when it cannot be done. */
-export function schemaForBatch(bytes: Buffer | undefined): string | undefined {
+function schemaForBatch(bytes: Buffer | undefined, valueKeys: readonly string[]): string | undefined {
   if (!bytes) return '';
   let schema: unknown;
   try {
@@ -142,10 +149,10 @@ export function schemaForBatch(bytes: Buffer | undefined): string | undefined {
   }
   if (!isMap(schema) || Object.keys(schema).some((keyword) => JOINT.test(keyword))) return undefined;
   const properties = mapAt(schema, 'properties');
-  const required = VALUE_KEYS.filter((key) => listAt(schema, 'required').includes(key));
+  const required = valueKeys.filter((key) => listAt(schema, 'required').includes(key));
   const values = {
     properties: Object.fromEntries(
-      VALUE_KEYS.filter((key) => key in properties).map((key) => [key, { $ref: `#/properties/${key}` }]),
+      valueKeys.filter((key) => key in properties).map((key) => [key, { $ref: `#/properties/${key}` }]),
     ),
     additionalProperties: schema.additionalProperties,
     required: required.length > 0 ? required : undefined,
@@ -160,7 +167,7 @@ export function schemaForBatch(bytes: Buffer | undefined): string | undefined {
 // all with that release's own .Values and .Release.
 
 /** The name that hides a template from Helm. All get one, which keeps the order in which definitions override. */
-export function partialOf(path: string): string {
+function partialOf(path: string): string {
   return `${posix.dirname(path)}/_${posix.basename(path)}`;
 }
 
@@ -172,7 +179,7 @@ function collect(output: string, source: string): string {
 }
 
 /** Defines `chartsync.release`, which takes the root context and a release's number, and prints one line. */
-export function driver(chartName: string, templates: readonly string[]): string {
+function driver(chartName: string, templates: readonly string[], valueKeys: readonly string[]): string {
   const quoted = (path: string) => JSON.stringify(`${chartName}/${path}`);
   const depth = (path: string) => path.split('/').length;
   // Charts include a template by its path, to annotate Pods with its checksum.
@@ -188,7 +195,7 @@ export function driver(chartName: string, templates: readonly string[]): string 
       const output = `include ${quoted(partialOf(path))} $top`;
       return `${enter}${path.endsWith('NOTES.txt') ? `{{ $_ := ${output} }}` : collect(output, path)}`;
     });
-  const ownKeys = [RELEASES, ...VALUE_KEYS].map((key) => `"${key}"`).join(' ');
+  const ownKeys = [RELEASES, ...valueKeys].map((key) => `"${key}"`).join(' ');
   return `${aliases.join('')}{{ define "chartsync.release" }}{{ $root := index . 0 }}{{ $out := list }}
 {{- if hasKey $root.Values "${RELEASES}" }}
   {{- $_ := set $root "${RELEASES}" (get $root.Values "${RELEASES}") }}

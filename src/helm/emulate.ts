@@ -7,7 +7,7 @@ import { type Data, isMap } from '../lib/data.ts';
 import type { Chart } from '../model/chart.ts';
 import { withFiles } from '../model/chart.ts';
 import { ProblemError } from '../model/problem.ts';
-import { rewriteCode } from './templates.ts';
+import { actionsOf, rewriteCode } from './templates.ts';
 
 const HELM_4_ONLY =
   /(?<![.$\w])(?:mustTo(?:Yaml|Toml|Duration)|duration(?:(?:Milli|Micro|Nano)seconds|Seconds|Minutes|Hours|Days|Weeks|RoundTo|TruncateTo))\b/;
@@ -16,7 +16,7 @@ const UNDEFINED = '_NotInHelm3';
 
 const capability = (field: string) => new RegExp(`(?<![\\w$.)])[\\w$.]*\\.Capabilities\\.${field}\\b`);
 
-export function forEpiniosHelm(original: Chart, { kubeVersion, apiVersions }: Capabilities): Chart {
+export function forHelm319(original: Chart, { kubeVersion, kubeMinor, apiVersions }: Capabilities): Chart {
   let chart = rewriteCode(original, HELM_4_ONLY, (name) => `${name}${UNDEFINED}`) ?? original;
   // `and` still evaluates the original, so that it fails where the dot is not the root.
   const answer = (field: string, text: string) =>
@@ -24,6 +24,8 @@ export function forEpiniosHelm(original: Chart, { kubeVersion, apiVersions }: Ca
   chart = answer('HelmVersion\\.Version', 'v3.19');
   // Helm 3 drops a suffix such as `-eks-1` from --kube-version, although version ranges turn on it.
   if (kubeVersion.includes('-')) chart = answer('KubeVersion\\.(?:Git)?Version', kubeVersion.replace(/^v?/, 'v'));
+  // EKS says `34+`, which `int` reads as 0.
+  if (kubeMinor && !/^\d+$/.test(kubeMinor)) chart = answer('KubeVersion\\.Minor', kubeMinor);
 
   // --api-versions only adds to a list that holds every beta API that Kubernetes ever had.
   const served = '(include "chartsync.served" "" | fromJson)';
@@ -37,8 +39,8 @@ export function forEpiniosHelm(original: Chart, { kubeVersion, apiVersions }: Ca
   return withFiles(asking, [['templates/_chartsync-served.tpl', `{{ define "chartsync.served" }}${list}{{ end }}`]]);
 }
 
-/** Helm's message about a chart from `forEpiniosHelm`, in terms of the original. */
-export function inEpiniosTerms(cause: string): string {
+/** Helm's message about a chart from `forHelm319`, in terms of the original. */
+export function inOriginalTerms(cause: string): string {
   return cause.replace(`${UNDEFINED}" not defined`, `" not defined in Epinio's Helm, only in Helm 4`);
 }
 
@@ -75,4 +77,10 @@ export function withNullDefaults(chart: Chart, values: object): [Chart, unknown]
   const { nulls, others } = bytes ? defaultsIn(bytes) : splitNulls({});
   if (Object.keys(nulls).length === 0) return [chart, values];
   return [withFiles(chart, [['values.yaml', asYaml(others)]]), over(nulls, values)];
+}
+
+/** The API versions that the chart asks the cluster about by name. */
+export function askedApis(chart: Chart): string[] {
+  const questions = actionsOf(chart).filter(({ text }) => /APIVersions\.Has/i.test(text));
+  return [...new Set(questions.flatMap(({ text }) => text.match(/(?<=")[a-z0-9.-]+\/v\d\w*(?=[/"])/g) ?? []))];
 }

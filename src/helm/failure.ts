@@ -1,11 +1,11 @@
 import type { Capabilities } from '../kube/capabilities.ts';
 import { satisfies } from '../lib/version-range.ts';
 import type { Chart } from '../model/chart.ts';
-import { inEpiniosTerms } from './emulate.ts';
+import { inOriginalTerms } from './emulate.ts';
 import type { HelmResult } from './helm.ts';
 
 export interface Failure {
-  /** `refused`: by the chart's own `fail`, `required` or schema. `cut-off`: by our limits. */
+  /** `refused`: by the chart's own `fail`, `required` or schema. `cut-off`: Helm did not get to say. */
   kind: 'broken' | 'refused' | 'cut-off';
   /** May quote values. */
   cause: string;
@@ -14,8 +14,10 @@ export interface Failure {
   line?: number;
   /** `path:line` in a library or subchart that `source` led to. */
   inside?: string;
-  /** A template does not parse, whatever the values. */
+  /** One of the chart's own templates does not parse, whatever the values. */
   isSyntax?: true;
+  /** It comes from reading what a `lookup` found, and that had no cluster. */
+  mayNeedLookup?: true;
 }
 
 const LOCATION = /[^\s"'(/]+\/((?:charts\/[^/\s]+\/)*templates\/[^\s:"')]+)(?::(\d+))?/g;
@@ -45,8 +47,8 @@ export function readFailure(text: string, chart: Chart): Failure {
   const foreign = locations.findLast(({ path, line }) => path.startsWith('charts/') && (line || !place));
   return {
     kind: message.includes('execution error at (') ? 'refused' : 'broken',
-    cause: inEpiniosTerms(causeOf(message)),
-    ...(/^parse error at \(/.test(message) && { isSyntax: true }),
+    cause: inOriginalTerms(causeOf(message)),
+    ...(/^parse error at \(/.test(message) && !foreign && { isSyntax: true }),
     source: place?.path,
     line: place?.line ? Number(place.line) : undefined,
     inside: foreign && [foreign.path, foreign.line].filter(Boolean).join(':'),

@@ -16,10 +16,18 @@ import { withNullDefaults } from './emulate.ts';
 const MAX_OUTPUT_MIB = 32;
 
 export interface HelmResult {
-  /** `cut-off`: it ran into the time or output limit, which `stderr` then names. */
+  /** `cut-off`: it did not start, crashed, was killed or ran into a limit, which `stderr` then says. */
   outcome: 'done' | 'failed' | 'cut-off';
   stdout: string;
   stderr: string;
+}
+
+/** What `helm template` is given besides the chart. */
+export interface ReleaseInput {
+  name: string;
+  namespace: string;
+  isUpgrade: boolean;
+  values: Record<string, object>;
 }
 
 export interface Helm {
@@ -58,6 +66,9 @@ async function execute(
   const cutOff = (why: string): HelmResult => ({ outcome: 'cut-off', stdout: '', stderr: why });
   switch (result.how) {
     case 'exited':
+      // Only an error of Helm's own says something about the chart. A crash does not.
+      if (result.status !== 0 && !/^Error: /m.test(result.stderr))
+        return cutOff(`Helm ended with status ${result.status}`);
       return { outcome: result.status === 0 ? 'done' : 'failed', stdout: result.stdout, stderr: result.stderr };
     case 'printed-too-much':
       return cutOff(`Helm printed over ${MAX_OUTPUT_MIB} MiB`);
@@ -66,7 +77,7 @@ async function execute(
     case 'killed':
       return cutOff(`Helm was ended by ${result.signal}`);
     case 'not-started':
-      throw new UserError(`cannot run ${program}: ${result.code}; name a working Helm with --helm`);
+      return cutOff(`cannot run ${program}: ${result.code}`);
   }
 }
 

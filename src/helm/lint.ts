@@ -1,4 +1,3 @@
-import { type Release, valuesOf } from '../epinio/release.ts';
 import type { Chart } from '../model/chart.ts';
 import { withFiles } from '../model/chart.ts';
 import { type Failure, failureOf, readFailure } from './failure.ts';
@@ -11,8 +10,8 @@ function releaseTime(chart: Chart): Failure[] {
     .map(([source]) => ({ kind: 'broken', cause: '.Release.Time is not available; use now', source }));
 }
 
-/** Epinio lints the chart with the app's values before each deploy, and stops at errors only. */
-export async function lint(helm: Helm, chart: Chart, release: Release): Promise<Failure[]> {
+/** The errors of Helm 3's linter, whichever Helm this is. */
+export async function lint(helm: Helm, chart: Chart, values: object): Promise<Failure[]> {
   const removed = releaseTime(chart);
   if (removed.length > 0) return removed;
   // Only Helm 4 lints these.
@@ -23,7 +22,7 @@ export async function lint(helm: Helm, chart: Chart, release: Release): Promise<
       chart,
       definitions.map((path) => [path, undefined]),
     ),
-    valuesOf(release),
+    values,
   );
   if (result.outcome === 'done') return [];
   const errors = result.stdout.split(/^(?=\[(?:ERROR|WARNING|INFO)\] )/m).flatMap((entry) => {

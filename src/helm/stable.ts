@@ -1,11 +1,11 @@
 // Some output differs at every deploy. Rendering twice shows which, so that it is not taken for a change.
 
-import type { Release } from '../epinio/release.ts';
 import { type KubeObject, kubeObject, VARIES } from '../kube/objects.ts';
 import { isMap, mapValues } from '../lib/data.ts';
 import type { Failure } from './failure.ts';
-import { trustingLookups } from './lookup.ts';
-import { openRenderer, type Render, type Rendered, type Renderer } from './render.ts';
+import type { ReleaseInput } from './helm.ts';
+import { withoutCluster } from './lookup.ts';
+import { openRenderer, type Render, type Renderer } from './render.ts';
 import { rewriteCode } from './templates.ts';
 
 const VOLATILE =
@@ -49,32 +49,27 @@ function steadied(objects: KubeObject[], again: KubeObject[] | undefined): KubeO
   );
 }
 
-/** Where there is no cluster to look in, a release that the chart refuses is tried again as if its lookups had succeeded. */
-function lenientRenderer(renderer: Renderer): Render<Rendered> {
-  const render = openRenderer(renderer);
-  const trusting = renderer.seesCluster ? undefined : trustingLookups(renderer.chart);
-  if (!trusting) return render;
-  const again = openRenderer({ ...renderer, chart: trusting });
-  return async (releases) => {
-    const results = await render(releases);
-    const refused = releases.filter((release) => results.get(release)?.failure?.kind === 'refused');
-    return new Map([...results, ...(await again(refused))]);
-  };
-}
-
-/** Like `openRenderer`, with what differs at each deploy found out. */
-export function stableRenderer(renderer: Renderer): Render<StableRender> {
-  const chart = rewriteCode(renderer.chart, UNSORTED, (code) => `${code} | sortAlpha`) ?? renderer.chart;
+/** Like `openRenderer`, with what differs at each deploy found out. `seesCluster`: `helm` gives `lookup` a cluster. */
+export function stableRenderer({
+  seesCluster,
+  ...renderer
+}: Renderer & { seesCluster?: boolean }): Render<StableRender> {
+  const blind = seesCluster ? undefined : withoutCluster(renderer.chart);
+  const original = blind?.chart ?? renderer.chart;
+  const chart = rewriteCode(original, UNSORTED, (code) => `${code} | sortAlpha`) ?? original;
   const other = rewriteCode(chart, VOLATILE, otherThan);
-  const render = lenientRenderer({ ...renderer, chart });
-  const renderAgain = other && lenientRenderer({ ...renderer, chart: other });
-  return async (releases) => {
-    const first = await render(releases);
+  const render = openRenderer({ ...renderer, chart });
+  const renderAgain = other && openRenderer({ ...renderer, chart: other });
+  return async (releases, allowance) => {
+    const first = await render(releases, allowance);
     const second = await renderAgain?.(releases.filter((release) => first.get(release)?.objects));
-    const results = [...first].map(([release, { objects, failure }]): [Release, StableRender] => [
-      release,
-      objects ? { objects, stable: steadied(objects, second?.get(release)?.objects) } : { failure },
-    ]);
+    const results = [...first].map(([release, { objects, failure }]): [ReleaseInput, StableRender] => {
+      if (failure)
+        return [release, { failure: blind?.mayCause(failure) ? { ...failure, mayNeedLookup: true } : failure }];
+      const again = second?.get(release);
+      if (again?.failure?.kind === 'cut-off') return [release, { failure: again.failure }];
+      return [release, { objects, stable: steadied(objects, again?.objects) }];
+    });
     return new Map(results);
   };
 }

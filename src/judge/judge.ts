@@ -1,52 +1,151 @@
-// Judges the next deploy of some apps with one chart and spec, on the evidence that the run has.
+// Will each app's next deploy work with this chart and spec? `judgeApps` tells the story.
 import pLimit from 'p-limit';
-import { neutralRelease, type Side } from '../epinio/deploy.ts';
-import type { Sides } from '../epinio/deployed.ts';
-import { nextDeploysTo } from '../epinio/reuse.ts';
-import type { Helm } from '../helm/helm.ts';
+import { deployOf } from '../epinio/deploy.ts';
+import { findDeployed } from '../epinio/deployed.ts';
+import type { NextDeploy } from '../epinio/reuse.ts';
+import { standingAgainst } from '../epinio/standing.ts';
 import { externalSchemas } from '../helm/helm.ts';
-import { sampleCapabilities } from '../kube/capabilities.ts';
-import { type App, appId } from '../model/appchart.ts';
+import { createSharing } from '../kube/objects.ts';
+import { MIB } from '../lib/sizes.ts';
+import type { App } from '../model/appchart.ts';
+import { appId } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
-import type { ReadOnlyAccess } from '../model/cluster.ts';
-import { type ClusterEvidence, type Evidence, reaches } from '../model/evidence.ts';
-import { byText, pick } from '../model/records.ts';
-import type { Runtime } from '../model/runtime.ts';
+import type { AppFacts, Evidence } from '../model/evidence.ts';
+import { reaches } from '../model/evidence.ts';
+import type { Gap, Remark } from '../model/finding.ts';
+import { blamesChange, isFault, isGap, limit, risk, tryRead } from '../model/finding.ts';
+import { byText } from '../model/records.ts';
 import type { Verdict } from '../model/verdict.ts';
-import { createRedactors, type Redactors } from '../report/redactor.ts';
-import { type AppResult, judgeChunk, type SharedContext } from './chunk.ts';
-import { capabilitiesOf, deployRenderer, lookupsOf } from './renderers.ts';
-import { verdictsOf } from './verdicts.ts';
+import { unjudged } from '../model/verdict.ts';
+import type { Found } from './checks/check.ts';
+import { sharedReads } from './checks/check.ts';
+import type { Baseline, DeployResult } from './deploy.ts';
+import { tryDeploy } from './deploy.ts';
+import type { Judge, Question, Trial } from './trial.ts';
+import { openTrial } from './trial.ts';
+import type { Tried } from './verdict.ts';
+import { blame, describeEffect, isDemand, replacesPods, settingFaults, settle } from './verdict.ts';
 
 /** Releases and rendered objects are held for these apps only, so memory does not grow with their number. */
 const MAX_CHUNK = 60;
 const MIN_CHUNK = 4;
-const CHUNK_BYTES = 4 * 1024 * 1024;
+const CHUNK_BYTES = 4 * MIB;
 /** A release holds the chart's files, and what they rendered. */
 const COPIES_WITH_RELEASE = 3;
 /** While Helm renders one chunk, the API server answers for another. The largest charts have to do without. */
 const CHUNKS_AT_ONCE = 2;
+/** Each app that does not render costs a Helm process. After this many, one proven break leaves the rest not judged. */
+const FAILURES_AT_A_TIME = 16;
 
-export interface Judge {
-  helm: Helm;
-  evidence: Evidence;
-  epinioVersion?: string;
-  showValues?: boolean;
-  /** For progress, and to stop between chunks. */
-  runtime?: Pick<Runtime, 'log' | 'stopping'>;
+const NOT_JUDGED = limit(
+  'not-compared',
+  'the change already breaks other apps, so these were not judged',
+  'pass --no-batch to judge all',
+);
+
+interface Case extends Baseline {
+  next: NextDeploy;
 }
 
-export interface Question extends Sides {
-  apps: readonly App[];
-  /** Apps that do not exist, whose first install is tried. Their verdicts come last. */
-  newApps?: readonly App[];
-  /** Adds the diff of each app's objects, and notes on it. */
-  wantsDiff?: boolean;
-  /** The keys of the AppChart's values that may be printed. */
-  publicValues?: readonly string[];
+const deploysIn = (next?: NextDeploy) => (next ? [next.fresh, next.reused ?? []].flat() : []);
+
+/** Baseline, render, checks and blame, for the apps whose deploy with the change has been rendered. */
+async function judgeApps(trial: Trial, cases: readonly Case[]): Promise<Tried[]> {
+  const { next, current } = trial;
+  await trial.render(cases.flatMap(({ lastDeploy }) => lastDeploy ?? []));
+  const withChange = await Promise.all(cases.map((each) => tryDeploy(trial, next, each, each.next)));
+
+  const unchanged = cases.map((each, index) => deployWithoutChange(trial, each, withChange[index] as DeployResult));
+  await trial.render(unchanged.flatMap(deploysIn));
+  return Promise.all(
+    cases.map(async (each, index) => {
+      const deploy = unchanged[index];
+      const without = current && deploy && (await tryDeploy(trial, current, each, deploy));
+      return conclude(trial, each, withChange[index] as DeployResult, without);
+    }),
+  );
 }
 
-function chunksOf(apps: readonly App[], { files }: Chart, { level }: Evidence): App[][] {
+async function readCases(trial: Trial, apps: readonly App[]): Promise<Case[]> {
+  const { evidence, question, next } = trial;
+  const existing = apps.filter((app) => !trial.isNew(app));
+  const read = await evidence?.readApps(existing);
+  const reads = evidence && sharedReads(evidence.cluster, apps);
+  const share = createSharing();
+  return Promise.all(
+    apps.map(async (app) => {
+      const facts: AppFacts = evidence
+        ? (read?.[existing.indexOf(app)] ?? { level: await evidence.levelIn(app.namespace), data: {} })
+        : { level: 'samples' };
+      const deployed = await findDeployed(facts, question, share);
+      const lastDeploy =
+        deployed.from === 'chart' ? deployOf(app, deployed.side, facts, evidence?.facts.classes) : undefined;
+      return { app, facts, deployed, lastDeploy, reads, next: next.deployFor(app, facts, deployed) };
+    }),
+  );
+}
+
+/** Whether the app has what the AppChart gives today, or is assumed to. */
+function runsCurrent({ current }: Trial, { facts, deployed }: Case): boolean {
+  if (deployed.from === 'chart') return deployed.side.chart === current?.chart;
+  return (
+    current !== undefined && deployed.from === 'release' && standingAgainst(facts, current.expected).state === 'current'
+  );
+}
+
+/** Undefined where it would tell nothing: there is no fault to blame, and nothing that the app gets anyway. */
+function deployWithoutChange(trial: Trial, each: Case, { found }: DeployResult): NextDeploy | undefined {
+  const { app, facts, deployed, lastDeploy } = each;
+  const isCurrent = runsCurrent(trial, each);
+  const isBehind = !isCurrent && !trial.isNew(app) && (deployed.from !== 'nothing' || found.some(isDemand));
+  if (!found.some(isFault) && !isBehind) return undefined;
+  return isCurrent && lastDeploy ? { fresh: lastDeploy } : trial.current?.deployFor(app, facts, deployed);
+}
+
+async function conclude(
+  trial: Trial,
+  each: Case,
+  withChange: DeployResult,
+  without: DeployResult | undefined,
+): Promise<Tried> {
+  const { app, facts, deployed } = each;
+  const { current } = trial.question;
+  const pending = runsCurrent(trial, each) || deployed.from === 'nothing' ? undefined : without;
+  const redactor = await trial.redactorFor(app, facts, each.next.fresh.release);
+  const { found, ...effect } =
+    current && !trial.isNew(app) ? describeEffect(withChange, pending, app.namespace, redactor) : withChange;
+
+  const refused = settingFaults(app, trial.next.spec, current?.spec);
+  // It was rendered without the refused settings, which the chart may well insist on.
+  const isOwn = (one: Found) => refused.length === 0 || withChange.objects !== undefined || isGap(one);
+  const rights =
+    facts.limitedBy && limit('no-rights', `it was judged at the level ${facts.level}, since ${facts.limitedBy}`);
+  return {
+    app,
+    evidence: facts.level,
+    ...standingAgainst(facts, trial.next.expected),
+    releaseStatus: facts.release?.status,
+    replacesPods: withChange.pairs && replacesPods(withChange.pairs),
+    ...('diff' in effect && effect),
+    withChange: [...refused, deployed.remark, ...blame(found.filter(isOwn), without?.found ?? []), rights].flatMap(
+      (one) => one || [],
+    ),
+    without: without?.found.filter(isDemand) ?? [],
+  };
+}
+
+/** What holds for every app of the chart. */
+function remarksOnChart({ next, seesCluster }: Trial): Remark[] {
+  const isBlind = next.lookupFiles.size > 0 && !seesCluster;
+  return [
+    ...(isBlind ? ['the chart calls lookup, which finds nothing below --evidence dry-run'] : []),
+    ...externalSchemas(next.chart).map(
+      (path) => `values were not checked against ${path}, which refers to a URL or a file`,
+    ),
+  ].map(risk);
+}
+
+function splitIntoChunks(apps: readonly App[], { files }: Chart, { level }: Evidence): App[][] {
   const copies = reaches(level, 'releases') ? COPIES_WITH_RELEASE : 1;
   const bytes = copies * [...files.values()].reduce((sum, { length }) => sum + length, 1);
   const count = Math.ceil(apps.length / Math.max(MIN_CHUNK, Math.min(MAX_CHUNK, Math.floor(CHUNK_BYTES / bytes))));
@@ -54,112 +153,85 @@ function chunksOf(apps: readonly App[], { files }: Chart, { level }: Evidence): 
   return Array.from({ length: count }, (_, index) => apps.slice(index * size, (index + 1) * size));
 }
 
-function contextOf(
-  judge: Judge,
-  question: Question,
-  evidence?: ClusterEvidence,
-  access?: ReadOnlyAccess,
-): SharedContext {
-  const { helm, epinioVersion, showValues = false } = judge;
-  const { next, current, wantsDiff = false, publicValues = [] } = question;
-  const sides = [current?.value ?? [], next].flat();
-  const classes = evidence?.facts.classes;
-  const capabilities = evidence
-    ? capabilitiesOf(evidence.facts)
-    : sampleCapabilities(...sides.map(({ chart }) => chart));
-  const render = deployRenderer(helm, capabilities, access);
-  const sideContext = (side: Side) => ({
-    deployFor: nextDeploysTo(side, epinioVersion, classes),
-    lookups: { files: lookupsOf(side.chart), seeCluster: access !== undefined },
-  });
+function untried(app: App, gap: Gap): Tried {
+  return { ...unjudged(app, gap), withChange: [gap], without: [] };
+}
 
-  const valuesOf = (isPublic: boolean) =>
-    sides.flatMap(({ spec }) => Object.values(pick(spec.values, (key) => publicValues.includes(key) === isPublic)));
-  const release = { ...neutralRelease(classes), isOptional: true };
-  const hasSecrets =
-    (judge.evidence.level !== 'samples' && judge.evidence.level !== 'cluster') ||
-    [...sides.map(({ spec }) => spec.values), ...question.apps.map(({ settings }) => settings)].some(
-      (map) => Object.keys(map).length > 0,
+/** Judges chunks, which may overlap. They share what ends the work early: a proven break, or a cluster that fails. */
+function chunkJudge(trial: Trial, { helm }: Judge): (apps: readonly App[]) => Promise<Tried[]> {
+  // With no change to block, every app needs its own answer.
+  const allowance = { failures: trial.question.current && helm.batches ? FAILURES_AT_A_TIME : Infinity };
+  const rounds = new Set<Promise<unknown>>();
+  let isProven = false;
+  let outage: Gap | undefined;
+
+  async function round(cases: readonly Case[]): Promise<Tried[]> {
+    await trial.render(
+      cases.flatMap(({ next }) => deploysIn(next)),
+      allowance,
     );
-  const neutral = (hasSecrets ? [...new Set((wantsDiff ? sides : [next]).map(({ chart }) => chart))] : []).map(
-    (chart) => ({ chart, release }),
-  );
-  let redactors: Promise<Redactors> | undefined;
-  return {
-    sides: question,
-    next: sideContext(next),
-    current: current?.value && sideContext(current.value),
-    evidence,
-    render(deploys) {
-      if (redactors) return render(deploys);
-      // The neutral app shares the first Helm process, unless a lookup could put a secret in it there.
-      const results = render(access ? deploys : [...deploys, ...neutral]);
-      redactors = (access ? deployRenderer(helm, capabilities)(neutral) : results).then((resultOf) => {
-        const objects = neutral.flatMap((deploy) => resultOf(deploy).stable ?? []);
-        return createRedactors(sides, { release, objects }, showValues, valuesOf(true));
-      });
-      return Promise.all([results, redactors]).then(() => results);
-    },
-    redactors: () => redactors as Promise<Redactors>,
-    secretValues: valuesOf(false),
-    lookedUp: access?.contents,
-    isNew: (app) => question.newApps?.includes(app) ?? false,
-    wantsDiff,
+    const tried = await judgeApps(
+      trial,
+      cases.filter(({ next }) => deploysIn(next).every(trial.has)),
+    );
+    isProven ||= tried.some(({ app, withChange }) => !trial.isNew(app) && withChange.some(blamesChange));
+    return tried;
+  }
+
+  async function judgeChunk(apps: readonly App[]): Promise<Tried[]> {
+    const tried = new Map<App, Tried>();
+    let waiting = isProven && allowance.failures <= 0 ? [] : await readCases(trial, apps);
+    while (waiting.length > 0) {
+      const running = round(waiting);
+      rounds.add(running);
+      for (const each of await running.finally(() => rounds.delete(running))) tried.set(each.app, each);
+      waiting = waiting.filter(({ app }) => !tried.has(app));
+      if (waiting.length > 0) await Promise.allSettled(rounds);
+      if (isProven) break;
+      if (allowance.failures <= 0 && waiting.length > 0) allowance.failures = FAILURES_AT_A_TIME;
+    }
+    return apps.map((app) => tried.get(app) ?? untried(app, NOT_JUDGED));
+  }
+
+  return async (apps) => {
+    const read = outage ? { gap: outage } : await tryRead(() => judgeChunk(apps));
+    if (!read.gap) return read.value;
+    outage = read.gap;
+    return apps.map((app) => untried(app, read.gap));
   };
 }
 
-async function judgeChunks(
-  context: SharedContext,
-  chunks: readonly App[][],
-  runtime: Judge['runtime'],
-): Promise<AppResult[]> {
-  const limit = pLimit(chunks.some(({ length }) => length > MIN_CHUNK) ? CHUNKS_AT_ONCE : 1);
-  const failure = new AbortController();
-  const total = chunks.flat().length;
-  const diffs = new Map<string | undefined, string | undefined>();
-  let done = 0;
-  const results = chunks.map((apps) =>
-    limit(async () => {
-      try {
-        for (const signal of [runtime?.stopping, failure.signal]) signal?.throwIfAborted();
-        const appResults = await judgeChunk(context, apps);
-        for (const { withChange } of appResults) {
-          // Apps that change alike share one copy of their diff.
-          if (!diffs.has(withChange.diff)) diffs.set(withChange.diff, withChange.diff);
-          withChange.diff = diffs.get(withChange.diff);
-        }
-        done += apps.length;
-        if (chunks.length > 1) runtime?.log.progress('Judging apps', done, total);
-        return appResults;
-      } catch (thrown) {
-        failure.abort(thrown);
-        throw thrown;
-      }
-    }),
-  );
-  await Promise.allSettled(results);
-  return (await Promise.all(results)).flat();
-}
-
-/** One verdict for each app, by `namespace/name`. Without `current`, every fault is listed under `breaks`. */
+/** One verdict for each app, by `namespace/name`. A failure of Helm or of the cluster is a gap in it, and is not thrown. */
 export async function judgeDeploys(judge: Judge, question: Question): Promise<Verdict[]> {
-  const { next, current, newApps = [] } = question;
-  const apps = [...question.apps.toSorted(byText(appId)), ...newApps];
+  const { evidence, runtime } = judge;
+  const apps = [...question.apps.toSorted(byText(appId)), ...(question.newApps ?? [])];
   if (apps.length === 0) return [];
-  const evidence = await judge.evidence.open?.();
-  const looksUp = (side: Side | undefined) => side !== undefined && lookupsOf(side.chart).size > 0;
-  const mayLookUp = judge.evidence.level === 'dry-run' && [next, current?.value].some(looksUp);
-  const access = mayLookUp ? await evidence?.cluster.openReadOnly() : undefined;
-  try {
-    const context = contextOf(judge, question, evidence, access);
-    const appResults = await judgeChunks(context, chunksOf(apps, next.chart, judge.evidence), judge.runtime);
-    return verdictsOf(appResults, context.isNew, [
-      ...(!access && looksUp(next) ? ['the chart calls lookup, which finds nothing below --evidence dry-run'] : []),
-      ...externalSchemas(next.chart).map(
-        (path) => `values were not checked against ${path}, which refers to a URL or a file`,
-      ),
-    ]);
-  } finally {
-    await access?.close();
-  }
+  const opened = await tryRead(() => openTrial(judge, question));
+  if (opened.gap) return apps.map((app) => unjudged(app, opened.gap));
+  await using trial = opened.value;
+
+  const chunks = splitIntoChunks(apps, question.next.chart, evidence);
+  const judgeChunk = chunkJudge(trial, judge);
+  const common = [...remarksOnChart(trial), ...(evidence.gap ? [evidence.gap] : [])];
+  // Apps that change alike share one copy of their diff.
+  const diffs = new Map<string, string>();
+  const shared = (diff: string) => diffs.get(diff) ?? (diffs.set(diff, diff) && diff);
+  let done = 0;
+  const tried = await pLimit(chunks.some(({ length }) => length > MIN_CHUNK) ? CHUNKS_AT_ONCE : 1).map(
+    chunks,
+    async (chunk) => {
+      runtime?.stopping.throwIfAborted();
+      const results = await judgeChunk(chunk);
+      done += chunk.length;
+      if (chunks.length > 1) runtime?.log.progress('Judging apps', done, apps.length);
+      return results.map(({ diff, pending, withChange, ...rest }) => ({
+        ...rest,
+        diff: diff && shared(diff),
+        pending: pending && { ...pending, diff: shared(pending.diff) },
+        withChange: [...withChange, ...common],
+      }));
+    },
+  );
+  runtime?.stopping.throwIfAborted();
+  return settle(tried.flat(), trial.isNew);
 }

@@ -1,31 +1,58 @@
+// Answers the planner's inquiries: changed files, the contract, and the verdicts on apps, old and new.
+
 import { compareCharts } from '../chart/compare.ts';
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
-import type { Side } from '../epinio/deploy.ts';
-import { findHelm, type Helm } from '../helm/helm.ts';
+import type { Helm } from '../helm/helm.ts';
+import { findHelm } from '../helm/helm.ts';
+import { capabilitiesOf } from '../kube/capabilities.ts';
+import { validatorFor } from '../kube/validator.ts';
+import { closing } from '../lib/closing.ts';
+import { textAt } from '../lib/data.ts';
 import { once } from '../lib/memo.ts';
 import { eachChart } from '../lib/parallel.ts';
+import type { App, AppChartSpec } from '../model/appchart.ts';
+import type { Chart } from '../model/chart.ts';
+import { readOf } from '../model/cluster.ts';
 import type { Evidence } from '../model/evidence.ts';
-import { hasErrors, type Problem, warning } from '../model/problem.ts';
-import { failed, type Result, sentenceOf } from '../model/reason.ts';
+import { SAMPLES_ONLY } from '../model/evidence.ts';
+import type { Finding, Gap, Read } from '../model/finding.ts';
+import { blamesChange, failure, isFailure, isFault, isGap, limit, tryRead } from '../model/finding.ts';
+import type { RepositoryLookup } from '../model/lookup.ts';
+import type { Problem } from '../model/problem.ts';
+import { hasErrors, UserError, warning } from '../model/problem.ts';
+import { sentenceOf } from '../model/reason.ts';
 import type { Inquiry, Review } from '../model/review.ts';
 import type { Runtime } from '../model/runtime.ts';
+import { describeRefusals } from '../model/setting.ts';
 import type { Installation, Target } from '../model/target.ts';
-import { type ChartSources, chartSources, type Fetched, otherVersions } from '../observe/sources.ts';
+import type { Verdict } from '../model/verdict.ts';
+import { unjudged } from '../model/verdict.ts';
+import type { ChartSources } from '../observe/sources.ts';
+import { chartSources, otherVersions } from '../observe/sources.ts';
 import type { Options } from '../options/table.ts';
-import { reviewContract } from './contract/review.ts';
-import {
-  type AppsReview,
-  mayGrantRights,
-  namespaceForNewApp,
-  newAppsFor,
-  reviewApps,
-  risksWithoutApps,
-} from './review-apps.ts';
+import { checkChart } from './contract/contract.ts';
+import { HELM_FAILED } from './contract/rendered.ts';
+import { judgeDeploys } from './judge.ts';
+import type { Question } from './trial.ts';
 
 export const NO_HELM = 'charts were not rendered, since there is no helm on PATH; install Helm 3 or 4, or pass --helm';
 export const NO_RENDER = 'charts were not rendered or checked, since --no-render is on';
 
+/** The apps of one AppChart keep Helm and the API server busy, and take memory as a large chart does. */
 const MANY_APPS = 30;
+const NEW_APP = 'zq7newapplication';
+const MIN_NAME_LENGTH = 3;
+/** Each costs a few access reviews. */
+const MAX_NAMESPACES_TRIED = 20;
+
+/** A new AppChart may be meant for other namespaces than the one that it was tried in. */
+const OF_THE_NAMESPACE: readonly string[] = [
+  'object-refused',
+  'name-taken',
+  'pod-refused',
+  'pod-unschedulable',
+  'reference-missing',
+];
 
 export interface ReviewContext {
   runtime: Runtime;
@@ -33,129 +60,280 @@ export interface ReviewContext {
   target: Target;
   installation: Installation;
   remote: RemoteCharts;
+  lookup: RepositoryLookup;
   evidence: Evidence;
+}
+
+export interface Reviews {
+  reviews: ReadonlyMap<string, Review>;
+  notes: string[];
+  /** Charts were to be rendered, and there was no Helm to do it. */
+  lacksHelm: boolean;
 }
 
 interface Reviewer extends ReviewContext {
   sources: ChartSources;
-  helm?: Helm;
+  helm: Read<Helm>;
+  notes: string[];
   /** For an AppChart that no app uses. */
   anyNamespace(): Promise<string | undefined>;
 }
 
 /** Both are fetched once, and only when they are needed. */
 interface Charts {
-  next(): Promise<Fetched>;
+  next(): Promise<Read<Chart>>;
   /** Undefined for a new AppChart. */
-  current(): Promise<Result<Side> | undefined>;
+  current(): Promise<Question['current']>;
 }
 
-function chartsOf({ declared, spec, live, sameChart }: Inquiry, sources: ChartSources): Charts {
+function explained(gap: Gap, what: string): Gap {
+  return { kind: gap.kind, code: 'not-compared', fact: `${what}: ${sentenceOf(gap)}` };
+}
+
+function openCharts({ sources, lookup }: Reviewer, { declared, spec, live, sameChart }: Inquiry): Charts {
   const next = once(
-    async (): Promise<Fetched> => (declared.chart ? { value: await declared.chart.load() } : sources.at(spec)),
+    async (): Promise<Read<Chart>> => (declared.chart ? { value: await declared.chart.load() } : sources.at(spec)),
   );
   const current = once(async () => {
     if (!live) return undefined;
-    const { value: chart, failure } = await (sameChart ? next() : sources.at(live.spec));
-    return failure
-      ? failed(failure.code, `the old chart is out of reach: ${sentenceOf(failure)}`)
-      : { value: { chart, spec: live.spec } };
+    const chart = await (sameChart ? next() : sources.at(live.spec));
+    if (!chart.gap) return { spec: live.spec, chart };
+    const recorded = chart.gap.kind === 'failure' ? (await lookup.recordedChart(live)).value : undefined;
+    return {
+      spec: live.spec,
+      chart: recorded
+        ? { value: await recorded.load() }
+        : { gap: explained(chart.gap, 'the old chart is out of reach') },
+    };
   });
   return { next, current };
 }
 
-async function effectOnApps(reviewer: Reviewer, inquiry: Inquiry, charts: Charts): Promise<Partial<AppsReview>> {
+/** A namespace in which to try the first install of a new app: one of these apps', or else any of Epinio's. */
+async function findNamespace({ level, open }: Evidence, apps: readonly App[]): Promise<string | undefined> {
+  if (!open) return undefined;
+  const { cluster, levelIn } = await open();
+  let candidates = apps.map(({ namespace }) => namespace);
+  if (apps.length === 0) {
+    const selection = { labels: 'app.kubernetes.io/component=epinio-namespace', metadataOnly: true };
+    const listed = readOf(
+      await cluster.list({ apiVersion: 'v1', plural: 'namespaces' }, selection),
+      "Epinio's namespaces",
+    );
+    if (listed.gap?.kind === 'failure') throw new UserError(listed.gap.fact);
+    candidates = listed.gap ? [] : listed.value.map((each) => textAt(each, 'metadata', 'name'));
+  }
+  for (const namespace of [...new Set(candidates)].sort().slice(0, MAX_NAMESPACES_TRIED)) {
+    if ((await levelIn(namespace)) === level) return namespace;
+  }
+  return undefined;
+}
+
+/** One with no settings, and one with those of the app that has most. No name is longer than a real app's. */
+function inventApps({ declared, apps, spec }: Inquiry, namespace: string): App[] {
+  const shortest = apps.reduce((least, { name }) => Math.min(least, name.length), NEW_APP.length);
+  const name = NEW_APP.slice(0, Math.max(MIN_NAME_LENGTH, shortest));
+  const hasRoutes = apps.length === 0 || apps.some(({ routes }) => routes.length > 0);
+  const plain = {
+    namespace,
+    name,
+    chart: declared.name,
+    settings: {},
+    routes: hasRoutes ? [`${name}.example.com`] : [],
+  };
+  const [busiest] = apps.toSorted((a, b) => Object.keys(b.settings).length - Object.keys(a.settings).length);
+  const settings = busiest?.settings ?? {};
+  const isUsable = Object.keys(settings).length > 0 && describeRefusals(spec.settings, settings).length === 0;
+  return isUsable ? [plain, { ...plain, settings }] : [plain];
+}
+
+/** Gives what blocks the change. What holds only in the namespace that was tried becomes a note of the plan. */
+function judgeFirstInstall({ notes }: Reviewer, { declared, live }: Inquiry, verdicts: readonly Verdict[]): Finding[] {
+  const findings = [
+    ...new Map(verdicts.flatMap((verdict) => verdict.findings).map((each) => [each.fact, each])).values(),
+  ];
+  // The contract judges the templates of a new AppChart, and a full quota is no fault of a chart.
+  const faults = findings
+    .filter(blamesChange)
+    .filter(({ code }) => code !== 'quota-exceeded' && (live || code !== 'render-fails'));
+  const local = faults.filter(({ code }) => !live && OF_THE_NAMESPACE.includes(code));
+  const contested = findings.filter(isGap).filter(({ code }) => code === 'name-contested');
+  const where = `a new app of ${declared.name} could not be installed in the namespace ${verdicts[0]?.app.namespace}`;
+  notes.push(...[...local, ...contested].map(({ fact }) => `${where}: ${fact}`));
+  return [...faults.filter((each) => !local.includes(each)), ...findings.filter(isFailure)];
+}
+
+async function reviewApps(
+  reviewer: Reviewer,
+  inquiry: Inquiry,
+  charts: Charts,
+): Promise<Pick<Review, 'verdicts' | 'findings'>> {
   const { helm, options, evidence, installation, sources, runtime } = reviewer;
-  const { apps, spec, checkContract } = inquiry;
-  const notCompared = (why: string) => (apps.length > 0 ? { impact: { groups: [], notCompared: why } } : {});
-  if (apps.length === 0 && !checkContract) return {};
-  if (!helm) return notCompared(options.noRender ? '--no-render is on' : 'there is no helm on PATH');
-  const namespace = await (apps.length > 0 ? namespaceForNewApp(evidence, apps) : reviewer.anyNamespace());
-  if (apps.length === 0 && !namespace) return {};
-  const { value: chart, failure } = await charts.next();
-  if (failure) return notCompared(`the new chart is out of reach: ${sentenceOf(failure)}`);
+  const { declared, apps, spec, checkContract } = inquiry;
+  const notJudged = (gap: Gap) => ({ verdicts: apps.map((app) => unjudged(app, gap)), findings: [gap] });
+  if (helm.gap) return notJudged(helm.gap);
+  if (apps.length === 0 && !checkContract) return { verdicts: [], findings: [] };
+  const namespace = await tryRead(() => (apps.length > 0 ? findNamespace(evidence, apps) : reviewer.anyNamespace()));
+  if (namespace.gap) return notJudged(namespace.gap);
+  if (apps.length === 0 && !namespace.value) return { verdicts: [], findings: evidence.gap ? [evidence.gap] : [] };
+  const next = await charts.next();
+  if (next.gap) return notJudged(explained(next.gap, 'the new chart is out of reach'));
 
   const current = await charts.current();
-  const judge = { helm, evidence, runtime, epinioVersion: installation.epinioVersion, showValues: options.showValues };
-  return reviewApps(judge, inquiry, {
-    next: { chart, spec },
-    current,
-    earlier: current?.value && otherVersions(sources, current.value.spec, current.value.chart),
-    newApps: namespace ? newAppsFor(inquiry, namespace) : [],
-  });
+  const all = await judgeDeploys(
+    { helm: helm.value, evidence, runtime, epinioVersion: installation.epinioVersion, showValues: options.showValues },
+    {
+      apps,
+      newApps: namespace.value ? inventApps(inquiry, namespace.value) : [],
+      next: { chart: next.value, spec },
+      current,
+      earlier: current && !current.chart.gap ? otherVersions(sources, current.spec, current.chart.value) : undefined,
+      publicValues: declared.publicValues,
+    },
+  );
+  const verdicts = all.slice(0, apps.length);
+  // What breaks the existing apps would mostly be said twice.
+  const said = new Set(
+    verdicts.flatMap(({ findings }) => findings.filter(blamesChange).map(({ code }) => code as string)),
+  );
+  const findings = judgeFirstInstall(reviewer, inquiry, all.slice(apps.length));
+  return { verdicts, findings: findings.filter((each) => !isFault(each) || !said.has(each.code)) };
 }
 
-async function newRights({ helm, installation }: Reviewer, inquiry: Inquiry, charts: Charts): Promise<Problem[]> {
-  if (!helm || !inquiry.live || inquiry.apps.length > 0 || !inquiry.checkContract) return [];
-  const { value: chart } = await charts.next();
-  if (!chart || !mayGrantRights(chart)) return [];
-  const sides = { next: { chart, spec: inquiry.spec }, current: await charts.current() };
-  return risksWithoutApps({ helm, epinioVersion: installation.epinioVersion }, inquiry, sides);
+/** An AppChart that no app is known to use has no effect on apps to show, and could gain rights unnoticed. */
+async function findNewRights({ helm, installation }: Reviewer, inquiry: Inquiry, charts: Charts): Promise<Problem[]> {
+  const { declared, live, spec, checkContract } = inquiry;
+  if (helm.gap || !live || inquiry.apps.length > 0 || !checkContract) return [];
+  const next = await charts.next();
+  if (next.gap || ![...next.value.files.values()].some((bytes) => bytes.includes('rbac.authorization.k8s.io')))
+    return [];
+  const { name, place, publicValues } = declared;
+  // A warning is kept in a saved plan, so it never holds a value.
+  const [verdict] = await judgeDeploys(
+    { helm: helm.value, epinioVersion: installation.epinioVersion, evidence: SAMPLES_ONLY },
+    {
+      apps: inventApps(inquiry, 'workspace'),
+      next: { chart: next.value, spec },
+      current: await charts.current(),
+      publicValues,
+    },
+  );
+  const risks = verdict?.findings.filter(({ kind }) => kind === 'risk') ?? [];
+  return risks.map(({ fact }) => ({ ...warning('risk', `for a sample app, ${fact}`, place), chart: name }));
 }
 
-async function answer(reviewer: Reviewer, inquiry: Inquiry): Promise<Review & { notes?: string[] }> {
-  const { sources, options } = reviewer;
-  const { declared, spec, filesAgainst } = inquiry;
-  const review: Review = { files: [], dependencies: [], problems: [] };
-  const charts = chartsOf(inquiry, sources);
+/** In a plan, only what the change makes worse is an error. */
+async function reviewContract(
+  { helm, evidence, options }: Reviewer,
+  { declared, checkContract }: Inquiry,
+  charts: Charts,
+): Promise<Problem[]> {
+  const next = checkContract && !options.noRender ? await charts.next() : undefined;
+  if (!next || next.gap) return [];
+  // The verdicts report a cluster that cannot be read. The contract then takes the built-in APIs, as `check` does.
+  const opened = await tryRead(async () => (helm.gap ? undefined : evidence.open?.()));
+  const known = opened.gap ? undefined : opened.value;
+  const cluster = known && {
+    capabilities: capabilitiesOf(known.facts),
+    validator: validatorFor(known),
+    classes: known.facts.classes,
+  };
+  const check = (spec: AppChartSpec, chart: Chart) =>
+    checkChart(helm.gap ? undefined : helm.value, { ...declared, spec }, chart, cluster);
 
-  if (declared.chart && filesAgainst) {
-    const [before, after] = [await sources.stored(declared.name, filesAgainst), await charts.next()];
-    if (before.value && after.value) Object.assign(review, compareCharts(before.value, after.value));
-  }
-  const fetched = inquiry.probe && sources.mayProbe(spec) ? await charts.next() : undefined;
-  if (fetched?.failure) {
-    const message = `the chart cannot be fetched from here, so Epinio may fail to: ${sentenceOf(fetched.failure)}`;
-    review.problems.push({ ...warning('external-chart', message, declared.place), chart: declared.name });
-  }
-  const checked = inquiry.checkContract && !options.noRender ? (await charts.next()).value : undefined;
-  const [contract = [], effect, rights] = await Promise.all([
-    checked && reviewContract(reviewer, declared, checked, async () => (await charts.current())?.value),
-    effectOnApps(reviewer, inquiry, charts),
-    newRights(reviewer, inquiry, charts),
+  const found = await check(declared.spec, next.value);
+  // An external chart's files are not the repository's to fix, so only one that does not render is refused.
+  const problems = declared.chart
+    ? found
+    : found
+        .filter(({ severity }) => severity === 'error')
+        .map((each): Problem => (each.rule === 'render' ? each : { ...each, severity: 'warning' }));
+  const isChartsFault = ({ severity, id }: Problem) => severity === 'error' && id !== HELM_FAILED;
+  const live = problems.some(isChartsFault) ? await charts.current() : undefined;
+  if (!live || live.chart.gap) return problems;
+  const old = new Set((await check(live.spec, live.chart.value)).map(({ id }) => id));
+  return problems.map((problem) =>
+    isChartsFault(problem) && old.has(problem.id)
+      ? { ...problem, severity: 'warning', message: `${problem.message} (the live chart has this too)` }
+      : problem,
+  );
+}
+
+async function compareFiles({ sources }: Reviewer, { declared, filesAgainst }: Inquiry, charts: Charts) {
+  const nothing = { files: [], dependencies: [] };
+  if (!declared.chart || !filesAgainst) return nothing;
+  const [before, after] = [await sources.stored(declared.name, filesAgainst), await charts.next()];
+  return before.gap || after.gap ? nothing : compareCharts(before.value, after.value);
+}
+
+async function probeHost(
+  { sources }: Reviewer,
+  { declared, spec, probe }: Inquiry,
+  charts: Charts,
+): Promise<Problem[]> {
+  const gap = probe && sources.mayProbe(spec) ? (await charts.next()).gap : undefined;
+  if (!gap) return [];
+  const message = `the chart cannot be fetched from here, so Epinio may fail to: ${sentenceOf(gap)}`;
+  return [{ ...warning('external-chart', message, declared.place), chart: declared.name }];
+}
+
+async function answer(reviewer: Reviewer, inquiry: Inquiry): Promise<Review> {
+  const charts = openCharts(reviewer, inquiry);
+  const files = await compareFiles(reviewer, inquiry, charts);
+  const [host, contract, { verdicts, findings }, rights] = await Promise.all([
+    probeHost(reviewer, inquiry, charts),
+    reviewContract(reviewer, inquiry, charts),
+    reviewApps(reviewer, inquiry, charts),
+    findNewRights(reviewer, inquiry, charts),
   ]);
+  const problems = contract.filter(({ id }) => id !== HELM_FAILED);
+  const failures = findings.filter(isFailure);
+  if (!inquiry.reachesApps) {
+    const ofCluster = failures.filter(({ code }) => code !== 'not-compared' && code !== 'helm-failed');
+    reviewer.notes.push(...ofCluster.map(({ fact }) => `the first install of a new app was not tried: ${fact}`));
+  }
   return {
-    ...review,
-    ...effect,
-    problems: [...contract, ...review.problems, ...(effect.problems ?? []), ...rights],
-    // The contract has then said it, with file and line.
-    ...(hasErrors(contract) && { breaksNewApps: [] }),
+    ...files,
+    verdicts,
+    problems: [...problems, ...host, ...rights],
+    findings: [
+      // The contract has then said it, with file and line.
+      ...(hasErrors(problems) ? [] : findings.filter(isFault)),
+      ...(inquiry.reachesApps ? failures : []),
+      // A chart that Helm cannot finish would hang Epinio too, so this counts even while no app uses it.
+      ...contract.filter(({ id }) => id === HELM_FAILED).map(({ message }) => failure('helm-failed', message)),
+    ],
   };
 }
 
-/** Answers the planner's inquiries: changed files, contract checks, reachability, and the effect on apps. */
-export async function reviewAll(
-  inquiries: readonly Inquiry[],
-  context: ReviewContext,
-): Promise<{ reviews: Map<string, Review>; notes: string[] }> {
+export async function reviewAll(inquiries: readonly Inquiry[], context: ReviewContext): Promise<Reviews> {
   const { runtime, options, target, installation, remote, evidence } = context;
-  const rendersAny = inquiries.some(({ checkContract, apps }) => checkContract || apps.length > 0);
-  const helm = rendersAny && !options.noRender ? await findHelm(runtime, options) : undefined;
-  const sources = chartSources(target, installation, remote, options);
+  const renders = inquiries.some(({ checkContract, apps }) => checkContract || apps.length > 0);
+  const found = renders && !options.noRender ? await findHelm(runtime, options) : undefined;
+  await using helm = found && closing(found);
+  const noHelm = options.noRender
+    ? limit('not-compared', '--no-render is on')
+    : failure('not-compared', 'there is no helm on PATH', 'install Helm 3 or 4');
   const reviewer = {
     ...context,
-    helm,
-    sources,
-    anyNamespace: once(() => namespaceForNewApp(evidence, installation.apps)),
+    helm: helm ? { value: helm } : { gap: noHelm },
+    sources: chartSources(target, installation, remote, options),
+    notes: renders && !helm ? [options.noRender ? NO_RENDER : NO_HELM] : [],
+    anyNamespace: once(() => findNamespace(evidence, installation.apps)),
   };
-  try {
-    const reviews = await eachChart(
-      runtime,
-      'Reviewing changes',
-      inquiries,
-      // The apps of one AppChart keep Helm and the API server busy, and take memory as a large chart does.
-      ({ declared, apps }) => (apps.length > MANY_APPS ? Infinity : declared.chart?.size),
-      async (inquiry) => {
-        runtime.stopping.throwIfAborted();
-        return [inquiry.declared.name, await answer(reviewer, inquiry)] as const;
-      },
-    );
-    const notes = [
-      ...(rendersAny && !helm ? [options.noRender ? NO_RENDER : NO_HELM] : []),
-      ...reviews.flatMap(([, review]) => review.notes ?? []),
-    ];
-    return { reviews: new Map(reviews), notes };
-  } finally {
-    await helm?.close();
-  }
+  const reviews = await eachChart(
+    runtime,
+    'Reviewing changes',
+    inquiries,
+    ({ declared, apps }) => (apps.length > MANY_APPS ? Infinity : declared.chart?.size),
+    async (inquiry) => {
+      runtime.stopping.throwIfAborted();
+      return [inquiry.declared.name, await answer(reviewer, inquiry)] as const;
+    },
+  );
+  return {
+    reviews: new Map(reviews),
+    notes: [...new Set(reviewer.notes)].sort(),
+    lacksHelm: renders && !helm && !options.noRender,
+  };
 }

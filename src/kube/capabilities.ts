@@ -1,10 +1,13 @@
 // The cluster that charts are rendered for.
 import { satisfies } from '../lib/version-range.ts';
 import type { Chart } from '../model/chart.ts';
+import type { ClusterFacts } from '../model/cluster.ts';
 
 export interface Capabilities {
   /** Such as `1.34.3` or `v1.33.5-eks-1`. */
   kubeVersion: string;
+  /** As the API server says it, such as `34+`. */
+  kubeMinor?: string;
   /** Everything that is served, each as `GROUP/VERSION` and as `GROUP/VERSION/KIND`. */
   apiVersions: readonly string[];
 }
@@ -65,4 +68,9 @@ export function sampleCapabilities(...charts: Chart[]): Capabilities {
 
 export function capabilityFlags({ kubeVersion, apiVersions }: Capabilities): string[] {
   return [`--kube-version=${kubeVersion}`, `--api-versions=${apiVersions.join(',')}`];
+}
+
+export function capabilitiesOf({ kubeVersion, kubeMinor, kinds, unlisted }: ClusterFacts): Capabilities {
+  const served = kinds.flatMap(({ apiVersion, kind }) => [apiVersion, `${apiVersion}/${kind}`]);
+  return { kubeVersion, kubeMinor, apiVersions: [...new Set([...served, ...unlisted])] };
 }

@@ -1,6 +1,7 @@
 // What a verdict about an app is based on.
 import type { App } from './appchart.ts';
 import type { Cluster, ClusterFacts } from './cluster.ts';
+import type { Gap } from './finding.ts';
 
 /** Each level includes the ones before it. */
 export const EVIDENCE_LEVELS = ['samples', 'cluster', 'releases', 'dry-run'] as const;
@@ -27,6 +28,8 @@ export interface HelmRelease extends ChartVersion {
   values: Record<string, unknown>;
   /** The chart's defaults, as Helm would reuse them. */
   defaults: Record<string, unknown>;
+  /** By path, a hash of each of the chart's templates and other files. A release does not store subcharts. */
+  files: ReadonlyMap<string, string>;
 }
 
 /** What Epinio keeps in Secrets beside an App. A part is absent where its Secret is. */
@@ -51,6 +54,8 @@ export interface AppFacts {
   /** The `helm.sh/chart` label of its objects: `CHART-VERSION`. Only at the level `cluster`. */
   chartLabel?: string;
   release?: HelmRelease;
+  /** It has a release, which cannot be unpacked. */
+  isUnreadable?: boolean;
   data?: AppData;
   /** Those of its namespace. */
   certificates?: readonly RoutingCertificate[];
@@ -60,7 +65,7 @@ export interface ClusterEvidence {
   cluster: Cluster;
   facts: ClusterFacts;
   levelIn(namespace: string): Promise<EvidenceLevel>;
-  /** For a few dozen apps at a time, since releases are large. In the order of `apps`. */
+  /** For a few dozen apps at a time, since releases are large. In the order of `apps`. Throws when a read fails. */
   readApps(apps: readonly App[]): Promise<AppFacts[]>;
 }
 
@@ -68,6 +73,8 @@ export interface Evidence {
   level: EvidenceLevel;
   /** Absent at the level `samples`. Reads the cluster's version and APIs at the first call. */
   open?(): Promise<ClusterEvidence>;
+  /** The failure for which the level is only `samples`. */
+  gap?: Gap;
 }
 
 export const SAMPLES_ONLY: Evidence = { level: 'samples' };

@@ -1,7 +1,13 @@
 // What is found out about an app's next deploy. A finding stays this one object from the check to the report.
+
+import { UserError } from './problem.ts';
 import { type Reason, reason } from './reason.ts';
 
 export type BreakCode =
+  | 'appchart-absent'
+  | 'chart-absent'
+  | 'chart-server-absent'
+  | 'chart-server-down'
   | 'setting-refused'
   | 'render-fails'
   | 'object-invalid'
@@ -69,3 +75,15 @@ export const isFault = (found: { kind: string }): found is Fault => found.kind =
 export const isGap = (found: { kind: string }): found is Gap => found.kind === 'limit' || found.kind === 'failure';
 
 export const isFailure = (found: { kind: string }): found is Gap => found.kind === 'failure';
+
+export const blamesChange = (found: { kind: string }): found is Fault => isFault(found) && !found.happensAnyway;
+
+/** Turns a failure that is no bug of ours into a gap. */
+export async function tryRead<Value>(read: () => Promise<Value>): Promise<Read<Value>> {
+  try {
+    return { value: await read() };
+  } catch (thrown) {
+    if (thrown instanceof UserError) return { gap: failure('read-failed', thrown.message) };
+    throw thrown;
+  }
+}

@@ -30,6 +30,8 @@ export interface Observed extends Installation {
   missingCharts?: ReadonlyMap<string, Reason>;
   /** By name, for the AppCharts that would change, why this commit may be older than what the target has. */
   newerWrites?: ReadonlyMap<string, Reason>;
+  /** The AppCharts that are to move to a version which its Helm repository got after Epinio had started. */
+  newerThanEpinio?: ReadonlySet<string>;
   absences?: ReadonlyMap<string, Absence>;
   /** Source paths of our live AppCharts that still exist, and that this run did not scan or could not read. */
   unscannedSources: ReadonlySet<string>;

@@ -33,7 +33,7 @@ export interface FileChange {
 export interface ImpactGroup {
   /** As `namespace/name`. */
   apps: string[];
-  /** A unified diff of the rendered objects; empty when they stay the same. */
+  /** A unified diff of what the change does to the rendered objects; empty when they stay the same. */
   diff: string;
   /** Why their next deploy would fail or lose data. Never holds a value, even with `--show-values`. */
   breaking: string[];
@@ -43,8 +43,16 @@ export interface ImpactGroup {
   risks?: string[];
 }
 
+/** Apps that are behind in the same way, and what their next deploy brings with or without the change. */
+export interface PendingGroup {
+  apps: string[];
+  diff: string;
+  risks: string[];
+}
+
 export interface Impact {
   groups: ImpactGroup[];
+  pending?: PendingGroup[];
   /** Why old and new could not be rendered side by side. */
   notCompared?: string;
 }

@@ -1,7 +1,8 @@
 import type { App, AppChartSpec, DeclaredAppChart, LiveAppChart } from './appchart.ts';
-import type { FileChange, Impact } from './plan.ts';
+import type { Finding } from './finding.ts';
+import type { FileChange } from './plan.ts';
 import type { Problem } from './problem.ts';
-import type { Reason } from './reason.ts';
+import type { Verdict } from './verdict.ts';
 
 /** What the planner wants to know about a change, and cannot find out without files, Helm or the network. */
 export interface Inquiry {
@@ -16,6 +17,8 @@ export interface Inquiry {
   checkContract: boolean;
   /** Whether an external chart can be fetched. */
   probe: boolean;
+  /** Whether the change may reach apps, also ones that cannot be listed. */
+  reachesApps: boolean;
   /** The apps to render the change for. */
   apps: App[];
 }
@@ -28,9 +31,8 @@ export interface Review {
   /** Files changed, and all of them in their line ends alone. */
   onlyLineEnds?: boolean;
   problems: Problem[];
-  impact?: Impact;
-  /** For the causes under `breaking` in the impact. */
-  waysOut?: ReadonlyMap<string, string>;
-  /** Why the first install of a new app would fail. */
-  breaksNewApps?: Reason[];
+  /** One for each app of the inquiry. */
+  verdicts: Verdict[];
+  /** About no app that exists: why a new one could not be installed, and what could not be checked. */
+  findings: Finding[];
 }

@@ -1,3 +1,5 @@
+import { groupBy, pick } from './records.ts';
+import { some } from './wording.ts';
 export const SETTING_TYPES = ['string', 'bool', 'integer', 'number'] as const;
 
 /** A value that developers may set on their app. `type` is any text, since a live AppChart can hold any. */
@@ -92,4 +94,24 @@ export function readSetting(settings: Record<string, Setting>, name: string, tex
     default:
       return { refused: `has the unknown type "${setting.type}"` };
   }
+}
+
+/** Why Epinio would refuse these values: one sentence for all the settings that have the same cause. */
+export function describeRefusals(settings: Record<string, Setting>, values: Record<string, string>): string[] {
+  const refusals = Object.entries(values).flatMap(([name, text]) => {
+    const result = readSetting(settings, name, text);
+    return 'refused' in result ? [{ name, why: result.refused }] : [];
+  });
+  return [...groupBy(refusals, ({ why }) => why)].map(([why, alike]) => {
+    const names = alike.map(({ name }) => name).sort();
+    if (names.length === 1) return `the setting ${names[0]} ${why}`;
+    return `the settings ${some(names, 10)} ${why.replace(/^is /, 'are ').replace(/^has /, 'have ')}`;
+  });
+}
+
+export function acceptedValues(
+  settings: Record<string, Setting>,
+  values: Record<string, string>,
+): Record<string, string> {
+  return pick(values, (name, text) => !('refused' in readSetting(settings, name, text)));
 }

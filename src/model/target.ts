@@ -39,6 +39,8 @@ export interface Installation {
   /** `helmRepo` of pushed charts, or why it is not known. External AppCharts work without it. */
   registry: { url: string } | { unknown: string };
   epinioVersion?: string;
+  /** When Epinio's server last started, in milliseconds since 1970. */
+  epinioStartedAt?: number;
   /** Absent where the target cannot have one, and where Epinio needs none. */
   chartServers?: ChartServers;
   limits: Limits;

@@ -1,7 +1,6 @@
 import type { App } from './appchart.ts';
 import type { ChartVersion, EvidenceLevel } from './evidence.ts';
-import type { BreakCode, Gap } from './finding.ts';
-import type { Reason } from './reason.ts';
+import { type Finding, type Gap, isFault, isGap, type Remark } from './finding.ts';
 
 /** About the next deploy of one app. No text in it holds the app's environment or configurations. */
 export interface Verdict {
@@ -11,20 +10,27 @@ export interface Verdict {
   /** Compared with the chart and values that it was judged for. */
   state: 'current' | 'behind' | 'not-deployed' | 'unknown';
   deployed?: ChartVersion;
+  /** It is behind only because that version has been overwritten. */
+  hasOtherContent?: boolean;
   /** Helm's status of the release, such as `deployed` or `pending-upgrade`. From the level `releases` on. */
   releaseStatus?: string;
-  /** `breaks` when `breaks` or `breaksAnyway` has an entry; else `unknown` when `notChecked` has one. */
-  nextDeploy: 'ok' | 'breaks' | 'unknown';
-  /** Why the deploy would fail or lose data, where the change is to blame. These never hold a value. */
-  breaks: Reason<BreakCode>[];
-  /** The same, where that also happens without the change. */
-  breaksAnyway: Reason<BreakCode>[];
-  /** For a new app: the names that an existing app of its namespace would have taken. */
-  crowded?: string[];
-  notChecked: Gap[];
-  /** From what is deployed to what would be. Absent when it was not asked for, or one side is not known. */
+  /** Faults and failures never hold a value. The others may, with `--show-values`. */
+  findings: Finding[];
+  /** Whether a Pod template differs from the deployed one. Absent when one side is not known. */
+  replacesPods?: boolean;
+  /** What the change does to its objects. Absent when it was not asked for, or one side is not known. */
   diff?: string;
-  notes: string[];
-  /** Those of the notes that are not cosmetic. */
-  risks: string[];
+  /** What its next deploy brings with or without the change, since it is behind. */
+  pending?: { diff: string; risks: Remark[] };
+}
+
+/** The three answers. A deploy is `ok` only when nothing breaks it and nothing went unchecked. */
+export function nextDeployOf({ findings }: Pick<Verdict, 'findings'>): 'ok' | 'breaks' | 'unknown' {
+  if (findings.some(isFault)) return 'breaks';
+  return findings.some(isGap) ? 'unknown' : 'ok';
+}
+
+/** For an app that could not be looked at. */
+export function unjudged(app: App, gap: Gap): Verdict {
+  return { app, evidence: 'samples', state: 'unknown', findings: [gap] };
 }

@@ -75,11 +75,11 @@ export function appFactsReader(cluster: Cluster): Reader {
       originsIn(namespace),
       certificatesIn(namespace),
     ]);
-    return names.map((name) => ({
-      level,
-      release: lastRelease(revisions.get(releaseName(name)) ?? []),
-      data: appDataOf(secrets.get(name) ?? [], services),
-      certificates,
-    }));
+    return names.map((name) => {
+      const stored = revisions.get(releaseName(name)) ?? [];
+      const release = lastRelease(stored);
+      const data = appDataOf(secrets.get(name) ?? [], services);
+      return { level, release, isUnreadable: stored.length > 0 && !release, data, certificates };
+    });
   };
 }

@@ -1,10 +1,9 @@
-// The one line of a plan about apps that do not run their AppChart's chart yet. It fetches and renders no chart.
+// The one line of a plan about apps that do not run their AppChart's chart yet. It downloads and renders no chart.
 import pLimit from 'p-limit';
 import { type Expected, expectedOf, mapFacts, standingAgainst } from '../epinio/standing.ts';
-import type { App } from '../model/appchart.ts';
+import type { App, AppChartSpec } from '../model/appchart.ts';
 import type { Desired } from '../model/desired.ts';
 import { type EvidenceLevel, reaches } from '../model/evidence.ts';
-import { splitChartReference } from '../model/location.ts';
 import type { Plan } from '../model/plan.ts';
 import { UserError } from '../model/problem.ts';
 import { groupBy } from '../model/records.ts';
@@ -23,17 +22,19 @@ export async function countBehind(
   most: EvidenceLevel = 'releases',
 ): Promise<Plan['appsBehind']> {
   const declared = new Map(desired.appCharts.map(({ name, chart }) => [name, chart]));
-  const expected = new Map<string, Expected>();
-  for (const { name, spec } of appCharts.filter((live) => declared.has(live.name))) {
-    const chart = declared.get(name);
-    const isStored = chart?.metadata.version === splitChartReference(spec.helmChart).version;
-    expected.set(name, expectedOf(spec, isStored ? chart : undefined));
-  }
-  const users = apps.filter(({ chart }) => expected.has(chart));
+  const live = new Map(appCharts.flatMap(({ name, spec }) => (declared.has(name) ? [[name, spec] as const] : [])));
+  const users = apps.filter(({ chart }) => live.has(chart));
   const cluster = users.length > 0 && most !== 'samples' ? await target.cluster?.() : undefined;
   if (!cluster) return undefined;
   const read = appFactsReader(cluster);
   const readsReleases = reaches(most, 'releases') && users.length <= MAX_RELEASES;
+  const recorded = new Map(appCharts.map(({ name, marks }) => [name, marks?.digest]));
+  const expected = new Map<string, Expected>();
+  for (const name of new Set(users.map(({ chart }) => chart))) {
+    const [spec, chart] = [live.get(name) as AppChartSpec, declared.get(name)];
+    const isStored = chart && chart.digest === recorded.get(name);
+    expected.set(name, expectedOf(spec, isStored ? (readsReleases ? await chart.load() : chart) : undefined));
+  }
 
   /** A read that is refused or fails costs the plan nothing but this count's precision. */
   async function statesIn([namespace, members]: [string, App[]]) {

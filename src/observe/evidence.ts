@@ -8,7 +8,9 @@ import {
   type EvidenceLevel,
   SAMPLES_ONLY,
 } from '../model/evidence.ts';
+import { tryRead } from '../model/finding.ts';
 import { UserError } from '../model/problem.ts';
+import { sentenceOf } from '../model/reason.ts';
 import { groupBy } from '../model/records.ts';
 import type { Target } from '../model/target.ts';
 import { some } from '../model/wording.ts';
@@ -40,7 +42,7 @@ async function openCluster(cluster: Cluster, level: EvidenceLevel, levelIn: Leve
  * With `wanted`, exactly that level for all of `apps`, or an error. Without it, the deepest level that the identity
  * has in any of their namespaces. Costs a few access reviews, and reads nothing yet.
  */
-export async function findEvidence(
+export async function findEvidenceOrGap(
   target: Pick<Target, 'cluster'>,
   wanted: EvidenceLevel | undefined,
   apps: readonly App[],
@@ -55,7 +57,9 @@ export async function findEvidence(
   }
   const levelIn = levelFinder(cluster, wanted ?? 'dry-run');
   const namespaces = apps.length > 0 ? [...new Set(apps.map(({ namespace }) => namespace))].sort() : [undefined];
-  const levels = await Promise.all(namespaces.map(levelIn));
+  const reviewed = await tryRead(() => Promise.all(namespaces.map(levelIn)));
+  if (reviewed.gap) return { level: 'samples', gap: reviewed.gap };
+  const levels = reviewed.value;
   const lacking = namespaces.filter((_, index) => levels[index] !== wanted);
   if (wanted && lacking.length > 0) {
     const where = apps.length > 0 ? `in ${some(lacking.map(String))}` : "in the apps' namespaces";
@@ -72,4 +76,11 @@ export async function findEvidence(
       return opened;
     },
   };
+}
+
+/** For a command that cannot go on when the access reviews fail. */
+export async function findEvidence(...question: Parameters<typeof findEvidenceOrGap>): Promise<Evidence> {
+  const evidence = await findEvidenceOrGap(...question);
+  if (evidence.gap) throw new UserError(sentenceOf(evidence.gap));
+  return evidence;
 }

@@ -10,7 +10,7 @@ import { failed, type Reason, reason } from '../model/reason.ts';
 import type { Runtime } from '../model/runtime.ts';
 import { type Installation, type StoredChart, serverFaultAt, type Target } from '../model/target.ts';
 import type { Options } from '../options/table.ts';
-import { findAbsence } from './presence.ts';
+import { lookFor } from './presence.ts';
 
 /** Every plan asks after the external charts in use, so a host that is out of reach gets one short try. */
 const LOOK_TIMEOUT_MS = 5000;
@@ -71,8 +71,8 @@ async function examine(
   }
   // Only Epinio's login could tell about a chart that may be in its registry.
   if ('unknown' in registry && splitChartReference(spec.helmChart).chart === repositoryOf(name)) return undefined;
-  const absent = await findAbsence(examination, remote, spec);
-  return absent && { isCertain: true, reason: absent };
+  const { absence } = await lookFor(examination, remote, spec);
+  return absence && { isCertain: true, reason: absence };
 }
 
 /** By name, what is wrong with the chart that each of these AppCharts points at now. */

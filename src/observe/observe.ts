@@ -12,7 +12,7 @@ import type { Installation, StoredChart, Target } from '../model/target.ts';
 import type { Options } from '../options/table.ts';
 import { observeAbsences } from './absence.ts';
 import { observeHealth } from './health.ts';
-import { findAbsence } from './presence.ts';
+import { lookFor } from './presence.ts';
 
 function findUnscanned(ours: readonly LiveAppChart[], desired: Desired) {
   const declaredAt = new Map(desired.appCharts.map(({ name, source }) => [name, source]));
@@ -83,16 +83,28 @@ export async function observeCharts(
     stored,
   });
   const missingCharts = new Map<string, Reason>();
+  const newerThanEpinio = new Set<string>();
   await eachChart(
     runtime,
     'Checking new locations',
     movingExternals(installation, desired),
     () => 0,
     async ({ name, spec }) => {
-      const absence = await findAbsence({ target, installation, options }, remote, spec);
+      const { absence, publishedAt = 0 } = await lookFor({ target, installation, options }, remote, spec, {
+        isNew: true,
+      });
       if (absence) missingCharts.set(name, absence);
+      if (publishedAt > (installation.epinioStartedAt ?? Infinity)) newerThanEpinio.add(name);
     },
   );
   const absences = await observeAbsences(ours, desired, { prune: options.prune, isInUse });
-  return { ...installation, stored, chartFaults, missingCharts, absences, ...findUnscanned(ours, desired) };
+  return {
+    ...installation,
+    stored,
+    chartFaults,
+    missingCharts,
+    newerThanEpinio,
+    absences,
+    ...findUnscanned(ours, desired),
+  };
 }

@@ -1,4 +1,4 @@
-import { MissingError } from '../clients/chart-hosts/errors.ts';
+import { AccessError, MissingError } from '../clients/chart-hosts/errors.ts';
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
 import type { Location } from '../model/appchart.ts';
 import { splitChartReference } from '../model/location.ts';
@@ -12,23 +12,25 @@ import { whoToAsk } from './sources.ts';
  * Gives the host's word that an external chart is not there. Many hosts that Epinio reaches cannot be reached from where
  * chartsync runs, so any other failure says nothing.
  */
-export async function findAbsence(
+export async function lookFor(
   { target, installation, options }: { target: Target; installation: Installation; options: Options },
   remote: RemoteCharts,
   location: Location,
-): Promise<Reason | undefined> {
+  { isNew = false } = {},
+): Promise<{ absence?: Reason; publishedAt?: number }> {
   try {
     const asked = whoToAsk(installation, options, location);
-    if (asked === 'host') await remote.findExternal(location);
-    if (asked !== 'target' || !(await target.lacks?.(location))) return undefined;
+    if (asked === 'host') return await remote.findExternal(location);
+    if (asked !== 'target' || !(await target.lacks?.(location))) return {};
     const { chart, version } = splitChartReference(location.helmChart);
-    return reason(
-      'chart-absent',
-      `${location.helmRepo || 'the registry'} has no version ${version} of ${chart}`,
-      'check both, or publish it first',
-    );
+    const fact = `${location.helmRepo || 'the registry'} has no version ${version} of ${chart}`;
+    return { absence: reason('chart-absent', fact, 'check both, or publish it first') };
   } catch (thrown) {
     if (!(thrown instanceof UserError)) throw thrown;
-    return thrown instanceof MissingError ? reason('chart-absent', thrown.message) : undefined;
+    // A host that has served Epinio so far may just refuse this machine.
+    if (thrown instanceof AccessError && isNew) {
+      return { absence: reason('chart-absent', thrown.message, 'Epinio has no login either, so make it public') };
+    }
+    return thrown instanceof MissingError ? { absence: reason('chart-absent', thrown.message) } : {};
   }
 }

@@ -1,5 +1,6 @@
 // Helm's releases, and the Secrets in which Epinio keeps the rest of an app.
 import { gunzipSync } from 'node:zlib';
+import { hashStoredFile } from '../epinio/standing.ts';
 import { type Data, fromBase64, labelOf, listAt, mapAt, mapValues, parseObject, textAt } from '../lib/data.ts';
 import type { AppData, HelmRelease } from '../model/evidence.ts';
 
@@ -22,6 +23,7 @@ export function lastRelease(revisions: readonly Data[]): HelmRelease | undefined
   const hooks = listAt(release, 'hooks').map(
     (hook) => `---\n# Source: ${textAt(hook, 'path')}\n${textAt(hook, 'manifest')}\n`,
   );
+  const files = [...listAt(release, 'chart', 'templates'), ...listAt(release, 'chart', 'files')];
   return {
     chart: textAt(release, 'chart', 'metadata', 'name'),
     version: textAt(release, 'chart', 'metadata', 'version'),
@@ -30,6 +32,7 @@ export function lastRelease(revisions: readonly Data[]): HelmRelease | undefined
     manifest: [textAt(release, 'manifest'), ...hooks].join('\n'),
     values: mapAt(release, 'config'),
     defaults: mapAt(release, 'chart', 'values'),
+    files: new Map(files.map((file) => [textAt(file, 'name'), hashStoredFile(textAt(file, 'data'))])),
   };
 }
 

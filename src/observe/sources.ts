@@ -1,28 +1,30 @@
 import { unpackChart } from '../chart/archive.ts';
-import { MissingError } from '../clients/chart-hosts/errors.ts';
+import { AccessError, MissingError } from '../clients/chart-hosts/errors.ts';
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
 import { createMemo } from '../lib/memo.ts';
 import type { Location } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
+import type { Read } from '../model/finding.ts';
+import { failure, limit } from '../model/finding.ts';
 import { isPushed, parseServedUrl, repositoryOf, splitChartReference } from '../model/location.ts';
 import { UserError } from '../model/problem.ts';
-import { failed, type Result } from '../model/reason.ts';
 import type { Installation, Target } from '../model/target.ts';
 
-/** `chart-absent` is the host's word that there is no such chart. After `chart-unreachable`, that is not known. */
-export type Fetched = Result<Chart, 'chart-absent' | 'chart-unreachable'>;
-
+/** The gap `chart-absent` is the host's word that there is no such chart. After `chart-unreachable`, that is not known. */
 export interface ChartSources {
   /** Whether hosts other than the target's may be contacted for this location. */
   mayProbe(location: Location): boolean;
-  stored(name: string, version: string): Promise<Fetched>;
-  at(location: Location): Promise<Fetched>;
+  stored(name: string, version: string): Promise<Read<Chart>>;
+  at(location: Location): Promise<Read<Chart>>;
 }
 
-function asFailure(thrown: unknown): Fetched {
+function asGap(thrown: unknown): Read<Chart> {
   if (!(thrown instanceof UserError)) throw thrown;
-  return failed(thrown instanceof MissingError ? 'chart-absent' : 'chart-unreachable', thrown.message);
+  const isAbsent = thrown instanceof MissingError || thrown instanceof AccessError;
+  return { gap: failure(isAbsent ? 'chart-absent' : 'chart-unreachable', thrown.message) };
 }
+
+const outOfSight = (fact: string): Read<Chart> => ({ gap: limit('chart-unreachable', fact) });
 
 /** Gets the charts that AppCharts point at, from the target or from where they are published. */
 export function chartSources(
@@ -34,13 +36,12 @@ export function chartSources(
   const registryUrl = 'url' in installation.registry ? installation.registry.url : undefined;
   const mayProbe = (location: Location) => whoToAsk(installation, options, location) === 'host';
   const stored = (name: string, version: string) =>
-    target
-      .pull(name, version)
-      .then(
-        (value): Fetched =>
-          value ? { value } : failed('chart-unreachable', `the target cannot show the stored chart ${version}`),
-        asFailure,
-      );
+    target.pull(name, version).then((value): Read<Chart> => {
+      if (value) return { value };
+      if (installation.limits.hidesStoredCharts)
+        return outOfSight(`the target cannot show the stored chart ${version}`);
+      return { gap: failure('chart-absent', `the registry holds no readable chart ${version}`) };
+    }, asGap);
   return {
     mayProbe,
     stored,
@@ -49,32 +50,42 @@ export function chartSources(
       const holder = chart.replace(repositoryOf(''), '');
       const isStored = parseServedUrl(location.helmChart) || (registryUrl && isPushed(registryUrl, holder, location));
       if (isStored) return stored(holder, version);
+      if (!location.helmRepo && !/^https?:\/\//i.test(location.helmChart))
+        return outOfSight("it is a file on Epinio's server");
       if (mayProbe(location))
         return remote
           .external(location)
           .then(unpackChart)
-          .then((value) => ({ value }), asFailure);
-      const fact = options.offline
-        ? '--offline keeps an external chart from being fetched'
-        : 'this target does not fetch that external chart';
-      return failed('chart-unreachable', fact);
+          .then((value) => ({ value }), asGap);
+      return outOfSight(
+        options.offline
+          ? '--offline keeps an external chart from being fetched'
+          : 'this target does not fetch that external chart',
+      );
     },
   };
 }
 
 /** Gives the way to other versions of the chart at `location`, each fetched once. A URL may name its version. */
 export function otherVersions(sources: ChartSources, location: Location, chart: Chart) {
-  const memo = createMemo<Promise<Chart | undefined>>();
+  function fetch(version: string): Promise<Read<Chart>> | undefined {
+    const served = parseServedUrl(location.helmChart);
+    if (served) return sources.stored(served.name, version);
+    const helmChart = location.helmRepo
+      ? `${splitChartReference(location.helmChart).chart}:${version}`
+      : location.helmChart.replace(/(?<=\/\/[^/]+\/).*/, (path) =>
+          path.replaceAll(chart.metadata.version, () => version),
+        );
+    return helmChart === location.helmChart ? undefined : sources.at({ ...location, helmChart });
+  }
+  const memo = createMemo<Promise<Read<Chart | undefined>>>();
   return (version: string) =>
     memo([version], async () => {
-      const served = parseServedUrl(location.helmChart);
-      if (served) return (await sources.stored(served.name, version)).value;
-      const helmChart = location.helmRepo
-        ? `${splitChartReference(location.helmChart).chart}:${version}`
-        : location.helmChart.replace(/(?<=\/\/[^/]+\/).*/, (path) =>
-            path.replaceAll(chart.metadata.version, () => version),
-          );
-      return helmChart === location.helmChart ? undefined : (await sources.at({ ...location, helmChart })).value;
+      const read = await fetch(version);
+      if (!read?.gap) return read ?? { value: undefined };
+      // Its location is our guess, and hosts do remove old versions.
+      if (read.gap.kind === 'limit' || read.gap.code === 'chart-absent') return { value: undefined };
+      return { gap: { ...read.gap, fact: `the chart ${version} that it runs is out of reach: ${read.gap.fact}` } };
     });
 }
 

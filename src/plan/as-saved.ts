@@ -10,7 +10,7 @@ const HELD_BACK = 'the saved plan does not hold this change; plan again';
 
 function withVerdict(review: Review, isBlocked: boolean): Review {
   if (isBlocked) return { ...review, problems: [error('saved-plan', HELD_BACK)] };
-  return { ...review, problems: [], impact: undefined, breaksNewApps: [] };
+  return { ...review, problems: [], verdicts: [], findings: [] };
 }
 
 /**
@@ -25,9 +25,10 @@ export function decideWithinSaved(
   const blocked = new Set(saved.filter(({ action }) => action === 'blocked').map(({ name }) => name));
   const asSaved = decide(new Map([...reviews].map(([name, review]) => [name, withVerdict(review, blocked.has(name))])));
   const writing = new Set(asSaved.flatMap(({ operation }) => operation?.name ?? []));
-  const decisions = decide(reviews).map(({ change, operation }): Decision => {
-    if (!operation || writing.has(operation.name)) return { change, operation };
+  const decisions = decide(reviews).map(({ change, operation, problems }): Decision => {
+    if (!operation || writing.has(operation.name)) return { change, operation, problems };
     return {
+      problems,
       change: { ...change, action: 'blocked', push: false, reasons: [HELD_BACK], reasonCodes: ['not-in-saved-plan'] },
     };
   });

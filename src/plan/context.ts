@@ -9,7 +9,15 @@ import type { Options } from '../options/table.ts';
 
 export type Policy = Pick<
   Options,
-  'base' | 'prune' | 'maxDeletes' | 'adopt' | 'adoptEnv' | 'overwrite' | 'allowBreaking' | 'showValues'
+  | 'base'
+  | 'prune'
+  | 'maxDeletes'
+  | 'adopt'
+  | 'adoptEnv'
+  | 'overwrite'
+  | 'allowBreaking'
+  | 'allowUnchecked'
+  | 'showValues'
 >;
 
 /** Who uses an AppChart. */

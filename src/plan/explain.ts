@@ -3,10 +3,10 @@ import { type Reason, reason } from '../model/reason.ts';
 import { some } from '../model/wording.ts';
 import type { PlanContext } from './context.ts';
 import { fieldGroups } from './fields.ts';
-import type { Proposal } from './proposal.ts';
-import { staleIndex } from './repository-index.ts';
-import { findBrokenDeploys } from './rules/breaking.ts';
+import type { Proposal, Reviewed } from './proposal.ts';
 import { describeOwner } from './rules/ownership.ts';
+import { staleIndex } from './rules/repository-index.ts';
+import { findBrokenDeploys, findUnchecked } from './rules/verdicts.ts';
 import { stillRefused } from './settings.ts';
 
 function explainEdits(context: PlanContext, live: LiveAppChart, { location, fields, marks }: Proposal): Reason[] {
@@ -40,7 +40,7 @@ function explainCreation({ declared, location, use: { apps } }: Proposal): Reaso
 }
 
 /** Why a proposal that no rule blocks is in the plan, and what a reviewer should know about it. */
-export function explain(context: PlanContext, proposal: Proposal): Reason[] {
+export function explain(context: PlanContext, proposal: Reviewed): Reason[] {
   const { live, retyped } = proposal;
   const broken = findBrokenDeploys(proposal);
   const otherType = `apps' settings stay valid, and reach the chart as another type (${some(retyped)})`;
@@ -49,5 +49,6 @@ export function explain(context: PlanContext, proposal: Proposal): Reason[] {
     ...staleIndex(context, proposal),
     ...(retyped.length > 0 && broken.length === 0 ? [reason('settings-retyped', otherType)] : []),
     ...broken.map(({ fact }) => reason('breaking-allowed', `allowed, though it ${fact}`)),
+    ...findUnchecked(proposal).map(({ fact }) => reason('unchecked-allowed', `allowed, though it ${fact}`)),
   ];
 }

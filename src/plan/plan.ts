@@ -2,23 +2,29 @@ import type { Decision } from '../model/decision.ts';
 import type { Desired } from '../model/desired.ts';
 import type { Observed } from '../model/observed.ts';
 import { byText } from '../model/records.ts';
-import type { Review } from '../model/review.ts';
+import type { Inquiry, Review } from '../model/review.ts';
 import { type Policy, planContext } from './context.ts';
-import { planDeclared } from './declared.ts';
+import { inquireAbout, planDeclared } from './declared.ts';
 import { blockOtherEnvironment } from './environment.ts';
 import { planGone } from './gone.ts';
 import { withLostCharts } from './health.ts';
 import { otherVersions, withIgnoredValues } from './values.ts';
 
-/**
- * One decision for each AppChart, by name, with those that left the repository last. Pure.
- * Called with no reviews, its decisions hold the inquiries whose answers a second call needs.
- */
+/** What has to be reviewed before `decide` can be called: one inquiry for each AppChart that would be written. */
+export function inquire(desired: Desired, observed: Observed, policy: Policy): Inquiry[] {
+  const context = planContext(desired, observed, policy);
+  if (blockOtherEnvironment(context)) return [];
+  return desired.appCharts.flatMap((appChart) =>
+    inquireAbout(context, withIgnoredValues(appChart, context.live(appChart.name))),
+  );
+}
+
+/** One decision for each AppChart, by name, with those that left the repository last. Pure. */
 export function decide(
   desired: Desired,
   observed: Observed,
   policy: Policy,
-  reviews: ReadonlyMap<string, Review> = new Map(),
+  reviews: ReadonlyMap<string, Review>,
 ): Decision[] {
   const context = planContext(desired, observed, policy);
   const refused = blockOtherEnvironment(context);

@@ -3,7 +3,7 @@ import { sameLocation } from '../model/location.ts';
 import { marksFor } from '../model/marks.ts';
 import type { Operation } from '../model/operation.ts';
 import type { FieldChange } from '../model/plan.ts';
-import type { Review } from '../model/review.ts';
+import type { Inquiry, Review } from '../model/review.ts';
 import type { PlanContext, Usage } from './context.ts';
 import { compareFields, fieldGroups } from './fields.ts';
 import type { LocationPlan } from './location.ts';
@@ -16,8 +16,6 @@ export interface Proposal {
   live?: LiveAppChart;
   use: Usage;
   location: LocationPlan;
-  /** Absent until the inquiry is answered. */
-  review?: Review;
   appChart: AppChart;
   marks: Marks;
   fields: FieldChange[];
@@ -31,12 +29,12 @@ export interface Proposal {
   changesRendering: boolean;
 }
 
-export function propose(
-  context: PlanContext,
-  declared: DeclaredAppChart,
-  location: LocationPlan,
-  review: Review | undefined,
-): Proposal {
+/** Only a proposal that has been reviewed can be judged, and become an operation. */
+export interface Reviewed extends Proposal {
+  review: Review;
+}
+
+export function propose(context: PlanContext, declared: DeclaredAppChart, location: LocationPlan): Proposal {
   const { desired, policy } = context;
   const { spec, stored } = location;
   const live = context.live(declared.name);
@@ -54,7 +52,6 @@ export function propose(
     live,
     use,
     location,
-    review,
     appChart,
     marks,
     fields,
@@ -72,7 +69,7 @@ export function changesNothing({ isOurs }: PlanContext, { live, marks, fields, l
   );
 }
 
-export function operationFor({ observed }: PlanContext, proposal: Proposal): Operation {
+export function operationFor({ observed }: PlanContext, proposal: Reviewed): Operation {
   const { declared, live, use, location, appChart, marks, changesChart, changesValues, changesSettings } = proposal;
   const touchesApps = live && !observed.appsUnknown && (changesChart || changesValues || changesSettings);
   return {
@@ -81,5 +78,21 @@ export function operationFor({ observed }: PlanContext, proposal: Proposal): Ope
     knownUsers: touchesApps ? use.usedBy : undefined,
     put: { appChart, marks, live, stored: location.stored, removeTags: location.removeTags },
     chart: location.push ? declared.chart : undefined,
+  };
+}
+
+/** What the review has to find out before the safety rules can judge a proposal. */
+export function inquiryFor(proposal: Proposal): Inquiry {
+  const { declared, live, use, location, changesChart, changesValues, changesSettings, changesRendering } = proposal;
+  return {
+    declared,
+    spec: location.spec,
+    live,
+    filesAgainst: location.filesAgainst,
+    sameChart: !changesChart && !location.push,
+    checkContract: location.push || !live || changesChart || changesValues || changesSettings,
+    probe: !declared.chart && (!live || changesChart),
+    reachesApps: Boolean(live && changesRendering && use.inUse),
+    apps: live && changesRendering ? use.apps : [],
   };
 }

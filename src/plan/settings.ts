@@ -1,7 +1,7 @@
 import { type App, appId } from '../model/appchart.ts';
 import { type Reason, reason } from '../model/reason.ts';
 import { groupBy, own } from '../model/records.ts';
-import { parseNumber, readSetting, type Setting } from '../model/setting.ts';
+import { acceptedValues, describeRefusals, parseNumber, type Setting } from '../model/setting.ts';
 import { some } from '../model/wording.ts';
 import type { Usage } from './context.ts';
 
@@ -27,11 +27,10 @@ export function breaks(apps: readonly string[], cause: string): string {
 /** Each cause for which `after` refuses a value that `before` took, with its apps. */
 function refusalsBy(after: Settings, apps: readonly App[], before?: Settings): [apps: string[], cause: string][] {
   const refusals = apps.flatMap((app) =>
-    Object.entries(app.settings).flatMap(([name, text]) => {
-      const result = readSetting(after, name, text);
-      if (!('refused' in result) || (before && 'refused' in readSetting(before, name, text))) return [];
-      return [{ app, cause: `the setting ${name} ${result.refused}` }];
-    }),
+    describeRefusals(after, before ? acceptedValues(before, app.settings) : app.settings).map((cause) => ({
+      app,
+      cause,
+    })),
   );
   return [...groupBy(refusals, ({ cause }) => cause)].map(([cause, group]) => [
     group.map(({ app }) => appId(app)),

@@ -14,7 +14,7 @@ export function describeEvidence(level: EvidenceLevel): string {
   return `Evidence: ${level}. ${BLIND_SPOTS[level]}`;
 }
 
-/** Left out of a plan in which nothing was judged. */
+/** Left out of a plan that judged no app. */
 export function evidenceLine({ evidence, changes }: Plan): string[] {
-  return evidence && changes.some(({ action }) => action !== 'unchanged') ? [describeEvidence(evidence)] : [];
+  return evidence && changes.some(({ impact }) => impact?.groups.length) ? [describeEvidence(evidence)] : [];
 }

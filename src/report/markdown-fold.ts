@@ -1,7 +1,8 @@
-import type { Change, FieldChange, FileChange, Impact, ImpactGroup } from '../model/plan.ts';
+import type { Change, FieldChange, FileChange, Impact, ImpactGroup, PendingGroup } from '../model/plan.ts';
 import { count } from '../model/wording.ts';
 import { bullets, diff, firstOf, type Limits, message, names } from './markdown-limits.ts';
 import { code, htmlCode, paragraphs } from './markdown-text.ts';
+import { describePending } from './tally.ts';
 
 export function fold(summaryHtml: string, body: string): string {
   return paragraphs(`<details><summary>${summaryHtml}</summary>`, body, '</details>');
@@ -33,12 +34,20 @@ function groupPart(group: ImpactGroup, limits: Limits): string {
   );
 }
 
-function impactPart({ groups, notCompared }: Impact, limits: Limits): string {
+function pendingFold(groups: readonly PendingGroup[], limits: Limits): string {
+  const parts = firstOf(groups, limits.parts, (group) =>
+    groupPart({ ...group, breaking: [], notes: group.risks }, limits),
+  );
+  return fold(describePending(groups), paragraphs(...parts));
+}
+
+function impactPart({ groups, pending, notCompared }: Impact, limits: Limits): string {
   const breakingFirst = groups.toSorted((a, b) => Math.sign(b.breaking.length) - Math.sign(a.breaking.length));
   return paragraphs(
     '**Effect on apps.** Nothing rolls until each app next deploys.',
     notCompared && `Not compared: ${message(notCompared, limits)}`,
     ...firstOf(breakingFirst, limits.parts, (group) => groupPart(group, limits)),
+    pending && pendingFold(pending, limits),
   );
 }
 

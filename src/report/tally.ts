@@ -1,3 +1,4 @@
+import type { PendingGroup } from '../model/plan.ts';
 import { ACTIONS, type Action, type Plan, writes } from '../model/plan.ts';
 import { count } from '../model/wording.ts';
 
@@ -56,4 +57,12 @@ export function behindLine({ appsBehind }: Plan): string[] {
   return [
     `${apps} ${appsBehind.count === 1 ? 'is' : 'are'} behind; see chartsync status, and chartsync rollout to redeploy.`,
   ];
+}
+
+/** The one line on what apps get anyway. */
+export function describePending(groups: readonly PendingGroup[]): string {
+  const apps = groups.flatMap((group) => group.apps).length;
+  const risks = new Set(groups.flatMap((group) => group.risks)).size;
+  const get = apps === 1 ? 'is behind, and gets' : 'are behind, and get';
+  return `${count(apps, 'app')} ${get} earlier changes too${risks > 0 ? `, with ${count(risks, 'risk')}` : ''}`;
 }

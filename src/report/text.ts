@@ -3,7 +3,7 @@ import { count, some } from '../model/wording.ts';
 import { evidenceLine } from './evidence.ts';
 import type { Redacted } from './redact.ts';
 import { withoutRepeatedDiffs } from './repeated-diffs.ts';
-import { behindLine, tally } from './tally.ts';
+import { behindLine, describePending, tally } from './tally.ts';
 import { indent, type Line, paragraph, printSections, problemLines, type Style } from './text-lines.ts';
 
 const MAX_DIFF_LINES = 200;
@@ -56,18 +56,21 @@ function fileLines({ path, edit, diff, note }: FileChange): Line[] {
   return [{ text: `${sign} file ${path}${note ? ` (${note})` : ''}`, style }, ...indent(diffLines(diff ?? ''))];
 }
 
-function impactLines({ groups, notCompared }: Impact): Line[] {
-  const lines = groups.flatMap(({ apps, diff, breaking, notes }) => [
+function impactLines({ groups, pending, notCompared }: Impact): Line[] {
+  const lines = groups.flatMap(({ apps, diff, breaking, notes, risks = [] }) => [
     {
       text: `effect on ${some(apps)}:${diff || breaking.length + notes.length > 0 ? '' : ' none'}`,
       style: 'bold' as const,
     },
     ...indent([
       ...breaking.flatMap((cause) => paragraph(`breaking: ${cause}`, 'red')),
-      ...notes.flatMap((note) => paragraph(`note: ${note}`, 'yellow')),
+      ...notes.flatMap((note) =>
+        risks.includes(note) ? paragraph(`risk: ${note}`, 'yellow') : paragraph(`note: ${note}`, 'dim'),
+      ),
       ...diffLines(diff),
     ]),
   ]);
+  if (pending) lines.push({ text: `${describePending(pending)}; --format markdown or json shows them`, style: 'dim' });
   if (notCompared) lines.push(...paragraph(`effect on apps not compared: ${notCompared}`, 'yellow'));
   return [...lines, { text: 'Nothing rolls until each app next deploys.', style: 'dim' }];
 }

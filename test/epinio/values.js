@@ -3,7 +3,7 @@ import { test } from 'vitest';
 import { unpackChart } from '../../src/chart/archive.ts';
 import { deployOf } from '../../src/epinio/deploy.ts';
 import { plainApp, releaseName, valuesOf } from '../../src/epinio/release.ts';
-import { openRenderer } from '../../src/helm/render.ts';
+import { deployRenderer } from '../../src/judge/render.ts';
 import { sampleCapabilities } from '../../src/kube/capabilities.ts';
 import { findEvidence } from '../../src/observe/evidence.ts';
 import { withDefaults } from '../../src/options/parse.ts';
@@ -72,7 +72,7 @@ async function predict({ installation }, { name, chart }) {
     const cluster = await (await findEvidence(target, 'releases', [app])).open();
     const [facts] = await cluster.readApps([app]);
     const { spec } = appCharts.find((each) => each.name === chart);
-    return deployOf(app, { spec }, facts, cluster.facts.classes).value.release;
+    return deployOf(app, { spec }, facts, cluster.facts.classes).release;
   } finally {
     await target.close();
   }
@@ -85,12 +85,13 @@ export function valuesTests(scene) {
   /** `pairs` holds each release that Epinio stored, with ours. */
   async function expectSame(expect, { helmChart }, pairs) {
     const chart = await unpackChart((await request(helmChart)).body);
-    const releases = pairs.map(([, ours]) => ours);
-    const rendered = await openRenderer({ helm, chart, capabilities: sampleCapabilities(chart) })(releases);
-    for (const [stored, ours] of pairs) {
+    const deploys = pairs.map(([, release]) => ({ chart, release }));
+    const renderer = deployRenderer(helm, sampleCapabilities(chart));
+    await renderer.render(deploys);
+    for (const [index, [stored, ours]] of pairs.entries()) {
       expect(stored.name).toBe(releaseName(ours.epinio.appName));
       expect(stored.config).toStrictEqual(valuesOf(ours));
-      const { objects, failure } = rendered.get(ours);
+      const { objects, failure } = renderer.resultOf(deploys[index]);
       expect(failure).toBeUndefined();
       expect(byName(loadAll(stored.manifest).filter(Boolean))).toEqual(byName(objects.map(({ body }) => body)));
     }

@@ -126,7 +126,7 @@ rules: [{ apiGroups: [""], resources: [secrets], verbs: ["${verb}"] }]
       const { status, stdout } = await chartsync(['plan', ...args], { cwd, helm: tools[name] });
       expect(status).toBe(1);
       expect(stdout).toMatch(/breaks the next deploy of workspace\/shop: spec.selector of the Deployment/);
-      expect(stdout).toMatch(/- +app.kubernetes.io\/name: <app>\n +\+ +epinio.io\/app-container: main/);
+      expect(stdout).toMatch(/- +app.kubernetes.io\/name: shop\n +\+ +epinio.io\/app-container: main/);
       expect(stdout).toContain('Nothing rolls until each app next deploys.');
       expect(await json(['plan', ...args, '--allow-breaking'], cwd, tools[name])).toMatchObject({
         status: 0,

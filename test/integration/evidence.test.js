@@ -278,9 +278,7 @@ needs(
       method === 'POST' && path.includes('/second/services') ? 'reset' : undefined;
     const plan = await (await change(FOREIGN_ADDRESS)).plan();
     expect(reasonsOf(plan)).toMatch(/^breaks the next deploy of first\/blog/);
-    expect(plan.problems).toMatchObject([
-      { rule: 'not-checked', message: expect.stringMatching(/second\/forum.*closed the connection/) },
-    ]);
+    expect(reasonsOf(plan)).toMatch(/could not be checked for second\/forum.*closed the connection/);
   });
 
   test('a fixed name that an app would take from the next new one of its namespace is breaking', async () => {

@@ -1,7 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { deployOf } from '../../src/epinio/deploy.ts';
+import { VALUE_KEYS } from '../../src/epinio/release.ts';
 import { openRenderer } from '../../src/helm/render.ts';
 import { checkChart } from '../../src/judge/contract/contract.ts';
+import { inputFor } from '../../src/judge/render.ts';
 import { sampleCapabilities } from '../../src/kube/capabilities.ts';
 import { app, assessImpact, EXTRA, edited, GOOD, NEXT_VERSION, side, useHelm } from '../support/check-charts.js';
 import { needs } from '../support/index.js';
@@ -80,8 +82,13 @@ needs('helm3', 'helm4')('many apps in one Helm process', () => {
 
     async function processesFor(edits, batches = true) {
       const one = side(edited(GOOD, edits), SPEC);
-      const renderer = { helm: { ...helm, batches }, chart: one.chart, capabilities: sampleCapabilities() };
-      const releases = APPS.map((each) => deployOf(each, one).value.release);
+      const renderer = {
+        helm: { ...helm, batches },
+        chart: one.chart,
+        capabilities: sampleCapabilities(),
+        valueKeys: VALUE_KEYS,
+      };
+      const releases = APPS.map((each) => inputFor(deployOf(each, one).release));
       const alone = await Promise.all(
         releases.map(async (release) => (await openRenderer(renderer)([release])).get(release)),
       );

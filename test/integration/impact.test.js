@@ -1,4 +1,6 @@
 import { describe, expect, test } from 'vitest';
+import { judgeDeploys } from '../../src/judge/judge.ts';
+import { SAMPLES_ONLY } from '../../src/model/evidence.ts';
 import {
   app,
   assessImpact,
@@ -87,7 +89,12 @@ needs('helm3', 'helm4')('the effect on apps', () => {
       const after = side(edited(GOOD, { [EXTRA]: '{{ if .Values.userConfig }}{{ fail "no" }}{{ end }}' }));
       const apps = [app('blog'), app('shop', { settings: { port: '81' } })];
       expect(
-        await assessImpact(helm, { before: { failure: { fact: 'it is gone' } }, after, apps, showValues: false }),
+        await assessImpact(helm, {
+          before: { gap: { kind: 'limit', fact: 'it is gone' } },
+          after,
+          apps,
+          showValues: false,
+        }),
       ).toMatchObject({
         groups: [{ apps: ['workspace/shop'], breaking: ['the chart does not render: no (templates/extra.yaml:1)'] }],
         notCompared: 'for workspace/blog, it is gone',
@@ -138,10 +145,7 @@ needs('helm3', 'helm4')('the effect on apps', () => {
       const base = { [EXTRA]: '{{ if eq .Values.epinio.appName "blog" }}{{ fail "no" }}{{ end }}' };
       const apps = [app('blog'), app('shop'), app('wiki', { settings: { gone: '1' } })];
       expect(await impact(NEXT_VERSION, { base, apps })).toMatchObject({
-        groups: [{ apps: ['workspace/shop'], breaking: [] }],
-        notCompared:
-          'for workspace/blog, the old chart does not render: no (templates/extra.yaml:1); ' +
-          'for workspace/wiki, Epinio refuses a setting',
+        groups: [{ apps: ['workspace/shop', 'workspace/wiki'], breaking: [] }],
       });
     });
 
@@ -199,7 +203,7 @@ needs('helm3', 'helm4')('the effect on apps', () => {
       expect(await only(edits, { base: { [EXTRA]: role('get') } })).toMatchObject({
         breaking: [],
         notes: [
-          'new RBAC: the ClusterRoleBinding (templates/extra.yaml) grants ClusterRole cluster-admin to ServiceAccount <namespace>',
+          'new RBAC: the ClusterRoleBinding (templates/extra.yaml) grants ClusterRole cluster-admin to ServiceAccount workspace',
           'new RBAC: the Role (templates/extra.yaml) grants list secrets',
         ],
       });
@@ -236,19 +240,21 @@ needs('helm3', 'helm4')('the effect on apps', () => {
         ['Epinio 1.14.3, under the same version', {}, {}, [fails], []],
         ['Epinio 1.14.3, under a new version', NEXT_VERSION, {}, [], []],
         ['Epinio 1.14.3, with other values', {}, { specs: [{}, { values: { a: 'b' } }] }, [], []],
-        [
-          'an unknown Epinio and a tarball',
-          NEXT_VERSION,
-          { epinioVersion: undefined, specs: [tarball, tarball] },
-          [],
-          [fails],
-        ],
         ['an unknown Epinio and a registry', NEXT_VERSION, { epinioVersion: undefined }, [], []],
       ])('%s', async ([, version, options, breaking, notes]) => {
         expect(await only({ ...METRICS, ...version }, options)).toMatchObject({
           breaking,
           notes: [...notes, ...(version === NEXT_VERSION && breaking.length === 0 ? [RELABELLED] : [])],
         });
+      });
+
+      test('an unknown Epinio and a tarball leave it unchecked', async () => {
+        const [before, next] = [side(GOOD, tarball), side(edited(GOOD, METRICS, NEXT_VERSION), tarball)];
+        const question = { apps: [app('shop')], next, current: { ...before, chart: { value: before.chart } } };
+        const [{ findings }] = await judgeDeploys({ helm, evidence: SAMPLES_ONLY }, question);
+        expect(findings.filter(({ kind }) => kind !== 'note')).toMatchObject([
+          { kind: 'failure', code: 'epinio-version-unknown', fact: expect.stringContaining('metrics.port') },
+        ]);
       });
     });
 

@@ -85,7 +85,7 @@ needs('stack', 'helm4')('moving an AppChart in use to a pushed chart', () => {
     expect(await reasons(MOVE)).toContain('breaks the next deploy of workspace/shop');
   });
 
-  test('an old chart that cannot be fetched is reported as not compared', async () => {
+  test('an old chart that cannot be fetched blocks until that is allowed, and is reported as not compared', async () => {
     const { site, repo } = await scene({ helmChart: `${await webServer()}/gone.tgz` });
     // With no old chart to compare with, whatever the namespace lacks is blamed on the change.
     await stack.cluster.apply({
@@ -93,7 +93,9 @@ needs('stack', 'helm4')('moving an AppChart in use to a pushed chart', () => {
       kind: 'ServiceAccount',
       metadata: { namespace: 'workspace', name: 'workspace' },
     });
-    expect(changeOf(await settle(site, repo, MOVE), 'web').impact.notCompared).toMatch(
+    const blind = { ...MOVE, evidence: 'cluster' };
+    expect(changeOf(await repo.plan(blind), 'web').reasonCodes).toEqual(['unchecked']);
+    expect(changeOf(await settle(site, repo, { ...blind, allowUnchecked: true }), 'web').impact.notCompared).toMatch(
       /old chart is out of reach.*404/,
     );
   });

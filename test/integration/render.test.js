@@ -1,7 +1,9 @@
+import { availableParallelism } from 'node:os';
 import { describe, expect, test } from 'vitest';
-import { plainApp } from '../../src/epinio/release.ts';
+import { plainApp, VALUE_KEYS } from '../../src/epinio/release.ts';
 import { lint } from '../../src/helm/lint.ts';
 import { stableRenderer } from '../../src/helm/stable.ts';
+import { inputFor } from '../../src/judge/render.ts';
 import { sampleCapabilities } from '../../src/kube/capabilities.ts';
 import { chartOf, EXTRA, GOOD, useHelm } from '../support/check-charts.js';
 import { needs } from '../support/index.js';
@@ -11,7 +13,7 @@ const entry = (value) =>
   `apiVersion: v1\nkind: ConfigMap\nmetadata: { name: {{ .Release.Name }} }\ndata: { value: {{ ${value} | toJson | quote }} }\n`;
 
 function releaseOf(name, userConfig = {}) {
-  return { namespace: 'workspace', isUpgrade: true, epinio: plainApp(name), chartConfig: {}, userConfig };
+  return inputFor({ namespace: 'workspace', isUpgrade: true, epinio: plainApp(name), chartConfig: {}, userConfig });
 }
 
 const many = (count, settingsOf = (index) => (index % 2 ? { port: 8000 + index } : {})) =>
@@ -19,7 +21,13 @@ const many = (count, settingsOf = (index) => (index % 2 ? { port: 8000 + index }
 
 function rendererOf(helm, files, more) {
   helm.runs.length = 0;
-  return stableRenderer({ helm, chart: chartOf({ ...CHART, ...files }), capabilities: sampleCapabilities(), ...more });
+  return stableRenderer({
+    helm,
+    chart: chartOf({ ...CHART, ...files }),
+    capabilities: sampleCapabilities(),
+    valueKeys: VALUE_KEYS,
+    ...more,
+  });
 }
 
 /** The value of an `entry`, or the cause of the failure. */
@@ -71,8 +79,15 @@ needs('helm3', 'helm4')("rendering as Epinio's Helm would", () => {
       expect(await outcomeOf(helm, limited, { capabilities })).toContain('requires kubeVersion');
     });
 
+    test('the minor version is the one that the server says', async () => {
+      const capabilities = { kubeVersion: 'v1.34.1-eks-1', kubeMinor: '34+', apiVersions: [] };
+      const value = 'list .Capabilities.KubeVersion.Minor (int $.Capabilities.KubeVersion.Minor)';
+      expect(await outcomeOf(helm, { [EXTRA]: entry(value) }, { capabilities })).toEqual(['34+', 0]);
+    });
+
     test('the linter refuses .Release.Time, and leaves crds/ alone', async () => {
-      const errors = (files) => lint(helm, chartOf({ ...CHART, [EXTRA]: entry(1), ...files }), releaseOf('shop'));
+      const errors = (files) =>
+        lint(helm, chartOf({ ...CHART, [EXTRA]: entry(1), ...files }), releaseOf('shop').values);
       expect(await errors({ [EXTRA]: entry('.Release.Time') })).toMatchObject([{ source: EXTRA }]);
       expect(await errors({ 'crds/a.yaml': 'kind: Other' })).toEqual([]);
     });
@@ -95,6 +110,23 @@ needs('helm3')('rendering', () => {
     expect(await outcomeOf(helm, { [EXTRA]: template }, { seesCluster: true })).toMatch(/^no/);
   });
 
+  const PASSWORDS = {
+    'templates/_secrets.tpl': `{{ define "password" }}{{ $data := (lookup "v1" "Secret" "a" "b").data }}{{ $password := "" }}
+{{- if $data }}{{ $password = $data.password }}{{ end }}
+{{- if not $password }}{{ include "refuse" (dict "why" "no password" "context" .) }}{{ $password = "new" }}{{ end }}
+{{- $password }}{{ end }}`,
+    'templates/_errors.tpl':
+      '{{ define "refuse" }}{{ if .context.Release.IsUpgrade }}{{ fail .why }}{{ end }}{{ end }}',
+  };
+
+  test('a fail in one helper is passed over where a lookup in another leads to it, and nowhere else', async () => {
+    const password = entry('include "password" .');
+    expect(await outcomeOf(helm, { ...PASSWORDS, [EXTRA]: password })).toBe('new');
+    expect(await outcomeOf(helm, { ...PASSWORDS, [EXTRA]: password }, { seesCluster: true })).toBe('no password');
+    const sized = `${password}{{ include "refuse" (dict "why" "no size" "context" .) }}`;
+    expect(await outcomeOf(helm, { ...PASSWORDS, [EXTRA]: sized })).toBe('no size');
+  });
+
   test('a refusal beside a lookup stands', async () => {
     const template = `${SECRET}{{ if not $found }}{{ fail "no secret" }}{{ end }}${entry('required "no size" .Values.size')}`;
     expect(await outcomeOf(helm, { [EXTRA]: template })).toBe('no size');
@@ -110,15 +142,15 @@ needs('helm3')('rendering', () => {
       'a failure in a chart with a subchart',
       { 'charts/sub/Chart.yaml': 'apiVersion: v2\nname: sub\nversion: 1.0.0', [EXTRA]: '{{ fail "no" }}' },
     ],
-  ])('%s costs 300 apps a few processes', async ([, files]) => {
-    const render = rendererOf(helm, files);
-    const apps = many(300);
-    const results = [...(await render(apps.slice(0, 150))), ...(await render(apps.slice(150)))];
-    expect(results.filter(([, { failure }]) => failure)).toHaveLength(300);
-    expect(helm.runs.length).toBeLessThanOrEqual(5);
-    // What Helm says of one app may be that app's secret.
+  ])('%s costs no more processes than allowed, and no app gets the failure of another', async ([title, files]) => {
+    const results = [...(await rendererOf(helm, files)(many(300), { failures: 5 }))];
+    // A template that does not parse fails whatever the values.
+    expect(results.filter(([, { failure }]) => failure)).toHaveLength(title === 'a syntax error' ? 300 : 5);
+    expect(helm.runs.length).toBeLessThanOrEqual(5 + 1 + Math.min(availableParallelism(), 8));
     const quoting = results.filter(([, { failure }]) => /^app-/.test(failure.cause));
-    expect(quoting.map(([, { failure }]) => failure.cause)).toEqual(quoting.map(([{ epinio }]) => epinio.appName));
+    expect(quoting.map(([, { failure }]) => failure.cause)).toEqual(
+      quoting.map(([{ values }]) => values.epinio.appName),
+    );
   });
 
   test.for([
@@ -150,6 +182,6 @@ needs('helm3')('a chart that never finishes', () => {
     });
     const results = [...(await render(many(50))).values(), ...(await render(many(50))).values()];
     expect(results.filter(({ failure }) => failure.kind === 'cut-off')).toHaveLength(100);
-    expect(helm.runs.map(([, name]) => name === 'batch')).toEqual([true, false]);
+    expect(helm.runs.length).toBeLessThanOrEqual(1 + Math.min(availableParallelism(), 8));
   });
 });

@@ -5,10 +5,10 @@ import { join } from 'node:path';
 import { afterAll, beforeAll } from 'vitest';
 import { metadataOf } from '../../src/chart/metadata.ts';
 import { findHelm } from '../../src/helm/helm.ts';
-import { impactOf } from '../../src/judge/impact.ts';
 import { judgeDeploys } from '../../src/judge/judge.ts';
 import { completeSpec } from '../../src/model/appchart.ts';
 import { SAMPLES_ONLY } from '../../src/model/evidence.ts';
+import { impactOf } from '../../src/plan/impact.ts';
 import { testRuntime } from './runtime.js';
 import { ROOT, tools } from './tools.js';
 
@@ -56,9 +56,10 @@ export function specOf({ settings, ...rest } = {}) {
 /** One side of a change, for `assessImpact`. */
 export const side = (files, spec) => ({ chart: chartOf(files), spec: specOf(spec) });
 
-/** The effect of a change on `apps`, with no cluster. `before` is a side, or `{ failure }`. */
+/** The effect of a change on `apps`, with no cluster. `before` is a side, or `{ gap }`. */
 export async function assessImpact(helm, { before, after, apps, ...options }) {
-  const question = { current: before.failure ? before : { value: before }, next: after, apps, wantsDiff: true };
+  const current = before.gap ? { spec: after.spec, chart: before } : { ...before, chart: { value: before.chart } };
+  const question = { current, next: after, apps };
   return impactOf(await judgeDeploys({ helm, evidence: SAMPLES_ONLY, ...options }, question));
 }
 

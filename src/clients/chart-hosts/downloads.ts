@@ -86,12 +86,14 @@ function openExternals(runtime: Runtime, options: Options): Pick<RemoteCharts, '
     external: (location) =>
       downloadOnce(location).catch((thrown) => {
         if (!(thrown instanceof AccessError)) throw thrown;
-        throw new UserError(
+        throw new AccessError(
           `${thrown.message}; Epinio pulls it anonymously and will fail, so check that it exists and is public`,
         );
       }),
     async findExternal(location) {
-      await (location.helmRepo ? find(location) : downloadOnce(location));
+      if (location.helmRepo) return { publishedAt: (await find(location)).publishedAt };
+      await downloadOnce(location);
+      return {};
     },
     close: sources.close,
   };

@@ -80,6 +80,7 @@ export function helmRepository(site: Site, openRegistry: (url: string) => Promis
       return {
         version: entry.version,
         digest: entry.digest?.toLowerCase().replace(/^(sha256:)?/, 'sha256:'),
+        publishedAt: entry.publishedAt,
         place: describeUrl(url),
         download: () => downloadArchive(site, url),
       };

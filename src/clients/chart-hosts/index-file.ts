@@ -15,6 +15,8 @@ export interface IndexEntry {
   version: string;
   url: string;
   digest?: string;
+  /** In milliseconds since 1970. */
+  publishedAt?: number;
 }
 
 /** The versions of a chart. */
@@ -32,10 +34,15 @@ function parse(bytes: Buffer, place: string): unknown {
 
 /** As in Helm, an entry that cannot be used is skipped, and only its first URL counts. */
 function entriesOf(list: unknown): IndexEntry[] {
-  return (Array.isArray(list) ? list : []).filter(isMap).flatMap(({ version, urls, digest }) => {
+  return (Array.isArray(list) ? list : []).filter(isMap).flatMap(({ version, urls, digest, created }) => {
     const url: unknown = Array.isArray(urls) ? urls[0] : undefined;
     if (typeof version !== 'string' || !parseVersion(version) || !url || typeof url !== 'string') return [];
-    return { version, url, digest: digest && typeof digest === 'string' ? digest : undefined };
+    return {
+      version,
+      url,
+      digest: digest && typeof digest === 'string' ? digest : undefined,
+      publishedAt: Date.parse(String(created)) || undefined,
+    };
   });
 }
 

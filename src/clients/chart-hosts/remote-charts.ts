@@ -19,6 +19,6 @@ export interface RemoteCharts {
   /** As Epinio would fetch it: anonymously. */
   external(location: Location): Promise<Buffer>;
   /** Throws as `external` does, and downloads no archive that an index or a manifest vouches for. */
-  findExternal(location: Location): Promise<void>;
+  findExternal(location: Location): Promise<{ publishedAt?: number }>;
   close(): Promise<void>;
 }

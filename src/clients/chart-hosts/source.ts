@@ -6,6 +6,8 @@ export interface Release {
   version: string;
   /** Of the archive, as the host declares it. */
   digest?: string;
+  /** As a Helm repository's index says, in milliseconds since 1970. */
+  publishedAt?: number;
   /** Where the archive is, for messages. */
   place: string;
   download(): Promise<Buffer>;

@@ -1,16 +1,22 @@
 // What Epinio would hand to Helm, for a sample app or a live one.
 import { unpackChart } from '../../chart/archive.ts';
+import type { Side } from '../../epinio/deploy.ts';
+import { findDeployed } from '../../epinio/deployed.ts';
 import { type Release, typedSettings } from '../../epinio/release.ts';
+import { nextDeploysTo } from '../../epinio/reuse.ts';
 import { scenariosFor } from '../../judge/contract/scenarios.ts';
-import { previewDeploy } from '../../judge/preview.ts';
-import { type Capabilities, sampleCapabilities } from '../../kube/capabilities.ts';
-import type { DeclaredAppChart } from '../../model/appchart.ts';
+import { type Capabilities, capabilitiesOf, sampleCapabilities } from '../../kube/capabilities.ts';
+import type { App, DeclaredAppChart } from '../../model/appchart.ts';
+import { appId } from '../../model/appchart.ts';
 import type { Chart } from '../../model/chart.ts';
+import type { Evidence } from '../../model/evidence.ts';
 import { reaches } from '../../model/evidence.ts';
 import { UserError } from '../../model/problem.ts';
 import { sentenceOf } from '../../model/reason.ts';
+import { describeRefusals } from '../../model/setting.ts';
 import { findEvidence } from '../../observe/evidence.ts';
 import { withIgnoredValues } from '../../plan/values.ts';
+import { HIDDEN } from '../../report/vocabulary.ts';
 import { chartOf, type Site } from '../shared/live-chart.ts';
 import { openTargetOf, type Run } from '../shared/run.ts';
 import { chooseApp } from './choose.ts';
@@ -35,7 +41,7 @@ async function loadChart({ options, remote }: Run, declared: DeclaredAppChart, s
 
 /** The app is the one with routes, environment and configurations that `check` tries. */
 export function sampleDeploy(run: Run, declared: DeclaredAppChart, settings: Record<string, string>): Deploy {
-  const userConfig = typedSettings(declared.spec.settings, settings) ?? {};
+  const userConfig = typedSettings(declared.spec.settings, settings);
   return {
     release: { ...scenariosFor(declared.spec).busy.release, userConfig },
     publicValues: declared.publicValues,
@@ -44,6 +50,20 @@ export function sampleDeploy(run: Run, declared: DeclaredAppChart, settings: Rec
       return { chart, capabilities: sampleCapabilities(chart) };
     },
   };
+}
+
+/** With the values that Epinio reuses. The environment is replaced before anything is rendered, so no template can show it. */
+async function previewDeploy(evidence: Evidence, epinioVersion: string | undefined, app: App, next: Side) {
+  const opened = await evidence.open?.();
+  const [facts = { level: 'samples' }] = (await opened?.readApps([app])) ?? [];
+  const deployed = await findDeployed(facts, { next });
+  if (deployed.from === 'unknown') throw new UserError(`${appId(app)} cannot be rendered: ${sentenceOf(deployed.gap)}`);
+  const { fresh, reused } = nextDeploysTo(next, epinioVersion, opened?.facts.classes)(app, facts, deployed);
+  const { chart, release } = reused?.isCertain ? reused : fresh;
+  const env = release.epinio.env.map((entry, index) => ({ ...entry, name: `HIDDEN_${index + 1}`, value: HIDDEN }));
+  const epinio = facts.release || facts.data ? { ...release.epinio, env } : release.epinio;
+  const capabilities = opened ? capabilitiesOf(opened.facts) : sampleCapabilities(chart);
+  return { chart, release: { ...release, epinio }, capabilities };
 }
 
 export async function liveDeploy(
@@ -61,12 +81,12 @@ export async function liveDeploy(
     declared,
     installation.appCharts.find(({ name }) => name === declared.name),
   );
-  const { value, failure } = await previewDeploy(
-    { evidence, epinioVersion: installation.epinioVersion },
-    { ...app, settings: { ...app.settings, ...settings } },
-    { chart: await loadChart(run, declared, { target, installation, remote }), spec },
-  );
-  if (failure) throw new UserError(`Epinio would refuse to deploy ${id}: ${sentenceOf(failure)}`);
+  const asked = { ...app, settings: { ...app.settings, ...settings } };
+  const refusals = describeRefusals(spec.settings, asked.settings);
+  if (refusals.length > 0)
+    throw new UserError(`Epinio would refuse to deploy ${id}: ${refusals.join('; ')}; change the app's settings`);
+  const chart = await loadChart(run, declared, { target, installation, remote });
+  const value = await previewDeploy(evidence, installation.epinioVersion, asked, { chart, spec });
   if (app.chart !== declared.name)
     runtime.log.info(`${id} uses ${app.chart}, and is shown as if it moved to ${declared.name}.`);
   runtime.log.info(

@@ -2,8 +2,8 @@ import { posix } from 'node:path';
 import { valuesOf } from '../../epinio/release.ts';
 import type { Failure } from '../../helm/failure.ts';
 import { findHelm } from '../../helm/helm.ts';
-import { callsLookup } from '../../helm/lookup.ts';
-import { stableRenderer } from '../../helm/stable.ts';
+import { lookupFiles } from '../../helm/lookup.ts';
+import { deployRenderer } from '../../judge/render.ts';
 import { closing } from '../../lib/closing.ts';
 import { mentions } from '../../lib/data.ts';
 import type { DeclaredAppChart } from '../../model/appchart.ts';
@@ -31,15 +31,16 @@ async function renderObjects(run: Run, declared: DeclaredAppChart, { release, lo
     );
   await using helm = closing(found);
   const { chart, capabilities } = await load();
-  if (callsLookup(chart))
+  if (lookupFiles(chart).size > 0)
     run.runtime.log.warn('the chart calls lookup, which finds nothing here, so a deploy may differ');
 
-  const decoys = hiding?.decoys ?? [];
-  const results = await stableRenderer({ helm, chart, capabilities })([release, ...decoys]);
+  const [real, decoys] = [{ chart, release }, (hiding?.decoys ?? []).map((decoy) => ({ chart, release: decoy }))];
+  const renderer = deployRenderer(helm, capabilities);
+  await renderer.render([real, ...decoys]);
   const mask = hiding ? maskerOf(chart, hiding) : (text: string) => text;
-  const { objects = [], failure } = results.get(release) ?? {};
+  const { objects, failure } = renderer.resultOf(real);
   if (failure) throw refusal(declared, failure, mask(failure.cause));
-  const safe = decoys.flatMap((decoy) => results.get(decoy)?.objects ?? []);
+  const safe = decoys.flatMap((decoy) => renderer.resultOf(decoy).objects ?? []);
   return (hiding ? hideIn(objects, safe, mask) : objects).map(({ source, body }) => ({ source, body }));
 }
 

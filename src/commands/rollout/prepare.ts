@@ -51,6 +51,8 @@ interface Context {
   busy: { has(app: string): boolean };
 }
 
+const UNCHECKED = reason('unchecked', 'its deploy could not be checked', 'try again, or pass --allow-unchecked');
+
 const NO_RIGHTS = reason(
   'no-rights',
   `its release cannot be read without the right to ${describeRights('releases')} in its namespace`,
@@ -175,7 +177,8 @@ async function prepareAppChart(context: Context, from: LiveAppChart, to: LiveApp
     concerned.filter((each) => !isDone(each) && isReadable(each)),
     goal,
   );
-  const isFit = ({ nextDeploy }: Finding) => nextDeploy !== 'breaks';
+  const isHeldBack = (finding: Finding) => finding.isUnchecked && !options.allowUnchecked && !isDone(finding);
+  const isFit = (finding: Finding) => finding.nextDeploy !== 'breaks' && !isHeldBack(finding);
   const candidates = inOrderOfProof(
     concerned.filter(isFit).flatMap(({ app }) => {
       const inspection = inspections.get(app);
@@ -187,7 +190,7 @@ async function prepareAppChart(context: Context, from: LiveAppChart, to: LiveApp
   function rowFor(finding: Finding): AppRow {
     const row = rowOf(finding, expected);
     const { obstacle, hold }: Partial<Inspection> = inspections.get(finding.app) ?? {};
-    const remark = isReadable(finding) ? (obstacle ?? hold) : NO_RIGHTS;
+    const remark = isHeldBack(finding) ? UNCHECKED : isReadable(finding) ? (obstacle ?? hold) : NO_RIGHTS;
     const state = row.state === 'current' && !isDone(finding) ? 'behind' : row.state;
     const isNews = remark && !row.reasonCodes.includes(remark.code);
     return { ...withReasons(row, isNews ? [remark] : []), state, wave: waves.get(finding.app) };

@@ -8,7 +8,7 @@ import { error, ProblemError } from '../../model/problem.ts';
 import type { Reason } from '../../model/reason.ts';
 import type { Target } from '../../model/target.ts';
 import { some } from '../../model/wording.ts';
-import { decide } from '../../plan/plan.ts';
+import { inquire } from '../../plan/plan.ts';
 import type { Run } from './run.ts';
 
 function describeUncommitted({ uncommitted }: Desired, { name, source }: Change): string | undefined {
@@ -55,10 +55,7 @@ export async function withNewerWrites(
   const { isOurs } = ownershipAmong(observed.appCharts, desired);
   const ours = observed.appCharts.filter((live) => isOurs(live) && !live.untouchable);
   if (ours.length === 0) return observed;
-  const declared = new Set(desired.appCharts.map(({ name }) => name));
-  const changing = decide(desired, observed, run.options)
-    .filter(({ change }) => declared.has(change.name) && change.action !== 'unchanged')
-    .map(({ change }) => change.name);
+  const changing = inquire(desired, observed, run.options).map(({ declared }) => declared.name);
   if (changing.length === 0) return observed;
 
   // A later commit may have deleted an AppChart, or changed it back, which leaves no marks on it. Its other writes tell.

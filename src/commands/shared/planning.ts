@@ -1,17 +1,18 @@
 import { type PlanInputs, planInputsOf } from '../../apply/plan-inputs.ts';
+import type { ReviewContext, Reviews } from '../../judge/review.ts';
 import type { Desired } from '../../model/desired.ts';
 import { SAMPLES_ONLY } from '../../model/evidence.ts';
 import type { Operation } from '../../model/operation.ts';
 import type { Plan } from '../../model/plan.ts';
 import { error, hasErrors, type Problem, ProblemError, UserError } from '../../model/problem.ts';
-import type { Review } from '../../model/review.ts';
+import type { Inquiry } from '../../model/review.ts';
 import type { Installation, Target } from '../../model/target.ts';
 import { asPublished } from '../../observe/as-published.ts';
 import { countBehind } from '../../observe/behind.ts';
-import { findEvidence } from '../../observe/evidence.ts';
+import { findEvidenceOrGap } from '../../observe/evidence.ts';
 import { observeCharts } from '../../observe/observe.ts';
 import { decideWithinSaved } from '../../plan/as-saved.ts';
-import { decide } from '../../plan/plan.ts';
+import { decide, inquire } from '../../plan/plan.ts';
 import { openLookup } from '../../scan/lookup.ts';
 import { readOrigin } from '../../scan/origin.ts';
 import { checkPinnedContent, scanEnvironment } from '../../scan/pinned.ts';
@@ -94,7 +95,27 @@ export interface PlanPurpose {
   namesEvidence?: boolean;
 }
 
-/** Observes and plans. What the planner cannot know by itself is reviewed, and it then plans again with the answers. */
+/** Helm and the rules take long to load, and a plan with nothing to do needs neither. */
+async function review(inquiries: readonly Inquiry[], context: ReviewContext): Promise<Reviews> {
+  if (inquiries.length === 0) return { reviews: new Map(), notes: [], lacksHelm: false };
+  return (await import('../../judge/review.ts')).reviewAll(inquiries, context);
+}
+
+/** Undefined when the run has no use for any. */
+async function evidenceFor(
+  { options }: Run,
+  target: Target,
+  inquiries: readonly Inquiry[],
+  { apps }: Installation,
+  isNamed = false,
+) {
+  const affected = inquiries.flatMap((inquiry) => inquiry.apps);
+  const judges = affected.length > 0 || inquiries.some(({ checkContract }) => checkContract);
+  if (!options.evidence && (options.noRender || !(judges || isNamed))) return undefined;
+  return findEvidenceOrGap(target, options.evidence, affected.length > 0 ? affected : apps.slice(0, 1));
+}
+
+/** Observes the target, has each change reviewed, and decides. */
 export async function makePlan(
   run: Run,
   scanned: Desired,
@@ -106,47 +127,37 @@ export async function makePlan(
   const found = await observeCharts(run, target, installation, scanned);
   const desired = await asPublished(scanned, found);
   const observed = await withNewerWrites(run, desired, target, found);
-  const inquiries = decide(desired, observed, options).flatMap(({ inquiry }) => inquiry ?? []);
-  const judges = inquiries.some(({ checkContract, apps }) => checkContract || apps.length > 0);
-  const affected = inquiries.flatMap(({ apps }) => apps);
-  const evidence =
-    options.evidence || (!options.noRender && (judges || namesEvidence))
-      ? await findEvidence(target, options.evidence, affected.length > 0 ? affected : installation.apps.slice(0, 1))
-      : undefined;
-  const context = { ...run, target, installation, evidence: evidence ?? SAMPLES_ONLY };
-  const { reviews, notes } =
-    inquiries.length > 0
-      ? await (await import('../../judge/review.ts')).reviewAll(inquiries, context)
-      : { reviews: undefined, notes: [] };
-  const decideWith = (answers?: ReadonlyMap<string, Review>) => decide(desired, observed, options, answers);
+
+  const inquiries = inquire(desired, observed, options);
+  const evidence = await evidenceFor(run, target, inquiries, installation, namesEvidence);
+  const context = { ...run, target, installation, lookup: desired.lookup, evidence: evidence ?? SAMPLES_ONLY };
+  const { reviews, notes, lacksHelm } = await review(inquiries, context);
+  const level = lacksHelm ? undefined : evidence?.level;
+
+  const decideWith = (answers: typeof reviews) => decide(desired, observed, options, answers);
   const { decisions, asSaved = decisions } =
-    saved && reviews && saved.evidence !== evidence?.level
+    saved && saved.evidence !== level
       ? decideWithinSaved(saved.changes, reviews, decideWith)
       : { decisions: decideWith(reviews) };
+  const changes = decisions.map(({ change }) => change);
+  const operations = decisions.flatMap(({ operation }) => operation ?? []);
+
   // An apply that writes would outdate the count.
-  const countsApps = namesEvidence || decisions.every(({ operation }) => !operation);
+  const countsApps = namesEvidence || operations.length === 0;
   const appsBehind = countsApps ? await countBehind(target, installation, desired, evidence?.level) : undefined;
   // What a stop cut short must not be shown as a plan.
   runtime.stopping.throwIfAborted();
-  const { appsUnknown } = installation;
+  const inUse = installation.appsUnknown ? [`every AppChart counts as in use: ${installation.appsUnknown}`] : [];
   return {
     findings: {
-      evidence: evidence?.level,
+      evidence: level,
       appsBehind,
-      changes: decisions.map(({ change }) => change),
-      problems: [...(reviews?.values() ?? []), ...decisions].flatMap(({ problems = [] }) => problems),
-      notes: [
-        ...notesOnUncommitted(
-          desired,
-          decisions.map(({ change }) => change),
-        ),
-        ...installation.notes,
-        ...(appsUnknown ? [`every AppChart counts as in use: ${appsUnknown}`] : []),
-        ...notes,
-      ],
+      changes,
+      problems: [...reviews.values(), ...decisions].flatMap(({ problems = [] }) => problems),
+      notes: [...notesOnUncommitted(desired, changes), ...installation.notes, ...inUse, ...notes],
     },
     changesAsSaved: asSaved.map(({ change }) => change),
-    operations: decisions.flatMap(({ operation }) => operation ?? []),
+    operations,
     installation,
     inputs: () => planInputsOf(desired, asSaved, installation),
   };

@@ -8,7 +8,10 @@ import type { Verdict } from '../../model/verdict.ts';
 import { readActiveRollout } from '../../targets/cluster/rollout-lock.ts';
 
 export interface Finding
-  extends Pick<Verdict, 'app' | 'evidence' | 'state' | 'deployed' | 'releaseStatus' | 'nextDeploy'> {
+  extends Pick<Verdict, 'app' | 'evidence' | 'state' | 'deployed' | 'hasOtherContent' | 'releaseStatus'> {
+  nextDeploy: AppRow['nextDeploy'];
+  /** A failure kept the next deploy from being checked. */
+  isUnchecked: boolean;
   /** Why the next deploy breaks, or is not known. */
   reasons: Reason[];
   /** Whether the next deploy changes a Pod template, where that is known. */
@@ -23,11 +26,13 @@ function doubtOf({ state, evidence, releaseStatus }: Finding, { values }: Expect
   return reason('values-unseen', fact, 'the evidence level releases shows them');
 }
 
-function stateReasons({ state, deployed, evidence }: Finding, { chart, version }: Expected): Reason[] {
+function stateReasons({ state, deployed, evidence, hasOtherContent }: Finding, { chart, version }: Expected): Reason[] {
   if (state === 'unknown' && !deployed) {
     const fact = `the evidence level ${evidence} does not show which chart it runs`;
     return [reason('version-unseen', fact, 'the level releases does')];
   }
+  if (hasOtherContent)
+    return [reason('other-content', 'it runs this chart version as it was before it was overwritten')];
   const hasChart = deployed?.version === version && deployed?.chart === (chart ?? deployed?.chart);
   return state === 'behind' && hasChart
     ? [reason('other-values', "it runs with other values than the AppChart's")]

@@ -7,10 +7,15 @@ import { closing } from '../../lib/closing.ts';
 import type { App, LiveAppChart } from '../../model/appchart.ts';
 import type { Chart } from '../../model/chart.ts';
 import type { AppFacts, Evidence } from '../../model/evidence.ts';
+import type { Fault, Gap } from '../../model/finding.ts';
+import { failure, fault, isFailure, isFault, isGap, limit } from '../../model/finding.ts';
 import { UserError } from '../../model/problem.ts';
-import { type Reason, reason, sentenceOf } from '../../model/reason.ts';
+import { type Reason, sentenceOf } from '../../model/reason.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Installation, Target } from '../../model/target.ts';
+import { serverFaultAt } from '../../model/target.ts';
+import type { Verdict } from '../../model/verdict.ts';
+import { nextDeployOf } from '../../model/verdict.ts';
 import { some, suggest } from '../../model/wording.ts';
 import { chartSources, otherVersions } from '../../observe/sources.ts';
 import type { Options } from '../../options/table.ts';
@@ -37,21 +42,42 @@ export interface Survey {
 
 const MAX_NAMES_SHOWN = 10;
 
-async function withoutRendering(apps: readonly App[], expected: Expected, evidence: Evidence, why: Reason) {
+/** What `status` and `rollout` take from the verdict that a plan would get. */
+function summarize({ findings, diff: _, pending: __, ...verdict }: Verdict): Finding {
+  const faults = findings.filter(isFault);
+  // With no change to block, a cluster that cannot be read ends the command.
+  const outage = findings.filter(isFailure).find(({ code }) => code === 'read-failed');
+  if (outage) throw new UserError(outage.fact);
+  return {
+    ...verdict,
+    nextDeploy: nextDeployOf({ findings }),
+    reasons: faults.length > 0 ? faults : findings.filter(isGap),
+    isUnchecked: findings.some(isFailure),
+  };
+}
+
+async function withoutRendering(apps: readonly App[], expected: Expected, evidence: Evidence, why: Fault | Gap) {
   const cluster = apps.length > 0 ? await evidence.open?.() : undefined;
-  const breaks = why.code === 'chart-absent' || why.code === 'appchart-absent';
   return mapFacts(
     apps,
     async (chunk): Promise<AppFacts[]> => cluster?.readApps(chunk) ?? chunk.map(() => ({ level: 'samples' })),
-    (facts, app): Finding => ({
-      app,
-      evidence: facts.level,
-      ...standingAgainst(facts, expected),
-      releaseStatus: facts.release?.status,
-      nextDeploy: breaks ? 'breaks' : 'unknown',
-      reasons: [why],
-    }),
+    (facts, app) =>
+      summarize({
+        app,
+        evidence: facts.level,
+        ...standingAgainst(facts, expected),
+        releaseStatus: facts.release?.status,
+        findings: [why],
+      }),
   );
+}
+
+/** Epinio cannot deploy a chart that is not there. Any other trouble with fetching it may be ours alone. */
+function explainUnfetched(cause: Reason & Partial<Pick<Gap, 'kind'>>): Fault | Gap {
+  const { code, kind = 'failure' } = cause;
+  const fact = `its chart cannot be fetched: ${sentenceOf(cause)}`;
+  const isCertain = code === 'chart-absent' || code === 'chart-server-absent' || code === 'chart-server-down';
+  return isCertain ? fault(code, '', fact) : { kind, code, fact };
 }
 
 export async function openSurvey(
@@ -67,8 +93,8 @@ export async function openSurvey(
   const { epinioVersion, appCharts } = installation;
 
   const whyNotRendered = options.noRender
-    ? reason('not-rendered', 'the next deploy was not judged, since --no-render is on')
-    : reason(
+    ? limit('not-rendered', 'the next deploy was not judged, since --no-render is on')
+    : failure(
         'not-rendered',
         'the next deploy was not judged, since there is no helm on PATH',
         'install Helm 3 or 4, or pass --helm',
@@ -85,8 +111,9 @@ export async function openSurvey(
 
   async function judge(apps: readonly App[], live: LiveAppChart | undefined, evidence: Evidence): Promise<Judged> {
     if (!live) {
-      const why = reason(
+      const why = fault(
         'appchart-absent',
+        '',
         'its AppChart does not exist',
         'create it, or choose another with epinio app update --app-chart',
       );
@@ -97,31 +124,30 @@ export async function openSurvey(
       };
     }
     const { spec } = live;
-    const { value: chart, failure } =
-      apps.length > 0 ? await sources.at(spec) : { value: undefined, failure: undefined };
+    if (apps.length === 0) return { expected: expectedOf(spec), findings: [] };
+    const fetched = await sources.at(spec);
+    const chart = fetched.gap ? undefined : fetched.value;
     const expected = expectedOf(spec, chart);
-    if (!chart || !helm) {
-      const why = failure
-        ? reason(failure.code, `its chart cannot be fetched: ${sentenceOf(failure)}`)
-        : whyNotRendered;
+    const trouble = serverFaultAt(installation, spec) ?? fetched.gap;
+    if (trouble || !chart || !helm) {
+      const why = trouble ? explainUnfetched(trouble) : whyNotRendered;
       return { expected, chart, findings: await withoutRendering(apps, expected, evidence, why) };
     }
     const verdicts = await judgeDeploys(
       { helm, evidence, epinioVersion, runtime },
       { apps, next: { chart, spec }, earlier: otherVersions(sources, spec, chart) },
     );
-    const findings = verdicts.map(({ breaks, breaksAnyway, notChecked, diff: _, notes: __, ...verdict }) => ({
-      ...verdict,
-      reasons: [...breaks, ...breaksAnyway, ...(verdict.nextDeploy === 'breaks' ? [] : notChecked)],
-    }));
-    return { expected, chart, findings };
+    return { expected, chart, findings: verdicts.map(summarize) };
   }
 
   const close = async () => void (await Promise.all([remote.close(), helm?.close()]));
   return closing({
     installation,
     appChart,
-    expectedOf: async ({ spec }: LiveAppChart) => expectedOf(spec, (await sources.at(spec)).value),
+    expectedOf: async ({ spec }: LiveAppChart) => {
+      const fetched = await sources.at(spec);
+      return expectedOf(spec, fetched.gap ? undefined : fetched.value);
+    },
     judge,
     whyNotRendered: helm ? undefined : whyNotRendered,
     close,

@@ -8,7 +8,7 @@ import type { Place, Problem } from '../../model/problem.ts';
 import { SEVERITIES } from '../../model/rule-ids.ts';
 import { checkSettingsText, NOT_FOR_EPINIO, settingUse } from './chart.ts';
 import { lineOf } from './locate.ts';
-import { checkRendered, type KnownCluster } from './rendered.ts';
+import { checkRendered, HELM_FAILED, type KnownCluster } from './rendered.ts';
 
 function unchecked(source: string): Violation {
   const fact = 'values were not checked against this schema, as it refers to a URL or a file';
@@ -57,6 +57,6 @@ export function problemOf(found: Violation, declared: DeclaredAppChart, chart: C
     ...placeOf(found, declared, chart),
     message: `${advice ? `${fact}; ${advice}` : fact}${inside}`,
     chart: declared.name,
-    id: createHash('sha256').update(found.id).digest('hex').slice(0, 16),
+    id: found.id === HELM_FAILED ? HELM_FAILED : createHash('sha256').update(found.id).digest('hex').slice(0, 16),
   };
 }

@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
+import { memoized } from '../../chart/cache.ts';
 import type { Release } from '../../epinio/release.ts';
+import { valuesOf } from '../../epinio/release.ts';
 import type { Failure } from '../../helm/failure.ts';
 import type { Helm } from '../../helm/helm.ts';
 import { lint } from '../../helm/lint.ts';
-import { stableRenderer } from '../../helm/stable.ts';
 import { type Capabilities, sampleCapabilities } from '../../kube/capabilities.ts';
 import { createValidator, type Validator } from '../../kube/validator.ts';
 import type { Violation } from '../../kube/violation.ts';
@@ -12,6 +13,7 @@ import type { AppChartSpec } from '../../model/appchart.ts';
 import type { Chart } from '../../model/chart.ts';
 import type { RuleId } from '../../model/rule-ids.ts';
 import { oneLine, vocabularyOf } from '../../report/vocabulary.ts';
+import { deployRenderer } from '../render.ts';
 import {
   checkReleaseSize,
   ignoresEpinio,
@@ -25,6 +27,9 @@ import {
 import { checkFields, checkImmutable, checkPods } from './pods.ts';
 import { checkBackends, checkRoutes } from './routes.ts';
 import { type Classes, modestTwin, probe, probesFor, type Scenario, scenariosFor } from './scenarios.ts';
+
+/** The id of a problem that says nothing about the chart, since Helm did not finish. */
+export const HELM_FAILED = 'helm-failed';
 
 /** A setting may well change the instances, the image or the routes, but never excuses these. */
 const ALWAYS: Rule[] = [checkBackends, checkImmutable];
@@ -83,7 +88,14 @@ export async function checkRendered(
     .map(([name, action]) => ({ name, action, ...probe(busy, name, Object.fromEntries([[name, '7']]), 'text') }));
   const probes = settings.flatMap((setting) => setting.probes);
   const usual = Object.values(scenarios);
-  const rendered = await renderSamples(helm, spec, chart, cluster, [...usual, imported, ...probes, ...suspects]);
+  const rendered = await renderSamples(
+    helm,
+    spec,
+    chart,
+    cluster,
+    [busy, ...usual, imported],
+    [...probes, ...suspects],
+  );
 
   const subject = rendered.subjectOf(busy);
   const judged = [...usual, imported, ...(subject ? probes.filter(({ sample }) => sample !== 'text') : [])];
@@ -93,7 +105,7 @@ export async function checkRendered(
   });
   // The linter renders too, so it would only meet the same failure, or the same time limit.
   const [lintErrors, ...each] = await Promise.all([
-    subject ? lint(helm, chart, busy.release) : [],
+    subject ? lint(helm, chart, valuesOf(busy.release)) : [],
     ...usual.map((scenario) => rendered.violations(scenario, CONTRACT)),
   ]);
   const violations = [...failures, ...each.flat()];
@@ -143,18 +155,26 @@ export async function renderSamples(
   spec: AppChartSpec,
   chart: Chart,
   cluster: KnownCluster,
-  all: readonly Scenario[],
+  usual: readonly [Scenario, ...Scenario[]],
+  probes: readonly Scenario[],
 ) {
   const { capabilities = sampleCapabilities(chart), validator = createValidator() } = cluster;
-  const render = stableRenderer({ helm, chart, capabilities });
-  const results = await render(all.map(({ release }) => release));
+  const renderer = deployRenderer(helm, capabilities);
+  const all = [...new Set([...usual, ...probes])];
+  const deployFor = memoized(({ release }: Pick<Scenario, 'release'>) => ({ chart, release }));
+  const resultOf = (scenario: Scenario) =>
+    renderer.has(deployFor(scenario)) ? renderer.resultOf(deployFor(scenario)) : undefined;
+  // The probes vary the first scenario. Where that fails, each would cost a Helm process, and tell nothing.
+  await renderer.render(all.map(deployFor), { failures: usual.length - 1 });
+  await renderer.render(usual.map(deployFor));
+  if (resultOf(usual[0])?.objects) await renderer.render(probes.map(deployFor));
 
   const samples = all.map(({ release }) => JSON.stringify([release.epinio, release.userConfig]));
   const mask = vocabularyOf([chart], [...samples, ...Object.keys(spec.values)]).masker(Object.values(spec.values));
   const quote = (text: string) => oneLine(mask(text));
 
-  function subjectOf({ release }: Scenario): Subject | undefined {
-    const objects = results.get(release)?.objects;
+  function subjectOf(scenario: Scenario): Subject | undefined {
+    const [{ release }, objects] = [scenario, resultOf(scenario)?.objects];
     return objects && { chart, release, objects, main: mainWorkload(objects, release.epinio.imageURL), quote };
   }
 
@@ -163,8 +183,9 @@ export async function renderSamples(
     const context = { namespace: release.namespace, quote };
     const violations = (await validator.check(objects, context)).filter((found) => !comesWithChart(found, chart));
     if (!violations.some(({ limit }) => limit)) return violations;
-    const twin = modestTwin(scenario);
-    const modest = (await render([twin])).get(twin)?.objects ?? [];
+    const twin = { chart, release: modestTwin(scenario) };
+    await renderer.render([twin]);
+    const modest = renderer.resultOf(twin).objects ?? [];
     const always = new Set((await validator.check(modest, context)).map(({ id }) => id));
     return violations.flatMap((found) => {
       if (!found.limit || always.has(found.id)) return [found];
@@ -174,7 +195,7 @@ export async function renderSamples(
 
   return {
     subjectOf,
-    resultOf: ({ release }: Scenario) => results.get(release),
+    resultOf,
 
     /** Nothing for a scenario that does not render. */
     async violations(scenario: Scenario, rules: readonly Rule[]): Promise<Violation[]> {
@@ -185,7 +206,8 @@ export async function renderSamples(
     },
 
     failed(rule: RuleId, fact: string, { kind, cause, source, line, inside }: Failure): Violation {
-      const why = kind === 'cut-off' ? cause : quote(cause);
+      if (kind === 'cut-off') return { rule: 'render', id: HELM_FAILED, fact: cause };
+      const why = quote(cause);
       // Helm's message can count lines.
       const id = [rule, source, fact, why.replace(/\d+/g, '')].join('\n');
       return { rule, id, source, line, fact: `${fact}: ${why}${inside ? ` (in ${inside})` : ''}` };

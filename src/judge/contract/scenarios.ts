@@ -142,7 +142,9 @@ export function probesFor(scenario: Scenario, spec: AppChartSpec, name: string):
   const setting = spec.settings[name];
   return (setting ? samplesOf(setting) : []).flatMap((text) => {
     const userConfig = typedSettings(spec.settings, Object.fromEntries([[name, text]]));
-    const number = typeof userConfig?.[name] === 'number' ? 'number' : undefined;
-    return userConfig ? [probe(scenario, name, userConfig, text === SAMPLE_TEXT ? 'text' : number)] : [];
+    const number = typeof userConfig[name] === 'number' ? 'number' : undefined;
+    return Object.hasOwn(userConfig, name)
+      ? [probe(scenario, name, userConfig, text === SAMPLE_TEXT ? 'text' : number)]
+      : [];
   });
 }

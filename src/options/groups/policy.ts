@@ -56,6 +56,12 @@ export const POLICY_OPTIONS = {
     policy: true,
     help: "Allow a change that would fail an app's next deploy.",
   },
+  allowUnchecked: {
+    type: 'boolean',
+    group: 'Policy',
+    commands: ['plan', 'apply', 'rollout'],
+    help: "Go ahead for this run where a failure kept an app's next deploy from being checked.",
+  },
   allowDirty: {
     type: 'boolean',
     group: 'Policy',

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { completeSpec } from '../../../src/model/appchart.ts';
 import { pushedLocation } from '../../../src/model/location.ts';
 import { withDefaults } from '../../../src/options/parse.ts';
-import { decide } from '../../../src/plan/plan.ts';
+import { decide, inquire } from '../../../src/plan/plan.ts';
 
 const REGISTRY = 'oci://registry.example.com/apps';
 const TARBALL = { helmChart: 'https://charts.example.com/web-0.9.0.tgz' };
@@ -34,8 +34,9 @@ function decisions({ repository = [declared()], cluster = [live()], stored = pre
     unscannedClaims: new Map(),
     ...seen,
   };
-  const reviews = new Map(review && [['web', { files: [], dependencies: [], problems: [], ...review }]]);
-  return decide({ appCharts: repository, owner: 'us', covers: () => true }, observed, withDefaults(policy), reviews);
+  const question = [{ appCharts: repository, owner: 'us', covers: () => true }, observed, withDefaults(policy)];
+  const answer = { files: [], dependencies: [], problems: [], verdicts: [], findings: [], ...review };
+  return decide(...question, new Map(inquire(...question).map(({ declared }) => [declared.name, answer])));
 }
 
 const BUMP = { repository: [declared({ version: '1.1.0', digest: 'B' })], stored: { state: 'absent' } };
@@ -44,9 +45,10 @@ const BUMP_IN_PLACE = {
   repository: [declared({ version: '1.1.0', digest: 'B', inUse: 'update' })],
   apps: [app()],
 };
-const BREAKING = {
-  impact: { groups: [{ apps: ['workspace/shop'], diff: '', breaking: ['a selector changes'], notes: [] }] },
-};
+const verdictWith = (finding) => ({ verdicts: [{ app: app(), findings: [finding] }] });
+const BREAKING = verdictWith({ kind: 'fault', code: 'immutable-field', fact: 'a selector changes' });
+const TIMED_OUT = verdictWith({ kind: 'failure', code: 'helm-failed', fact: 'Helm did not finish' });
+const NO_RIGHTS = verdictWith({ kind: 'limit', code: 'no-rights', fact: 'no rights' });
 const OTHER_REGISTRY = { registry: { url: 'oci://other.example.com/apps' }, stored: { state: 'absent' } };
 const GONE = { repository: [], policy: { prune: true } };
 
@@ -142,6 +144,26 @@ test.each([
     'blocked',
     'used by workspace/shop',
   ],
+  ['a failure', { ...BUMP_IN_PLACE, review: TIMED_OUT }, 'blocked', 'could not be checked for workspace/shop'],
+  [
+    'a failure, with --allow-breaking',
+    { ...BUMP_IN_PLACE, review: TIMED_OUT, policy: { allowBreaking: true } },
+    'blocked',
+    '--allow-unchecked',
+  ],
+  [
+    'a failure that is allowed',
+    { ...BUMP_IN_PLACE, review: TIMED_OUT, policy: { allowUnchecked: true } },
+    'update',
+    'allowed, though it could not be checked',
+  ],
+  [
+    'a breaking effect, with --allow-unchecked',
+    { ...BUMP_IN_PLACE, review: BREAKING, policy: { allowUnchecked: true } },
+    'blocked',
+    'a selector changes',
+  ],
+  ['a limit', { ...BUMP_IN_PLACE, review: NO_RIGHTS }, 'update', '1.0.0 -> 1.1.0'],
   ['a breaking effect', { ...BUMP_IN_PLACE, review: BREAKING }, 'blocked', 'workspace/shop: a selector changes'],
   [
     'a breaking effect that is allowed',

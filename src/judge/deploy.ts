@@ -1,0 +1,181 @@
+// One deploy of one app: what it starts from, what Helm made of it, and what the checks find.
+import { isDeepStrictEqual } from 'node:util';
+import type { Deploy } from '../epinio/deploy.ts';
+import type { Deployed } from '../epinio/deployed.ts';
+import type { NextDeploy } from '../epinio/reuse.ts';
+import type { Failure } from '../helm/failure.ts';
+import { BUILT_IN_KINDS } from '../kube/capabilities.ts';
+import type { KubeObject } from '../kube/objects.ts';
+import { VARIES } from '../kube/objects.ts';
+import type { Pair } from '../kube/pairs.ts';
+import { pairUp, withoutVolatile } from '../kube/pairs.ts';
+import type { App } from '../model/appchart.ts';
+import type { Chart } from '../model/chart.ts';
+import { READ_DENIED, READ_NOT_ANSWERED } from '../model/cluster.ts';
+import { FIRST_WITH_FRESH_VALUES } from '../model/epinio-version.ts';
+import type { AppFacts } from '../model/evidence.ts';
+import type { Finding, Gap, Read, Remark } from '../model/finding.ts';
+import { failure, fault, isFailure, isFault, isGap, limit, note, risk } from '../model/finding.ts';
+import type { Redactor } from '../report/redactor.ts';
+import type { Attempt, Found, SharedReads } from './checks/check.ts';
+import { checkDeploy } from './checks/index.ts';
+import { describeRenderFailure } from './render.ts';
+import type { Trial, TrialSide } from './trial.ts';
+
+/** An app, and what it runs now. */
+export interface Baseline {
+  app: App;
+  facts: AppFacts;
+  deployed: Deployed;
+  /** The deploy that gives its objects, where those have to be rendered. */
+  lastDeploy?: Deploy;
+  reads?: SharedReads;
+}
+
+export interface DeployResult {
+  found: Found[];
+  /** What it would have afterwards, with placeholders for what differs at each deploy. Absent when it does not render. */
+  objects?: readonly KubeObject[];
+  /** From the objects that it has. Absent when one side is not known. */
+  pairs?: readonly Pair[];
+}
+
+interface Objects {
+  objects: readonly KubeObject[];
+  stable: readonly KubeObject[];
+}
+
+const FAILS = 'the chart does not render';
+const REUSED = "with the old release's values, which Epinio reuses";
+const MAYBE_REUSED = `with the old release's values, which Epinio before ${FIRST_WITH_FRESH_VALUES} reuses`;
+const REUSE_WAY_OUT = 'read new values with a fallback, as in (.Values.metrics).port | default 9090';
+
+/** Undefined when the failure is Helm's word on the chart. */
+function gapBehind(failed: Failure, redactor: Redactor): Gap | undefined {
+  const { kind, cause, source, inside, mayNeedLookup } = failed;
+  const lookup = `a lookup in ${inside?.replace(/:\d+$/, '') ?? source ?? 'the chart'}`;
+  if (kind === 'cut-off') return failure('helm-failed', cause);
+  if (cause.includes(READ_DENIED)) return limit('no-rights', `this identity may not read what ${lookup} asks for`);
+  if (cause.includes(READ_NOT_ANSWERED)) return failure('no-answer', `the cluster gave no answer to ${lookup}`);
+  if (!mayNeedLookup) return undefined;
+  const said = describeRenderFailure(failed, redactor.quote);
+  return limit('needs-lookup', `${FAILS} while lookup finds nothing: ${said}`, 'use --evidence dry-run');
+}
+
+function explainFailure(failed: Failure, isReused: boolean, redactor: Redactor): Finding[] {
+  const gap = gapBehind(failed, redactor);
+  if (gap) return [gap];
+  const [safe, whole] = [describeRenderFailure(failed, redactor.quote), describeRenderFailure(failed, redactor.show)];
+  // An edit elsewhere in the file moves the lines, and leaves the cause as it is.
+  const cause = `${failed.source} ${failed.cause.replace(/(?<=line |\.\w{3,4}:)\d+(:\d+)?/g, '')}`;
+  const fact = `${FAILS}${isReused ? ` ${REUSED}` : ''}: ${safe}`;
+  return [
+    fault('render-fails', cause, fact, isReused ? REUSE_WAY_OUT : 'fix the chart'),
+    ...(whole === safe ? [] : [note(`Helm said: ${whole}`)]),
+  ];
+}
+
+function readOldObjects(trial: Trial, { deployed, lastDeploy }: Baseline, redactor: Redactor): Read<Objects> {
+  if (deployed.from === 'unknown') return { gap: deployed.gap };
+  if (!lastDeploy) {
+    const objects = deployed.from === 'release' ? deployed.objects : [];
+    return { value: { objects, stable: objects } };
+  }
+  const result = trial.resultOf(lastDeploy);
+  if (!result.failure) return { value: result };
+  // Nothing went wrong in this run, and the change may well be the fix.
+  const fact = `the old chart does not render: ${describeRenderFailure(result.failure, redactor.show)}`;
+  return { gap: gapBehind(result.failure, redactor) ?? limit('not-compared', fact) };
+}
+
+/** Epinio asks the cluster for its APIs at its first deploy in a namespace, and keeps the answer until it restarts. */
+function lateApiRisks(trial: Trial, side: TrialSide, { old, objects, release }: Attempt): Remark[] {
+  const uses = (some: readonly KubeObject[], api: string) => some.some(({ body }) => body.apiVersion === api);
+  const isAdded = (api: string) =>
+    !BUILT_IN_KINDS.has(api) && trial.evidence?.facts.kinds.some(({ apiVersion }) => apiVersion === api);
+  const isNewToApp = (api: string) =>
+    (uses(objects, api) && !uses(old, api)) || (trial.current !== undefined && !trial.current.askedApis.includes(api));
+  return side.askedApis
+    .filter((api) => release.isUpgrade && isAdded(api) && isNewToApp(api))
+    .map((api) =>
+      risk(
+        `the chart asks whether the cluster has ${api}; if that was installed after Epinio started, Epinio may say no until it restarts`,
+      ),
+    );
+}
+
+const hasOwnCrds = ({ files }: Chart) => [...files.keys()].some((path) => /^(charts\/[^/]+\/)*crds\//.test(path));
+
+async function check(
+  trial: Trial,
+  side: TrialSide,
+  baseline: Baseline,
+  deploy: Deploy,
+  redactor: Redactor,
+): Promise<DeployResult> {
+  const { facts, deployed, reads } = baseline;
+  const { objects = [], stable = [] } = trial.resultOf(deploy);
+  const old = readOldObjects(trial, baseline, redactor);
+  const isReal = deployed.from === 'release' || deployed.from === 'nothing';
+  const paired = pairUp(old.gap ? [] : old.value.stable, stable, deploy.release.namespace);
+  const pairs = isReal ? paired.map(withoutVolatile) : paired;
+  // A lookup in a helper can feed any object.
+  const inHelper = [...side.lookupFiles].some((file) => !objects.some(({ source }) => source === file));
+  const attempt: Attempt = {
+    release: deploy.release,
+    old: old.gap ? [] : old.value.objects,
+    objects,
+    pairs,
+    isNamedAnew: (object) => stable[objects.indexOf(object)]?.name === VARIES,
+    isGuessed: ({ source }) => !trial.seesCluster && (inHelper || side.lookupFiles.has(source)),
+    isReal,
+    hasOwnCrds: hasOwnCrds(deploy.chart),
+    usesLookup: side.lookupFiles.size > 0,
+    level: facts.level,
+    ...(facts.level !== 'samples' && { evidence: trial.evidence, reads }),
+    redactor,
+  };
+  const found = await checkDeploy(attempt);
+  if (!old.gap) return { found: [...found, ...lateApiRisks(trial, side, attempt)], objects: stable, pairs };
+  // Without the old objects, nothing tells which names, rights and shares of a quota are new.
+  return { found: [old.gap, ...found.filter((each) => isFault(each) || isGap(each))], objects: stable };
+}
+
+/** `next` and the baseline's last deploy have to be rendered first. */
+export async function tryDeploy(
+  trial: Trial,
+  side: TrialSide,
+  baseline: Baseline,
+  next: NextDeploy,
+): Promise<DeployResult> {
+  const { fresh, reused } = next;
+  const redactor = await trial.redactorFor(baseline.app, baseline.facts, fresh.release);
+  const deploy = reused?.isCertain ? reused : fresh;
+  const [withNewValues, result] = [trial.resultOf(fresh), trial.resultOf(deploy)];
+  // Epinio lints the chart with the new values alone, and the linter lets only `required` and `fail` pass.
+  const { failure: failed } = withNewValues;
+  const passesLint = failed?.kind === 'refused' && failed.source !== 'values.schema.json';
+  if (failed && (result.failure || !passesLint)) return { found: explainFailure(failed, false, redactor) };
+  if (result.failure) return { found: explainFailure(result.failure, true, redactor) };
+
+  const outcome = await check(trial, side, baseline, deploy, redactor);
+  if (!reused || isDeepStrictEqual(trial.resultOf(reused).stable, withNewValues.stable)) return outcome;
+  const how = reused.isCertain ? REUSED : MAYBE_REUSED;
+  const { failure: reuseFailure } = trial.resultOf(reused);
+  const kept = risk(`${how}, new defaults and removed values do not reach an app that is deployed already`);
+  const found = reuseFailure ? outcome.found : [...outcome.found, kept];
+  if (reused.isCertain) return { ...outcome, found };
+
+  // Epinio's version decides which of the two deploys it makes. That matters where one of them breaks.
+  const other = reuseFailure
+    ? explainFailure(reuseFailure, false, redactor)
+    : (await check(trial, side, baseline, reused, redactor)).found;
+  const known = new Set(found.filter(isFault).map(({ key }) => key));
+  const doubts = other
+    .filter(isFault)
+    .filter(({ key }) => !known.has(key))
+    .map(({ fact }) =>
+      failure('epinio-version-unknown', `Epinio's version is not known, and ${MAYBE_REUSED}, ${fact}`, REUSE_WAY_OUT),
+    );
+  return { ...outcome, found: [...found, ...doubts, ...other.filter(isFailure)] };
+}

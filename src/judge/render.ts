@@ -1,0 +1,89 @@
+// Renders the deploys that Epinio would make.
+import { memoized } from '../chart/cache.ts';
+import type { Deploy } from '../epinio/deploy.ts';
+import { type Release, releaseName, VALUE_KEYS, valuesOf } from '../epinio/release.ts';
+import type { Failure } from '../helm/failure.ts';
+import type { Helm, ReleaseInput } from '../helm/helm.ts';
+import type { Allowance } from '../helm/render.ts';
+import { type StableRender, stableRenderer } from '../helm/stable.ts';
+import type { Capabilities } from '../kube/capabilities.ts';
+import type { Chart } from '../model/chart.ts';
+import type { ReadOnlyAccess } from '../model/cluster.ts';
+
+export interface DeployRenderer {
+  /** Renders those that have no result yet, all of one chart together. Some get none if the allowance runs out. */
+  render(deploys: readonly Deploy[], allowance?: Allowance): Promise<void>;
+  has(deploy: Deploy): boolean;
+  resultOf(deploy: Deploy): StableRender;
+}
+
+export function inputFor(release: Release): ReleaseInput {
+  const { epinio, namespace, isUpgrade } = release;
+  return { name: releaseName(epinio.appName), namespace, isUpgrade, values: valuesOf(release) };
+}
+
+/** Helm 4 goes on to hold the output against the cluster, which is for the checks to do. */
+const FAILED_AFTER_RENDERING = /^Error: (unable to build kubernetes objects|unable to continue with install)/im;
+
+function withCluster(helm: Helm, { kubeconfig }: ReadOnlyAccess): Helm {
+  const flags = ['--dry-run=server', '--disable-openapi-validation', `--kubeconfig=${kubeconfig}`];
+  return {
+    ...helm,
+    async run(args, ...rest) {
+      const result = await helm.run([...args, ...flags], ...rest);
+      if (result.stderr.includes('invalid argument "server" for "--dry-run"')) {
+        const stderr = 'the chart calls lookup, which gets the cluster only from Helm 3.13 on';
+        return { outcome: 'cut-off', stdout: '', stderr };
+      }
+      if (!FAILED_AFTER_RENDERING.test(result.stderr)) return result;
+      // With --debug, it prints the output all the same.
+      const again = await helm.run([...args, ...flags, '--debug'], ...rest);
+      if (again.outcome === 'cut-off') return again;
+      return again.stdout.trim() ? { outcome: 'done', stdout: again.stdout, stderr: '' } : result;
+    },
+  };
+}
+
+/** With `access`, `lookup` gets the cluster. A result is kept for as long as its deploy is. */
+export function deployRenderer(plain: Helm, capabilities: Capabilities, access?: ReadOnlyAccess): DeployRenderer {
+  const helm = access ? withCluster(plain, access) : plain;
+  const rendererFor = memoized((chart: Chart) =>
+    stableRenderer({ helm, chart, capabilities, valueKeys: VALUE_KEYS, seesCluster: access !== undefined }),
+  );
+  const results = new WeakMap<Deploy, StableRender>();
+
+  async function renderChart(chart: Chart, deploys: readonly Deploy[], allowance?: Allowance): Promise<void> {
+    const inputs = new Map(deploys.map((deploy) => [inputFor(deploy.release), deploy]));
+    for (const [input, result] of await rendererFor(chart)([...inputs.keys()], allowance)) {
+      results.set(inputs.get(input) as Deploy, result);
+    }
+  }
+
+  return {
+    async render(deploys, allowance) {
+      const open = [...new Set(deploys)].filter((deploy) => !results.has(deploy));
+      const charts = [...new Set(open.map(({ chart }) => chart))];
+      await Promise.all(
+        charts.map((chart) =>
+          renderChart(
+            chart,
+            open.filter((deploy) => deploy.chart === chart),
+            allowance,
+          ),
+        ),
+      );
+    },
+    has: (deploy) => results.has(deploy),
+    resultOf(deploy) {
+      const result = results.get(deploy);
+      if (!result) throw new Error(`${deploy.release.epinio.appName} was not rendered`);
+      return result;
+    },
+  };
+}
+
+/** `mask` hides the values that Helm may have quoted. */
+export function describeRenderFailure({ kind, cause, source, line }: Failure, mask: (text: string) => string): string {
+  const place = source ? ` (${[source, line].filter(Boolean).join(':')})` : '';
+  return `${kind === 'cut-off' ? cause : mask(cause)}${place}`;
+}

@@ -1,0 +1,138 @@
+// What the apps of one question share while they are judged: the cluster, Helm, and what may be printed.
+import { type Deploy, neutralRelease, type Side } from '../epinio/deploy.ts';
+import type { Sides } from '../epinio/deployed.ts';
+import type { Release } from '../epinio/release.ts';
+import { type NextDeploys, nextDeploysTo } from '../epinio/reuse.ts';
+import { type Expected, expectedOf } from '../epinio/standing.ts';
+import { askedApis } from '../helm/emulate.ts';
+import type { Helm } from '../helm/helm.ts';
+import { lookupFiles } from '../helm/lookup.ts';
+import type { Allowance } from '../helm/render.ts';
+import { capabilitiesOf, sampleCapabilities } from '../kube/capabilities.ts';
+import { closing } from '../lib/closing.ts';
+import { listAt, textAt } from '../lib/data.ts';
+import { once } from '../lib/memo.ts';
+import type { App } from '../model/appchart.ts';
+import { type AppFacts, type ClusterEvidence, type Evidence, reaches } from '../model/evidence.ts';
+import { pick } from '../model/records.ts';
+import type { Runtime } from '../model/runtime.ts';
+import { type Confidential, createRedactors, type Redactor } from '../report/redactor.ts';
+import { type DeployRenderer, deployRenderer } from './render.ts';
+
+export interface Judge {
+  helm: Helm;
+  evidence: Evidence;
+  epinioVersion?: string;
+  showValues?: boolean;
+  /** For progress, and to stop between chunks. */
+  runtime?: Pick<Runtime, 'log' | 'stopping'>;
+}
+
+export interface Question extends Sides {
+  apps: readonly App[];
+  /** Apps that do not exist, whose first install is tried. Their verdicts come last. */
+  newApps?: readonly App[];
+  /** The keys of the AppChart's values that may be printed. */
+  publicValues?: readonly string[];
+}
+
+/** The AppChart before or after the change, with what is read from its chart once. */
+export interface TrialSide extends Side {
+  expected: Expected;
+  deployFor: NextDeploys;
+  lookupFiles: ReadonlySet<string>;
+  askedApis: readonly string[];
+}
+
+export interface Trial extends DeployRenderer {
+  question: Question;
+  next: TrialSide;
+  /** Absent when there is no change, and when the chart cannot be had. */
+  current?: TrialSide;
+  /** Absent at the level `samples`. */
+  evidence?: ClusterEvidence;
+  /** Whether `lookup` gets the cluster. */
+  seesCluster: boolean;
+  isNew(app: App): boolean;
+  /** Ask for it after the app's renders, since it also hides what their lookups have read. */
+  redactorFor(app: App, facts: AppFacts, release: Release): Promise<Redactor>;
+}
+
+function findConfidential({ release, data }: AppFacts, lookedUp?: ReadonlySet<string>): Confidential | undefined {
+  if (!release && !data?.environment && !lookedUp) return undefined;
+  const last = listAt(release?.values, 'epinio', 'env').map(
+    (entry) => [textAt(entry, 'name'), textAt(entry, 'value')] as const,
+  );
+  const variables = [...last, ...Object.entries(data?.environment ?? {})];
+  return {
+    variables: variables.map(([name]) => name),
+    values: [...variables.map(([, value]) => value), ...(lookedUp ?? [])],
+  };
+}
+
+/** Throws when the cluster cannot be read. */
+export async function openTrial(judge: Judge, question: Question): Promise<Trial & AsyncDisposable> {
+  const { helm, epinioVersion, showValues = false } = judge;
+  const { apps, newApps = [], publicValues = [], current: live } = question;
+  const evidence = await judge.evidence.open?.();
+  const classes = evidence?.facts.classes;
+  const prepare = (side: Side): TrialSide => ({
+    ...side,
+    expected: expectedOf(side.spec, side.chart),
+    deployFor: nextDeploysTo(side, epinioVersion, classes),
+    lookupFiles: lookupFiles(side.chart),
+    askedApis: askedApis(side.chart),
+  });
+  const next = prepare(question.next);
+  const current = live && !live.chart.gap ? prepare({ spec: live.spec, chart: live.chart.value }) : undefined;
+  const sides = current ? [current, next] : [next];
+  const charts = [...new Set(sides.map(({ chart }) => chart))];
+
+  const looksUp = judge.evidence.level === 'dry-run' && sides.some((side) => side.lookupFiles.size > 0);
+  const access = looksUp ? await evidence?.cluster.openReadOnly() : undefined;
+  const capabilities = evidence ? capabilitiesOf(evidence.facts) : sampleCapabilities(...charts);
+  const renderer = deployRenderer(helm, capabilities, access);
+
+  const specs = live ? [live.spec, next.spec] : [next.spec];
+  const valuesThatAre = (isPublic: boolean) =>
+    specs.flatMap(({ values }) => Object.values(pick(values, (key) => publicValues.includes(key) === isPublic)));
+  const secrets = valuesThatAre(false);
+  const hasSecrets =
+    reaches(judge.evidence.level, 'releases') ||
+    secrets.length > 0 ||
+    apps.some(({ settings }) => Object.keys(settings).length > 0);
+
+  // What the charts render with no values is safe to print. That shares the first Helm process of each chart, unless a
+  // lookup could put a secret in it there.
+  const neutral = neutralRelease(classes);
+  const neutralDeploys: Deploy[] = hasSecrets ? charts.map((chart) => ({ chart, release: neutral })) : [];
+  const neutralRenderer = access ? deployRenderer(helm, capabilities) : renderer;
+  const redactors = once(async () => {
+    await neutralRenderer.render(neutralDeploys);
+    const objects = neutralDeploys.flatMap((deploy) => neutralRenderer.resultOf(deploy).stable ?? []);
+    return createRedactors(sides, { release: neutral, objects }, showValues, valuesThatAre(true));
+  });
+
+  return closing({
+    ...renderer,
+    render(deploys: readonly Deploy[], allowance?: Allowance) {
+      const riders = access
+        ? []
+        : neutralDeploys.filter(({ chart }) => deploys.some((deploy) => deploy.chart === chart));
+      return renderer.render([...deploys, ...riders], allowance);
+    },
+    question,
+    next,
+    current,
+    evidence,
+    seesCluster: access !== undefined,
+    isNew: (app: App) => newApps.includes(app),
+    redactorFor: async (app: App, facts: AppFacts, release: Release) =>
+      (await redactors())(
+        release,
+        [...secrets, ...Object.values(app.settings)],
+        findConfidential(facts, access?.contents),
+      ),
+    close: async () => access?.close(),
+  });
+}

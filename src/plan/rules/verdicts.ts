@@ -1,0 +1,77 @@
+// The safety rules that rest on the review: the contract, broken deploys, and what could not be checked.
+import { DIRECTIVES } from '../../model/annotations.ts';
+import type { DeclaredAppChart } from '../../model/appchart.ts';
+import { blamesChange, isFailure, isFault } from '../../model/finding.ts';
+import { type Reason, reason } from '../../model/reason.ts';
+import { some } from '../../model/wording.ts';
+import type { PlanContext } from '../context.ts';
+import { byFinding } from '../impact.ts';
+import type { Reviewed } from '../proposal.ts';
+import { breaks, brokenBySettings } from '../settings.ts';
+
+/** A chart in which the checks found an error is not published. */
+export function chartMustWork(_context: PlanContext, { review }: Reviewed): Reason[] {
+  const rules = new Set(review.problems.filter(({ severity }) => severity === 'error').map(({ rule }) => rule));
+  if (rules.size === 0) return [];
+  const fact = `the chart would not work with Epinio (${some([...rules])})`;
+  return [
+    reason(
+      'contract',
+      fact,
+      'fix the errors that are listed for it, or turn off a rule that is wrong about it with chartsync/skip-rules',
+    ),
+  ];
+}
+
+/** Each way in which the change would fail an app's next deploy, or the first one of a new app. */
+export function findBrokenDeploys({ live, use, location, review }: Reviewed): Reason[] {
+  return [
+    // Settings can break apps in a change that renders nothing, so the planner judges them itself.
+    ...(live ? brokenBySettings(live.spec.settings, location.spec.settings, use) : []),
+    ...byFinding(review.verdicts, blamesChange)
+      .filter(({ finding }) => finding.code !== 'setting-refused')
+      .map(({ apps, finding }) => reason('breaks-apps', breaks(apps, finding.fact), finding.wayOut)),
+    ...review.findings
+      .filter(isFault)
+      .map(({ fact, wayOut }) => reason('breaks-new-apps', `breaks the first deploy of a new app: ${fact}`, wayOut)),
+  ];
+}
+
+function isAllowedByAnnotation({ version, breakingVersion }: DeclaredAppChart): boolean {
+  return version !== undefined && version.replace(/^v/, '') === breakingVersion?.replace(/^v/, '');
+}
+
+/** A change that would fail an app's next deploy is blocked, unless that is allowed. */
+export function noBrokenDeploys({ policy }: PlanContext, proposal: Reviewed): Reason[] {
+  const { declared } = proposal;
+  if (policy.allowBreaking || isAllowedByAnnotation(declared)) return [];
+  const allow = declared.version
+    ? `accept that with the annotation ${DIRECTIVES.allowBreaking}: ${declared.version}, or pass --allow-breaking`
+    : 'pass --allow-breaking';
+  return findBrokenDeploys(proposal).map(({ code, fact, wayOut = 'fix the chart' }) =>
+    reason(code, fact, `${wayOut}, or ${allow}`),
+  );
+}
+
+/** Each failure that kept the change from being checked. */
+export function findUnchecked({ review }: Reviewed): Reason[] {
+  const ofApps = byFinding(review.verdicts, isFailure);
+  const others = review.findings
+    .filter(isFailure)
+    .filter(({ fact }) => !ofApps.some(({ finding }) => finding.fact === fact));
+  return [...ofApps, ...others.map((finding) => ({ finding, apps: [] }))].map(({ apps, finding }) =>
+    reason(
+      'unchecked',
+      `could not be checked${apps.length > 0 ? ` for ${some(apps)}` : ''}: ${finding.fact}`,
+      finding.wayOut,
+    ),
+  );
+}
+
+/** A change that could not be checked is not published. `--allow-breaking` does not accept that. */
+export function nothingUnchecked({ policy }: PlanContext, proposal: Reviewed): Reason[] {
+  if (policy.allowUnchecked) return [];
+  return findUnchecked(proposal).map(({ code, fact, wayOut = 'try again' }) =>
+    reason(code, fact.replace(/; try again$/, ''), `${wayOut}, or pass --allow-unchecked`),
+  );
+}
