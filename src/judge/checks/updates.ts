@@ -59,6 +59,25 @@ async function checkImmutable(before: KubeObject, after: KubeObject, object: Kub
   });
 }
 
+/** Helm's patch removes a field that renders as null, or did so last time, though the server has filled it in since. */
+async function checkEmptiedFields(before: KubeObject, after: KubeObject, object: KubeObject, attempt: Attempt) {
+  const isEmptied = (key: string) => {
+    const values = [before, after].map(({ body }) => mapAt(body, 'spec')[key]);
+    return values.includes(null) && !values.some(Boolean);
+  };
+  const emptied = isVolumeClaim(after) ? ['storageClassName', 'volumeName'].filter(isEmptied) : [];
+  return gather(emptied, async (key): Promise<Finding[]> => {
+    const fact = `spec.${key} of the ${attempt.redactor.name(after)} is or was rendered empty, so Helm removes what the cluster chose for it`;
+    const live = await readObject(attempt, after.kind, namespaceOf(object, attempt), object.name);
+    if (live.gap) return [live.gap, risk(`the deploy may fail: ${fact}`)];
+    if (!at(live.value, 'spec', key)) return [];
+    const wayOut = 'have the chart render the value that the claim has';
+    return [
+      fault('immutable-field', `${identify(object, attempt)} spec.${key}`, `${fact}, which is immutable`, wayOut),
+    ];
+  });
+}
+
 /** Helm 3 patches variables by their name, and ports by their number. Gives each list's items by that key. */
 function mergedLists(object: KubeObject): Map<string, Map<string, unknown[]>> {
   const byKey = (items: unknown[], key: string) => groupBy(items, (item) => textAt(item, key));
@@ -105,9 +124,10 @@ export function checkUpdates(attempt: Attempt, verdicts: ServerVerdicts): Promis
   const { evidence, redactor } = attempt;
   return gather(attempt.objects, async (object) => {
     const { before, after, isUpdate } = pairOf(object, attempt);
-    if (!before || !after || !isUpdate || before.name === VARIES || isDeepStrictEqual(before.body, after.body))
-      return [];
-    const found = [...checkMerge(before, after, attempt, verdicts.has(object))];
+    if (!before || !after || !isUpdate || before.name === VARIES) return [];
+    const found = verdicts.has(object) ? [] : await checkEmptiedFields(before, after, object, attempt);
+    if (isDeepStrictEqual(before.body, after.body)) return found;
+    found.push(...checkMerge(before, after, attempt, verdicts.has(object)));
     if (verdicts.has(object)) return found;
     found.push(...(await checkImmutable(before, after, object, attempt)));
     const unfit = await evidence?.cluster.patchFault({ deployed: before.body, next: after.body, live: before.body });

@@ -184,6 +184,10 @@ export const GUESS_CASES = [
         ...withoutClass,
         change: under(CLAIM, 'spec:', 'storageClassName: expandable'),
       },
+      "a claim's default class is written out as null": {
+        ...withoutClass,
+        change: under(CLAIM, 'spec:', 'storageClassName:'),
+      },
       'a claim stops naming its class': { chart: 'worker', change: withoutClass.deployed },
       'a Service stops being headless': {
         chart: 'stateful',
@@ -192,6 +196,11 @@ export const GUESS_CASES = [
     },
     safe: {
       "a claim's default class": { ...withoutClass, change: under(CLAIM, 'spec:', 'storageClassName: standard') },
+      "a claim's default class, in place of null": {
+        chart: 'worker',
+        deployed: replace(CLAIM, 'storageClassName: standard', 'storageClassName:'),
+        change: replace(CLAIM, 'storageClassName:', 'storageClassName: standard'),
+      },
       "the defaults of a Job's container": {
         deployed: job({}, '', helper('task', 'ports: [{containerPort: 80}], resources: {limits: {cpu: "0.5"} }')),
         change: job(
