@@ -3,6 +3,7 @@ import { availableParallelism, cpus } from 'node:os';
 import { startEpinioStack } from '../support/epinio-stack.js';
 import { installTools } from '../support/install-tools.js';
 import { broken, dryRun, heavy, manyApps } from './evidence.js';
+import { health } from './health.js';
 import { impact } from './impact.js';
 import { base, pins } from './repository.js';
 import { serve } from './serve.js';
@@ -16,6 +17,7 @@ const SCENARIOS = {
   impact,
   'dry-run': dryRun,
   'many-apps': manyApps,
+  health,
   heavy,
   broken,
   large,
