@@ -68,7 +68,7 @@ async function checkEmptiedFields(before: KubeObject, after: KubeObject, object:
   const emptied = isVolumeClaim(after) ? ['storageClassName', 'volumeName'].filter(isEmptied) : [];
   return gather(emptied, async (key): Promise<Finding[]> => {
     const fact = `spec.${key} of the ${attempt.redactor.name(after)} is or was rendered empty, so Helm removes what the cluster chose for it`;
-    const live = await readObject(attempt, after.kind, namespaceOf(object, attempt), object.name);
+    const live = await readObject(attempt, 'PersistentVolumeClaim', namespaceOf(object, attempt), object.name);
     if (live.gap) return [live.gap, risk(`the deploy may fail: ${fact}`)];
     if (!at(live.value, 'spec', key)) return [];
     const wayOut = 'have the chart render the value that the claim has';
