@@ -128,9 +128,30 @@ needs(
     expect((await request(`${forThisTest(await startServerProcess(epinio)).url}/readyz`)).status).toBe(200);
   });
 
+  test('finds nothing to write after an administrator has given the server a proxy', async () => {
+    await running();
+    const containers = [{ name: 'server', env: [{ name: 'HTTPS_PROXY', value: 'http://proxy.example.com:3128' }] }];
+    const type = { 'content-type': 'application/strategic-merge-patch+json' };
+    await cluster.api('PATCH', deploymentPath(), { spec: { template: { spec: { containers } } } }, type);
+    proxy.clear();
+    expect([(await setup()).status, proxy.writes()]).toEqual([0, []]);
+  });
+
   describe('gives a next step', () => {
-    async function expectFault(pattern) {
-      const { status, stdout } = await setup();
+    const MIRROR = ['--image', 'mirror.example.com/node:24-alpine'];
+    const BRIEFLY = ['--request-timeout', '4s'];
+    const READY = { conditions: [{ type: 'Ready', status: 'True' }] };
+    const NO_IMAGE = { containerStatuses: [{ name: 'server', state: { waiting: { reason: 'ImagePullBackOff' } } }] };
+
+    /** As the Deployment's controller would make it now. */
+    async function addPod(status) {
+      const { metadata, spec } = (await cluster.api('GET', deploymentPath())).spec.template;
+      const pod = await cluster.api('POST', core('pods'), { metadata: { ...metadata, generateName: 'server-' }, spec });
+      await cluster.api('PATCH', core('pods', `${pod.metadata.name}/status`), { status });
+    }
+
+    async function expectFault(pattern, args) {
+      const { status, stdout } = await setup(args);
       expect({ status, stdout }).toEqual({ status: 1, stdout: expect.stringMatching(pattern) });
     }
 
@@ -140,11 +161,30 @@ needs(
     });
 
     test('for an image that cannot be pulled', async () => {
-      const metadata = { name: 'server', labels: { 'app.kubernetes.io/name': 'chartsync-server' } };
-      await cluster.api('POST', core('pods'), { metadata, spec: { containers: [{ name: 'server', image: 'node' }] } });
-      const container = { name: 'server', state: { waiting: { reason: 'ImagePullBackOff' } } };
-      await cluster.api('PATCH', core('pods', 'server/status'), { status: { containerStatuses: [container] } });
+      await setup();
+      await addPod(NO_IMAGE);
       await expectFault(/^failed +Chart server: a Pod does not start \(ImagePullBackOff\)\n +Next: .*--image/m);
+
+      // The Pod with the earlier image stays until a new one is ready.
+      expect(await setup([...MIRROR, ...BRIEFLY])).toMatchObject({
+        status: 0,
+        stdout: expect.stringMatching(/^warning +Chart server: it is installed, and does not answer yet/m),
+      });
+    });
+
+    test('for an upgrade whose new Pods have not replaced the ones that answer', async () => {
+      await running();
+      await addPod(READY);
+      expect((await setup([...MIRROR, ...BRIEFLY])).stdout).toMatch(/^warning +Chart server: it still has Pods from/m);
+      await addPod(NO_IMAGE);
+      await expectFault(/^failed +Chart server: a Pod does not start/m);
+    });
+
+    test('for ready Pods that cannot be reached, also in a run that changes the server', async () => {
+      await (await running()).stop();
+      await addPod(READY);
+      await cluster.api('PATCH', deploymentPath(), { spec: { replicas: 1 } });
+      await expectFault(/^failed +Chart server: /m, BRIEFLY);
     });
 
     test('for a login that the registry refuses', async () => {

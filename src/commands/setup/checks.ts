@@ -16,7 +16,7 @@ import type { EpinioServer } from '../../targets/cluster/epinio-server.ts';
 import { reachRegistry } from '../../targets/cluster/registry.ts';
 import { accountOf, DRY_RUN_WRITES, type IdentityName, type IdentitySettings, rightsOf } from './identities.ts';
 import type { Rule } from './manifest.ts';
-import { POD_LABELS } from './server.ts';
+import { CHECKSUM_ANNOTATION, POD_LABELS } from './server.ts';
 
 /** Who runs `setup`, and their connection to the cluster. */
 export interface Administrator {
@@ -81,16 +81,30 @@ function obstacleOf({ status }: Json<V1Pod>): string | undefined {
   return obstacle && [obstacle.reason, obstacle.message].filter(Boolean).join(': ');
 }
 
+const isReady = (pod: Json<V1Pod>) =>
+  pod.status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True');
+
+/** During an upgrade, the earlier Pods still answer, or still fail. Neither says anything about the new ones. */
 async function readServerPods({ api, options: { namespace } }: Administrator) {
   const labelSelector = Object.entries(POD_LABELS)
     .map((pair) => pair.join('='))
     .join();
-  const [deployment, obstacles] = await Promise.all([
+  const [deployment, all] = await Promise.all([
     api.get<V1Deployment>({ apiVersion: 'apps/v1', plural: 'deployments', namespace }, SERVER_NAME),
-    api.list({ apiVersion: 'v1', plural: 'pods', namespace }, obstacleOf, { labelSelector }),
+    api.list({ apiVersion: 'v1', plural: 'pods', namespace }, (pod: Json<V1Pod>) => pod, { labelSelector }),
   ]);
-  const refused = deployment?.status?.conditions?.find(({ type }) => type === 'ReplicaFailure')?.message;
-  return { count: obstacles.length, obstacle: refused ?? obstacles.find(Boolean) };
+  const { metadata, spec, status } = deployment ?? {};
+  const checksum = spec?.template.metadata?.annotations?.[CHECKSUM_ANNOTATION];
+  const pods = all.filter((pod) => !pod.metadata?.deletionTimestamp && pod.status?.phase !== 'Failed');
+  const current = pods.filter((pod) => pod.metadata?.annotations?.[CHECKSUM_ANNOTATION] === checksum);
+  const conditions = status?.observedGeneration === metadata?.generation ? status?.conditions : [];
+  const refused = conditions?.find(({ type }) => type === 'ReplicaFailure')?.message;
+  return {
+    count: pods.length,
+    hasEarlier: current.length < pods.length,
+    areReady: current.length > 0 && current.every(isReady),
+    obstacle: refused ?? current.map(obstacleOf).find(Boolean),
+  };
 }
 
 /** A server that this run has installed or changed gets `--request-timeout` to start. */
@@ -99,23 +113,24 @@ export async function checkServer(admin: Administrator, isNew: boolean): Promise
   const subject = 'Chart server';
   const url = installedServerUrl(options.namespace);
   const server = openChartServer(runtime, session, url, options.requestTimeout);
+  const look = `see kubectl --namespace ${options.namespace} describe deployment ${SERVER_NAME}, and the logs of its Pods`;
   for (const start = Date.now(); ; await sleep(PAUSE_MS)) {
     runtime.stopping.throwIfAborted();
-    const [{ value: info, failure }, { count, obstacle }] = await Promise.all([
-      server.describe(),
-      readServerPods(admin),
-    ]);
+    // The Pods come first, so that an earlier one cannot answer and then be gone.
+    const { count, hasEarlier, areReady, obstacle } = await readServerPods(admin);
     if (obstacle) {
-      const wayOut = /Image|ErrImage/.test(obstacle)
-        ? 'name a mirror of the image with chartsync setup --image IMAGE'
-        : `see kubectl --namespace ${options.namespace} describe deployment ${SERVER_NAME}, and the logs of its Pods`;
+      const wayOut = /Image/.test(obstacle) ? 'name a mirror of the image with chartsync setup --image IMAGE' : look;
       return { state: 'failed', subject, fact: `a Pod does not start (${obstacle})`, wayOut };
     }
-    if (info) return { state: 'ok', subject, fact: `${url} hands out the charts of ${info.registry}` };
-    if (!isNew) return { state: 'failed', subject, fact: failure.fact, wayOut: failure.wayOut };
-    if (Date.now() - start < (count > 0 ? options.requestTimeout : FIRST_POD_MS)) continue;
-    const fact = `it is installed, and does not answer yet: ${failure.fact}`;
-    return { state: 'warning', subject, fact, wayOut: 'run chartsync setup again in a minute to check it' };
+    const { value: info, failure } = await server.describe();
+    if (info && !hasEarlier) return { state: 'ok', subject, fact: `${url} hands out the charts of ${info.registry}` };
+    if (isNew && Date.now() - start < (count > 0 ? options.requestTimeout : FIRST_POD_MS)) continue;
+    if (failure && (!isNew || areReady))
+      return { state: 'failed', subject, fact: failure.fact, wayOut: failure.wayOut };
+    const fact = failure
+      ? `it is installed, and does not answer yet: ${failure.fact}`
+      : 'it still has Pods from before its last change';
+    return { state: 'warning', subject, fact, wayOut: `run chartsync setup again in a minute, or ${look}` };
   }
 }
 

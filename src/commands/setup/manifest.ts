@@ -52,12 +52,15 @@ export function describeObject({ kind, metadata: { namespace, name } }: Manifest
   return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
 }
 
+/** A write keeps the items that others have added to these lists, such as a variable for a proxy. */
+const SHARED_LISTS = ['containers', 'env', 'ports', 'topologySpreadConstraints', 'volumeMounts', 'volumes'];
+
 /** Fields that the API server or others have added do not count. */
-function holds(live: unknown, wanted: unknown): boolean {
-  if (Array.isArray(wanted)) {
-    return Array.isArray(live) && live.length === wanted.length && wanted.every((item, i) => holds(live[i], item));
-  }
-  return isMap(wanted) ? Object.entries(wanted).every(([key, value]) => holds(at(live, key), value)) : live === wanted;
+function holds(live: unknown, wanted: unknown, field = ''): boolean {
+  if (isMap(wanted)) return Object.entries(wanted).every(([key, value]) => holds(at(live, key), value, key));
+  if (!Array.isArray(wanted) || !Array.isArray(live)) return live === wanted;
+  if (SHARED_LISTS.includes(field)) return wanted.every((item) => live.some((each) => holds(each, item)));
+  return live.length === wanted.length && wanted.every((item, i) => holds(live[i], item));
 }
 
 /** One more field in a rule or in an admission policy changes what an identity can do. */

@@ -7,6 +7,8 @@ import { binding, type Manifest, manifest, role } from './manifest.ts';
 const DEFAULT_IMAGE = 'docker.io/library/node:24-alpine';
 /** Holds an image that was chosen, so that the next run keeps it. */
 export const IMAGE_ANNOTATION = 'chartsync/image';
+/** Tells the Pods of one program and template from those of another. */
+export const CHECKSUM_ANNOTATION = 'chartsync/checksum';
 export const SERVER_FILES = ['server.js', 'undici.js'];
 export const POD_LABELS = { 'app.kubernetes.io/name': SERVER_NAME };
 
@@ -81,7 +83,7 @@ export function serverManifests(settings: ServerSettings): Manifest[] {
   const spec = podSpec(settings);
   // A new program replaces the Pods.
   const checksum = sha256Digest(JSON.stringify([[...files], spec]));
-  const annotations = { 'chartsync/checksum': checksum, ...(image && { [IMAGE_ANNOTATION]: image }) };
+  const annotations = { [CHECKSUM_ANNOTATION]: checksum, ...(image && { [IMAGE_ANNOTATION]: image }) };
   const configMaps = [...files].map(([file, text]) =>
     manifest('v1', 'ConfigMap', configMapName(file), namespace, {
       data: { [file]: text, ...(file === 'server.js' && { 'package.json': '{ "type": "module" }\n' }) },
