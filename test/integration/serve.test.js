@@ -201,6 +201,18 @@ needs('stack')('chartsync serve', () => {
       expect(server.stderr + refused.text).not.toContain(secret);
   });
 
+  test("keeps trusting the registry's certificate when Epinio's Deployment cannot be read", async () => {
+    const api = forThisTest(await startProxy({ upstream: stack.cluster }));
+    epinio = await stack.newInstallation({ registryVia: proxy, clusterVia: api });
+    const [{ path }, server] = [await store(), await serve()];
+    expect((await get(server, path)).status).toBe(200);
+    api.intercept = (seen) => (seen.path.includes('/deployments/') ? { status: 500 } : undefined);
+    proxy.intercept = () => ({ status: 500 });
+    await expect.poll(() => get(server, path).then(() => server.stderr), { timeout: 20_000 }).toMatch(/epinio-server/);
+    proxy.intercept = undefined;
+    expect((await get(server, path)).status).toBe(200);
+  });
+
   describe('logs in', () => {
     test('to a registry that issues tokens', async () => {
       const tokens = forThisTest(await startTokenServer());

@@ -8,6 +8,7 @@ import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Options } from '../../options/table.ts';
 import { readEpinioServer } from '../../targets/cluster/epinio-server.ts';
+import { unlessForbidden } from '../../targets/cluster/identity.ts';
 import { type Registry, reachRegistry } from '../../targets/cluster/registry.ts';
 
 /** The login is read again when it is this old, and sooner after a failure. */
@@ -27,8 +28,8 @@ async function openFinder(runtime: Runtime, options: Options, findContext: FindC
   if (options.registry) return { find: () => openOwnRegistry(runtime, options), close: async () => {} };
   const session = openSession(runtime, await findContext(), options.requestTimeout);
   async function find(): Promise<Registry> {
-    const server = attempt(readEpinioServer(kubeApi(session), options.namespace)).then(({ value }) => value ?? {});
-    const access = await reachRegistry(runtime, options, session, server);
+    const server = await unlessForbidden(readEpinioServer(kubeApi(session), options.namespace));
+    const access = await reachRegistry(runtime, options, session, Promise.resolve(server ?? {}));
     if ('unknown' in access) throw new UserError(access.unknown);
     for (const note of access.notes) runtime.log.warn(note);
     return access;

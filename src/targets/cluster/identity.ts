@@ -3,8 +3,8 @@ import { textAt } from '../../lib/data.ts';
 import { sha256 } from '../../lib/hash.ts';
 import type { EpinioServer } from './epinio-server.ts';
 
-/** A missing right is the same in every run. Any other failure would leave a chart with other ids than it should have. */
-function unlessForbidden<T>(read: Promise<T>): Promise<T | undefined> {
+/** A missing right is the same in every run, so it may count as no answer. Any other failure may not. */
+export function unlessForbidden<T>(read: Promise<T>): Promise<T | undefined> {
   return read.catch((thrown) =>
     thrown instanceof ApiError && thrown.status === 403 ? undefined : Promise.reject(thrown),
   );
