@@ -89,14 +89,15 @@ function chooseLocation(context: PlanContext, name: string, chart: SourceChart, 
   const live = context.live(name)?.spec;
   const liveServer = parseServedUrl(live?.helmChart ?? '')?.server;
   const canPull = isKnownAtLeast(epinioVersion, FIRST_WITH_PUSH);
-  const serverWorks = !chartServers.faults.has(chartServers.url);
-  if (live && liveServer && sameLocation(live, servedBy(liveServer)) && (canPull || !serverWorks)) {
+  const fault = chartServers.faults.get(chartServers.url);
+  if (live && liveServer && sameLocation(live, servedBy(liveServer)) && (canPull || fault)) {
     return servedBy(liveServer);
   }
   if (canPull) return pushed;
   if (liveServer || isKnownOlder(epinioVersion, FIRST_WITH_PUSH)) return servedBy(chartServers.url);
   // The version is not known. Every Epinio downloads a tarball, but an AppChart that pulls today goes on doing so.
-  return serverWorks && !(live && isPushed(registry, name, live)) ? servedBy(chartServers.url) : pushed;
+  const hasServer = !fault || fault.code === 'chart-server-down';
+  return hasServer && !(live && isPushed(registry, name, live)) ? servedBy(chartServers.url) : pushed;
 }
 
 /** An AppChart is written with a chart server's URL only while that server works. */
@@ -125,7 +126,7 @@ export function planLocation(
   const { name, chart } = declared;
   if (!chart) return planExternalLocation(context, declared);
   const live = context.live(name);
-  const { registry, stored: allStored } = context.observed;
+  const { registry, limits, stored: allStored } = context.observed;
   if ('unknown' in registry) return failed('registry-unknown', registry.unknown);
   const stored = allStored.get(name) ?? { state: 'unknown', reason: 'it was not asked' };
   const wasPushed = live !== undefined && isPushed(registry.url, name, live.spec);
@@ -144,7 +145,8 @@ export function planLocation(
       spec: { ...declared.spec, ...location },
       blockers: [...findServerFault(context, location), ...content.blockers],
       stored,
-      switchesKind: live !== undefined && !wasPushed,
+      // To Epinio's API, a served chart is an external one.
+      switchesKind: live !== undefined && (!wasPushed || Boolean(limits.recreatesToMove && !live.spec.helmRepo)),
       reasons: wasPushed
         ? [...content.reasons, ...explainNewRoute(live, location, version)]
         : [opening, ...content.reasons],

@@ -11,7 +11,9 @@ export interface TagCleanup {
 }
 
 /** Whether the live AppChart has tags in the registry that are its own to remove. */
-export function ownsTags({ observed: { registry } }: PlanContext, live: LiveAppChart): Result<boolean> {
+export function ownsTags({ observed: { registry, limits } }: PlanContext, live: LiveAppChart): Result<boolean> {
+  // Where Epinio removes the tags, it takes a served chart for an external one.
+  if (limits.alwaysRemovesTags && !live.spec.helmRepo) return { value: false };
   const looksPushed = splitChartReference(live.spec.helmChart).chart === repositoryOf(live.name);
   if (!looksPushed && !live.marks?.cleanup) return { value: false };
   if ('unknown' in registry) {

@@ -4,6 +4,7 @@ import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest'
 import { unpackChart } from '../../src/chart/archive.ts';
 import { listening, routeService, startChartServer } from '../support/chart-server.js';
 import { forThisTest } from '../support/cluster-target.js';
+import { startEpinioApi } from '../support/epinio-api.js';
 import {
   chartsync,
   gitRepo,
@@ -147,6 +148,29 @@ needs('stack')('a chart folder on an Epinio that cannot pull from a registry', (
     await stack.cluster.api('DELETE', `/apis/apps/v1/namespaces/${epinio.namespace}/deployments/epinio-server`);
     await expectApplied({ registryCa: stack.registry.caFile });
     expect(await servedNote()).toBe('first');
+  });
+
+  test("waits for a server that is down when Epinio's version is not known", async () => {
+    await stack.cluster.api('DELETE', `/apis/apps/v1/namespaces/${epinio.namespace}/deployments/epinio-server`);
+    await server.stop();
+    expect(changeOf(await repo.plan({ registryCa: stack.registry.caFile }), 'web')).toMatchObject({
+      action: 'blocked',
+      reasonCodes: ['chart-server-down'],
+    });
+  });
+
+  test("is an external chart to Epinio's API, and the plan says what that API does with it", async () => {
+    await repo.commit(smallChart('old'));
+    await expectApplied();
+    const api = forThisTest(await startEpinioApi(epinio, { version: 'v1.14.3' }));
+    const external = specText('old', { helmChart: 'https://charts.example.com/old-1.0.0.tgz' });
+    const other = await syncedRepo(
+      { ...smallChart('web'), 'old.yaml': external },
+      { ...api.optionsAs('admin'), adopt: true, offline: true },
+    );
+    const planned = await other.plan();
+    expect(changeOf(planned, 'web').reasonCodes).toContain('recreated');
+    expect(changeOf(planned, 'old').reasonCodes).toEqual(['adopts', 'location-changed', 'fields-changed']);
   });
 
   describe('is not pointed at a server', () => {
