@@ -102,6 +102,10 @@ needs(
   test('--dry-run writes nothing, and prints manifests that kubectl applies to the same result', async () => {
     const { status, stdout } = await setup(['--dry-run']);
     expect([status, proxy.writes()]).toEqual([0, []]);
+    const openToFlux = loadAll(stdout).filter(
+      ({ metadata }) => metadata.annotations?.['kustomize.toolkit.fluxcd.io/substitute'] !== 'disabled',
+    );
+    expect(JSON.stringify(openToFlux)).not.toMatch(/\$\{/);
     const env = { KUBECONFIG: cluster.kubeconfig() };
     await output(tools.kubectl, ['apply', '--validate=strict', '-f', '-'], { env, input: stdout });
     await running();
@@ -308,6 +312,11 @@ needs(
     });
 
     test.each(['setup', 'apply'])('and %s names it when --namespace is wrong', async (command) => {
+      // Epinio's Helm chart has the login copied into every namespace.
+      const { type, data } = await cluster.api('GET', core('secrets', 'registry-creds'));
+      const annotations = { 'reflector.v1.k8s.emberstack.com/reflects': `${epinio.namespace}/registry-creds` };
+      const metadata = { name: 'registry-creds', namespace: 'default', annotations };
+      await cluster.apply({ apiVersion: 'v1', kind: 'Secret', metadata, type, data });
       const { dir } = await gitRepo(smallChart('web'));
       const { status, stdout, stderr } = await chartsync(
         [command, '--kubeconfig', epinio.kubeconfig, '--namespace', 'default'],

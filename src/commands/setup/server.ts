@@ -15,6 +15,8 @@ export const POD_LABELS = { 'app.kubernetes.io/name': SERVER_NAME };
 const FOLDER = '/opt/chartsync';
 /** The API server connects to the Pods. Cloud firewalls let it reach the kubelet's port, and often no other. */
 const PORT = 10250;
+/** Flux would take the program's template literals for its own variables. */
+const AS_WRITTEN = { 'kustomize.toolkit.fluxcd.io/substitute': 'disabled' };
 
 export interface ServerSettings {
   namespace: string;
@@ -84,11 +86,11 @@ export function serverManifests(settings: ServerSettings): Manifest[] {
   // A new program replaces the Pods.
   const checksum = sha256Digest(JSON.stringify([[...files], spec]));
   const annotations = { [CHECKSUM_ANNOTATION]: checksum, ...(image && { [IMAGE_ANNOTATION]: image }) };
-  const configMaps = [...files].map(([file, text]) =>
-    manifest('v1', 'ConfigMap', configMapName(file), namespace, {
-      data: { [file]: text, ...(file === 'server.js' && { 'package.json': '{ "type": "module" }\n' }) },
-    }),
-  );
+  const configMaps = [...files].map(([file, text]) => {
+    const { metadata, ...rest } = manifest('v1', 'ConfigMap', configMapName(file), namespace);
+    const data = { [file]: text, ...(file === 'server.js' && { 'package.json': '{ "type": "module" }\n' }) };
+    return { ...rest, metadata: { ...metadata, annotations: AS_WRITTEN }, data };
+  });
   return [
     object('v1', 'ServiceAccount'),
     rights,

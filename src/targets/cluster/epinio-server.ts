@@ -1,10 +1,13 @@
 import type { V1Deployment } from '@kubernetes/client-node';
 import { attempt, type KubeApi } from '../../clients/kube/api.ts';
+import { textAt } from '../../lib/data.ts';
 import type { EpinioClasses } from '../../model/cluster.ts';
 import { UserError } from '../../model/problem.ts';
 import { REGISTRY_SECRET } from './registry-creds.ts';
 
 const NAME = 'epinio-server';
+/** Epinio's Helm chart has its registry's login copied into other namespaces, by Reflector or earlier by Kubed. */
+const COPY_ANNOTATIONS = ['reflector.v1.k8s.emberstack.com/reflects', 'kubed.appscode.com/origin'];
 
 export interface EpinioServer {
   uid?: string;
@@ -50,10 +53,11 @@ export async function findEpinioNamespaces(api: KubeApi): Promise<string[] | und
 /** For a namespace that has no server. Epinio would never read the AppCharts that are written to a wrong one. */
 export async function assertEpinioNamespace(api: KubeApi, namespace: string): Promise<void> {
   const secret = await attempt(api.get({ apiVersion: 'v1', plural: 'secrets', namespace }, REGISTRY_SECRET));
-  if (secret.value || secret.failure) return;
+  const isCopy = COPY_ANNOTATIONS.some((key) => textAt(secret.value, 'metadata', 'annotations', key));
+  if (secret.failure || (secret.value && !isCopy)) return;
   const found = (await findEpinioNamespaces(api)) ?? [];
   const next = found.map((each) => `--namespace ${each}`).join(' or ');
   throw new UserError(
-    `Epinio is not in the namespace ${namespace}, which has neither ${NAME} nor ${REGISTRY_SECRET}; ${next ? `pass ${next}` : "name Epinio's with --namespace"}`,
+    `Epinio is not in the namespace ${namespace}, which has neither ${NAME} nor the original ${REGISTRY_SECRET}; ${next ? `pass ${next}` : "name Epinio's with --namespace"}`,
   );
 }

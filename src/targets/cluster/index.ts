@@ -67,7 +67,7 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
     ]);
     registry = access;
     const { value: found, failure } = await server;
-    if (found && !found.uid && !('secretUid' in access)) await assertEpinioNamespace(api, namespace);
+    if (found && !found.uid) await assertEpinioNamespace(api, namespace);
     const chartServers = await servers.observe(live, version, access);
     const inUse = new Set(live.map(({ spec }) => parseServedUrl(spec.helmChart)?.server));
     const serverFaults = [...(chartServers?.faults ?? [])].filter(([url]) => inUse.has(url));
