@@ -1,5 +1,6 @@
 // Talks to `chartsync serve`. docs/reference/chart-server.md describes its routes.
 import { at, parseObject, textAt } from '../lib/data.ts';
+import { repositoryOf } from '../model/location.ts';
 import { UserError } from '../model/problem.ts';
 import { failed, type Result } from '../model/reason.ts';
 import type { Runtime } from '../model/runtime.ts';
@@ -11,6 +12,7 @@ import type { Connection, HttpRequest, HttpResponse } from './http/types.ts';
 import { pathOf } from './kube/api.ts';
 import type { Session } from './kube/session.ts';
 import { isDigest } from './oci/manifest.ts';
+import { joinPath, parseRegistryUrl } from './oci/reference.ts';
 import type { ChartStore, Resolution } from './oci/store.ts';
 
 /** Names the Service, and every other object that `setup` installs for the server. */
@@ -37,7 +39,8 @@ export interface ChartServer {
   /** Throws unless the server hands out a chart at this URL of its own. */
   assertServes(url: string): Promise<void>;
   /** The stored charts, for a run that has no login to the registry. It can only read. */
-  store: ChartStore;
+  storeOf(info: ServerInfo): ChartStore;
+  close(): Promise<void>;
 }
 
 export function installedServerUrl(namespace: string): string {
@@ -148,7 +151,7 @@ export function openChartServer(runtime: Runtime, session: Session, url: string,
       throw new UserError(`the chart server does not hand out ${chartUrl}: ${describeResponse(response)}`);
     },
 
-    store: {
+    storeOf: ({ registry }) => ({
       resolve,
       pull: (repository, reference) => read(`/v1/${repository}/archives/${encodeURIComponent(reference)}`),
       push: refuseWrite,
@@ -160,10 +163,17 @@ export function openChartServer(runtime: Runtime, session: Session, url: string,
           return (await readField(path, 'isUsedByOthers')) === true;
         },
         markShared: refuseWrite,
-        // The server says nothing about other repositories, since apps' images are among them.
-        lacks: async () => false,
+        async lacks(path, tag) {
+          const repository = path.slice(path.lastIndexOf('/') + 1);
+          const isInPath = path === joinPath(parseRegistryUrl(registry)?.path ?? '', repository);
+          // The server says nothing about other repositories, since apps' images are among them.
+          if (!isInPath || !repository.startsWith(repositoryOf(''))) return false;
+          return (await resolve(repository, tag)).state === 'absent';
+        },
       },
       close: connection.close,
-    },
+    }),
+
+    close: connection.close,
   };
 }

@@ -8,7 +8,7 @@ import { startControlPlane } from '../support/control-plane.js';
 import { chartsync, installCrds, needs, ROOT, run, startEpinioStack, startProxy, tools } from '../support/index.js';
 import { createInstallation, EPINIO_API } from '../support/installation.js';
 import { kubeApi } from '../support/kube-api.js';
-import { smallChart, syncedRepo } from '../support/repository.js';
+import { smallChart, specText, syncedRepo } from '../support/repository.js';
 
 const NAMES = ['plan', 'apply', 'dry-run', 'rollout'];
 const RBAC = '/apis/rbac.authorization.k8s.io/v1';
@@ -190,6 +190,19 @@ needs('stack', 'kubectl')('the identities', () => {
         reasons: [expect.stringContaining('has no ready Pod')],
       });
     });
+  });
+
+  test("plan sees that an external AppChart names a version that another AppChart's repository lacks", async () => {
+    const epinio = await stack.newInstallation();
+    forThisTest(await startChartServer(epinio));
+    const { plan: kubeconfig } = await installIdentities(epinio, ['plan']);
+    const twin = specText('twin', { helmRepo: epinio.helmRepo, helmChart: 'epinio_appchart_web:9.9.9' });
+    const repo = await syncedRepo({ 'twin.yaml': twin }, epinio.options);
+    await repo.apply();
+    await epinio.createApp({ name: 'shop', chart: 'twin' });
+    expect((await repo.plan({ kubeconfig })).problems).toMatchObject([
+      { severity: 'error', message: expect.stringContaining('has no version 9.9.9') },
+    ]);
   });
 
   test('those of release 0.2.0 keep working with no chart server, and setup replaces their rights', async () => {

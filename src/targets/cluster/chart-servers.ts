@@ -58,7 +58,7 @@ export function openChartServers(runtime: Runtime, options: Options, session: Se
       if (!info) {
         return 'unknown' in access ? { unknown: `${sentenceOf(failure)} (without it, ${access.unknown})` } : access;
       }
-      return { url: info.registry, secretUid: info.secretUid, store: server.store, notes: [] };
+      return { url: info.registry, secretUid: info.secretUid, store: server.storeOf(info), notes: [] };
     },
 
     /** Undefined when Epinio needs no server, and no AppChart points at one. */
@@ -87,7 +87,7 @@ export function openChartServers(runtime: Runtime, options: Options, session: Se
     },
 
     async close(): Promise<void> {
-      await Promise.all([...opened.values()].map(({ store }) => store.close()));
+      await Promise.all([...opened.values()].map((server) => server.close()));
     },
   };
 }
