@@ -4,6 +4,7 @@ import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest'
 import { unpackChart } from '../../src/chart/archive.ts';
 import { listening, routeService, startChartServer } from '../support/chart-server.js';
 import { forThisTest } from '../support/cluster-target.js';
+import { environmentsRepo, PINNED } from '../support/environments.js';
 import { startEpinioApi } from '../support/epinio-api.js';
 import {
   chartsync,
@@ -16,6 +17,7 @@ import {
   tempDir,
 } from '../support/index.js';
 import { actionsOf, changeOf, OWNER, smallChart, specText, syncedRepo } from '../support/repository.js';
+import { startWatch } from '../support/watch.js';
 
 const NOTE = 'templates/note.yaml';
 const note = (text) => ({
@@ -256,6 +258,34 @@ needs('stack')('a chart folder on an Epinio that cannot pull from a registry', (
         ]);
       },
     );
+  });
+
+  test('keeps its pinned content in a pinned environment', async () => {
+    const pinned = await environmentsRepo({ ...PINNED, ...smallChart('web') });
+    const there = { ...epinio.options, targetDir: undefined };
+    await pinned.promote(['web']);
+    await pinned.commit(smallChart('web', '1.1.0', note('second')));
+    expect(changeOf(await pinned.apply('production', there), 'web')).toMatchObject({ outcome: 'done' });
+    expect([await servedNote(), actionsOf(await pinned.plan('production', there))]).toEqual([
+      'first',
+      { web: 'unchanged' },
+    ]);
+    await pinned.promote(['web']);
+    await pinned.commit();
+    await pinned.apply('production', there);
+    expect(await servedNote()).toBe('second');
+  });
+
+  test('is published by watch, which goes on when the server is back', async () => {
+    const watch = await startWatch(repo.dir, epinio.args);
+    await watch.applied(await repo.git('rev-parse', 'HEAD'));
+    await routeService(epinio);
+    const commit = await repo.commit(smallChart('web', '1.1.0', note('second')));
+    await watch.line({ event: 'cycle', commit });
+    expect(await servedNote()).toBe('first');
+    await routeService(epinio, server.port);
+    await watch.applied(commit);
+    expect(await servedNote()).toBe('second');
   });
 
   test('goes through a saved plan', async () => {
