@@ -6,6 +6,7 @@ import type { NextDeploy } from '../epinio/reuse.ts';
 import { standingAgainst } from '../epinio/standing.ts';
 import { externalSchemas } from '../helm/helm.ts';
 import { createSharing } from '../kube/objects.ts';
+import { mainWorkload } from '../kube/workload.ts';
 import { MIB } from '../lib/sizes.ts';
 import type { App } from '../model/appchart.ts';
 import { appId } from '../model/appchart.ts';
@@ -14,7 +15,7 @@ import type { AppFacts, Evidence } from '../model/evidence.ts';
 import { reaches } from '../model/evidence.ts';
 import type { Gap, Remark } from '../model/finding.ts';
 import { blamesChange, isFault, isGap, limit, risk, tryRead } from '../model/finding.ts';
-import { byText } from '../model/records.ts';
+import { byText, pick } from '../model/records.ts';
 import type { Verdict } from '../model/verdict.ts';
 import { unjudged } from '../model/verdict.ts';
 import type { Found } from './checks/check.ts';
@@ -118,6 +119,7 @@ async function conclude(
   const refused = settingFaults(app, trial.next.spec, current?.spec);
   // It was rendered without the refused settings, which the chart may well insist on.
   const isOwn = (one: Found) => refused.length === 0 || withChange.objects !== undefined || isGap(one);
+  const main = mainWorkload(withChange.objects ?? [], each.next.fresh.release.epinio.imageURL);
   const rights =
     facts.limitedBy && limit('no-rights', `it was judged at the level ${facts.level}, since ${facts.limitedBy}`);
   return {
@@ -126,6 +128,7 @@ async function conclude(
     ...standingAgainst(facts, trial.next.expected),
     releaseStatus: facts.release?.status,
     replacesPods: withChange.pairs && replacesPods(withChange.pairs),
+    podLabels: main && pick(main.labels, (key) => key.startsWith('app.kubernetes.io/')),
     ...('diff' in effect && effect),
     withChange: [...refused, deployed.remark, ...blame(found.filter(isOwn), without?.found ?? []), rights].flatMap(
       (one) => one || [],

@@ -18,6 +18,8 @@ export interface Verdict {
   findings: Finding[];
   /** Whether a Pod template differs from the deployed one. Absent when one side is not known. */
   replacesPods?: boolean;
+  /** The `app.kubernetes.io` labels that its Pods would have, to compare and never to print. */
+  podLabels?: Record<string, unknown>;
   /** What the change does to its objects. Absent when it was not asked for, or one side is not known. */
   diff?: string;
   /** What its next deploy brings with or without the change, since it is behind. */

@@ -162,7 +162,7 @@ export function releasedPodLabels(release: HelmRelease | undefined): Data | unde
   return mainWorkload(releasedObjects(release), textAt(release?.values, 'epinio', 'imageURL'))?.labels;
 }
 
-export function deployByHand(moveTo?: string): string {
+function deployByHand(moveTo?: string): string {
   return `${moveTo ? `run epinio app update --app-chart ${moveTo} --no-restart, and ` : ''}deploy it with epinio app restart`;
 }
 
@@ -175,14 +175,19 @@ export function whyNoPods({ stored, release }: AppSnapshot, moveTo?: string): Re
   return reason(fault.code, fact, `${fault.wayOut}, or ${deployByHand(moveTo)}`);
 }
 
-export function findObstacle(snapshot: AppSnapshot, goal: Goal): Reason | undefined {
+/** `nextLabels` are those that the deploy would give its Pods, where they are known. */
+export function findObstacle(snapshot: AppSnapshot, goal: Goal, nextLabels?: Data): Reason | undefined {
   const { stored, release, running } = snapshot;
   const forbidden = whyNotDeployable(snapshot, goal);
   if (forbidden) return forbidden;
   if (goal.keepsOldValues && release && compareRelease(release, goal) === 'extra-values') return VALUES_KEPT;
-  if (!running) return undefined;
-  if (living(running.pods).length === 0) return whyNoPods(snapshot, goal.moveTo);
-  const unsettled = whyUnsettled(running);
+  if (running && living(running.pods).length === 0) return whyNoPods(snapshot, goal.moveTo);
+  const hidden = stored && findLabelFault(stored, nextLabels);
+  if (hidden) {
+    const fact = `after the deploy, neither Epinio nor chartsync would find its Pods: ${hidden.fact}`;
+    return reason(hidden.code, fact, `${hidden.wayOut}, or ${deployByHand(goal.moveTo)}`);
+  }
+  const unsettled = running && whyUnsettled(running);
   const wayOut = `fix it first, or deploy it as it is with epinio app update --app-chart ${goal.moveTo ?? stored?.chart}`;
   return unsettled ? reason('unhealthy', `it is already unhealthy: ${unsettled}`, wayOut) : undefined;
 }

@@ -2,7 +2,7 @@
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { renderText } from '../../src/report/text.ts';
 import { exampleIdentity } from '../support/deployed-apps.js';
-import { IS_REAL, startEpinio } from '../support/epinio.js';
+import { applicationChart, IS_REAL, startEpinio } from '../support/epinio.js';
 import { needs } from '../support/index.js';
 import { actionsOf } from '../support/repository.js';
 import { testRuntime } from '../support/runtime.js';
@@ -222,6 +222,32 @@ needs('scheduling', 'registry', 'helm3')(`rolling out to ${SIZE} apps`, { timeou
     });
     expect((await epinio.showApp(fleet.apps[0])).configuration.appchart).toBe('web');
     expect(await fleet.versions()).toEqual(all('1.2.0'));
+  });
+
+  test('Pods with other labels than Epinio looks for are the reason given, before a move and after a push', async ({
+    skip,
+  }) => {
+    skip(!epinio.since('1.14.2'), 'this Epinio cannot move a running app');
+    const files = applicationChart('own', '1.0.0');
+    files['templates/_helpers.tpl'] = files['templates/_helpers.tpl'].replace(/\n.*part-of.*/, '');
+    const spec = { helmChart: await epinio.charts.publish(files), settings: { size: { type: 'integer' } } };
+    await epinio.installation.createAppChart('own', spec);
+    const app = await epinio.pushApp({ namespace: NAMESPACES[0], name: 'hidden', chart: 'own' });
+    const cause = expect.stringMatching(
+      /Epinio cannot find its Pods.*the Pods lack the label app.kubernetes.io\/part-of/,
+    );
+    const moved = await fleet.rollout({ to: 'web', noRender: true }, { appCharts: ['own'] });
+    expect(moved.apps).toMatchObject([{ outcome: 'skipped', reasons: expect.arrayContaining([cause]) }]);
+    expect((await fleet.status()).apps.find((row) => row.app === idOf(app))).toMatchObject({
+      health: 'unknown',
+      reasons: [cause],
+    });
+
+    await epinio.cluster.api('DELETE', `/apis/application.epinio.io/v1/namespaces/${app.namespace}/apps/${app.name}`);
+    const toOwn = await fleet.rollout({ to: 'own', dryRun: true });
+    expect(toOwn.apps.filter(({ wave }) => wave)).toEqual([]);
+    expect(toOwn.apps[0].reasons).toContainEqual(expect.stringMatching(/would find its Pods: the Pods lack the label/));
+    await epinio.installation.deleteAppChart('own');
   });
 
   test('a move with --to, then a prune', async ({ skip }) => {

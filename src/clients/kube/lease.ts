@@ -8,6 +8,7 @@ import { isRefusal, type KubeApi } from './api.ts';
 import { holderOf, type Lease, type LeaseRecord, leaseRecord, versionOf } from './lease-record.ts';
 
 const POLL_MS = 500;
+const LOG_EVERY_MS = 15_000;
 const RENEWALS_PER_DURATION = 5;
 
 export interface LeaseOptions {
@@ -64,6 +65,7 @@ async function acquire(
 ): Promise<Held> {
   const deadline = performance.now() + lockTimeout;
   let waited = false;
+  let loggedAt = 0;
   let watched = { version: '', holder: '', since: 0 };
   let lease = await record.read();
   for (;;) {
@@ -81,7 +83,10 @@ async function acquire(
       const next = `let it finish, or raise --lock-timeout (it expires ${duration} s after its holder ends)`;
       throw new UserError(`another ${command} holds ${record.title}: ${holder}; ${next}`);
     } else {
-      if (isNews) log.info(`Waiting for another ${command}, which holds ${record.title}: ${holder}`);
+      if (isNews || now - loggedAt > LOG_EVERY_MS) {
+        log.info(`Waiting for another ${command}, which holds ${record.title}: ${holder}`);
+        loggedAt = now;
+      }
       waited = true;
       await sleep(Math.min(POLL_MS, deadline - now), undefined, { signal: stopping }).catch(() => {});
       stopping.throwIfAborted();

@@ -117,11 +117,11 @@ async function inspect({ reader, cluster, busy }: Context, findings: readonly Fi
   const looks = await mapFacts(
     findings,
     (chunk) => reader.snapshots(chunk.map(({ app }) => app)),
-    (snapshot, { app, replacesPods }) => {
+    (snapshot, { app, replacesPods, podLabels }) => {
       const hold = snapshot.running?.controllers.find((controller) => controller.hold)?.hold;
       return {
         candidate: { app, revision: snapshot.release?.revision ?? 0, replacesPods, keepsPods: hold !== undefined },
-        obstacle: busy.has(appId(app)) ? MAY_BE_DEPLOYING : findObstacle(snapshot, goal),
+        obstacle: busy.has(appId(app)) ? MAY_BE_DEPLOYING : findObstacle(snapshot, goal, podLabels),
         hold: hold && { ...hold, fact: `${KEEPS_PODS} ${hold.fact}` },
         hasPods: living(snapshot.running?.pods ?? []).length > 0,
       };

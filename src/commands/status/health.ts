@@ -1,17 +1,17 @@
 // What status adds to each verdict: the health of the app's Pods, and why a rollout would leave it out.
 import pLimit from 'p-limit';
 import { mapFacts } from '../../epinio/standing.ts';
-import { type App, appId } from '../../model/appchart.ts';
+import { appId } from '../../model/appchart.ts';
 import { type AppRow, withReasons } from '../../model/apps-report.ts';
 import { UserError } from '../../model/problem.ts';
 import { type Reason, reason } from '../../model/reason.ts';
 import type { Runtime } from '../../model/runtime.ts';
+import type { Verdict } from '../../model/verdict.ts';
 import { type AppReader, type AppSnapshot, batchesOf } from '../../rollout/app-reader.ts';
 import { findObstacle, type Goal, whyNoPods } from '../../rollout/obstacles.ts';
 import { findTrouble, living, type Running, whyOldPods } from '../../rollout/pods.ts';
 
-export interface JudgedApp {
-  app: App;
+export interface JudgedApp extends Pick<Verdict, 'app' | 'podLabels'> {
   row: AppRow;
   /** Absent where its release cannot be read, or its AppChart is gone. */
   goal?: Goal;
@@ -34,9 +34,9 @@ function healthOfPods(running: Running | undefined): Health {
 }
 
 /** Only the release tells whether an app without Pods is stopped, down, or hidden from Epinio by its labels. */
-function healthOfSnapshot(snapshot: AppSnapshot, { row, goal }: JudgedApp): Health {
+function healthOfSnapshot(snapshot: AppSnapshot, { row, goal, podLabels }: JudgedApp): Health {
   const { release, data, running } = snapshot;
-  const obstacle = goal && row.state === 'behind' ? findObstacle(snapshot, goal) : undefined;
+  const obstacle = goal && row.state === 'behind' ? findObstacle(snapshot, goal, podLabels) : undefined;
   const noPods = hasNoPods(running) && release && data?.instances !== 0 ? whyNoPods(snapshot) : undefined;
   const { health, reasons } = healthOfPods(running);
   return { health: noPods?.code === 'unhealthy' ? 'unhealthy' : health, reasons: [obstacle, noPods, ...reasons] };

@@ -8,14 +8,15 @@ import type { Verdict } from '../../model/verdict.ts';
 import { readActiveRollout } from '../../targets/cluster/rollout-lock.ts';
 
 export interface Finding
-  extends Pick<Verdict, 'app' | 'evidence' | 'state' | 'deployed' | 'hasOtherContent' | 'releaseStatus'> {
+  extends Pick<
+    Verdict,
+    'app' | 'evidence' | 'state' | 'deployed' | 'hasOtherContent' | 'releaseStatus' | 'replacesPods' | 'podLabels'
+  > {
   nextDeploy: AppRow['nextDeploy'];
   /** A failure kept the next deploy from being checked. */
   isUnchecked: boolean;
   /** Why the next deploy breaks, or is not known. */
   reasons: Reason[];
-  /** Whether the next deploy changes a Pod template, where that is known. */
-  replacesPods?: boolean;
 }
 
 /** Why an app that looks current may not be. */

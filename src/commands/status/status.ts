@@ -47,6 +47,7 @@ export async function statusOf(runtime: Runtime, options: Options, target: Targe
       const goal = live.has(name) ? createGoal(expected, epinioVersion) : undefined;
       const judgedApps = findings.map((finding) => ({
         app: finding.app,
+        podLabels: finding.podLabels,
         row: { ...rowOf(finding, expected), health: 'unknown' as const },
         goal: reaches(finding.evidence, 'releases') ? goal : undefined,
       }));

@@ -39,6 +39,8 @@ test.each(['.', 'charts/other'])('a lost old version is stored again from its co
     reasonCodes: ['chart-lost'],
     usedBy: ['workspace/shop'],
   });
+  // The repair is a write, so only the history has grown.
+  before.metadata.annotations['chartsync/history'] = expect.stringMatching(/("version":"1\.0\.0".*){2}/);
   expect([await site.tags(OLD), await site.appChart(OLD)]).toEqual([['1.0.0'], before]);
 });
 
