@@ -171,6 +171,7 @@ needs(
         bind('Role', 'chartsync-plan', site.namespace),
         bind('ClusterRole', 'chartsync-plan'),
         bind('ClusterRole', 'chartsync-dry-run', 'second'),
+        bind('ClusterRole', 'chartsync-dry-run-reads', 'second'),
       ]);
       const plan = await (await change(FOREIGN_ADDRESS)).plan(as('alice'));
       expect(plan.evidence).toBe('dry-run');
