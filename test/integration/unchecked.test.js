@@ -5,6 +5,7 @@ import { chartsync } from '../support/chartsync.js';
 import { DEPLOYMENT, EXTRA, edited, NEXT_VERSION } from '../support/check-charts.js';
 import { deployApps, LABELLED } from '../support/deployed-apps.js';
 import { faultyHelm } from '../support/faults/helm.js';
+import { startHelmRepository } from '../support/helm-repository.js';
 import { needs, startEpinioStack, startProxy, tools } from '../support/index.js';
 import { changeOf, specText, syncedRepo } from '../support/repository.js';
 
@@ -154,6 +155,37 @@ needs(
     );
     const plan = await repo.plan({ inUse: 'update', offline: false }).finally(host.stop);
     expect(verdictOf(plan)).toEqual(['blocked', 'chart-absent']);
+  });
+
+  test("a Helm repository's version that is newer than the running Epinio blocks, until Epinio restarts", async () => {
+    const host = await startHelmRepository({ tls: false });
+    await host.publish('indexed', '1.0.0', { created: '2020-01-01T00:00:00Z' });
+    await host.publish('indexed', '1.0.1', { created: '2020-01-02T00:00:00Z' });
+    const created = Date.now() + 60_000;
+    await host.publish('indexed', '1.1.0', { created: new Date(created).toISOString() });
+    const at = (version) => ({
+      'indexed.yaml': specText('indexed', { helmRepo: host.repository, helmChart: `indexed:${version}` }),
+    });
+    const repo = await syncedRepo(at('1.0.0'), { ...site.options, inUse: 'update', offline: false });
+    await repo.apply();
+    await site.createApp({ name: 'listed', chart: 'indexed' });
+    try {
+      repo.write(at('1.0.1'));
+      expect(verdictOf(await repo.plan(), 'indexed')[0]).toBe('update');
+      repo.write(at('1.1.0'));
+      const plan = await repo.plan();
+      expect(verdictOf(plan, 'indexed')).toEqual(['blocked', 'index-cached']);
+      expect(reasonsOf(plan, 'indexed')).toMatch(/restart the Deployment epinio-server, or use the tarball's URL/);
+      const conditions = [
+        { type: 'Progressing', status: 'True', lastUpdateTime: new Date(created + 2000).toISOString() },
+      ];
+      await stack.cluster.api('PATCH', `/apis/apps/v1/namespaces/${site.namespace}/deployments/epinio-server/status`, {
+        status: { conditions },
+      });
+      expect(verdictOf(await repo.plan(), 'indexed')[0]).toBe('update');
+    } finally {
+      await Promise.all([site.deleteApp({ name: 'listed' }), site.deleteAppChart('indexed'), host.stop()]);
+    }
   });
 
   describe('after a change was published', () => {

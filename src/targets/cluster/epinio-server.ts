@@ -12,6 +12,8 @@ const COPY_ANNOTATIONS = ['reflector.v1.k8s.emberstack.com/reflects', 'kubed.app
 export interface EpinioServer {
   uid?: string;
   version?: string;
+  /** When its Pod last became ready, in milliseconds since 1970. */
+  startedAt?: number;
   /** The Secret whose `tls.crt` Epinio trusts for its registry. */
   certificateSecret?: string;
   classes?: EpinioClasses;
@@ -30,7 +32,12 @@ export async function readEpinioServer(api: KubeApi, namespace: string): Promise
   const variable = (wanted: string) => container?.env?.findLast(({ name }) => name === wanted)?.value ?? '';
   const multiplier = container?.env?.findLast(({ name }) => name === 'EPINIO_TIMEOUT_MULTIPLIER');
   const isSetElsewhere = multiplier ? multiplier.valueFrom : container?.envFrom;
+  const times = [
+    deployment?.metadata?.creationTimestamp,
+    ...(deployment?.status?.conditions ?? []).map((each) => each.lastUpdateTime),
+  ];
   return {
+    startedAt: Math.max(...times.map((time) => new Date(time ?? 0).getTime())) || undefined,
     deploySeconds: container && !isSetElsewhere ? 180 * (Number(multiplier?.value) || 1) : undefined,
     uid: deployment?.metadata?.uid,
     version: [tag, label].find((text) => text && /^v?\d+\.\d+\.\d+/.test(text)),

@@ -59,7 +59,7 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
   async function observe(): Promise<Installation> {
     server ??= attempt(readServer());
     const known = server.then(({ value }) => value ?? {});
-    const [live, apps, access, { version }] = await Promise.all([
+    const [live, apps, access, { version, startedAt }] = await Promise.all([
       appCharts.list(),
       attempt(listApps()),
       registry ?? reachRegistry(runtime, options, session, known).then(servers.orThroughServer),
@@ -77,6 +77,7 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
       appsUnknown: apps.failure,
       registry: 'unknown' in access ? { unknown: access.unknown } : { url: access.url },
       epinioVersion: version,
+      epinioStartedAt: startedAt,
       chartServers,
       limits: {},
       notes: [
