@@ -3,7 +3,7 @@ import { readWrite } from './history.ts';
 import { formatOf, hashOfName, MARKS_FORMAT, readAddedMarks } from './marks.ts';
 
 // Epinio's API shows no annotations, so there the marks are the last line of the description:
-//   [chartsync v2] name=web nameHash=4b5e… owner=example.com/acme/charts source="my charts/web" commit=4f2a… digest=v1:sha256:…
+//   [chartsync v3] name=web nameHash=4b5e… owner=example.com/acme/charts source="my charts/web" commit=4f2a… digest=v1:sha256:…
 
 const HEADER = /^\[chartsync v(\d+)\]/;
 const PAIR = / (\w+)=("(?:[^"\\]|\\.)*"|[^\s"]+)/gy;

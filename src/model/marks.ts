@@ -4,8 +4,11 @@ import type { DeclaredAppChart, LiveAppChart, Marks } from './appchart.ts';
 import type { Desired } from './desired.ts';
 import { pick } from './records.ts';
 
-/** The newest format of marks. Format 1 has no name, commit time or environment. */
-export const MARKS_FORMAT = 2;
+/**
+ * The newest format of marks. Format 1 has no name, commit time or environment. A new mark needs a new format, since a
+ * release that does not know the annotation would keep it, stale, through its own writes.
+ */
+export const MARKS_FORMAT = 3;
 
 export function formatOf({ name }: Marks): number {
   return name === undefined ? 1 : MARKS_FORMAT;
@@ -34,7 +37,7 @@ export function printableValues({ spec, publicValues = [] }: DeclaredAppChart, l
   return [spec.values, old].flatMap((values) => Object.values(pick(values, (key) => publicValues.includes(key))));
 }
 
-/** The marks that format 2 added, from their stored texts. */
+/** The marks that later formats added to the first, from their stored texts. */
 export function readAddedMarks(textOf: (mark: keyof typeof MARK_ANNOTATIONS) => string | undefined) {
   const name = textOf('name') ?? '';
   const commitTime = Number(textOf('commitTime'));

@@ -20,7 +20,7 @@ import { formatOf, hashOfName, MARKS_FORMAT, readAddedMarks } from '../model/mar
 import { pick } from '../model/records.ts';
 import { notesOf } from '../model/setting.ts';
 
-const KNOWN_FORMATS = ['1', String(MARKS_FORMAT)];
+const KNOWN_FORMATS = ['1', '2', String(MARKS_FORMAT)];
 
 export interface AppChartResource {
   apiVersion?: string;

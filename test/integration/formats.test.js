@@ -1,4 +1,4 @@
-import { cpSync, readFileSync } from 'node:fs';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { load } from 'js-yaml';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
@@ -82,6 +82,14 @@ describe('marks of format 2', () => {
     expect(actionsOf(await (await openFixture(undefined, V2)).plan())).toEqual(UNCHANGED);
   });
 
+  test('become format 3 with the next write, so that 0.2.0 leaves no stale marks among its own', async () => {
+    const fixture = await openFixture(undefined, V2);
+    const path = join(fixture.cwd, 'target/appcharts/vendor.yaml');
+    writeFileSync(path, readFileSync(path, 'utf8').replace(/^spec:\n/m, '$&  description: edited\n'));
+    expect(actionsOf(await fixture.apply())).toEqual({ ...UNCHANGED, vendor: 'update' });
+    expect(load(readFileSync(path, 'utf8')).metadata.annotations['chartsync/format']).toBe('3');
+  });
+
   test.each(['annotations.yaml', 'description-line.yaml'])('in %s add the name and the time to format 1', (file) => {
     const [before, now] = [V1, V2].map((folder) => load(textOf(file, folder)).map(readAppChart));
     const added = ({ name, marks }) => ({
@@ -159,7 +167,7 @@ needs('stack')('format 1 in a cluster', () => {
     ['annotations.yaml', /(chartsync\/format: .)1/g],
     ['description-line.yaml', /(\[chartsync v)1/g],
   ])('%s of a newer format is neither changed, adopted nor pruned', async (file, version) => {
-    const { site, fixture } = await install(file, (text) => text.replace(version, (_, before) => `${before}3`));
+    const { site, fixture } = await install(file, (text) => text.replace(version, (_, before) => `${before}4`));
     await fixture.repo.commit(NEXT);
     let report;
     const writes = await site.writesOf(async () => {

@@ -66,8 +66,8 @@ test.each([
 });
 
 test('a newer format is untouchable, whatever follows its header', () => {
-  expect(splitMarkLine('Web\n[chartsync v3] {"new": 1}')).toEqual({
+  expect(splitMarkLine('Web\n[chartsync v4] {"new": 1}')).toEqual({
     description: 'Web',
-    untouchable: 'was written by a newer chartsync (format 3); upgrade chartsync',
+    untouchable: 'was written by a newer chartsync (format 4); upgrade chartsync',
   });
 });

@@ -16,9 +16,9 @@ const FILES = {
 const NAMES = ['api-1-0-0', 'bare', 'first', 'second', 'web'];
 const UNCHANGED = Object.fromEntries(NAMES.map((name) => [name, 'unchanged']));
 
-/** Takes out of the marks what format 2 added. */
+/** Takes out of the marks what later formats added. */
 const asFormat1 = (text) =>
-  text.replace(/.*chartsync\/(name|name-hash|commit-time):.*\n/g, '').replace("format: '2'", "format: '1'");
+  text.replace(/.*chartsync\/(name|name-hash|commit-time):.*\n/g, '').replace("format: '3'", "format: '1'");
 
 async function applied(editMarks = (text) => text, repoOptions = undefined) {
   const site = await directorySite();
@@ -32,7 +32,7 @@ async function applied(editMarks = (text) => text, repoOptions = undefined) {
 
 describe.each([
   [1, asFormat1],
-  [2, undefined],
+  [3, undefined],
 ])('with marks of format %i', (format, editMarks) => {
   test('no copy is pruned, and each original still is', async () => {
     const { site, repo } = await applied(editMarks);
