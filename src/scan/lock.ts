@@ -24,6 +24,8 @@ const pin = z.strictObject({
   digest: z.optional(z.string().check(z.regex(/^v\d+:sha256:[0-9a-f]{64}$/))),
   /** Absent in an entry from format 1, whose overlay is the work tree's. */
   overlay: z.optional(z.union([z.literal('none'), z.strictObject({ commit, source: z.string() })])),
+  /** `chartsync.yaml` gave the environment this policy, which puts the version into the AppChart's name. */
+  inUse: z.optional(z.literal('versioned')),
   /** The spec's file at that commit, or the folder of a chart that has no spec. */
   source: z.string(),
 });
@@ -104,9 +106,9 @@ export function parseLock(text: string, file: string): LockEntry[] {
 export function lockText(entries: readonly LockEntry[]): string {
   const sorted = entries.toSorted(byText(({ name, environment }) => `${name}\0${environment}`));
   const blocks = [...groupBy(sorted, ({ name }) => name)].map(([name, pins]) => {
-    const byEnvironment = pins.map(({ environment, version, commit, digest, overlay, source }) => [
+    const byEnvironment = pins.map(({ environment, version, commit, digest, overlay, inUse, source }) => [
       environment,
-      { version, commit, digest, overlay, source },
+      { version, commit, digest, overlay, inUse, source },
     ]);
     const text = dump(
       { [name]: Object.fromEntries(byEnvironment) },

@@ -13,6 +13,7 @@ import { failed, type Reason, type Result, sentenceOf } from '../model/reason.ts
 import { byText, groupBy } from '../model/records.ts';
 import type { Repository } from '../model/repository.ts';
 import { some, withoutCredentials } from '../model/wording.ts';
+import { configure } from '../options/config.ts';
 import type { Options } from '../options/table.ts';
 import type { Commits } from '../repository/commits.ts';
 import { CHARTS_AT_ONCE, checkNames, exactVersionOf } from './declare.ts';
@@ -91,7 +92,7 @@ function describeMismatch(entry: LockEntry, declared: DeclaredAppChart, written?
   }
   // An external chart is compared with its digest when it is downloaded.
   if (declared.chart?.digest === entry.digest || (!declared.chart && entry.overlay)) return undefined;
-  const causes = `the lock was edited${entry.overlay ? '' : ', an overlay names another chart,'} or a remote dependency has changed`;
+  const causes = `the lock was edited${entry.overlay ? '' : ', an overlay names another chart,'} or a remote dependency or a generated file has changed`;
   return `its chart ${at} does not match the recorded digest, so ${causes}; undo that, or promote it again`;
 }
 
@@ -179,6 +180,21 @@ export function checkOnePerName(candidates: Candidate[], environment: string): P
   );
 }
 
+/** The one option of `chartsync.yaml` that changes what is declared, and so belongs to a pin. */
+export function namingPolicyOf(repository: Repository, env: string): LockEntry['inUse'] {
+  return configure(repository, { env }).options.inUse === 'versioned' ? 'versioned' : undefined;
+}
+
+function checkNamingPolicy(repository: Repository, env: string, entries: readonly LockEntry[]): Problem[] {
+  const policy = namingPolicyOf(repository, env);
+  // Format 1 does not record it. There the plan blocks a new name.
+  const stale = entries.filter(({ overlay, inUse }) => overlay && inUse !== policy);
+  if (!stale[0]) return [];
+  const names = some(stale.map(({ name }) => name));
+  const fact = `chartsync.yaml ${policy ? 'now' : 'no longer'} gives ${env} the policy in-use: versioned, which would rename ${names} without a promotion`;
+  return [error('pin', `${fact}; undo that, or run chartsync promote --to ${env} --overlay-only`, stale[0].place)];
+}
+
 /** Of the work tree this reads only specs and overlays, so a chart that is broken there stops no rollback. */
 async function scanPinned(scanning: Scanning, env: string): Promise<EnvironmentScan> {
   const { repository, options, remote } = scanning;
@@ -200,6 +216,7 @@ async function scanPinned(scanning: Scanning, env: string): Promise<EnvironmentS
   const problems = [
     ...found.problems,
     ...results.flatMap((result) => result.problems),
+    ...checkNamingPolicy(repository, env, scanned),
     ...checkOnePerName(candidates, env),
     ...checkNames(appCharts),
     ...checkOverlays(found, env, pinned),

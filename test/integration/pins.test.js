@@ -119,6 +119,52 @@ describe('a lock of format 2', () => {
   });
 });
 
+describe('the policy in-use: versioned in chartsync.yaml', () => {
+  const versioned = (repo) => ({
+    'chartsync.yaml': `in-use: versioned\n${readFileSync(join(repo.dir, 'chartsync.yaml'), 'utf8')}`,
+  });
+
+  test('renames nothing under a lock of format 1', async () => {
+    const repo = await releasedRepo();
+    await repo.commit(versioned(repo));
+    const { changes } = await repo.plan('production', { prune: true });
+    expect(new Set(changes.map(({ action }) => action))).toEqual(new Set(['blocked', 'kept']));
+  });
+
+  test('takes a promotion, to turn it on and to turn it off', async () => {
+    const repo = await environmentsRepo({ ...PINNED, ...smallChart('web', '1.0.0') });
+    await repo.promote();
+    await repo.commit(versioned(repo));
+    expect(messagesOf(await repo.apply('production'))).toEqual([expect.stringMatching(/now gives .* rename web /)]);
+    const { lines } = await repo.promote([], { overlayOnly: true });
+    expect(lines[0]).toMatch(/^~ web: stays at 1.0.0 \(\w+\), now with in-use: versioned$/);
+    expect(actionsOf(await repo.apply('production'))).toEqual({ 'web-1-0-0': 'create' });
+    await repo.commit(PINNED);
+    expect(messagesOf(await repo.apply('production'))).toEqual([expect.stringContaining('no longer gives')]);
+    expect(repo.live('production', 'web')).toBeUndefined();
+  });
+});
+
+test('a pin takes generated files from the work tree, and only those that were promoted', async () => {
+  const repo = await environmentsRepo({
+    ...PINNED,
+    ...smallChart('web', '1.0.0'),
+    '.gitignore': '*.json\n',
+    'charts/web/appchart.yaml': specText('web', {}, { annotations: { 'chartsync/include': 'files/*.json' } }),
+    'charts/web/files/made.json': '1',
+  });
+  await repo.promote();
+  await repo.commit();
+  await repo.apply('staging');
+  expect(actionsOf(await repo.apply('production'))).toEqual({ web: 'create' });
+  const digestIn = (env) => repo.live(env, 'web').metadata.annotations['chartsync/digest'];
+  expect(digestIn('production')).toBe(digestIn('staging'));
+  for (const content of ['2', null]) {
+    writeTree(repo.dir, { 'charts/web/files/made.json': content });
+    expect(messagesOf(await repo.plan('production'))).toEqual([expect.stringMatching(/digest, .* a generated file/)]);
+  }
+});
+
 describe('a pinned external chart', () => {
   const ONLINE = { offline: false };
 

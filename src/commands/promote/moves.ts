@@ -26,7 +26,7 @@ export interface Promotion {
 }
 
 export function isSamePin(a: LockEntry | undefined, b: LockEntry | undefined): boolean {
-  const fields = ['commit', 'version', 'digest', 'overlay', 'source'] as const;
+  const fields = ['commit', 'version', 'digest', 'overlay', 'inUse', 'source'] as const;
   return fields.every((field) => isDeepStrictEqual(a?.[field], b?.[field]));
 }
 
@@ -49,12 +49,16 @@ export function describeEntry(entry: LockEntry): string {
 }
 
 export function describeStep(before: LockEntry, after: LockEntry): string {
-  const overlay = `overlay ${describeOverlay(before)} -> ${describeOverlay(after)}`;
-  const hasNewOverlay = !isDeepStrictEqual(before.overlay, after.overlay);
-  const hasNewChart = !isSamePin(before, { ...after, overlay: before.overlay });
-  if (!hasNewChart) return `stays at ${describeChart(after)}, ${overlay}`;
-  const step = `${describeChart(before)} -> ${describeChart(after)}${remarkOn(before, after)}`;
-  return hasNewOverlay ? `${step}, ${overlay}` : step;
+  const hasNewChart = !isSamePin(before, { ...after, overlay: before.overlay, inUse: before.inUse });
+  const steps = [
+    hasNewChart
+      ? `${describeChart(before)} -> ${describeChart(after)}${remarkOn(before, after)}`
+      : `stays at ${describeChart(after)}`,
+    !isDeepStrictEqual(before.overlay, after.overlay) &&
+      `overlay ${describeOverlay(before)} -> ${describeOverlay(after)}`,
+    before.overlay && before.inUse !== after.inUse && `${after.inUse ? 'now' : 'no longer'} with in-use: versioned`,
+  ];
+  return steps.filter(Boolean).join(', ');
 }
 
 /** Says why an entry moves when its version does not. */

@@ -16,6 +16,7 @@ import {
   downloadExternal,
   errorsAt,
   isSameOverlay,
+  namingPolicyOf,
   type Pinned,
   readOverlay,
   readPinned,
@@ -270,7 +271,8 @@ export async function propose(promoting: Promoting, from: Source, before: LockEn
     overlayPin = { commit: await chooseCommit(promoting, `the overlay of ${name}`, preferred, holdsSame), source };
   }
   const digest = await digestOf(promoting, built.declared, [taken?.declared, old?.declared]);
-  const after = { name, environment: to, version, commit, digest, overlay: overlayPin, source };
+  const inUse = namingPolicyOf(run.repository, to);
+  const after = { name, environment: to, version, commit, digest, overlay: overlayPin, inUse, source };
 
   const move: Move = { name, before, after };
   if (!hasMoved(move)) return move;

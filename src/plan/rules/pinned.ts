@@ -10,7 +10,7 @@ import type { Proposal } from '../proposal.ts';
 export function overlayWasPromoted(context: PlanContext, { declared, live, fields }: Proposal): Reason[] {
   const { name, versionOf = name, chart, pinnedAt, unpinnedOverlay } = declared;
   if (!unpinnedOverlay) return [];
-  // An overlay that turns the policy `versioned` on or off gives the AppChart another name.
+  // Turning the policy `versioned` on or off gives the AppChart another name.
   const otherName = () =>
     context.observed.appCharts.find(
       (other) => (other.marks?.versionOf ?? other.name) === versionOf && other.marks?.commit === pinnedAt,
@@ -21,13 +21,13 @@ export function overlayWasPromoted(context: PlanContext, { declared, live, field
     ? fields.map(({ field }) => field).filter((field) => !chart || !/^helm/.test(field))
     : ['the name'];
   if (!before || !context.isOurs(before) || changed.length === 0) return [];
-  if (live?.marks?.commit !== pinnedAt && unpinnedOverlay.isAsCommitted()) return [];
+  if (before.marks?.commit !== pinnedAt && unpinnedOverlay.isAsCommitted()) return [];
   const { environment } = context.desired;
   return [
     reason(
       'overlay-not-promoted',
       `its entry in chartsync.lock is from before pins covered overlays, and ${some(changed)} would change without a promotion`,
-      `undo the overlay's change, or run chartsync promote ${versionOf} --to ${environment} --overlay-only`,
+      `undo the edit, or run chartsync promote ${versionOf} --to ${environment} --overlay-only`,
     ),
   ];
 }
