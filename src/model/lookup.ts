@@ -1,4 +1,4 @@
-import type { LiveAppChart } from './appchart.ts';
+import type { DeclaredAppChart, LiveAppChart } from './appchart.ts';
 import type { SourceChart } from './chart.ts';
 import type { Reason, Result } from './reason.ts';
 
@@ -20,6 +20,14 @@ export interface OrderDoubt extends Reason {
   isCertain?: boolean;
 }
 
+/** The default branch on the remote, where it has moved past the commit of this run. */
+export interface LaterCommit {
+  commit: string;
+  appCharts: DeclaredAppChart[];
+  /** Whether an AppChart from this source would be among them, if the commit still declared it. */
+  wouldShow(source: string): boolean;
+}
+
 /** Questions about the rest of the repository and its history. They cost time, so most runs ask none. */
 export interface RepositoryLookup {
   declaredElsewhere(): Promise<Elsewhere>;
@@ -27,6 +35,7 @@ export interface RepositoryLookup {
   doubtsFromHistory(appCharts: readonly LiveAppChart[]): Promise<Map<string, Reason>>;
   /** The same for changing them. */
   doubtsAboutWriting(appCharts: readonly LiveAppChart[]): Promise<Map<string, OrderDoubt>>;
+  laterCommit(): Promise<LaterCommit | undefined>;
   /** The chart with the digest that its marks record, as it was at the commit that they record. */
   recordedChart(live: LiveAppChart): Promise<Result<SourceChart>>;
 }

@@ -2,7 +2,7 @@
 
 import { join } from 'node:path';
 import { FAILSAFE_SCHEMA } from 'js-yaml';
-import { ancestryOf, type Commit, isCommitId, isShallow, readCommit } from '../clients/git/commits.ts';
+import { ancestryOf, type Commit, isCommitId, isShallow, readCommit, withoutFetching } from '../clients/git/commits.ts';
 import { type Git, gitIn } from '../clients/git/git.ts';
 import { textAt } from '../lib/data.ts';
 import { createMemo, once } from '../lib/memo.ts';
@@ -194,11 +194,6 @@ async function asCopy(history: History, name: string, marks: Marks, path: string
   if (names.length === 0 || names.includes(marks.versionOf ?? name)) return undefined;
   const fact = `${marks.source} did not declare it at the commit in its marks, so it is taken for a copy`;
   return reason('copy', fact, 'if it is not needed, delete it by hand');
-}
-
-/** A partial clone would otherwise ask its remote for each commit that it lacks. */
-function withoutFetching(git: Git): Git {
-  return (args, call) => git(args, { ...call, env: { GIT_NO_LAZY_FETCH: '1' } });
 }
 
 async function fetchBranches(copy: OriginCopy): Promise<OriginCopy> {

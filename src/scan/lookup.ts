@@ -9,9 +9,10 @@ import type { SourceChart } from '../model/chart.ts';
 import { splitChartReference } from '../model/location.ts';
 import type { RepositoryLookup } from '../model/lookup.ts';
 import { UserError } from '../model/problem.ts';
-import { failed, type Result } from '../model/reason.ts';
+import { failed, type Reason, type Result } from '../model/reason.ts';
 import { type Commits, openCommits } from '../repository/commits.ts';
 import { findDoubtsInHistory } from './history.ts';
+import { findLaterCommit, takenBack } from './later-commit.ts';
 import { type Checkout, type GitContext, openOriginCopy } from './origin.ts';
 import { type Recorded, rebuild } from './rebuild.ts';
 import { findDeclaredElsewhere } from './unscanned.ts';
@@ -75,10 +76,23 @@ export function openLookup(context: GitContext): RepositoryLookup {
   const { checkout } = context.origin;
   const askHistory = (write: 'change' | 'delete') => async (appCharts: readonly LiveAppChart[]) =>
     checkout ? findDoubtsInHistory(context, checkout, appCharts, write) : new Map();
+  const laterCommit = once(() => findLaterCommit(context));
+
+  async function doubtsAboutDeleting(appCharts: readonly LiveAppChart[]): Promise<Map<string, Reason>> {
+    const doubts: Map<string, Reason> = await askHistory('delete')(appCharts);
+    const undoubted = appCharts.filter(({ name }) => !doubts.has(name));
+    const later = undoubted.length > 0 ? await laterCommit() : undefined;
+    for (const { name } of undoubted) {
+      if (later?.appCharts.some((declared) => declared.name === name)) doubts.set(name, takenBack(later));
+    }
+    return doubts;
+  }
+
   return {
     declaredElsewhere: once(async () => findDeclaredElsewhere(context)),
-    doubtsFromHistory: askHistory('delete'),
+    doubtsFromHistory: doubtsAboutDeleting,
     doubtsAboutWriting: askHistory('change'),
+    laterCommit,
     recordedChart: (live) => findRecordedChart(context, live),
   };
 }

@@ -38,6 +38,11 @@ export async function isShallow(git: Git): Promise<boolean> {
   return (await git(['rev-parse', '--is-shallow-repository'])).trim() === 'true';
 }
 
+/** A partial clone would otherwise ask its remote for each commit that it lacks. */
+export function withoutFetching(git: Git): Git {
+  return (args, call) => git(args, { ...call, env: { GIT_NO_LAZY_FETCH: '1' } });
+}
+
 /** Brings one commit from `origin` by its id. No ref changes. `call` carries the login and the time limit. */
 export async function fetchCommit(git: Git, commit: string, call: GitCall): Promise<void> {
   // A partial clone would fetch the files later, with no login. Progress keeps git from counting as silent.

@@ -1,6 +1,7 @@
 // What is published is a commit, and an older commit does not undo a newer one.
-import type { LiveAppChart } from '../../model/appchart.ts';
+import type { DeclaredAppChart, LiveAppChart } from '../../model/appchart.ts';
 import type { Desired } from '../../model/desired.ts';
+import type { LaterCommit } from '../../model/lookup.ts';
 import type { Observed } from '../../model/observed.ts';
 import { ownershipAmong } from '../../model/ownership.ts';
 import type { Change, Plan } from '../../model/plan.ts';
@@ -8,7 +9,10 @@ import { error, ProblemError } from '../../model/problem.ts';
 import type { Reason } from '../../model/reason.ts';
 import type { Target } from '../../model/target.ts';
 import { some } from '../../model/wording.ts';
+import { compareFields } from '../../plan/fields.ts';
 import { inquire } from '../../plan/plan.ts';
+import { withIgnoredValues } from '../../plan/values.ts';
+import { takenBack } from '../../scan/later-commit.ts';
 import type { Run } from './run.ts';
 
 function describeUncommitted({ uncommitted }: Desired, { name, source }: Change): string | undefined {
@@ -43,21 +47,29 @@ export function refuseUncommitted({ options }: Run, desired: Desired, { name: { 
   if (problems.length > 0) throw new ProblemError(...problems);
 }
 
-/** Adds which of the AppCharts that would change are newer than this commit. The others cost no look at the history. */
-export async function withNewerWrites(
-  run: Run,
-  desired: Desired,
-  target: Target,
-  observed: Observed,
-): Promise<Observed> {
-  // What `watch` follows is what is wanted, wherever it has moved.
-  if (run.options.allowOlder || run.followsRef || !desired.commit || target.name.kind === 'revision') return observed;
+/** Whether the target has that chart and spec. */
+function isLive(declared: DeclaredAppChart, { appCharts }: Observed): boolean {
+  const live = appCharts.find(({ name }) => name === declared.name);
+  if (!live || live.marks?.digest !== declared.chart?.digest) return false;
+  const { spec } = withIgnoredValues(declared, live);
+  const location = declared.chart && { helmChart: live.spec.helmChart, helmRepo: live.spec.helmRepo };
+  return compareFields(live, { ...live, spec: { ...spec, ...location } }, false).length === 0;
+}
+
+/**
+ * Whether the later commit wants the target as it is. If it wants something else again, this change is a step on the
+ * way there, as when a release is applied from its tag.
+ */
+function isTakenBack(declared: DeclaredAppChart, later: LaterCommit, observed: Observed): boolean {
+  const familyOf = ({ name, versionOf = name }: DeclaredAppChart) => versionOf;
+  const wanted = later.appCharts.find((other) => familyOf(other) === familyOf(declared));
+  if (wanted) return isLive(wanted, observed) && !isLive(declared, observed);
+  return later.wouldShow(declared.source) && !observed.appCharts.some(({ name }) => name === declared.name);
+}
+
+async function doubtsFromMarks(desired: Desired, observed: Observed, changing: string[]): Promise<Map<string, Reason>> {
   const { isOurs } = ownershipAmong(observed.appCharts, desired);
   const ours = observed.appCharts.filter((live) => isOurs(live) && !live.untouchable);
-  if (ours.length === 0) return observed;
-  const changing = inquire(desired, observed, run.options).map(({ declared }) => declared.name);
-  if (changing.length === 0) return observed;
-
   // A later commit may have deleted an AppChart, or changed it back, which leaves no marks on it. Its other writes tell.
   const timeOf = ({ marks }: LiveAppChart) => marks?.commitTime ?? 0;
   const neighbours = ours.filter(({ marks }) => marks && desired.covers(marks.source));
@@ -75,6 +87,30 @@ export async function withNewerWrites(
   for (const name of changing) {
     const doubt = doubts.get(name) ?? byWitness;
     if (doubt) newerWrites.set(name, doubt);
+  }
+  return newerWrites;
+}
+
+/** Adds which of the AppCharts that would change are newer than this commit. The others cost no look at the history. */
+export async function withNewerWrites(
+  run: Run,
+  desired: Desired,
+  target: Target,
+  observed: Observed,
+): Promise<Observed> {
+  // What `watch` follows is what is wanted, wherever it has moved.
+  if (run.options.allowOlder || run.followsRef || !desired.commit || target.name.kind === 'revision') return observed;
+  const changing = inquire(desired, observed, run.options).map(({ declared }) => declared);
+  if (changing.length === 0) return observed;
+  const newerWrites = await doubtsFromMarks(
+    desired,
+    observed,
+    changing.map(({ name }) => name),
+  );
+  const open = changing.filter(({ name }) => !newerWrites.has(name) && !desired.uncommitted?.filesOf(name));
+  const later = open.length > 0 ? await desired.lookup.laterCommit() : undefined;
+  for (const declared of open) {
+    if (later && isTakenBack(declared, later, observed)) newerWrites.set(declared.name, takenBack(later));
   }
   return { ...observed, newerWrites };
 }

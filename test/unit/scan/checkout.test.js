@@ -44,7 +44,7 @@ async function appliedAndChanged() {
   const planOfCopy = (options) =>
     plan({
       path: '.',
-      options: { ...site.options, noRender: true, prune: true, ...options },
+      options: { ...site.options, noRender: true, offline: true, prune: true, ...options },
       runtime: testRuntime({ cwd: copy }),
     });
   return { repo, copy, planOfCopy, expected: (await repo.plan({ prune: true })).changes };

@@ -75,6 +75,30 @@ describe.each(Object.keys(CHECKOUTS))('in %s', (kind) => {
     expect(actionsOf(await refusedAt(late))).toEqual({ old: 'blocked', vendor: 'blocked', web: 'blocked' });
   });
 
+  test('an older commit does not undo a newer run that wrote nothing, or only deleted', async () => {
+    const { repo, applyAt, first } = await start({ ...web('1.0.0'), ...smallChart('old'), ...smallChart('back') });
+    await applyAt(first);
+    const late = await repo.commit({ ...web('1.1.0'), 'charts/back': null });
+    await applyAt(await repo.commit({ ...web('1.0.0'), ...smallChart('back'), 'charts/old': null }), { prune: true });
+    const report = await applyAt(late, { prune: true });
+    expect(actionsOf(report)).toEqual({ back: 'kept', old: 'blocked', web: 'blocked' });
+    expect(changeOf(report, 'old').reasons).toEqual([expect.stringContaining('has taken this change back')]);
+    const allowed = await applyAt(late, { prune: true, allowOlder: true });
+    expect(actionsOf(allowed)).toEqual({ back: 'delete', old: 'create', web: 'update' });
+  });
+
+  test.each(['block', 'versioned'])(
+    'a commit that the default branch has gone on from is applied, under %s',
+    async (inUse) => {
+      const { repo, applyAt, first } = await start({ ...web('1.0.0'), 'chartsync.yaml': `in-use: ${inUse}\n` });
+      await applyAt(first);
+      const release = await repo.commit({ ...web('1.1.0'), ...smallChart('api') });
+      await repo.commit(web('1.2.0'));
+      const { changes } = await applyAt(release);
+      expect(changes.filter(({ outcome }) => outcome === 'done')).toHaveLength(2);
+    },
+  );
+
   test('a branch that lacks what the default branch wrote is blocked, until it has merged that', async () => {
     const { repo, applyAt, refusedAt, version, first } = await start();
     await applyAt(await repo.commit(web('1.1.0')));
@@ -184,6 +208,12 @@ describe.each(Object.keys(CHECKOUTS))('in %s', (kind) => {
     await repo.git('revert', '--no-edit', 'HEAD');
     expect(exitStatus(await applyAt(await repo.commit()), false)).toBe(0);
     expect(repo.live('production', 'web').spec.helmChart).toMatch(/:1\.0\.0$/);
+
+    pinned.push(await repo.git('rev-parse', 'HEAD'));
+    await repo.promote(['web']);
+    const neverApplied = await repo.commit();
+    await repo.git('revert', '--no-edit', 'HEAD');
+    expect(changeOf(await applyAt(neverApplied), 'web').reasons[0]).toContain('has taken this change back');
   });
 });
 
