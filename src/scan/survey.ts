@@ -2,7 +2,8 @@ import { basename } from 'node:path';
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
 import { textAt } from '../lib/data.ts';
 import { isInside, sourcePath } from '../lib/paths.ts';
-import { type Problem, warning } from '../model/problem.ts';
+import { isPinned } from '../model/environments.ts';
+import { error, type Problem, warning } from '../model/problem.ts';
 import { groupBy } from '../model/records.ts';
 import type { Repository } from '../model/repository.ts';
 import type { Options } from '../options/table.ts';
@@ -56,23 +57,31 @@ function claimedFolders(specs: WrittenSpec[], overlays: WrittenSpec[], repositor
   return new Set(pushed.map((spec) => claimedFolder(spec, repository)));
 }
 
-function checkIgnored(path: string, repository: Repository): Problem[] {
+function checkIgnored(path: string, repository: Repository, env: string | undefined): Problem[] {
   const isChart = basename(path) === 'Chart.yaml';
-  if (!isChart && readSpecDocuments(path, { ...repository, files: DISK }).documents.length === 0) return [];
+  const documents = isChart ? [] : readSpecDocuments(path, { ...repository, files: DISK }).documents;
+  if (!isChart && documents.length === 0) return [];
+  const place = { file: sourcePath(repository.root, path) };
+  // A spec that is left out changes nothing. Without its overlay, an environment would get the values of the others.
+  const isNeeded = (written: WrittenSpec) => isOverlay(written) && appliesIn(written, env);
+  if (!isPinned(repository.environments, env) && documents.some(isNeeded)) {
+    const fact = `git ignores this file, so ${env} would be applied without the overlay in it`;
+    return [error('git-ignored', `${fact}; commit it, or delete it, or leave it out with --ignore`, place)];
+  }
   const message = `git ignores this file, so the ${isChart ? 'chart' : 'spec'} in it is left out; to publish it, commit it`;
-  return [warning('git-ignored', message, { file: sourcePath(repository.root, path) })];
+  return [warning('git-ignored', message, place)];
 }
 
 export function survey(
   repository: Repository,
-  { ignore }: Pick<Options, 'ignore'>,
+  { ignore, env }: Pick<Options, 'ignore'> & { env?: string },
   remote: Pick<RemoteCharts, 'dependency'>,
 ): Survey {
   const { root, directory, environments } = repository;
   const scanned = walk(repository, ignore);
   const isNarrow = environments !== undefined && environments.folder !== directory;
   const whole = isNarrow ? walk({ ...repository, directory: environments.folder }, ignore) : undefined;
-  const withOutside = (list: 'yamlFiles' | 'chartFolders') => [
+  const withOutside = (list: 'yamlFiles' | 'ignoredYamlFiles' | 'chartFolders') => [
     ...scanned[list],
     ...(whole?.[list].filter((path) => !isInside(directory, path)) ?? []),
   ];
@@ -110,7 +119,7 @@ export function survey(
     problems: [
       ...scanned.problems,
       ...fileProblems,
-      ...scanned.ignoredYamlFiles.flatMap((path) => checkIgnored(path, repository)),
+      ...withOutside('ignoredYamlFiles').flatMap((path) => checkIgnored(path, repository, env)),
       ...checkEnvironments([...specs.filter(isScanned), ...overlays], environments),
     ],
     reader,

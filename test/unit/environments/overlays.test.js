@@ -16,6 +16,18 @@ const OVERLAY = `${HEAD}  annotations:\n    chartsync/overlay: production\n`;
 const inProduction = (files, options) => scanned({ ...WEB, ...files }, { env: 'production', ...options });
 
 describe('an overlay', () => {
+  test('that git ignores stops its environment, which would get the values of the others', async () => {
+    const local = overlayText('web', 'production', { values: { tier: 'top' } });
+    const repo = await environmentsRepo({ ...WEB, '.gitignore': '*.local.yaml\n', 'production.local.yaml': local });
+    for (const path of ['.', 'charts']) {
+      const { problems } = await repo.apply('production', { path });
+      expect(problems).toMatchObject([{ severity: 'error', rule: 'git-ignored', file: 'production.local.yaml' }]);
+    }
+    expect(repo.live('production', 'web')).toBeUndefined();
+    expect((await repo.plan('staging')).problems).toMatchObject([{ severity: 'warning', rule: 'git-ignored' }]);
+    expect((await repo.plan('production', { ignore: ['*.local.yaml'] })).problems).toEqual([]);
+  });
+
   test.each([
     ['sets a value as typed', 'values: {tier: 1.10}', { tier: '1.10', debug: 'on' }],
     ['removes a key with null', 'values: {debug: null}', { tier: 'low' }],
