@@ -10,6 +10,7 @@ import { serve } from '../support/http.js';
 import { output, run } from '../support/process.js';
 import { actionsOf, changeOf, smallChart, specText } from '../support/repository.js';
 import { ROOT } from '../support/tools.js';
+import { scanned } from '../unit/scan/scanning.js';
 
 const overlay = (name, spec, annotations) => overlayText(name, 'production', spec, annotations);
 const OTHER = { helmRepo: 'https://charts.example.com', helmChart: 'other:9.0.0' };
@@ -67,6 +68,19 @@ describe('a lock of format 1', () => {
         reasonCodes: expect.arrayContaining(['overlay-not-promoted']),
       },
     ]);
+  });
+
+  test('keeps the digest of a chart that was pinned with converted line ends', async () => {
+    const repo = await environmentsRepo({ ...PINNED, ...smallChart('web'), '.gitattributes': '*.yaml eol=crlf\n' });
+    await repo.promote();
+    const { overlay: _, ...entry } = repo.lock().web.production;
+    const crlf = Object.entries(smallChart('web')).map(([path, text]) => [path, text.replaceAll('\n', '\r\n')]);
+    const [{ chart }] = (await scanned(Object.fromEntries(crlf))).appCharts;
+    expect(chart.digest).not.toBe(entry.digest);
+    const appCharts = { web: { production: { ...entry, digest: chart.digest } } };
+    await repo.commit({ 'chartsync.lock': JSON.stringify({ formatVersion: 1, appCharts }) });
+    await repo.promote([], { overlayOnly: true });
+    expect(repo.lock().web.production).toEqual({ ...entry, digest: chart.digest, overlay: 'none' });
   });
 
   test('lets a changed overlay through once it is promoted', async () => {

@@ -192,7 +192,11 @@ async function digestOf(
   { name, chart, spec }: DeclaredAppChart,
   known: (DeclaredAppChart | undefined)[],
 ): Promise<string | undefined> {
-  if (chart) return chart.digest;
+  if (chart) {
+    // An earlier release may have pinned these files with converted line ends, and that is what was published.
+    for (const one of known) if (one?.chart && (await chart.withDigest(one.chart.digest))) return one.chart.digest;
+    return chart.digest;
+  }
   const { run, warnings } = promoting;
   const canDownload = !run.options.offline && !isServerPath(spec);
   const [taken, pinned] = known.map((one) => (one && sameLocation(one.spec, spec) ? one.pinnedContent : undefined));
