@@ -71,7 +71,7 @@ function refuseUncommitted(name: string, paths: string[]): never {
  * branch outlives a squash merge of this branch.
  */
 async function chooseCommit(
-  { run, history, warnings }: Promoting,
+  { history, warnings }: Promoting,
   subject: string,
   preferred: (string | undefined)[],
   holdsSame: (commit: string) => Promise<boolean>,
@@ -83,8 +83,9 @@ async function chooseCommit(
   }
   if (!(await history.isOnlyOnBranch(tip))) return tip;
   const fact = `${subject} is in a commit that only a branch has, and a squash merge, a rebase or deleting the branch would drop it`;
-  if (!run.options.ref) {
-    const wayOut = 'merge the change first and promote again, or for a hotfix tag the commit and name it with --ref';
+  // The branch that carries the lock is about to be merged. That of a hotfix can stay.
+  if ((await history.mergeBase(history.head, tip)) === tip) {
+    const wayOut = 'merge the change first and promote again, or tag the commit and push the tag';
     throw new ProblemError(error('promote', `${fact}; ${wayOut}`));
   }
   warnings.push(warning('promote', `${fact}; keep it with a tag: git tag NAME ${short(tip)}, and push that`));

@@ -128,6 +128,7 @@ test("a branch's own commit is refused, since a squash would drop it, and the re
   await expect(repo.promote(['web'])).rejects.toThrow(
     /^web is in a commit that only a branch has.*merge the change first/,
   );
+  await expect(repo.promote(['web'], { ref: 'topic' })).rejects.toThrow('merge the change first');
   await expect(repo.promote(['cron'])).rejects.toThrow(/^the overlay of cron is in a commit that only a branch has/);
   await repo.promote(['api']);
   expect(repo.lock().api.production.commit).toBe(main);
@@ -149,9 +150,9 @@ test('a commit that was named with --ref and then lost is replaced by promoting 
   const repo = await environmentsRepo({ ...PINNED, ...charts('1.0.0', 'web') });
   await repo.git('switch', '--quiet', '--create', 'topic');
   await repo.commit(charts('2.0.0', 'web'));
+  await repo.git('switch', '--quiet', 'main');
   expect((await repo.promote([], { ref: 'topic' })).warnings).toEqual([expect.stringMatching(/keep it with a tag/)]);
   await repo.commit();
-  await repo.git('switch', '--quiet', 'main');
   await repo.git('merge', '--quiet', '--squash', 'topic');
   const squashed = await repo.commit();
   await repo.git('branch', '--quiet', '-D', 'topic');
