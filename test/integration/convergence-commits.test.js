@@ -1,6 +1,6 @@
 // Seeded property tests over people's habits with git: uncommitted edits, ignored files, worktrees, Windows checkouts,
-// old runs, reverts, force-pushes and squash merges. After any apply with default options, each AppChart equals the
-// commit that its marks name, and that commit is never older than the one before.
+// old runs, reverts, force-pushes, squash merges and deletions. After any apply with default options, each AppChart
+// equals the commit that its marks name, and that commit is never older than the one before.
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test } from 'vitest';
@@ -17,7 +17,7 @@ const record = (fields) => fc.record(fields, { noNullPrototype: true });
 const step = record({
   name: oneOf(...NAMES),
   edit: oneOf('chart', 'values'),
-  how: oneOf('commit', 'commit', 'revert', 'force-push', 'squash'),
+  how: oneOf('commit', 'commit', 'revert', 'force-push', 'squash', 'delete'),
   checkout: oneOf('whole', 'shallow', 'windows'),
   habit: oneOf('none', 'edit', 'untracked', 'ignored', 'worktree'),
   /** Then the run of an earlier commit ends, if this picks one. */
@@ -62,14 +62,14 @@ async function holds(site, steps) {
     return commits.at(-1);
   }
 
-  async function applyAt({ id }, { checkout, habit, name } = {}) {
+  async function applyAt({ id }, { checkout, habit, name, prune = false } = {}) {
     const path = await checkOut(repo, id, checkout);
     if (habit === 'edit') writeTree(path, filesOf(name, 'values', 'uncommitted'));
     if (habit === 'untracked') writeTree(path, filesOf(name, 'chart', 99));
     if (habit === 'ignored') writeTree(path, { [`charts/${name}/.env`]: 'TOKEN=x' });
     if (habit === 'worktree')
       await repo.git('-C', path, 'worktree', 'add', '--quiet', '--detach', join(path, '.worktrees/a'));
-    const { problems } = await repo.apply({ path, owner: 'acme', offline: false, allowDirty: false });
+    const { problems } = await repo.apply({ path, owner: 'acme', offline: false, allowDirty: false, prune });
     expect(problems.filter(({ rule }) => rule !== 'uncommitted' && rule !== 'git-ignored')).toEqual([]);
 
     const state = {};
@@ -97,6 +97,13 @@ async function holds(site, steps) {
       await repo.git('checkout', '--quiet', 'main');
       await applyAt(tried);
       await repo.git('merge', '--quiet', '--squash', tried.id);
+    }
+    if (how === 'delete') {
+      const added = await commit(filesOf('extra', 'chart', ++edits));
+      await applyAt(added);
+      const withoutIt = await applyAt(await commit({ 'charts/extra': null }), { prune: true });
+      expect(withoutIt.extra).toBeUndefined();
+      expect(await applyAt(added, { checkout: run.checkout })).toEqual(withoutIt);
     }
     const newest = await commit(how === 'revert' ? {} : filesOf(name, edit, ++edits));
     const state = await applyAt(newest, { ...run, name });
