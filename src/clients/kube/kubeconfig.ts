@@ -13,8 +13,9 @@ import { type KubeContext, podContext } from './context.ts';
 
 interface KubeconfigFile {
   path: string;
-  /** For messages. */
+  /** For messages, as the subject of a sentence and after "in". */
   title: string;
+  place: string;
   /** Without the entries that are incomplete. Its paths are absolute. */
   config: KubeConfig;
   /** As it is written, for the fields that the library drops. */
@@ -45,7 +46,7 @@ async function parse(path: string, title: string, given?: string): Promise<unkno
   } catch (thrown) {
     if (thrown instanceof ProblemError) {
       const line = thrown.problems[0]?.line ?? 1;
-      throw new UserError(`${title} is not valid YAML at line ${line}; fix it, or it again`);
+      throw new UserError(`${title} is not valid YAML at line ${line}; fix it, or export it again`);
     }
     if (textAt(thrown, 'code') === 'ENOENT') return undefined;
     throw new UserError(`${title} cannot be read (${messageOf(thrown)}); name a readable file`);
@@ -59,10 +60,11 @@ async function readKubeconfig(
 ): Promise<KubeconfigFile | undefined> {
   const given = path === kubeconfigInput?.path ? kubeconfigInput.text : undefined;
   const title = given === undefined ? `the kubeconfig ${path}` : 'the input kubeconfig';
+  const place = given === undefined ? path : title;
   const content = await parse(path, title, given);
   if (content === undefined) return undefined;
   if (!isMap(content))
-    throw new UserError(`${given === undefined ? path : title} is not a kubeconfig; if it is base64, decode it first`);
+    throw new UserError(`${place} is not a kubeconfig; if it is base64, decode it first`);
   hideCredentials(secrets, content);
   const config = new KubeConfig();
   try {
@@ -71,7 +73,7 @@ async function readKubeconfig(
   } catch {
     throw new UserError(`${title} has a field of the wrong type; try it with kubectl config view`);
   }
-  return { path, title, config, content };
+  return { path, title, place, config, content };
 }
 
 function candidatePaths({ env, cwd }: Runtime, kubeconfig: string | undefined): string[] {
@@ -102,9 +104,9 @@ function findEntry<Entry extends { name: string }>(
     throw new UserError(`${describeFiles(files)} has no ${kind} "${name}" (it has: ${names}); ${next}`);
   }
   const entry = entriesOf(found.config).find((candidate) => String(candidate.name) === name);
-  if (entry) return { entry, fields: mapAt(found.raw, kind), path: found.path, title: found.title };
+  if (entry) return { entry, fields: mapAt(found.raw, kind), path: found.path, place: found.place };
   const needs = { context: 'a cluster', cluster: 'a server', user: 'a readable token file' }[kind];
-  throw new UserError(`the ${kind} "${name}" in ${found.title} lacks ${needs}; add it`);
+  throw new UserError(`the ${kind} "${name}" in ${found.place} lacks ${needs}; add it`);
 }
 
 function selectContext(files: KubeconfigFile[], wanted: string | undefined): KubeContext {
@@ -116,8 +118,8 @@ function selectContext(files: KubeconfigFile[], wanted: string | undefined): Kub
   const cluster = findEntry(files, 'cluster', String(context.cluster), (config) => config.getClusters()).entry;
   if (!context.user) return { cluster, user: { name: '' }, identity: `the context "${name}", which has no user,` };
 
-  const { entry, fields, path, title } = findEntry(files, 'user', String(context.user), (config) => config.getUsers());
-  const identity = `the user "${entry.name}" in ${title}`;
+  const { entry, fields, path, place } = findEntry(files, 'user', String(context.user), (config) => config.getUsers());
+  const identity = `the user "${entry.name}" in ${place}`;
   // The library drops these fields without a word.
   const unsupported = ['as-groups', 'as-uid', 'as-user-extra'].find((key) => fields[key]);
   if (unsupported) throw new UserError(`${identity} has ${unsupported}, which is not supported; use "as" alone`);
