@@ -14,7 +14,6 @@ import { listAt, textAt } from '../lib/data.ts';
 import { once } from '../lib/memo.ts';
 import type { App } from '../model/appchart.ts';
 import { type AppFacts, type ClusterEvidence, type Evidence, reaches } from '../model/evidence.ts';
-import { pick } from '../model/records.ts';
 import type { Runtime } from '../model/runtime.ts';
 import { type Confidential, createRedactors, type Redactor } from '../report/redactor.ts';
 import { type DeployRenderer, deployRenderer } from './render.ts';
@@ -32,7 +31,7 @@ export interface Question extends Sides {
   apps: readonly App[];
   /** Apps that do not exist, whose first install is tried. Their verdicts come last. */
   newApps?: readonly App[];
-  /** The keys of the AppChart's values that may be printed. */
+  /** Those of the AppChart's values, old and new, that may be printed. */
   publicValues?: readonly string[];
 }
 
@@ -95,7 +94,7 @@ export async function openTrial(judge: Judge, question: Question): Promise<Trial
 
   const specs = live ? [live.spec, next.spec] : [next.spec];
   const valuesThatAre = (isPublic: boolean) =>
-    specs.flatMap(({ values }) => Object.values(pick(values, (key) => publicValues.includes(key) === isPublic)));
+    specs.flatMap(({ values }) => Object.values(values).filter((value) => publicValues.includes(value) === isPublic));
   const secrets = valuesThatAre(false);
   const hasSecrets =
     reaches(judge.evidence.level, 'releases') ||
