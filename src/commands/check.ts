@@ -1,6 +1,6 @@
 import { findHelm, type Helm } from '../helm/helm.ts';
 import { checkChart } from '../judge/contract/contract.ts';
-import { NO_HELM, NO_RENDER } from '../judge/review.ts';
+import { describeNoRender, NO_HELM } from '../judge/review.ts';
 import { closing } from '../lib/closing.ts';
 import { eachChart } from '../lib/parallel.ts';
 import type { Plan } from '../model/plan.ts';
@@ -51,7 +51,7 @@ export async function check(request: Request): Promise<Plan> {
     const findings = await runtime.log.phase('Check', () => checkCharts(run, helm, pushed));
     const external = namesOf(forms.filter(({ declared }) => !declared.chart));
     const skipped = [
-      ...(pushed.length > 0 && options.noRender ? [NO_RENDER] : []),
+      ...(pushed.length > 0 && options.noRender ? [describeNoRender(options)] : []),
       ...(external.length > 0
         ? [`external charts were not fetched or rendered (${some(external)}); plan does that`]
         : []),

@@ -18,6 +18,7 @@ import { SAMPLES_ONLY } from '../model/evidence.ts';
 import type { Finding, Gap, Read } from '../model/finding.ts';
 import { blamesChange, failure, isFailure, isFault, isGap, limit, tryRead } from '../model/finding.ts';
 import type { RepositoryLookup } from '../model/lookup.ts';
+import { printableValues } from '../model/marks.ts';
 import type { Problem } from '../model/problem.ts';
 import { hasErrors, UserError, warning } from '../model/problem.ts';
 import { sentenceOf } from '../model/reason.ts';
@@ -29,14 +30,15 @@ import type { Verdict } from '../model/verdict.ts';
 import { unjudged } from '../model/verdict.ts';
 import type { ChartSources } from '../observe/sources.ts';
 import { chartSources, otherVersions } from '../observe/sources.ts';
-import type { Options } from '../options/table.ts';
+import { describeSwitch, type Options } from '../options/table.ts';
 import { checkChart } from './contract/contract.ts';
 import { HELM_FAILED } from './contract/rendered.ts';
 import { judgeDeploys } from './judge.ts';
 import type { Question } from './trial.ts';
 
 export const NO_HELM = 'charts were not rendered, since there is no helm on PATH; install Helm 3 or 4, or pass --helm';
-export const NO_RENDER = 'charts were not rendered or checked, since --no-render is on';
+export const describeNoRender = (options: Options) =>
+  `charts were not rendered or checked, since ${describeSwitch(options, 'noRender')}`;
 
 /** The apps of one AppChart keep Helm and the API server busy, and take memory as a large chart does. */
 const MANY_APPS = 30;
@@ -188,7 +190,7 @@ async function reviewApps(
       next: { chart: next.value, spec },
       current,
       earlier: current && !current.chart.gap ? otherVersions(sources, current.spec, current.chart.value) : undefined,
-      publicValues: declared.publicValues,
+      publicValues: printableValues(declared, inquiry.live),
     },
   );
   const verdicts = all.slice(0, apps.length);
@@ -207,7 +209,7 @@ async function findNewRights({ helm, installation }: Reviewer, inquiry: Inquiry,
   const next = await charts.next();
   if (next.gap || ![...next.value.files.values()].some((bytes) => bytes.includes('rbac.authorization.k8s.io')))
     return [];
-  const { name, place, publicValues } = declared;
+  const { name, place } = declared;
   // A warning is kept in a saved plan, so it never holds a value.
   const [verdict] = await judgeDeploys(
     { helm: helm.value, epinioVersion: installation.epinioVersion, evidence: SAMPLES_ONLY },
@@ -215,7 +217,7 @@ async function findNewRights({ helm, installation }: Reviewer, inquiry: Inquiry,
       apps: inventApps(inquiry, 'workspace'),
       next: { chart: next.value, spec },
       current: await charts.current(),
-      publicValues,
+      publicValues: printableValues(declared, live),
     },
   );
   const risks = verdict?.findings.filter(({ kind }) => kind === 'risk') ?? [];
@@ -312,13 +314,13 @@ export async function reviewAll(inquiries: readonly Inquiry[], context: ReviewCo
   const found = renders && !options.noRender ? await findHelm(runtime, options) : undefined;
   await using helm = found && closing(found);
   const noHelm = options.noRender
-    ? limit('not-compared', '--no-render is on')
+    ? limit('not-compared', describeSwitch(options, 'noRender'))
     : failure('not-compared', 'there is no helm on PATH', 'install Helm 3 or 4');
   const reviewer = {
     ...context,
     helm: helm ? { value: helm } : { gap: noHelm },
     sources: chartSources(target, installation, remote, options),
-    notes: renders && !helm ? [options.noRender ? NO_RENDER : NO_HELM] : [],
+    notes: renders && !helm ? [options.noRender ? describeNoRender(options) : NO_HELM] : [],
     anyNamespace: once(() => findNamespace(evidence, installation.apps)),
   };
   const reviews = await eachChart(

@@ -9,6 +9,7 @@ import { failure, limit } from '../model/finding.ts';
 import { isPushed, parseServedUrl, repositoryOf, splitChartReference } from '../model/location.ts';
 import { UserError } from '../model/problem.ts';
 import type { Installation, Target } from '../model/target.ts';
+import { describeSwitch, type Options } from '../options/table.ts';
 
 /** The gap `chart-absent` is the host's word that there is no such chart. After `chart-unreachable`, that is not known. */
 export interface ChartSources {
@@ -31,7 +32,7 @@ export function chartSources(
   target: Target,
   installation: Installation,
   remote: RemoteCharts,
-  options: { offline: boolean; registry?: string },
+  options: Pick<Options, 'offline' | 'registry' | 'fromFile'>,
 ): ChartSources {
   const registryUrl = 'url' in installation.registry ? installation.registry.url : undefined;
   const mayProbe = (location: Location) => whoToAsk(installation, options, location) === 'host';
@@ -59,7 +60,7 @@ export function chartSources(
           .then((value) => ({ value }), asGap);
       return outOfSight(
         options.offline
-          ? '--offline keeps an external chart from being fetched'
+          ? `external charts are not fetched, since ${describeSwitch(options, 'offline')}`
           : 'this target does not fetch that external chart',
       );
     },

@@ -5,7 +5,8 @@ import { ancestors, isInside, sourcePath } from '../lib/paths.ts';
 import { MIB } from '../lib/sizes.ts';
 import { decodeText, parseYaml } from '../lib/yaml/parse.ts';
 import { ENVIRONMENT_NAME, type EnvironmentSettings, type Environments } from '../model/environments.ts';
-import { error, type Problem, ProblemError, problemsOf, UserError } from '../model/problem.ts';
+import { error, type Place, type Problem, ProblemError, problemsOf, UserError } from '../model/problem.ts';
+import { pick } from '../model/records.ts';
 import type { Repository } from '../model/repository.ts';
 import { suggest } from '../model/wording.ts';
 import { parseValue, withDefaults } from './parse.ts';
@@ -68,12 +69,16 @@ interface Config {
 }
 
 /** Runs one step of reading, and notes its fault at that path of the file. */
-type Attempt = (path: string[], step: () => void) => void;
+type Attempt = (path: string[], step: (place: Place) => void) => void;
 
 function readPolicy(entries: Data, path: string[], attempt: Attempt): Partial<Options> {
   const options: Partial<Options> = {};
   for (const [key, value] of Object.entries(entries)) {
-    attempt([...path, key], () => Object.assign(options, readEntry(key, value, path.length > 0)));
+    attempt([...path, key], (place) => {
+      const entry = readEntry(key, value, path.length > 0);
+      const places = Object.fromEntries(Object.keys(entry).map((each) => [each, place]));
+      Object.assign(options, entry, { fromFile: { ...options.fromFile, ...places } });
+    });
   }
   return options;
 }
@@ -124,10 +129,11 @@ function readConfig(repository: Repository): Config {
 
   const problems: Problem[] = [];
   const attempt: Attempt = (at, step) => {
+    const place = { file, line: document.lineOf(at) };
     try {
-      step();
+      step(place);
     } catch (thrown) {
-      problems.push(...problemsOf(thrown, 'config', { file, line: document.lineOf(at) }));
+      problems.push(...problemsOf(thrown, 'config', place));
     }
   };
   const { [ENVIRONMENTS]: written, ...entries } = document.value;
@@ -143,8 +149,10 @@ export function configure(located: Repository, given: Partial<Options>): { repos
   // With no .git, the boundary may be as narrow as the scanned folder, and overlays lie outside that.
   const boundary =
     environments && isInside(environments.folder, located.boundary) ? environments.folder : located.boundary;
+  const ofEnvironment = overrides.get(given.env ?? '') ?? {};
+  const fromFile = pick({ ...options.fromFile, ...ofEnvironment.fromFile }, (key) => !Object.hasOwn(given, key));
   return {
     repository: { ...located, boundary, environments },
-    options: withDefaults(options, overrides.get(given.env ?? '') ?? {}, given),
+    options: withDefaults(options, ofEnvironment, given, { fromFile }),
   };
 }

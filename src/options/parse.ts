@@ -4,9 +4,9 @@ import { UserError } from '../model/problem.ts';
 import type { Environment } from '../model/runtime.ts';
 import { suggest } from '../model/wording.ts';
 import type { Command } from './definition.ts';
-import { type NamedOption, OPTION_LIST, type Options } from './table.ts';
+import { type NamedOption, OPTION_LIST, type OptionKey, type Options } from './table.ts';
 
-type Value = Options[keyof Options];
+type Value = Options[OptionKey];
 export type RawValue = string | boolean | readonly string[];
 
 const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };

@@ -1,3 +1,4 @@
+import type { Place } from '../model/problem.ts';
 import type { OptionDefinition } from './definition.ts';
 import { AUTHORING_OPTIONS } from './groups/authoring.ts';
 import { OUTPUT_OPTIONS } from './groups/output.ts';
@@ -36,7 +37,10 @@ type ValueOf<Definition> = Definition extends { type: 'boolean' }
           ? string
           : string | undefined;
 
-export type Options = { -readonly [Key in OptionKey]: ValueOf<(typeof OPTIONS)[Key]> };
+export type Options = { -readonly [Key in OptionKey]: ValueOf<(typeof OPTIONS)[Key]> } & {
+  /** Where `chartsync.yaml` sets those that nobody gave otherwise. */
+  fromFile?: Partial<Record<OptionKey, Place>>;
+};
 
 export interface NamedOption extends OptionDefinition {
   key: OptionKey;
@@ -54,3 +58,10 @@ export const OPTION_LIST: readonly NamedOption[] = Object.entries(OPTIONS).map((
     variable: `CHARTSYNC_${name.replaceAll('-', '_').toUpperCase()}`,
   };
 });
+
+/** Says that a switch is on, without blaming a flag that nobody gave. */
+export function describeSwitch({ fromFile }: Pick<Options, 'fromFile'>, key: OptionKey): string {
+  const { name } = OPTION_LIST.find((option) => option.key === key) ?? {};
+  const file = fromFile?.[key]?.file;
+  return file ? `${name} is on in ${file}` : `--${name} is on`;
+}

@@ -66,8 +66,17 @@ function riskEntry({ appChart, text, apps }: Risk): Entry {
   return (limits) => `${code(appChart)}${whom && `, for ${whom}`}: ${message(text, limits)}`;
 }
 
+function riskEntries({ problems, changes }: Plan): Entry[] {
+  return [
+    ...problems.filter(({ rule }) => rule === 'risk').map(problemEntry),
+    ...changes.flatMap(risksOf).map(riskEntry),
+  ];
+}
+
 function warningsOf({ problems }: Plan): Entry[] {
-  return problems.filter((problem) => problem.severity === 'warning' && !isCosmetic(problem)).map(problemEntry);
+  return problems
+    .filter((problem) => problem.severity === 'warning' && problem.rule !== 'risk' && !isCosmetic(problem))
+    .map(problemEntry);
 }
 
 function cosmeticFold({ problems }: Plan, limits: Limits): string | false {
@@ -132,7 +141,7 @@ function render(plan: Plan, limits: Limits): string {
     ...evidenceLine(plan),
     plan.target?.kind === 'revision' && '**The cluster was not consulted.**',
     section('⛔ Blockers', blockersOf(plan), limits.blockers, limits),
-    section('⚠️ Risks', changes.flatMap(risksOf).map(riskEntry), limits.risks, limits),
+    section('⚠️ Risks', riskEntries(plan), limits.risks, limits),
     changes.length > 0 && paragraphs('#### Changes', table(changes, limits)),
     ...firstOf(withoutRepeatedDiffs(changes.filter(hasDetails)), limits.folds, (change) => changeFold(change, limits)),
     nameFold('unchanged', unchanged, limits),

@@ -11,7 +11,7 @@ import { canonicalOwner } from '../model/owner.ts';
 import { messageOf, UserError } from '../model/problem.ts';
 import type { Repository } from '../model/repository.ts';
 import type { Runtime } from '../model/runtime.ts';
-import type { Options } from '../options/table.ts';
+import { describeSwitch, type Options } from '../options/table.ts';
 import type { Commits } from '../repository/commits.ts';
 import type { NotCheckedOut, WorkTree } from '../repository/work-tree.ts';
 
@@ -137,7 +137,8 @@ async function remoteSettings(context: GitContext, checkout: Checkout): Promise<
 export async function openOriginCopy(context: GitContext, checkout: Checkout, commit: string): Promise<OriginCopy> {
   const { runtime, options } = context;
   // A run that follows a ref has just fetched it from there.
-  if (options.offline && !context.followsRef) throw new UserError('--offline keeps the origin remote from being asked');
+  if (options.offline && !context.followsRef)
+    throw new UserError(`the origin remote is not asked, since ${describeSwitch(options, 'offline')}`);
   const config = await remoteSettings(context, checkout);
   const scratch = await openScratch(runtime);
   const run = gitIn(runtime, scratch.folder);

@@ -63,8 +63,7 @@ async function readKubeconfig(
   const place = given === undefined ? path : title;
   const content = await parse(path, title, given);
   if (content === undefined) return undefined;
-  if (!isMap(content))
-    throw new UserError(`${place} is not a kubeconfig; if it is base64, decode it first`);
+  if (!isMap(content)) throw new UserError(`${place} is not a kubeconfig; if it is base64, decode it first`);
   hideCredentials(secrets, content);
   const config = new KubeConfig();
   try {

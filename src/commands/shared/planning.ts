@@ -11,6 +11,7 @@ import { asPublished } from '../../observe/as-published.ts';
 import { countBehind } from '../../observe/behind.ts';
 import { findEvidenceOrGap } from '../../observe/evidence.ts';
 import { observeCharts } from '../../observe/observe.ts';
+import type { Options } from '../../options/table.ts';
 import { decideWithinSaved } from '../../plan/as-saved.ts';
 import { decide, inquire } from '../../plan/plan.ts';
 import { openLookup } from '../../scan/lookup.ts';
@@ -22,6 +23,7 @@ import { chartsClaimedBy, checkSparseCheckout, isAbsent, isUnread } from '../../
 import { coverage } from '../../scan/walk.ts';
 import { notesOnUncommitted, withNewerWrites } from './guards.ts';
 import type { Run } from './run.ts';
+import { findWaiverRisks } from './waivers.ts';
 
 export interface Scanned extends Desired {
   warnings: Problem[];
@@ -58,7 +60,7 @@ export async function scanRepository(run: Run): Promise<Scanned> {
   const owner = options.owner || origin.owner;
   if (options.prune && !owner) {
     problems.push(
-      error('owner', '--prune has to know what is ours, and this folder has no origin remote; pass --owner NAME'),
+      error('owner', 'a prune has to know what is ours, and this folder has no origin remote; pass --owner NAME'),
     );
   }
   if (hasErrors(problems)) throw new ProblemError(...problems);
@@ -139,6 +141,8 @@ export async function makePlan(
     saved && saved.evidence !== level
       ? decideWithinSaved(saved.changes, reviews, decideWith)
       : { decisions: decideWith(reviews) };
+  const decideUnder = (policy: Options) => decide(desired, observed, policy, reviews);
+  const risks = findWaiverRisks(options, { desired, installation, inquiries, decisions, decideUnder });
   const changes = decisions.map(({ change }) => change);
   const operations = decisions.flatMap(({ operation }) => operation ?? []);
 
@@ -153,7 +157,7 @@ export async function makePlan(
       evidence: level,
       appsBehind,
       changes,
-      problems: [...reviews.values(), ...decisions].flatMap(({ problems = [] }) => problems),
+      problems: [...risks, ...[...reviews.values(), ...decisions].flatMap(({ problems = [] }) => problems)],
       notes: [...notesOnUncommitted(desired, changes), ...installation.notes, ...inUse, ...notes],
     },
     changesAsSaved: asSaved.map(({ change }) => change),
