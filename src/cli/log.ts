@@ -3,12 +3,12 @@ import { printable } from '../report/redact.ts';
 
 /** A short run prints no progress at all. */
 const QUIET_MS = 1500;
+const REDRAW_MS = 100;
 
-/** Progress rewrites one line on a terminal, and adds a line now and then elsewhere. */
+/** Progress is one line that is rewritten, so only a terminal gets it. In a log it would only be noise. */
 export function createTerminalLog(stream: NodeJS.WriteStream, secrets: Secrets, verbose: boolean): Log {
   let nextProgress = performance.now() + QUIET_MS;
   let showsProgress = false;
-  let hasProgressed = false;
   function clear() {
     if (showsProgress) stream.write('\r\x1b[K');
     showsProgress = false;
@@ -17,22 +17,19 @@ export function createTerminalLog(stream: NodeJS.WriteStream, secrets: Secrets, 
     clear();
     stream.write(`${printable(message, secrets)}\n`);
   }
+  function showProgress(line: string) {
+    if (!stream.isTTY || performance.now() < nextProgress) return;
+    nextProgress = performance.now() + REDRAW_MS;
+    stream.write(`\r${line}\x1b[K`);
+    showsProgress = true;
+  }
   return {
     debug: (message) => verbose && print(message),
     info: print,
     warn: (message) => print(`warning: ${message}`),
-    progress(task, done, total) {
-      if (performance.now() < nextProgress) return;
-      nextProgress = performance.now() + (stream.isTTY ? 100 : 5000);
-      hasProgressed = true;
-      const line = `${task}: ${done} of ${total}`;
-      if (!stream.isTTY) return print(line);
-      stream.write(`\r${line}\x1b[K`);
-      showsProgress = true;
-    },
+    progress: (task, done, total) => showProgress(`${task}: ${done} of ${total}`),
     async phase(title, work) {
-      hasProgressed = false;
-      const slow = setTimeout(() => hasProgressed || print(`${title}…`), 2 * QUIET_MS).unref();
+      const slow = setTimeout(() => showsProgress || showProgress(`${title}…`), QUIET_MS).unref();
       try {
         return await work();
       } finally {

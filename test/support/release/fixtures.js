@@ -2,10 +2,12 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT } from '../tools.js';
 
-/** What release 0.1.0 stored, and what it made of that. When a test of it fails, fix the product and leave the fixtures. */
-export const RELEASE = join(ROOT, 'test/fixtures/releases/0.1.0');
+export const RELEASES = ['0.1.0', '0.2.0'];
 
-export const recorded = (name) => JSON.parse(readFileSync(join(RELEASE, `${name}.json`), 'utf8'));
+/** What a release stored, and what it made of that. When a test of it fails, fix the product and leave the fixtures. */
+export const folderOf = (version) => join(ROOT, 'test/fixtures/releases', version);
+
+export const recorded = (version, name) => JSON.parse(readFileSync(join(folderOf(version), `${name}.json`), 'utf8'));
 
 /** Sentences for people. They may be reworded, so only their presence and type are promised. */
 const PROSE = new Set(['message', 'reasons', 'notes', 'note', 'detail', 'breaking', 'notCompared', 'diff']);
