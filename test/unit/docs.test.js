@@ -44,3 +44,11 @@ test.each(['README.md', 'CHANGELOG.md', 'CONTRIBUTING.md', 'SECURITY.md', ...DOC
 test('the README leads to every page', () => {
   expect(linksIn(join(ROOT, 'README.md'))).toEqual(expect.arrayContaining(DOCS));
 });
+
+test('each message that the troubleshooting page quotes is in the source', () => {
+  const files = readdirSync(join(ROOT, 'src'), { recursive: true }).filter((name) => name.endsWith('.ts'));
+  const source = files.map((name) => readFileSync(join(ROOT, 'src', name), 'utf8')).join('\n');
+  const quoted = [...readFileSync(join(ROOT, 'docs/troubleshooting.md'), 'utf8').matchAll(/^\| `([^`]+)`/gm)];
+  expect(quoted.length).toBeGreaterThan(20);
+  expect(quoted.map(([, words]) => words).filter((words) => !source.includes(words))).toEqual([]);
+});
