@@ -130,14 +130,14 @@ needs('stack', 'helm3')('what counts as proof', () => {
       const isIt = ({ method, path }) => method === 'GET' && path.includes(`/${what}`);
       const fails = { ...failure(500, 'boom'), headers: { 'retry-after': '0' } };
       proxy.intercept = (request) => (isIt(request) ? fails : undefined);
-      expect(JSON.stringify(await verdictOn(edits, { evidence }))).toMatch(/the cluster gave no answer about/);
+      expect(await verdictOn(edits, { evidence })).toMatchObject(blockedFor(/the cluster gave no answer about/));
     });
 
     test('a 500 for a dry run is no refusal of the object', async () => {
       proxy.intercept = ({ path }) => (path.includes('dryRun') ? failure(500, 'boom') : undefined);
-      const verdict = JSON.stringify(await verdictOn(MORE_MEMORY));
-      expect(verdict).toMatch(/the cluster gave no answer about/);
-      expect(verdict).not.toMatch(/refuses/);
+      const verdict = await verdictOn(MORE_MEMORY);
+      expect(verdict).toMatchObject(blockedFor(/the cluster gave no answer about/));
+      expect(JSON.stringify(verdict)).not.toMatch(/refuses/);
     });
   });
 
@@ -259,11 +259,12 @@ needs('stack', 'helm3')('what counts as proof', () => {
     }
   });
 
-  test('the log names no object that a chart asks for', async () => {
+  test('in text, another service account is a risk, and the log names no object that a chart asks for', async () => {
     await given('/api/v1/namespaces/proof/serviceaccounts', { metadata: { name: 'runner' } });
     const { dir } = await change(inPod('serviceAccountName: runner'));
     const args = ['plan', '--in-use', 'update', '--verbose', ...site.args];
-    const { stderr } = await chartsync(args, { cwd: dir, helm: tools.helm3 });
+    const { stdout, stderr } = await chartsync(args, { cwd: dir, helm: tools.helm3 });
+    expect(stdout).toMatch(/^ +risk: the Pods of the Deployment \S+ run as another service account/m);
     expect(stderr).toContain('/api/v1/namespaces/*/serviceaccounts/*');
   });
 });
