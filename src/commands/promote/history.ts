@@ -34,17 +34,22 @@ export async function openHistory({ runtime, repository, options: { ref } }: Run
   if (!tip) throw new UserError(`--ref: there is no commit "${ref}" in this checkout; correct it, or fetch it first`);
 
   const askOnce = createMemo<Promise<string | undefined>>();
-  // These commands exit with 1 when the answer is "none".
-  const ask = (...args: string[]) =>
-    askOnce(args, () =>
-      git(args).then(
-        (answer) => answer.trim() || undefined,
-        () => void runtime.stopping.throwIfAborted(),
-      ),
+  const ask = (...args: string[]) => askOnce(args, async () => (await git(args)).trim() || undefined);
+  const mergeBase = (a: string, b: string) =>
+    askOnce([a, b], () =>
+      ask('merge-base', a, b).catch(async (thrown) => {
+        // It also fails when the answer is "none". A real failure must not pass for that.
+        if (!(await findCommit(git, a)) || !(await findCommit(git, b))) return undefined;
+        const [all, unshared] = [
+          await ask('rev-list', '--count', a, b),
+          await ask('rev-list', '--count', `${a}...${b}`),
+        ];
+        if (all === unshared) return undefined;
+        throw thrown;
+      }),
     );
-  const mergeBase = (a: string, b: string) => ask('merge-base', a, b);
 
-  const named = (await ask('symbolic-ref', '--quiet', 'refs/remotes/origin/HEAD'))?.replace('refs/remotes/origin/', '');
+  const named = await ask('for-each-ref', '--format=%(symref:lstrip=3)', 'refs/remotes/origin/HEAD');
   const names = named ? [named] : ['main', 'master'];
   const remote = names.map((name) => `refs/remotes/origin/${name}`);
   const branches = [...remote, ...names.map((name) => `refs/heads/${name}`)];

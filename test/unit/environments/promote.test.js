@@ -1,3 +1,5 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { environmentsRepo, limitedText, messagesOf, overlayText, PINNED } from '../../support/environments.js';
 import { smallChart, specText } from '../../support/repository.js';
@@ -132,6 +134,15 @@ test("a branch's own commit is refused, since a squash would drop it, and the re
   await expect(repo.promote(['cron'])).rejects.toThrow(/^the overlay of cron is in a commit that only a branch has/);
   await repo.promote(['api']);
   expect(repo.lock().api.production.commit).toBe(main);
+});
+
+test('a history that git cannot read stops the promotion, and is not taken for no default branch', async () => {
+  const repo = await environmentsRepo({ ...PINNED, ...charts('1.0.0', 'web') });
+  await repo.git('switch', '--quiet', '--create', 'topic');
+  const damaged = await repo.commit(charts('1.1.0', 'web'));
+  await repo.commit(charts('2.0.0', 'web'));
+  rmSync(join(repo.dir, '.git/objects', damaged.slice(0, 2), damaged.slice(2)));
+  await expect(repo.promote()).rejects.toThrow(/^git .* failed/);
 });
 
 test('a commit of the default branch that the remote lacks gets a warning, and one that it has is preferred', async () => {
