@@ -41,8 +41,6 @@ export interface NotCheckedOut {
 
 export interface WorkTree extends RepositoryFiles {
   notCheckedOut(): NotCheckedOut;
-  /** Why git cannot read the checkout. The files are then those on the disk. */
-  failure(): string | undefined;
 }
 
 function readStatus(git: BlockingGit): string[] {
@@ -131,26 +129,29 @@ function asCommitted(checkout: CheckoutState, path: string, bytes: Buffer): Buff
   return hasId(withLf, id) ? withLf : bytes;
 }
 
-/** Git is asked once, at the first read. `directory` is read even if git ignores it, since the user has named it. */
+/** Only git can tell which files it ignores, so the disk never stands in for it. */
+function readTop(runtime: Runtime, folder: string): CheckoutState {
+  try {
+    return readCheckout(runtime, folder);
+  } catch (thrown) {
+    if (!(thrown instanceof UserError)) throw thrown;
+    const wayOut = 'fix that, or run on a copy of the files that has no .git';
+    throw new UserError(`this folder is in a git checkout that cannot be read: ${thrown.message}; ${wayOut}`);
+  }
+}
+
+/** `directory` is read even if git ignores it, since the user has named it. */
 export function openWorkTree(runtime: Runtime, gitFolder: string, directory: string): WorkTree {
-  const opened = lazy((): { top?: CheckoutState; failure?: string } => {
-    try {
-      const top = readCheckout(runtime, gitFolder);
-      for (const path of top.ignored) if (isInside(join(gitFolder, path), directory)) top.ignored.delete(path);
-      return { top };
-    } catch (thrown) {
-      if (thrown instanceof UserError) return { failure: thrown.message };
-      throw thrown;
-    }
-  });
+  const top = readTop(runtime, gitFolder);
+  for (const path of top.ignored) if (isInside(join(gitFolder, path), directory)) top.ignored.delete(path);
   const prefix = join(gitFolder, sep);
   const changedAndRead = new Set<string>();
   const visitedCheckouts = new Set<CheckoutState>();
 
   /** The innermost checkout that holds the path. */
   function locate(absolute: string): { checkout: CheckoutState; path: string; isIgnored: boolean } | undefined {
-    let checkout = absolute.startsWith(prefix) ? opened().top : undefined;
-    if (!checkout) return undefined;
+    if (!absolute.startsWith(prefix)) return undefined;
+    let checkout = top;
     let path = '';
     let isIgnored = false;
     for (const step of absolute.slice(prefix.length).split(sep)) {
@@ -187,7 +188,7 @@ export function openWorkTree(runtime: Runtime, gitFolder: string, directory: str
     const onDisk = DISK.read(file);
     const place = locate(file);
     if (!place) {
-      if (opened().top) changedAndRead.add(file);
+      changedAndRead.add(file);
       return onDisk;
     }
     const { checkout, path } = place;
@@ -222,13 +223,11 @@ export function openWorkTree(runtime: Runtime, gitFolder: string, directory: str
     checkedOut: DISK,
     notCheckedOut: lazy(() => {
       const absent: NotCheckedOut = { files: new Set(), submodules: [] };
-      const { top } = opened();
-      for (const [name, { mode, isSkipped }] of top?.tracked ?? []) {
-        if (mode === SUBMODULE_MODE && !top?.submodules.has(name)) absent.submodules.push(join(gitFolder, name));
+      for (const [name, { mode, isSkipped }] of top.tracked) {
+        if (mode === SUBMODULE_MODE && !top.submodules.has(name)) absent.submodules.push(join(gitFolder, name));
         else if (isSkipped && !existsSync(join(gitFolder, name))) absent.files.add(join(gitFolder, name));
       }
       return absent;
     }),
-    failure: () => opened().failure,
   };
 }

@@ -1,7 +1,7 @@
 import { readCommit } from '../clients/git/commits.ts';
 import { findCommit, type Git, gitIn } from '../clients/git/git.ts';
 import type { BaseRevision } from '../model/base-revision.ts';
-import { messageOf, UserError } from '../model/problem.ts';
+import { UserError } from '../model/problem.ts';
 import type { Repository } from '../model/repository.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { WorkTree } from '../repository/work-tree.ts';
@@ -36,12 +36,9 @@ async function findFork(git: Git, tip: string): Promise<string | undefined> {
 /** What a sparse checkout leaves out of the work tree is left out of the base too. */
 export async function findBase(run: BaseRun): Promise<Base> {
   const { runtime, repository, options, commits, workTree } = run;
-  const needsGit = (cause: string) => new UserError(`--base needs git and a git checkout: ${cause}`);
-  if (!repository.gitFolder) throw needsGit('this folder is not in one');
+  if (!repository.gitFolder) throw new UserError('--base needs git and a git checkout: this folder is not in one');
   const git = gitIn(runtime, repository.gitFolder);
-  const tip = await findCommit(git, options.base ?? '').catch((thrown) => {
-    throw needsGit(messageOf(thrown));
-  });
+  const tip = await findCommit(git, options.base ?? '');
   if (!tip) {
     throw new UserError(`--base: there is no commit "${options.base}" in this checkout; correct it, or fetch it first`);
   }

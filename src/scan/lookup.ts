@@ -55,13 +55,13 @@ async function findRecordedChart(
   context: GitContext,
   { name, spec, marks }: LiveAppChart,
 ): Promise<Result<SourceChart>> {
-  const { checkout, gitFailure } = context.origin;
+  const { checkout } = context.origin;
   const { commit, digest, source = '', versionOf = name } = marks ?? {};
   if (!digest || !commit || !isCommitId(commit)) {
     return failed('no-recorded-commit', 'its marks do not say which commit holds the chart');
   }
   const unreadable = (cause: string) => failed('commit-unreadable', `its commit ${commit} cannot be read (${cause})`);
-  if (!checkout) return unreadable(gitFailure ?? 'this folder is not a git checkout');
+  if (!checkout) return unreadable('this folder is not a git checkout');
   const recorded = { name: versionOf, commit, source, digest, version: splitChartReference(spec.helmChart).version };
   try {
     const isHeld = await findCommit(gitIn(context.runtime, checkout.workTree), commit);

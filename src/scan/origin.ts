@@ -8,7 +8,7 @@ import { type Commit, githubLogin, readCommit } from '../clients/git/commits.ts'
 import { type Git, type GitCall, gitIn } from '../clients/git/git.ts';
 import { closing } from '../lib/closing.ts';
 import { canonicalOwner } from '../model/owner.ts';
-import { messageOf, UserError } from '../model/problem.ts';
+import { UserError } from '../model/problem.ts';
 import type { Repository } from '../model/repository.ts';
 import type { Runtime } from '../model/runtime.ts';
 import { describeSwitch, type Options } from '../options/table.ts';
@@ -29,8 +29,6 @@ export interface Origin {
   /** The owner as the first release spelt it, which its saved plans hold a hash of. It may hold a login. */
   formerOwner?: string;
   checkout?: Checkout;
-  /** There is a `.git`, and git could not read it. */
-  gitFailure?: string;
 }
 
 function hostAndPathOf(remote: string): string {
@@ -52,7 +50,6 @@ export function ownerOf(remote: string): string {
   return canonicalOwner(hostAndPathOf(remote));
 }
 
-/** Git is optional: without it there is no owner and no commit. */
 export async function readOrigin(run: {
   runtime: Runtime;
   repository: Repository;
@@ -62,21 +59,13 @@ export async function readOrigin(run: {
   const workTree = repository.gitFolder;
   if (!workTree || !files) return {};
   const git = gitIn(runtime, workTree);
-  try {
-    const failure = files.failure();
-    if (failure) throw new UserError(failure);
-    const [remote, head] = await Promise.all([
-      // Where --root names another folder than the checkout's, the checkout's remote does not speak for it.
-      repository.isGit ? git(['config', '--default=', '--get', 'remote.origin.url']).then((url) => url.trim()) : '',
-      readCommit(git, 'HEAD'),
-    ]);
-    const checkout = { workTree, head, notCheckedOut: files.notCheckedOut() };
-    return remote ? { owner: ownerOf(remote), formerOwner: hostAndPathOf(remote), checkout } : { checkout };
-  } catch (thrown) {
-    runtime.signal.throwIfAborted();
-    runtime.log.warn(`the owner and the commit are not known: ${messageOf(thrown)}; --owner names the owner`);
-    return { gitFailure: messageOf(thrown) };
-  }
+  const [remote, head] = await Promise.all([
+    // Where --root names another folder than the checkout's, the checkout's remote does not speak for it.
+    repository.isGit ? git(['config', '--default=', '--get', 'remote.origin.url']).then((url) => url.trim()) : '',
+    readCommit(git, 'HEAD'),
+  ]);
+  const checkout = { workTree, head, notCheckedOut: files.notCheckedOut() };
+  return remote ? { owner: ownerOf(remote), formerOwner: hostAndPathOf(remote), checkout } : { checkout };
 }
 
 /** What it takes to ask git about one repository. */

@@ -61,11 +61,10 @@ function blame({ source, chart, pinnedAt }: DeclaredAppChart, changed: string[],
  */
 export async function findUncommitted(
   scanning: Scanning,
-  { checkout, gitFailure }: Origin,
+  { checkout }: Origin,
   appCharts: DeclaredAppChart[],
 ): Promise<Uncommitted> {
   const { root, files } = scanning.repository;
-  if (gitFailure) return { filesOf: () => [], unknown: gitFailure };
   const changed = files.changed().map((path) => sourcePath(root, path));
   if (!checkout || changed.length === 0) return { filesOf: () => undefined };
 

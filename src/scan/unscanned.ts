@@ -167,15 +167,11 @@ function notCheckedOut(context: GitContext, { head, notCheckedOut: absent }: Che
 }
 
 export async function findDeclaredElsewhere(context: GitContext): Promise<Elsewhere> {
-  const { checkout, gitFailure } = context.origin;
+  const { checkout } = context.origin;
   const onDisk = outsideScope(context);
   const inGit = checkout && notCheckedOut(context, checkout);
-  // Only git can tell a file that was deleted from one that is not checked out.
-  const noGit = gitFailure
-    ? reason('git-unavailable', `this is a git checkout, and ${gitFailure}`, 'run it where git can read the checkout')
-    : undefined;
   return {
     declarations: [...onDisk.declarations, ...(inGit?.declarations ?? [])],
-    gap: noGit ?? onDisk.gap ?? inGit?.gap,
+    gap: onDisk.gap ?? inGit?.gap,
   };
 }

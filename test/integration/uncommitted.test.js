@@ -140,7 +140,7 @@ needs('stack')('uncommitted changes', () => {
     const { dir } = await gitRepo(smallChart('web'));
     const runtime = testRuntime({ cwd: dir, env: { PATH: pathWith({}) } });
     const { problems } = await apply({ path: '.', options: { ...site.options, noRender: true }, runtime });
-    expect(problems).toMatchObject([{ rule: 'uncommitted', message: expect.stringContaining('git is not on PATH') }]);
+    expect(problems).toMatchObject([{ severity: 'error', message: expect.stringContaining('git is not on PATH') }]);
     expect(await site.appChart('web')).toBeUndefined();
   });
 

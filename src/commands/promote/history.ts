@@ -2,7 +2,7 @@
 import { isShallow } from '../../clients/git/commits.ts';
 import { findCommit, gitIn } from '../../clients/git/git.ts';
 import { createMemo } from '../../lib/memo.ts';
-import { messageOf, UserError } from '../../model/problem.ts';
+import { UserError } from '../../model/problem.ts';
 import type { Run } from '../shared/run.ts';
 
 export interface History {
@@ -22,13 +22,10 @@ export interface History {
 }
 
 export async function openHistory({ runtime, repository, options: { ref } }: Run): Promise<History> {
-  const needsGit = (cause: string) =>
-    new UserError(`promote records a commit, so it needs git and a git checkout: ${cause}`);
-  if (!repository.gitFolder) throw needsGit('this folder is not in one');
+  if (!repository.gitFolder)
+    throw new UserError('promote records a commit, so it needs git and a git checkout: this folder is not in one');
   const git = gitIn(runtime, repository.gitFolder);
-  const head = await findCommit(git, 'HEAD').catch((thrown) => {
-    throw needsGit(messageOf(thrown));
-  });
+  const head = await findCommit(git, 'HEAD');
   if (!head) throw new UserError('promote records a commit, and this checkout has none; commit the charts first');
   const tip = ref ? ((await findCommit(git, ref)) ?? (await findCommit(git, `origin/${ref}`))) : head;
   if (!tip) throw new UserError(`--ref: there is no commit "${ref}" in this checkout; correct it, or fetch it first`);

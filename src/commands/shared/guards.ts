@@ -23,8 +23,6 @@ function describeUncommitted({ uncommitted }: Desired, { name, source }: Change)
 }
 
 export function notesOnUncommitted(desired: Desired, changes: readonly Change[]): string[] {
-  // Why git cannot tell has been logged.
-  if (desired.uncommitted?.unknown) return [];
   return changes
     .filter(({ action }) => action !== 'unchanged' && action !== 'kept')
     .flatMap((change) => describeUncommitted(desired, change) ?? []);

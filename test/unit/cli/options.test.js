@@ -2,10 +2,10 @@ import { expect, test } from 'vitest';
 import { openRun } from '../../../src/commands/shared/run.ts';
 import { optionsFromEnvironment } from '../../../src/options/parse.ts';
 import { OPTION_LIST } from '../../../src/options/table.ts';
-import { tempDir, testRuntime, writeTree } from '../../support/index.js';
+import { gitRepo, testRuntime, writeTree } from '../../support/index.js';
 
 async function optionsWith(config, { name = 'chartsync.yaml', path = '.', options = {} } = {}) {
-  const cwd = writeTree(tempDir(), { [name]: config, '.git/HEAD': '', 'charts/x': '' });
+  const cwd = writeTree((await gitRepo()).dir, { [name]: config, 'charts/x': '' });
   return openRun({ path, options, runtime: testRuntime({ cwd }) }).options;
 }
 

@@ -94,8 +94,10 @@ test('nothing is deleted from a checkout that git cannot read, whichever folder 
   const { repo, pruneIn } = await applied();
   await repo.git('sparse-checkout', 'set', 'a/stays');
   const report = await pruneIn(repo.dir, { env: { PATH: tempDir('empty') } });
-  expect(verdictOf(report)).toBe('kept: git-unavailable');
-  expect(report.problems).toMatchObject([{ severity: 'warning', rule: 'not-deleted', chart: 'web' }]);
+  expect(report.changes).toEqual([]);
+  expect(report.problems).toMatchObject([
+    { severity: 'error', message: expect.stringContaining('git is not on PATH') },
+  ]);
 
   const options = { targetDir: tempDir('target'), root: 'a', path: 'a' };
   await repo.git('sparse-checkout', 'disable');

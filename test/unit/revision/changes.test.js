@@ -124,6 +124,8 @@ describe('the revision', () => {
     const needsGit = [expect.stringContaining('--base needs git and a git checkout')];
     expect(actionsOf(await planAgainst(writeTree(tempDir(), chartFiles('web')), 'HEAD'))).toEqual(needsGit);
     const { dir } = await gitRepo(chartFiles('web'));
-    expect(actionsOf(await planAgainst(dir, 'HEAD', { env: { PATH: tempDir() } }))).toEqual(needsGit);
+    expect(actionsOf(await planAgainst(dir, 'HEAD', { env: { PATH: tempDir() } }))).toEqual([
+      expect.stringContaining('git is not on PATH'),
+    ]);
   });
 });

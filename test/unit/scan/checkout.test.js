@@ -1,4 +1,4 @@
-import { cpSync, lchownSync, rmSync } from 'node:fs';
+import { cpSync, lchownSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { globSync } from 'glob';
 import { expect, test } from 'vitest';
@@ -57,6 +57,16 @@ test('a shallow clone with a detached HEAD gives the same plan', async () => {
   await repo.git('-C', copy, 'remote', 'set-url', 'origin', 'git@git.example.com:acme/charts.git');
   expect(actionsOf({ changes: expected })).toEqual({ same: 'unchanged', web: 'update', old: 'delete' });
   expect((await planOfCopy()).changes).toEqual(expected);
+});
+
+test('a checkout that git cannot read gets no plan, which could show an ignored file', async () => {
+  const { repo } = await appliedAndChanged();
+  writeFileSync(join(repo.dir, '.git/index'), 'damaged');
+  const { changes, problems } = await repo.plan();
+  expect(changes).toEqual([]);
+  expect(problems).toMatchObject([
+    { severity: 'error', message: expect.stringContaining('checkout that cannot be read') },
+  ]);
 });
 
 test('a folder with no .git gives the same plan once the owner is named, and cannot prune without', async () => {

@@ -1,6 +1,7 @@
 import { renameSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { gitRepo } from '../../support/git.js';
 import { actionsOf, changeOf, smallChart, specText, syncedRepo } from '../../support/repository.js';
 import { directorySite } from '../../support/sites.js';
 import { scanned } from './scanning.js';
@@ -127,8 +128,9 @@ test.each(['kind: {toString: appchart}\n', 'apiVersion: application.epinio.io/v1
 );
 
 test("a chart that fills the repository is warned that it takes the checkout's name", async () => {
-  const files = { 'clone/Chart.yaml': 'apiVersion: v2\nname: web\nversion: 1.0.0\n', 'clone/.git/HEAD': '' };
-  expect(await scanned(files, { path: 'clone' })).toMatchObject({ names: ['clone'], faults: ['Chart.yaml name'] });
+  const { dir, git } = await gitRepo({ 'clone/Chart.yaml': 'apiVersion: v2\nname: web\nversion: 1.0.0\n' });
+  await git('init', '--quiet', 'clone');
+  expect(await scanned(dir, { path: 'clone' })).toMatchObject({ names: ['clone'], faults: ['Chart.yaml name'] });
 });
 
 test('an option that chartsync.yaml sets to null is not set', async () => {
