@@ -13,9 +13,13 @@ function releaseOf(version: string): number[] | undefined {
   return parts?.some((part) => part > 0) ? parts : undefined;
 }
 
+export function isKnownRelease(version: string | undefined): boolean {
+  return releaseOf(version ?? '') !== undefined;
+}
+
 /** False when the version is not known. */
 export function isKnownAtLeast(version: string | undefined, first: string): boolean {
-  return releaseOf(version ?? '') !== undefined && !isKnownOlder(version, first);
+  return isKnownRelease(version) && !isKnownOlder(version, first);
 }
 
 /** False when the version is not known. A release candidate counts as its release. */

@@ -1,6 +1,7 @@
 import type { App, AppChart, LiveAppChart, Location, Marks } from './appchart.ts';
 import type { Chart } from './chart.ts';
 import type { Cluster } from './cluster.ts';
+import type { Gap } from './finding.ts';
 import { parseServedUrl } from './location.ts';
 import type { Action, TargetName } from './plan.ts';
 import type { Reason } from './reason.ts';
@@ -39,6 +40,8 @@ export interface Installation {
   /** `helmRepo` of pushed charts, or why it is not known. External AppCharts work without it. */
   registry: { url: string } | { unknown: string };
   epinioVersion?: string;
+  /** Why the version is not known, on a target that has an Epinio. */
+  versionGap?: Gap;
   /** When Epinio's server last started, in milliseconds since 1970. */
   epinioStartedAt?: number;
   /** Absent where the target cannot have one, and where Epinio needs none. */

@@ -49,6 +49,6 @@ export function explain(context: PlanContext, proposal: Reviewed): Reason[] {
     ...staleIndex(context, proposal),
     ...(retyped.length > 0 && broken.length === 0 ? [reason('settings-retyped', otherType)] : []),
     ...broken.map(({ fact }) => reason('breaking-allowed', `allowed, though it ${fact}`)),
-    ...findUnchecked(proposal).map(({ fact }) => reason('unchecked-allowed', `allowed, though it ${fact}`)),
+    ...findUnchecked(context, proposal).map(({ fact }) => reason('unchecked-allowed', `allowed, though it ${fact}`)),
   ];
 }

@@ -175,6 +175,23 @@ needs('stack')('a chart folder on an Epinio that cannot pull from a registry', (
     expect(changeOf(planned, 'old').reasonCodes).toEqual(['adopts', 'location-changed', 'fields-changed']);
   });
 
+  test.each([
+    ['names no version', { status: 404, body: { kind: 'Status', reason: 'NotFound' } }, 'blocked'],
+    ['answers 500', { status: 500, headers: { 'retry-after': '0' } }, 'blocked'],
+    ['may not be read', { status: 403, body: { kind: 'Status', reason: 'Forbidden' } }, 'replace'],
+  ])('with no server, a tarball in use and a Deployment of Epinio that %s', async (_, reply, action) => {
+    const intercept = ({ path }) => (path.endsWith('/deployments/epinio-server') ? reply : undefined);
+    const clusterVia = forThisTest(await startProxy({ upstream: stack.cluster, intercept }));
+    const bare = await stack.newInstallation({ version: 'v1.14.2', clusterVia });
+    await bare.createAppChart('web', { helmChart: 'https://charts.example.com/web-1.0.0.tgz' });
+    await bare.createApp({ name: 'shop', chart: 'web' });
+    const options = { ...bare.options, adopt: true, allowBreaking: true };
+    const plan = await repo.plan(options);
+    expect(changeOf(plan, 'web').action).toBe(action);
+    expect(JSON.stringify(plan)).toContain("Epinio's version is not known");
+    expect(changeOf(await repo.plan({ ...options, allowUnchecked: true }), 'web').action).toBe('replace');
+  });
+
   describe('is not pointed at a server', () => {
     beforeEach(async () => {
       await expectApplied();

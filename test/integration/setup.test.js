@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { load, loadAll } from 'js-yaml';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
@@ -242,8 +242,10 @@ needs(
       expect(await planWith(files[0])).toMatchObject({ status: 0, stderr: expect.not.stringContaining('token') });
 
       proxy.clear();
+      chmodSync(files[0], 0o644);
       expect((await setup(['--kubeconfig-dir', dir])).stdout).toContain('plan.kubeconfig: it is kept');
       expect([files.map(tokenIn), proxy.writes()]).toEqual([tokens, []]);
+      expect(statSync(files[0]).mode & 0o777).toBe(0o600);
     });
 
     test('tells the true end on a cluster that shortens tokens, and a run warns of it', async () => {

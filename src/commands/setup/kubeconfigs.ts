@@ -1,5 +1,5 @@
 // A kubeconfig for each identity, with a token of its service account.
-import { existsSync, readFileSync, realpathSync } from 'node:fs';
+import { chmodSync, existsSync, readFileSync, realpathSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { dump } from 'js-yaml';
 import { gitIn } from '../../clients/git/git.ts';
@@ -18,6 +18,7 @@ import type { Administrator, Check } from './checks.ts';
 import { accountOf, type IdentityName } from './identities.ts';
 
 const LIFETIME_DAYS = 90;
+const PRIVATE = 0o600;
 const NOTICE = '# Written by chartsync setup. It holds a token: keep it out of git.\n';
 
 const fileOf = (folder: string, name: IdentityName) => join(folder, `${name}.kubeconfig`);
@@ -103,6 +104,7 @@ export async function writeKubeconfig(admin: Administrator, folder: string, name
   const old = existsSync(path) ? await read() : undefined;
   const oldEnd = tokenEnd(old?.user.token ?? '');
   if (old && oldEnd && !endsSoon(oldEnd) && !(await findLoginFault(admin, old))) {
+    chmodSync(path, PRIVATE);
     return { state: 'ok', subject, fact: `it is kept, and its token ends ${describeEnd(oldEnd)}` };
   }
 
@@ -115,7 +117,7 @@ export async function writeKubeconfig(admin: Administrator, folder: string, name
   });
   const token = textAt(status, 'token');
   runtime.secrets.add(token);
-  writeWhole(path, await kubeconfigText(admin, name, token), { mode: 0o600 });
+  writeWhole(path, await kubeconfigText(admin, name, token), { mode: PRIVATE });
 
   const refusal = await findLoginFault(admin, await read());
   if (refusal) {

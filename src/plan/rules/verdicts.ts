@@ -1,7 +1,7 @@
 // The safety rules that rest on the review: the contract, broken deploys, and what could not be checked.
 import { DIRECTIVES } from '../../model/annotations.ts';
 import type { DeclaredAppChart } from '../../model/appchart.ts';
-import { blamesChange, isFailure, isFault } from '../../model/finding.ts';
+import { blamesChange, type Gap, isFailure, isFault } from '../../model/finding.ts';
 import { type Reason, reason } from '../../model/reason.ts';
 import { some } from '../../model/wording.ts';
 import type { PlanContext } from '../context.ts';
@@ -53,10 +53,17 @@ export function noBrokenDeploys({ policy }: PlanContext, proposal: Reviewed): Re
   );
 }
 
+/** Only Epinio's version tells whether apps can follow an AppChart into an OCI registry. */
+function findVersionGap({ observed }: PlanContext, { live, use, location }: Reviewed): Gap[] {
+  const [wasPulled, isPulled] = [live?.spec, location.spec].map((spec) => spec?.helmRepo.startsWith('oci://'));
+  return observed.versionGap && use.inUse && isPulled && !wasPulled ? [observed.versionGap] : [];
+}
+
 /** Each failure that kept the change from being checked. */
-export function findUnchecked({ review }: Reviewed): Reason[] {
+export function findUnchecked(context: PlanContext, proposal: Reviewed): Reason[] {
+  const { review } = proposal;
   const ofApps = byFinding(review.verdicts, isFailure);
-  const others = review.findings
+  const others = [...review.findings, ...findVersionGap(context, proposal)]
     .filter(isFailure)
     .filter(({ fact }) => !ofApps.some(({ finding }) => finding.fact === fact));
   return [...ofApps, ...others.map((finding) => ({ finding, apps: [] }))].map(({ apps, finding }) =>
@@ -69,9 +76,9 @@ export function findUnchecked({ review }: Reviewed): Reason[] {
 }
 
 /** A change that could not be checked is not published. `--allow-breaking` does not accept that. */
-export function nothingUnchecked({ policy }: PlanContext, proposal: Reviewed): Reason[] {
-  if (policy.allowUnchecked) return [];
-  return findUnchecked(proposal).map(({ code, fact, wayOut = 'try again' }) =>
+export function nothingUnchecked(context: PlanContext, proposal: Reviewed): Reason[] {
+  if (context.policy.allowUnchecked) return [];
+  return findUnchecked(context, proposal).map(({ code, fact, wayOut = 'try again' }) =>
     reason(code, fact.replace(/; try again$/, ''), `${wayOut}, or pass --allow-unchecked`),
   );
 }

@@ -1,10 +1,12 @@
-import { type Attempt, attempt, kubeApi } from '../../clients/kube/api.ts';
+import { attempt, isRefusal, kubeApi } from '../../clients/kube/api.ts';
 import { loadContext } from '../../clients/kube/kubeconfig.ts';
 import { takeLease } from '../../clients/kube/lease.ts';
 import { openSession } from '../../clients/kube/session.ts';
 import type { ChartStore } from '../../clients/oci/store.ts';
 import { once } from '../../lib/memo.ts';
 import { API_VERSION } from '../../model/appchart.ts';
+import { isKnownRelease } from '../../model/epinio-version.ts';
+import { failure, limit, type Read } from '../../model/finding.ts';
 import { parseServedUrl } from '../../model/location.ts';
 import { messageOf, UserError } from '../../model/problem.ts';
 import { sentenceOf } from '../../model/reason.ts';
@@ -19,13 +21,19 @@ import { clusterAppCharts } from './appcharts.ts';
 import { openChartServers } from './chart-servers.ts';
 import { assertEpinioNamespace, type EpinioServer, readEpinioServer } from './epinio-server.ts';
 import { recordEvent } from './events.ts';
-import { installationIds } from './identity.ts';
+import { installationIds, unlessForbidden } from './identity.ts';
 import { type RegistryAccess, reachRegistry } from './registry.ts';
 import { takeRolloutLock } from './rollout-lock.ts';
 
 export interface ClusterTarget extends Target {
   lockRollouts(): Promise<RolloutLock>;
 }
+
+const VERSION_UNNAMED = failure(
+  'version-unknown',
+  "Epinio's version is not known, since no Deployment epinio-server names it",
+  'give its image a version as its tag, or its Pods the label app.kubernetes.io/version',
+);
 
 /** Epinio's resources through the Kubernetes API, and its charts in the registry that those name. */
 export async function openClusterTarget(runtime: Runtime, options: Options): Promise<ClusterTarget> {
@@ -42,7 +50,7 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
   const lookAtApps = sharedListing(async () => ({ apps: await listApps() }));
   const readServer = once(() => readEpinioServer(api, namespace));
   // Both are found once, so that charts go to the registry that the plan names, and a second look is cheap.
-  let server: Promise<Attempt<EpinioServer>> | undefined;
+  let server: Promise<Read<EpinioServer>> | undefined;
   let registry: RegistryAccess | undefined;
 
   function charts(): ChartStore {
@@ -56,9 +64,19 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
     return installationIds(api, { namespace, server: session.server }, { secretUid, epinioServer: readServer() });
   });
 
+  const tryReadingServer = (): Promise<Read<EpinioServer>> =>
+    readServer().then(
+      (value) => ({ value }),
+      (thrown) => {
+        if (!(thrown instanceof UserError)) throw thrown;
+        const kind = isRefusal(thrown, 'Forbidden') ? limit : failure;
+        return { gap: kind('version-unknown', `Epinio's version is not known: ${thrown.message}`) };
+      },
+    );
+
   async function observe(): Promise<Installation> {
-    server ??= attempt(readServer());
-    const known = server.then(({ value }) => value ?? {});
+    server ??= tryReadingServer();
+    const known = server.then((read): EpinioServer => (read.gap ? {} : read.value));
     const [live, apps, access, { version, startedAt }] = await Promise.all([
       appCharts.list(),
       attempt(listApps()),
@@ -66,8 +84,8 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
       known,
     ]);
     registry = access;
-    const { value: found, failure } = await server;
-    if (found && !found.uid) await assertEpinioNamespace(api, namespace);
+    const read = await server;
+    if (!read.gap && !read.value.uid) await assertEpinioNamespace(api, namespace);
     const chartServers = await servers.observe(live, version, access);
     const inUse = new Set(live.map(({ spec }) => parseServedUrl(spec.helmChart)?.server));
     const serverFaults = [...(chartServers?.faults ?? [])].filter(([url]) => inUse.has(url));
@@ -77,11 +95,12 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
       appsUnknown: apps.failure,
       registry: 'unknown' in access ? { unknown: access.unknown } : { url: access.url },
       epinioVersion: version,
+      versionGap: read.gap ?? (isKnownRelease(version) ? undefined : VERSION_UNNAMED),
       epinioStartedAt: startedAt,
       chartServers,
       limits: {},
       notes: [
-        ...(failure ? [`Epinio's version is not known: ${failure}.`] : []),
+        ...(read.gap ? [`${read.gap.fact}.`] : []),
         ...serverFaults.map(([, fault]) => `AppCharts point at a chart server, but ${sentenceOf(fault)}.`),
         ...('notes' in access ? access.notes : []),
       ],
@@ -94,7 +113,7 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
     ...registryBacked(whenServed, charts, options.verify, ids),
     usersOf: async (name) => usersAmong((await lookAtApps()).apps, name),
     // Nothing is kept from one plan to the next, since `watch` outlives the cluster's CRDs.
-    cluster: async () => (await import('./questions.ts')).clusterQuestions(api, async () => (await server)?.value),
+    cluster: async () => (await import('./questions.ts')).clusterQuestions(api, () => unlessForbidden(readServer())),
     lock: () => takeLease(runtime, api, { namespace, lockTimeout }),
     lockRollouts: () => takeRolloutLock(runtime, api, { namespace, lockTimeout }),
     announce: (name, action, message) =>
