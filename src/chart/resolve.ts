@@ -2,7 +2,7 @@
 
 import { relative, sep } from 'node:path';
 import pLimit from 'p-limit';
-import { MissingError } from '../clients/chart-hosts/errors.ts';
+import { MissingError } from '../clients/chart-hosts/remote-charts.ts';
 import { parseRange } from '../lib/version-range.ts';
 import type { Chart, ChartDependency } from '../model/chart.ts';
 import { error, messageOf, type Place, type Problem, ProblemError, UserError, warning } from '../model/problem.ts';

@@ -1,5 +1,5 @@
-import { AccessError, MissingError } from '../clients/chart-hosts/errors.ts';
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
+import { AccessError, MissingError } from '../clients/chart-hosts/remote-charts.ts';
 import type { Location } from '../model/appchart.ts';
 import { splitChartReference } from '../model/location.ts';
 import { UserError } from '../model/problem.ts';

@@ -1,6 +1,6 @@
 import { unpackChart } from '../chart/archive.ts';
-import { AccessError, MissingError } from '../clients/chart-hosts/errors.ts';
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
+import { AccessError, MissingError } from '../clients/chart-hosts/remote-charts.ts';
 import { createMemo } from '../lib/memo.ts';
 import type { Location } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';

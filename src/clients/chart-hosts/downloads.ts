@@ -7,11 +7,10 @@ import type { Runtime } from '../../model/runtime.ts';
 import type { Options } from '../../options/table.ts';
 import { sha256Digest } from '../oci/manifest.ts';
 import { openCache } from './cache.ts';
-import { AccessError, MissingError } from './errors.ts';
 import { downloadArchive } from './helm-repository.ts';
-import type { Dependency, Download, RemoteCharts } from './remote-charts.ts';
-import type { Release } from './source.ts';
-import { openSources, withoutLastSlash } from './sources.ts';
+import type { Dependency, Download, HostedVersion, RemoteCharts } from './remote-charts.ts';
+import { AccessError, MissingError } from './remote-charts.ts';
+import { openChartHosts, withoutLastSlash } from './sources.ts';
 
 /** What Epinio asks for when an AppChart names no version. Unlike Helm's own default, it takes prereleases. */
 const NEWEST = '>0.0.0-0';
@@ -24,10 +23,10 @@ function isExact(version: string): boolean {
 function openDependencies(runtime: Runtime, options: Options): Pick<RemoteCharts, 'dependency' | 'close'> {
   const resolveOnce = createMemo<Promise<Download>>();
   const archiveOnce = createMemo<Promise<Buffer>>();
-  const sources = openSources(runtime, options, 'user');
+  const sources = openChartHosts(runtime, options, 'user');
   const cache = openCache(runtime, options.cacheDir);
 
-  async function archiveOf({ digest, place, download }: Release): Promise<Buffer> {
+  async function archiveOf({ digest, place, download }: HostedVersion): Promise<Buffer> {
     const cached = await cache.archive(digest);
     if (cached) return cached;
     const archive = await download();
@@ -66,10 +65,10 @@ function openDependencies(runtime: Runtime, options: Options): Pick<RemoteCharts
 }
 
 function openExternals(runtime: Runtime, options: Options): Pick<RemoteCharts, 'external' | 'findExternal' | 'close'> {
-  const sources = openSources(runtime, options, 'epinio');
+  const sources = openChartHosts(runtime, options, 'epinio');
   const once = createMemo<Promise<Buffer>>();
 
-  async function find({ helmRepo, helmChart }: Location): Promise<Release> {
+  async function find({ helmRepo, helmChart }: Location): Promise<HostedVersion> {
     const { chart, version } = splitChartReference(helmChart);
     return (await sources.repository(helmRepo)).find(chart, version || NEWEST);
   }

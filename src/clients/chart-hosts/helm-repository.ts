@@ -7,21 +7,20 @@ import type { Secrets } from '../../model/runtime.ts';
 import { describeResponse, describeUrl } from '../http/errors.ts';
 import type { HttpRequest, HttpResponse, Send } from '../http/types.ts';
 import { MAX_DOWNLOAD_BYTES } from '../oci/repository.ts';
-import { AccessError, MissingError } from './errors.ts';
 import { type Index, readIndex } from './index-file.ts';
-import { type Source, versionNotFound } from './source.ts';
+import { AccessError, type ChartHost, MissingError, versionNotFound } from './remote-charts.ts';
 
 const MAX_INDEX_BYTES = 128 * MIB;
 
 /** A web server, with the login that is for it alone. */
-export interface Site {
+export interface WebServer {
   url: URL;
   send: Send;
   secrets: Secrets;
   authorization?: string;
 }
 
-async function get(site: Site, request: Omit<HttpRequest, 'method'>): Promise<HttpResponse> {
+async function get(site: WebServer, request: Omit<HttpRequest, 'method'>): Promise<HttpResponse> {
   const { authorization } = site;
   const login = authorization && request.url.origin === site.url.origin ? { authorization } : undefined;
   const response = await site.send({ ...request, method: 'GET', headers: { ...request.headers, ...login } });
@@ -32,7 +31,7 @@ async function get(site: Site, request: Omit<HttpRequest, 'method'>): Promise<Ht
   throw new UserError(`${fact}; ${response.status === 429 || response.status >= 500 ? 'try again' : 'check the URL'}`);
 }
 
-export async function downloadArchive(site: Site, url: URL): Promise<Buffer> {
+export async function downloadArchive(site: WebServer, url: URL): Promise<Buffer> {
   const { body } = await get(site, { url, maxBytes: MAX_DOWNLOAD_BYTES });
   if (body[0] === 0x1f && body[1] === 0x8b) return body;
   throw new UserError(`${describeUrl(url)} is not a chart archive; check that it leads to a .tgz, and not to a page`);
@@ -46,7 +45,7 @@ function below(repository: URL, reference: string): URL | null {
   return url;
 }
 
-async function downloadIndex(site: Site): Promise<Index> {
+async function downloadIndex(site: WebServer): Promise<Index> {
   const url = below(site.url, 'index.yaml') ?? site.url;
   const { body, headers } = await get(site, { url, headers: { 'accept-encoding': 'gzip' }, maxBytes: MAX_INDEX_BYTES });
   if (headers['content-encoding'] !== 'gzip') return readIndex(body, describeUrl(url));
@@ -60,7 +59,7 @@ async function downloadIndex(site: Site): Promise<Index> {
 }
 
 /** `openRegistry` serves the entries that point into an OCI registry, as those of some large repositories do. */
-export function helmRepository(site: Site, openRegistry: (url: string) => Promise<Source>): Source {
+export function helmRepository(site: WebServer, openRegistry: (url: string) => Promise<ChartHost>): ChartHost {
   let index: Promise<Index> | undefined;
   return {
     async find(name, wanted) {

@@ -7,8 +7,7 @@ import { joinPath, pathFault, tagFault } from '../oci/reference.ts';
 import { Repository } from '../oci/repository.ts';
 import type { Session } from '../oci/session.ts';
 import { RefusalError } from '../oci/session.ts';
-import { AccessError, MissingError } from './errors.ts';
-import { type Release, type Source, versionNotFound } from './source.ts';
+import { AccessError, type ChartHost, type HostedVersion, MissingError, versionNotFound } from './remote-charts.ts';
 
 /** Helm matches a range against no other tags: `v1.2.3` and `1.2` have to be asked for as they are. */
 const STRICT_VERSION = /^(0|[1-9]\d*)\.(0|[1-9]\d*)\.(0|[1-9]\d*)([-+]|$)/;
@@ -17,12 +16,12 @@ function asAccessError(thrown: unknown): never {
   throw thrown instanceof RefusalError ? new AccessError(thrown.fact) : thrown;
 }
 
-export function ociRepository(session: Session, basePath: string): Source {
+export function ociRepository(session: Session, basePath: string): ChartHost {
   const place = `oci://${joinPath(session.base.host, basePath).replace(/\/$/, '')}`;
   const listOnce = createMemo<Promise<string[]>>();
   const fetchOnce = createMemo<Promise<Buffer | undefined>>();
 
-  async function find(name: string, wanted: string): Promise<Release> {
+  async function find(name: string, wanted: string): Promise<HostedVersion> {
     const repository = new Repository(session, joinPath(basePath, name));
     const fault = pathFault(repository.path);
     if (fault) throw new UserError(`no chart can be at oci://${repository.name}: ${fault}`);

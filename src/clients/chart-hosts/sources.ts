@@ -11,16 +11,16 @@ import type { Connection, Send } from '../http/types.ts';
 import { apiHost, parseRegistryUrl } from '../oci/reference.ts';
 import { createSession, type Session } from '../oci/session.ts';
 import { type AddedRepository, addedRepositories, registryLogin, repositoryAccess } from './helm-config.ts';
-import { helmRepository, type Site } from './helm-repository.ts';
+import { helmRepository, type WebServer } from './helm-repository.ts';
 import { ociRepository } from './oci-repository.ts';
-import type { Source } from './source.ts';
+import type { ChartHost } from './remote-charts.ts';
 
 /** Who asks: the user, with the logins that Helm and Docker keep, or Epinio, with none. */
-export type Identity = 'user' | 'epinio';
+export type Requester = 'user' | 'epinio';
 
-export interface Sources {
-  site(address: string): Promise<Site>;
-  repository(address: string): Promise<Source>;
+export interface ChartHosts {
+  site(address: string): Promise<WebServer>;
+  repository(address: string): Promise<ChartHost>;
   close(): Promise<void>;
 }
 
@@ -35,14 +35,14 @@ function unsupported(address: string): UserError {
   return new UserError(`cannot download from ${fact}; write https://HOST/PATH or oci://HOST/PATH`);
 }
 
-export function openSources(runtime: Runtime, options: Options, identity: Identity): Sources {
+export function openChartHosts(runtime: Runtime, options: Options, identity: Requester): ChartHosts {
   const { secrets } = runtime;
   const timeoutMs = options.requestTimeout;
   const connections: Connection[] = [];
   const addedOnce = createMemo<Promise<AddedRepository[]>>();
   const sendOnce = createMemo<Promise<Send>>();
   const sessionOnce = createMemo<Promise<Session>>();
-  const sourceOnce = createMemo<Promise<Source>>();
+  const sourceOnce = createMemo<Promise<ChartHost>>();
 
   function connect(host: string, trust: Trust = {}): Promise<Send> {
     return sendOnce([host, trust], async () => {
@@ -53,7 +53,7 @@ export function openSources(runtime: Runtime, options: Options, identity: Identi
     });
   }
 
-  async function site(address: string): Promise<Site> {
+  async function site(address: string): Promise<WebServer> {
     const url = URL.parse(address);
     if (!url || !/^https?:$/.test(url.protocol)) throw unsupported(address);
     const known = identity === 'user' ? await addedOnce([], () => addedRepositories(runtime)) : [];
@@ -79,7 +79,7 @@ export function openSources(runtime: Runtime, options: Options, identity: Identi
     return createSession(send, secrets, new URL(`${scheme}://${host}/v2/`), login);
   }
 
-  function repository(address: string): Promise<Source> {
+  function repository(address: string): Promise<ChartHost> {
     return sourceOnce([withoutLastSlash(address)], async () => {
       const registry = parseRegistryUrl(address);
       if (!registry) return helmRepository(await site(address), repository);

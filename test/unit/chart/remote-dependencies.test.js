@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { chartDigest } from '../../../src/chart/digest.ts';
-import { MissingError } from '../../../src/clients/chart-hosts/errors.ts';
+import { MissingError } from '../../../src/clients/chart-hosts/remote-charts.ts';
 import { highestMatch } from '../../../src/lib/version-range.ts';
 import { UserError } from '../../../src/model/problem.ts';
 import { chartFolder, load, loadClean, loaderOf, local, repositoryOf, tgzOf } from '../../support/helm-charts.js';

@@ -1,8 +1,7 @@
 import fc from 'fast-check';
 import { dump } from 'js-yaml';
 import { expect, it } from 'vitest';
-import { readIndex } from '../../../src/clients/chart-hosts/index-file.ts';
-import { outlineIndex } from '../../../src/clients/chart-hosts/index-outline.ts';
+import { outlineIndex, readIndex } from '../../../src/clients/chart-hosts/index-file.ts';
 import { manyEntries } from '../../support/helm-repository.js';
 
 const read = (text, name) => readIndex(Buffer.from(text), 'the index')(name);
