@@ -1,11 +1,29 @@
 // The values that Epinio would give an app's next deploy.
-import { type Data, mapAt, textAt } from '../lib/data.ts';
+
+import { isDeepStrictEqual } from 'node:util';
+import { splitFiles } from '../chart/content.ts';
+import { metadataOf } from '../chart/metadata.ts';
+import {
+  asYaml,
+  createSharing,
+  documentsOf,
+  type KubeObject,
+  objectsOf,
+  readData,
+  type Share,
+} from '../kube/objects.ts';
+import { at, type Data, isMap, mapAt, mapValues, textAt } from '../lib/data.ts';
+import { createMemo } from '../lib/memo.ts';
 import type { App, AppChartSpec } from '../model/appchart.ts';
-import type { Chart } from '../model/chart.ts';
+import { type Chart, withFiles } from '../model/chart.ts';
 import type { EpinioClasses } from '../model/cluster.ts';
-import type { AppFacts } from '../model/evidence.ts';
+import { FIRST_WITH_FRESH_VALUES, isKnownOlder } from '../model/epinio-version.ts';
+import { type AppFacts, type ChartVersion, type HelmRelease, reaches } from '../model/evidence.ts';
+import { failure, type Gap, note, type Read, type Remark, risk } from '../model/finding.ts';
+import { ProblemError } from '../model/problem.ts';
 import { pick } from '../model/records.ts';
-import { type EpinioValues, envOf, plainApp, type Release, routesOf, typedSettings } from './release.ts';
+import { type EpinioValues, envOf, plainApp, type Release, routesOf, typedSettings, VALUE_KEYS } from './release.ts';
+import { versionInLabel } from './standing.ts';
 
 /** An AppChart, before or after a change. */
 export interface Side {
@@ -72,5 +90,219 @@ export function deployOf(app: App, { chart, spec }: Side, facts?: AppFacts, clas
   return {
     chart,
     release: { namespace: app.namespace, isUpgrade: true, epinio, chartConfig: spec.values, userConfig },
+  };
+}
+
+// What an app runs now, as far as the evidence tells.
+
+export type Deployed = { remark?: Remark } & (
+  | { from: 'release'; release: HelmRelease; objects: KubeObject[] }
+  /** Its objects are those that this chart renders. */
+  | { from: 'chart'; side: Side }
+  /** The next deploy is an install. */
+  | { from: 'nothing' }
+  | { from: 'unknown'; gap: Gap }
+);
+
+export interface Sides {
+  next: Side;
+  /** What the AppChart points at now. Absent when `next` is no change. */
+  current?: { spec: AppChartSpec; chart: Read<Chart> };
+  /** Fetches an earlier version of the current chart. Its value is undefined when there is none to be had. */
+  earlier?(version: string): Promise<Read<Chart | undefined>>;
+}
+
+function chartLabel({ metadata }: Chart): string {
+  return `${metadata.name}-${metadata.version}`.replaceAll('+', '_').slice(0, 63).replace(/-$/, '');
+}
+
+function assumeCurrent({ current, next }: Sides): Deployed {
+  if (!current) return { from: 'chart', side: next };
+  const { spec, chart } = current;
+  return chart.gap ? { from: 'unknown', gap: chart.gap } : { from: 'chart', side: { chart: chart.value, spec } };
+}
+
+async function fromLabel(label: string, sides: Sides): Promise<Deployed> {
+  const { next, current, earlier } = sides;
+  const { spec } = current ?? next;
+  const assumed = assumeCurrent(sides);
+  if (assumed.from === 'chart' && chartLabel(assumed.side.chart) === label) return assumed;
+  // Under the version that the AppChart has now, the new chart is what is to overwrite the one that the app runs.
+  if (chartLabel(next.chart) === label && !spec.helmChart.includes(next.chart.metadata.version)) {
+    return { from: 'chart', side: { chart: next.chart, spec } };
+  }
+  const version = versionInLabel(label)?.version;
+  if (!version) return assumed;
+  const old = await earlier?.(version);
+  if (old?.gap) return { from: 'unknown', gap: old.gap };
+  if (old?.value && chartLabel(old.value) === label) return { from: 'chart', side: { chart: old.value, spec } };
+  if (assumed.from === 'unknown') return assumed;
+  const fact = `runs ${label}, which cannot be fetched, so it is compared with the chart that its AppChart points at`;
+  return { ...assumed, remark: risk(fact) };
+}
+
+const UNREADABLE: Deployed = {
+  from: 'unknown',
+  gap: failure('release-unreadable', 'its Helm release cannot be read', 'see what helm history says of it'),
+};
+
+function fromRelease(release: HelmRelease, share: Share): Deployed {
+  if (!/^(deployed|pending-.*)$/.test(release.status)) {
+    const fact = `its Helm release is ${release.status}, so Epinio uninstalls it and installs it again`;
+    return { from: 'nothing', remark: note(fact) };
+  }
+  try {
+    return { from: 'release', release, objects: objectsOf(share(documentsOf(release.manifest))) };
+  } catch (thrown) {
+    if (thrown instanceof ProblemError) return UNREADABLE;
+    throw thrown;
+  }
+}
+
+export async function findDeployed(facts: AppFacts, sides: Sides, share = createSharing()): Promise<Deployed> {
+  if (facts.isUnreadable) return UNREADABLE;
+  if (facts.release) return fromRelease(facts.release, share);
+  if (facts.data) return { from: 'nothing' };
+  if (facts.chartLabel) return fromLabel(facts.chartLabel, sides);
+  // Epinio gives every app its Secrets. An App without them, as in a restore, is assumed to run its AppChart's chart.
+  const assumed = assumeCurrent(sides);
+  return assumed.from === 'unknown' && reaches(facts.level, 'releases') ? { from: 'nothing' } : assumed;
+}
+
+// With Helm's reuse-values, the old chart's defaults take the place of the new values.yaml, and old values stay set.
+
+/** The new AppChart, as an app that is deployed already gets it. */
+export interface Reuse extends Side {
+  /** False when it depends on Epinio's version, which is not known. */
+  isCertain: boolean;
+}
+
+export function overlay(base: Data, top: Data): Data {
+  const merged = (value: unknown, key: string) => (isMap(value) ? overlay(mapAt(base, key), value) : value);
+  return { ...base, ...mapValues(top, merged) };
+}
+
+/** With those of its subcharts, as a release stores them. */
+export function defaultsOf({ metadata, files }: Chart): Data {
+  const inherited = [...splitFiles(files).folders.values()].flatMap((inside) => {
+    const subchart = { metadata: metadataOf(inside), files: inside };
+    const defaults = defaultsOf(subchart);
+    return (metadata.dependencies ?? [])
+      .filter(({ name }) => name === subchart.metadata.name && Object.keys(defaults).length > 0)
+      .map(({ name, alias }) => [alias ?? name, defaults]);
+  });
+  return overlay(Object.fromEntries(inherited), readData(files.get('values.yaml') ?? Buffer.alloc(0), 'values.yaml'));
+}
+
+function withOldDefaults(before: Chart, after: Chart): Chart {
+  try {
+    const defaults = defaultsOf(before);
+    if (isDeepStrictEqual(defaults, defaultsOf(after))) return after;
+    return withFiles(after, [['values.yaml', asYaml(defaults)]]);
+  } catch (thrown) {
+    // The plain renders report a values.yaml that does not parse.
+    if (thrown instanceof ProblemError) return after;
+    throw thrown;
+  }
+}
+
+/** `values` is the AppChart's, as it was at the last deploy. */
+export function reusesValues(
+  deployed: ChartVersion & { values: Data },
+  { chart, spec }: Side,
+  epinioVersion: string | undefined,
+): 'yes' | 'perhaps' | 'no' {
+  const isSame = isDeepStrictEqual(
+    [deployed.chart, deployed.version, { ...deployed.values }],
+    [chart.metadata.name, chart.metadata.version, { ...spec.values }],
+  );
+  if (isSame || isKnownOlder(epinioVersion, FIRST_WITH_FRESH_VALUES)) return 'yes';
+  // An older Epinio cannot deploy from an OCI registry at all.
+  return epinioVersion === undefined && !spec.helmRepo.startsWith('oci://') ? 'perhaps' : 'no';
+}
+
+/** Undefined where Epinio does not reuse values, or where that makes no difference. */
+export function reuseOf(before: Side, after: Side, epinioVersion: string | undefined): Reuse | undefined {
+  const { name, version } = before.chart.metadata;
+  const reuses = reusesValues({ chart: name, version, values: before.spec.values }, after, epinioVersion);
+  if (reuses === 'no') return undefined;
+  const isCertain = reuses === 'yes';
+
+  const chart = withOldDefaults(before.chart, after.chart);
+  const keepsValues = Object.keys(before.spec.values).some((key) => at(after.spec.values, key) === undefined);
+  if (chart === after.chart && !keepsValues) return undefined;
+  return { chart, spec: { ...after.spec, values: { ...before.spec.values, ...after.spec.values } }, isCertain };
+}
+
+// The deploy that takes an app from what it runs to one side of a change, with the values that Helm reuses.
+
+export interface NextDeploy {
+  /** With none of the old release's values. */
+  fresh: Deploy;
+  /** With them, where Epinio may reuse them and that makes a difference. */
+  reused?: Deploy & { isCertain: boolean };
+}
+
+export type NextDeploys = (app: App, facts: AppFacts, deployed: Deployed) => NextDeploy;
+
+/** A default such as `userConfig: {}` stays, emptied, since templates rely on it for an app that has no settings. */
+function withoutEpinios(values: Data, defaults: Data): Data {
+  const emptied = VALUE_KEYS.filter((key) => isMap(defaults[key])).map((key) => [key, {}]);
+  return { ...pick(values, (key) => !VALUE_KEYS.some((each) => each === key)), ...Object.fromEntries(emptied) };
+}
+
+function hasDefaults(chart: Chart, defaults: Data): boolean {
+  try {
+    return isDeepStrictEqual(defaultsOf(chart), defaults);
+  } catch (thrown) {
+    // The render reports a values.yaml that does not parse.
+    if (thrown instanceof ProblemError) return true;
+    throw thrown;
+  }
+}
+
+export function nextDeploysTo(side: Side, epinioVersion: string | undefined, classes?: EpinioClasses): NextDeploys {
+  const charts = createMemo<Chart>();
+  const reuses = new Map<Chart, Reuse | undefined>();
+
+  /** Epinio's own keys hold the environment and differ for each app, so they go in the values and not in the chart. */
+  function fromRelease(fresh: Deploy, last: HelmRelease): NextDeploy['reused'] {
+    const answer = reusesValues({ ...last, values: mapAt(last.values, 'chartConfig') }, side, epinioVersion);
+    if (answer === 'no') return undefined;
+    const old = overlay(last.defaults, last.values);
+    const defaults = withoutEpinios(old, last.defaults);
+    const chart = charts([defaults], () =>
+      hasDefaults(side.chart, defaults) ? side.chart : withFiles(side.chart, [['values.yaml', asYaml(defaults)]]),
+    );
+    const merged = VALUE_KEYS.map((key) => [key, overlay(mapAt(old, key), { ...fresh.release[key] })]);
+    const release: Release = { ...fresh.release, ...Object.fromEntries(merged) };
+    const isSame = chart === side.chart && isDeepStrictEqual(release, fresh.release);
+    return isSame ? undefined : { chart, release, isCertain: answer === 'yes' };
+  }
+
+  function fromChart({ release }: Deploy, old: Side): NextDeploy['reused'] {
+    if (!reuses.has(old.chart)) reuses.set(old.chart, reuseOf(old, side, epinioVersion));
+    const reuse = reuses.get(old.chart);
+    return (
+      reuse && {
+        chart: reuse.chart,
+        release: { ...release, chartConfig: reuse.spec.values },
+        isCertain: reuse.isCertain,
+      }
+    );
+  }
+
+  return (app, facts, deployed) => {
+    const fresh = deployOf(app, side, facts, classes);
+    switch (deployed.from) {
+      case 'release':
+        return { fresh, reused: fromRelease(fresh, deployed.release) };
+      case 'chart':
+        return { fresh, reused: fromChart(fresh, deployed.side) };
+      case 'nothing':
+        return { fresh: { ...fresh, release: { ...fresh.release, isUpgrade: false } } };
+      case 'unknown':
+        return { fresh };
+    }
   };
 }

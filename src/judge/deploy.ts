@@ -1,8 +1,6 @@
 // One deploy of one app: what it starts from, what Helm made of it, and what the checks find.
 import { isDeepStrictEqual } from 'node:util';
-import type { Deploy } from '../epinio/deploy.ts';
-import type { Deployed } from '../epinio/deployed.ts';
-import type { NextDeploy } from '../epinio/reuse.ts';
+import type { Deploy, Deployed, NextDeploy } from '../epinio/deploy.ts';
 import type { Failure } from '../helm/failure.ts';
 import { BUILT_IN_KINDS } from '../kube/capabilities.ts';
 import type { KubeObject } from '../kube/objects.ts';
@@ -16,7 +14,7 @@ import { FIRST_WITH_FRESH_VALUES } from '../model/epinio-version.ts';
 import type { AppFacts } from '../model/evidence.ts';
 import type { Finding, Gap, Read, Remark } from '../model/finding.ts';
 import { failure, fault, isFailure, isFault, isGap, limit, note, risk } from '../model/finding.ts';
-import type { Redactor } from '../report/redactor.ts';
+import type { Redactor } from '../report/hide-values.ts';
 import type { Attempt, Found, SharedReads } from './checks/check.ts';
 import { checkDeploy } from './checks/index.ts';
 import { describeRenderFailure } from './render.ts';

@@ -1,8 +1,7 @@
 // Will each app's next deploy work with this chart and spec? `judgeApps` tells the story.
 import pLimit from 'p-limit';
-import { deployOf } from '../epinio/deploy.ts';
-import { findDeployed } from '../epinio/deployed.ts';
-import type { NextDeploy } from '../epinio/reuse.ts';
+import type { NextDeploy } from '../epinio/deploy.ts';
+import { deployOf, findDeployed } from '../epinio/deploy.ts';
 import { standingAgainst } from '../epinio/standing.ts';
 import { externalSchemas } from '../helm/helm.ts';
 import { createSharing } from '../kube/objects.ts';

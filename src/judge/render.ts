@@ -5,7 +5,7 @@ import { type Release, releaseName, VALUE_KEYS, valuesOf } from '../epinio/relea
 import type { Failure } from '../helm/failure.ts';
 import type { Helm, ReleaseInput } from '../helm/helm.ts';
 import type { Allowance } from '../helm/render.ts';
-import { type StableRender, stableRenderer } from '../helm/stable.ts';
+import { type StableRender, stableRenderer } from '../helm/render.ts';
 import type { Capabilities } from '../kube/capabilities.ts';
 import type { Chart } from '../model/chart.ts';
 import type { ReadOnlyAccess } from '../model/cluster.ts';

@@ -1,8 +1,8 @@
 // What the apps of one question share while they are judged: the cluster, Helm, and what may be printed.
-import { type Deploy, neutralRelease, type Side } from '../epinio/deploy.ts';
-import type { Sides } from '../epinio/deployed.ts';
+
+import type { Sides } from '../epinio/deploy.ts';
+import { type Deploy, type NextDeploys, neutralRelease, nextDeploysTo, type Side } from '../epinio/deploy.ts';
 import type { Release } from '../epinio/release.ts';
-import { type NextDeploys, nextDeploysTo } from '../epinio/reuse.ts';
 import { type Expected, expectedOf } from '../epinio/standing.ts';
 import { askedApis } from '../helm/emulate.ts';
 import type { Helm } from '../helm/helm.ts';
@@ -10,12 +10,11 @@ import { lookupFiles } from '../helm/lookup.ts';
 import type { Allowance } from '../helm/render.ts';
 import { capabilitiesOf, sampleCapabilities } from '../kube/capabilities.ts';
 import { closing } from '../lib/closing.ts';
-import { listAt, textAt } from '../lib/data.ts';
 import { once } from '../lib/memo.ts';
 import type { App } from '../model/appchart.ts';
 import { type AppFacts, type ClusterEvidence, type Evidence, reaches } from '../model/evidence.ts';
 import type { Runtime } from '../model/runtime.ts';
-import { type Confidential, createRedactors, type Redactor } from '../report/redactor.ts';
+import { createRedactors, findConfidential, type Redactor } from '../report/hide-values.ts';
 import { type DeployRenderer, deployRenderer } from './render.ts';
 
 export interface Judge {
@@ -55,18 +54,6 @@ export interface Trial extends DeployRenderer {
   isNew(app: App): boolean;
   /** Ask for it after the app's renders, since it also hides what their lookups have read. */
   redactorFor(app: App, facts: AppFacts, release: Release): Promise<Redactor>;
-}
-
-function findConfidential({ release, data }: AppFacts, lookedUp?: ReadonlySet<string>): Confidential | undefined {
-  if (!release && !data?.environment && !lookedUp) return undefined;
-  const last = listAt(release?.values, 'epinio', 'env').map(
-    (entry) => [textAt(entry, 'name'), textAt(entry, 'value')] as const,
-  );
-  const variables = [...last, ...Object.entries(data?.environment ?? {})];
-  return {
-    variables: variables.map(([name]) => name),
-    values: [...variables.map(([, value]) => value), ...(lookedUp ?? [])],
-  };
 }
 
 /** Throws when the cluster cannot be read. */

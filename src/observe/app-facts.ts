@@ -8,8 +8,7 @@ import type { Answer, Cluster, Selection } from '../model/cluster.ts';
 import { type AppFacts, type EvidenceLevel, type RoutingCertificate, reaches } from '../model/evidence.ts';
 import { UserError } from '../model/problem.ts';
 import { groupBy } from '../model/records.ts';
-import { certificatesOf } from './certificates.ts';
-import { appDataOf, lastRelease } from './releases.ts';
+import { appDataOf, certificatesOf, lastRelease } from './releases.ts';
 
 const APP = 'app.kubernetes.io/name';
 const ORIGIN = 'epinio.io/configuration-origin';

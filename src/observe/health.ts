@@ -10,7 +10,7 @@ import { failed, type Reason, reason } from '../model/reason.ts';
 import type { Runtime } from '../model/runtime.ts';
 import { type Installation, type StoredChart, serverFaultAt, type Target } from '../model/target.ts';
 import type { Options } from '../options/table.ts';
-import { lookFor } from './presence.ts';
+import { lookFor } from './sources.ts';
 
 /** Every plan asks after the external charts in use, so a host that is out of reach gets one short try. */
 const LOOK_TIMEOUT_MS = 5000;

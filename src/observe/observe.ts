@@ -1,18 +1,18 @@
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
 import { eachChart } from '../lib/parallel.ts';
 import { type DeclaredAppChart, hasNoSpec, type LiveAppChart } from '../model/appchart.ts';
+import type { SourceChart } from '../model/chart.ts';
 import type { Desired } from '../model/desired.ts';
 import { sameLocation } from '../model/location.ts';
-import type { Observed } from '../model/observed.ts';
+import type { Absence, Observed } from '../model/observed.ts';
 import { ownershipAmong } from '../model/ownership.ts';
 import type { Reason } from '../model/reason.ts';
 import type { Runtime } from '../model/runtime.ts';
 import { isYamlName } from '../model/spec-file.ts';
 import type { Installation, StoredChart, Target } from '../model/target.ts';
 import type { Options } from '../options/table.ts';
-import { observeAbsences } from './absence.ts';
 import { observeHealth } from './health.ts';
-import { lookFor } from './presence.ts';
+import { lookFor } from './sources.ts';
 
 function findUnscanned(ours: readonly LiveAppChart[], desired: Desired) {
   const declaredAt = new Map(desired.appCharts.map(({ name, source }) => [name, source]));
@@ -107,4 +107,56 @@ export async function observeCharts(
     absences,
     ...findUnscanned(ours, desired),
   };
+}
+
+/**
+ * Looks for what speaks against deleting the AppCharts of ours that the scan did not find. History is read only for
+ * those that `--prune` would otherwise delete, or call blocked.
+ */
+export async function observeAbsences(
+  ours: readonly LiveAppChart[],
+  desired: Desired,
+  { prune, isInUse }: { prune: boolean; isInUse(live: LiveAppChart): boolean },
+): Promise<Map<string, Absence>> {
+  const declared = new Set(desired.appCharts.map(({ name }) => name));
+  const families = new Set(desired.appCharts.map(({ name, versionOf }) => versionOf ?? name));
+  const isSuperseded = ({ name, marks }: LiveAppChart) => families.has(marks?.versionOf ?? name);
+  const missing = ours
+    .filter(({ name, marks }) => !declared.has(name) && marks?.source && !marks.keep && desired.covers(marks.source))
+    .filter((live) => !isSuperseded(live) || (prune && !isInUse(live)));
+  if (missing.length === 0) return new Map();
+
+  const { declarations, gap } = await desired.lookup.declaredElsewhere();
+  const sources = new Map(declarations.flatMap(({ names, source }) => names.map((name) => [name, source] as const)));
+  function sourceNow(live: LiveAppChart): string | undefined {
+    // A versioned chart that has moved away may have a new version there, which this run does not put in place.
+    const family = isSuperseded(live) ? undefined : live.marks?.versionOf;
+    return sources.get(live.name) ?? (family && sources.get(family));
+  }
+  const unplaced = missing.filter((live) => !sourceNow(live));
+  const doubts = prune && !gap && unplaced.length > 0 ? await desired.lookup.doubtsFromHistory(unplaced) : undefined;
+  return new Map(
+    missing.map((live) => [live.name, { declaredAt: sourceNow(live), doubt: gap ?? doubts?.get(live.name) }]),
+  );
+}
+
+/**
+ * Earlier releases read more of a chart's folder. A version that was published so counts as it was read then, or
+ * upgrading chartsync would block it as changed. The next version is read as today.
+ */
+export async function asPublished(desired: Desired, { appCharts, stored }: Observed): Promise<Desired> {
+  const live = new Map(appCharts.map((appChart) => [appChart.name, appChart]));
+  const found: DeclaredAppChart[] = [];
+  for (const declared of desired.appCharts) {
+    const { name, chart } = declared;
+    const held = stored.get(name);
+    const recorded = live.get(name)?.marks?.digest;
+    const published = [recorded ?? [], (held?.state === 'present' && held.digest) || []].flat();
+    let former: SourceChart | undefined;
+    if (chart && !published.includes(chart.digest)) {
+      for (const digest of new Set(published)) former ??= await chart.withDigest(digest);
+    }
+    found.push(former ? { ...declared, chart: former } : declared);
+  }
+  return { ...desired, appCharts: found };
 }

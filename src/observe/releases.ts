@@ -1,8 +1,16 @@
 // Helm's releases, and the Secrets in which Epinio keeps the rest of an app.
+
+import { X509Certificate } from 'node:crypto';
 import { gunzipSync } from 'node:zlib';
+import { dump } from 'js-yaml';
+import { metadataOf } from '../chart/metadata.ts';
+import { releaseName, VALUE_KEYS } from '../epinio/release.ts';
 import { hashStoredFile } from '../epinio/standing.ts';
 import { type Data, fromBase64, labelOf, listAt, mapAt, mapValues, parseObject, textAt } from '../lib/data.ts';
-import type { AppData, HelmRelease } from '../model/evidence.ts';
+import type { App } from '../model/appchart.ts';
+import type { Chart } from '../model/chart.ts';
+import type { AppData, HelmRelease, RoutingCertificate } from '../model/evidence.ts';
+import type { Target } from '../model/target.ts';
 
 const MAX_RELEASE_BYTES = 64 * 1024 * 1024;
 
@@ -60,4 +68,54 @@ export function appDataOf(secrets: readonly Data[], origins: ReadonlyMap<string,
     instances: /^\d+$/.test(scaling?.desired ?? '') ? Number(scaling?.desired) : undefined,
     configurations: bound && mounted(Object.keys(bound), origins),
   };
+}
+
+function certificateOf(secret: Data): RoutingCertificate {
+  const { subjectAltName = '' } = new X509Certificate(fromBase64(textAt(secret, 'data', 'tls.crt')));
+  const domains = subjectAltName.split(', ').flatMap((entry) => /^DNS:(.*)/.exec(entry)?.[1] ?? []);
+  return { secret: textAt(secret, 'metadata', 'name'), domains };
+}
+
+/** If one of a namespace's routing Secrets holds no certificate, Epinio uses none of them. */
+export function certificatesOf(secrets: readonly Data[]): RoutingCertificate[] {
+  try {
+    return secrets.map(certificateOf);
+  } catch {
+    return [];
+  }
+}
+
+// A Helm release holds a copy of its chart. For a file on Epinio's server, it is the only copy that can be reached.
+
+const MAX_APPS_TRIED = 10;
+
+/** Undefined for a chart with dependencies, since a release does not store subcharts. */
+function chartIn(release: Data): Chart | undefined {
+  const chart = mapAt(release, 'chart');
+  if (listAt(chart, 'metadata', 'dependencies').length > 0) return undefined;
+  // An upgrade that reuses values copies the app's own, with its environment, into the chart's defaults.
+  const isApps = (key: string) => release.version !== 1 && VALUE_KEYS.some((each) => each === key);
+  const defaults = mapValues(mapAt(chart, 'values'), (value, key) => (isApps(key) ? {} : value));
+  const files = new Map([
+    ['Chart.yaml', Buffer.from(dump(chart.metadata))],
+    ['values.yaml', Buffer.from(dump(defaults))],
+  ]);
+  const schema = { name: 'values.schema.json', data: chart.schema };
+  for (const file of [...listAt(chart, 'templates'), ...listAt(chart, 'files'), ...(chart.schema ? [schema] : [])]) {
+    files.set(textAt(file, 'name'), Buffer.from(textAt(file, 'data'), 'base64'));
+  }
+  return { metadata: metadataOf(files), files };
+}
+
+/** The chart that one of `apps` last deployed. */
+export async function releasedChart(target: Target, apps: readonly App[]): Promise<Chart | undefined> {
+  const cluster = await target.cluster?.();
+  for (const { namespace, name } of apps.slice(0, MAX_APPS_TRIED)) {
+    const labels = `owner=helm,status=deployed,name=${releaseName(name)}`;
+    const [secret] = (await cluster?.list({ apiVersion: 'v1', plural: 'secrets', namespace }, { labels }))?.value ?? [];
+    const release = secret && unpackRelease(secret);
+    const chart = release && chartIn(release);
+    if (chart) return chart;
+  }
+  return undefined;
 }

@@ -4,8 +4,8 @@ import { diffArrays } from 'diff';
 import type { Pair } from '../kube/pairs.ts';
 import type { Data } from '../lib/data.ts';
 import { isMap } from '../lib/data.ts';
+import type { Redactor } from './hide-values.ts';
 import { type Line, linesOf } from './object-lines.ts';
-import type { Redactor } from './redactor.ts';
 
 /** Diffing takes time with the square of the edits. Past this, the whole object is shown as replaced. */
 const MAX_EDITED_LINES = 1000;

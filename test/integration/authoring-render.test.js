@@ -82,7 +82,7 @@ needs('helm3')('render', () => {
     await site.createApp({ name: 'shop', chart: 'web-1-0-0', settings: { owner: 'Wv9pT4m', port: '81' } });
     const text = await printed('web', { ...site.options, app: 'workspace/shop', set: ['port=8443'] });
     const [map, secret] = loadAll(text);
-    const hidden = { token: '(hidden)', encoded: '(hidden)', signs: '(hidden) (hidden)', owner: '(hidden)' };
+    const hidden = { token: '(hidden)', encoded: '(hidden)', signs: '(hidden)', owner: '(hidden)' };
     expect(map.data).toEqual({ ...hidden, region: 'north', port: '8443', branch: 'taken' });
     expect(map.metadata.name).toMatch(/^[0-9a-f]{40}$/);
     expect(secret.stringData).toEqual({ password: '(hidden)' });

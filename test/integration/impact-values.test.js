@@ -73,6 +73,13 @@ needs('helm3', 'helm4')('values in the effect on apps', () => {
       expect(shown.groups.map(({ diff }) => /k0: .*/.exec(diff)[0])).toEqual([`k0: ${OWN}`, 'k0: plain']);
     });
 
+    test('so does a value of a few signs', async () => {
+      const template =
+        'apiVersion: v1\nkind: ConfigMap\nmetadata: { name: extra }\ndata: { a: {{ print "x" (.Values.userConfig).key | quote }} }';
+      const [hidden, shown] = await impacts('', template, [app('shop', { settings: { key: '!@#$%' } })]);
+      expect([hidden, shown].map(({ groups }) => groups[0].diff.includes('!@#$%'))).toEqual([false, true]);
+    });
+
     test('so does a Secret', async () => {
       const [hidden, shown] = await impacts(secret('one'), secret('two'));
       expect(hidden.groups[0].diff.split('\n').slice(1)).toEqual([

@@ -1,8 +1,8 @@
 import { availableParallelism } from 'node:os';
 import { describe, expect, test } from 'vitest';
 import { plainApp, VALUE_KEYS } from '../../src/epinio/release.ts';
-import { lint } from '../../src/helm/lint.ts';
-import { stableRenderer } from '../../src/helm/stable.ts';
+import { lint } from '../../src/helm/failure.ts';
+import { stableRenderer } from '../../src/helm/render.ts';
 import { inputFor } from '../../src/judge/render.ts';
 import { sampleCapabilities } from '../../src/kube/capabilities.ts';
 import { chartOf, EXTRA, GOOD, useHelm } from '../support/check-charts.js';

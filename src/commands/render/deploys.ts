@@ -1,9 +1,8 @@
 // What Epinio would hand to Helm, for a sample app or a live one.
 import { unpackChart } from '../../chart/archive.ts';
 import type { Side } from '../../epinio/deploy.ts';
-import { findDeployed } from '../../epinio/deployed.ts';
+import { findDeployed, nextDeploysTo } from '../../epinio/deploy.ts';
 import { type Release, typedSettings } from '../../epinio/release.ts';
-import { nextDeploysTo } from '../../epinio/reuse.ts';
 import { scenariosFor } from '../../judge/contract/scenarios.ts';
 import { type Capabilities, capabilitiesOf, sampleCapabilities } from '../../kube/capabilities.ts';
 import type { App, DeclaredAppChart } from '../../model/appchart.ts';
@@ -16,7 +15,7 @@ import { sentenceOf } from '../../model/reason.ts';
 import { describeRefusals } from '../../model/setting.ts';
 import { findEvidence } from '../../observe/evidence.ts';
 import { withIgnoredValues } from '../../plan/values.ts';
-import { HIDDEN } from '../../report/vocabulary.ts';
+import { HIDDEN } from '../../report/hide-values.ts';
 import { chartOf, type Site } from '../shared/live-chart.ts';
 import { openTargetOf, type Run } from '../shared/run.ts';
 import { chooseApp } from './choose.ts';

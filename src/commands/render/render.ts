@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { valuesOf } from '../../epinio/release.ts';
+import { releaseName, valuesOf } from '../../epinio/release.ts';
 import type { Failure } from '../../helm/failure.ts';
 import { findHelm } from '../../helm/helm.ts';
 import { lookupFiles } from '../../helm/lookup.ts';
@@ -9,11 +9,10 @@ import { mentions } from '../../lib/data.ts';
 import type { DeclaredAppChart } from '../../model/appchart.ts';
 import { error, ProblemError, UserError } from '../../model/problem.ts';
 import type { Document } from '../../report/documents.ts';
-import { HIDDEN, oneLine } from '../../report/vocabulary.ts';
+import { createMask, HIDDEN, type Hiding, hideIn, hidingOf, oneLine } from '../../report/hide-values.ts';
 import { openRun, type Request, type Run } from '../shared/run.ts';
 import { chooseAppChart, chooseSettings } from './choose.ts';
 import { type Deploy, liveDeploy, sampleDeploy } from './deploys.ts';
-import { type Hiding, hideIn, hidingOf, maskerOf } from './hiding.ts';
 
 function refusal({ name, chart, place }: DeclaredAppChart, { source, line, inside }: Failure, cause: string) {
   const within = inside ?? (!chart && source && [source, line].filter(Boolean).join(':'));
@@ -37,7 +36,10 @@ async function renderObjects(run: Run, declared: DeclaredAppChart, { release, lo
   const [real, decoys] = [{ chart, release }, (hiding?.decoys ?? []).map((decoy) => ({ chart, release: decoy }))];
   const renderer = deployRenderer(helm, capabilities);
   await renderer.render([real, ...decoys]);
-  const mask = hiding ? maskerOf(chart, hiding) : (text: string) => text;
+  const mask = createMask(chart, hiding?.secrets ?? [], [
+    JSON.stringify(hiding?.shown ?? {}),
+    releaseName(release.epinio.appName),
+  ]);
   const { objects, failure } = renderer.resultOf(real);
   if (failure) throw refusal(declared, failure, mask(failure.cause));
   const safe = decoys.flatMap((decoy) => renderer.resultOf(decoy).objects ?? []);

@@ -1,5 +1,5 @@
 import { closing } from '../../lib/closing.ts';
-import { listAt, scalarsOf, textAt } from '../../lib/data.ts';
+import { scalarsOf } from '../../lib/data.ts';
 import {
   type AppRow,
   type AppsReport,
@@ -14,7 +14,7 @@ import type { Runtime } from '../../model/runtime.ts';
 import { some } from '../../model/wording.ts';
 import { withDefaults } from '../../options/parse.ts';
 import type { Options } from '../../options/table.ts';
-import { oneLine, vocabularyOf } from '../../report/vocabulary.ts';
+import { createDeployErrorMask } from '../../report/hide-values.ts';
 import { assertSameApp, assertSameAppChart, type Rollout } from '../../rollout/context.ts';
 import { awaitEarlierDeploys } from '../../rollout/deploy.ts';
 import { type AppResult, runWaves } from '../../rollout/run-waves.ts';
@@ -57,25 +57,10 @@ async function checkEpinio(rollout: Rollout): Promise<void> {
   }
 }
 
-/** With no secret to look for, a masker hides nothing. */
-const ANY_SECRET = 'chartsync0any0secret';
-
-/**
- * Helm's errors quote rendered objects, and with them the app's environment. So a word stays only if it is the chart's
- * own, or a plain word that is part of no value.
- */
-function createMask({ chart, from, to }: Work): Rollout['mask'] {
-  const vocabulary = vocabularyOf([chart], [from.name, to.name]);
-  return (said, { stored, data, release }) => {
-    const deployed = listAt(release?.values, 'epinio', 'env').map((entry) => textAt(entry, 'value'));
-    const values = scalarsOf([deployed, data?.environment, stored?.settings, from.spec.values, to.spec.values]);
-    const secrets = [ANY_SECRET, ...values, ...values.map((value) => Buffer.from(value).toString('base64'))];
-    const text = [...secrets, ...Object.keys(data?.environment ?? {})].join(' ').toLowerCase();
-    const words = new Set(text.split(/[^a-z]+/));
-    const isHarmless = (word: string) =>
-      /^[a-z]+$/.test(word) && !(word.length > 3 ? text.includes(word) : words.has(word));
-    return oneLine(vocabulary.masker(secrets, isHarmless)(said));
-  };
+function maskFor({ chart, from, to }: Work): Rollout['mask'] {
+  const mask = createDeployErrorMask(chart, [from.name, to.name]);
+  return (said, snapshot) =>
+    mask(said, snapshot, scalarsOf([snapshot.stored?.settings, from.spec.values, to.spec.values]));
 }
 
 function rowWithResult(row: AppRow, result: AppResult | undefined): AppRow {
@@ -156,7 +141,7 @@ async function run(
   }
   if (works.length === 0 || hasErrors(report.problems)) return;
 
-  const rollouts = works.map((work) => ({ ...work, runtime, options, reader, epinio, lock, mask: createMask(work) }));
+  const rollouts = works.map((work) => ({ ...work, runtime, options, reader, epinio, lock, mask: maskFor(work) }));
   for (const each of rollouts) await checkEpinio(each);
   if (confirm && !(await confirm({ ...report }))) throw new UserError('the rollout was not confirmed');
   const { results, error } = await log.phase('Roll out', () => runWaves(runtime.stopping, rollouts, sizes));

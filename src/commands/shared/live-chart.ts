@@ -6,7 +6,7 @@ import type { Chart } from '../../model/chart.ts';
 import { isPushed, repositoryOf, splitChartReference } from '../../model/location.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Installation, Target } from '../../model/target.ts';
-import { releasedChart } from '../../observe/released-chart.ts';
+import { releasedChart } from '../../observe/releases.ts';
 
 export interface Site {
   target: Target;

@@ -9,7 +9,7 @@ import { type Answer, type Cluster, type Collection, gapOf, type Refusal } from 
 import { type ClusterEvidence, type EvidenceLevel, reaches } from '../../model/evidence.ts';
 import { type Fault, type Finding, fault, type Gap, type Read } from '../../model/finding.ts';
 import { groupBy } from '../../model/records.ts';
-import type { Redactor } from '../../report/redactor.ts';
+import type { Redactor } from '../../report/hide-values.ts';
 
 /** One deploy of one app. */
 export interface Attempt {

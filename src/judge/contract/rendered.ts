@@ -3,8 +3,8 @@ import { memoized } from '../../chart/cache.ts';
 import type { Release } from '../../epinio/release.ts';
 import { valuesOf } from '../../epinio/release.ts';
 import type { Failure } from '../../helm/failure.ts';
+import { lint } from '../../helm/failure.ts';
 import type { Helm } from '../../helm/helm.ts';
-import { lint } from '../../helm/lint.ts';
 import { type Capabilities, sampleCapabilities } from '../../kube/capabilities.ts';
 import { createValidator, type Validator } from '../../kube/validator.ts';
 import type { Violation } from '../../kube/violation.ts';
@@ -12,7 +12,7 @@ import { mainWorkload } from '../../kube/workload.ts';
 import type { AppChartSpec } from '../../model/appchart.ts';
 import type { Chart } from '../../model/chart.ts';
 import type { RuleId } from '../../model/rule-ids.ts';
-import { oneLine, vocabularyOf } from '../../report/vocabulary.ts';
+import { createMask, oneLine } from '../../report/hide-values.ts';
 import { deployRenderer } from '../render.ts';
 import {
   checkReleaseSize,
@@ -170,7 +170,7 @@ export async function renderSamples(
   if (resultOf(usual[0])?.objects) await renderer.render(probes.map(deployFor));
 
   const samples = all.map(({ release }) => JSON.stringify([release.epinio, release.userConfig]));
-  const mask = vocabularyOf([chart], [...samples, ...Object.keys(spec.values)]).masker(Object.values(spec.values));
+  const mask = createMask(chart, Object.values(spec.values), [...samples, ...Object.keys(spec.values)]);
   const quote = (text: string) => oneLine(mask(text));
 
   function subjectOf(scenario: Scenario): Subject | undefined {

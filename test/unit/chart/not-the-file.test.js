@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { writeTarball } from '../../../src/chart/archive.ts';
 import { compareCharts } from '../../../src/chart/compare.ts';
 import { createChartLoader } from '../../../src/chart/load.ts';
-import { asPublished } from '../../../src/observe/as-published.ts';
+import { asPublished } from '../../../src/observe/observe.ts';
 import { DISK } from '../../../src/repository/files.ts';
 import { readSpecDocuments } from '../../../src/scan/spec-documents.ts';
 import { tempDir, writeTree } from '../../support/files.js';

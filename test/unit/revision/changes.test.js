@@ -1,10 +1,11 @@
 import { existsSync, lstatSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { NO_RENDER } from '../../../src/judge/review.ts';
 import { chartsync, gitRepo, tempDir, writeTree } from '../../support/index.js';
 import { chartFiles, specText } from '../../support/runner.js';
 import { actionsOf, planAgainst } from './base.js';
+
+const NO_RENDER = 'charts were not rendered or checked, since --no-render is on';
 
 function snapshot(dir) {
   return readdirSync(dir, { recursive: true })
