@@ -10,8 +10,7 @@ import type { Secrets } from '../model/runtime.ts';
 import { some } from '../model/wording.ts';
 import { readOptions } from '../options/parse.ts';
 import { OPTION_LIST, type Options } from '../options/table.ts';
-import { renderJson } from '../report/json.ts';
-import { redact } from '../report/redact.ts';
+import { redact, renderJson } from '../report/redact.ts';
 import type { PlanInputs } from './plan-inputs.ts';
 import { planSchema, type Seal } from './plan-schema.ts';
 

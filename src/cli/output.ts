@@ -4,9 +4,7 @@ import type { Plan } from '../model/plan.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { Options } from '../options/table.ts';
 import { renderAppsText } from '../report/apps-text.ts';
-import { renderJson } from '../report/json.ts';
-import { plainLine } from '../report/plain.ts';
-import { type Redacted, redact } from '../report/redact.ts';
+import { plainLine, type Redacted, redact, renderJson } from '../report/redact.ts';
 import { renderText } from '../report/text.ts';
 import { usesColour } from './terminal.ts';
 

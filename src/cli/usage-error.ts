@@ -1,4 +1,4 @@
-import { plain } from '../report/plain.ts';
+import { plain } from '../report/redact.ts';
 
 const QUOTING = /^(error: unknown (?:option|command) )'(.*)'(\n\(Did you mean [^\n]*\))?\n$/s;
 

@@ -56,14 +56,17 @@ function gapBehind(failed: Failure, redactor: Redactor): Gap | undefined {
   if (cause.includes(READ_DENIED)) return limit('no-rights', `this identity may not read what ${lookup} asks for`);
   if (cause.includes(READ_NOT_ANSWERED)) return failure('no-answer', `the cluster gave no answer to ${lookup}`);
   if (!mayNeedLookup) return undefined;
-  const said = describeRenderFailure(failed, redactor.quote);
+  const said = describeRenderFailure(failed, redactor.maskAlways);
   return limit('needs-lookup', `${FAILS} while lookup finds nothing: ${said}`, 'use --evidence dry-run');
 }
 
 function explainFailure(failed: Failure, isReused: boolean, redactor: Redactor): Finding[] {
   const gap = gapBehind(failed, redactor);
   if (gap) return [gap];
-  const [safe, whole] = [describeRenderFailure(failed, redactor.quote), describeRenderFailure(failed, redactor.show)];
+  const [safe, whole] = [
+    describeRenderFailure(failed, redactor.maskAlways),
+    describeRenderFailure(failed, redactor.maskUnlessShown),
+  ];
   // An edit elsewhere in the file moves the lines, and leaves the cause as it is.
   const cause = `${failed.source} ${failed.cause.replace(/(?<=line |\.\w{3,4}:)\d+(:\d+)?/g, '')}`;
   const fact = `${FAILS}${isReused ? ` ${REUSED}` : ''}: ${safe}`;
@@ -82,7 +85,7 @@ function readOldObjects(trial: Trial, { deployed, lastDeploy }: Baseline, redact
   const result = trial.resultOf(lastDeploy);
   if (!result.failure) return { value: result };
   // Nothing went wrong in this run, and the change may well be the fix.
-  const fact = `the old chart does not render: ${describeRenderFailure(result.failure, redactor.show)}`;
+  const fact = `the old chart does not render: ${describeRenderFailure(result.failure, redactor.maskUnlessShown)}`;
   return { gap: gapBehind(result.failure, redactor) ?? limit('not-compared', fact) };
 }
 
@@ -110,6 +113,7 @@ async function check(
   baseline: Baseline,
   deploy: Deploy,
   redactor: Redactor,
+  runChecks: typeof checkDeploy,
 ): Promise<DeployResult> {
   const { facts, deployed, reads } = baseline;
   const { objects = [], stable = [] } = trial.resultOf(deploy);
@@ -133,7 +137,7 @@ async function check(
     ...(facts.level !== 'samples' && { evidence: trial.evidence, reads }),
     redactor,
   };
-  const found = await checkDeploy(attempt);
+  const found = await runChecks(attempt);
   if (!old.gap) return { found: [...found, ...lateApiRisks(trial, side, attempt)], objects: stable, pairs };
   // Without the old objects, nothing tells which names, rights and shares of a quota are new.
   return { found: [old.gap, ...found.filter((each) => isFault(each) || isGap(each))], objects: stable };
@@ -145,6 +149,7 @@ export async function tryDeploy(
   side: TrialSide,
   baseline: Baseline,
   next: NextDeploy,
+  runChecks = checkDeploy,
 ): Promise<DeployResult> {
   const { fresh, reused } = next;
   const redactor = await trial.redactorFor(baseline.app, baseline.facts, fresh.release);
@@ -156,7 +161,7 @@ export async function tryDeploy(
   if (failed && (result.failure || !passesLint)) return { found: explainFailure(failed, false, redactor) };
   if (result.failure) return { found: explainFailure(result.failure, true, redactor) };
 
-  const outcome = await check(trial, side, baseline, deploy, redactor);
+  const outcome = await check(trial, side, baseline, deploy, redactor, runChecks);
   if (!reused || isDeepStrictEqual(trial.resultOf(reused).stable, withNewValues.stable)) return outcome;
   const how = reused.isCertain ? REUSED : MAYBE_REUSED;
   const { failure: reuseFailure } = trial.resultOf(reused);
@@ -167,7 +172,7 @@ export async function tryDeploy(
   // Epinio's version decides which of the two deploys it makes. That matters where one of them breaks.
   const other = reuseFailure
     ? explainFailure(reuseFailure, false, redactor)
-    : (await check(trial, side, baseline, reused, redactor)).found;
+    : (await check(trial, side, baseline, reused, redactor, runChecks)).found;
   const known = new Set(found.filter(isFault).map(({ key }) => key));
   const doubts = other
     .filter(isFault)

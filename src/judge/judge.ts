@@ -59,9 +59,11 @@ async function judgeApps(trial: Trial, cases: readonly Case[]): Promise<Tried[]>
   await trial.render(unchanged.flatMap(deploysIn));
   return Promise.all(
     cases.map(async (each, index) => {
-      const deploy = unchanged[index];
-      const without = current && deploy && (await tryDeploy(trial, current, each, deploy));
-      return conclude(trial, each, withChange[index] as DeployResult, without);
+      const [result, deploy] = [withChange[index] as DeployResult, unchanged[index]];
+      // With nothing to blame, only the objects are needed, and the API server is spared a second round.
+      const runChecks = result.found.every(isGap) ? async () => [] : undefined;
+      const without = current && deploy && (await tryDeploy(trial, current, each, deploy, runChecks));
+      return conclude(trial, each, result, without);
     }),
   );
 }

@@ -17,6 +17,7 @@ import type { Evidence } from '../model/evidence.ts';
 import { SAMPLES_ONLY } from '../model/evidence.ts';
 import type { Finding, Gap, Read } from '../model/finding.ts';
 import { blamesChange, failure, isFailure, isFault, isGap, limit, tryRead } from '../model/finding.ts';
+import { isInRegistry, namesVersion } from '../model/location.ts';
 import type { RepositoryLookup } from '../model/lookup.ts';
 import { printableValues } from '../model/marks.ts';
 import type { Problem } from '../model/problem.ts';
@@ -261,10 +262,23 @@ async function reviewContract(
   );
 }
 
-async function compareFiles({ sources }: Reviewer, { declared, filesAgainst }: Inquiry, charts: Charts) {
+async function compareFiles(
+  { sources, installation }: Reviewer,
+  { declared, live, sameChart, filesAgainst }: Inquiry,
+  charts: Charts,
+) {
   const nothing = { files: [], dependencies: [] };
   if (!declared.chart || !filesAgainst) return nothing;
-  const [before, after] = [await sources.stored(declared.name, filesAgainst), await charts.next()];
+  // That is mostly the live chart, which the verdicts need too.
+  const { registry } = installation;
+  const isLive =
+    live &&
+    !sameChart &&
+    'url' in registry &&
+    isInRegistry(registry.url, live.spec) &&
+    namesVersion(live.spec, declared.name, filesAgainst);
+  const before = (isLive && (await charts.current())?.chart) || (await sources.stored(declared.name, filesAgainst));
+  const after = await charts.next();
   return before.gap || after.gap ? nothing : compareCharts(before.value, after.value);
 }
 

@@ -11,8 +11,18 @@ import {
   type Tone,
   wayBackOf,
 } from './apps-outline.ts';
-import { bullets, firstOf, fittingLimits, type Limits, message, NO_LIMITS, names } from './markdown-limits.ts';
-import { code, paragraphs, prose } from './markdown-text.ts';
+import {
+  bullets,
+  code,
+  firstOf,
+  fittingLimits,
+  type Limits,
+  message,
+  NO_LIMITS,
+  names,
+  paragraphs,
+  prose,
+} from './markdown-text.ts';
 import type { Redacted } from './redact.ts';
 
 const SIGNS: Record<Tone, string> = { good: '🟢', pending: '🟡', bad: '⛔', neutral: '⚪' };

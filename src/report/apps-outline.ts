@@ -3,7 +3,7 @@ import { type AppChartRow, type AppRow, type AppsReport, isLeftOut, UNDER_WAY } 
 import { hasErrors, type Problem, warning } from '../model/problem.ts';
 import { groupBy } from '../model/records.ts';
 import { count, some } from '../model/wording.ts';
-import { describeEvidence } from './evidence.ts';
+import { describeEvidence } from './summary.ts';
 
 export type Tone = 'good' | 'pending' | 'bad' | 'neutral';
 

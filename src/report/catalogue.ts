@@ -1,8 +1,8 @@
 // The page that tells developers which AppCharts there are.
 import { readSetting, type Setting, type SettingNote } from '../model/setting.ts';
 import { code, paragraphs, prose } from './markdown-text.ts';
-import { plainLine } from './plain.ts';
 import type { Redacted } from './redact.ts';
+import { plainLine } from './redact.ts';
 
 /** It holds no `spec.values` and no location, since either can hold a secret. */
 export interface CatalogueEntry {

@@ -1,8 +1,8 @@
 // YAML for other programs to read.
 import { dump } from 'js-yaml';
 import { unicodeEscape } from '../lib/escape.ts';
-import { plain, plainLine } from './plain.ts';
 import type { Redacted } from './redact.ts';
+import { plain, plainLine } from './redact.ts';
 
 export interface Document {
   /** The template that it came from. */

@@ -127,11 +127,11 @@ function vocabularyOf(charts: readonly Chart[], others: readonly string[]): Voca
 
 export interface Redactor {
   /** For a message that never holds a value. */
-  quote(text: string): string;
+  maskAlways(text: string): string;
   /** For a message that holds values with `--show-values`. */
-  show(text: string): string;
+  maskUnlessShown(text: string): string;
   /** For the words of the API server, which can repeat anything that stands in the objects it was asked about. */
-  prose(text: string, about: unknown): string;
+  maskServerMessage(text: string, about: unknown): string;
   /** Such as `Deployment (templates/app.yaml)`. Never holds a value. */
   name(object: KubeObject): string;
   kind(object: KubeObject): string;
@@ -205,8 +205,8 @@ export function createRedactors(
     const withoutNames = (text: string, masked: (part: string) => string) =>
       text.split(privateNames()).map(masked).join(HIDDEN);
     const hide = (text: string) => withoutNames(general()(text), mask());
-    const quote = (text: string) => oneLine(hide(text));
-    const kind = (object: KubeObject) => (safeKinds.has(object.kind) ? object.kind : quote(object.kind));
+    const maskAlways = (text: string) => oneLine(hide(text));
+    const kind = (object: KubeObject) => (safeKinds.has(object.kind) ? object.kind : maskAlways(object.kind));
 
     const opener = lazy(() => {
       const open = generalizer(release, (text) => vocabulary.has(text) || isShown(text));
@@ -237,7 +237,7 @@ export function createRedactors(
       });
     }
 
-    function prose(text: string, about: unknown): string {
+    function maskServerMessage(text: string, about: unknown): string {
       const sent = new Set(wordsOf(JSON.stringify(about).replace(/\\[nrt]/g, ' ')));
       const secrets = [...settings, ...never, ANY_SECRET];
       const isPartOfSecret = (word: string) =>
@@ -247,9 +247,9 @@ export function createRedactors(
     }
 
     return {
-      quote,
-      show: (text) => (showValues ? oneLine(opener()(text)) : quote(text)),
-      prose,
+      maskAlways,
+      maskUnlessShown: (text) => (showValues ? oneLine(opener()(text)) : maskAlways(text)),
+      maskServerMessage,
       name: (object) => `${kind(object)} (${object.source})`,
       kind,
       line,

@@ -1,15 +1,33 @@
-import type { Action, Change, Outcome, Plan } from '../model/plan.ts';
+import type {
+  Action,
+  Change,
+  FieldChange,
+  FileChange,
+  Impact,
+  ImpactGroup,
+  Outcome,
+  PendingGroup,
+  Plan,
+} from '../model/plan.ts';
 import { describePlace, type Problem } from '../model/problem.ts';
+import { groupBy } from '../model/records.ts';
 import { count } from '../model/wording.ts';
-import { evidenceLine } from './evidence.ts';
 import { ruleToShow } from './failure.ts';
-import { changeFold, fold, hasDetails } from './markdown-fold.ts';
-import { bullets, firstOf, fittingLimits, type Limits, message, NO_LIMITS, names } from './markdown-limits.ts';
-import { isCosmetic, type Risk, risksOf } from './markdown-risks.ts';
-import { code, paragraphs } from './markdown-text.ts';
+import {
+  bullets,
+  code,
+  diff,
+  firstOf,
+  fittingLimits,
+  htmlCode,
+  type Limits,
+  message,
+  NO_LIMITS,
+  names,
+  paragraphs,
+} from './markdown-text.ts';
 import type { Redacted } from './redact.ts';
-import { withoutRepeatedDiffs } from './repeated-diffs.ts';
-import { behindLine, tally } from './tally.ts';
+import { behindLine, describePending, evidenceLine, tally, withoutRepeatedDiffs } from './summary.ts';
 
 export interface MarkdownOptions {
   /** In UTF-8 bytes, which are never fewer than the characters. */
@@ -161,4 +179,119 @@ export function renderMarkdown(plan: Redacted<Plan>, options: MarkdownOptions = 
   const renderCut = (limits: Limits) => paragraphs(render(plan, limits), notice);
   const limits = fittingLimits(maxLength, renderCut);
   return limits ? renderCut(limits) : notice;
+}
+
+// What a reviewer must see without opening a fold, and what may wait in one.
+
+/** No app runs worse for one of these. A warning of any other rule stays in view. */
+const COSMETIC_RULES = ['pod-label', 'pod-annotation', 'setting-unread', 'setting-ignored', 'spec-copy', 'spread-zone'];
+
+export function isCosmetic({ severity, rule }: Problem): boolean {
+  return severity === 'warning' && COSMETIC_RULES.includes(rule);
+}
+
+export interface Risk {
+  appChart: string;
+  text: string;
+  /** Empty when the text names them. */
+  apps: string[];
+}
+
+/** Each risk of a change once, though its apps may fall into several groups. */
+export function risksOf({ name, impact }: Change): Risk[] {
+  const entries = (impact?.groups ?? []).flatMap(({ apps, risks = [] }) => risks.map((text) => ({ text, apps })));
+  return [
+    ...[...groupBy(entries, ({ text }) => text)].map(([text, alike]) => ({
+      appChart: name,
+      text,
+      apps: alike.flatMap(({ apps }) => apps),
+    })),
+    ...(impact?.notCompared
+      ? [{ appChart: name, text: `the effect on apps was not compared: ${impact.notCompared}`, apps: [] }]
+      : []),
+  ];
+}
+
+export function fold(summaryHtml: string, body: string): string {
+  return paragraphs(`<details><summary>${summaryHtml}</summary>`, body, '</details>');
+}
+
+function fieldLines({ field, edit, from, to, secret }: FieldChange): string[] {
+  const line = (sign: string, value: string) => `${sign} ${field}: ${value}`.replaceAll('\n', `\n${sign}   `);
+  if (from === undefined && to === undefined) {
+    return [line({ added: '+', changed: '!', removed: '-' }[edit], secret ? `(hidden, ${edit})` : `(${edit})`)];
+  }
+  return [...(edit === 'added' ? [] : [line('-', from ?? '(hidden)')]), ...(to === undefined ? [] : [line('+', to)])];
+}
+
+function filePart(file: FileChange, limits: Limits): string {
+  return `${code(file.path)} ${file.edit}${file.note ? ` (${message(file.note, limits)})` : ''}`;
+}
+
+function groupPart(group: ImpactGroup, limits: Limits): string {
+  const isSame = !group.diff && group.breaking.length + group.notes.length === 0;
+  return paragraphs(
+    `For ${names(group.apps, limits.entries)}:${isSame ? ' the same objects as now' : ''}`,
+    [
+      bullets(group.breaking, limits.entries, (cause) => `**Breaking:** ${message(cause, limits)}`),
+      bullets(group.notes, limits.entries, (note) => message(note, limits)),
+    ]
+      .filter(Boolean)
+      .join('\n'),
+    group.diff && diff(group.diff, limits),
+  );
+}
+
+function pendingFold(groups: readonly PendingGroup[], limits: Limits): string {
+  const parts = firstOf(groups, limits.parts, (group) =>
+    groupPart({ ...group, breaking: [], notes: group.risks }, limits),
+  );
+  return fold(describePending(groups), paragraphs(...parts));
+}
+
+function impactPart({ groups, pending, notCompared }: Impact, limits: Limits): string {
+  const breakingFirst = groups.toSorted((a, b) => Math.sign(b.breaking.length) - Math.sign(a.breaking.length));
+  return paragraphs(
+    '**Effect on apps.** Nothing rolls until each app next deploys.',
+    notCompared && `Not compared: ${message(notCompared, limits)}`,
+    ...firstOf(breakingFirst, limits.parts, (group) => groupPart(group, limits)),
+    pending && pendingFold(pending, limits),
+  );
+}
+
+export function hasDetails({ fields, files, impact, usedBy, action }: Change): boolean {
+  return fields.length + files.length > 0 || impact !== undefined || (action !== 'unchanged' && usedBy.length > 0);
+}
+
+function filesPart(files: readonly FileChange[], limits: Limits): string {
+  const withDiff = files.filter((file) => file.diff);
+  const others = files.filter((file) => !file.diff);
+  return paragraphs(
+    '**Files of the chart**',
+    ...firstOf(withDiff, limits.parts, (file) => paragraphs(filePart(file, limits), diff(file.diff ?? '', limits))),
+    bullets(others, limits.entries, (file) => filePart(file, limits)),
+  );
+}
+
+function contentsOf({ fields, files, impact, usedBy }: Change): string {
+  const parts = [
+    fields.length > 0 && count(fields.length, 'field'),
+    files.length > 0 && count(files.length, 'file'),
+    usedBy.length > 0 && `${impact?.groups.length ? 'effect on' : 'used by'} ${count(usedBy.length, 'app')}`,
+  ];
+  return parts.filter(Boolean).join(', ');
+}
+
+/** One change, folded away. Its files come last, since a pull request shows those too. */
+export function changeFold(change: Change, limits: Limits): string {
+  const { name, fields, files, impact, usedBy } = change;
+  return fold(
+    `${htmlCode(name)} ${contentsOf(change)}`,
+    paragraphs(
+      fields.length > 0 && diff(fields.flatMap(fieldLines).join('\n'), limits),
+      usedBy.length > 0 && !impact?.groups.length && `Used by ${names(usedBy, limits.entries)}`,
+      impact && impactPart(impact, limits),
+      files.length > 0 && filesPart(files, limits),
+    ),
+  );
 }

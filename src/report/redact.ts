@@ -1,7 +1,7 @@
 // Removes the run's credentials from all that leaves the process. Each renderer takes only what came from here.
 import { isMap, mapValues } from '../lib/data.ts';
+import { unicodeEscape } from '../lib/escape.ts';
 import type { Secrets } from '../model/runtime.ts';
-import { plain } from './plain.ts';
 
 declare const REDACTED: unique symbol;
 export type Redacted<T> = T & { readonly [REDACTED]: true };
@@ -50,4 +50,31 @@ export function redact<T>(value: T, secrets: Secrets): Redacted<T> {
 /** A message that is safe to write to a terminal or a workflow's log. */
 export function printable(text: string, secrets: Secrets): string {
   return plain(redact(text, secrets));
+}
+
+/** Control characters, line separators, and the marks that reorder text on screen. */
+const UNPRINTABLE = /[^\P{Cc}\n\t]|[\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+
+function escaped(character: string): string {
+  if (character === '\r') return '\\r';
+  const code = character.charCodeAt(0);
+  return code < 0x100 ? `\\x${code.toString(16).padStart(2, '0')}` : `\\u${code.toString(16)}`;
+}
+
+/** Keeps text from driving a terminal, or from running a GitHub workflow command in either form. */
+export function plain(text: string): string {
+  return text
+    .replace(UNPRINTABLE, escaped)
+    .replace(/^([^\S\n]*):(?=:)/gm, '$1:\\')
+    .replaceAll('##[', '##\\[');
+}
+
+/** As `plain`, for text that must not pass for a line of its own. */
+export function plainLine(text: string): string {
+  return plain(text.replaceAll('\n', '\\n'));
+}
+
+/** JSON that is also safe to print in a workflow's log or on a terminal; it parses to the same value. */
+export function renderJson<T>(value: Redacted<T>, indent = 2): string {
+  return `${JSON.stringify(value, undefined, indent).replace(/#(?=#\[)|[\u007f-\u009f\u2028\u2029\u202a-\u202e\u2066-\u2069]/g, unicodeEscape)}\n`;
 }

@@ -1,9 +1,7 @@
 import type { Action, Change, Edit, FieldChange, FileChange, Impact, Plan } from '../model/plan.ts';
 import { count, some } from '../model/wording.ts';
-import { evidenceLine } from './evidence.ts';
 import type { Redacted } from './redact.ts';
-import { withoutRepeatedDiffs } from './repeated-diffs.ts';
-import { behindLine, describePending, tally } from './tally.ts';
+import { behindLine, describePending, evidenceLine, tally, withoutRepeatedDiffs } from './summary.ts';
 import { indent, type Line, paragraph, printSections, problemLines, type Style } from './text-lines.ts';
 
 const MAX_DIFF_LINES = 200;

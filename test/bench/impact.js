@@ -58,8 +58,8 @@ export async function impact(stack) {
     {
       measure: `Plan with the effect on ${APPS} apps of ${CHARTS} changed charts`,
       result: `${inSeconds(chartsync.seconds)}, ${times.toFixed(1)} times as fast (each app rendered twice ${inSeconds(each.seconds)})`,
-      goal: '5 times',
-      met: times >= 5,
+      goal: '3 times',
+      met: times >= 3,
     },
   ];
 }

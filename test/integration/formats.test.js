@@ -5,7 +5,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { isUsedByOthers } from '../../src/clients/oci/sharing.ts';
 import { apply } from '../../src/commands/apply.ts';
 import { plan } from '../../src/commands/plan.ts';
-import { exitStatus } from '../../src/report/exit-status.ts';
+import { exitStatus } from '../../src/report/summary.ts';
 import { readAppChart } from '../../src/targets/appchart-resource.ts';
 import { fixtureRepo, NEXT } from '../support/format-fixtures.js';
 import { needs, ROOT, startEpinioStack, tempDir, testRuntime, writeTree } from '../support/index.js';

@@ -1,5 +1,5 @@
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
-import { exitStatus } from '../../src/report/exit-status.ts';
+import { exitStatus } from '../../src/report/summary.ts';
 import { storeChart } from '../support/epinio/stand-in/chart-store.js';
 import { startApply, survey } from '../support/faults/matrix.js';
 import { before, interceptAll } from '../support/faults/requests.js';

@@ -3,7 +3,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { rollout } from '../../src/commands/rollout/rollout.ts';
 import { appsReportSchema } from '../../src/report/apps-schema.ts';
 import { renderAppsText } from '../../src/report/apps-text.ts';
-import { appsExitStatus } from '../../src/report/exit-status.ts';
+import { appsExitStatus } from '../../src/report/summary.ts';
 import { exampleIdentity } from '../support/deployed-apps.js';
 import { startChartHost } from '../support/epinio/chart-host.js';
 import { chartsync, needs, startChartsync, startEpinioStack, tempDir, tools } from '../support/index.js';

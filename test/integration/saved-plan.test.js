@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
-import { exitStatus } from '../../src/report/exit-status.ts';
+import { exitStatus } from '../../src/report/summary.ts';
 import { storeChart } from '../support/epinio/stand-in/chart-store.js';
 import { chartsync, needs, startEpinioStack, tempDir } from '../support/index.js';
 import { actionsOf, smallChart, specText, syncedRepo } from '../support/repository.js';

@@ -147,6 +147,17 @@ needs(
     ]);
   });
 
+  test('a chart that starts to ask for a custom API is a risk, since Epinio keeps the list that it first read', async () => {
+    const risksOf = async (api) => {
+      const repo = await change({ [EXTRA]: `{{ if .Capabilities.APIVersions.Has "${api}" }}{{ end }}` });
+      return changeOf(await repo.plan({ evidence: 'cluster' }), 'good').impact.groups[0].risks;
+    };
+    expect(await risksOf('application.epinio.io/v1/App')).toEqual([
+      expect.stringMatching(/application.epinio.io\/v1.*until it restarts/),
+    ]);
+    expect(await risksOf('policy/v1')).toBeUndefined();
+  });
+
   test('a new tarball URL that answers 403 blocks, as Epinio has no login either', async () => {
     const host = await startProxy({ intercept: () => ({ status: 403 }) });
     const repo = await syncedRepo(

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { exitStatus } from '../../src/report/exit-status.ts';
+import { exitStatus } from '../../src/report/summary.ts';
 
 const withoutOutcomes = ({ changes }) => changes.map(({ outcome: _outcome, detail: _detail, ...change }) => change);
 

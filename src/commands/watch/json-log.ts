@@ -1,6 +1,5 @@
 import type { Log, Secrets } from '../../model/runtime.ts';
-import { renderJson } from '../../report/json.ts';
-import { redact } from '../../report/redact.ts';
+import { redact, renderJson } from '../../report/redact.ts';
 
 export type Level = 'debug' | 'info' | 'warn' | 'error';
 export type Fields = Record<string, string | number | undefined>;

@@ -217,7 +217,7 @@ export const BEYOND_LEVEL: Gap = { kind: 'limit', code: 'evidence', fact: 'this 
 
 /** For a refusal that says nothing about the chart. */
 export function gapFor({ kind, message }: Refusal, subject: string, { redactor, objects }: Attempt): Gap {
-  return gapOf({ kind, message: kind === 'denied' ? '' : redactor.prose(message, objects) }, subject);
+  return gapOf({ kind, message: kind === 'denied' ? '' : redactor.maskServerMessage(message, objects) }, subject);
 }
 
 async function read<T>(

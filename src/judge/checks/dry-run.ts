@@ -210,11 +210,11 @@ function maskServerMessage(message: string, object: KubeObject, { redactor, old,
   const about = [object.body, bodies, release.epinio.env];
   const text = message.replace(SUBJECT, '').split('\n')[0] ?? '';
   const match = VALUE.exec(text);
-  if (!match) return redactor.prose(text, about);
+  if (!match) return redactor.maskServerMessage(text, about);
   const [whole, label = '', value = ''] = match;
   const [head, tail] = [text.slice(0, match.index), text.slice(match.index + whole.length)];
-  const shown = value.length > MAX_VALUE_LENGTH || /[{[]/.test(value) ? '' : ` ${redactor.quote(value)}`;
-  return `${redactor.prose(head, about)}${label.toLowerCase()}${shown}${redactor.prose(tail, about)}`;
+  const shown = value.length > MAX_VALUE_LENGTH || /[{[]/.test(value) ? '' : ` ${redactor.maskAlways(value)}`;
+  return `${redactor.maskServerMessage(head, about)}${label.toLowerCase()}${shown}${redactor.maskServerMessage(tail, about)}`;
 }
 
 /** One refusal can list several broken rules. Each is a fault of its own, since a change may add or fix just one. */
@@ -244,7 +244,10 @@ export function faultsIn(refusal: Refusal, object: KubeObject, attempt: Attempt,
   return causes.flatMap(({ field, message }): Fault[] => {
     // Positions in a list differ from app to app, and a key can be the name of a variable.
     const general = field.replace(/\[\d+\]/g, '[]').replace(/^patch$|^<nil>$/, '');
-    const path = redactor.prose(general, [release.epinio.env.map(Object.values), [...general.matchAll(/\[[^\]]+/g)]]);
+    const path = redactor.maskServerMessage(general, [
+      release.epinio.env.map(Object.values),
+      [...general.matchAll(/\[[^\]]+/g)],
+    ]);
     const fact = `the API server refuses ${subject}: ${path && `${path}: `}${maskServerMessage(message, object, attempt)}`;
     const where = `${identify(object, attempt)} ${general}`;
 

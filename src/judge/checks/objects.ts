@@ -35,7 +35,7 @@ export function checkServed(attempt: Attempt): Finding[] {
     (object) => !object.isHook && isMissing(object) && !sent.some((each) => typeOf(each) === typeOf(object)),
   );
   return [...sent, ...left].map((object) => {
-    const what = `${redactor.prose(apiVersionOf(object), {})} for the ${redactor.name(object)}`;
+    const what = `${redactor.maskServerMessage(apiVersionOf(object), {})} for the ${redactor.name(object)}`;
     if (evidence.facts.unlisted.includes(apiVersionOf(object))) {
       return limit('no-answer', `the cluster does not say whether it serves ${what}`);
     }
@@ -60,7 +60,7 @@ export async function checkValidity(attempt: Attempt, verdicts: ServerVerdicts):
   if (objects.length === 0) return [];
   const violations = await validatorFor(evidence).check(objects, {
     namespace: release.namespace,
-    quote: redactor.quote,
+    quote: redactor.maskAlways,
   });
   // With a cluster, its own list of kinds has said what is not served.
   const invalid = violations.filter(
@@ -133,7 +133,7 @@ async function checkPlace(object: KubeObject, attempt: Attempt): Promise<Finding
     old.some((each) => !each.isHook && namespaceOf(each, attempt) === namespace);
   if (namespace && !isKnown) {
     const read = await readObject(attempt, 'Namespace', '', namespace);
-    const fact = `the ${redactor.name(object)} is for the namespace ${redactor.quote(namespace)}, which does not exist`;
+    const fact = `the ${redactor.name(object)} is for the namespace ${redactor.maskAlways(namespace)}, which does not exist`;
     if (read.gap) found.push(read.gap);
     else if (!read.value) found.push(fault('reference-missing', `Namespace ${namespace}`, fact, 'create it first'));
   }

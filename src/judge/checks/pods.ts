@@ -108,7 +108,7 @@ function* checkReadiness(rollout: Rollout, attempt: Attempt): Iterable<Finding> 
   const scheduler = textAt(workload.pod, 'spec', 'schedulerName');
   if (scheduler && scheduler !== 'default-scheduler' && isNew('schedulerName')) {
     yield risk(
-      `the deploy fails unless the cluster runs the scheduler ${attempt.redactor.show(scheduler)}, which the ${name()} names`,
+      `the deploy fails unless the cluster runs the scheduler ${attempt.redactor.maskUnlessShown(scheduler)}, which the ${name()} names`,
     );
   }
   if (at(workload.object.body, 'spec', 'paused') === true && at(old?.object.body, 'spec', 'paused') !== true) {

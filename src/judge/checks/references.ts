@@ -162,7 +162,7 @@ export async function checkReference(
 ): Promise<Finding[]> {
   const { kind, name, key = '' } = reference;
   const { objects, old, release, redactor } = attempt;
-  const need = () => `the ${redactor.name(user)} needs the ${kind} ${redactor.quote(name)}`;
+  const need = () => `the ${redactor.name(user)} needs the ${kind} ${redactor.maskAlways(name)}`;
   const missing = (why: string) => [
     fault(
       'reference-missing',
@@ -171,7 +171,7 @@ export async function checkReference(
       'create it first, or add it to the chart',
     ),
   ];
-  const noEntry = () => missing(`has no entry ${redactor.quote(key)}`);
+  const noEntry = () => missing(`has no entry ${redactor.maskAlways(key)}`);
   const namespace = namespaceOf(user, attempt);
   const readLive = () => readObject(attempt, kind, namespace, name);
 
@@ -191,7 +191,9 @@ export async function checkReference(
     if (isAssumed) return [];
     const live = await readLive();
     if (!live.gap && hasKey(live.value, reference)) return [];
-    const unless = risk(`${need()}, and the deploy fails unless a controller adds the entry ${redactor.quote(key)}`);
+    const unless = risk(
+      `${need()}, and the deploy fails unless a controller adds the entry ${redactor.maskAlways(key)}`,
+    );
     return live.gap ? [live.gap, unless] : [unless];
   }
   const isConfiguration = kind === 'Secret' && release.epinio.configurations.includes(name);

@@ -132,7 +132,7 @@ export function checkUpdates(attempt: Attempt, verdicts: ServerVerdicts): Promis
     found.push(...(await checkImmutable(before, after, object, attempt)));
     const unfit = await evidence?.cluster.patchFault({ deployed: before.body, next: after.body, live: before.body });
     if (!unfit) return found;
-    const fact = `for the ${redactor.name(after)}, ${redactor.prose(unfit, {})}`;
+    const fact = `for the ${redactor.name(after)}, ${redactor.maskServerMessage(unfit, {})}`;
     return [...found, fault('object-refused', `${identify(object, attempt)} ${unfit}`, fact)];
   });
 }
@@ -222,10 +222,10 @@ export function checkPrivileges({ pairs, redactor }: Attempt): Finding[] {
     const granted = new Set(grantsIn(before));
     const grants = [...new Set(grantsIn(after))].filter((grant) => !granted.has(grant));
     if (grants.length > 0) {
-      return [risk(`new RBAC: the ${redactor.name(after)} grants ${some(grants.map(redactor.show), 10)}`)];
+      return [risk(`new RBAC: the ${redactor.name(after)} grants ${some(grants.map(redactor.maskUnlessShown), 10)}`)];
     }
     if (!before || accountOf(before) === accountOf(after)) return [];
-    const account = redactor.show(accountOf(after));
+    const account = redactor.maskUnlessShown(accountOf(after));
     return [risk(`the Pods of the ${redactor.name(after)} run as another service account, ${account}`)];
   });
 }

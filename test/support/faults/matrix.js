@@ -1,5 +1,5 @@
 import { isDeepStrictEqual as equal } from 'node:util';
-import { exitStatus } from '../../../src/report/exit-status.ts';
+import { exitStatus } from '../../../src/report/summary.ts';
 import { startChartsync } from '../chartsync.js';
 import { interceptAll } from './requests.js';
 import { unsafeFacts, untrueFacts } from './verdict.js';

@@ -2,7 +2,7 @@ import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { apply } from '../../../src/commands/apply.ts';
 import { plan } from '../../../src/commands/plan.ts';
-import { exitStatus } from '../../../src/report/exit-status.ts';
+import { exitStatus } from '../../../src/report/summary.ts';
 import { storeChart } from '../epinio/stand-in/chart-store.js';
 import { startEpinioApi } from '../epinio-api.js';
 import { startEpinioStack } from '../epinio-stack.js';

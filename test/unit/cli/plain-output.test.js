@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { apply } from '../../../src/commands/apply.ts';
 import { check } from '../../../src/commands/check.ts';
-import { exitStatus } from '../../../src/report/exit-status.ts';
+import { exitStatus } from '../../../src/report/summary.ts';
 import { renderText } from '../../../src/report/text.ts';
 import { tempDir, testRuntime, writeTree } from '../../support/index.js';
 import { actionsOf, changeOf, smallChart, specText, syncedRepo } from '../../support/repository.js';

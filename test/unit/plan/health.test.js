@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { plan } from '../../../src/commands/plan.ts';
-import { exitStatus } from '../../../src/report/exit-status.ts';
+import { exitStatus } from '../../../src/report/summary.ts';
 import { tempDir, testRuntime } from '../../support/index.js';
 import { actionsOf, changeOf, OWNER, smallChart, syncedRepo } from '../../support/repository.js';
 import { settle } from '../../support/settle.js';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { exitStatus } from '../../../src/report/exit-status.ts';
+import { exitStatus } from '../../../src/report/summary.ts';
 import { environmentsRepo, PINNED } from '../../support/environments.js';
 import { tempDir } from '../../support/index.js';
 import { actionsOf, changeOf, smallChart, specText, syncedRepo } from '../../support/repository.js';

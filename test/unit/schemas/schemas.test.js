@@ -7,7 +7,7 @@ import { apply } from '../../../src/commands/apply.ts';
 import { check } from '../../../src/commands/check.ts';
 import { init } from '../../../src/commands/init/init.ts';
 import { plan } from '../../../src/commands/plan.ts';
-import { renderJson } from '../../../src/report/json.ts';
+import { renderJson } from '../../../src/report/redact.ts';
 import { request } from '../../support/importing.js';
 import { ROOT, run, tempDir, testRuntime, writeTree } from '../../support/index.js';
 import { chartAt } from '../../support/watch.js';

@@ -1,5 +1,17 @@
-import type { PendingGroup } from '../model/plan.ts';
-import { ACTIONS, type Action, type Plan, writes } from '../model/plan.ts';
+// What text and Markdown both say of a whole run, and its exit status.
+
+import type { AppRow, AppsReport } from '../model/apps-report.ts';
+import type { EvidenceLevel } from '../model/evidence.ts';
+import {
+  ACTIONS,
+  type Action,
+  type Change,
+  type FileChange,
+  type PendingGroup,
+  type Plan,
+  writes,
+} from '../model/plan.ts';
+import { hasErrors } from '../model/problem.ts';
 import { count } from '../model/wording.ts';
 
 const WORDS: Record<Action, { planned: string; done: string }> = {
@@ -65,4 +77,54 @@ export function describePending(groups: readonly PendingGroup[]): string {
   const risks = new Set(groups.flatMap((group) => group.risks)).size;
   const get = apps === 1 ? 'is behind, and gets' : 'are behind, and get';
   return `${count(apps, 'app')} ${get} earlier changes too${risks > 0 ? `, with ${count(risks, 'risk')}` : ''}`;
+}
+
+const BLIND_SPOTS: Record<EvidenceLevel, string> = {
+  samples: "It cannot see the cluster's APIs or what each app last deployed; the level cluster adds those.",
+  cluster:
+    "It cannot see apps' releases and environments, or what the API server admits; releases and dry-run add those.",
+  releases: 'It cannot see what the API server admits, or what lookup finds; dry-run adds those.',
+  'dry-run': 'It cannot see whether the new Pods start and become ready.',
+};
+
+/** One line on what the verdicts about apps rest on. */
+export function describeEvidence(level: EvidenceLevel): string {
+  return `Evidence: ${level}. ${BLIND_SPOTS[level]}`;
+}
+
+/** Left out of a plan that judged no app. */
+export function evidenceLine({ evidence, changes }: Plan): string[] {
+  return evidence && changes.some(({ impact }) => impact?.groups.length) ? [describeEvidence(evidence)] : [];
+}
+
+/** From the innermost subchart on, since one library can lie at several depths. */
+const IN_SUBCHART = /^(?:charts\/[^/]+\/)*charts\/([^/]+\/.+)$/s;
+
+/** For people: a library's diff stays with the first chart that has it, and the others refer to that chart. */
+export function withoutRepeatedDiffs(changes: readonly Change[]): Change[] {
+  const shownFor = new Map<string, string>();
+  function once(file: FileChange, name: string): FileChange {
+    const [, path] = IN_SUBCHART.exec(file.path) ?? [];
+    if (!path || !file.diff) return file;
+    const key = `${path}\0${file.diff}`;
+    const first = shownFor.get(key);
+    if (first) return { path: file.path, edit: file.edit, note: `the same diff as in ${first}` };
+    shownFor.set(key, name);
+    return file;
+  }
+  return changes.map((change) => ({ ...change, files: change.files.map((file) => once(file, change.name)) }));
+}
+
+export function exitStatus({ changes, problems }: Plan, detailed: boolean): 0 | 1 | 2 {
+  const fellShort = changes.some(({ action, outcome }) => action === 'blocked' || (outcome && outcome !== 'done'));
+  if (fellShort || hasErrors(problems)) return 1;
+  return detailed && changes.some((change) => writes(change) && !change.outcome) ? 2 : 0;
+}
+
+export function appsExitStatus({ command, apps, problems }: AppsReport, detailed: boolean): 0 | 1 | 2 {
+  const fellShort = ({ nextDeploy, outcome, reasonCodes }: AppRow) =>
+    nextDeploy === 'breaks' || outcome === 'failed' || reasonCodes.includes('unchecked');
+  const helmFailed = command === 'status' && apps.some(({ reasonCodes }) => reasonCodes.includes('helm-failed'));
+  if (hasErrors(problems) || apps.some(fellShort) || helmFailed) return 1;
+  return detailed && apps.some(({ state }) => state === 'behind') ? 2 : 0;
 }
