@@ -99,7 +99,7 @@ async function holds(site, steps) {
       await repo.git('merge', '--quiet', '--squash', tried.id);
     }
     if (how === 'delete') {
-      const added = await commit(filesOf('extra', 'chart', ++edits));
+      const added = await commit({ ...filesOf('extra', 'chart', ++edits), ...filesOf('extra', 'values', edits) });
       await applyAt(added);
       const withoutIt = await applyAt(await commit({ 'charts/extra': null }), { prune: true });
       expect(withoutIt.extra).toBeUndefined();
