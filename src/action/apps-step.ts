@@ -20,12 +20,12 @@ import type { APPS_OUTPUTS } from './interface.ts';
 import { MAX_SUMMARY_BYTES, writeSummary } from './publish.ts';
 import { hasCredentials, withKubeconfig } from './target.ts';
 
-type Command = AppsReport['command'];
+type AppsCommand = AppsReport['command'];
 
 const print = (report: AppsReport, { secrets }: Runtime) =>
   core.info(renderAppsText(redact(report, secrets), { colour: false }).trimEnd());
 
-async function run(command: Command, given: Partial<Options>, outer: Runtime, folder: string) {
+async function run(command: AppsCommand, given: Partial<Options>, outer: Runtime, folder: string) {
   const names = appChartInput(outer.env);
   // Both commands read the cluster, so epinio-url does not stand in for an empty kubeconfig.
   refuseEmpty(emptyInputs(outer.env, command, given), {});
@@ -73,7 +73,7 @@ function annotate({ apps, problems }: AppsReport): void {
 }
 
 /** Resolves to the exit status. `folder` is for later steps. */
-export async function runAppsStep(runtime: Runtime, command: Command, folder: string) {
+export async function runAppsStep(runtime: Runtime, command: AppsCommand, folder: string) {
   let options: Partial<Options> = {};
   let report: AppsReport;
   try {

@@ -31,7 +31,7 @@ const USER = z.object({ login: z.string() });
 const COMMENTS = z.array(z.object({ id: z.int(), body: z.nullish(z.string()), user: z.nullish(USER) }));
 const VIEWER = z.object({ data: z.object({ viewer: USER }) });
 
-type Call = (method: HttpRequest['method'], url: string, body?: object) => Promise<HttpResponse>;
+type GitHubCall = (method: HttpRequest['method'], url: string, body?: object) => Promise<HttpResponse>;
 
 interface CommentRequest {
   token: string;
@@ -58,7 +58,7 @@ function read<Shape>(schema: z.ZodMiniType<Shape>, response: HttpResponse): Shap
 }
 
 /** A user's token can ask REST who it is. An app's cannot, and the job's token is one of those. */
-async function ownLogin(call: Call, { env }: Runtime, api: string): Promise<string> {
+async function ownLogin(call: GitHubCall, { env }: Runtime, api: string): Promise<string> {
   const user = await call('GET', `${api}/user`);
   if (![401, 403, 404].includes(user.status)) return read(USER, user).login;
   const graphql = env.GITHUB_GRAPHQL_URL;
@@ -69,7 +69,7 @@ async function ownLogin(call: Call, { env }: Runtime, api: string): Promise<stri
 }
 
 /** Anyone can write the marker, so the author counts too. */
-async function findOwn(call: Call, url: string, marker: string, whoAmI: () => Promise<string>) {
+async function findOwn(call: GitHubCall, url: string, marker: string, whoAmI: () => Promise<string>) {
   let login: string | undefined;
   for (let page = 1; page <= MAX_PAGES; page++) {
     const response = await call('GET', `${url}?per_page=${PAGE_SIZE}&page=${page}`);
@@ -91,7 +91,7 @@ async function upsertComment(runtime: Runtime, request: CommentRequest): Promise
   const issues = `${api}/repos/${GITHUB_REPOSITORY}/issues`;
   const comments = `${issues}/${request.pullRequest}/comments`;
   const connection = openConnection(runtime, { timeoutMs: request.timeoutMs });
-  const call: Call = (method, url, body) =>
+  const call: GitHubCall = (method, url, body) =>
     connection.send({
       method,
       url: new URL(url),

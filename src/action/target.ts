@@ -11,7 +11,7 @@ import { type EmptyValue, notOverruled, refuseEmpty } from '../options/empty.ts'
 import { withDefaults } from '../options/parse.ts';
 import type { Options } from '../options/table.ts';
 import { locateRepository } from '../repository/locate.ts';
-import { baseUrl } from '../targets/epinio/address.ts';
+import { baseUrl } from '../targets/epinio/credentials.ts';
 import { readSettings } from '../targets/epinio/settings-file.ts';
 import type { PullRequest } from './pull-request.ts';
 

@@ -1,17 +1,56 @@
 import { hostname } from 'node:os';
 import pLimit from 'p-limit';
+import { NetworkError } from '../clients/http/errors.ts';
 import { eachChart } from '../lib/parallel.ts';
+import { createSecrets } from '../lib/secrets.ts';
+import type { AppChartSpec } from '../model/appchart.ts';
+import type { Operation } from '../model/decision.ts';
 import { findWriter, type Writer, withWrite } from '../model/history.ts';
-import type { Operation } from '../model/operation.ts';
 import { type Change, type Outcome, writes } from '../model/plan.ts';
-import { messageOf, UserError } from '../model/problem.ts';
+import { isSystemError, messageOf, UserError } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { Lock, Target, WriteResult } from '../model/target.ts';
 import { some } from '../model/wording.ts';
 import { redact } from '../report/redact.ts';
-import { describeFailure } from './failure.ts';
 
-interface Result {
+/** A value that was cut or wrapped is known by its words. Shorter ones are too common to tell anything. */
+const MIN_WORD_LENGTH = 8;
+
+function secretsOf({ values, helmChart, helmRepo }: AppChartSpec): string[] {
+  const inUrls = [helmChart, helmRepo].flatMap((url) => [/:\/\/([^/]*)@/.exec(url)?.[1], url.split('?')[1]]);
+  return [...Object.values(values), ...inUrls].flatMap((text = '') => [
+    text.replace(/\s+/g, ' ').trim(),
+    JSON.stringify(text).slice(1, -1),
+    ...text.split(/[\s"'\\<>&:]+/).filter((word) => word.length >= MIN_WORD_LENGTH),
+  ]);
+}
+
+/**
+ * A server that refuses an AppChart may quote it. Its values do not join the run's secrets, since `true` or `nginx`
+ * would then be hidden in every message.
+ */
+function withoutValues(message: string, operation: Operation): string {
+  const appCharts = operation.kind === 'put' ? [operation.put.appChart, operation.put.live] : [operation.removal.live];
+  const secrets = createSecrets();
+  for (const secret of appCharts.flatMap((appChart) => (appChart ? secretsOf(appChart.spec) : []))) {
+    if (message.includes(secret)) secrets.add(secret);
+  }
+  return secrets.redact(message);
+}
+
+function wentUnanswered(thrown: unknown): boolean {
+  if (thrown instanceof NetworkError) return ['broken', 'timeout', 'stopped'].includes(thrown.failure);
+  return thrown instanceof Error && wentUnanswered(thrown.cause);
+}
+
+/** Never throws: even after a bug of ours, the changes that were done have to be reported. */
+function describeFailure(thrown: unknown, operation: Operation): string {
+  const isBug = thrown instanceof Error && !(thrown instanceof UserError) && !isSystemError(thrown);
+  const cause = withoutValues(isBug ? `a bug in chartsync: ${thrown.stack}` : messageOf(thrown), operation);
+  return wentUnanswered(thrown) ? `${cause}; it may be partly or wholly done, and the next run finishes it` : cause;
+}
+
+interface OperationResult {
   outcome: Outcome;
   detail?: string;
   leftTags?: boolean;
@@ -50,7 +89,7 @@ export function skipRest(changes: readonly Change[]): Change[] {
 }
 
 /** The report must not say that tags are removed beside a warning that they stay. */
-function withResult(change: Change, result: Result | undefined): Change {
+function withResult(change: Change, result: OperationResult | undefined): Change {
   if (!result) return change;
   const { leftTags, ...outcome } = result;
   const holds = (_: string, index: number) => !leftTags || change.reasonCodes?.[index] !== 'tags-removed';
@@ -69,7 +108,7 @@ export async function applyChanges(
   plan: { changes: readonly Change[]; operations: readonly Operation[] },
   lock?: Lock,
 ): Promise<Change[]> {
-  const results = new Map<string, Result>();
+  const results = new Map<string, OperationResult>();
   const writer = findWriter(runtime.env, hostname());
 
   function reasonToSkip(operation: Operation): string | undefined {
@@ -79,7 +118,7 @@ export async function applyChanges(
     return isMissing ? `its successor ${successor} is not in place` : undefined;
   }
 
-  async function carryOut(operation: Operation): Promise<Result> {
+  async function carryOut(operation: Operation): Promise<OperationResult> {
     const skipped = reasonToSkip(operation);
     if (skipped) return { outcome: 'skipped', detail: skipped };
     try {

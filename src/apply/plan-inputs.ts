@@ -1,9 +1,8 @@
 import { canonicalJson } from '../lib/hash.ts';
 import { appId, type DeclaredAppChart } from '../model/appchart.ts';
-import type { Decision } from '../model/decision.ts';
+import type { Decision, Operation } from '../model/decision.ts';
 import type { Desired } from '../model/desired.ts';
 import { parseServedUrl } from '../model/location.ts';
-import type { Operation } from '../model/operation.ts';
 import { byText } from '../model/records.ts';
 import type { Installation } from '../model/target.ts';
 

@@ -13,15 +13,15 @@ interface Altered {
   scalar: TypedScalar;
 }
 
-interface Findings {
+interface FieldFindings {
   mismatch(path: YamlPath, expected: string): void;
   altered: Altered[];
 }
 
 /** Gives undefined for a value that does not fit. */
-type Field<Value> = (value: unknown, path: YamlPath, findings: Findings) => Value | undefined;
+type Field<Value> = (value: unknown, path: YamlPath, findings: FieldFindings) => Value | undefined;
 
-type Read<Shape> = { [Key in keyof Shape]?: Shape[Key] extends Field<infer Value> ? Value : never };
+type FieldValues<Shape> = { [Key in keyof Shape]?: Shape[Key] extends Field<infer Value> ? Value : never };
 
 export const exactText: Field<string> = (value, path, findings) => {
   if (value === null || typeof value === 'string') return value ?? '';
@@ -73,7 +73,7 @@ function isEmpty(value: unknown): boolean {
 }
 
 /** Keys match in any letter case. The result has the shape's order, and neither unknown nor empty fields. */
-export function record<Shape extends Record<string, Field<unknown>>>(shape: Shape): Field<Read<Shape>> {
+export function record<Shape extends Record<string, Field<unknown>>>(shape: Shape): Field<FieldValues<Shape>> {
   const fields = Object.entries(shape).map(([name, field]) => ({ name, field, lowerCase: name.toLowerCase() }));
   return (value, path, findings) => {
     if (!isMapping(value)) return void findings.mismatch(path, 'a map with a name, as in "- name: example"');
@@ -85,7 +85,7 @@ export function record<Shape extends Record<string, Field<unknown>>>(shape: Shap
       const read = key === undefined || value[key] === null ? undefined : field(value[key], [...path, key], findings);
       if (!isEmpty(read)) result[name] = read;
     }
-    return result as Read<Shape>;
+    return result as FieldValues<Shape>;
   };
 }
 

@@ -7,7 +7,7 @@ import { assertMapOrEmpty, assertNotUtf16, parseHelmDocuments } from './helm-yam
 import { describeHiding } from './helmignore.ts';
 import { LimitError } from './limits.ts';
 import { type Hidden, type Listing, listChart, readChartFile, type Tree } from './listing.ts';
-import { type Lock, readLock } from './lock.ts';
+import { type ChartLock, readLock } from './lock.ts';
 import { type Declaration, readDeclaration } from './metadata.ts';
 import { assertHelmSyntax } from './yaml-syntax.ts';
 
@@ -52,7 +52,7 @@ export interface Folder extends Pick<Listing, 'hidden' | 'ignored' | 'oversized'
   /** With whatever lies in `charts/`. */
   files: Files;
   declaration: Declaration;
-  lock?: Lock;
+  lock?: ChartLock;
   problems: Problem[];
 }
 

@@ -13,14 +13,14 @@ const REFRESH = 'run "helm dependency update" in its folder, and commit the resu
 
 export type LockedDependency = Partial<ChartDependency>;
 
-export interface Lock {
+export interface ChartLock {
   file: string;
   digest?: string;
   /** One for each declared dependency, in the same order. */
   pins: LockedDependency[];
 }
 
-export function readLock(bytes: Buffer, file: string): Lock {
+export function readLock(bytes: Buffer, file: string): ChartLock {
   const { value = {}, problems, placeOf } = readFields(bytes, file, LOCK);
   if (value.generated && !TIME.test(value.generated)) {
     problems.push(error('lock', `generated is not a time; ${REFRESH}`, placeOf(['generated'])));
@@ -54,7 +54,7 @@ function onlyLocalVersionsMoved(declared: readonly ChartDependency[], pins: read
 }
 
 export function lockProblem(
-  { file, digest, pins }: Lock,
+  { file, digest, pins }: ChartLock,
   dependencies: readonly ChartDependency[],
 ): Problem | undefined {
   const declared = dependencies.map((dependency, index) =>

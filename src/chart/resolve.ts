@@ -16,9 +16,9 @@ import type { Source, Sources } from './sources.ts';
 import {
   accepts,
   assertDownloadable,
-  type Download,
   downloadOf,
   exactVersion,
+  type RemoteDependency,
   sourceOf,
   undeclared,
   type VendoredChart,
@@ -161,7 +161,7 @@ async function fromFolder(step: Step, dependency: ChartDependency, repository: `
   return resolved;
 }
 
-function suggestNeighbour({ sources, folder, tree }: Step, { name, version }: Download): string {
+function suggestNeighbour({ sources, folder, tree }: Step, { name, version }: RemoteDependency): string {
   const neighbour = sources
     .neighbours()
     .find(

@@ -11,7 +11,7 @@ import { type Folder, readFolder } from './folder.ts';
 import { MAX_FILE_BYTES } from './limits.ts';
 import type { Tree } from './listing.ts';
 import { readMetadata } from './metadata.ts';
-import { type Download, readVendored, type Vendored } from './vendored.ts';
+import { type RemoteDependency, readVendored, type Vendored } from './vendored.ts';
 
 /** For folders, and as much again for downloads. */
 const CACHE_BYTES = 32 * MIB;
@@ -32,7 +32,7 @@ export interface Source {
 export interface Sources {
   /** Keeps the result when it is a library or `isShared`. Rejects with a `ProblemError`. */
   read(directory: string, isShared: boolean): Promise<Source>;
-  download(download: Download): Promise<Chart>;
+  download(download: RemoteDependency): Promise<Chart>;
   neighbours(): Neighbour[];
 }
 

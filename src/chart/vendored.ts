@@ -76,7 +76,7 @@ export async function readVendored(folder: Folder): Promise<Vendored> {
   return vendored;
 }
 
-export interface Download {
+export interface RemoteDependency {
   name: string;
   /** Exact, or a range. */
   version: string;
@@ -134,7 +134,7 @@ export function undeclared({ declaration, lock }: Folder, { folders, archives }:
 }
 
 /** The one version that a download can be. `1.2` is a range to a Helm repository, and a tag to a registry. */
-export function exactVersion({ version, repository }: Download): string | undefined {
+export function exactVersion({ version, repository }: RemoteDependency): string | undefined {
   const text = version.replace(/^=\s*/, '');
   const isWhole = repository.startsWith('oci://') || /^v?\d+\.\d+\.\d+/.test(text);
   return isWhole && parseVersion(text) ? text : undefined;
@@ -143,7 +143,7 @@ export function exactVersion({ version, repository }: Download): string | undefi
 export function downloadOf(
   { name, version, repository = '' }: ChartDependency,
   pin: LockedDependency | undefined,
-): Download {
+): RemoteDependency {
   if (version === undefined) throw new UserError('it has no version; add one, such as version: "1.2.3"');
   return {
     name,
@@ -153,13 +153,13 @@ export function downloadOf(
 }
 
 /** An archive stands in for a download only when it cannot be another version. */
-export function vendoredArchive(download: Download, { archives }: Vendored): VendoredChart | undefined {
+export function vendoredArchive(download: RemoteDependency, { archives }: Vendored): VendoredChart | undefined {
   const plain = (version: string | undefined) => version?.replace(/^v/, '');
   const wanted = plain(exactVersion(download));
   return named(archives, download.name).find(({ chart }) => plain(chart.metadata.version) === wanted);
 }
 
-export function assertDownloadable({ repository }: Download): void {
+export function assertDownloadable({ repository }: RemoteDependency): void {
   if (isNickname(repository)) {
     throw new UserError(`"${repository}" is a name in one user's "helm repo" list; write the repository's URL`);
   }

@@ -3,8 +3,7 @@ import type { Runtime } from '../model/runtime.ts';
 import { count } from '../model/wording.ts';
 import { withDefaults } from '../options/parse.ts';
 import type { Options } from '../options/table.ts';
-import { printAs, printLines } from './output.ts';
-import { ask, canAsk } from './terminal.ts';
+import { ask, canAsk, printAs, printLines } from './output.ts';
 
 type Given = Partial<Options>;
 

@@ -10,8 +10,7 @@ import type { Options } from '../options/table.ts';
 import { renderJson } from '../report/redact.ts';
 import { appsExitStatus, exitStatus } from '../report/summary.ts';
 import { AUTHORING_HANDLERS } from './authoring.ts';
-import { printApps, printAs, printLines, printPlan, showForConfirmation, showWaves } from './output.ts';
-import { ask, canAsk } from './terminal.ts';
+import { ask, canAsk, printApps, printAs, printLines, printPlan, showForConfirmation, showWaves } from './output.ts';
 
 /** `words` are all the arguments. Resolves to the exit status. Each loads its own code, to keep start-up short. */
 type Handler = (argument: string, options: Partial<Options>, runtime: Runtime, words: string[]) => Promise<number>;

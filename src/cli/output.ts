@@ -1,12 +1,36 @@
 // All that the command line prints as a result goes through here.
+
+import { createInterface } from 'node:readline/promises';
 import type { AppsReport } from '../model/apps-report.ts';
 import type { Plan } from '../model/plan.ts';
-import type { Runtime } from '../model/runtime.ts';
+import type { Environment, Runtime } from '../model/runtime.ts';
 import type { Options } from '../options/table.ts';
 import { renderAppsText } from '../report/apps-text.ts';
 import { plainLine, type Redacted, redact, renderJson } from '../report/redact.ts';
 import { renderText } from '../report/text.ts';
-import { usesColour } from './terminal.ts';
+
+function usesColour(stream: NodeJS.WriteStream, env: Environment): boolean {
+  if (env.NO_COLOR) return false;
+  return env.FORCE_COLOR ? env.FORCE_COLOR !== '0' : stream.isTTY === true && env.TERM !== 'dumb';
+}
+
+export function canAsk(): boolean {
+  return process.stdin.isTTY === true;
+}
+
+/** Anything but a yes is a no, and so are Ctrl-C, Ctrl-D and a signal. */
+export async function ask(question: string, signal: AbortSignal): Promise<boolean> {
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const closed = new Promise<undefined>((resolve) => terminal.once('close', () => resolve(undefined)));
+  const answer = await Promise.race([
+    terminal.question(`${question} [y/N] `, { signal }).catch(() => undefined),
+    closed,
+  ]);
+  terminal.close();
+  // Only Enter ends the question's line.
+  if (answer === undefined) process.stderr.write('\n');
+  return /^y(es)?$/i.test(answer?.trim() ?? '');
+}
 
 export function printLines({ secrets }: Runtime, lines: readonly string[]): void {
   process.stdout.write(

@@ -5,9 +5,19 @@ import type { Command } from '../options/definition.ts';
 import { emptyError, reachesTarget } from '../options/empty.ts';
 import { type RawValue, readOptions } from '../options/parse.ts';
 import { type NamedOption, OPTION_LIST, type Options } from '../options/table.ts';
+import { plain } from '../report/redact.ts';
 import { COMMANDS, epilogue, OVERVIEW_EXAMPLES } from './help.ts';
 import { describeOptions } from './option-help.ts';
-import { usageError } from './usage-error.ts';
+
+const QUOTING = /^(error: unknown (?:option|command) )'(.*)'(\n\(Did you mean [^\n]*\))?\n$/s;
+
+/** Commander quotes the whole word that it does not know, such as `--password=…`. Only a name is left of it. */
+export function usageError(text: string): string {
+  const [, start, word = '', suggestion = ''] = QUOTING.exec(text) ?? [];
+  if (!start) return plain(text);
+  const name = /^(-[a-z]|--[a-z][\w-]{0,30}(?==|$)|[a-z][a-z-]{0,15}$)/i.exec(word)?.[0];
+  return `${start}${name ? `'${name}'` : '(not shown, since it may be a secret)'}${suggestion}\n`;
+}
 
 export interface Invocation {
   command: Command;

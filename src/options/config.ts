@@ -69,9 +69,9 @@ interface Config {
 }
 
 /** Runs one step of reading, and notes its fault at that path of the file. */
-type Attempt = (path: string[], step: (place: Place) => void) => void;
+type TryStep = (path: string[], step: (place: Place) => void) => void;
 
-function readPolicy(entries: Data, path: string[], attempt: Attempt): Partial<Options> {
+function readPolicy(entries: Data, path: string[], attempt: TryStep): Partial<Options> {
   const options: Partial<Options> = {};
   for (const [key, value] of Object.entries(entries)) {
     attempt([...path, key], (place) => {
@@ -83,7 +83,7 @@ function readPolicy(entries: Data, path: string[], attempt: Attempt): Partial<Op
   return options;
 }
 
-function readEnvironments(written: unknown, attempt: Attempt) {
+function readEnvironments(written: unknown, attempt: TryStep) {
   const byName = new Map<string, EnvironmentSettings>();
   const overrides = new Map<string, Partial<Options>>();
   attempt([ENVIRONMENTS], () => {
@@ -128,7 +128,7 @@ function readConfig(repository: Repository): Config {
   if (!isMap(document.value)) throw refuse('write one option on each line, such as "prune: true"');
 
   const problems: Problem[] = [];
-  const attempt: Attempt = (at, step) => {
+  const attempt: TryStep = (at, step) => {
     const place = { file, line: document.lineOf(at) };
     try {
       step(place);

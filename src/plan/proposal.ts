@@ -1,7 +1,7 @@
 import type { AppChart, DeclaredAppChart, LiveAppChart, Marks } from '../model/appchart.ts';
+import type { Operation } from '../model/decision.ts';
 import { sameLocation } from '../model/location.ts';
 import { marksFor } from '../model/marks.ts';
-import type { Operation } from '../model/operation.ts';
 import type { FieldChange } from '../model/plan.ts';
 import type { Inquiry, Review } from '../model/review.ts';
 import type { PlanContext, Usage } from './context.ts';

@@ -7,7 +7,7 @@ import { ancestors, isInside, sourcePath } from '../lib/paths.ts';
 import { UserError } from '../model/problem.ts';
 import type { FileKind, RepositoryFiles } from '../model/repository.ts';
 import { DISK, fileError, followLinks, LINK_MODE, SUBMODULE_MODE } from './files.ts';
-import type { Objects, TreeEntry } from './objects.ts';
+import type { GitObjects, TreeEntry } from './objects.ts';
 
 const TREE_MODE = '40000';
 const ATTRIBUTES_FILE = '.gitattributes';
@@ -27,19 +27,19 @@ const ALL_CONVERSIONS = ['filter', 'eol', 'ident', 'working-tree-encoding'];
 export interface CommitEntry extends TreeEntry {
   path: string;
   /** Those of the submodule, for what lies in one. */
-  objects: Objects;
+  objects: GitObjects;
   /** The `.gitattributes` files of the folders above it. */
   attributes: CommitEntry[];
 }
 
 export interface CommitOptions {
   workTree: RepositoryFiles;
-  openSubmodule(folder: string): Objects;
+  openSubmodule(folder: string): GitObjects;
   /** Files to treat as absent. */
   omit?(file: string): boolean;
 }
 
-export function rootNode(objects: Objects, tree: string): CommitEntry {
+export function rootNode(objects: GitObjects, tree: string): CommitEntry {
   return { path: objects.folder, mode: TREE_MODE, id: tree, objects, attributes: [] };
 }
 
@@ -63,7 +63,7 @@ function childOf(parent: CommitEntry, name: string, entries: Map<string, TreeEnt
  * may be those of several commits. A submodule is left for when it is read.
  */
 export function loadTrees(
-  objects: Objects,
+  objects: GitObjects,
   wanted: { root: CommitEntry; path: string }[],
   what?: 'names',
 ): CommitEntry[] {

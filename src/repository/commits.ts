@@ -7,7 +7,7 @@ import { failed, type Result } from '../model/reason.ts';
 import type { Repository } from '../model/repository.ts';
 import type { Runtime } from '../model/runtime.ts';
 import { loadTrees, openCommitFiles, rootNode } from './commit.ts';
-import { type Objects, openObjects } from './objects.ts';
+import { type GitObjects, openObjects } from './objects.ts';
 
 export type OpenedCommit = Result<Repository, 'commit-missing' | 'commit-unreadable'>;
 
@@ -36,11 +36,11 @@ export function openCommits(runtime: Runtime, repository: Repository, fetching: 
   const { root, name, isGit, gitFolder, files: workTree } = repository;
   const git = gitIn(runtime, gitFolder ?? root);
   const openOnce = createMemo<Promise<OpenedCommit>>();
-  const objectsOnce = createMemo<Objects>();
+  const objectsOnce = createMemo<GitObjects>();
   // Two fetches at once would fight over the lock on .git/shallow.
   let lastOpened: Promise<unknown> = Promise.resolve();
 
-  function objectsIn(folder: string | undefined): Objects {
+  function objectsIn(folder: string | undefined): GitObjects {
     if (!folder) throw new UserError('this folder is not in a git checkout');
     return objectsOnce([folder], () => openObjects(runtime, folder, fetching.files ? fetching.call : undefined));
   }

@@ -12,7 +12,7 @@ export interface TreeEntry {
   id: string;
 }
 
-export interface Objects {
+export interface GitObjects {
   folder: string;
   git: BlockingGit;
   /** The id of each commit's tree. Undefined for one that the repository lacks. */
@@ -39,7 +39,7 @@ function parseTree(bytes: Buffer, idBytes: number): Map<string, TreeEntry> {
 }
 
 /** With `fetching`, a partial clone fetches what it lacks. That gives the login and the time limit. */
-export function openObjects(runtime: Runtime, folder: string, fetching?: () => GitCall): Objects {
+export function openObjects(runtime: Runtime, folder: string, fetching?: () => GitCall): GitObjects {
   const git = blockingGitIn(runtime, folder);
   const roots = new Map<string, string>();
   const trees = new Map<string, Map<string, TreeEntry>>();

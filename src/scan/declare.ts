@@ -17,7 +17,7 @@ import { groupBy } from '../model/records.ts';
 import type { Options } from '../options/table.ts';
 import { withOverlay } from './overlay.ts';
 import { readSpec, type Spec } from './spec.ts';
-import type { Candidate, Survey } from './survey.ts';
+import type { RepositorySurvey, SpecCandidate } from './survey.ts';
 import { includedGlobs, type WrittenSpec } from './written-spec.ts';
 
 export function exactVersionOf({ helmChart, helmRepo }: Location): string | undefined {
@@ -96,7 +96,7 @@ export interface ReadCandidate {
 }
 
 /** The spec that a chart without one behaves as if it had. */
-function impliedSpec({ name, source }: Candidate, { metadata }: SourceChart): WrittenSpec {
+function impliedSpec({ name, source }: SpecCandidate, { metadata }: SourceChart): WrittenSpec {
   const { description = '' } = metadata;
   const spec = { description, shortDescription: description };
   return {
@@ -107,7 +107,7 @@ function impliedSpec({ name, source }: Candidate, { metadata }: SourceChart): Wr
   };
 }
 
-function checkImpliedName({ name, source }: Candidate, chart: SourceChart): Problem[] {
+function checkImpliedName({ name, source }: SpecCandidate, chart: SourceChart): Problem[] {
   const place = { file: posix.join(source, 'Chart.yaml') };
   if (!isAppChartName(name)) {
     const fact = `the folder's name "${name}" cannot name an AppChart (${NAME_RULE})`;
@@ -120,8 +120,8 @@ function checkImpliedName({ name, source }: Candidate, chart: SourceChart): Prob
 
 /** Merges and validates the candidate's spec, and reads its chart. */
 export async function readCandidate(
-  { repository, reader }: Pick<Survey, 'repository' | 'reader'>,
-  candidate: Candidate,
+  { repository, reader }: Pick<RepositorySurvey, 'repository' | 'reader'>,
+  candidate: SpecCandidate,
   overlay: WrittenSpec | undefined,
   options: Pick<Options, 'namespace' | 'inUse' | 'skipRules'>,
 ): Promise<ReadCandidate> {

@@ -16,14 +16,14 @@ import { isYamlName } from '../model/spec-file.ts';
 import { type Checkout, type GitContext, type OriginCopy, openOriginCopy } from './origin.ts';
 
 /** The commit that an AppChart's marks record. */
-interface Writer {
+interface WritingCommit {
   id: string;
   time?: number;
   /** When the target says that it was applied. The commit is no newer than that. */
   appliedAt?: number;
 }
 
-interface History {
+interface CommitHistory {
   head: Commit;
   write: 'change' | 'delete';
   /** It is what a ref names on the remote right now. */
@@ -41,26 +41,26 @@ const USUAL_DEFAULTS = ['refs/remotes/origin', 'refs/heads'].flatMap((refs) => [
 
 const ALLOW = 'or pass --allow-older';
 
-function newer({ id }: Writer): Reason {
+function newer({ id }: WritingCommit): Reason {
   return reason('newer-commit', `the newer commit ${id} wrote it`, `run on that commit or a later one, ${ALLOW}`);
 }
 
-function unproven({ id }: Writer, cause: string): Reason {
+function unproven({ id }: WritingCommit, cause: string): Reason {
   const fact = `the commit ${id} wrote it, and may be newer than this one (${cause})`;
   return reason('history-unknown', fact, `fetch the whole history, as fetch-depth: 0 does, ${ALLOW}`);
 }
 
-function descendant(writer: Writer): OrderDoubt {
+function descendant(writer: WritingCommit): OrderDoubt {
   return { ...newer(writer), isCertain: true };
 }
 
 /** For commits of which neither descends from the other, as after a force-push. */
-function byDate(head: Commit, writer: Writer): Reason | undefined {
+function byDate(head: Commit, writer: WritingCommit): Reason | undefined {
   return writer.time !== undefined && writer.time > head.time ? newer(writer) : undefined;
 }
 
 /** How this commit's date stands to the writer's. Undefined when nothing on record dates that. */
-function ageAgainst(head: Commit, { time, appliedAt }: Writer): 'later' | 'same' | 'earlier' | undefined {
+function ageAgainst(head: Commit, { time, appliedAt }: WritingCommit): 'later' | 'same' | 'earlier' | undefined {
   const latest = time ?? appliedAt;
   if (latest === undefined) return undefined;
   if (head.time === latest) return 'same';
@@ -80,7 +80,7 @@ function orFailure<T>(work: Promise<T>): Promise<Result<T>> {
  */
 async function onOtherBranch(
   git: Git,
-  writer: Writer,
+  writer: WritingCommit,
   changesSource: () => Promise<boolean>,
 ): Promise<OrderDoubt | undefined> {
   const listing = await git([
@@ -96,7 +96,7 @@ async function onOtherBranch(
 }
 
 /** A clone records it. A checkout that was fetched into, as in a workflow, does not. */
-async function findDefaultBranch({ remoteHead }: History, git: Git): Promise<string | undefined> {
+async function findDefaultBranch({ remoteHead }: CommitHistory, git: Git): Promise<string | undefined> {
   const firstOf = async (wanted: string[]) => {
     const refs = (await git(['for-each-ref', '--format=%(refname)', ...wanted])).split('\n');
     return wanted.find((ref) => refs.includes(ref));
@@ -111,9 +111,9 @@ async function findDefaultBranch({ remoteHead }: History, git: Git): Promise<str
  * a force-push has dropped it or a squash merge has taken its place, or it is on a branch that was tried out.
  */
 async function doubtAfterFork(
-  history: History,
+  history: CommitHistory,
   git: Git,
-  writer: Writer,
+  writer: WritingCommit,
   changesSource: () => Promise<boolean>,
 ): Promise<OrderDoubt | undefined> {
   const branch = history.followsRef ? undefined : await findDefaultBranch(history, git);
@@ -130,9 +130,9 @@ async function changes(git: Git, range: string[], path: string): Promise<boolean
 }
 
 async function askRemote(
-  history: History,
+  history: CommitHistory,
   { git, fetch }: OriginCopy,
-  writer: Writer,
+  writer: WritingCommit,
   path: string,
 ): Promise<OrderDoubt | undefined> {
   const { head, followsRef, local } = history;
@@ -162,7 +162,11 @@ async function askRemote(
   return isNewest || age === 'later' ? undefined : unproven(writer, 'the origin remote no longer has it');
 }
 
-async function doubtFromOrder(history: History, recorded: Writer, path: string): Promise<OrderDoubt | undefined> {
+async function doubtFromOrder(
+  history: CommitHistory,
+  recorded: WritingCommit,
+  path: string,
+): Promise<OrderDoubt | undefined> {
   const { head, local } = history;
   if (recorded.id === head.id || head.parents.includes(recorded.id)) return undefined;
   const held = await readCommit(local, recorded.id);
@@ -184,7 +188,12 @@ async function doubtFromOrder(history: History, recorded: Writer, path: string):
 }
 
 /** Marks of format 1 do not name their AppChart, but their commit tells which AppCharts their source declared. */
-async function asCopy(history: History, name: string, marks: Marks, path: string): Promise<OrderDoubt | undefined> {
+async function asCopy(
+  history: CommitHistory,
+  name: string,
+  marks: Marks,
+  path: string,
+): Promise<OrderDoubt | undefined> {
   const read = async (git: Git) =>
     parseYaml(await git(['cat-file', 'blob', `${marks.commit}:${path}`]), { file: path, schema: FAILSAFE_SCHEMA });
   let file = await orFailure(read(history.local));
@@ -205,16 +214,16 @@ export async function findDoubtsInHistory(
   context: GitContext,
   checkout: Checkout,
   appCharts: readonly LiveAppChart[],
-  write: History['write'],
+  write: CommitHistory['write'],
 ): Promise<Map<string, OrderDoubt>> {
   const { head, workTree } = checkout;
   const local = withoutFetching(gitIn(context.runtime, workTree));
   let copy: OriginCopy | undefined;
-  const askRemoteHead: History['remoteHead'] = once(async () => {
+  const askRemoteHead: CommitHistory['remoteHead'] = once(async () => {
     const listing = await (await history?.remote())?.value?.git(['ls-remote', '--symref', 'origin', 'HEAD']);
     return /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(listing ?? '')?.[1];
   });
-  const history: History | undefined = head && {
+  const history: CommitHistory | undefined = head && {
     head,
     write,
     remoteHead: askRemoteHead,

@@ -21,7 +21,7 @@ import { type LockEntry, type OverlayPin, readLock } from './lock.ts';
 import { preloadRecorded, type Rebuilt, rebuild } from './rebuild.ts';
 import { checkOverlays, nothingFound, type Scan, scan } from './scan.ts';
 import { readSpecDocuments } from './spec-documents.ts';
-import { type Candidate, candidatesIn, overlayFor, type Survey, survey } from './survey.ts';
+import { candidatesIn, overlayFor, type RepositorySurvey, type SpecCandidate, survey } from './survey.ts';
 import { coverage } from './walk.ts';
 import { appliesIn, isOverlay, NAME, type WrittenSpec } from './written-spec.ts';
 
@@ -49,10 +49,10 @@ export function isSameOverlay(a: WrittenSpec | undefined, b: WrittenSpec | undef
   return isDeepStrictEqual([a?.source, a?.value, a?.withNulls], [b?.source, b?.value, b?.withNulls]);
 }
 
-const surveys = new WeakMap<Repository, Survey>();
+const surveys = new WeakMap<Repository, RepositorySurvey>();
 
 /** What this run would find if that commit were checked out. It reads every YAML file, so a plan avoids it. */
-export function surveyCommit({ repository, options, remote }: Scanning, atCommit: Repository): Survey {
+export function surveyCommit({ repository, options, remote }: Scanning, atCommit: Repository): RepositorySurvey {
   const { directory, scope, environments } = repository;
   const found = surveys.get(atCommit) ?? survey({ ...atCommit, directory, scope, environments }, options, remote);
   surveys.set(atCommit, found);
@@ -169,8 +169,8 @@ export async function checkPinnedContent(
 }
 
 /** The lock has one entry for each name. This also finds an overlay whose annotation is missing or misspelt. */
-export function checkOnePerName(candidates: Candidate[], environment: string): Problem[] {
-  const placeOf = ({ written, source }: Candidate) => written?.placeOf(NAME) ?? { file: source };
+export function checkOnePerName(candidates: SpecCandidate[], environment: string): Problem[] {
+  const placeOf = ({ written, source }: SpecCandidate) => written?.placeOf(NAME) ?? { file: source };
   return [...groupBy(candidates, ({ name }) => name)].flatMap(([name, [first, ...others]]) =>
     others.map((other) => {
       const places = [first ?? other, other].map((each) => describePlace(placeOf(each))).join(' and ');

@@ -12,7 +12,7 @@ import { type ReadCandidate, readCandidate } from './declare.ts';
 import type { LockEntry } from './lock.ts';
 import { type ChartReader, createChartReader } from './source-charts.ts';
 import { readSpecDocuments } from './spec-documents.ts';
-import type { Candidate } from './survey.ts';
+import type { SpecCandidate } from './survey.ts';
 import { appliesIn, claimedFolder, isOverlay, type WrittenSpec } from './written-spec.ts';
 
 /** An AppChart as a lock or a mark records it. */
@@ -30,7 +30,7 @@ export interface Rebuilt extends ReadCandidate {
   written?: WrittenSpec;
 }
 
-function candidatesAt(repository: Repository, { name, source }: Recorded, env?: string): Candidate[] {
+function candidatesAt(repository: Repository, { name, source }: Recorded, env?: string): SpecCandidate[] {
   const path = join(repository.root, source);
   if (!isInside('.', source)) return [];
   // The spec that claims such a chart may have been left out with --ignore.

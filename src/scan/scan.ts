@@ -9,7 +9,7 @@ import type { Repository } from '../model/repository.ts';
 import type { Options } from '../options/table.ts';
 import { CHARTS_AT_ONCE, checkNames, readCandidate } from './declare.ts';
 import { checkBases } from './overlay.ts';
-import { type Candidate, candidatesIn, overlayFor, type Survey, survey } from './survey.ts';
+import { candidatesIn, overlayFor, type RepositorySurvey, type SpecCandidate, survey } from './survey.ts';
 import { appliesIn } from './written-spec.ts';
 
 export interface Scan {
@@ -19,7 +19,7 @@ export interface Scan {
   visited: ReadonlySet<string>;
 }
 
-export function nothingFound({ repository: { directory }, paths, reader }: Survey): Problem {
+export function nothingFound({ repository: { directory }, paths, reader }: RepositorySurvey): Problem {
   const advice = paths.some((path) => reader.isLibrary(path))
     ? 'a library chart is published only inside the charts that use it, so scan a folder that holds those too'
     : 'check the path, or pass --allow-empty if it is meant to be empty';
@@ -27,7 +27,7 @@ export function nothingFound({ repository: { directory }, paths, reader }: Surve
 }
 
 /** The overlays of the environment that have neither a candidate there nor one of the `pinned` names as their base. */
-export function checkOverlays(found: Survey, environment: string, pinned: Iterable<string> = []): Problem[] {
+export function checkOverlays(found: RepositorySurvey, environment: string, pinned: Iterable<string> = []): Problem[] {
   if (found.unreadSpecs.length > 0) return [];
   const names = candidatesIn([...found.candidates, ...found.outside], environment).map(({ name }) => name);
   const overlays = found.overlays.filter((overlay) => appliesIn(overlay, environment));
@@ -43,7 +43,7 @@ export async function scan(
   const { env } = options;
   const { environments } = repository;
   const found = survey(repository, options, remote);
-  const overlayOf = ({ name, source }: Candidate) =>
+  const overlayOf = ({ name, source }: SpecCandidate) =>
     found.unreadSpecs.some((file) => isInside(source, file)) ? undefined : overlayFor(found, name, env);
   const results = await pLimit(CHARTS_AT_ONCE).map(candidatesIn(found.candidates, env), (candidate) =>
     readCandidate(found, candidate, overlayOf(candidate), options),

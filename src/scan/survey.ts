@@ -15,21 +15,21 @@ import { walk } from './walk.ts';
 import { appliesIn, claimedFolder, includedGlobs, isOverlay, type WrittenSpec } from './written-spec.ts';
 
 /** What may become an AppChart: a spec, or a chart folder that no spec claims. */
-export interface Candidate {
+export interface SpecCandidate {
   name: string;
   source: string;
   written?: WrittenSpec;
 }
 
 /** What a folder holds, with no chart read and no spec validated yet. */
-export interface Survey {
+export interface RepositorySurvey {
   repository: Repository;
   /** Those in the scanned folder. */
-  candidates: Candidate[];
+  candidates: SpecCandidate[];
   /** The overlays of an environment count wherever they lie, so that a narrower path gives the same AppCharts. */
   overlays: WrittenSpec[];
   /** Where there are environments, the candidates that lie outside the scanned folder. */
-  outside: Candidate[];
+  outside: SpecCandidate[];
   /** The chart folders and YAML files in the scanned folder. Absolute. */
   paths: string[];
   problems: Problem[];
@@ -38,11 +38,11 @@ export interface Survey {
   reader: ChartReader;
 }
 
-export function candidatesIn(candidates: Candidate[], environment: string | undefined): Candidate[] {
+export function candidatesIn(candidates: SpecCandidate[], environment: string | undefined): SpecCandidate[] {
   return candidates.filter(({ written }) => !written || appliesIn(written, environment));
 }
 
-export function overlayFor({ overlays }: Survey, name: string, environment: string | undefined) {
+export function overlayFor({ overlays }: RepositorySurvey, name: string, environment: string | undefined) {
   return overlays.find((overlay) => overlay.name === name && appliesIn(overlay, environment));
 }
 
@@ -76,7 +76,7 @@ export function survey(
   repository: Repository,
   { ignore, env }: Pick<Options, 'ignore'> & { env?: string },
   remote: Pick<RemoteCharts, 'dependency'>,
-): Survey {
+): RepositorySurvey {
   const { root, directory, environments } = repository;
   const scanned = walk(repository, ignore);
   const isNarrow = environments !== undefined && environments.folder !== directory;
@@ -96,7 +96,7 @@ export function survey(
   const reader = createChartReader(repository, remote, (folder) =>
     including.filter((written) => claimedFolder(written, repository) === folder).flatMap(includedGlobs),
   );
-  const all: Candidate[] = [
+  const all: SpecCandidate[] = [
     ...specs.map((written) => ({ name: written.name, source: written.source, written })),
     ...withOutside('chartFolders')
       .filter((folder) => !claimed.has(folder) && !reader.isLibrary(folder))
@@ -108,7 +108,7 @@ export function survey(
   const fileProblems = files.flatMap(({ path, problems, hidesOverlay }) =>
     hidesOverlay || isInside(directory, path) ? problems : [],
   );
-  const isScanned = ({ source }: Pick<Candidate, 'source'>) => isInside(repository.scope, source);
+  const isScanned = ({ source }: Pick<SpecCandidate, 'source'>) => isInside(repository.scope, source);
   return {
     repository,
     candidates: all.filter(isScanned),

@@ -21,7 +21,7 @@ import { lockPath } from './lock.ts';
 import type { Checkout, GitContext } from './origin.ts';
 import { readSpec } from './spec.ts';
 import { isLegible, nestedSpecsIn, readSpecDocuments } from './spec-documents.ts';
-import { type Candidate, candidatesIn, survey } from './survey.ts';
+import { candidatesIn, type SpecCandidate, survey } from './survey.ts';
 import { ignoreRules, walk } from './walk.ts';
 import { claimedFolder, isOverlay } from './written-spec.ts';
 
@@ -92,7 +92,7 @@ function metadataIn(folder: string, { files }: Repository): ChartMetadata | unde
   }
 }
 
-function declarationOf({ name, source, written }: Candidate, repository: Repository): UnscannedAppChart {
+function declarationOf({ name, source, written }: SpecCandidate, repository: Repository): UnscannedAppChart {
   const textOf = (field: keyof Location) => textAt(written?.value, 'spec', field);
   const location = { helmChart: textOf('helmChart'), helmRepo: textOf('helmRepo') };
   const folder = written ? claimedFolder(written, repository) : join(repository.root, source);

@@ -9,7 +9,26 @@ import { repositoryOf, sameLocation, splitChartReference, tagOf } from '../model
 import { UserError } from '../model/problem.ts';
 import type { Put, StoredChart, Target, WriteResult } from '../model/target.ts';
 import { some } from '../model/wording.ts';
-import { otherInstallations } from './other-installations.ts';
+
+/** The other installations that keep charts under the same registry path. A `reference` is a tag or a manifest's digest. */
+function otherInstallations(charts: () => ChartStore, ownIds: () => Promise<string[]>) {
+  return {
+    async use(name: string, reference: string): Promise<boolean> {
+      return (await charts().shared?.isUsedByOthers(repositoryOf(name), reference, await ownIds())) ?? false;
+    },
+
+    /** A registry that refuses the marker does not stop the change: a lost chart is stored again by the next apply. */
+    async share(name: string, reference: string): Promise<WriteResult> {
+      try {
+        await charts().shared?.markShared(repositoryOf(name), reference);
+        return {};
+      } catch (thrown) {
+        if (!(thrown instanceof UserError)) throw thrown;
+        return { warning: `another installation may remove the chart that it shares with this one: ${thrown.message}` };
+      }
+    },
+  };
+}
 
 /** The AppChart resources of a target that keeps them apart from the charts. */
 export interface AppChartStore {

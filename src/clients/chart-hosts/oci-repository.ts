@@ -4,8 +4,8 @@ import { tagOf } from '../../model/location.ts';
 import { UserError } from '../../model/problem.ts';
 import { parseManifest } from '../oci/manifest.ts';
 import { joinPath, pathFault, tagFault } from '../oci/reference.ts';
-import { Repository } from '../oci/repository.ts';
-import type { Session } from '../oci/session.ts';
+import { OciRepository } from '../oci/repository.ts';
+import type { RegistrySession } from '../oci/session.ts';
 import { RefusalError } from '../oci/session.ts';
 import { AccessError, type ChartHost, type HostedVersion, MissingError, versionNotFound } from './remote-charts.ts';
 
@@ -16,13 +16,13 @@ function asAccessError(thrown: unknown): never {
   throw thrown instanceof RefusalError ? new AccessError(thrown.fact) : thrown;
 }
 
-export function ociRepository(session: Session, basePath: string): ChartHost {
+export function ociRepository(session: RegistrySession, basePath: string): ChartHost {
   const place = `oci://${joinPath(session.base.host, basePath).replace(/\/$/, '')}`;
   const listOnce = createMemo<Promise<string[]>>();
   const fetchOnce = createMemo<Promise<Buffer | undefined>>();
 
   async function find(name: string, wanted: string): Promise<HostedVersion> {
-    const repository = new Repository(session, joinPath(basePath, name));
+    const repository = new OciRepository(session, joinPath(basePath, name));
     const fault = pathFault(repository.path);
     if (fault) throw new UserError(`no chart can be at oci://${repository.name}: ${fault}`);
     const listVersions = async () =>

@@ -9,7 +9,7 @@ import { isInsideCluster } from '../http/hosts.ts';
 import { readCaFile, type Trust } from '../http/trust.ts';
 import type { Connection, Send } from '../http/types.ts';
 import { apiHost, parseRegistryUrl } from '../oci/reference.ts';
-import { createSession, type Session } from '../oci/session.ts';
+import { createSession, type RegistrySession } from '../oci/session.ts';
 import { type AddedRepository, addedRepositories, registryLogin, repositoryAccess } from './helm-config.ts';
 import { helmRepository, type WebServer } from './helm-repository.ts';
 import { ociRepository } from './oci-repository.ts';
@@ -41,7 +41,7 @@ export function openChartHosts(runtime: Runtime, options: Options, identity: Req
   const connections: Connection[] = [];
   const addedOnce = createMemo<Promise<AddedRepository[]>>();
   const sendOnce = createMemo<Promise<Send>>();
-  const sessionOnce = createMemo<Promise<Session>>();
+  const sessionOnce = createMemo<Promise<RegistrySession>>();
   const sourceOnce = createMemo<Promise<ChartHost>>();
 
   function connect(host: string, trust: Trust = {}): Promise<Send> {
@@ -71,7 +71,7 @@ export function openChartHosts(runtime: Runtime, options: Options, identity: Req
     );
   }
 
-  async function openSession(host: string): Promise<Session> {
+  async function openSession(host: string): Promise<RegistrySession> {
     // Epinio's exemption from verifying is for registries, and not for web servers.
     const send = await connect(host, { insecure: identity === 'epinio' && isInsideCluster(host) });
     const scheme = options.plainHttp && (await lacksTls(send, host)) ? 'http' : 'https';

@@ -13,7 +13,7 @@ import type { ConnectionOptions } from './types.ts';
 const TCP_TIMEOUT_MS = 10_000;
 
 /** How the bytes get to one origin. */
-export interface Route {
+export interface NetworkRoute {
   /** For messages: the host, and the way to it when that is not direct. */
   place: string;
   /** Set when the stream ends at a proxy, which needs whole URLs. */
@@ -52,7 +52,7 @@ async function secure(socket: Duplex, url: URL, options: TlsOptions, signal: Abo
   return secured;
 }
 
-export function createRouter(runtime: Runtime, options: ConnectionOptions): (url: URL) => Route {
+export function createRouter(runtime: Runtime, options: ConnectionOptions): (url: URL) => NetworkRoute {
   const ownContext = lazySecureContext(runtime, options);
   const usualContext = lazySecureContext(runtime, options.onlyCa ? {} : { ca: options.ca });
   if (options.cert && !options.host) throw new Error('a client certificate needs the host that it is for');

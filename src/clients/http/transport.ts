@@ -8,7 +8,7 @@ import { once } from '../../lib/memo.ts';
 import { MIB } from '../../lib/sizes.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { describeUrl, explainExchangeFailure, NetworkError } from './errors.ts';
-import { createRouter, type Route } from './route.ts';
+import { createRouter, type NetworkRoute } from './route.ts';
 import type { Connection, ConnectionOptions, HttpRequest, HttpResponse, TimeLimit } from './types.ts';
 
 const DEFAULT_MAX_BYTES = 64 * MIB;
@@ -33,7 +33,7 @@ function* slices(body: Buffer, onProgress: () => void): Generator<Buffer> {
   }
 }
 
-function requestOptions(request: HttpRequest, route: Route, onProgress: () => void): Dispatcher.RequestOptions {
+function requestOptions(request: HttpRequest, route: NetworkRoute, onProgress: () => void): Dispatcher.RequestOptions {
   const { method, url } = request;
   const body = typeof request.body === 'string' ? Buffer.from(request.body) : request.body;
   return {
@@ -79,7 +79,7 @@ async function readResponse(
  */
 async function exchange(
   pool: Dispatcher,
-  route: Route,
+  route: NetworkRoute,
   request: HttpRequest,
   signal: AbortSignal,
   limit: TimeLimit,
@@ -116,13 +116,13 @@ const loadPool = once(async () => (await import('undici')).default.Pool);
 /** One attempt for each request, over connections that are kept alive. */
 export function openTransport(runtime: Runtime, options: ConnectionOptions): Connection {
   const routeTo = createRouter(runtime, options);
-  const origins = new Map<string, { route: Route; pool: Pool }>();
+  const origins = new Map<string, { route: NetworkRoute; pool: Pool }>();
   const opening = new Set<AbortController>();
   let closed: NetworkError | undefined;
   // Every request under way listens to these.
   setMaxListeners(0, runtime.signal, runtime.stopping);
 
-  async function openSocket(route: Route): Promise<Socket> {
+  async function openSocket(route: NetworkRoute): Promise<Socket> {
     const attempt = new AbortController();
     const timer = setTimeout(() => attempt.abort(timedOut(route.place, options)), options.timeoutMs).unref();
     opening.add(attempt);

@@ -49,14 +49,14 @@ interface Call extends Pick<HttpRequest, 'signal' | 'repeatable'> {
   body?: object;
 }
 
-interface Question extends Partial<Pick<HttpRequest, 'method'>> {
+interface ApiQuestion extends Partial<Pick<HttpRequest, 'method'>> {
   query?: Record<string, string>;
   accept?: string;
   body?: object;
   contentType?: string;
 }
 
-export type Ask = (path: string, question?: Question) => Promise<Answer<Data>>;
+export type Ask = (path: string, question?: ApiQuestion) => Promise<Answer<Data>>;
 
 export interface KubeApi {
   /** The server's clock at its last reply, to the second. NaN when it did not say. */
@@ -72,7 +72,7 @@ export interface KubeApi {
   ): Promise<T[]>;
   /** Only for reads, reviews and dry runs, since it may send the request twice. */
   ask: Ask;
-  askList(collection: Collection, question?: Question): Promise<Answer<Data[]>>;
+  askList(collection: Collection, question?: ApiQuestion): Promise<Answer<Data[]>>;
 }
 
 export function rootOf(apiVersion: string): string {
@@ -184,7 +184,7 @@ export function kubeApi(session: Session): KubeApi {
 
   const limit = pLimit(ASKED_AT_ONCE);
 
-  async function send(path: string, question: Question, more: Partial<HttpRequest>): Promise<HttpResponse> {
+  async function send(path: string, question: ApiQuestion, more: Partial<HttpRequest>): Promise<HttpResponse> {
     const { method = 'GET', query, accept = 'application/json', body, contentType = 'application/json' } = question;
     const url = new URL(server + path);
     url.search = new URLSearchParams(query).toString();
@@ -218,10 +218,10 @@ export function kubeApi(session: Session): KubeApi {
   }
 
   /** The connection waits after a 429, and keeps its place in the limit meanwhile. */
-  const sendQuestion = (path: string, question: Question) =>
+  const sendQuestion = (path: string, question: ApiQuestion) =>
     limit(() => send(path, question, { repeatable: true, logAs: server + withoutNames(path) }));
 
-  async function ask(path: string, question: Question = {}): Promise<Answer<Data>> {
+  async function ask(path: string, question: ApiQuestion = {}): Promise<Answer<Data>> {
     try {
       return answerOf(await sendQuestion(path, question));
     } catch (thrown) {
@@ -232,7 +232,7 @@ export function kubeApi(session: Session): KubeApi {
     }
   }
 
-  async function askList(collection: Collection, question: Question = {}): Promise<Answer<Data[]>> {
+  async function askList(collection: Collection, question: ApiQuestion = {}): Promise<Answer<Data[]>> {
     let refusal: Refusal | undefined;
     const value = await readPages(async (paging, mayRestart) => {
       const response = await sendQuestion(pathOf(collection), { ...question, query: { ...question.query, ...paging } });
@@ -278,10 +278,10 @@ export async function isAllowed(
 }
 
 /** The value, or why it is not known. */
-export type Attempt<T> = { value: T; failure?: never } | { value?: never; failure: string };
+export type OptionalRead<T> = { value: T; failure?: never } | { value?: never; failure: string };
 
 /** For reads that a run can do without. */
-export async function attempt<T>(work: Promise<T>): Promise<Attempt<T>> {
+export async function attempt<T>(work: Promise<T>): Promise<OptionalRead<T>> {
   try {
     return { value: await work };
   } catch (thrown) {

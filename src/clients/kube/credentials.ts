@@ -6,7 +6,7 @@ import { basicAuth } from '../http/auth.ts';
 import type { KubeContext } from './context.ts';
 import { runPlugin } from './exec-plugin.ts';
 
-export interface Credentials {
+export interface KubeCredentials {
   headers: Record<string, string>;
   /** PEM. */
   ca?: string;
@@ -14,7 +14,7 @@ export interface Credentials {
   key?: string;
 }
 
-type Proof = Omit<Credentials, 'headers'> & { token?: string };
+type Proof = Omit<KubeCredentials, 'headers'> & { token?: string };
 
 /** What the context holds, or names in files. As in kubectl, data wins over a file, but a token file over a token. */
 async function storedProof({ cluster, user, userFile, identity }: KubeContext): Promise<Proof> {
@@ -83,7 +83,11 @@ function warnOfEnd({ log }: Runtime, { user, identity }: KubeContext): void {
 }
 
 /** Reads the files that the context names and asks its plugin or provider, so each call gets the newest credentials. */
-export async function readCredentials(runtime: Runtime, context: KubeContext, timeoutMs: number): Promise<Credentials> {
+export async function readCredentials(
+  runtime: Runtime,
+  context: KubeContext,
+  timeoutMs: number,
+): Promise<KubeCredentials> {
   const { user, identity } = context;
   const proof = await obtainProof(runtime, context, timeoutMs);
   const token = proof.token?.trim() ?? '';

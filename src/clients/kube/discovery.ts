@@ -7,12 +7,12 @@ import { type Ask, rootOf } from './api.ts';
 const AGGREGATED = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json';
 
 /** `kinds` is absent where the server of that version does not answer. */
-interface Listing {
+interface ApiListing {
   apiVersion: string;
   kinds?: ServedKind[];
 }
 
-function aggregatedListings(group: unknown): Listing[] {
+function aggregatedListings(group: unknown): ApiListing[] {
   return listAt(group, 'versions').map((version) => {
     const apiVersion = [textAt(group, 'metadata', 'name'), textAt(version, 'version')].filter(Boolean).join('/');
     const kinds = listAt(version, 'resources').map((resource) => ({
@@ -25,7 +25,7 @@ function aggregatedListings(group: unknown): Listing[] {
   });
 }
 
-async function listingOf(ask: Ask, apiVersion: string): Promise<Listing> {
+async function listingOf(ask: Ask, apiVersion: string): Promise<ApiListing> {
   const { value } = await ask(rootOf(apiVersion));
   const kinds = listAt(value, 'resources')
     .filter((resource) => !textAt(resource, 'name').includes('/'))

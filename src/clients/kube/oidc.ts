@@ -16,7 +16,7 @@ import { readCaFile } from '../http/trust.ts';
 import type { HttpRequest, Send } from '../http/types.ts';
 import type { KubeContext } from './context.ts';
 
-type Setting = (name: string) => string;
+type ReadSetting = (name: string) => string;
 
 type OidcTokens = Record<'id-token' | 'refresh-token', string>;
 
@@ -76,7 +76,7 @@ async function keepTokens(
  * Logs the client in as kubectl does: with Basic and, if that is refused, in the form. What an issuer says it takes is no
  * guide, since it may allow each client only one way. A request that got no answer may have spent the token, and is not repeated.
  */
-async function postAsClient(send: Send, secrets: Secrets, setting: Setting, request: HttpRequest, form: string) {
+async function postAsClient(send: Send, secrets: Secrets, setting: ReadSetting, request: HttpRequest, form: string) {
   const [id, secret] = [setting('client-id'), setting('client-secret')];
   const encode = (text: string) => encodeURIComponent(text).replaceAll('%20', '+');
   const authorization = basicAuth(secrets, encode(id), encode(secret));
@@ -88,7 +88,7 @@ async function postAsClient(send: Send, secrets: Secrets, setting: Setting, requ
   return inForm.status === 401 || textAt(parseObject(inForm.body), 'error') === 'invalid_client' ? basic : inForm;
 }
 
-function fetchWith(send: Send, secrets: Secrets, setting: Setting): openid.CustomFetch {
+function fetchWith(send: Send, secrets: Secrets, setting: ReadSetting): openid.CustomFetch {
   return async (address, { method, headers, body }) => {
     const url = new URL(address);
     if (url.protocol !== 'https:' && !isLoopback(url.host)) throw new UserError(`${url.origin} does not use https`);
@@ -103,13 +103,17 @@ function fetchWith(send: Send, secrets: Secrets, setting: Setting): openid.Custo
   };
 }
 
-async function authoritiesOf(runtime: Runtime, { userFile = '' }: KubeContext, setting: Setting): Promise<string[]> {
+async function authoritiesOf(
+  runtime: Runtime,
+  { userFile = '' }: KubeContext,
+  setting: ReadSetting,
+): Promise<string[]> {
   const [data, file] = [setting('idp-certificate-authority-data'), setting('idp-certificate-authority')];
   if (data) return [fromBase64(data)];
   return readCaFile(runtime, file && resolve(dirname(userFile), file), 'idp-certificate-authority');
 }
 
-async function askIssuer(fetch: openid.CustomFetch, setting: Setting, refreshToken: string): Promise<OidcTokens> {
+async function askIssuer(fetch: openid.CustomFetch, setting: ReadSetting, refreshToken: string): Promise<OidcTokens> {
   // `postAsClient` adds the login.
   const auth = () => {};
   const issuer = await openid.discovery(new URL(setting('idp-issuer-url')), setting('client-id'), undefined, auth, {
@@ -131,7 +135,7 @@ function causeOf(thrown: unknown): string {
 
 export async function oidcToken(runtime: Runtime, context: KubeContext, timeoutMs: number): Promise<string> {
   const written = mapAt(context.user.authProvider, 'config');
-  const setting: Setting = (name) => textAt(written, name);
+  const setting: ReadSetting = (name) => textAt(written, name);
   const stored = { 'id-token': setting('id-token'), 'refresh-token': setting('refresh-token') };
   const tokens = newestTokens(stored);
   runtime.secrets.add(tokens['refresh-token']);

@@ -11,15 +11,15 @@ const ANNOTATION = 'org.opencontainers.image.';
 /** The ids of the installation that stored a chart, joined by commas. */
 export const INSTALLATION_ANNOTATION = 'chartsync.v1.installation';
 
-export interface Content {
+export interface OciBlob {
   bytes: Buffer;
   digest: string;
 }
 
 export interface ChartArtifact {
-  manifest: Content;
-  config: Content;
-  layer: Content;
+  manifest: OciBlob;
+  config: OciBlob;
+  layer: OciBlob;
 }
 
 export function sha256Digest(bytes: Uint8Array | string): string {
@@ -31,11 +31,11 @@ export function isDigest(value: unknown): value is string {
   return typeof value === 'string' && /^sha256:[0-9a-f]{64}$/.test(value);
 }
 
-export function content(bytes: Buffer): Content {
+export function content(bytes: Buffer): OciBlob {
   return { bytes, digest: sha256Digest(bytes) };
 }
 
-export function describe(mediaType: string, { digest, bytes }: Content) {
+export function describe(mediaType: string, { digest, bytes }: OciBlob) {
   return { mediaType, digest, size: bytes.length };
 }
 

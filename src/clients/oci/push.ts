@@ -2,14 +2,14 @@ import { UserError } from '../../model/problem.ts';
 import { NetworkError } from '../http/errors.ts';
 import { isTransient, type RetryOptions, retry } from '../http/retry.ts';
 import type { HttpResponse } from '../http/types.ts';
-import { type ChartArtifact, type Content, MANIFEST_TYPE } from './manifest.ts';
-import type { Repository } from './repository.ts';
+import { type ChartArtifact, MANIFEST_TYPE, type OciBlob } from './manifest.ts';
+import type { OciRepository } from './repository.ts';
 
 function succeeded({ status }: HttpResponse): boolean {
   return status >= 200 && status < 300;
 }
 
-async function startUpload(repository: Repository): Promise<URL> {
+async function startUpload(repository: OciRepository): Promise<URL> {
   // An upload that is started twice leaves an empty one behind, which the registry clears away.
   const url = repository.url('blobs/uploads/');
   const response = await repository.send('push', { method: 'POST', url, repeatable: true });
@@ -20,8 +20,8 @@ async function startUpload(repository: Repository): Promise<URL> {
 
 /** Does not ask first whether the blob is there: a new chart's never is, and a lost one has to be sent anyway. */
 export async function upload(
-  repository: Repository,
-  { bytes, digest }: Content,
+  repository: OciRepository,
+  { bytes, digest }: OciBlob,
   retryOptions: RetryOptions,
 ): Promise<void> {
   let started = false;
@@ -49,7 +49,7 @@ export async function upload(
   throw response.status === 413 ? new UserError(`${failure.message}; ${advice}`) : failure;
 }
 
-export async function putManifest(repository: Repository, tag: string, { bytes }: Content): Promise<void> {
+export async function putManifest(repository: OciRepository, tag: string, { bytes }: OciBlob): Promise<void> {
   const response = await repository.send('push', {
     method: 'PUT',
     url: repository.url(`manifests/${tag}`),
@@ -66,7 +66,7 @@ export async function putManifest(repository: Repository, tag: string, { bytes }
 }
 
 export async function pushArtifact(
-  repository: Repository,
+  repository: OciRepository,
   tag: string,
   { manifest, config, layer }: ChartArtifact,
   retryOptions: RetryOptions,

@@ -10,7 +10,7 @@ import { chartArtifact, isDigest } from './manifest.ts';
 import { pushArtifact } from './push.ts';
 import { apiHost, isHost, joinPath, parseRegistryUrl, pathFault, storageFault, tagFault } from './reference.ts';
 import { removeAllTags } from './remove.ts';
-import { Repository } from './repository.ts';
+import { OciRepository } from './repository.ts';
 import { createSession, isDenied, RefusalError } from './session.ts';
 import { isUsedByOthers, markShared } from './sharing.ts';
 import type { ChartStore, Resolution } from './store.ts';
@@ -31,7 +31,7 @@ function unlessRefused<T>(read: Promise<T>): Promise<T | undefined> {
   return read.catch((thrown) => (thrown instanceof RefusalError ? undefined : Promise.reject(thrown)));
 }
 
-function notPublic(repository: Repository, tag: string): UserError {
+function notPublic(repository: OciRepository, tag: string): UserError {
   return new UserError(
     `${repository.name}:${tag} is stored, but cannot be pulled without credentials; Epinio pulls anonymously from a registry that is not its own, so make the repository public`,
   );
@@ -52,18 +52,18 @@ export function openRegistry(runtime: Runtime, options: RegistryOptions): ChartS
   const anonymous = provePublic && credentials ? createSession(connection.send, runtime.secrets, base) : undefined;
 
   const retryOptions = { stopping: runtime.stopping, sleep: options.sleep };
-  const open = (name: string, faultOf: (path: string) => string | undefined): Repository => {
+  const open = (name: string, faultOf: (path: string) => string | undefined): OciRepository => {
     const path = joinPath(registry.path, name);
     const fault = faultOf(path);
     if (fault) throw new UserError(`no chart can be stored as ${registry.host}/${path}: ${fault}`);
-    return new Repository(session, path);
+    return new OciRepository(session, path);
   };
   const openToStore = (name: string, tag: string) => open(name, (path) => storageFault(registry.host, path, tag));
 
   async function resolve(name: string, tag: string): Promise<Resolution> {
     const repository = openToStore(name, tag);
     // Asked anonymously first, one request shows both that it is there and that it is public.
-    const seen = anonymous && (await unlessRefused(new Repository(anonymous, repository.path).digestOf(tag)));
+    const seen = anonymous && (await unlessRefused(new OciRepository(anonymous, repository.path).digestOf(tag)));
     const manifest = seen ?? (await repository.digestOf(tag));
     if (manifest && anonymous && !seen) throw notPublic(repository, tag);
     return manifest ? { state: 'present', manifest } : { state: 'absent' };
@@ -88,7 +88,7 @@ export function openRegistry(runtime: Runtime, options: RegistryOptions): ChartS
       session.forget(repository.path);
       if (anonymous) {
         anonymous.forget(repository.path);
-        const pulled = await unlessRefused(new Repository(anonymous, repository.path).archive(tag));
+        const pulled = await unlessRefused(new OciRepository(anonymous, repository.path).archive(tag));
         if (!pulled) throw notPublic(repository, tag);
       }
       return artifact.manifest.digest;
@@ -97,14 +97,14 @@ export function openRegistry(runtime: Runtime, options: RegistryOptions): ChartS
     async removeAll(name, keeps) {
       const path = joinPath(registry.path, name);
       // Nothing was ever stored under a name that no registry takes.
-      return pathFault(path) ? {} : removeAllTags(new Repository(session, path), keeps);
+      return pathFault(path) ? {} : removeAllTags(new OciRepository(session, path), keeps);
     },
 
     shared: {
       isUsedByOthers: (name, reference, ownIds) => isUsedByOthers(open(name, pathFault), reference, ownIds),
       markShared: (name, reference) => markShared(open(name, pathFault), reference, retryOptions),
       lacks: async (path, tag) =>
-        !pathFault(path) && !tagFault(tag) && !(await new Repository(session, path).digestOf(tag)),
+        !pathFault(path) && !tagFault(tag) && !(await new OciRepository(session, path).digestOf(tag)),
     },
 
     close: connection.close,

@@ -2,7 +2,7 @@ import { UserError } from '../../model/problem.ts';
 import { groupBy } from '../../model/records.ts';
 import type { HttpResponse } from '../http/types.ts';
 import { tagFault } from './reference.ts';
-import type { Repository } from './repository.ts';
+import type { OciRepository } from './repository.ts';
 import { isDenied, isRefusal } from './session.ts';
 import { chartMarkedBy } from './sharing.ts';
 
@@ -20,7 +20,7 @@ interface Tag {
 }
 
 /** Resolves to the response if that is a refusal. */
-async function remove(repository: Repository, reference: string): Promise<HttpResponse | undefined> {
+async function remove(repository: OciRepository, reference: string): Promise<HttpResponse | undefined> {
   const url = repository.url(`manifests/${reference}`);
   const response = await repository.send('delete', { method: 'DELETE', url, repeatable: true });
   if (response.status < 300 || response.status === 404) return undefined;
@@ -30,7 +30,11 @@ async function remove(repository: Repository, reference: string): Promise<HttpRe
 }
 
 /** Removes a tag and leaves its manifest. Resolves to the registry's refusal if the tag is still there. */
-async function untag(repository: Repository, tag: string, earlier?: HttpResponse): Promise<HttpResponse | undefined> {
+async function untag(
+  repository: OciRepository,
+  tag: string,
+  earlier?: HttpResponse,
+): Promise<HttpResponse | undefined> {
   if (!(await repository.digestOf(tag))) return undefined;
   const byTag = await remove(repository, tag);
   if (!(await repository.digestOf(tag))) return undefined;
@@ -43,7 +47,11 @@ async function untag(repository: Repository, tag: string, earlier?: HttpResponse
  * By digest first: in distribution 3, deleting a tag leaves a manifest that no later run could find. That takes all of
  * the manifest's tags along, so it is not done while one of them stays.
  */
-async function removeManifest(repository: Repository, digest: string, tags: Tag[]): Promise<HttpResponse | undefined> {
+async function removeManifest(
+  repository: OciRepository,
+  digest: string,
+  tags: Tag[],
+): Promise<HttpResponse | undefined> {
   const going = tags.filter(({ stays }) => !stays);
   const byDigest = going.length === tags.length ? await remove(repository, digest) : undefined;
   // With deletes turned off, distribution 3 would still remove the tags.
@@ -55,7 +63,7 @@ async function removeManifest(repository: Repository, digest: string, tags: Tag[
   return refusal;
 }
 
-async function readTags(repository: Repository, keeps: Keeps | undefined): Promise<Tag[]> {
+async function readTags(repository: OciRepository, keeps: Keeps | undefined): Promise<Tag[]> {
   const tags: Tag[] = [];
   for (const name of await repository.tags()) {
     if (tagFault(name)) throw new UserError(`${repository.name} lists "${name}", which is no tag; check the registry`);
@@ -67,7 +75,7 @@ async function readTags(repository: Repository, keeps: Keeps | undefined): Promi
   return tags.map((tag) => (staying.includes(chartMarkedBy(tag.name) ?? '') ? { ...tag, stays: true } : tag));
 }
 
-export async function removeAllTags(repository: Repository, keeps?: Keeps): Promise<{ refused?: string }> {
+export async function removeAllTags(repository: OciRepository, keeps?: Keeps): Promise<{ refused?: string }> {
   try {
     let refusal: HttpResponse | undefined;
     for (const [digest, tags] of groupBy(await readTags(repository, keeps), (tag) => tag.digest)) {

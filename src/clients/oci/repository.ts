@@ -3,7 +3,7 @@ import { MIB } from '../../lib/sizes.ts';
 import { UserError } from '../../model/problem.ts';
 import type { HttpRequest, HttpResponse } from '../http/types.ts';
 import { isDigest, MANIFEST_TYPE, parseManifest, sha256Digest } from './manifest.ts';
-import { type Access, isRefusal, RefusalError, type Session } from './session.ts';
+import { type Access, isRefusal, RefusalError, type RegistrySession } from './session.ts';
 
 const MAX_MANIFEST_BYTES = 4 * MIB;
 const MAX_TAG_PAGES = 1000;
@@ -19,11 +19,11 @@ const ACCEPT = [
 ].join(', ');
 
 /** One repository of a registry. */
-export class Repository {
-  readonly session: Session;
+export class OciRepository {
+  readonly session: RegistrySession;
   readonly path: string;
 
-  constructor(session: Session, path: string) {
+  constructor(session: RegistrySession, path: string) {
     this.session = session;
     this.path = path;
   }

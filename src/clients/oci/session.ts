@@ -48,7 +48,7 @@ export function parseChallenges(header: string): Challenge[] {
 export type Access = 'pull' | 'push' | 'delete';
 
 /** Requests to one registry as one identity. */
-export interface Session {
+export interface RegistrySession {
   /** The registry's `/v2/`. */
   readonly base: URL;
   readonly hasLogin: boolean;
@@ -87,7 +87,7 @@ function withPlainHttpAdvice(send: Send, base: URL): Send {
     });
 }
 
-export function createSession(connection: Send, secrets: Secrets, base: URL, login?: Credentials): Session {
+export function createSession(connection: Send, secrets: Secrets, base: URL, login?: Credentials): RegistrySession {
   const send = withPlainHttpAdvice(connection, base);
   secrets.add(login?.password);
   // Sent unasked, since a challenge first would double the requests to a registry that takes it.

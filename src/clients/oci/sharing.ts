@@ -1,9 +1,9 @@
 // Several installations may keep their charts under one registry path. This is how they tell whose a chart is.
 import { parseObject, textAt } from '../../lib/data.ts';
 import type { RetryOptions } from '../http/retry.ts';
-import { type Content, content, describe, INSTALLATION_ANNOTATION, MANIFEST_TYPE } from './manifest.ts';
+import { content, describe, INSTALLATION_ANNOTATION, MANIFEST_TYPE, type OciBlob } from './manifest.ts';
 import { putManifest, upload } from './push.ts';
-import type { Repository } from './repository.ts';
+import type { OciRepository } from './repository.ts';
 
 const MARKER_TYPE = 'application/vnd.chartsync.shared.v1';
 const EMPTY_TYPE = 'application/vnd.oci.empty.v1+json';
@@ -13,7 +13,7 @@ const EMPTY = content(Buffer.from('{}'));
  * Says that a second installation points at a chart. It is an OCI referrer, so the chart stays as it is. Its digest follows
  * from the chart's manifest alone, so it is found without the referrers API, and also where 0.2.0 stored it with no tag.
  */
-function buildMarker(manifest: Buffer): Content {
+function buildMarker(manifest: Buffer): OciBlob {
   const marker = {
     schemaVersion: 2,
     mediaType: MANIFEST_TYPE,
@@ -37,7 +37,7 @@ export function chartMarkedBy(tag: string): string | undefined {
 
 /** Whether another installation stored the chart, or has marked it as shared. One that names none counts as ours. */
 export async function isUsedByOthers(
-  repository: Repository,
+  repository: OciRepository,
   reference: string,
   ownIds: readonly string[],
 ): Promise<boolean> {
@@ -48,7 +48,11 @@ export async function isUsedByOthers(
   return (await repository.digestOf(buildMarker(manifest).digest)) !== undefined;
 }
 
-export async function markShared(repository: Repository, reference: string, retryOptions: RetryOptions): Promise<void> {
+export async function markShared(
+  repository: OciRepository,
+  reference: string,
+  retryOptions: RetryOptions,
+): Promise<void> {
   const manifest = await repository.manifest(reference);
   if (!manifest) return;
   const tag = markerTag(content(manifest).digest);

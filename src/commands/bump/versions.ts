@@ -15,7 +15,7 @@ import type { Base } from '../../scan/base.ts';
 import { CHARTS_AT_ONCE } from '../../scan/declare.ts';
 import { readLock } from '../../scan/lock.ts';
 import { createChartReader } from '../../scan/source-charts.ts';
-import { type Survey, survey } from '../../scan/survey.ts';
+import { type RepositorySurvey, survey } from '../../scan/survey.ts';
 import { CHART_ANNOTATION, claimedFolder } from '../../scan/written-spec.ts';
 import type { Run } from '../shared/run.ts';
 import { metadataIn, raised } from './edits.ts';
@@ -29,7 +29,7 @@ interface Use {
   directory: string;
 }
 
-function usesIn({ repository, candidates, overlays, paths, reader }: Survey): Use[] {
+function usesIn({ repository, candidates, overlays, paths, reader }: RepositorySurvey): Use[] {
   const { root, boundary } = repository;
   const redirected = overlays.filter(({ value }) => textAt(value, ...CHART_ANNOTATION));
   const claims = [...candidates, ...redirected.map((written) => ({ ...written, written }))]
@@ -152,7 +152,7 @@ export function openVersions(run: Run, base: Base) {
   }
 
   /** By absolute folder. A library is never published by itself, so only its users need a version. */
-  return async (now: Survey, problems: Problem[]): Promise<Map<string, string>> => {
+  return async (now: RepositorySurvey, problems: Problem[]): Promise<Map<string, string>> => {
     problems.push(...now.problems.filter(({ severity }) => severity === 'error'));
     const versions = new Map<string, string>();
     await pLimit(CHARTS_AT_ONCE).map([...groupBy(usesIn(now), (use) => use.directory)], async ([directory, uses]) => {

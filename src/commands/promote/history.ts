@@ -5,7 +5,7 @@ import { createMemo } from '../../lib/memo.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Run } from '../shared/run.ts';
 
-export interface History {
+export interface PinHistory {
   head: string;
   /** What `--ref` names, or else HEAD. */
   tip: string;
@@ -21,7 +21,7 @@ export interface History {
   isUnpushed(commit: string): Promise<boolean>;
 }
 
-export async function openHistory({ runtime, repository, options: { ref } }: Run): Promise<History> {
+export async function openHistory({ runtime, repository, options: { ref } }: Run): Promise<PinHistory> {
   if (!repository.gitFolder)
     throw new UserError('promote records a commit, so it needs git and a git checkout: this folder is not in one');
   const git = gitIn(runtime, repository.gitFolder);

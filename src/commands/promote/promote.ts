@@ -14,7 +14,7 @@ import { coverage } from '../../scan/walk.ts';
 import { openRun, type Request, type Run } from '../shared/run.ts';
 import { openHistory } from './history.ts';
 import { describeStep, hasMoved, isSamePin, type Move, type Promotion } from './moves.ts';
-import { type Promoting, propose, type Source, surveyAt } from './propose.ts';
+import { type PinSource, type Promoting, propose, surveyAt } from './propose.ts';
 
 /** Gives the environment to promote to. */
 function checkOptions({ to, from, ref, overlayOnly, remove }: Options, { environments }: Repository): string {
@@ -49,7 +49,7 @@ function findEntry(lock: LockEntry[], name: string, environment: string): LockEn
 }
 
 /** An environment that is not pinned runs what HEAD has, so promoting from it only narrows the choice. */
-async function sourcesAtTip({ run, to, history, workTree }: Promoting, names: readonly string[]): Promise<Source[]> {
+async function sourcesAtTip({ run, to, history, workTree }: Promoting, names: readonly string[]): Promise<PinSource[]> {
   const { from, ref } = run.options;
   const found = ref ? await surveyAt(run, history.tip) : workTree;
   // A chart whose spec cannot be read looks like one that has none.
@@ -72,12 +72,12 @@ async function sourcesInLock(
   names: readonly string[],
   entries: LockEntry[],
   environment: string,
-): Promise<Source[]> {
+): Promise<PinSource[]> {
   const covers = coverage(run.options.ignore, run.repository);
   const offered = entries.filter(
     ({ name, source }) => covers(source) || workTree.candidates.some((candidate) => candidate.name === name),
   );
-  const sources: Source[] = [];
+  const sources: PinSource[] = [];
   for (const pin of named(offered, names, (name) => `${name} was never promoted to ${environment}`)) {
     const isLimitedToOthers = names.length === 0 && (await rebuild(run, pin)).failure?.code === 'not-at-commit';
     if (!isLimitedToOthers) sources.push({ name: pin.name, pin });

@@ -24,24 +24,24 @@ import {
   surveyCommit,
 } from '../../scan/pinned.ts';
 import { type Rebuilt, type Recorded, rebuild } from '../../scan/rebuild.ts';
-import { type Candidate, candidatesIn, overlayFor, type Survey } from '../../scan/survey.ts';
+import { candidatesIn, overlayFor, type RepositorySurvey, type SpecCandidate } from '../../scan/survey.ts';
 import type { WrittenSpec } from '../../scan/written-spec.ts';
 import { isServerPath } from '../shared/live-chart.ts';
 import type { Run } from '../shared/run.ts';
-import type { History } from './history.ts';
+import type { PinHistory } from './history.ts';
 import { hasMoved, type Move } from './moves.ts';
 
 export interface Promoting {
   run: Run;
   to: string;
-  history: History;
-  workTree: Survey;
+  history: PinHistory;
+  workTree: RepositorySurvey;
   /** Collects them for all AppCharts. An error is thrown. */
   warnings: Problem[];
 }
 
 /** The chart and spec come from the tip, or from a pin: another environment's, or with `--overlay-only` its own. */
-export type Source = { name: string; candidate: Candidate; pin?: undefined } | { name: string; pin: LockEntry };
+export type PinSource = { name: string; candidate: SpecCandidate; pin?: undefined } | { name: string; pin: LockEntry };
 
 type Built = Rebuilt & { declared: DeclaredAppChart };
 
@@ -50,7 +50,7 @@ interface Overlay {
   written?: WrittenSpec;
 }
 
-export async function surveyAt(run: Run, commit: string): Promise<Survey> {
+export async function surveyAt(run: Run, commit: string): Promise<RepositorySurvey> {
   const { value, failure } = await run.commits.open(commit);
   if (failure) throw new UserError(sentenceOf(failure));
   return surveyCommit(run, value);
@@ -108,7 +108,7 @@ async function pinnedOverlay(promoting: Promoting, before: LockEntry | undefined
 /** The tip's overlay, unless the pinned one has a change that the tip lacks. */
 async function chooseOverlay(
   promoting: Promoting,
-  { name, pin }: Source,
+  { name, pin }: PinSource,
   before: LockEntry | undefined,
 ): Promise<Overlay & { isOlder?: boolean }> {
   const { run, to, history, workTree } = promoting;
@@ -152,7 +152,7 @@ async function build({ run, to }: Promoting, recorded: Recorded, overlay: Overla
 }
 
 /** Builds the tip's AppChart. Without `--ref`, the work tree must have the same. */
-async function buildFromTip(promoting: Promoting, candidate: Candidate, overlay: Overlay): Promise<Built> {
+async function buildFromTip(promoting: Promoting, candidate: SpecCandidate, overlay: Overlay): Promise<Built> {
   const { run, history, workTree, warnings } = promoting;
   const { name, source } = candidate;
   const recorded = { name, source, commit: history.tip };
@@ -252,7 +252,7 @@ async function describeFiles({ run }: Promoting, old: Pinned, next: Built, overl
 }
 
 /** Throws a `ProblemError` when the AppChart cannot be promoted. */
-export async function propose(promoting: Promoting, from: Source, before: LockEntry | undefined): Promise<Move> {
+export async function propose(promoting: Promoting, from: PinSource, before: LockEntry | undefined): Promise<Move> {
   const { run, to, history } = promoting;
   const { name, pin } = from;
   const taken = pin && (await readEntry(promoting, pin));

@@ -11,25 +11,25 @@ import { parseServedUrl, repositoryOf, type ServedChart, shortDigest, tagOf } fr
 import { UserError } from '../../model/problem.ts';
 import type { Registry } from '../../targets/cluster/registry.ts';
 
-export interface Reply {
+export interface ServerReply {
   status: number;
   type: string;
   body: string | Buffer;
 }
 
 /** Throws a `UserError` when the registry could not be read. */
-export type Route = (registry: Registry) => Promise<Reply>;
+export type RouteHandler = (registry: Registry) => Promise<ServerReply>;
 
 const MAX_REMEMBERED_DIGESTS = 10_000;
 const STORED_PATH = /^\/v1\/(epinio_appchart_[a-z0-9.-]+)\/(tags|archives|users)\/([^/]+)$/;
 
-export const text = (status: number, message: string): Reply => ({
+export const text = (status: number, message: string): ServerReply => ({
   status,
   type: 'text/plain; charset=utf-8',
   body: `${message}\n`,
 });
-const json = (value: object): Reply => ({ status: 200, type: 'application/json', body: JSON.stringify(value) });
-const archive = (body: Buffer): Reply => ({ status: 200, type: 'application/gzip', body });
+const json = (value: object): ServerReply => ({ status: 200, type: 'application/json', body: JSON.stringify(value) });
+const archive = (body: Buffer): ServerReply => ({ status: 200, type: 'application/gzip', body });
 
 /** Gives the content digest of an archive, or undefined if it is no chart. Unpacking takes memory, so each waits its turn. */
 function digestReader(): (bytes: Buffer) => Promise<string | undefined> {
@@ -52,13 +52,13 @@ async function resolve(store: ChartStore, repository: string, tag: string): Prom
   return resolution;
 }
 
-async function describeServer({ url, store, secretUid }: Registry): Promise<Reply> {
+async function describeServer({ url, store, secretUid }: Registry): Promise<ServerReply> {
   // Any answer about a tag shows that the registry takes the login.
   await resolve(store, repositoryOf('chartsync-probe'), '0');
   return json({ version: manifest.version, registry: url, secretUid } satisfies ServerInfo);
 }
 
-function storedRoute(repository: string, part: string, reference: string, query: URLSearchParams): Route {
+function storedRoute(repository: string, part: string, reference: string, query: URLSearchParams): RouteHandler {
   return async ({ store }) => {
     if (part === 'tags') return json({ resolution: await resolve(store, repository, reference) });
     if (part === 'users') {
@@ -70,12 +70,12 @@ function storedRoute(repository: string, part: string, reference: string, query:
 }
 
 /** Gives the function that finds a request's route, or the reply to a request that has none. */
-export function createRouter(): (path: string, query: URLSearchParams) => Route | Reply {
+export function createRouter(): (path: string, query: URLSearchParams) => RouteHandler | ServerReply {
   const readDigest = digestReader();
 
   // Epinio keeps any answer below 400 until it restarts, so nothing but the right chart may get one.
   const tarballRoute =
-    ({ name, version, digest }: ServedChart): Route =>
+    ({ name, version, digest }: ServedChart): RouteHandler =>
     async ({ store }) => {
       const bytes = await store.pull(repositoryOf(name), tagOf(version));
       if (!bytes) return text(404, `the registry has no chart ${version} of the AppChart ${name}`);

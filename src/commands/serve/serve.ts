@@ -15,7 +15,7 @@ import type { Runtime } from '../../model/runtime.ts';
 import type { Options } from '../../options/table.ts';
 import type { JsonLog } from '../watch/json-log.ts';
 import { type FindContext, type FollowedRegistry, followRegistry } from './registry.ts';
-import { createRouter, type Reply, type Route, text } from './routes.ts';
+import { createRouter, type RouteHandler, type ServerReply, text } from './routes.ts';
 
 type ServerRuntime = Runtime & { log: JsonLog };
 
@@ -47,7 +47,7 @@ function saveMemory(): (bytes: number) => void {
 }
 
 /** Resolves when the client has the answer, or is gone. */
-async function send(response: ServerResponse, { status, type, body }: Reply): Promise<void> {
+async function send(response: ServerResponse, { status, type, body }: ServerReply): Promise<void> {
   response.writeHead(status, {
     [SERVER_HEADER]: manifest.version,
     'content-type': type,
@@ -65,7 +65,7 @@ function createHandler({ log, secrets }: ServerRuntime, registry: FollowedRegist
   const inTurn = pLimit(AT_ONCE);
   const discard = saveMemory();
 
-  async function follow(route: Route, path: string): Promise<Reply> {
+  async function follow(route: RouteHandler, path: string): Promise<ServerReply> {
     try {
       return await registry.use(route);
     } catch (thrown) {
@@ -79,7 +79,7 @@ function createHandler({ log, secrets }: ServerRuntime, registry: FollowedRegist
   return async ({ method, url = '', socket }: IncomingMessage, response: ServerResponse): Promise<void> => {
     const [written = '', query] = url.split('?');
     const path = percentDecode(written);
-    const answer = (reply: Reply) => {
+    const answer = (reply: ServerReply) => {
       log.record('debug', `${method} ${path}`, { event: 'request', status: reply.status });
       return send(response, reply).then(() => discard(reply.body.length));
     };

@@ -15,7 +15,7 @@ import type { Options } from '../../options/table.ts';
 import type { EpinioServer } from '../../targets/cluster/epinio-server.ts';
 import { reachRegistry } from '../../targets/cluster/registry.ts';
 import { accountOf, DRY_RUN_WRITES, type IdentityName, type IdentitySettings, rightsOf } from './identities.ts';
-import type { Rule } from './manifest.ts';
+import type { RbacRule } from './manifest.ts';
 import { CHECKSUM_ANNOTATION, POD_LABELS } from './server.ts';
 
 /** Who runs `setup`, and their connection to the cluster. */
@@ -27,7 +27,7 @@ export interface Administrator {
   api: KubeApi;
 }
 
-export interface Check {
+export interface SetupCheck {
   /** Only `failed` fails the run. */
   state: 'ok' | 'warning' | 'failed';
   subject: string;
@@ -40,7 +40,7 @@ const PAUSE_MS = 1000;
 const FIRST_POD_MS = 3000;
 const REVIEWS_AT_ONCE = 8;
 
-export function checkEpinio({ version }: EpinioServer): Check {
+export function checkEpinio({ version }: EpinioServer): SetupCheck {
   const subject = 'Epinio';
   if (isKnownOlder(version, FIRST_WITH_PUSH)) {
     return { state: 'ok', subject, fact: `${version} gets chart folders from the chart server` };
@@ -56,7 +56,7 @@ export function checkEpinio({ version }: EpinioServer): Check {
 export async function checkRegistry(
   { runtime, options, session }: Administrator,
   epinio: EpinioServer,
-): Promise<Check> {
+): Promise<SetupCheck> {
   const subject = 'Registry';
   const access = await reachRegistry(runtime, options, session, Promise.resolve(epinio));
   if ('unknown' in access) return { state: 'failed', subject, fact: access.unknown };
@@ -65,7 +65,7 @@ export async function checkRegistry(
   return { state: 'ok', subject, fact: `${access.url} takes Epinio's login` };
 }
 
-export async function checkHelm({ runtime, options }: Administrator): Promise<Check> {
+export async function checkHelm({ runtime, options }: Administrator): Promise<SetupCheck> {
   const helm = await findHelm(runtime, options);
   await helm?.close();
   if (helm) return { state: 'ok', subject: 'Helm', fact: 'it runs on this machine' };
@@ -108,7 +108,7 @@ async function readServerPods({ api, options: { namespace } }: Administrator) {
 }
 
 /** A server that this run has installed or changed gets `--request-timeout` to start. */
-export async function checkServer(admin: Administrator, isNew: boolean): Promise<Check> {
+export async function checkServer(admin: Administrator, isNew: boolean): Promise<SetupCheck> {
   const { runtime, options, session } = admin;
   const subject = 'Chart server';
   const url = installedServerUrl(options.namespace);
@@ -134,7 +134,10 @@ export async function checkServer(admin: Administrator, isNew: boolean): Promise
   }
 }
 
-function requestsOf({ apiGroups, resources, resourceNames, verbs }: Rule, namespace?: string): V1ResourceAttributes[] {
+function requestsOf(
+  { apiGroups, resources, resourceNames, verbs }: RbacRule,
+  namespace?: string,
+): V1ResourceAttributes[] {
   const objects = apiGroups.flatMap((group) =>
     resources.flatMap((path) => {
       const [resource, subresource] = path.split('/');
@@ -145,7 +148,7 @@ function requestsOf({ apiGroups, resources, resourceNames, verbs }: Rule, namesp
 }
 
 /** What an identity would get from another binding, and must not have. */
-function forbiddenTo(name: IdentityName): Rule[] {
+function forbiddenTo(name: IdentityName): RbacRule[] {
   const core = (verbs: string[], resources: string[]) => ({ apiGroups: [''], resources, verbs });
   const policies = {
     apiGroups: ['admissionregistration.k8s.io'],
@@ -165,7 +168,7 @@ export async function checkIdentity(
   { api }: Administrator,
   name: IdentityName,
   settings: IdentitySettings,
-): Promise<Check> {
+): Promise<SetupCheck> {
   const { namespace } = settings;
   const subject = `Identity ${name}`;
   const account = {

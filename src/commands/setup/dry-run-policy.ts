@@ -4,7 +4,7 @@ import { ApiError, type KubeApi } from '../../clients/kube/api.ts';
 import { listAt, textAt } from '../../lib/data.ts';
 import { type Reason, reason } from '../../model/reason.ts';
 import { accountOf, PROBE_NAME, PROBE_REFUSAL } from './identities.ts';
-import { collectionOf, type Manifest, manifest, remove, type Step, write } from './manifest.ts';
+import { collectionOf, type Manifest, manifest, type ObjectChange, remove, write } from './manifest.ts';
 
 /** The API server loads a new policy within seconds. */
 const WAIT_MS = 15_000;
@@ -30,7 +30,7 @@ export async function isPolicyInForce(api: KubeApi, namespace: string): Promise<
 }
 
 /** Kubernetes deletes an object when its owner is deleted. */
-function ownedBy(step: Step, owner: object | undefined): Step {
+function ownedBy(step: ObjectChange, owner: object | undefined): ObjectChange {
   if (!owner) return step;
   const [apiVersion, kind] = [textAt(owner, 'apiVersion'), textAt(owner, 'kind')];
   const [name, uid] = [textAt(owner, 'metadata', 'name'), textAt(owner, 'metadata', 'uid')];
@@ -39,7 +39,7 @@ function ownedBy(step: Step, owner: object | undefined): Step {
   return { ...step, wanted: { ...step.wanted, metadata }, action: isOrphan ? 'update' : step.action };
 }
 
-const settle = async (api: KubeApi, step: Step) => (step.action === 'unchanged' ? step.live : write(api, step));
+const settle = async (api: KubeApi, step: ObjectChange) => (step.action === 'unchanged' ? step.live : write(api, step));
 
 /** Also removes the binding of a copy of examples/rbac whose namespace was changed, which keeps the plain name. */
 async function revoke(api: KubeApi, binding: Manifest, namespace: string): Promise<void> {
@@ -54,7 +54,7 @@ async function revoke(api: KubeApi, binding: Manifest, namespace: string): Promi
 export async function grantUnderPolicy(
   api: KubeApi,
   namespace: string,
-  { policy, binding }: { policy: Step[]; binding: Step },
+  { policy, binding }: { policy: ObjectChange[]; binding: ObjectChange },
   signal: AbortSignal,
 ): Promise<Reason | undefined> {
   let cause = 'the API server does not enforce its admission policy';

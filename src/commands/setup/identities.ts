@@ -1,18 +1,18 @@
 // The identities that chartsync runs as. `setup` installs them, and scripts/generate.js writes examples/rbac from them.
 import type { IDENTITY_NAMES } from '../../options/definition.ts';
-import { binding, type Manifest, manifest, RBAC_GROUP, type Rule, role } from './manifest.ts';
+import { binding, type Manifest, manifest, RBAC_GROUP, type RbacRule, role } from './manifest.ts';
 
 export type IdentityName = (typeof IDENTITY_NAMES)[number];
 
 /** `why` becomes a comment in examples/rbac. */
-interface Right extends Rule {
+interface ExplainedRule extends RbacRule {
   why: string;
 }
 
 export interface Rights {
   /** In Epinio's namespace. */
-  local: Right[];
-  clusterWide: Right[];
+  local: ExplainedRule[];
+  clusterWide: ExplainedRule[];
 }
 
 export interface IdentitySettings {
@@ -21,7 +21,13 @@ export interface IdentitySettings {
   certificateSecret?: string;
 }
 
-function right(why: string, verbs: string, apiGroups: string[], resources: string, resourceNames?: string[]): Right {
+function right(
+  why: string,
+  verbs: string,
+  apiGroups: string[],
+  resources: string,
+  resourceNames?: string[],
+): ExplainedRule {
   return {
     why,
     apiGroups,
@@ -96,7 +102,7 @@ const ROLLOUT: Rights = {
 };
 
 /** What charts commonly render. A kind that is not here is reported as not checked. */
-function onChartObjects(why: string, verbs: string): Right[] {
+function onChartObjects(why: string, verbs: string): ExplainedRule[] {
   const groups = [
     ...['apps', 'autoscaling', 'batch', 'networking.k8s.io', 'policy'],
     ...['cert-manager.io', 'gateway.networking.k8s.io', 'keda.sh', 'monitoring.coreos.com', 'traefik.io'],
@@ -138,7 +144,7 @@ export function rightsOf(name: IdentityName, settings: IdentitySettings): Rights
 
 export const accountOf = (name: IdentityName) => `chartsync-${name}`;
 
-const withoutComments = (rights: readonly Right[]): Rule[] => rights.map(({ why: _, ...rule }) => rule);
+const withoutComments = (rights: readonly ExplainedRule[]): RbacRule[] => rights.map(({ why: _, ...rule }) => rule);
 
 /** The policy refuses a ConfigMap of this name from anyone, so a dry run shows whether it is in force. */
 export const PROBE_NAME = 'chartsync-dry-run-probe';

@@ -14,7 +14,7 @@ import { writeWhole } from '../../lib/write-files.ts';
 import { API_VERSION } from '../../model/appchart.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
-import type { Administrator, Check } from './checks.ts';
+import type { Administrator, SetupCheck } from './checks.ts';
 import { accountOf, type IdentityName } from './identities.ts';
 
 const LIFETIME_DAYS = 90;
@@ -94,7 +94,7 @@ async function kubeconfigText(
 }
 
 /** Keeps a file whose token works and does not end soon. */
-export async function writeKubeconfig(admin: Administrator, folder: string, name: IdentityName): Promise<Check> {
+export async function writeKubeconfig(admin: Administrator, folder: string, name: IdentityName): Promise<SetupCheck> {
   const { runtime, options, api } = admin;
   const file = fileOf(folder, name);
   const path = resolve(runtime.cwd, file);

@@ -10,7 +10,7 @@ export interface Manifest extends Data {
   metadata: Data & { name: string; namespace?: string };
 }
 
-export interface Rule {
+export interface RbacRule {
   apiGroups: string[];
   resources: string[];
   resourceNames?: string[];
@@ -31,7 +31,7 @@ export function manifest(
 }
 
 /** A Role, or without `namespace` a ClusterRole. */
-export function role(name: string, namespace: string | undefined, rules: readonly Rule[]): Manifest {
+export function role(name: string, namespace: string | undefined, rules: readonly RbacRule[]): Manifest {
   return manifest(`${RBAC_GROUP}/v1`, namespace ? 'Role' : 'ClusterRole', name, namespace, { rules });
 }
 
@@ -69,19 +69,19 @@ function isAsWanted(live: unknown, wanted: Manifest): boolean {
   return holds(live, wanted) && isDeepStrictEqual(at(live, exact), wanted[exact]);
 }
 
-export interface Step {
+export interface ObjectChange {
   action: 'create' | 'update' | 'unchanged';
   wanted: Manifest;
   live?: object;
 }
 
-export async function compare(api: KubeApi, wanted: Manifest): Promise<Step> {
+export async function compare(api: KubeApi, wanted: Manifest): Promise<ObjectChange> {
   const live = await api.get(collectionOf(wanted), wanted.metadata.name);
   return { wanted, live, action: !live ? 'create' : isAsWanted(live, wanted) ? 'unchanged' : 'update' };
 }
 
 /** A server-side apply keeps what others have added, such as a pull secret. A policy is replaced whole. */
-export function write(api: KubeApi, { wanted, live }: Step): Promise<object> {
+export function write(api: KubeApi, { wanted, live }: ObjectChange): Promise<object> {
   const { name } = wanted.metadata;
   if (live && wanted.kind.startsWith('ValidatingAdmissionPolicy')) {
     const metadata = { ...wanted.metadata, resourceVersion: at(live, 'metadata', 'resourceVersion') };

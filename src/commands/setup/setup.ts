@@ -20,17 +20,17 @@ import {
 } from '../../targets/cluster/epinio-server.ts';
 import {
   type Administrator,
-  type Check,
   checkEpinio,
   checkHelm,
   checkIdentity,
   checkRegistry,
   checkServer,
+  type SetupCheck,
 } from './checks.ts';
 import { grantUnderPolicy, isPolicyInForce } from './dry-run-policy.ts';
 import { accountOf, type IdentityName, identityManifests } from './identities.ts';
 import { assertSafePlace, writeKubeconfig } from './kubeconfigs.ts';
-import { compare, describeObject, type Manifest, type Step, write } from './manifest.ts';
+import { compare, describeObject, type Manifest, type ObjectChange, write } from './manifest.ts';
 import { IMAGE_ANNOTATION, SERVER_FILES, serverManifests } from './server.ts';
 
 const DEFAULT_IDENTITIES: IdentityName[] = ['plan', 'apply'];
@@ -45,13 +45,13 @@ export interface SetupRequest {
   confirm(): Promise<boolean>;
 }
 
-export type SetupResult = { manifests: string } | { checks: Check[] } | { isDeclined: true };
+export type SetupResult = { manifests: string } | { checks: SetupCheck[] } | { isDeclined: true };
 
 /** What is to be installed, beside what is there. */
 interface SetupPlan {
-  server: Step[];
-  identities: Step[];
-  guarded?: { policy: Step[]; binding: Step };
+  server: ObjectChange[];
+  identities: ObjectChange[];
+  guarded?: { policy: ObjectChange[]; binding: ObjectChange };
 }
 
 async function findEpinio(api: KubeApi, given: string | undefined): Promise<EpinioServer & { namespace: string }> {
@@ -87,9 +87,9 @@ async function planSetup({ api, options }: Administrator, epinio: EpinioServer, 
   } satisfies SetupPlan;
 }
 
-const isChange = ({ action }: Step) => action !== 'unchanged';
+const isChange = ({ action }: ObjectChange) => action !== 'unchanged';
 
-function allSteps({ server, identities, guarded }: SetupPlan): Step[] {
+function allSteps({ server, identities, guarded }: SetupPlan): ObjectChange[] {
   return [...server, ...(guarded?.policy ?? []), ...identities, ...(guarded ? [guarded.binding] : [])];
 }
 
@@ -106,7 +106,7 @@ async function printManifests({ api, options, runtime }: Administrator, plan: Se
   return steps.map(({ wanted }) => dump(wanted, { lineWidth: -1, noRefs: true })).join('---\n');
 }
 
-function describeChanges(steps: Step[]): string[] {
+function describeChanges(steps: ObjectChange[]): string[] {
   const changes = steps.filter(isChange);
   if (changes.length === 0) return [`All ${steps.length} objects are as they should be.`];
   return changes.map(({ action, wanted }) => `${action === 'create' ? '+' : '~'} ${action} ${describeObject(wanted)}`);
@@ -158,7 +158,7 @@ export async function setup({ runtime, options: given, bundle, show, confirm }: 
     await checkHelm(admin),
   ];
   for (const name of names) {
-    const refused: Check | undefined =
+    const refused: SetupCheck | undefined =
       name === 'dry-run' && unguarded ? { state: 'failed', subject: `Identity ${name}`, ...unguarded } : undefined;
     checks.push(refused ?? (await checkIdentity(admin, name, epinio)));
   }

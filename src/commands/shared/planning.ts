@@ -1,8 +1,8 @@
 import { type PlanInputs, planInputsOf } from '../../apply/plan-inputs.ts';
 import type { ReviewContext, Reviews } from '../../judge/review.ts';
+import type { Operation } from '../../model/decision.ts';
 import type { Desired } from '../../model/desired.ts';
 import { SAMPLES_ONLY } from '../../model/evidence.ts';
-import type { Operation } from '../../model/operation.ts';
 import type { Plan } from '../../model/plan.ts';
 import { error, hasErrors, type Problem, ProblemError, UserError } from '../../model/problem.ts';
 import type { Inquiry } from '../../model/review.ts';

@@ -19,7 +19,7 @@ export interface GitRemote {
   config: [key: string, value: string][];
 }
 
-type Login = Partial<Pick<Options, 'gitUsername' | 'gitPassword'>>;
+type GitLogin = Partial<Pick<Options, 'gitUsername' | 'gitPassword'>>;
 
 /** No refusal repeats the URL, which may hold a password. */
 function parseHttpUrl(text: string): URL {
@@ -31,7 +31,7 @@ function parseHttpUrl(text: string): URL {
   );
 }
 
-function httpRemote(url: URL, login: Login, { secrets, log }: Runtime): GitRemote {
+function httpRemote(url: URL, login: GitLogin, { secrets, log }: Runtime): GitRemote {
   // A Secret that was made with echo ends in a line break.
   const username = percentDecode(url.username) || login.gitUsername?.trim();
   const password = percentDecode(url.password) || login.gitPassword?.replace(/[\r\n]+$/, '');
@@ -53,7 +53,7 @@ function httpRemote(url: URL, login: Login, { secrets, log }: Runtime): GitRemot
 }
 
 /** Takes the credentials out of the URL, or from the environment. */
-export function gitRemote(given: string, login: Login, runtime: Runtime): GitRemote {
+export function gitRemote(given: string, login: GitLogin, runtime: Runtime): GitRemote {
   const text = given.trim().replace(/^git\+(?=[a-z]+:\/\/)/i, '');
   if (/^https?:/i.test(text)) return httpRemote(parseHttpUrl(text), login, runtime);
   if (text === '') throw new UserError('the git URL is empty; give a URL, or the path of a repository');

@@ -9,7 +9,7 @@ import { exitStatus, tally } from '../../report/summary.ts';
 import { apply } from '../apply.ts';
 import { emptyReport, withProblems } from '../shared/report.ts';
 import type { Clone } from './clone.ts';
-import type { Fields, JsonLog, Level } from './json-log.ts';
+import type { JsonLog, Level, LogFields } from './json-log.ts';
 
 export const RESULTS = ['success', 'failure', 'superseded'] as const;
 
@@ -70,15 +70,15 @@ export async function runCycle(
   };
 }
 
-interface Entry {
+interface LogEntry {
   level: Level;
   message: string;
-  fields: Fields;
+  fields: LogFields;
   /** Only worth knowing, and so not said again while it lasts. */
   isAside: boolean;
 }
 
-function changeEntry({ name, action, outcome, reasons, detail }: Change): Entry {
+function changeEntry({ name, action, outcome, reasons, detail }: Change): LogEntry {
   const level = action === 'blocked' || outcome === 'skipped' || detail ? 'warn' : 'info';
   return {
     level: outcome === 'failed' ? 'error' : level,
@@ -88,13 +88,13 @@ function changeEntry({ name, action, outcome, reasons, detail }: Change): Entry 
   };
 }
 
-function entriesOf({ problems, notes, changes }: Plan): Entry[] {
+function entriesOf({ problems, notes, changes }: Plan): LogEntry[] {
   return [
-    ...problems.map(({ severity, message, ...place }): Entry => {
+    ...problems.map(({ severity, message, ...place }): LogEntry => {
       const isAside = severity === 'warning';
       return { level: isAside ? 'warn' : 'error', message, fields: { event: 'problem', ...place }, isAside };
     }),
-    ...notes.map((message): Entry => ({ level: 'info', message, fields: { event: 'note' }, isAside: true })),
+    ...notes.map((message): LogEntry => ({ level: 'info', message, fields: { event: 'note' }, isAside: true })),
     ...changes.filter(({ action }) => action !== 'unchanged').map(changeEntry),
   ];
 }

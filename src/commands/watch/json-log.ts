@@ -2,10 +2,10 @@ import type { Log, Secrets } from '../../model/runtime.ts';
 import { redact, renderJson } from '../../report/redact.ts';
 
 export type Level = 'debug' | 'info' | 'warn' | 'error';
-export type Fields = Record<string, string | number | undefined>;
+export type LogFields = Record<string, string | number | undefined>;
 
 export interface JsonLog extends Log {
-  record(level: Level, message: string, fields?: Fields): void;
+  record(level: Level, message: string, fields?: LogFields): void;
 }
 
 /** One JSON object on each line: `time`, `level`, `message`, and the fields of the event. */

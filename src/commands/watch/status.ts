@@ -7,7 +7,7 @@ import { hasErrors } from '../../model/problem.ts';
 import type { AppCounts } from './app-counts.ts';
 import { type Cycle, RESULTS } from './cycle.ts';
 
-type Samples = [labels: string, value: number][];
+type MetricSamples = [labels: string, value: number][];
 
 /** What the runner knows about its own cycles. */
 export interface Status {
@@ -24,8 +24,8 @@ export function hasPlan({ changes, problems }: Plan): boolean {
   return changes.length > 0 || !hasErrors(problems);
 }
 
-function metric(name: string, type: 'counter' | 'gauge', help: string, samples: Samples | number): string {
-  const rows: Samples = typeof samples === 'number' ? [['', samples]] : samples;
+function metric(name: string, type: 'counter' | 'gauge', help: string, samples: MetricSamples | number): string {
+  const rows: MetricSamples = typeof samples === 'number' ? [['', samples]] : samples;
   const lines = rows.map(([labels, value]) => `chartsync_${name}${labels && `{${labels}}`} ${value}\n`);
   return `# HELP chartsync_${name} ${help}\n# TYPE chartsync_${name} ${type}\n${lines.join('')}`;
 }

@@ -2,18 +2,18 @@ import { EVENT_ID, type Event, getScalarValue } from 'js-yaml';
 
 export type YamlPath = readonly PropertyKey[];
 
-interface Entry {
+interface YamlEntry {
   offset: number;
-  children: Map<string, Entry>;
+  children: Map<string, YamlEntry>;
 }
 
-function outline(text: string, events: readonly Event[]): Entry {
+function outline(text: string, events: readonly Event[]): YamlEntry {
   let next = 0;
   const more = () => next < events.length && events[next]?.type !== EVENT_ID.POP;
 
-  function read(): Entry {
+  function read(): YamlEntry {
     const event = events[next++];
-    const children = new Map<string, Entry>();
+    const children = new Map<string, YamlEntry>();
     if (!event || event.type === EVENT_ID.POP) return { offset: -1, children };
     if (event.type === EVENT_ID.SCALAR) return { offset: event.valueStart, children };
     if (event.type === EVENT_ID.ALIAS) return { offset: event.anchorStart, children };
@@ -32,14 +32,14 @@ function outline(text: string, events: readonly Event[]): Entry {
     return { offset: event.start, children };
   }
 
-  const documents = new Map<string, Entry>();
+  const documents = new Map<string, YamlEntry>();
   while (more()) documents.set(String(documents.size), read());
   return { offset: 0, children: documents };
 }
 
 /** Finds lines by path, whose first step is the document's index. The work is put off until a line is asked for. */
 export function lineFinder(text: string, events: readonly Event[]): (path: YamlPath) => number {
-  let root: Entry | undefined;
+  let root: YamlEntry | undefined;
   return (path) => {
     root ??= outline(text, events);
     let entry = root;

@@ -9,10 +9,9 @@ import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Setting } from '../../model/setting.ts';
 import type { Options } from '../../options/table.ts';
-import { readEpinioUrl } from './address.ts';
-import { findCredentials } from './credentials.ts';
+import { findCredentials, readEpinioUrl } from './credentials.ts';
 import { type FirstReply, sendDeploy } from './deploys.ts';
-import { CHECK_THE_URL, errorTitle, type Operation, Refusal, refusal } from './refusal.ts';
+import { CHECK_THE_URL, type EpinioOperation, EpinioRefusal, errorTitle, refusal } from './refusal.ts';
 import {
   type AppReply,
   type AppState,
@@ -38,7 +37,7 @@ export interface ChartFields {
   settings?: Record<string, Setting>;
 }
 
-/** One method for each route. A write is sent once; any status but a success is a `Refusal`. */
+/** One method for each route. A write is sent once; any status but a success is a `EpinioRefusal`. */
 export interface EpinioApi {
   url: string;
   /** This and `user` are asked for once. */
@@ -59,9 +58,9 @@ export interface EpinioApi {
   close(): Promise<void>;
 }
 
-type Request = Pick<HttpRequest, 'method' | 'headers' | 'body'>;
+type EpinioRequest = Pick<HttpRequest, 'method' | 'headers' | 'body'>;
 
-function json(method: HttpRequest['method'], value: object): Request {
+function json(method: HttpRequest['method'], value: object): EpinioRequest {
   return { method, headers: { 'content-type': 'application/json' }, body: JSON.stringify(value) };
 }
 
@@ -72,7 +71,8 @@ function notEpinio(attempt: string, { url }: HttpResponse): UserError {
 
 /** The 404 of an ingress that has lost its backend says nothing about what was asked for. */
 function unlessAbsent(thrown: unknown): undefined {
-  if (thrown instanceof Refusal && thrown.response.status === 404 && errorTitle(thrown.response)) return undefined;
+  if (thrown instanceof EpinioRefusal && thrown.response.status === 404 && errorTitle(thrown.response))
+    return undefined;
   throw thrown;
 }
 
@@ -84,12 +84,17 @@ export async function openEpinioApi(runtime: Runtime, options: Options): Promise
   const { protocol, host } = new URL(url);
   if (protocol === 'http:' && !isLoopback(host)) runtime.log.warn(`${url} has no TLS: credentials travel in the clear`);
 
-  function requestTo(path: string, request: Request): HttpRequest {
+  function requestTo(path: string, request: EpinioRequest): HttpRequest {
     const headers = { accept: 'application/json', authorization: credentials.authorization, ...request.headers };
     return { ...request, url: new URL(`${url}/api/v1${path}`), headers };
   }
 
-  async function send(attempt: string, operation: Operation, path: string, request: Request): Promise<HttpResponse> {
+  async function send(
+    attempt: string,
+    operation: EpinioOperation,
+    path: string,
+    request: EpinioRequest,
+  ): Promise<HttpResponse> {
     const response = await connection.send(requestTo(path, request));
     if (response.status < 300) return response;
     throw refusal(attempt, operation, response, credentials, runtime.secrets);
@@ -108,7 +113,7 @@ export async function openEpinioApi(runtime: Runtime, options: Options): Promise
     return reply.data;
   }
 
-  async function write(operation: Operation, name: string, path: string, request: Request): Promise<void> {
+  async function write(operation: EpinioOperation, name: string, path: string, request: EpinioRequest): Promise<void> {
     const attempt = `${operation} ${name}`;
     const response = await send(attempt, operation, path, request);
     // The login page of a gateway can come with a 200.

@@ -2,10 +2,29 @@ import { basicAuth } from '../../clients/http/auth.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Runtime, Secrets } from '../../model/runtime.ts';
 import type { Options } from '../../options/table.ts';
-import { baseUrl } from './address.ts';
 import { readSettings } from './settings-file.ts';
 
-export interface Credentials {
+/** One spelling for each server, without `/api/v1`. Undefined when the text is no http or https URL. */
+export function baseUrl(text: string): string | undefined {
+  const url = URL.parse(text);
+  if (!url || !/^https?:$/.test(url.protocol)) return undefined;
+  return `${url.origin}${url.pathname.replace(/(\/api\/v1)?\/*$/, '')}`;
+}
+
+/** Never quotes the text, in which a password may have been typed. */
+export function readEpinioUrl(text: string): string {
+  const base = baseUrl(text);
+  if (!base) throw new UserError('--epinio-url is not an http or https URL; write it as https://epinio.example.com');
+  const { username, password } = new URL(text);
+  if (username || password) {
+    throw new UserError(
+      '--epinio-url holds credentials; put them in CHARTSYNC_EPINIO_USER and CHARTSYNC_EPINIO_PASSWORD',
+    );
+  }
+  return base;
+}
+
+export interface EpinioCredentials {
   authorization: string;
   /** The next step when the server refuses them. */
   whenRefused: string;
@@ -26,7 +45,7 @@ function withoutLineBreak(text = ''): string {
   return text.replace(/[\r\n]+$/, '');
 }
 
-function fromOptions({ secrets }: Runtime, options: Options): Credentials | undefined {
+function fromOptions({ secrets }: Runtime, options: Options): EpinioCredentials | undefined {
   const token = options.epinioToken?.trim();
   const user = options.epinioUser?.trim();
   const password = withoutLineBreak(options.epinioPassword);
@@ -41,7 +60,7 @@ function fromOptions({ secrets }: Runtime, options: Options): Credentials | unde
 }
 
 /** From the options, else from the Epinio CLI's settings, but only if they are for this very server. */
-export async function findCredentials(runtime: Runtime, options: Options, url: string): Promise<Credentials> {
+export async function findCredentials(runtime: Runtime, options: Options, url: string): Promise<EpinioCredentials> {
   const given = fromOptions(runtime, options);
   if (given) return given;
 

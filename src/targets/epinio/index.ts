@@ -6,19 +6,17 @@ import type { Runtime } from '../../model/runtime.ts';
 import type { Target } from '../../model/target.ts';
 import type { Options } from '../../options/table.ts';
 import { openEpinioApi } from './api.ts';
-import { usersLookup } from './apps.ts';
-import { observe } from './observe.ts';
+import { mayWriteCharts, usersLookup } from './apps.ts';
+import { observe, UNSEEN_REGISTRY } from './observe.ts';
 import { FIRST_WITH_WRITES, needsRole, needsVersion } from './refusal.ts';
-import { UNSEEN_REGISTRY } from './registry-url.ts';
-import { mayWriteCharts } from './rights.ts';
-import { put, remove, type Session } from './writes.ts';
+import { type EpinioSession, put, remove } from './writes.ts';
 
 export async function openEpinioTarget(runtime: Runtime, options: Options): Promise<Target> {
   if (options.registry) {
     throw new UserError("Epinio's API stores charts in its own registry only; leave out --registry or --epinio-url");
   }
   const api = await openEpinioApi(runtime, options);
-  const session: Session = { api, runtime, registry: UNSEEN_REGISTRY };
+  const session: EpinioSession = { api, runtime, registry: UNSEEN_REGISTRY };
   let withHiddenUsers = new Set<string>();
 
   async function assertVersion(attempt: string, first: string): Promise<void> {

@@ -4,7 +4,7 @@ import { parseJson } from '../../lib/data.ts';
 import { FIRST_WITH_PUSH } from '../../model/epinio-version.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Secrets } from '../../model/runtime.ts';
-import type { Credentials } from './credentials.ts';
+import type { EpinioCredentials } from './credentials.ts';
 import { errorReply } from './replies.ts';
 
 /** The first Epinio whose API writes AppCharts, and shows their `values` and `bound_apps`. */
@@ -12,10 +12,10 @@ export const FIRST_WITH_WRITES = '1.14.1';
 
 export const CHECK_THE_URL = 'check that --epinio-url is the address that "epinio login" takes';
 
-export type Operation = 'read' | 'apps' | 'app' | 'create' | 'push' | 'update' | 'delete';
+export type EpinioOperation = 'read' | 'apps' | 'app' | 'create' | 'push' | 'update' | 'delete';
 
 /** The server answered, and not with a success. */
-export class Refusal extends UserError {
+export class EpinioRefusal extends UserError {
   readonly response: HttpResponse;
 
   constructor(message: string, response: HttpResponse) {
@@ -38,7 +38,7 @@ export function needsVersion(version: string): string {
   return `this takes Epinio ${version} or later; upgrade it`;
 }
 
-function afterConflict(operation: Operation, title: string): string {
+function afterConflict(operation: EpinioOperation, title: string): string {
   if (!title.includes('already exists')) {
     return 'apps use it; move them to another AppChart first with chartsync rollout --to, or publish beside it with --in-use versioned';
   }
@@ -47,7 +47,7 @@ function afterConflict(operation: Operation, title: string): string {
     : 'it was created after planning; plan again';
 }
 
-function nextStep(operation: Operation, response: HttpResponse, credentials: Credentials): string {
+function nextStep(operation: EpinioOperation, response: HttpResponse, credentials: EpinioCredentials): string {
   const { status } = response;
   const title = errorTitle(response);
   const reads = operation === 'read' || operation === 'apps' || operation === 'app';
@@ -78,11 +78,11 @@ function nextStep(operation: Operation, response: HttpResponse, credentials: Cre
 /** `attempt` completes "could not …". */
 export function refusal(
   attempt: string,
-  operation: Operation,
+  operation: EpinioOperation,
   response: HttpResponse,
-  credentials: Credentials,
+  credentials: EpinioCredentials,
   secrets: Secrets,
-): Refusal {
+): EpinioRefusal {
   const answer = `${response.url.host} answered ${describeResponse(response, secrets)}`;
-  return new Refusal(`could not ${attempt}: ${answer}; ${nextStep(operation, response, credentials)}`, response);
+  return new EpinioRefusal(`could not ${attempt}: ${answer}; ${nextStep(operation, response, credentials)}`, response);
 }

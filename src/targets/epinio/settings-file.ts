@@ -10,7 +10,7 @@ import { ProblemError, UserError } from '../../model/problem.ts';
 import type { Environment, Runtime } from '../../model/runtime.ts';
 
 /** What `epinio login` left. Absent fields are empty. */
-export interface Settings {
+export interface EpinioSettings {
   file: string;
   api: string;
   user: string;
@@ -38,7 +38,7 @@ function parseSettings(bytes: Buffer, file: string): unknown {
 }
 
 /** Undefined when the Epinio CLI has no settings at its usual place. */
-export async function readSettings({ env, cwd }: Runtime): Promise<Settings | undefined> {
+export async function readSettings({ env, cwd }: Runtime): Promise<EpinioSettings | undefined> {
   refuseFileContent(env.EPINIO_SETTINGS, 'EPINIO_SETTINGS');
   const directory = configDirectory(env);
   const path = env.EPINIO_SETTINGS || (directory && join(directory, 'epinio', 'settings.yaml'));

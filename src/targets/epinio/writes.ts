@@ -1,5 +1,8 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { packChart } from '../../chart/archive.ts';
+import { NetworkError } from '../../clients/http/errors.ts';
+import { isTransient } from '../../clients/http/retry.ts';
 import { completeSpec, type LiveAppChart, type Location } from '../../model/appchart.ts';
 import type { Chart } from '../../model/chart.ts';
 import { isPushed, pushedLocation, sameLocation } from '../../model/location.ts';
@@ -7,18 +10,61 @@ import { withMarkLine } from '../../model/mark-line.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Put } from '../../model/target.ts';
+import { changedSincePlan } from '../registry-backed.ts';
 import type { ChartFields, EpinioApi } from './api.ts';
-import { type Condition, guardedWrite } from './guarded-write.ts';
-import { errorTitle, Refusal } from './refusal.ts';
+import { EpinioRefusal, errorTitle } from './refusal.ts';
 import { type ShownChart, toShortDescription } from './shown-chart.ts';
 import { chartUpload } from './upload.ts';
+
+const MAX_ATTEMPTS = 3;
+const RETRY_DELAY_MS = 250;
+
+/** A test of the AppChart as it is now. Undefined is one that does not exist. */
+type Condition = (now: ShownChart | undefined) => boolean;
+
+interface Write {
+  name: string;
+  /** Whether it may be sent. */
+  expects: Condition;
+  send(now: ShownChart | undefined): Promise<void>;
+  /** Whether there is no more need to send it. */
+  isDone: Condition;
+}
+
+/** Whether the failure may pass, and may have come after the write took effect. */
+function isUncertain(thrown: unknown): boolean {
+  // The connection has already been patient with a 429 and an unreachable host.
+  if (thrown instanceof EpinioRefusal) return thrown.response.status !== 429 && isTransient(thrown.response);
+  return thrown instanceof NetworkError && thrown.failure !== 'unreachable' && isTransient(thrown);
+}
+
+/**
+ * The API has no preconditions, so a look just before each attempt stands in for them.
+ * The same look tells what became of an attempt whose reply was lost.
+ */
+async function guardedWrite(api: EpinioApi, { stopping }: Runtime, write: Write): Promise<void> {
+  let failure: unknown;
+  for (let attempt = 0; ; attempt++) {
+    const now = await api.show(write.name).catch((thrown) => Promise.reject(failure ?? thrown));
+    if (write.isDone(now)) return;
+    if (!write.expects(now)) throw changedSincePlan(`the AppChart ${write.name}`);
+    if (attempt === MAX_ATTEMPTS || (failure && stopping.aborted)) throw failure;
+    try {
+      return await write.send(now);
+    } catch (thrown) {
+      if (!isUncertain(thrown)) throw thrown;
+      failure = thrown;
+    }
+    await sleep(RETRY_DELAY_MS * 2 ** attempt);
+  }
+}
 
 /** To Epinio, a chart server's URL is a tarball like any other. */
 function isPushedByEpinio(registry: string, name: string, location: Location): boolean {
   return location.helmRepo !== '' && isPushed(registry, name, location);
 }
 
-export interface Session {
+export interface EpinioSession {
   api: EpinioApi;
   runtime: Runtime;
   /** As the plan took it. */
@@ -63,7 +109,7 @@ function fulfils(put: Put): Condition {
   };
 }
 
-export function remove({ api, runtime }: Session, live: LiveAppChart): Promise<void> {
+export function remove({ api, runtime }: EpinioSession, live: LiveAppChart): Promise<void> {
   return guardedWrite(api, runtime, {
     name: live.name,
     expects: isStill(live),
@@ -71,7 +117,7 @@ export function remove({ api, runtime }: Session, live: LiveAppChart): Promise<v
     async send(now) {
       assertUnused(now);
       await api.delete(live.name).catch((thrown) => {
-        const isGone = thrown instanceof Refusal && thrown.response.status === 404 && errorTitle(thrown.response);
+        const isGone = thrown instanceof EpinioRefusal && thrown.response.status === 404 && errorTitle(thrown.response);
         if (!isGone) throw thrown;
       });
     },
@@ -79,7 +125,7 @@ export function remove({ api, runtime }: Session, live: LiveAppChart): Promise<v
 }
 
 /** For a change that neither PATCH nor a push can make. */
-async function recreate(session: Session, live: LiveAppChart, create: () => Promise<void>): Promise<void> {
+async function recreate(session: EpinioSession, live: LiveAppChart, create: () => Promise<void>): Promise<void> {
   await remove(session, live);
   try {
     await create();
@@ -89,7 +135,7 @@ async function recreate(session: Session, live: LiveAppChart, create: () => Prom
   }
 }
 
-function createOrUpdate({ api, runtime }: Session, put: Put, live: LiveAppChart | undefined): Promise<void> {
+function createOrUpdate({ api, runtime }: EpinioSession, put: Put, live: LiveAppChart | undefined): Promise<void> {
   const { name, spec } = put.appChart;
   const moves = !live || !sameLocation(live.spec, spec);
   return guardedWrite(api, runtime, {
@@ -105,7 +151,7 @@ function createOrUpdate({ api, runtime }: Session, put: Put, live: LiveAppChart 
   });
 }
 
-function putWithoutChart(session: Session, put: Put): Promise<void> {
+function putWithoutChart(session: EpinioSession, put: Put): Promise<void> {
   const { appChart, live } = put;
   const { name, spec } = appChart;
   if (live && sameLocation(live.spec, spec)) return createOrUpdate(session, put, live);
@@ -122,7 +168,7 @@ function putWithoutChart(session: Session, put: Put): Promise<void> {
  * Epinio creates the AppChart before it stores the chart, so only the reply to a push proves that it is stored. The
  * push therefore carries the marks as pending, which makes a next run push again, and a PATCH records the digest.
  */
-async function putWithChart(session: Session, put: Put, chart: Chart): Promise<void> {
+async function putWithChart(session: EpinioSession, put: Put, chart: Chart): Promise<void> {
   const { api, runtime, registry } = session;
   const { appChart, marks, live } = put;
   const { name, spec } = appChart;
@@ -155,7 +201,7 @@ async function putWithChart(session: Session, put: Put, chart: Chart): Promise<v
   async function pushOver(now: ShownChart): Promise<void> {
     await api.update(name, { description });
     await api.push(name, upload).catch(async (thrown) => {
-      const storedNothing = thrown instanceof Refusal && thrown.response.status < 500;
+      const storedNothing = thrown instanceof EpinioRefusal && thrown.response.status < 500;
       if (storedNothing && isPending(await api.show(name))) {
         await api.update(name, { description: markedDescription(now) });
       }
@@ -167,6 +213,6 @@ async function putWithChart(session: Session, put: Put, chart: Chart): Promise<v
   else await push(live);
 }
 
-export async function put(session: Session, request: Put): Promise<void> {
+export async function put(session: EpinioSession, request: Put): Promise<void> {
   await (request.chart ? putWithChart(session, request, request.chart) : putWithoutChart(session, request));
 }

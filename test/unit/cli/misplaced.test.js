@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { usageError } from '../../../src/cli/usage-error.ts';
+import { usageError } from '../../../src/cli/program.ts';
 import { createSecrets } from '../../../src/lib/secrets.ts';
 import { emptyVariables, refuseEmpty } from '../../../src/options/empty.ts';
 import { hideMisplaced } from '../../../src/options/misplaced.ts';

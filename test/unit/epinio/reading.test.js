@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { BUNDLED_REGISTRY } from '../../../src/model/location.ts';
-import { inferRegistry, UNSEEN_REGISTRY } from '../../../src/targets/epinio/registry-url.ts';
+import { inferRegistry, UNSEEN_REGISTRY } from '../../../src/targets/epinio/observe.ts';
 import { readShownChart } from '../../../src/targets/epinio/shown-chart.ts';
 
 const OURS = '[chartsync v1] owner=acme source=charts';
