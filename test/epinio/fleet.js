@@ -15,7 +15,7 @@ export const ROLES = { rollout: ['app_update_chart'] };
 const DEFAULTS = 'userConfig:\n  account: null\n  storage: 1Gi\n';
 
 export const idOf = ({ namespace, name }) => `${namespace}/${name}`;
-export const runs = (chart) => (pod) => pod.metadata.labels['helm.sh/chart'] === chart;
+export const runs = (chart) => (pod) => pod.metadata.labels?.['helm.sh/chart'] === chart;
 
 /** `size` running apps of the AppChart `web`, and ways to run chartsync on them with the least rights. */
 export async function startFleet(epinio, size) {
