@@ -65,13 +65,23 @@ function describeCause(pod: Data, containers: readonly unknown[]): string {
   return textAt(pod, 'status', 'reason') || [now, exit].filter(Boolean).join(', after ');
 }
 
+/** `lastState` goes when the kubelet removes the dead container, as it soon does with an init container. */
+const lastRestartOf = (container: unknown) =>
+  Date.parse(
+    textAt(container, 'lastState', 'terminated', 'finishedAt') ||
+      textAt(container, 'state', 'running', 'startedAt') ||
+      textAt(container, 'state', 'terminated', 'startedAt'),
+  );
+
 /** Undefined for the Pod of a Job or a hook, which is meant to end. */
 export function readPod(pod: Data): Pod | undefined {
   if (['Never', 'OnFailure'].includes(textAt(pod, 'spec', 'restartPolicy'))) return undefined;
   const [owner] = listAt(pod, 'metadata', 'ownerReferences');
   const ready = conditionOf(pod, 'Ready');
   const containers = ['initContainerStatuses', 'containerStatuses'].flatMap((key) => listAt(pod, 'status', key));
-  const exits = containers.flatMap((each) => Date.parse(textAt(each, 'lastState', 'terminated', 'finishedAt')) || []);
+  const restartTimes = containers
+    .filter((each) => at(each, 'restartCount'))
+    .flatMap((each) => lastRestartOf(each) || []);
   const hash = labelOf(pod, 'pod-template-hash');
   const isDeleted = at(pod, 'metadata', 'deletionTimestamp') !== undefined;
   const phase = textAt(pod, 'status', 'phase');
@@ -85,7 +95,7 @@ export function readPod(pod: Data): Pod | undefined {
     isReady: textAt(ready, 'status') === 'True',
     readySince: textAt(ready, 'lastTransitionTime'),
     restarts: containers.reduce((sum: number, each) => sum + Number(at(each, 'restartCount') ?? 0), 0),
-    restartedAt: exits.length > 0 ? Math.max(...exits) : Number.NaN,
+    restartedAt: restartTimes.length > 0 ? Math.max(...restartTimes) : Number.NaN,
     cause: describeCause(pod, containers),
     isGone: isDeleted || phase === 'Failed' || phase === 'Succeeded',
     hasFailed: !isDeleted && phase === 'Failed',

@@ -151,6 +151,17 @@ test('a restart of long ago is mentioned, and stops no rollout', () => {
 });
 
 test.each([
+  ['containerStatuses', 'running'],
+  ['initContainerStatuses', 'terminated'],
+])('a restart in %s ages, though the kubelet has forgotten the dead container', (list, state) => {
+  const startedAt = '2026-03-02T09:00:00Z';
+  const container = { restartCount: 2, lastState: {}, state: { [state]: { startedAt } } };
+  const pods = [readPod({ status: { conditions: [{ type: 'Ready', status: 'True' }], [list]: [container] } })];
+  const isAcute = (later) => findTrouble(pods, Date.parse(startedAt) + later).isUnhealthy;
+  expect([isAcute(60_000), isAcute(86_400_000)]).toEqual([true, false]);
+});
+
+test.each([
   ['has not reached Helm', { revision: 3, status: 'deployed' }, false],
   ['is in Helm', { revision: 4, status: 'pending-upgrade' }, false],
   ['is about to be rolled back', { revision: 4, status: 'failed' }, false],
