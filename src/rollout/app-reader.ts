@@ -17,7 +17,7 @@ export interface StoredApp extends App {
 }
 
 /** It holds the app's environment. */
-export interface AppSnapshot extends Pick<AppFacts, 'release' | 'data'> {
+export interface AppSnapshot extends Pick<AppFacts, 'release' | 'isUnreadable' | 'data'> {
   /** Absent when the app was deleted. */
   stored?: StoredApp;
   /** Absent where the identity may not see Pods, which only status accepts. */
@@ -50,7 +50,7 @@ export function podLabelsOf({ namespace, name }: App): Record<string, string> {
 const createdAt = (object: Data) => textAt(object, 'metadata', 'creationTimestamp');
 
 function answered<T>({ value, refusal }: Answer<T>, { plural, namespace }: Collection): T | undefined {
-  if (!refusal || refusal.kind === 'not-found') return value;
+  if (!refusal) return value;
   const next = refusal.kind === 'denied' ? 'grant it as examples/rbac/rollout.yaml does' : 'try again';
   throw new UserError(
     `the cluster could not show ${plural} in the namespace ${namespace}: ${refusal.message}; ${next}`,
@@ -81,7 +81,11 @@ export function createAppReader(
   epinioNamespace: string,
   { needsRights }: { needsRights: boolean },
 ): AppReader {
-  const get = async (objects: Collection, name: string) => answered(await cluster.get(objects, name), objects);
+  // Only one object can be absent. A list is empty then, so its 404 is a failure, such as that of a proxy.
+  async function get(objects: Collection, name: string) {
+    const answer = await cluster.get(objects, name);
+    return answer.refusal?.kind === 'not-found' ? undefined : answered(answer, objects);
+  }
   const appsIn = (namespace: string) => ({ apiVersion: API_VERSION, plural: 'apps', namespace });
   const listedApps = createMemo<Promise<Map<string, StoredApp | undefined>>>();
   const denied = new Set<string>();
@@ -150,6 +154,7 @@ export function createAppReader(
     return apps.map((app, index) => ({
       stored: stored[index],
       release: facts[index]?.release,
+      isUnreadable: facts[index]?.isUnreadable,
       data: facts[index]?.data,
       running: runs.get(appId(app)),
       isStaging: staging.flat().includes(app),

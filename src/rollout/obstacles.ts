@@ -120,11 +120,14 @@ export function undeployedChanges({ stored, release, data }: AppSnapshot, goal?:
 
 /** What forbids any deploy, also the one that moves an app back, which has no `goal`. */
 export function whyNotDeployable(snapshot: AppSnapshot, goal?: Goal): Reason | undefined {
-  const { stored, release, data, isStaging } = snapshot;
+  const { stored, release, isUnreadable, data, isStaging } = snapshot;
   // Nothing else takes an app that does not run off its old AppChart, which cannot be pruned until then.
   const byHand = goal?.moveTo && `move it with epinio app update --app-chart ${goal.moveTo} --no-restart`;
   if (!stored) return reason('app-gone', 'it was deleted');
   if (isStaging) return STAGING;
+  if (isUnreadable) {
+    return reason('release-unreadable', 'its Helm release cannot be read', 'see what helm history says of it');
+  }
   if (!release) {
     return reason('not-deployed', 'it is not deployed', byHand ?? "it gets its AppChart's chart when it is pushed");
   }

@@ -120,6 +120,26 @@ needs('stack', 'helm3')('rollout', () => {
     );
   });
 
+  test('a list that gets a 404 is not an empty one, and an unreadable release is not a missing one', async () => {
+    const scene = await sceneOf(named('a'));
+    const proxy = await startProxy({ upstream: stack.cluster });
+    onTestFinished(proxy.stop);
+    const options = { kubeconfig: stack.cluster.kubeconfig('admin', { server: proxy.url }), evidence: 'releases' };
+    const lose = (part) => {
+      proxy.intercept = ({ path }) => (path.includes(part) ? { status: 404 } : undefined);
+    };
+    lose('/pods');
+    expect((await scene.status(options)).apps).toMatchObject([{ health: 'unknown' }]);
+    lose('/jobs');
+    expect(messages(await scene.rollout(options))).toMatch(/could not show jobs/);
+
+    const secrets = `/api/v1/namespaces/${scene.namespace}/secrets`;
+    const [{ metadata }] = (await stack.cluster.api('GET', `${secrets}?labelSelector=owner%3Dhelm`)).items;
+    await stack.cluster.api('PATCH', `${secrets}/${metadata.name}`, { data: { release: btoa('cut') } });
+    expect(messages(await scene.rollout())).toMatch(/is left out: .*its Helm release cannot be read/);
+    expect(scene.deploys).toEqual([]);
+  });
+
   test('status names the rollout that is deploying an app', async () => {
     const scene = await sceneOf(named('a'));
     let during;
