@@ -192,6 +192,7 @@ async function soak(rollout: Rollout, wave: readonly Watched[], progress: Progre
   const began = performance.now();
   let watched = [...wave];
   let soakEnds: number | undefined;
+  let podsAtStart = new Map<App, Pod[]>();
   let unsettled: { app: App; why: string }[] = [];
   using _ = reportWaiting(runtime, (waited) => {
     const [first] = unsettled;
@@ -210,10 +211,17 @@ async function soak(rollout: Rollout, wave: readonly Watched[], progress: Progre
       return why ? [{ app, why }] : [];
     });
     if (unsettled.length === 0) {
-      if (soakEnds === undefined && options.soak > 0 && !hasStopped(progress)) {
-        runtime.log.info(`The Pods are ready; watching them for ${inSeconds(options.soak)}`);
+      // Pods of another template, as after a Deployment is resumed, get the whole soak too.
+      const hasNewPods = watched.some(
+        ({ app, running }) => newPods(podsAtStart.get(app) ?? [], running.pods).length > 0,
+      );
+      if (soakEnds === undefined || hasNewPods) {
+        soakEnds = now + options.soak;
+        podsAtStart = new Map(watched.map(({ app, running }) => [app, running.pods]));
+        if (options.soak > 0 && !hasStopped(progress)) {
+          runtime.log.info(`The Pods are ready; watching them for ${inSeconds(options.soak)}`);
+        }
       }
-      soakEnds ??= now + options.soak;
       if (hasStopped(progress) || now >= soakEnds) break;
     } else if (now - (soakEnds ?? began) > options.deployTimeout) {
       for (const { app, why } of unsettled) {

@@ -198,6 +198,24 @@ needs('stack', 'helm3')('rollout', () => {
     ]);
   });
 
+  test('starts the soak anew when the Pods of another template arrive in it', async () => {
+    const scene = await sceneOf(named('a'));
+    const setTemplate = (hash) =>
+      stack.cluster.api('PATCH', `/api/v1/namespaces/${scene.namespace}/pods/a`, {
+        metadata: { labels: { 'controller-revision-hash': hash } },
+      });
+    await setTemplate('old');
+    const runtime = testRuntime();
+    const soaks = () => runtime.logs.filter(({ message }) => message.includes('watching them for')).length;
+    const running = scene.rollout({ soak: 3_600_000 }, { runtime });
+    await expect.poll(soaks).toBe(1);
+    await setTemplate('new');
+    await expect.poll(soaks).toBe(2);
+    await scene.publish(scene.appChart, '1.0.0');
+    await running;
+    expect(soaks()).toBe(2);
+  });
+
   test('sends no deploy once it has lost its Lease', async () => {
     const scene = await sceneOf(named('a', 'b'));
     scene.hold = () => stack.cluster.api('PATCH', scene.leasePath, { spec: { holderIdentity: 'another run' } });
