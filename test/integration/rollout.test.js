@@ -168,6 +168,16 @@ needs('stack', 'helm3')('rollout', () => {
     expect(scene.deploys).toEqual(['a1', 'b1']);
   });
 
+  test('--all fails when it leaves apps out because their chart cannot be fetched', async () => {
+    const scene = await sceneOf(named('a'));
+    const host = await startProxy({ intercept: () => ({ status: 500, headers: { 'retry-after': '0' } }) });
+    onTestFinished(host.stop);
+    await scene.site.patchAppChart(scene.appChart, { spec: { helmChart: `${host.url}/web-1.1.0.tgz` } });
+    const result = await scene.rollout({ all: true }, { appCharts: [] });
+    expect(messages(result)).toMatch(/is left out: its chart cannot be fetched.*roll out again when/);
+    expect([appsExitStatus(result, false), scene.deploys]).toEqual([1, []]);
+  });
+
   test.each([
     [[], {}, /needs the names of AppCharts, or --all/],
     [['web'], { all: true }, /--all takes every AppChart/],

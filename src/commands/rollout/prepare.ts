@@ -52,6 +52,9 @@ interface Context {
 
 const UNCHECKED = reason('unchecked', 'its deploy could not be checked', 'try again, or pass --allow-unchecked');
 
+/** Without the chart, a deploy could not be confirmed either, so `--allow-unchecked` is no way out. */
+const UNFETCHED = { ...UNCHECKED, wayOut: 'roll out again when its chart can be fetched' };
+
 const NO_RIGHTS = reason(
   'no-rights',
   `its release cannot be read without the right to ${describeRights('releases')} in its namespace`,
@@ -165,7 +168,10 @@ async function prepareAppChart(context: Context, from: LiveAppChart, to: LiveApp
   const appChart = { name: to.name, chart: expected.chart, version: expected.version };
   if (!chart) {
     if (!options.all) throw new UserError(`${to.name} cannot be rolled out: ${findings[0]?.reasons.map(sentenceOf)}`);
-    return { appChart, rows: findings.map((finding) => rowOf(finding, expected)), problems: [], notes: [] };
+    const rows = findings.map((finding) =>
+      withReasons(rowOf(finding, expected), finding.isUnchecked && finding.state !== 'current' ? [UNFETCHED] : []),
+    );
+    return { appChart, rows, problems: [], notes: [] };
   }
   const goal = createGoal(expected, survey.installation.epinioVersion, options.to);
   const isReadable = ({ evidence: level }: Finding) => reaches(level, 'releases');
