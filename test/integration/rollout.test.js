@@ -4,11 +4,13 @@ import { rollout } from '../../src/commands/rollout/rollout.ts';
 import { appsReportSchema } from '../../src/report/apps-schema.ts';
 import { renderAppsText } from '../../src/report/apps-text.ts';
 import { appsExitStatus } from '../../src/report/summary.ts';
+import { startChartServer } from '../support/chart-server.js';
 import { exampleIdentity } from '../support/deployed-apps.js';
 import { startChartHost } from '../support/epinio/chart-host.js';
 import { chartsync, needs, startChartsync, startEpinioStack, tempDir, tools } from '../support/index.js';
 import { LOGIN, paperScene } from '../support/paper-epinio.js';
 import { startProxy } from '../support/proxy.js';
+import { smallChart, syncedRepo } from '../support/repository.js';
 import { runAction } from '../support/runner.js';
 import { testRuntime } from '../support/runtime.js';
 
@@ -176,6 +178,22 @@ needs('stack', 'helm3')('rollout', () => {
     const result = await scene.rollout({ all: true }, { appCharts: [] });
     expect(messages(result)).toMatch(/is left out: its chart cannot be fetched.*roll out again when/);
     expect([appsExitStatus(result, false), scene.deploys]).toEqual([1, []]);
+  });
+
+  test('leaves the apps of a served chart out while the chart server is down', async () => {
+    const scene = await sceneOf(named('a'), { version: 'v1.14.2' });
+    const server = await startChartServer(scene.site);
+    onTestFinished(server.stop);
+    await (await syncedRepo(smallChart('served'), scene.site.options)).apply();
+    await scene.moveApp('a', 'served');
+    const dryRun = () => scene.rollout({ dryRun: true, allowUnchecked: true }, { appCharts: ['served'] });
+    expect((await dryRun()).apps).toMatchObject([{ state: 'behind', wave: 1 }]);
+
+    await server.stop();
+    const result = await dryRun();
+    expect(result.apps).toMatchObject([{ wave: undefined, reasonCodes: ['chart-server-down'] }]);
+    expect(messages(result)).toMatch(/\/a is left out: .*has no ready Pod/);
+    expect(appsExitStatus(result, false)).toBe(1);
   });
 
   test.each([
