@@ -136,6 +136,20 @@ needs('stack')('watch on a cluster', () => {
     expect((await watch.get('/readyz')).status).toBe(200);
   });
 
+  test('gives no count of apps while it cannot list them, or cannot reach the cluster', async () => {
+    const clusterVia = await proxyTo(stack.cluster);
+    const epinio = await stack.newInstallation({ clusterVia });
+    const watch = await startWatch((await gitRepo(chartAt('web', '1.0.0'))).dir, [...epinio.args, '--dry-run']);
+    const unhealthy = async () => (await watch.metrics()).apps_unhealthy;
+    const forbidden = { status: 403, body: { kind: 'Status', reason: 'Forbidden', message: 'apps is forbidden' } };
+    for (const intercept of [({ path }) => (/\/v1\/apps\b/.test(path) ? forbidden : undefined), () => 'reset']) {
+      clusterVia.intercept = undefined;
+      await expect.poll(unhealthy).toBe(0);
+      clusterVia.intercept = intercept;
+      await expect.poll(unhealthy).toBeUndefined();
+    }
+  });
+
   test('--dry-run reports what is pending and writes nothing', async () => {
     const [clusterVia, registryVia] = await Promise.all([proxyTo(stack.cluster), proxyTo(stack.registry)]);
     const epinio = await stack.newInstallation({ clusterVia, registryVia });

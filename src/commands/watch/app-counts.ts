@@ -18,7 +18,7 @@ const REST_FACTOR = 10;
 
 async function countApps(request: Request, { changes }: Plan): Promise<AppCounts> {
   const names = changes.filter(({ usedBy }) => usedBy.length > 0).map(({ name }) => name);
-  if (names.length === 0) return { behind: 0, breaking: 0, unhealthy: 0, healthUnknown: 0 };
+  // Also with no names: a plan shows no users where the apps could not be listed, and that is no count of 0.
   await using run = openRun(request);
   await using target = closing(await openClusterTarget(run.runtime, run.options));
   const { apps } = await statusOf(run.runtime, run.options, target, names);

@@ -53,6 +53,8 @@ export function createStatus(): Status {
       }
       last.planned = hasPlan(plan);
       if (result === 'success') last.success = Date.now() / 1000;
+      // Counts that stood still through an outage would pass for healthy apps.
+      if (!last.planned) apps = undefined;
       // A cycle with no plan knows nothing about these.
       if (!last.planned) return;
       last.blocked = plan.changes.filter(({ action }) => action === 'blocked').length;
