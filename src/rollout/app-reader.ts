@@ -38,6 +38,8 @@ export interface AppReader {
 
 export const NOTHING_RUNS: Running = { pods: [], controllers: [] };
 
+export const GET_RIGHTS = 'run as the identity that chartsync setup --identity rollout installs';
+
 const NAME = 'app.kubernetes.io/name';
 const NAMES_AT_ONCE = 60;
 const CONTROLLER_KINDS = ['Deployment', 'StatefulSet', 'DaemonSet'];
@@ -51,7 +53,7 @@ const createdAt = (object: Data) => textAt(object, 'metadata', 'creationTimestam
 
 function answered<T>({ value, refusal }: Answer<T>, { plural, namespace }: Collection): T | undefined {
   if (!refusal) return value;
-  const next = refusal.kind === 'denied' ? 'grant it as examples/rbac/rollout.yaml does' : 'try again';
+  const next = refusal.kind === 'denied' ? GET_RIGHTS : 'try again';
   throw new UserError(
     `the cluster could not show ${plural} in the namespace ${namespace}: ${refusal.message}; ${next}`,
   );

@@ -16,7 +16,7 @@ import { count } from '../../model/wording.ts';
 import { describeRights, findEvidence } from '../../observe/evidence.ts';
 import { lastRelease } from '../../observe/releases.ts';
 import type { Options } from '../../options/table.ts';
-import { type AppReader, createAppReader } from '../../rollout/app-reader.ts';
+import { type AppReader, createAppReader, GET_RIGHTS } from '../../rollout/app-reader.ts';
 import type { Candidate, Rollout } from '../../rollout/context.ts';
 import { createGoal, findObstacle, type Goal, MAY_BE_DEPLOYING } from '../../rollout/obstacles.ts';
 import { findTrouble, living } from '../../rollout/pods.ts';
@@ -58,7 +58,7 @@ const UNFETCHED = { ...UNCHECKED, wayOut: 'roll out again when its chart can be 
 const NO_RIGHTS = reason(
   'no-rights',
   `its release cannot be read without the right to ${describeRights('releases')} in its namespace`,
-  'grant that as examples/rbac/rollout.yaml does',
+  GET_RIGHTS,
 );
 
 const KEEPS_PODS = 'a deploy does not replace its Pods, since';
@@ -258,9 +258,7 @@ export async function prepare(
   if (users.length === 0) return { findings: nothing, works: [] };
   if (!evidence.open || !reaches(evidence.level, 'releases')) {
     const fact = `rollout has to read the apps' Helm releases, and the evidence level is ${evidence.level}`;
-    throw new UserError(
-      `${fact}; grant the rights of examples/rbac/rollout.yaml, and choose no --evidence below releases`,
-    );
+    throw new UserError(`${fact}; ${GET_RIGHTS}, and choose no --evidence below releases`);
   }
   const cluster = await evidence.open();
   const reader = createAppReader(cluster, options.namespace, { needsRights: true });
