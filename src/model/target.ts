@@ -37,6 +37,8 @@ export interface Installation {
   apps: App[];
   /** Why apps could not be listed. Every AppChart then counts as in use. */
   appsUnknown?: string;
+  /** The list of apps failed, and not for lack of rights. */
+  appsGap?: Gap;
   /** `helmRepo` of pushed charts, or why it is not known. External AppCharts work without it. */
   registry: { url: string } | { unknown: string };
   epinioVersion?: string;

@@ -246,10 +246,18 @@ needs('stack')("the target for Epinio's API, against a stand-in on the real serv
         const target = await as(user);
         const seen = await target.observe();
         expect(hidden(seen)).toEqual(['other', 'web']);
-        expect(seen.appsUnknown).toBeUndefined();
+        expect([seen.appsUnknown, seen.appsGap]).toEqual([undefined, undefined]);
         expect(seen.notes.join()).toContain(note);
         expect([await target.usersOf('other'), await target.usersOf('idle')]).toEqual([[], []]);
       }
+    });
+
+    test('a list of apps that answers 500 is a failure, and no lack of rights', async () => {
+      const { epinio, target } = await sceneWithApps();
+      epinio.intercept = ({ path }) =>
+        path.endsWith('/applications') ? { status: 500, headers: { 'retry-after': '0' } } : undefined;
+      const seen = await target.observe();
+      expect([hidden(seen), seen.appsGap.kind]).toEqual([['other', 'web'], 'failure']);
     });
 
     test('an unseen app that came after planning is noticed', async () => {

@@ -103,6 +103,7 @@ needs(
     ['the list of nodes', /\/nodes/, inPod('nodeSelector: { disk: none }')],
     ['an access review', /accessreviews/, inPod('priorityClassName: missing')],
     ['the list of APIs', /^\/apis(\?|$)/, SELECTOR],
+    ['the list of apps', /epinio.io\/v1\/apps(\?|$)/, SELECTOR],
     ['the list of releases', /team\/secrets/, SELECTOR],
   ])('%s that answers 500 blocks', async ([, path, edits]) => {
     const repo = await change(edits);

@@ -59,11 +59,16 @@ function findVersionGap({ observed }: PlanContext, { live, use, location }: Revi
   return observed.versionGap && use.inUse && isPulled && !wasPulled ? [observed.versionGap] : [];
 }
 
+/** Apps that could not be listed have no verdict, and their settings were not read. */
+function findAppsGap({ observed }: PlanContext, { use, changesRendering, changesSettings }: Reviewed): Gap[] {
+  return observed.appsGap && use.doubt && (changesRendering || changesSettings) ? [observed.appsGap] : [];
+}
+
 /** Each failure that kept the change from being checked. */
 export function findUnchecked(context: PlanContext, proposal: Reviewed): Reason[] {
   const { review } = proposal;
   const ofApps = byFinding(review.verdicts, isFailure);
-  const others = [...review.findings, ...findVersionGap(context, proposal)]
+  const others = [...review.findings, ...findVersionGap(context, proposal), ...findAppsGap(context, proposal)]
     .filter(isFailure)
     .filter(({ fact }) => !ofApps.some(({ finding }) => finding.fact === fact));
   return [...ofApps, ...others.map((finding) => ({ finding, apps: [] }))].map(({ apps, finding }) =>

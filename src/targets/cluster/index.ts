@@ -1,4 +1,4 @@
-import { attempt, isRefusal, kubeApi } from '../../clients/kube/api.ts';
+import { isRefusal, kubeApi } from '../../clients/kube/api.ts';
 import { loadContext } from '../../clients/kube/kubeconfig.ts';
 import { takeLease } from '../../clients/kube/lease.ts';
 import { openSession } from '../../clients/kube/session.ts';
@@ -6,7 +6,7 @@ import type { ChartStore } from '../../clients/oci/store.ts';
 import { once } from '../../lib/memo.ts';
 import { API_VERSION } from '../../model/appchart.ts';
 import { isKnownRelease } from '../../model/epinio-version.ts';
-import { failure, limit, type Read } from '../../model/finding.ts';
+import { failure, isFailure, limit, type Read } from '../../model/finding.ts';
 import { parseServedUrl } from '../../model/location.ts';
 import { messageOf, UserError } from '../../model/problem.ts';
 import { sentenceOf } from '../../model/reason.ts';
@@ -34,6 +34,17 @@ const VERSION_UNNAMED = failure(
   "Epinio's version is not known, since no Deployment epinio-server names it",
   'give its image a version as its tag, or its Pods the label app.kubernetes.io/version',
 );
+
+/** A missing right is a limit. Whatever else goes wrong is a failure. */
+async function orGap<T>(read: Promise<T>, code: string, lead = ''): Promise<Read<T>> {
+  try {
+    return { value: await read };
+  } catch (thrown) {
+    if (!(thrown instanceof UserError)) throw thrown;
+    const kind = isRefusal(thrown, 'Forbidden') ? limit : failure;
+    return { gap: kind(code, lead + thrown.message) };
+  }
+}
 
 /** Epinio's resources through the Kubernetes API, and its charts in the registry that those name. */
 export async function openClusterTarget(runtime: Runtime, options: Options): Promise<ClusterTarget> {
@@ -64,22 +75,12 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
     return installationIds(api, { namespace, server: session.server }, { secretUid, epinioServer: readServer() });
   });
 
-  const tryReadingServer = (): Promise<Read<EpinioServer>> =>
-    readServer().then(
-      (value) => ({ value }),
-      (thrown) => {
-        if (!(thrown instanceof UserError)) throw thrown;
-        const kind = isRefusal(thrown, 'Forbidden') ? limit : failure;
-        return { gap: kind('version-unknown', `Epinio's version is not known: ${thrown.message}`) };
-      },
-    );
-
   async function observe(): Promise<Installation> {
-    server ??= tryReadingServer();
+    server ??= orGap(readServer(), 'version-unknown', "Epinio's version is not known: ");
     const known = server.then((read): EpinioServer => (read.gap ? {} : read.value));
     const [live, apps, access, { version, startedAt }] = await Promise.all([
       appCharts.list(),
-      attempt(listApps()),
+      orGap(listApps(), 'apps-unknown'),
       registry ?? reachRegistry(runtime, options, session, known).then(servers.orThroughServer),
       known,
     ]);
@@ -91,8 +92,9 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
     const serverFaults = [...(chartServers?.faults ?? [])].filter(([url]) => inUse.has(url));
     return {
       appCharts: live,
-      apps: apps.value ?? [],
-      appsUnknown: apps.failure,
+      apps: apps.gap ? [] : apps.value,
+      appsUnknown: apps.gap?.fact,
+      appsGap: apps.gap && isFailure(apps.gap) ? apps.gap : undefined,
       registry: 'unknown' in access ? { unknown: access.unknown } : { url: access.url },
       epinioVersion: version,
       versionGap: read.gap ?? (isKnownRelease(version) ? undefined : VERSION_UNNAMED),

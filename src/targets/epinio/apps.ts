@@ -1,10 +1,11 @@
 import type { App } from '../../model/appchart.ts';
 import { isKnownOlder } from '../../model/epinio-version.ts';
+import { failure, type Gap } from '../../model/finding.ts';
 import { UserError } from '../../model/problem.ts';
 import { usersAmong } from '../app-resource.ts';
 import { sharedListing } from '../shared-listing.ts';
 import type { EpinioApi } from './api.ts';
-import { FIRST_WITH_WRITES } from './refusal.ts';
+import { EpinioRefusal, errorTitle, FIRST_WITH_WRITES } from './refusal.ts';
 import type { User } from './replies.ts';
 
 /** A role that is bound to a namespace counts for nothing outside it. */
@@ -28,6 +29,8 @@ interface VisibleApps {
   apps: App[];
   /** Why there may be more. */
   partial?: string;
+  /** Set unless that is for the user's rights. */
+  gap?: Gap;
 }
 
 export async function visibleApps(api: EpinioApi): Promise<VisibleApps> {
@@ -38,8 +41,9 @@ export async function visibleApps(api: EpinioApi): Promise<VisibleApps> {
     if (seesAllApps(user)) return { apps };
     return { apps, partial: `the user ${user.user} sees only the apps of their own namespaces` };
   } catch (thrown) {
-    if (thrown instanceof UserError) return { apps, partial: thrown.message };
-    throw thrown;
+    if (!(thrown instanceof UserError)) throw thrown;
+    const isDenied = thrown instanceof EpinioRefusal && thrown.response.status === 403 && errorTitle(thrown.response);
+    return { apps, partial: thrown.message, gap: isDenied ? undefined : failure('apps-unknown', thrown.message) };
   }
 }
 

@@ -44,7 +44,7 @@ function notesOn(version: string, registry: string, partial: string | undefined)
 export async function observe(api: EpinioApi): Promise<Installation & { registry: { url: string } }> {
   const version = await api.version();
   const charts = await api.list();
-  const { apps, partial } = await visibleApps(api);
+  const { apps, partial, gap } = await visibleApps(api);
   const used = new Set(apps.map((app) => app.chart));
   const url = inferRegistry(charts);
   return {
@@ -55,6 +55,7 @@ export async function observe(api: EpinioApi): Promise<Installation & { registry
     apps,
     // Later servers tell by `bound_apps`, which covers every namespace.
     appsUnknown: isKnownOlder(version, FIRST_WITH_WRITES) ? partial : undefined,
+    appsGap: gap,
     registry: { url },
     epinioVersion: version,
     limits: {

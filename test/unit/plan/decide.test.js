@@ -275,6 +275,17 @@ test('a change in place says that its effect is not known when apps cannot be li
   expect(change).toMatchObject({ action: 'update', impact: { groups: [], notCompared: 'apps could not be listed' } });
 });
 
+test('a list of apps that failed blocks what reaches apps, and nothing else', () => {
+  const failed = { appsUnknown: '500', appsGap: { kind: 'failure', code: 'apps-unknown', fact: '500' } };
+  const blocked = { action: 'blocked', reasonCodes: ['unchecked'] };
+  const changeFor = (state) => decisions({ ...state, ...failed, apps: [] })[0].change;
+  expect(changeFor(BUMP_IN_PLACE)).toMatchObject(blocked);
+  expect(settingsChange({ type: 'integer' }, { type: 'string' }, failed)).toMatchObject(blocked);
+  expect(changeFor({ ...BUMP_IN_PLACE, policy: { allowUnchecked: true } }).action).toBe('update');
+  expect(changeFor({ repository: [declared({ spec: { description: 'new' } })] }).action).toBe('update');
+  expect(changeFor({ cluster: [], stored: { state: 'absent' } }).action).toBe('create');
+});
+
 test('values are in the plan only with --show-values', () => {
   const state = {
     cluster: [live({ spec: { values: { key: 'old' } } })],
