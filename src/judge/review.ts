@@ -36,6 +36,7 @@ import { checkChart } from './contract/contract.ts';
 import { HELM_FAILED } from './contract/rendered.ts';
 import { judgeDeploys } from './judge.ts';
 import type { Question } from './trial.ts';
+import { distinct } from './verdict.ts';
 
 export const NO_HELM = 'charts were not rendered, since there is no helm on PATH; install Helm 3 or 4, or pass --helm';
 export const describeNoRender = (options: Options) =>
@@ -152,9 +153,7 @@ function inventApps({ declared, apps, spec }: Inquiry, namespace: string): App[]
 
 /** Gives what blocks the change. What holds only in the namespace that was tried becomes a note of the plan. */
 function judgeFirstInstall({ notes }: Reviewer, { declared, live }: Inquiry, verdicts: readonly Verdict[]): Finding[] {
-  const findings = [
-    ...new Map(verdicts.flatMap((verdict) => verdict.findings).map((each) => [each.fact, each])).values(),
-  ];
+  const findings = distinct(verdicts.flatMap((verdict) => verdict.findings));
   // The contract judges the templates of a new AppChart, and a full quota is no fault of a chart.
   const faults = findings
     .filter(blamesChange)

@@ -7,7 +7,7 @@ import { foldVersionLabels, pairUp } from '../kube/pairs.ts';
 import { workloadsOf } from '../kube/workload.ts';
 import type { App, AppChartSpec } from '../model/appchart.ts';
 import type { Fault, Finding, Remark } from '../model/finding.ts';
-import { fault, isFault, limit, note } from '../model/finding.ts';
+import { blamesChange, fault, isFault, limit, note } from '../model/finding.ts';
 import { groupBy, pick } from '../model/records.ts';
 import { acceptedValues, describeRefusals } from '../model/setting.ts';
 import type { Verdict } from '../model/verdict.ts';
@@ -34,6 +34,11 @@ export function blame(withChange: readonly Found[], without: readonly Found[]): 
   return withChange.map((found) =>
     isFault(found) && known.has(found.key) ? { ...found, happensAnyway: true } : found,
   );
+}
+
+/** Two faults can read alike, as when a name is hidden. One that happens anyway must not stand for a new one. */
+export function distinct(findings: readonly Finding[]): Finding[] {
+  return [...new Map(findings.map((each) => [`${blamesChange(each)} ${each.fact}`, each])).values()];
 }
 
 /** Epinio checks an app's settings before it calls Helm. `before` declares them without the change. */
@@ -141,6 +146,6 @@ export function settle(all: readonly Tried[], isNew: (app: App) => boolean): Ver
     const findings = [...found, ...(isNew(tried.app) ? competeAsNew : competeAsExisting)(tried)].filter(
       (each): each is Finding => !isDemand(each),
     );
-    return { ...verdict, findings: [...new Map(findings.map((each) => [each.fact, each])).values()] };
+    return { ...verdict, findings: distinct(findings) };
   });
 }
