@@ -2,7 +2,7 @@
 import type { Chart } from '../model/chart.ts';
 import { withFiles } from '../model/chart.ts';
 import type { Failure } from './failure.ts';
-import { type Action, actionsOf, rewriteActions, STRING } from './templates.ts';
+import { type Action, actionsOf, rewriteActions, STRING, TEMPLATE } from './templates.ts';
 
 const LOOKUP = /(?<![.$\w"])lookup\s/;
 const OPENS = /^\{\{-?\s*(if|with|range|define|block)\b/;
@@ -46,6 +46,21 @@ function findLookingHelpers(actions: readonly Action[]): Set<string> {
     }
   }
   return looking;
+}
+
+/** Tells of an object's source whether it calls `lookup`, by itself or through helpers. Libraries hold many that go unused. */
+export function dependsOnLookup(chart: Chart): (source: string) => boolean {
+  const actions = actionsOf(chart);
+  const helpers = findLookingHelpers(actions);
+  const paths = actions
+    .filter(({ text }) => LOOKUP.test(text) || helpersIn(text).some((name) => helpers.has(name)))
+    .map(({ path }) => path);
+  // Any template may pass such a file, or a default in values.yaml, to `tpl`.
+  if (paths.some((path) => !TEMPLATE.test(path))) return () => true;
+  // A subchart's objects have its alias in their source.
+  const withoutAlias = (path: string) => path.replace(/^(charts\/[^/]+\/)+/, 'charts/');
+  const files = new Set(paths.map(withoutAlias));
+  return (source) => files.has(withoutAlias(source));
 }
 
 /** Takes a chart's actions in order, and tells of each whether it uses what a lookup found, or runs because of that. */

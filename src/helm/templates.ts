@@ -15,7 +15,7 @@ export interface Action {
   text: string;
 }
 
-const TEMPLATE = /^(charts\/[^/]+\/)*templates\//;
+export const TEMPLATE = /^(charts\/[^/]+\/)*templates\//;
 
 /** The files that Helm may run as templates, those of subcharts included. With `tpl`, that can be any. */
 function sourcesOf(chart: Chart): [path: string, text: string][] {

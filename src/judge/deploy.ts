@@ -121,18 +121,16 @@ async function check(
   const isReal = deployed.from === 'release' || deployed.from === 'nothing';
   const paired = pairUp(old.gap ? [] : old.value.stable, stable, deploy.release.namespace);
   const pairs = isReal ? paired.map(withoutVolatile) : paired;
-  // A lookup in a helper can feed any object.
-  const inHelper = [...side.lookupFiles].some((file) => !objects.some(({ source }) => source === file));
   const attempt: Attempt = {
     release: deploy.release,
     old: old.gap ? [] : old.value.objects,
     objects,
     pairs,
     isNamedAnew: (object) => stable[objects.indexOf(object)]?.name === VARIES,
-    isGuessed: ({ source }) => !trial.seesCluster && (inHelper || side.lookupFiles.has(source)),
+    isGuessed: ({ source }) => !trial.seesCluster && side.dependsOnLookup(source),
     isReal,
     hasOwnCrds: hasOwnCrds(deploy.chart),
-    usesLookup: side.lookupFiles.size > 0,
+    usesLookup: ({ source }) => side.dependsOnLookup(source),
     level: facts.level,
     ...(facts.level !== 'samples' && { evidence: trial.evidence, reads }),
     redactor,

@@ -6,7 +6,7 @@ import type { Release } from '../epinio/release.ts';
 import { type Expected, expectedOf } from '../epinio/standing.ts';
 import { askedApis } from '../helm/emulate.ts';
 import type { Helm } from '../helm/helm.ts';
-import { lookupFiles } from '../helm/lookup.ts';
+import { dependsOnLookup, lookupFiles } from '../helm/lookup.ts';
 import type { Allowance } from '../helm/render.ts';
 import { capabilitiesOf, sampleCapabilities } from '../kube/capabilities.ts';
 import { closing } from '../lib/closing.ts';
@@ -39,6 +39,7 @@ export interface TrialSide extends Side {
   expected: Expected;
   deployFor: NextDeploys;
   lookupFiles: ReadonlySet<string>;
+  dependsOnLookup(source: string): boolean;
   askedApis: readonly string[];
 }
 
@@ -67,6 +68,7 @@ export async function openTrial(judge: Judge, question: Question): Promise<Trial
     expected: expectedOf(side.spec, side.chart),
     deployFor: nextDeploysTo(side, epinioVersion, classes),
     lookupFiles: lookupFiles(side.chart),
+    dependsOnLookup: dependsOnLookup(side.chart),
     askedApis: askedApis(side.chart),
   });
   const next = prepare(question.next);

@@ -240,6 +240,17 @@ needs('stack', 'helm3')('what counts as proof', () => {
     expect(await verdictOn(renamed)).toMatchObject(PASSES);
   });
 
+  test.for(['cluster', 'dry-run'])('a lookup in a helper excuses no other template, at %s', async (evidence) => {
+    const edits = {
+      'templates/_lookup.tpl': '{{ define "existing" }}{{ lookup "v1" "Secret" "proof" "login" }}{{ end }}',
+      [EXTRA]: 'apiVersion: v1\nkind: ConfigMap\nmetadata: { name: settings }\ndata: { a: b }',
+      ...sidecar('env: [{ name: A, valueFrom: { configMapKeyRef: { name: settings, key: typo } } }]'),
+    };
+    const verdict = await verdictOn(edits, { evidence });
+    expect(verdict).toMatchObject(blockedFor(/has no entry typo/));
+    expect(verdict).toMatchObject(blockedFor(/under one name/));
+  });
+
   test('a Secret that this level may not read is a risk', async () => {
     const edits = sidecar('envFrom: [{ secretRef: { name: shared } }]');
     expect(await verdictOn(edits, { kubeconfig: planner })).toMatchObject(

@@ -28,7 +28,7 @@ export interface Attempt {
   isReal: boolean;
   /** Whether the chart has a `crds/` folder. */
   hasOwnCrds: boolean;
-  usesLookup: boolean;
+  usesLookup(object: KubeObject): boolean;
   level: EvidenceLevel;
   /** Both are absent at the level `samples`. */
   evidence?: ClusterEvidence;

@@ -168,8 +168,8 @@ function newClaims(attempt: Attempt): Claim[] {
   const { release, redactor } = attempt;
   const objects = attempt.objects.filter((object) => !object.isHook && !attempt.isNamedAnew(object));
   // With lookup, a chart can leave out an object that another app has made.
-  const names = (attempt.usesLookup ? [] : objects)
-    .filter((object) => !pairOf(object, attempt).isUpdate)
+  const names = objects
+    .filter((object) => !attempt.usesLookup(object) && !pairOf(object, attempt).isUpdate)
     .map((object): Claim => {
       const place = collectionOf(object, attempt);
       const key = place
