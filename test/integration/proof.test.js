@@ -133,6 +133,16 @@ needs('stack', 'helm3')('what counts as proof', () => {
       expect(await verdictOn(edits, { evidence })).toMatchObject(blockedFor(/the cluster gave no answer about/));
     });
 
+    test('of the kinds of an API that the chart uses', async () => {
+      proxy.intercept = async ({ path }, forward) => {
+        if (path !== '/apis') return undefined;
+        const groups = JSON.parse((await forward()).body);
+        groups.items.find(({ metadata }) => metadata.name === 'apps').versions[0].freshness = 'Stale';
+        return { body: groups };
+      };
+      expect(await verdictOn(MORE_MEMORY)).toMatchObject(blockedFor(/does not say whether it serves apps\/v1/));
+    });
+
     test('a 500 for a dry run is no refusal of the object', async () => {
       proxy.intercept = ({ path }) => (path.includes('dryRun') ? failure(500, 'boom') : undefined);
       const verdict = await verdictOn(MORE_MEMORY);

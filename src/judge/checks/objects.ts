@@ -2,7 +2,7 @@
 import { type KubeObject, keyOf } from '../../kube/objects.ts';
 import { validatorFor } from '../../kube/validator.ts';
 import { at, type Data, listAt, textAt } from '../../lib/data.ts';
-import { type Finding, fault, limit, risk } from '../../model/finding.ts';
+import { type Finding, failure, fault, limit, risk } from '../../model/finding.ts';
 import { SEVERITIES } from '../../model/rule-ids.ts';
 import {
   type Attempt,
@@ -37,7 +37,7 @@ export function checkServed(attempt: Attempt): Finding[] {
   return [...sent, ...left].map((object) => {
     const what = `${redactor.maskServerMessage(apiVersionOf(object), {})} for the ${redactor.name(object)}`;
     if (evidence.facts.unlisted.includes(apiVersionOf(object))) {
-      return limit('no-answer', `the cluster does not say whether it serves ${what}`);
+      return failure('no-answer', `the cluster does not say whether it serves ${what}`);
     }
     // Helm installs what is under `crds/` with a new release, and not in an upgrade.
     if (attempt.hasOwnCrds && !release.isUpgrade) {
