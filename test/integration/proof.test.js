@@ -22,6 +22,11 @@ const store = (more) => `apiVersion: apps/v1
 kind: StatefulSet
 metadata: { name: "store-{{ .Values.epinio.appName | trunc 20 }}" }
 spec: { selector: { matchLabels: { a: b } }, template: { metadata: { labels: { a: b } }, spec: { containers: [{ name: a, image: a }] } }, ${more} }`;
+/** It never runs, so it must not count as a deployed Pod that was admitted with hostPID. */
+const TEST_POD = `apiVersion: v1
+kind: Pod
+metadata: { name: "{{ .Release.Name }}", annotations: { helm.sh/hook: test } }
+spec: { hostPID: true, containers: [{ name: a, image: a }] }`;
 const failure = (code, message, reason) => ({ status: code, body: { kind: 'Status', code, message, reason } });
 
 needs('stack', 'helm3')('what counts as proof', () => {
@@ -36,7 +41,7 @@ needs('stack', 'helm3')('what counts as proof', () => {
     stack = await startEpinioStack();
     proxy = await startProxy({ upstream: stack.cluster });
     site = await stack.newInstallation({ clusterVia: proxy });
-    const files = { ...LABELLED, 'templates/store.yaml': store('') };
+    const files = { ...LABELLED, 'templates/store.yaml': store(''), 'templates/test.yaml': TEST_POD };
     ({ change } = await deployApps(site, [{ namespace: 'proof', name: 'shop' }], { files }));
     planner = stack.cluster.kubeconfig(await exampleIdentity(site, 'plan'), { server: proxy.url });
   });
@@ -192,7 +197,9 @@ needs('stack', 'helm3')('what counts as proof', () => {
       for (const evidence of ['cluster', 'dry-run']) {
         const better = await verdictOn(inPod('securityContext: { runAsNonRoot: true }'), { evidence });
         expect(better.action, better.reasons).toBe('update');
-        expect(await verdictOn(inPod('hostPID: true'), { evidence })).toMatchObject(blockedFor(/host/));
+        expect(await verdictOn(inPod('hostPID: true'), { evidence })).toMatchObject(
+          blockedFor(/next deploy of proof\/shop: .*host/),
+        );
       }
     });
 

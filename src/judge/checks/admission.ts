@@ -15,6 +15,7 @@ import {
   isVolumeClaim,
   namespaceOf,
   pairOf,
+  phaseOf,
   type QuotaShare,
   quotaFault,
   readList,
@@ -169,10 +170,16 @@ async function admitByRules(
     );
     return [...insecure, ...limitViolations(pod, ranges), ...unstatedAmounts(pod, quotas)];
   };
+  // A Pod that no deploy has started, such as that of `helm test`, shows nothing about the namespace.
+  const admitted = workloadsOf(attempt.old).filter(
+    ({ object }) =>
+      object.kind !== 'CronJob' &&
+      [true, false].some((isUpgrade) => phaseOf(object, { ...attempt.release, isUpgrade })),
+  );
   const found = [...new Set(violationsOf(workload.pod))].map((violation) => {
     const fact = `its namespace refuses the Pods of the ${attempt.redactor.name(workload.object)}: ${violation}`;
     // The rule may be newer than the deployed Pods, or something exempts them, or a webhook completes them.
-    return workloadsOf(attempt.old).some(({ pod }) => violationsOf(pod).includes(violation))
+    return admitted.some(({ pod }) => violationsOf(pod).includes(violation))
       ? risk(`unless it admits them as it did the deployed Pods, ${fact}`)
       : fault('pod-refused', `${identify(workload.object, attempt)} ${violation}`, fact);
   });
