@@ -1,4 +1,5 @@
 // Reads from the cluster what apps run, and what Epinio has stored about them.
+import { releaseName } from '../epinio/release.ts';
 import { type Data, labelOf, listAt, textAt } from '../lib/data.ts';
 import { createMemo } from '../lib/memo.ts';
 import { API_VERSION, type App, appId, type LiveAppChart } from '../model/appchart.ts';
@@ -31,6 +32,8 @@ export interface AppReader {
   /** With nothing from an earlier read. */
   snapshot(app: App): Promise<AppSnapshot>;
   release(app: App): Promise<AppFacts['release']>;
+  /** Helm's record of the revision before `revision`, if it has one. */
+  recordsBefore(app: App, revision: number): Promise<Data[]>;
   /** By `namespace/name`, without the apps whose Pods the identity may not see. */
   running(apps: readonly App[]): Promise<Map<string, Running>>;
   appChart(name: string): Promise<(LiveAppChart & { createdAt: string }) | undefined>;
@@ -171,6 +174,11 @@ export function createAppReader(
       return found as AppSnapshot;
     },
     release: async (app) => (await readApps([app]))[0]?.release,
+    async recordsBefore({ namespace, name }, revision) {
+      const labels = `owner=helm,status=superseded,name=${releaseName(name)},version=${revision - 1}`;
+      const secrets = { apiVersion: 'v1', plural: 'secrets', namespace };
+      return answered(await cluster.list(secrets, { labels }), secrets) ?? [];
+    },
     async appChart(name) {
       const found = await get({ apiVersion: API_VERSION, plural: 'appcharts', namespace: epinioNamespace }, name);
       return found && { ...readAppChart(found as unknown as AppChartResource), createdAt: createdAt(found) };

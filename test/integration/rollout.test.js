@@ -261,6 +261,15 @@ needs('stack', 'helm3')('rollout', () => {
     });
   });
 
+  test('after a revert, status does not ask to fix first the app that the rollback would cure', async () => {
+    const scene = await sceneOf(named('a'));
+    await scene.rollout();
+    await Promise.all([scene.publish(scene.appChart, '1.0.0'), scene.setReady('a', false)]);
+    const [row] = (await scene.status()).apps;
+    expect([row.state, row.health, row.reasons.at(-1)]).toEqual(['behind', 'unhealthy', 'the Pod a is not ready']);
+    expect((await scene.rollout({ dryRun: true })).apps).toMatchObject([{ wave: 1 }]);
+  });
+
   test('values that Epinio 1.14.1 cannot drop fail no app, and get no deploy of their own', async () => {
     const apps = ['a', 'b'].map((name) => ({ name, values: { removed: 'since' } }));
     const scene = await sceneOf(apps, { version: 'v1.14.1' });

@@ -1,6 +1,5 @@
 // Which apps a rollout deploys, in which waves, and why not the others. A rollout keeps no state, so what earlier
 // ones left behind is read from the apps.
-import { releaseName } from '../../epinio/release.ts';
 import { type Expected, mapFacts, standingAgainst } from '../../epinio/standing.ts';
 import { type App, appId, type LiveAppChart } from '../../model/appchart.ts';
 import { type AppChartRow, type AppRow, type AppsReport, withReasons } from '../../model/apps-report.ts';
@@ -14,13 +13,13 @@ import type { Runtime } from '../../model/runtime.ts';
 import type { Target } from '../../model/target.ts';
 import { count } from '../../model/wording.ts';
 import { describeRights, findEvidence } from '../../observe/evidence.ts';
-import { lastRelease } from '../../observe/releases.ts';
 import type { Options } from '../../options/table.ts';
 import { type AppReader, createAppReader, GET_RIGHTS } from '../../rollout/app-reader.ts';
 import type { Candidate, Rollout } from '../../rollout/context.ts';
 import { createGoal, findObstacle, type Goal, MAY_BE_DEPLOYING } from '../../rollout/obstacles.ts';
 import { findTrouble, living } from '../../rollout/pods.ts';
 import { inOrderOfProof, parseWaves, planWaves, selectApps } from '../../rollout/selection.ts';
+import { ranBefore } from '../status/health.ts';
 import { type Finding, nameActiveRollout, rowOf } from '../status/rows.ts';
 import { openSurvey, type Survey } from '../status/survey.ts';
 
@@ -70,22 +69,12 @@ export function assertCanMove(epinioVersion: string | undefined): void {
   );
 }
 
-/** Whether the app ran `expected` before its last deploy. To go back there is the cure for an app that this made unhealthy. */
-async function ranBefore({ cluster }: ClusterEvidence, { app, revision }: Candidate, expected: Expected) {
-  const labels = `owner=helm,status=superseded,name=${releaseName(app.name)},version=${revision - 1}`;
-  const secrets = { apiVersion: 'v1', plural: 'secrets', namespace: app.namespace };
-  const { value, refusal } = await cluster.list(secrets, { labels });
-  if (refusal)
-    throw new UserError(`the earlier release of ${appId(app)} could not be read: ${refusal.message}; try again`);
-  return standingAgainst({ level: 'releases', release: lastRelease(value) }, expected).state === 'current';
-}
-
 const APPS_SAMPLED = 9;
 
 /** Whether most of the candidates go back to what they ran before. A few tell, and some may have been pushed since. */
-async function isRollback(cluster: ClusterEvidence, candidates: readonly Candidate[], expected: Expected) {
+async function isRollback(reader: AppReader, candidates: readonly Candidate[], expected: Expected) {
   const sample = candidates.slice(0, APPS_SAMPLED);
-  const answers = await Promise.all(sample.map((candidate) => ranBefore(cluster, candidate, expected)));
+  const answers = await Promise.all(sample.map(({ app, revision }) => ranBefore(reader, app, revision, expected)));
   return answers.filter(Boolean).length > sample.length / 2;
 }
 
@@ -115,7 +104,7 @@ interface Inspection {
   hold?: Reason;
 }
 
-async function inspect({ reader, cluster, busy }: Context, findings: readonly Finding[], goal: Goal) {
+async function inspect({ reader, busy }: Context, findings: readonly Finding[], goal: Goal) {
   const looks = await mapFacts(
     findings,
     (chunk) => reader.snapshots(chunk.map(({ app }) => app)),
@@ -132,7 +121,9 @@ async function inspect({ reader, cluster, busy }: Context, findings: readonly Fi
   const inspections = new Map<App, Inspection>();
   for (const { candidate, obstacle, hold, hasPods } of looks) {
     const isGoingBack =
-      obstacle?.code === 'unhealthy' && hasPods && (await ranBefore(cluster, candidate, goal.expected));
+      obstacle?.code === 'unhealthy' &&
+      hasPods &&
+      (await ranBefore(reader, candidate.app, candidate.revision, goal.expected));
     inspections.set(candidate.app, {
       candidate: { ...candidate, isGoingBack },
       obstacle: isGoingBack ? undefined : obstacle,
@@ -207,7 +198,7 @@ async function prepareAppChart(context: Context, from: LiveAppChart, to: LiveApp
   const leftBehind = `this move leaves out ${count(others, 'app')} already on ${to.name} and behind; run chartsync rollout ${to.name} for that`;
   const ahead = findings.filter((each) => isDone(each) && each.releaseStatus === 'deployed').map(({ app }) => app);
   // In a rollback, those are the apps that the change never reached, and their troubles must not hold it up.
-  const isCautious = ahead.length > 0 && candidates.length > 0 && !(await isRollback(cluster, candidates, expected));
+  const isCautious = ahead.length > 0 && candidates.length > 0 && !(await isRollback(reader, candidates, expected));
   const unselected = users.filter((app) => app.chart === to.name && !isSelected(app));
   const isInUse = users.some((app) => app.chart === to.name);
   return {

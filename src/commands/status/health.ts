@@ -1,12 +1,13 @@
 // What status adds to each verdict: the health of the app's Pods, and why a rollout would leave it out.
 import pLimit from 'p-limit';
-import { mapFacts } from '../../epinio/standing.ts';
-import { appId } from '../../model/appchart.ts';
+import { type Expected, mapFacts, standingAgainst } from '../../epinio/standing.ts';
+import { type App, appId } from '../../model/appchart.ts';
 import { type AppRow, withReasons } from '../../model/apps-report.ts';
 import { UserError } from '../../model/problem.ts';
 import { type Reason, reason } from '../../model/reason.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Verdict } from '../../model/verdict.ts';
+import { lastRelease } from '../../observe/releases.ts';
 import { type AppReader, type AppSnapshot, batchesOf } from '../../rollout/app-reader.ts';
 import { findObstacle, type Goal, whyNoPods } from '../../rollout/obstacles.ts';
 import { findTrouble, living, type Running, whyOldPods } from '../../rollout/pods.ts';
@@ -33,10 +34,24 @@ function healthOfPods(running: Running | undefined): Health {
   return { health: why ? 'unhealthy' : 'healthy', reasons: [why, whyOldPods(running)] };
 }
 
+/** Whether the app ran `expected` before its last deploy. To go back there is the cure for an app that this made unhealthy. */
+export async function ranBefore(reader: AppReader, app: App, revision: number, expected: Expected): Promise<boolean> {
+  const release = lastRelease(await reader.recordsBefore(app, revision));
+  return standingAgainst({ level: 'releases', release }, expected).state === 'current';
+}
+
+async function whyLeftOut(reader: AppReader, snapshot: AppSnapshot, { app, row, goal, podLabels }: JudgedApp) {
+  if (!goal || row.state !== 'behind') return undefined;
+  const obstacle = findObstacle(snapshot, goal, podLabels);
+  const mayGoBack = obstacle?.code === 'unhealthy' && !hasNoPods(snapshot.running);
+  const isGoingBack = mayGoBack && (await ranBefore(reader, app, snapshot.release?.revision ?? 0, goal.expected));
+  return isGoingBack ? undefined : obstacle;
+}
+
 /** Only the release tells whether an app without Pods is stopped, down, or hidden from Epinio by its labels. */
-function healthOfSnapshot(snapshot: AppSnapshot, { row, goal, podLabels }: JudgedApp): Health {
+async function healthOfSnapshot(reader: AppReader, snapshot: AppSnapshot, each: JudgedApp): Promise<Health> {
   const { release, data, running } = snapshot;
-  const obstacle = goal && row.state === 'behind' ? findObstacle(snapshot, goal, podLabels) : undefined;
+  const obstacle = await whyLeftOut(reader, snapshot, each);
   const noPods = hasNoPods(running) && release && data?.instances !== 0 ? whyNoPods(snapshot) : undefined;
   const { health, reasons } = healthOfPods(running);
   return { health: noPods?.code === 'unhealthy' ? 'unhealthy' : health, reasons: [obstacle, noPods, ...reasons] };
@@ -56,8 +71,11 @@ async function readBatch(reader: AppReader, batch: readonly JudgedApp[]): Promis
     isBehind(each) || (each.goal && each.row.state !== 'not-deployed' && hasNoPods(running.get(appId(each.app))));
   const closer = await mapFacts(
     batch.filter(needsRelease),
-    (chunk) => reader.snapshots(chunk.map(({ app }) => app)),
-    (snapshot, each) => withHealth(each.row, healthOfSnapshot(snapshot, each)),
+    async (chunk) => {
+      const snapshots = await reader.snapshots(chunk.map(({ app }) => app));
+      return Promise.all(chunk.map((each, index) => healthOfSnapshot(reader, snapshots[index] as AppSnapshot, each)));
+    },
+    (health, { row }) => withHealth(row, health),
   );
   const others = batch.filter((each) => !needsRelease(each));
   return [...closer, ...others.map(({ row }) => withHealth(row, healthOfPods(running.get(row.app))))];
