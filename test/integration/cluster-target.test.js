@@ -36,6 +36,7 @@ needs('stack')('the cluster target', () => {
         ],
         registry: { url: epinio.helmRepo },
         epinioVersion: 'v1.14.3',
+        epinioStartedAt: expect.any(Number),
         limits: {},
         notes: [],
       });

@@ -201,9 +201,9 @@ needs('stack')('the bundled registry, from outside the cluster', () => {
     });
 
     test('the one that applies can leave Events', async () => {
-      await (await observed({ kubeconfig: identities.apply })).announce('web', 'create', 'new');
+      await (await observed({ kubeconfig: identities.apply })).announce('web', 'create', 'announced');
       const { items } = await stack.cluster.api('GET', `/api/v1/namespaces/${namespace}/events`);
-      expect(items).toMatchObject([{ reason: 'Created' }]);
+      expect(items.filter(({ message }) => message === 'announced')).toMatchObject([{ reason: 'Created' }]);
     });
 
     test.each([

@@ -150,7 +150,7 @@ needs(
       expect(await site.appCharts()).toHaveLength(3);
     });
 
-    it('blocks a move to a chart that is not there while apps use it, and not to one that is out of reach', async () => {
+    it('blocks a move to a chart that is not there, or needs a login, while apps use it', async () => {
       const repo = await gitRepo(specs('1.0.0'));
       await run(apply, repo);
       for (const name of ['indexed', 'oci', 'tarball']) await site.createApp({ name, chart: name });
@@ -160,7 +160,7 @@ needs(
       expect(await codesOf()).toEqual(Array(3).fill(['blocked', 'chart-absent']));
       tokens.reset();
       web.intercept = () => ({ status: 403 });
-      expect((await codesOf()).map(([action]) => action)).toEqual(Array(3).fill('update'));
+      expect(await codesOf()).toEqual(Array(3).fill(['blocked', 'chart-absent']));
     });
 
     it("keeps a stored chart that would give way to one that is not there, also in Epinio's registry", async () => {

@@ -160,7 +160,10 @@ needs(
     await settle(site, repo);
     repo.write(smallChart('web'));
     const writes = await site.writesOf(async () => expect(changeOf(await repo.apply(), 'web').push).toBe(false));
-    expect(writes.filter((write) => !write.includes('/leases'))).toEqual([`PUT ${site.appChartsPath}/web`]);
+    expect(writes.filter((write) => !write.includes('/leases'))).toEqual([
+      `PUT ${site.appChartsPath}/web`,
+      `POST /api/v1/namespaces/${site.namespace}/events`,
+    ]);
   });
 
   test('a chart that an earlier AppChart left in the registry is replaced', async () => {
