@@ -9,7 +9,7 @@ import type { Pair } from '../kube/pairs.ts';
 import { pairUp, withoutVolatile } from '../kube/pairs.ts';
 import type { App } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
-import { READ_DENIED, READ_NOT_ANSWERED } from '../model/cluster.ts';
+import { READ_NOT_ANSWERED } from '../model/cluster.ts';
 import { FIRST_WITH_FRESH_VALUES } from '../model/epinio-version.ts';
 import type { AppFacts } from '../model/evidence.ts';
 import type { Finding, Gap, Read, Remark } from '../model/finding.ts';
@@ -48,16 +48,22 @@ const REUSED = "with the old release's values, which Epinio reuses";
 const MAYBE_REUSED = `with the old release's values, which Epinio before ${FIRST_WITH_FRESH_VALUES} reuses`;
 const REUSE_WAY_OUT = 'read new values with a fallback, as in (.Values.metrics).port | default 9090';
 
+const describeLookup = ({ inside, source }: Failure) =>
+  `a lookup in ${inside?.replace(/:\d+$/, '') ?? source ?? 'the chart'}`;
+
 /** Undefined when the failure is Helm's word on the chart. */
 function gapBehind(failed: Failure, redactor: Redactor): Gap | undefined {
-  const { kind, cause, source, inside, mayNeedLookup } = failed;
-  const lookup = `a lookup in ${inside?.replace(/:\d+$/, '') ?? source ?? 'the chart'}`;
+  const { kind, cause, mayNeedLookup } = failed;
   if (kind === 'cut-off') return failure('helm-failed', cause);
-  if (cause.includes(READ_DENIED)) return limit('no-rights', `this identity may not read what ${lookup} asks for`);
-  if (cause.includes(READ_NOT_ANSWERED)) return failure('no-answer', `the cluster gave no answer to ${lookup}`);
+  if (cause.includes(READ_NOT_ANSWERED))
+    return failure('no-answer', `the cluster gave no answer to ${describeLookup(failed)}`);
   if (!mayNeedLookup) return undefined;
   const said = describeRenderFailure(failed, redactor.maskAlways);
-  return limit('needs-lookup', `${FAILS} while lookup finds nothing: ${said}`, 'use --evidence dry-run');
+  return limit(
+    'needs-lookup',
+    `${FAILS} while lookup finds nothing: ${said}`,
+    'use --evidence dry-run, as an identity that may read what it looks up',
+  );
 }
 
 function explainFailure(failed: Failure, isReused: boolean, redactor: Redactor): Finding[] {
@@ -116,7 +122,7 @@ async function check(
   runChecks: typeof checkDeploy,
 ): Promise<DeployResult> {
   const { facts, deployed, reads } = baseline;
-  const { objects = [], stable = [] } = trial.resultOf(deploy);
+  const { objects = [], stable = [], denied } = trial.resultOf(deploy);
   const old = readOldObjects(trial, baseline, redactor);
   const isReal = deployed.from === 'release' || deployed.from === 'nothing';
   const paired = pairUp(old.gap ? [] : old.value.stable, stable, deploy.release.namespace);
@@ -127,7 +133,7 @@ async function check(
     objects,
     pairs,
     isNamedAnew: (object) => stable[objects.indexOf(object)]?.name === VARIES,
-    isGuessed: ({ source }) => !trial.seesCluster && side.dependsOnLookup(source),
+    isGuessed: ({ source }) => (!trial.seesCluster || denied !== undefined) && side.dependsOnLookup(source),
     isReal,
     hasOwnCrds: hasOwnCrds(deploy.chart),
     usesLookup: ({ source }) => side.dependsOnLookup(source),
@@ -135,7 +141,10 @@ async function check(
     ...(facts.level !== 'samples' && { evidence: trial.evidence, reads }),
     redactor,
   };
-  const found = await runChecks(attempt);
+  const unread = denied
+    ? [limit('no-rights', `this identity may not read what ${describeLookup(denied)} asks for`)]
+    : [];
+  const found = [...(await runChecks(attempt)), ...unread];
   if (!old.gap) return { found: [...found, ...lateApiRisks(trial, side, attempt)], objects: stable, pairs };
   // Without the old objects, nothing tells which names, rights and shares of a quota are new.
   return { found: [old.gap, ...found.filter((each) => isFault(each) || isGap(each))], objects: stable };

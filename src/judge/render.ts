@@ -8,13 +8,16 @@ import type { Allowance } from '../helm/render.ts';
 import { type StableRender, stableRenderer } from '../helm/render.ts';
 import type { Capabilities } from '../kube/capabilities.ts';
 import type { Chart } from '../model/chart.ts';
-import type { ReadOnlyAccess } from '../model/cluster.ts';
+import { READ_DENIED, type ReadOnlyAccess } from '../model/cluster.ts';
+
+/** `denied` is the failure of a lookup that this identity may not make. The deploy was then rendered with no cluster. */
+type DeployRender = StableRender & { denied?: Failure };
 
 export interface DeployRenderer {
   /** Renders those that have no result yet, all of one chart together. Some get none if the allowance runs out. */
   render(deploys: readonly Deploy[], allowance?: Allowance): Promise<void>;
   has(deploy: Deploy): boolean;
-  resultOf(deploy: Deploy): StableRender;
+  resultOf(deploy: Deploy): DeployRender;
 }
 
 export function inputFor(release: Release): ReleaseInput {
@@ -50,12 +53,20 @@ export function deployRenderer(plain: Helm, capabilities: Capabilities, access?:
   const rendererFor = memoized((chart: Chart) =>
     stableRenderer({ helm, chart, capabilities, valueKeys: VALUE_KEYS, seesCluster: access !== undefined }),
   );
-  const results = new WeakMap<Deploy, StableRender>();
+  const results = new WeakMap<Deploy, DeployRender>();
+  const blind = access && deployRenderer(plain, capabilities);
 
   async function renderChart(chart: Chart, deploys: readonly Deploy[], allowance?: Allowance): Promise<void> {
     const inputs = new Map(deploys.map((deploy) => [inputFor(deploy.release), deploy]));
-    for (const [input, result] of await rendererFor(chart)([...inputs.keys()], allowance)) {
-      results.set(inputs.get(input) as Deploy, result);
+    const rendered = await rendererFor(chart)([...inputs.keys()], allowance);
+    // More evidence must not prove less, so these are judged as a lower level would judge them.
+    const denied = [...rendered].flatMap(([input, { failure }]) =>
+      failure?.cause.includes(READ_DENIED) ? [inputs.get(input) as Deploy] : [],
+    );
+    await blind?.render(denied);
+    for (const [input, result] of rendered) {
+      const deploy = inputs.get(input) as Deploy;
+      results.set(deploy, blind?.has(deploy) ? { ...blind.resultOf(deploy), denied: result.failure } : result);
     }
   }
 

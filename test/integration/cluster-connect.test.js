@@ -30,6 +30,11 @@ needs('cluster')('connecting to a cluster', () => {
     withoutCrds = await listingFailure();
     await installCrds(cluster);
     await cluster.createNamespace('epinio');
+    await cluster.apply({
+      apiVersion: 'v1',
+      kind: 'Secret',
+      metadata: { namespace: 'epinio', name: 'registry-creds' },
+    });
     const metadata = { namespace: 'epinio', name: 'standard' };
     await cluster.apply({ apiVersion: 'application.epinio.io/v1', kind: 'AppChart', metadata, spec: {} });
   });

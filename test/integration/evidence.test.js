@@ -259,6 +259,13 @@ needs(
       );
       const denied = await plan('"v1" "Endpoints" "first" "database"');
       expect([actionOf(denied), denied.problems.map(({ rule }) => rule)]).toEqual(['update', ['not-checked']]);
+
+      // The rest of the app is still judged.
+      const selector = {
+        [DEPLOYMENT]: ['    matchLabels:\n', '    matchLabels:\n      epinio.io/app-container: main\n'],
+      };
+      const broken = await change({ ...looking('"v1" "Endpoints" "first" "database"'), ...selector });
+      expect(reasonsOf(await broken.plan({ ...as('dry-run'), helm: tools[name] }))).toContain('first/shop');
     },
   );
 
