@@ -93,18 +93,15 @@ needs(
       return stdout;
     }
 
-    /** A Pod is there at once, and its process a moment later. */
+    /** A Pod is there as soon as its Deployment is, and its process a moment later. */
     async function actAsKubelet() {
-      const core = '/api/v1/namespaces/epinio';
-      const metadata = { name: 'server', labels: { 'app.kubernetes.io/name': 'chartsync-server' } };
-      await stack.cluster.api('POST', `${core}/pods`, {
-        metadata,
-        spec: { containers: [{ name: 'server', image: 'node' }] },
-      });
-      await waitFor(
-        async () => (await stack.cluster.tryApi('GET', `${core}/services/chartsync-server`)).status === 200,
-        'the Service',
+      const path = '/apis/apps/v1/namespaces/epinio/deployments/chartsync-server';
+      const { template } = await waitFor(
+        async () => (await stack.cluster.tryApi('GET', path)).body.spec,
+        'the Deployment',
       );
+      const pod = { ...template, metadata: { ...template.metadata, name: 'server' } };
+      await stack.cluster.api('POST', '/api/v1/namespaces/epinio/pods', pod);
       await routeService(epinio, forThisTest(await startServerProcess(epinio)).port);
     }
 

@@ -58,7 +58,10 @@ needs('stack', 'helm3')('on the real servers', () => {
       expect(changeOf(await one.apply(PRUNE), 'web').outcome).toBe('done');
       await one.commit(smallChart('web', '1.0.0', { 'more.txt': 'x' }));
       expect(changeOf(await refused(first, one), 'web').reasonCodes).toEqual(['stored-by-other']);
-      expect([await first.tags('web'), await first.manifest('web', '1.0.0')]).toEqual([['1.0.0'], stored]);
+      expect([await first.tags('web'), await first.manifest('web', '1.0.0')]).toEqual([
+        ['1.0.0', `${stored.replace(':', '-')}.shared`],
+        stored,
+      ]);
     });
   });
 

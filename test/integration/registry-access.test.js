@@ -65,13 +65,13 @@ needs('stack')("reaching Epinio's registry", () => {
 
     expect((await site.apply(options)).changes).toMatchObject(DONE);
     expect(rights()).toEqual(new Set(['pull', 'push']));
-    site.repo.write({ 'charts/web': null });
+    await site.repo.commit({ 'charts/web': null });
     const pruning = { ...options, prune: true, allowEmpty: true };
     await site.plan(pruning);
-    site.repo.write(smallChart('web', '2.0.0'));
+    await site.repo.commit(smallChart('web', '2.0.0'));
     expect(actionsOf(await site.plan(options))).toEqual({ web: 'update' });
     expect(rights()).toEqual(new Set(['pull']));
-    site.repo.write({ 'charts/web': null });
+    await site.repo.commit({ 'charts/web': null });
     expect((await site.apply(pruning)).changes).toMatchObject([{ outcome: 'done', detail: undefined }]);
     expect(rights()).toContain('delete');
   });
@@ -110,7 +110,7 @@ needs('stack')("reaching Epinio's registry", () => {
     const before = await site.appChart('web');
     front.intercept = ({ method, path }) =>
       method === 'PUT' && path.includes('/manifests/') ? registryError(409, 'TAG_IMMUTABLE') : undefined;
-    site.repo.write({ 'charts/web/README.md': 'More.\n' });
+    await site.repo.commit({ 'charts/web/README.md': 'More.\n' });
     expect((await site.apply({ overwrite: true })).changes).toMatchObject([
       { outcome: 'failed', detail: expect.stringMatching(/immutable.*a new version/) },
     ]);
@@ -121,7 +121,7 @@ needs('stack')("reaching Epinio's registry", () => {
     const site = await setUp({ registry: await forTest(startRegistry({ deletes: false, tls: false })) });
     expect((await site.plan({ plainHttp: false })).changes).toMatchObject(blocked(/--plain-http/));
     await site.apply();
-    site.repo.write({ 'charts/web': null });
+    await site.repo.commit({ 'charts/web': null });
     expect((await site.apply({ prune: true, allowEmpty: true })).changes).toMatchObject([
       { action: 'delete', outcome: 'done', detail: expect.stringMatching(/refuses deletes \(405/) },
     ]);

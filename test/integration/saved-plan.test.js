@@ -44,7 +44,7 @@ needs('stack')('a saved plan', () => {
   }
 
   test('is applied from another clone of the merge commit, with the options that it was made with, once', async () => {
-    const saving = ['plan', '--out', plan, '--prune', '--in-use', 'update', '--offline', ...site.args];
+    const saving = ['plan', '--out', plan, '--prune', '--in-use', 'update', '--offline', '--no-render', ...site.args];
     expect(await chartsync(saving, { cwd: repo.dir })).toMatchObject({ status: 0 });
     await repo.git('switch', '--quiet', 'main');
     await repo.commit({ 'README.md': 'Another change.\n' });
@@ -52,6 +52,7 @@ needs('stack')('a saved plan', () => {
     const clone = tempDir('clone');
     await repo.git('clone', '--quiet', repo.dir, clone);
     await repo.git('-C', clone, 'remote', 'set-url', 'origin', 'git@git.example.com:acme/charts.git');
+    await repo.git('-C', clone, 'config', `url.${clone}/no-remote/.insteadOf`, 'git@git.example.com:');
 
     const { status, stdout } = await chartsync(['apply', '--plan', plan, '--format', 'json', ...site.args], {
       cwd: clone,
