@@ -2,7 +2,7 @@
 import type { Chart } from '../model/chart.ts';
 import { withFiles } from '../model/chart.ts';
 import type { Failure } from './failure.ts';
-import { type Action, actionsOf, rewriteActions, STRING, TEMPLATE } from './templates.ts';
+import { actionsOf, rewriteActions, STRING, TEMPLATE, type TemplateAction } from './templates.ts';
 
 const LOOKUP = /(?<![.$\w"])lookup\s/;
 const OPENS = /^\{\{-?\s*(if|with|range|define|block)\b/;
@@ -28,7 +28,7 @@ export function lookupFiles(chart: Chart): Set<string> {
 const helpersIn = (action: string): string[] => (DEFINE.test(action) ? [] : (action.match(HELPER_NAME) ?? []));
 
 /** The helpers that call `lookup`, by themselves or through others. */
-function findLookingHelpers(actions: readonly Action[]): Set<string> {
+function findLookingHelpers(actions: readonly TemplateAction[]): Set<string> {
   const looking = new Set<string>();
   for (let known = -1; known < looking.size; ) {
     known = looking.size;
@@ -64,7 +64,7 @@ export function dependsOnLookup(chart: Chart): (source: string) => boolean {
 }
 
 /** Takes a chart's actions in order, and tells of each whether it uses what a lookup found, or runs because of that. */
-function traceLookups(actions: readonly Action[]) {
+function traceLookups(actions: readonly TemplateAction[]) {
   const looking = findLookingHelpers(actions);
   let file = '';
   let variables = new Set<string>();

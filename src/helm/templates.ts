@@ -7,7 +7,7 @@ export const STRING = /"(?:[^"\\\n]|\\.)*"|`[^`]*`/.source;
 const ACTION = new RegExp(`\\{\\{-?\\s*/\\*[^]*?\\*/|\\{\\{(?:${STRING}|(?!\\{\\{)[^"\`])*?\\}\\}`, 'g');
 const IS_COMMENT = /^\{\{-?\s*\/\*/;
 
-export interface Action {
+export interface TemplateAction {
   /** From the chart's root. */
   path: string;
   line: number;
@@ -27,7 +27,7 @@ function sourcesOf(chart: Chart): [path: string, text: string][] {
   return usesTpl ? texts.filter(([path]) => !/\.md$/i.test(path)) : templates;
 }
 
-export function actionsOf(chart: Chart): Action[] {
+export function actionsOf(chart: Chart): TemplateAction[] {
   return sourcesOf(chart).flatMap(([path, source]) => {
     let line = 1;
     let counted = 0;

@@ -6,7 +6,7 @@ import { amountOf, type KubeObject, requestedBytes } from './objects.ts';
 import { KINDS_KEY } from './schema-source.ts';
 
 /** Gives the fields whose change is refused. `minor` is that of Kubernetes' version. */
-type Rule = (before: Data, after: Data, minor: number) => string[];
+type ImmutabilityRule = (before: Data, after: Data, minor: number) => string[];
 
 /** The API server does not tell null, an empty map or an empty list from an absent field. */
 function pruned(value: unknown): unknown {
@@ -17,7 +17,7 @@ function pruned(value: unknown): unknown {
 }
 
 /** `normal` gives the form that the API server stores. */
-function field(name: string, normal: (value: unknown, body: Data) => unknown = (value) => value): Rule {
+function field(name: string, normal: (value: unknown, body: Data) => unknown = (value) => value): ImmutabilityRule {
   const read = (body: Data) => pruned(normal(at(body, ...name.split('.')), body));
   return (before, after) => (isDeepStrictEqual(read(before), read(after)) ? [] : [name]);
 }
@@ -25,12 +25,15 @@ function field(name: string, normal: (value: unknown, body: Data) => unknown = (
 const fields = (...names: string[]) => names.map((name) => field(name));
 const defaulted = (name: string, fallback: unknown) => field(name, (value) => value ?? fallback);
 
-function when(applies: (...update: Parameters<Rule>) => boolean, ...rules: Rule[]): Rule {
+function when(
+  applies: (...update: Parameters<ImmutabilityRule>) => boolean,
+  ...rules: ImmutabilityRule[]
+): ImmutabilityRule {
   return (...update) => (applies(...update) ? rules.flatMap((rule) => rule(...update)) : []);
 }
 
 /** The server keeps what it has allocated when a manifest stops naming it. */
-function allocated(name: string, normal?: (value: unknown) => unknown): Rule {
+function allocated(name: string, normal?: (value: unknown) => unknown): ImmutabilityRule {
   return when((_, after) => Boolean(pruned(at(after, ...name.split('.')))), field(name, normal));
 }
 
@@ -86,7 +89,7 @@ const first = (list: unknown) => listAt(list)[0];
 const SELECTOR = field('spec.selector');
 const ROLE_REF = field('roleRef', (reference) => [at(reference, 'kind'), at(reference, 'name')]);
 
-const RULES: Record<string, Rule[]> = {
+const RULES: Record<string, ImmutabilityRule[]> = {
   'apps/Deployment': [SELECTOR],
   'apps/DaemonSet': [SELECTOR],
   'apps/ReplicaSet': [SELECTOR],

@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto';
 import { parseHelmYaml, TypedScalar } from '../chart/helm-yaml.ts';
 import { at, type Data, isMap, mapAt, mapValues, textAt } from '../lib/data.ts';
 import { unicodeEscape } from '../lib/escape.ts';
+import { sha256 } from '../lib/hash.ts';
 import { byText } from '../model/records.ts';
 
 export interface KubeObject {
@@ -105,7 +105,7 @@ export function createSharing(): Share {
     const json = JSON.stringify(value);
     // A copy, since a part of a parsed text can keep the whole text in memory.
     if (json.length < LARGE_LENGTH) return JSON.parse(json);
-    const key = createHash('sha256').update(json).digest('base64');
+    const key = sha256(json);
     if (!pool.has(key)) pool.set(key, isMap(value) ? mapValues(value, share) : JSON.parse(json));
     return pool.get(key);
   }

@@ -2,7 +2,7 @@
 import { at, textAt } from '../lib/data.ts';
 import type { Workload } from './workload.ts';
 
-export interface Rollout {
+export interface WorkloadRollout {
   workload: Workload;
   /** The same controller as it is deployed. */
   old?: Workload;
@@ -21,7 +21,7 @@ function scaled(amount: unknown, replicas: number, round: (share: number) => num
 }
 
 /** `instances` takes the place of the replicas on both sides. */
-export function rolloutOf(workload: Workload, old: Workload | undefined, instances?: number): Rollout {
+export function rolloutOf(workload: Workload, old: Workload | undefined, instances?: number): WorkloadRollout {
   const { kind, body } = workload.object;
   const replicasOf = ({ object }: Workload) => instances ?? Number(at(object.body, 'spec', 'replicas') ?? 1);
   const [replicas, oldPods] = [replicasOf(workload), old ? replicasOf(old) : 0];

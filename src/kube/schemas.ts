@@ -11,9 +11,9 @@ import type { FieldFault } from './violation.ts';
 /** Gives no errors for a kind that the document lacks. Fills in the defaults of a custom resource. */
 export type Validate = (apiVersion: string, kind: string, body: unknown) => ErrorObject[];
 
-type Check = (...parameters: Parameters<SchemaValidateFunction>) => Partial<ErrorObject>[];
+type KeywordCheck = (...parameters: Parameters<SchemaValidateFunction>) => Partial<ErrorObject>[];
 
-function addKeyword(ajv: Ajv, keyword: string, type: 'string' | 'object' | undefined, check: Check): void {
+function addKeyword(ajv: Ajv, keyword: string, type: 'string' | 'object' | undefined, check: KeywordCheck): void {
   const validate: SchemaValidateFunction = (...parameters) => {
     validate.errors = check(...parameters);
     return validate.errors.length === 0;

@@ -4,7 +4,7 @@ import type { Change } from '../model/plan.ts';
 import { error } from '../model/problem.ts';
 import type { Review } from '../model/review.ts';
 
-type Reviews = ReadonlyMap<string, Review>;
+type ReviewsByName = ReadonlyMap<string, Review>;
 
 const HELD_BACK = 'the saved plan does not hold this change; plan again';
 
@@ -19,8 +19,8 @@ function withVerdict(review: Review, isBlocked: boolean): Review {
  */
 export function decideWithinSaved(
   saved: readonly Change[],
-  reviews: Reviews,
-  decide: (reviews: Reviews) => Decision[],
+  reviews: ReviewsByName,
+  decide: (reviews: ReviewsByName) => Decision[],
 ): { asSaved: Decision[]; decisions: Decision[] } {
   const blocked = new Set(saved.filter(({ action }) => action === 'blocked').map(({ name }) => name));
   const asSaved = decide(new Map([...reviews].map(([name, review]) => [name, withVerdict(review, blocked.has(name))])));

@@ -38,20 +38,20 @@ export function byFinding<Wanted extends Finding>(
 }
 
 /** What is said of one app. */
-interface Entry {
+interface GroupEntry {
   app: App;
   diff: string;
   findings: readonly Finding[];
 }
 
 /** Joins the apps of which the same is said. A diff is large, so it is not made part of a key. */
-function groupAlike(entries: readonly Entry[]): Required<ImpactGroup>[] {
+function groupAlike(entries: readonly GroupEntry[]): Required<ImpactGroup>[] {
   return [...groupBy(entries, ({ diff }) => diff).values()]
     .flatMap((alike) => [
       ...groupBy(alike, ({ findings }) => JSON.stringify(findings.map(({ fact }) => fact))).values(),
     ])
     .map((members) => {
-      const { diff, findings } = members[0] as Entry;
+      const { diff, findings } = members[0] as GroupEntry;
       const apps = members.map(({ app }) => app);
       const texts = (kind: Finding['kind']) =>
         findings.filter((each) => each.kind === kind).map(({ fact }) => withNames(fact, apps));

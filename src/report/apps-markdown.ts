@@ -16,18 +16,18 @@ import {
   code,
   firstOf,
   fittingLimits,
-  type Limits,
   message,
   NO_LIMITS,
   names,
   paragraphs,
   prose,
+  type SizeLimits,
 } from './markdown-text.ts';
 import type { Redacted } from './redact.ts';
 
 const SIGNS: Record<Tone, string> = { good: '🟢', pending: '🟡', bad: '⛔', neutral: '⚪' };
 
-function spreadTable(spreads: readonly Spread[], limits: Limits): string | false {
+function spreadTable(spreads: readonly Spread[], limits: SizeLimits): string | false {
   const row = (cells: string[]) => `| ${cells.join(' | ')} |`;
   const rows = firstOf(spreads, limits.rows, (spread) =>
     row([code(spread.name), code(spread.version), barOf(spread), prose(spread.parts.join(', ') || 'none')]),
@@ -36,7 +36,7 @@ function spreadTable(spreads: readonly Spread[], limits: Limits): string | false
   return spreads.length > 0 && [row(titles), row(titles.map(() => '---')), ...rows].join('\n');
 }
 
-function groupEntry({ subject, apps, reasons }: Group, limits: Limits): string {
+function groupEntry({ subject, apps, reasons }: Group, limits: SizeLimits): string {
   const causes = firstOf(reasons, limits.entries, (reason) => message(reason, limits));
   return [`${code(subject)}: ${names(apps, limits.entries)}`, ...causes].join('\n  - ');
 }
@@ -44,7 +44,7 @@ function groupEntry({ subject, apps, reasons }: Group, limits: Limits): string {
 /** GitHub-flavoured Markdown. To fit `maxLength`, lists of names are cut first and errors last. */
 export function renderAppsMarkdown(report: Redacted<AppsReport>, maxLength = Infinity): string {
   const [spreads, sections] = [spreadsOf(report), sectionsOf(report)];
-  const render = (limits: Limits) =>
+  const render = (limits: SizeLimits) =>
     paragraphs(
       `### chartsync ${report.command}`,
       `**${appsTally(report)}**`,
@@ -65,7 +65,7 @@ export function renderAppsMarkdown(report: Redacted<AppsReport>, maxLength = Inf
   const whole = `${render(NO_LIMITS)}\n`;
   if (Buffer.byteLength(whole) <= maxLength) return whole;
   const notice = '**This report is cut to fit.** All of it is in the file that the output `report-file` names.\n';
-  const renderCut = (limits: Limits) => paragraphs(render(limits), notice);
+  const renderCut = (limits: SizeLimits) => paragraphs(render(limits), notice);
   const limits = fittingLimits(maxLength, renderCut);
   return limits ? renderCut(limits) : notice;
 }

@@ -10,7 +10,7 @@ import { escapeRegExp } from '../lib/escape.ts';
 import type { Chart } from '../model/chart.ts';
 import type { AppFacts } from '../model/evidence.ts';
 import { pick } from '../model/records.ts';
-import { type Line, linesOf, printLine } from './object-lines.ts';
+import { linesOf, type ObjectLine, printLine } from './object-lines.ts';
 
 export const HIDDEN = '(hidden)';
 
@@ -135,7 +135,7 @@ export interface Redactor {
   /** Such as `Deployment (templates/app.yaml)`. Never holds a value. */
   name(object: KubeObject): string;
   kind(object: KubeObject): string;
-  line(line: Line): string;
+  line(line: ObjectLine): string;
 }
 
 /** What the cluster showed of an app. It is never printed, with or without `--show-values`. */
@@ -185,7 +185,7 @@ export function createRedactors(
     sides.map(({ chart }) => chart),
     [...names, ...publicValues, JSON.stringify(neutral.release)],
   );
-  const placed = (line: Line, general: (text: string) => string) =>
+  const placed = (line: ObjectLine, general: (text: string) => string) =>
     `${line.path} ${printLine({ ...line, lead: '' }, general)}`;
   const generalNeutral = generalizer(neutral.release, vocabulary.has);
   const neutralLines = neutral.objects.flatMap(({ kind, body }) => linesOf(kind, body));
@@ -215,13 +215,13 @@ export function createRedactors(
       return (text: string) => withoutNames(open(text), keep);
     });
 
-    function secretEntry(text: string, { path }: Line): string {
+    function secretEntry(text: string, { path }: ObjectLine): string {
       if (!showValues) return HIDDEN;
       const content = path.startsWith('Secret.data.') ? fromBase64(text) : text;
       return !confidential || !opener()(content).includes(HIDDEN) ? text : HIDDEN;
     }
 
-    function line(shown: Line): string {
+    function line(shown: ObjectLine): string {
       const [, part] = VARIABLE.exec(shown.path) ?? [];
       const variable = shown.owners.slice(shown.owners.lastIndexOf('/') + 1);
       if (part && variables.includes(variable)) {

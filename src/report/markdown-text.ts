@@ -60,11 +60,11 @@ const FLOORS = {
   blockers: 0,
 };
 
-export type Limits = Record<keyof typeof FLOORS, number>;
+export type SizeLimits = Record<keyof typeof FLOORS, number>;
 
-const KINDS = Object.keys(FLOORS) as (keyof Limits)[];
+const KINDS = Object.keys(FLOORS) as (keyof SizeLimits)[];
 
-export const NO_LIMITS = Object.fromEntries(KINDS.map((kind) => [kind, Infinity])) as Limits;
+export const NO_LIMITS = Object.fromEntries(KINDS.map((kind) => [kind, Infinity])) as SizeLimits;
 
 /** Doubles before it halves, so that no attempt is much larger than the result. */
 function largest(from: number, to: number, fits: (value: number) => boolean): number {
@@ -76,8 +76,8 @@ function largest(from: number, to: number, fits: (value: number) => boolean): nu
 }
 
 /** The most generous limits that fit, or undefined when none do. */
-export function fittingLimits(maxLength: number, render: (limits: Limits) => string): Limits | undefined {
-  const fits = (limits: Limits) => Buffer.byteLength(render(limits)) <= maxLength;
+export function fittingLimits(maxLength: number, render: (limits: SizeLimits) => string): SizeLimits | undefined {
+  const fits = (limits: SizeLimits) => Buffer.byteLength(render(limits)) <= maxLength;
   const limits = { ...NO_LIMITS };
   for (const kind of KINDS) {
     limits[kind] = FLOORS[kind];
@@ -107,11 +107,11 @@ function clip(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length).replace(/[\ud800-\udbff]$/, '')}…` : text;
 }
 
-export function message(text: string, limits: Limits): string {
+export function message(text: string, limits: SizeLimits): string {
   return prose(clip(text, limits.message));
 }
 
-export function diff(text: string, limits: Limits): string {
+export function diff(text: string, limits: SizeLimits): string {
   if (text.length <= limits.diff) return diffBlock(text);
   const lineEnd = text.lastIndexOf('\n', limits.diff);
   const head = lineEnd > limits.diff / 2 ? text.slice(0, lineEnd) : clip(text, limits.diff);

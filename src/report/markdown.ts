@@ -20,11 +20,11 @@ import {
   firstOf,
   fittingLimits,
   htmlCode,
-  type Limits,
   message,
   NO_LIMITS,
   names,
   paragraphs,
+  type SizeLimits,
 } from './markdown-text.ts';
 import type { Redacted } from './redact.ts';
 import { behindLine, describePending, evidenceLine, tally, withoutRepeatedDiffs } from './summary.ts';
@@ -52,16 +52,16 @@ const ACTION_ORDER = Object.keys(ACTION_LABELS);
 const NAMED_APPS = 2;
 
 /** Rendered only if there is room for it. */
-type Entry = (limits: Limits) => string;
+type RenderEntry = (limits: SizeLimits) => string;
 
-function problemEntry(problem: Problem): Entry {
+function problemEntry(problem: Problem): RenderEntry {
   const place = describePlace(problem) || problem.chart;
   const rule = ruleToShow(problem);
   return (limits) =>
     [place && `${code(place)}:`, message(problem.message, limits), rule && `(${code(rule)})`].filter(Boolean).join(' ');
 }
 
-function changeEntry(change: Change, verb: string, causes: readonly string[]): Entry {
+function changeEntry(change: Change, verb: string, causes: readonly string[]): RenderEntry {
   return (limits) => {
     const lines = firstOf(causes, limits.entries, (cause) => message(cause, limits));
     const separator = lines.length > 1 ? '\n  - ' : ' ';
@@ -69,7 +69,7 @@ function changeEntry(change: Change, verb: string, causes: readonly string[]): E
   };
 }
 
-function blockersOf({ problems, changes }: Plan): Entry[] {
+function blockersOf({ problems, changes }: Plan): RenderEntry[] {
   return [
     ...problems.filter((problem) => problem.severity === 'error').map(problemEntry),
     ...changes.flatMap((change) => {
@@ -79,36 +79,36 @@ function blockersOf({ problems, changes }: Plan): Entry[] {
   ];
 }
 
-function riskEntry({ appChart, text, apps }: Risk): Entry {
+function riskEntry({ appChart, text, apps }: Risk): RenderEntry {
   const whom = apps.length > NAMED_APPS ? count(apps.length, 'app') : names(apps, NAMED_APPS);
   return (limits) => `${code(appChart)}${whom && `, for ${whom}`}: ${message(text, limits)}`;
 }
 
-function riskEntries({ problems, changes }: Plan): Entry[] {
+function riskEntries({ problems, changes }: Plan): RenderEntry[] {
   return [
     ...problems.filter(({ rule }) => rule === 'risk').map(problemEntry),
     ...changes.flatMap(risksOf).map(riskEntry),
   ];
 }
 
-function warningsOf({ problems }: Plan): Entry[] {
+function warningsOf({ problems }: Plan): RenderEntry[] {
   return problems
     .filter((problem) => problem.severity === 'warning' && problem.rule !== 'risk' && !isCosmetic(problem))
     .map(problemEntry);
 }
 
-function cosmeticFold({ problems }: Plan, limits: Limits): string | false {
+function cosmeticFold({ problems }: Plan, limits: SizeLimits): string | false {
   const cosmetic = problems.filter(isCosmetic);
   const list = bullets(cosmetic, limits.folds, (problem) => problemEntry(problem)(limits));
   return cosmetic.length > 0 && fold(count(cosmetic.length, 'minor warning'), list);
 }
 
-function section(title: string, entries: readonly Entry[], limit: number, limits: Limits): string | false {
+function section(title: string, entries: readonly RenderEntry[], limit: number, limits: SizeLimits): string | false {
   const list = bullets(entries, limit, (entry) => entry(limits));
   return entries.length > 0 && paragraphs(`#### ${title}`, list);
 }
 
-function context({ target, environment, owner, commit }: Plan, limits: Limits): string {
+function context({ target, environment, owner, commit }: Plan, limits: SizeLimits): string {
   const facts = [
     environment && `Environment: ${code(environment)}`,
     target && `${target.kind === 'revision' ? 'Compared with' : 'Target:'} ${message(target.name, limits)}`,
@@ -118,7 +118,7 @@ function context({ target, environment, owner, commit }: Plan, limits: Limits): 
   return facts.filter(Boolean).join(' · ');
 }
 
-function table(changes: readonly Change[], limits: Limits): string {
+function table(changes: readonly Change[], limits: SizeLimits): string {
   const columns: Record<string, (change: Change) => string> = {
     AppChart: ({ name }) => code(name),
     Action: ({ action }) => ACTION_LABELS[action].replace(' ', '&nbsp;'),
@@ -141,11 +141,11 @@ function table(changes: readonly Change[], limits: Limits): string {
   return [row(titles), row(titles.map(() => '---')), ...rows].join('\n');
 }
 
-function nameFold(summary: string, all: readonly string[], limits: Limits): string | false {
+function nameFold(summary: string, all: readonly string[], limits: SizeLimits): string | false {
   return all.length > 0 && fold(`${all.length} ${summary}`, names(all, limits.entries));
 }
 
-function render(plan: Plan, limits: Limits): string {
+function render(plan: Plan, limits: SizeLimits): string {
   const changes = plan.changes
     .filter(({ action }) => action !== 'unchanged')
     .sort((a, b) => ACTION_ORDER.indexOf(a.action) - ACTION_ORDER.indexOf(b.action));
@@ -176,7 +176,7 @@ export function renderMarkdown(plan: Redacted<Plan>, options: MarkdownOptions = 
   const whole = `${render(plan, NO_LIMITS)}\n`;
   if (Buffer.byteLength(whole) <= maxLength) return whole;
   const notice = `**This report is cut to fit.** The whole plan is ${wholePlan}.\n`;
-  const renderCut = (limits: Limits) => paragraphs(render(plan, limits), notice);
+  const renderCut = (limits: SizeLimits) => paragraphs(render(plan, limits), notice);
   const limits = fittingLimits(maxLength, renderCut);
   return limits ? renderCut(limits) : notice;
 }
@@ -224,11 +224,11 @@ function fieldLines({ field, edit, from, to, secret }: FieldChange): string[] {
   return [...(edit === 'added' ? [] : [line('-', from ?? '(hidden)')]), ...(to === undefined ? [] : [line('+', to)])];
 }
 
-function filePart(file: FileChange, limits: Limits): string {
+function filePart(file: FileChange, limits: SizeLimits): string {
   return `${code(file.path)} ${file.edit}${file.note ? ` (${message(file.note, limits)})` : ''}`;
 }
 
-function groupPart(group: ImpactGroup, limits: Limits): string {
+function groupPart(group: ImpactGroup, limits: SizeLimits): string {
   const isSame = !group.diff && group.breaking.length + group.notes.length === 0;
   return paragraphs(
     `For ${names(group.apps, limits.entries)}:${isSame ? ' the same objects as now' : ''}`,
@@ -242,14 +242,14 @@ function groupPart(group: ImpactGroup, limits: Limits): string {
   );
 }
 
-function pendingFold(groups: readonly PendingGroup[], limits: Limits): string {
+function pendingFold(groups: readonly PendingGroup[], limits: SizeLimits): string {
   const parts = firstOf(groups, limits.parts, (group) =>
     groupPart({ ...group, breaking: [], notes: group.risks }, limits),
   );
   return fold(describePending(groups), paragraphs(...parts));
 }
 
-function impactPart({ groups, pending, notCompared }: Impact, limits: Limits): string {
+function impactPart({ groups, pending, notCompared }: Impact, limits: SizeLimits): string {
   const breakingFirst = groups.toSorted((a, b) => Math.sign(b.breaking.length) - Math.sign(a.breaking.length));
   return paragraphs(
     '**Effect on apps.** Nothing rolls until each app next deploys.',
@@ -263,7 +263,7 @@ export function hasDetails({ fields, files, impact, usedBy, action }: Change): b
   return fields.length + files.length > 0 || impact !== undefined || (action !== 'unchanged' && usedBy.length > 0);
 }
 
-function filesPart(files: readonly FileChange[], limits: Limits): string {
+function filesPart(files: readonly FileChange[], limits: SizeLimits): string {
   const withDiff = files.filter((file) => file.diff);
   const others = files.filter((file) => !file.diff);
   return paragraphs(
@@ -283,7 +283,7 @@ function contentsOf({ fields, files, impact, usedBy }: Change): string {
 }
 
 /** One change, folded away. Its files come last, since a pull request shows those too. */
-export function changeFold(change: Change, limits: Limits): string {
+export function changeFold(change: Change, limits: SizeLimits): string {
   const { name, fields, files, impact, usedBy } = change;
   return fold(
     `${htmlCode(name)} ${contentsOf(change)}`,

@@ -5,18 +5,18 @@ import type { Pair } from '../kube/pairs.ts';
 import type { Data } from '../lib/data.ts';
 import { isMap } from '../lib/data.ts';
 import type { Redactor } from './hide-values.ts';
-import { type Line, linesOf } from './object-lines.ts';
+import { linesOf, type ObjectLine } from './object-lines.ts';
 
 /** Diffing takes time with the square of the edits. Past this, the whole object is shown as replaced. */
 const MAX_EDITED_LINES = 1000;
 const MAX_DIFF_LINES = 2000;
 
-type Row = { sign: ' '; old: Line; line: Line } | { sign: '+' | '-'; line: Line };
+type Row = { sign: ' '; old: ObjectLine; line: ObjectLine } | { sign: '+' | '-'; line: ObjectLine };
 
-const identityOf = ({ lead, path, owners, value, block }: Line) =>
+const identityOf = ({ lead, path, owners, value, block }: ObjectLine) =>
   `${lead}${path} ${owners} ${block ?? JSON.stringify(value)}`;
 
-function rowsOf(before: readonly Line[], after: readonly Line[]): Row[] {
+function rowsOf(before: readonly ObjectLine[], after: readonly ObjectLine[]): Row[] {
   const [old, current] = [[...before], [...after]];
   const everything = [
     { removed: true, added: false, count: old.length },
@@ -55,9 +55,9 @@ function hunkOf({ before, after }: Pair, redactor: Redactor): string[] {
   if (!object) return [];
   const [old, current] = differences(before?.body ?? {}, after?.body ?? {});
   const rows = rowsOf(linesOf(object.kind, old), linesOf(object.kind, current));
-  const wanted = new Set<Line>();
+  const wanted = new Set<ObjectLine>();
   for (const row of rows.filter(({ sign }) => sign !== ' ')) {
-    for (let line: Line | undefined = row.line; line; line = line.parent) wanted.add(line);
+    for (let line: ObjectLine | undefined = row.line; line; line = line.parent) wanted.add(line);
   }
   const shown = rows.filter((row) => wanted.has(row.line) || (row.sign === ' ' && wanted.has(row.old)));
   if (shown.length === 0) return [];

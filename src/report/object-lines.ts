@@ -3,7 +3,7 @@
 import type { Data } from '../lib/data.ts';
 import { isMap } from '../lib/data.ts';
 
-export interface Line {
+export interface ObjectLine {
   /** The indentation, with the dashes of list items. */
   lead: string;
   key?: string;
@@ -17,7 +17,7 @@ export interface Line {
   path: string;
   /** The names of the list items that it is in. */
   owners: string;
-  parent?: Line;
+  parent?: ObjectLine;
   /** An entry of a Secret. */
   isSecret: boolean;
 }
@@ -30,16 +30,16 @@ function keysOf(map: object): string[] {
   return [...FIRST_KEYS.filter((key) => keys.includes(key)), ...keys.filter((key) => !FIRST_KEYS.includes(key))];
 }
 
-function inside(parent: Line): Line {
+function inside(parent: ObjectLine): ObjectLine {
   const { lead, path, owners } = parent;
   return { lead: ' '.repeat(lead.length + 2), path, owners, parent, isSecret: false };
 }
 
-export function linesOf(kind: string, body: Data): Line[] {
-  const lines: Line[] = [];
+export function linesOf(kind: string, body: Data): ObjectLine[] {
+  const lines: ObjectLine[] = [];
 
   /** `line` is the place of a key or of a list item, which `value` fills. */
-  function addValue(line: Line, value: unknown): void {
+  function addValue(line: ObjectLine, value: unknown): void {
     lines.push(line);
     if (line.isSecret) line.value = value;
     else if (typeof value === 'object' && value !== null) {
@@ -52,19 +52,19 @@ export function linesOf(kind: string, body: Data): Line[] {
     } else line.value = value;
   }
 
-  function addEntries(place: Line, entries: object): void {
+  function addEntries(place: ObjectLine, entries: object): void {
     if (Array.isArray(entries)) {
       for (const item of entries) addItem({ ...place, lead: `${place.lead}- ` }, item);
     } else for (const key of keysOf(entries)) addKey(place, key, entries);
   }
 
-  function addKey(place: Line, key: string, map: object): void {
+  function addKey(place: ObjectLine, key: string, map: object): void {
     const line = { ...place, key, path: `${place.path}.${key}`, isSecret: SECRET_DATA.test(place.path) };
     addValue(line, (map as Record<string, unknown>)[key]);
   }
 
   /** The first line of an item stands for it. */
-  function addItem(place: Line, item: unknown): void {
+  function addItem(place: ObjectLine, item: unknown): void {
     const [first, ...rest] = isMap(item) ? keysOf(item) : [];
     if (!isMap(item) || first === undefined) {
       addValue(place, item);
@@ -84,7 +84,7 @@ const PLAIN = /^[\w/.<(]([\w/.<>()@=+ -]|:(?! |$))*(?<! )$/;
 const TYPED = /^([-+.\d_]+(e[-+]?\d+)?|true|false|null|yes|no|on|off|y|n)$/i;
 
 /** `show` turns a key or a value into what may be printed. */
-export function printLine(line: Line, show: (text: string, isKey: boolean) => string): string {
+export function printLine(line: ObjectLine, show: (text: string, isKey: boolean) => string): string {
   const { lead, key, value, block, empty, isText } = line;
   const head = key === undefined ? lead : `${lead}${show(key, true)}: `;
   if (value === undefined) return `${head}${block ?? empty ?? ''}`.trimEnd();

@@ -23,7 +23,7 @@ export const REACHES_HELM_MS = 5 * 60_000;
 const POD_LOOK_MS = 1000;
 
 /** It has both when Helm succeeded, and Epinio then failed. */
-export interface DeployResult {
+export interface DeployOutcome {
   /** The release that this deploy made. */
   release?: HelmRelease;
   failure?: Reason;
@@ -114,7 +114,7 @@ async function explainRefusal(
   app: App,
   snapshot: AppSnapshot,
   { status, said }: Extract<DeployReply, { end: 'refused' }>,
-): Promise<DeployResult> {
+): Promise<DeployOutcome> {
   if (status === 409) return { failure: EPINIO_IS_BUSY };
   const wayOut = status && AFTER_REFUSAL[status];
   if (wayOut) return failed('deploy-refused', `Epinio refused the deploy with status ${status}`, wayOut);
@@ -135,7 +135,7 @@ async function explainRefusal(
   return failed('deploy-failed', `its deploy failed, and Epinio ${answer}`);
 }
 
-async function sendAndFollow(rollout: Rollout, app: App, snapshot: AppSnapshot, name: string): Promise<DeployResult> {
+async function sendAndFollow(rollout: Rollout, app: App, snapshot: AppSnapshot, name: string): Promise<DeployOutcome> {
   const { runtime, lock, epinio, reader } = rollout;
   const [id, before] = [appId(app), snapshot.release?.revision ?? 0];
   try {
@@ -207,7 +207,12 @@ async function watchNewPods({ runtime, reader }: Rollout, app: App, before: AppS
  * Has Epinio deploy the app with that AppChart. It throws only before anything is sent.
  * This is an update that names the AppChart, since a restart can change the image's tag.
  */
-export async function deploy(rollout: Rollout, app: App, before: AppSnapshot, appChart: string): Promise<DeployResult> {
+export async function deploy(
+  rollout: Rollout,
+  app: App,
+  before: AppSnapshot,
+  appChart: string,
+): Promise<DeployOutcome> {
   const ended = new AbortController();
   const seen: SeenPods = { until: ended.signal, now: 'its Pods have not been read yet' };
   using _ = reportWaiting(

@@ -20,7 +20,7 @@ import { chartOf, type Site } from '../shared/live-chart.ts';
 import { openTargetOf, type Run } from '../shared/run.ts';
 import { chooseApp } from './choose.ts';
 
-export interface Deploy {
+export interface DeployToRender {
   release: Release;
   /** The keys of the AppChart's values that may be printed. */
   publicValues?: string[];
@@ -39,7 +39,7 @@ async function loadChart({ options, remote }: Run, declared: DeclaredAppChart, s
 }
 
 /** The app is the one with routes, environment and configurations that `check` tries. */
-export function sampleDeploy(run: Run, declared: DeclaredAppChart, settings: Record<string, string>): Deploy {
+export function sampleDeploy(run: Run, declared: DeclaredAppChart, settings: Record<string, string>): DeployToRender {
   const userConfig = typedSettings(declared.spec.settings, settings);
   return {
     release: { ...scenariosFor(declared.spec).busy.release, userConfig },
@@ -70,7 +70,7 @@ export async function liveDeploy(
   declared: DeclaredAppChart,
   settings: Record<string, string>,
   id: string,
-): Promise<Deploy> {
+): Promise<DeployToRender> {
   const { runtime, options, remote } = run;
   await using target = await openTargetOf(run);
   const installation = await target.observe();

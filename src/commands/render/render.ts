@@ -12,7 +12,7 @@ import type { Document } from '../../report/documents.ts';
 import { createMask, HIDDEN, type Hiding, hideIn, hidingOf, oneLine } from '../../report/hide-values.ts';
 import { openRun, type Request, type Run } from '../shared/run.ts';
 import { chooseAppChart, chooseSettings } from './choose.ts';
-import { type Deploy, liveDeploy, sampleDeploy } from './deploys.ts';
+import { type DeployToRender, liveDeploy, sampleDeploy } from './deploys.ts';
 
 function refusal({ name, chart, place }: DeclaredAppChart, { source, line, inside }: Failure, cause: string) {
   const within = inside ?? (!chart && source && [source, line].filter(Boolean).join(':'));
@@ -22,7 +22,7 @@ function refusal({ name, chart, place }: DeclaredAppChart, { source, line, insid
   );
 }
 
-async function renderObjects(run: Run, declared: DeclaredAppChart, { release, load }: Deploy, hiding?: Hiding) {
+async function renderObjects(run: Run, declared: DeclaredAppChart, { release, load }: DeployToRender, hiding?: Hiding) {
   const found = await findHelm(run.runtime, run.options);
   if (!found)
     throw new UserError(

@@ -20,7 +20,7 @@ import { createGoal, findObstacle, type Goal, MAY_BE_DEPLOYING } from '../../rol
 import { findTrouble, living } from '../../rollout/pods.ts';
 import { inOrderOfProof, parseWaves, planWaves, selectApps } from '../../rollout/selection.ts';
 import { ranBefore } from '../status/health.ts';
-import { type Finding, nameActiveRollout, rowOf } from '../status/rows.ts';
+import { type AppStanding, nameActiveRollout, rowOf } from '../status/rows.ts';
 import { openSurvey, type Survey } from '../status/survey.ts';
 
 /** What there is to do for one AppChart. */
@@ -104,7 +104,7 @@ interface Inspection {
   hold?: Reason;
 }
 
-async function inspect({ reader, busy }: Context, findings: readonly Finding[], goal: Goal) {
+async function inspect({ reader, busy }: Context, findings: readonly AppStanding[], goal: Goal) {
   const looks = await mapFacts(
     findings,
     (chunk) => reader.snapshots(chunk.map(({ app }) => app)),
@@ -134,10 +134,14 @@ async function inspect({ reader, busy }: Context, findings: readonly Finding[], 
 }
 
 /** The apps of `from`, and those that a move which was cut short left with the new AppChart's name and the old release. */
-async function findConcerned(survey: Survey, findings: readonly Finding[], from: LiveAppChart): Promise<Finding[]> {
-  const mayBeStray = ({ app, state }: Finding) => app.chart !== from.name && state === 'behind';
+async function findConcerned(
+  survey: Survey,
+  findings: readonly AppStanding[],
+  from: LiveAppChart,
+): Promise<AppStanding[]> {
+  const mayBeStray = ({ app, state }: AppStanding) => app.chart !== from.name && state === 'behind';
   const old = findings.some(mayBeStray) ? await survey.expectedOf(from) : undefined;
-  const runsOld = ({ deployed }: Finding) =>
+  const runsOld = ({ deployed }: AppStanding) =>
     deployed?.version === old?.version && deployed?.chart === (old?.chart ?? deployed?.chart);
   return findings
     .filter((finding) => finding.app.chart === from.name || (mayBeStray(finding) && runsOld(finding)))
@@ -165,16 +169,16 @@ async function prepareAppChart(context: Context, from: LiveAppChart, to: LiveApp
     return { appChart, rows, problems: [], notes: [] };
   }
   const goal = createGoal(expected, survey.installation.epinioVersion, options.to);
-  const isReadable = ({ evidence: level }: Finding) => reaches(level, 'releases');
-  const isDone = ({ app, state }: Finding) => app.chart === to.name && state === 'current';
+  const isReadable = ({ evidence: level }: AppStanding) => reaches(level, 'releases');
+  const isDone = ({ app, state }: AppStanding) => app.chart === to.name && state === 'current';
   const concerned = await findConcerned(survey, findings, from);
   const inspections = await inspect(
     context,
     concerned.filter((each) => !isDone(each) && isReadable(each)),
     goal,
   );
-  const isHeldBack = (finding: Finding) => finding.isUnchecked && !options.allowUnchecked && !isDone(finding);
-  const isFit = (finding: Finding) => finding.nextDeploy !== 'breaks' && !isHeldBack(finding);
+  const isHeldBack = (finding: AppStanding) => finding.isUnchecked && !options.allowUnchecked && !isDone(finding);
+  const isFit = (finding: AppStanding) => finding.nextDeploy !== 'breaks' && !isHeldBack(finding);
   const candidates = inOrderOfProof(
     concerned.filter(isFit).flatMap(({ app }) => {
       const inspection = inspections.get(app);
@@ -183,7 +187,7 @@ async function prepareAppChart(context: Context, from: LiveAppChart, to: LiveApp
   );
   const waves = planWaves(candidates, parseWaves(options.waves));
 
-  function rowFor(finding: Finding): AppRow {
+  function rowFor(finding: AppStanding): AppRow {
     const row = rowOf(finding, expected);
     const { obstacle, hold }: Partial<Inspection> = inspections.get(finding.app) ?? {};
     const remark = isHeldBack(finding) ? UNCHECKED : isReadable(finding) ? (obstacle ?? hold) : NO_RIGHTS;

@@ -7,7 +7,7 @@ import { type Reason, reason } from '../../model/reason.ts';
 import type { Verdict } from '../../model/verdict.ts';
 import { readActiveRollout } from '../../targets/cluster/rollout-lock.ts';
 
-export interface Finding
+export interface AppStanding
   extends Pick<
     Verdict,
     'app' | 'evidence' | 'state' | 'deployed' | 'hasOtherContent' | 'releaseStatus' | 'replacesPods' | 'podLabels'
@@ -20,14 +20,17 @@ export interface Finding
 }
 
 /** Why an app that looks current may not be. */
-function doubtOf({ state, evidence, releaseStatus }: Finding, { values }: Expected): Reason | undefined {
+function doubtOf({ state, evidence, releaseStatus }: AppStanding, { values }: Expected): Reason | undefined {
   if (releaseStatus && releaseStatus !== 'deployed') return releaseBusy(releaseStatus);
   if (state !== 'current' || reaches(evidence, 'releases') || Object.keys(values).length === 0) return undefined;
   const fact = "it runs this chart version, and the AppChart's values that it was deployed with cannot be seen";
   return reason('values-unseen', fact, 'the evidence level releases shows them');
 }
 
-function stateReasons({ state, deployed, evidence, hasOtherContent }: Finding, { chart, version }: Expected): Reason[] {
+function stateReasons(
+  { state, deployed, evidence, hasOtherContent }: AppStanding,
+  { chart, version }: Expected,
+): Reason[] {
   if (state === 'unknown' && !deployed) {
     const fact = `the evidence level ${evidence} does not show which chart it runs`;
     return [reason('version-unseen', fact, 'the level releases does')];
@@ -40,7 +43,7 @@ function stateReasons({ state, deployed, evidence, hasOtherContent }: Finding, {
     : [];
 }
 
-export function rowOf(finding: Finding, expected: Expected): AppRow {
+export function rowOf(finding: AppStanding, expected: Expected): AppRow {
   const { app, state, deployed, nextDeploy, reasons } = finding;
   const doubt = doubtOf(finding, expected);
   const row: AppRow = {

@@ -19,13 +19,13 @@ import { nextDeployOf } from '../../model/verdict.ts';
 import { some, suggest } from '../../model/wording.ts';
 import { chartSources, otherVersions } from '../../observe/sources.ts';
 import type { Options } from '../../options/table.ts';
-import type { Finding } from './rows.ts';
+import type { AppStanding } from './rows.ts';
 
 export interface Judged {
   expected: Expected;
   /** Absent when it cannot be fetched, and when there is no app to judge. */
   chart?: Chart;
-  findings: Finding[];
+  findings: AppStanding[];
 }
 
 export interface Survey {
@@ -43,7 +43,7 @@ export interface Survey {
 const MAX_NAMES_SHOWN = 10;
 
 /** What `status` and `rollout` take from the verdict that a plan would get. */
-function summarize({ findings, diff: _, pending: __, ...verdict }: Verdict): Finding {
+function summarize({ findings, diff: _, pending: __, ...verdict }: Verdict): AppStanding {
   const faults = findings.filter(isFault);
   // With no change to block, a cluster that cannot be read ends the command.
   const outage = findings.filter(isFailure).find(({ code }) => code === 'read-failed');
@@ -120,7 +120,7 @@ export async function openSurvey(
       const findings = await withoutRendering(apps, { values: {} }, evidence, why);
       return {
         expected: { values: {} },
-        findings: findings.map((each): Finding => (each.deployed ? { ...each, state: 'unknown' } : each)),
+        findings: findings.map((each): AppStanding => (each.deployed ? { ...each, state: 'unknown' } : each)),
       };
     }
     const { spec } = live;

@@ -2,7 +2,7 @@
 // A dry run asks about one object beside all that exist now, so the sums for a quota are always our own.
 import { amountOf, type KubeObject, requestedBytes } from '../../kube/objects.ts';
 import { podSecurityViolations } from '../../kube/pod-security.ts';
-import { type Rollout, rolloutOf } from '../../kube/rollout.ts';
+import { rolloutOf, type WorkloadRollout } from '../../kube/rollout.ts';
 import { workloadsOf } from '../../kube/workload.ts';
 import { at, type Data, labelOf, listAt, mapAt, textAt } from '../../lib/data.ts';
 import { type Finding, fault, risk } from '../../model/finding.ts';
@@ -122,7 +122,7 @@ function* unstatedAmounts(pod: Data, quotas: readonly Data[]): Iterable<string> 
 }
 
 /** `admitted` is the new Pod with the namespace's defaults. */
-export function podShares(quotas: readonly Data[], rollout: Rollout, admitted: unknown): QuotaShare[] {
+export function podShares(quotas: readonly Data[], rollout: WorkloadRollout, admitted: unknown): QuotaShare[] {
   const { workload, old, oldPods, newPods, needed, oldPodsBeside } = rollout;
   return sharesIn(quotas, (entry, used) => {
     const each = usageOf(admitted, entry);
@@ -137,7 +137,7 @@ export function podShares(quotas: readonly Data[], rollout: Rollout, admitted: u
 /** By default, a Deployment with this many Pods stops an old one before it needs room for a new one. */
 const ROLLS_IN_PLACE = 4;
 
-function checkPodQuotas(quotas: readonly Data[], rollout: Rollout, admitted: Data, attempt: Attempt): Found[] {
+function checkPodQuotas(quotas: readonly Data[], rollout: WorkloadRollout, admitted: Data, attempt: Attempt): Found[] {
   const shares = podShares(quotas, rollout, admitted);
   // Without the Helm release one instance is assumed, and more of them may need less room.
   const { workload, old } = rollout;
@@ -156,7 +156,7 @@ function checkPodQuotas(quotas: readonly Data[], rollout: Rollout, admitted: Dat
 
 /** What admission would say, told from the namespace's labels, limit ranges and quotas. */
 async function admitByRules(
-  { workload }: Rollout,
+  { workload }: WorkloadRollout,
   attempt: Attempt,
   ranges: Data[],
   quotas: Data[],
@@ -188,7 +188,7 @@ async function admitByRules(
 
 /** With `lacksReference`, the server's word that something is not there has been said already. */
 export async function checkAdmission(
-  rollout: Rollout,
+  rollout: WorkloadRollout,
   attempt: Attempt,
   verdicts: ServerVerdicts,
   lacksReference: boolean,

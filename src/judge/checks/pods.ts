@@ -1,7 +1,7 @@
 // Do the new Pods become ready? Helm waits for that, and a dry run reaches no kubelet.
 import { isDeepStrictEqual } from 'node:util';
 import { type KubeObject, keyOf } from '../../kube/objects.ts';
-import { type Rollout, rolloutOf } from '../../kube/rollout.ts';
+import { rolloutOf, type WorkloadRollout } from '../../kube/rollout.ts';
 import { claimsOf, type Workload, workloadsOf } from '../../kube/workload.ts';
 import { at, listAt, mapAt, textAt } from '../../lib/data.ts';
 import { type Finding, fault, isFault, risk } from '../../model/finding.ts';
@@ -23,7 +23,7 @@ const isAwaited = ({ kind, isHook }: KubeObject) =>
   kind === 'Pod' || (isHook ? kind === 'Job' : AWAITED.includes(kind));
 
 /** Of the built-in controllers that start Pods in this deploy. Others complete their templates in ways of their own. */
-export function rolloutsIn({ objects, old, release }: Attempt): Rollout[] {
+export function rolloutsIn({ objects, old, release }: Attempt): WorkloadRollout[] {
   const deployed = workloadsOf(old.filter(({ isHook }) => !isHook));
   const identity = ({ object }: Workload) => keyOf(object, release.namespace);
   const oldOf = (workload: Workload) => deployed.find((each) => identity(each) === identity(workload));
@@ -70,7 +70,7 @@ function singleClaimsOf(workload: Workload | undefined, objects: readonly KubeOb
 }
 
 /** What the deployed Pods have too is left out, since this cluster evidently copes with it. */
-function* checkReadiness(rollout: Rollout, attempt: Attempt): Iterable<Finding> {
+function* checkReadiness(rollout: WorkloadRollout, attempt: Attempt): Iterable<Finding> {
   const { workload, old } = rollout;
   const name = () => attempt.redactor.name(workload.object);
   const neverReady = (obstacle: string, wayOut: string) => {

@@ -1,7 +1,7 @@
 // Pods that no node of the cluster could take, however empty it were. No dry run reaches the scheduler.
 import { isDeepStrictEqual } from 'node:util';
 import { amountOf } from '../../kube/objects.ts';
-import type { Rollout } from '../../kube/rollout.ts';
+import type { WorkloadRollout } from '../../kube/rollout.ts';
 import { hasLabels, selects, type Workload, workloadsOf } from '../../kube/workload.ts';
 import { at, type Data, listAt, mapAt, textAt } from '../../lib/data.ts';
 import { type Finding, fault, risk } from '../../model/finding.ts';
@@ -96,7 +96,7 @@ const FILTERS = [
 ] as const;
 
 /** How many Pods each demand leaves room for on `nodes`, and whether the deployed Pods take some of that room. */
-function* ceilings(nodes: readonly Data[], { workload, old }: Rollout): Iterable<[string, number, boolean]> {
+function* ceilings(nodes: readonly Data[], { workload, old }: WorkloadRollout): Iterable<[string, number, boolean]> {
   const demands = demandsOf(workload);
   const domainsOf = (term: unknown) => {
     const domains = new Set(nodes.map((node) => textAt(labelsOf(node), textAt(term, 'topologyKey'))));
@@ -122,7 +122,7 @@ interface Obstacle {
   unless?: string;
 }
 
-function findObstacle(all: readonly Data[], rollout: Rollout, attempt: Attempt): Obstacle | undefined {
+function findObstacle(all: readonly Data[], rollout: WorkloadRollout, attempt: Attempt): Obstacle | undefined {
   const demands = demandsOf(rollout.workload);
   const running = demandsOf(rollout.old ?? workloadsOf(attempt.old).find(({ object }) => !object.isHook));
   let unless = mayAddNodes(all, attempt) ? 'the cluster adds a node' : undefined;
@@ -155,7 +155,7 @@ function findObstacle(all: readonly Data[], rollout: Rollout, attempt: Attempt):
 }
 
 async function checkNodes(
-  rollout: Rollout,
+  rollout: WorkloadRollout,
   attempt: Attempt,
   report: (found: Obstacle) => Finding,
 ): Promise<Finding[]> {
@@ -172,7 +172,11 @@ async function checkNodes(
   return found ? [report(found)] : [];
 }
 
-async function checkNeighbours({ workload, old }: Rollout, attempt: Attempt, report: (found: Obstacle) => Finding) {
+async function checkNeighbours(
+  { workload, old }: WorkloadRollout,
+  attempt: Attempt,
+  report: (found: Obstacle) => Finding,
+) {
   const termsOf = (each?: Workload) => listAt(each?.pod, 'spec', 'affinity', 'podAffinity', REQUIRED);
   const unmet = termsOf(workload)
     .filter((term) => !termsOf(old).some((known) => isDeepStrictEqual(known, term)))
@@ -186,7 +190,7 @@ async function checkNeighbours({ workload, old }: Rollout, attempt: Attempt, rep
   return unmet.every(isMet) ? [] : [report({ obstacle: 'their affinity asks for Pods that do not exist' })];
 }
 
-export async function checkScheduling(rollout: Rollout, attempt: Attempt): Promise<Finding[]> {
+export async function checkScheduling(rollout: WorkloadRollout, attempt: Attempt): Promise<Finding[]> {
   const { object } = rollout.workload;
   function report({ obstacle, unless }: Obstacle): Finding {
     const fact = `the Pods of the ${attempt.redactor.name(object)} cannot be scheduled: ${obstacle}`;

@@ -1,7 +1,7 @@
 // Rules about the chart as a whole.
 import { gzipSync } from 'node:zlib';
 import type { Release } from '../../epinio/release.ts';
-import { type Action, actionsOf } from '../../helm/templates.ts';
+import { actionsOf, type TemplateAction } from '../../helm/templates.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import { chartViolation, type Quote, type Violation } from '../../kube/violation.ts';
 import type { Workload } from '../../kube/workload.ts';
@@ -49,9 +49,9 @@ export type Rule = (subject: Subject) => Iterable<Violation>;
 
 export interface SettingUse {
   /** The settings that templates read by name, with the first place of each. */
-  named: Map<string, Action>;
+  named: Map<string, TemplateAction>;
   /** Names that may be settings, such as fields inside `with .Values.userConfig`. */
-  possible: Map<string, Action>;
+  possible: Map<string, TemplateAction>;
   /** The map is also used as a whole, or passed on. */
   isOpaque: boolean;
 }
@@ -67,7 +67,7 @@ function namesIn(text: string, map: string): string[] {
 
 export function settingUse(chart: Chart): SettingUse {
   const use: SettingUse = { named: new Map(), possible: new Map(), isOpaque: false };
-  const note = (map: Map<string, Action>, names: string[], action: Action) => {
+  const note = (map: Map<string, TemplateAction>, names: string[], action: TemplateAction) => {
     for (const name of names) if (!map.has(name)) map.set(name, action);
   };
   let variables: string[] = [];
@@ -100,7 +100,7 @@ export function unread(name: string): Violation {
   return chartViolation('setting-unread', message);
 }
 
-export function undeclared(name: string, { path, line }: Action): Violation {
+export function undeclared(name: string, { path, line }: TemplateAction): Violation {
   const message = {
     fact: `userConfig.${name} is read, but no app can set it`,
     advice: 'declare it under spec.settings',

@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto';
 import { posix } from 'node:path';
 import { externalSchemas, type Helm } from '../../helm/helm.ts';
 import { chartViolation, type Violation } from '../../kube/violation.ts';
+import { sha256 } from '../../lib/hash.ts';
 import type { DeclaredAppChart } from '../../model/appchart.ts';
 import type { Chart } from '../../model/chart.ts';
 import type { Place, Problem } from '../../model/problem.ts';
@@ -57,6 +57,6 @@ export function problemOf(found: Violation, declared: DeclaredAppChart, chart: C
     ...placeOf(found, declared, chart),
     message: `${advice ? `${fact}; ${advice}` : fact}${inside}`,
     chart: declared.name,
-    id: found.id === HELM_FAILED ? HELM_FAILED : createHash('sha256').update(found.id).digest('hex').slice(0, 16),
+    id: found.id === HELM_FAILED ? HELM_FAILED : sha256(found.id).slice(0, 16),
   };
 }

@@ -4,22 +4,22 @@
 import type { FieldPath, KubeObject } from '../../kube/objects.ts';
 import { at, textAt } from '../../lib/data.ts';
 
-interface Entry {
+interface TemplateEntry {
   line: number;
   indent: number;
   /** `-` for a list item. */
   key: string;
   value: string;
-  children: Entry[];
+  children: TemplateEntry[];
 }
 
 const KEY = /^( *)(- +)?(?:["']?([\w./-]+)["']? *:(?: +(.*))?$)?/;
 const CALL = /^\{\{-?\s*(include|template|tpl)\b/;
 
 /** The template's documents. A list item counts as indented a little more than its dash. */
-function outline(text: string): Entry[] {
-  const documents: Entry[] = [];
-  let open: Entry[] = [];
+function outline(text: string): TemplateEntry[] {
+  const documents: TemplateEntry[] = [];
+  let open: TemplateEntry[] = [];
   function add(line: number, indent: number, key: string, value = ''): void {
     if (open.length === 0) {
       open = [{ line, indent: -1, key: '', value: '', children: [] }];
@@ -39,17 +39,22 @@ function outline(text: string): Entry[] {
   return documents;
 }
 
-const childrenOf = (entry: Entry | undefined, key: string) => entry?.children.filter((each) => each.key === key) ?? [];
-const written = (entry: Entry | undefined, key: string) => childrenOf(entry, key)[0]?.value ?? '';
+const childrenOf = (entry: TemplateEntry | undefined, key: string) =>
+  entry?.children.filter((each) => each.key === key) ?? [];
+const written = (entry: TemplateEntry | undefined, key: string) => childrenOf(entry, key)[0]?.value ?? '';
 
 /** The one that can have given `name`, if there is just one. */
-function byName(entries: readonly Entry[], name: string, nameOf: (entry: Entry) => string): Entry | undefined {
+function byName(
+  entries: readonly TemplateEntry[],
+  name: string,
+  nameOf: (entry: TemplateEntry) => string,
+): TemplateEntry | undefined {
   const literal = entries.filter((entry) => nameOf(entry) === name);
   const fitting = literal.length > 0 ? literal : entries.filter((entry) => nameOf(entry).includes('{{'));
   return fitting.length === 1 ? fitting[0] : undefined;
 }
 
-function itemOf(list: Entry, rendered: readonly unknown[], index: number): Entry | undefined {
+function itemOf(list: TemplateEntry, rendered: readonly unknown[], index: number): TemplateEntry | undefined {
   const items = childrenOf(list, '-');
   const name = textAt(rendered[index], 'name');
   const named = name ? byName(items, name, (item) => written(item, 'name')) : undefined;
@@ -58,7 +63,7 @@ function itemOf(list: Entry, rendered: readonly unknown[], index: number): Entry
   return items.length === 1 && !name ? items[0] : undefined;
 }
 
-function documentOf(text: string, { kind, name }: KubeObject): Entry | undefined {
+function documentOf(text: string, { kind, name }: KubeObject): TemplateEntry | undefined {
   const documents = outline(text);
   const sure = documents.filter((document) => written(document, 'kind') === kind);
   const fitting = sure.length > 0 ? sure : documents.filter((document) => written(document, 'kind').includes('{{'));
@@ -80,7 +85,7 @@ export function lineOf(template: string, object: KubeObject, path: FieldPath): n
   let value: unknown = object.body;
   for (const step of path) {
     const list = Array.isArray(value) ? value : [];
-    const found: (Entry | undefined)[] =
+    const found: (TemplateEntry | undefined)[] =
       typeof step === 'number' ? [itemOf(entry, list, step)] : childrenOf(entry, step);
     // A key that is written twice stands in the branches of an `if`.
     if (!found[0] || found.length > 1) break;

@@ -8,9 +8,9 @@ import type { RuleId } from '../../model/rule-ids.ts';
 import type { Subject } from './chart.ts';
 
 /** The key, its right value, and how a template gets that. Without a value, any will do. */
-type Expected = [key: string, value: string | undefined, from: string];
+type ExpectedLabel = [key: string, value: string | undefined, from: string];
 
-export function identityLabels({ release }: Subject): Expected[] {
+export function identityLabels({ release }: Subject): ExpectedLabel[] {
   return [
     ['app.kubernetes.io/name', release.epinio.appName, '.Values.epinio.appName'],
     ['app.kubernetes.io/part-of', release.namespace, '.Release.Namespace'],
@@ -22,7 +22,7 @@ function* checkMetadata(
   rule: RuleId,
   { object, pod, podPath }: Workload,
   what: 'label' | 'annotation',
-  expected: readonly Expected[],
+  expected: readonly ExpectedLabel[],
 ): Iterable<Violation> {
   for (const [key, value, from] of expected) {
     const actual = textAt(pod, 'metadata', `${what}s`, key);
@@ -80,14 +80,14 @@ export function* checkPods(subject: Subject): Iterable<Violation> {
   yield* checkMetadata('pod-identity', main, 'label', identityLabels(subject));
   yield* checkAppContainer(main, imageURL);
 
-  const documented: Expected[] = [
+  const documented: ExpectedLabel[] = [
     ['app.kubernetes.io/managed-by', 'epinio', '"epinio"'],
     ['epinio.io/stage-id', stageID, '.Values.epinio.stageID'],
     ['helm.sh/chart', undefined, "the chart's name and version"],
   ];
   yield* checkMetadata('pod-label', main, 'label', documented);
 
-  const annotated: Expected[] = [
+  const annotated: ExpectedLabel[] = [
     ['app.kubernetes.io/name', appName, '.Values.epinio.appName'],
     ['epinio.io/created-by', username, '.Values.epinio.username'],
   ];
