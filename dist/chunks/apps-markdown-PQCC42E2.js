@@ -1,2 +1,0 @@
-import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);
-import{renderAppsMarkdown}from"./chunk-OAV5TPQS.js";import"./chunk-VWLLNVRQ.js";import"./chunk-NMCWMZ6A.js";import"./chunk-HD2EYAIT.js";import"./chunk-NS5MPODB.js";import"./chunk-PMQRVT2E.js";import"./chunk-S6YKPRRS.js";import"./chunk-GIIYYJS4.js";import"./chunk-AW6MASXW.js";import"./chunk-XLYV7POI.js";import"./chunk-SYCVABLR.js";import"./chunk-7ZRZ62TR.js";export{renderAppsMarkdown};

@@ -1,2 +1,0 @@
-import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);
-function rootOf(apiVersion){return`/${apiVersion.includes("/")?"apis":"api"}/${apiVersion}`}function pathOf({apiVersion,plural,namespace},name){let segments=[...namespace?["namespaces",namespace]:[],plural,...name?[name]:[]];return`${rootOf(apiVersion)}/${segments.map(encodeURIComponent).join("/")}`}export{rootOf,pathOf};

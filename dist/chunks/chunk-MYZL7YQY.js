@@ -1,2 +1,0 @@
-import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);
-function hostOf(url){return/^oci:\/\/([^/]+)/.exec(url)?.[1]}function whoToAsk({registry,limits},options,{helmRepo}){return limits.neverProbes?"nobody":!options.registry&&"url"in registry&&hostOf(helmRepo)===hostOf(registry.url)?"target":options.offline?"nobody":"host"}export{whoToAsk};

@@ -1,2 +1,0 @@
-import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);
-import{pick}from"./chunk-SYCVABLR.js";function withIgnoredValues(declared,live){let{ignoredValues,spec}=declared;if(!live||!ignoredValues)return declared;let values={...pick(spec.values,key=>!ignoredValues.includes(key)),...pick(live.spec.values,key=>ignoredValues.includes(key))};return{...declared,spec:{...spec,values}}}export{withIgnoredValues};

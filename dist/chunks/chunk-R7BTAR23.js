@@ -1,2 +1,0 @@
-import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);
-import{basicAuth}from"./chunk-MRQ7NN7K.js";function githubLogin({env,secrets},token){if(!token||!env.GITHUB_SERVER_URL)return[];let key=`http.${env.GITHUB_SERVER_URL.replace(/\/?$/,"/")}.extraheader`;return[[key,""],[key,`authorization: ${basicAuth(secrets,"x-access-token",token)}`]]}export{githubLogin};

@@ -1,2 +1,0 @@
-import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);
-function isYamlName(path){return/\.ya?ml$/i.test(path)}function mentionsSpec(text){return/^(?<indent>[ \t]*)["']?kind["']?\s*:\s*["']?AppChart["']?\s*(,|#.*)?$/im.exec(text)?.groups?.indent===""?!0:/^\s*(---\s*)?(\{\s*)?["']?apiVersion["']?\s*:\s*["']?application\.epinio\.io\/v1["']?[\s,]+["']?kind["']?\s*:\s*["']?AppChart\b/i.test(text.replace(/^[ \t]*#.*/gm,""))}export{isYamlName,mentionsSpec};

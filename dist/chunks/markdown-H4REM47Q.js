@@ -1,2 +1,0 @@
-import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);
-import{renderMarkdown}from"./chunk-7OSKGFZ6.js";import"./chunk-OEZE7JVM.js";import"./chunk-KX2LOOPJ.js";import"./chunk-IBGI3OUQ.js";import"./chunk-NS5MPODB.js";import"./chunk-PMQRVT2E.js";import"./chunk-S6YKPRRS.js";import"./chunk-GIIYYJS4.js";import"./chunk-AW6MASXW.js";import"./chunk-XLYV7POI.js";import"./chunk-SYCVABLR.js";import"./chunk-7ZRZ62TR.js";export{renderMarkdown};
