@@ -100,6 +100,8 @@ export async function* broken(stack) {
     yield {
       measure: `Plan for 400 apps, with a template that ${fault}`,
       result: `${inSeconds(seconds)}, ${starts()} Helm processes`,
+      goal: '40 processes',
+      met: starts() <= 40,
     };
   }
 }
