@@ -10,7 +10,7 @@ function mustRun(program, args, cwd) {
 }
 
 function fromCondaForge(spec, folder) {
-  const [conda] = ['micromamba', 'mamba', 'conda'].flatMap(onPath);
+  const [conda] = ['micromamba', 'mamba', 'conda'].flatMap((program) => onPath(program));
   if (!conda) throw new Error('none of micromamba, mamba and conda is on PATH');
   mustRun(conda, ['create', '--yes', '--quiet', '--prefix', folder, '-c', 'conda-forge', '--override-channels', spec]);
 }
