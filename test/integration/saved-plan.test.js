@@ -106,7 +106,8 @@ needs('stack')('a saved plan', () => {
   test('is refused when it saw no apps, and they can no longer be listed', async () => {
     await site.deleteApp({ name: 'shop' });
     await repo.plan({ out: plan, inUse: 'update' });
-    site.clusterVia.intercept = ({ path }) => (/\/apps\?/.test(path) ? { status: 403 } : undefined);
+    site.clusterVia.intercept = ({ path }) =>
+      /\/apps\?/.test(path) ? { status: 403, body: { kind: 'Status', reason: 'Forbidden' } } : undefined;
     expect(await refusal()).toMatch('the target has changed since');
   });
 

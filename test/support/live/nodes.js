@@ -64,7 +64,7 @@ export async function startNodes(cluster, count) {
   const matching = (chosen) => [...pods.objects.values()].filter(chosen);
   const resync = (chosen) => Promise.all(matching(chosen).map(enqueue));
   // A Pod that has waited for long is looked at less often.
-  const isDue = ({ metadata }) => Date.now() - Date.parse(metadata.creationTimestamp) < 15_000 || Math.random() < 0.1;
+  const isDue = ({ metadata }) => Date.now() - Date.parse(metadata.creationTimestamp) < 30_000 || Math.random() < 0.1;
   const isUnsettled = (pod) => pod.status.phase === 'Pending' && !syncing.has(keyOf(pod)) && isDue(pod);
   const retries = setInterval(() => resync(isUnsettled), RETRY_MS).unref();
 

@@ -3,6 +3,8 @@ import { inform } from '../../support/live/informer.js';
 
 /** How long a symptom must last, while no Pod of the namespace changes. Controllers retry far sooner. */
 const PATIENCE_MS = 5000;
+/** Helm creates custom resources last, and an operator then makes their Secrets. On a busy machine that takes a while. */
+const SECRET_PATIENCE_MS = 25_000;
 const GIVE_UP_MS = 150_000;
 const PLURALS = { ReplicaSet: 'replicasets', StatefulSet: 'statefulsets', DaemonSet: 'daemonsets', Job: 'jobs' };
 
@@ -81,7 +83,7 @@ export function observer(cluster) {
           .map((pod) => pod.metadata.resourceVersion)
           .join();
       if (!symptom || state !== seen) [seen, since] = [state, Date.now()];
-      else if (Date.now() - since > PATIENCE_MS) return symptom;
+      else if (Date.now() - since > (symptom.includes('secrets "') ? SECRET_PATIENCE_MS : PATIENCE_MS)) return symptom;
       if (Date.now() - started > GIVE_UP_MS) {
         const statuses = JSON.stringify(pods.inNamespace(namespace).map(({ status }) => status));
         throw new Error(`the deploy in ${namespace} neither ends nor is stuck; its Pods: ${statuses}`);

@@ -18,8 +18,12 @@ export function startOperators(cluster) {
       const name = type !== 'DELETED' && secretOf(object);
       if (!name) return;
       const metadata = { namespace: object.metadata.namespace, name };
-      // A full quota may refuse it, as it would the real operator.
-      cluster.apply({ apiVersion: 'v1', kind: 'Secret', metadata, stringData: ENTRIES }).catch(() => {});
+      // A connection can break, so it tries again. A full quota refuses it for good, as it would the real operator.
+      const write = () => cluster.apply({ apiVersion: 'v1', kind: 'Secret', metadata, stringData: ENTRIES });
+      write()
+        .catch(write)
+        .catch(write)
+        .catch(() => {});
     }),
   );
   return { stop: () => informers.map((each) => each.stop()) };
