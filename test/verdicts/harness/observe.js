@@ -3,8 +3,9 @@ import { inform } from '../../support/live/informer.js';
 
 /** How long a symptom must last, while no Pod of the namespace changes. Controllers retry far sooner. */
 const PATIENCE_MS = 5000;
-/** Helm creates custom resources last, and an operator then makes their Secrets. On a busy machine that takes a while. */
-const SECRET_PATIENCE_MS = 25_000;
+/** These end when an operator makes a Secret, or a quota is counted anew. On a busy machine that takes a while. */
+const SLOW_TO_END = /secrets "|exceeded quota/;
+const LONG_PATIENCE_MS = 30_000;
 const GIVE_UP_MS = 150_000;
 const PLURALS = { ReplicaSet: 'replicasets', StatefulSet: 'statefulsets', DaemonSet: 'daemonsets', Job: 'jobs' };
 
@@ -83,7 +84,7 @@ export function observer(cluster) {
           .map((pod) => pod.metadata.resourceVersion)
           .join();
       if (!symptom || state !== seen) [seen, since] = [state, Date.now()];
-      else if (Date.now() - since > (symptom.includes('secrets "') ? SECRET_PATIENCE_MS : PATIENCE_MS)) return symptom;
+      else if (Date.now() - since > (SLOW_TO_END.test(symptom) ? LONG_PATIENCE_MS : PATIENCE_MS)) return symptom;
       if (Date.now() - started > GIVE_UP_MS) {
         const statuses = JSON.stringify(pods.inNamespace(namespace).map(({ status }) => status));
         throw new Error(`the deploy in ${namespace} neither ends nor is stuck; its Pods: ${statuses}`);
