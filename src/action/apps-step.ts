@@ -31,11 +31,11 @@ async function run(command: AppsCommand, given: Partial<Options>, outer: Runtime
   refuseEmpty(emptyInputs(outer.env, command, given), {});
   const { runtime, options } = withKubeconfig(runtimeWithoutInputs(outer, given), given, folder);
   if (!(await hasCredentials(runtime, { ...options, epinioUrl: undefined }))) {
-    throw new UserError(`${command} has no credentials for the cluster; set kubeconfig`);
+    throw new UserError(`${command} has no credentials for the cluster`, 'set kubeconfig');
   }
   if (command === 'status') return status(names, options, runtime);
   if (names.length === 0 && !options.all) {
-    throw new UserError('rollout needs AppCharts; name them in the input appchart, or set all to true');
+    throw new UserError('rollout needs AppCharts', 'name them in the input appchart, or set all to true');
   }
   const confirm = async (report: AppsReport) => {
     print(report, runtime);
@@ -65,7 +65,7 @@ function annotate({ apps, problems }: AppsReport): void {
   const ofApps = [...failed, ...breaking]
     .slice(0, MAX_ANNOTATIONS)
     .map(({ app, outcome, reasons }) =>
-      error(outcome === 'failed' ? 'failed' : 'next deploy breaks', `${app}: ${reasons.join('; ')}`),
+      error(outcome === 'failed' ? 'failed' : 'next deploy breaks', `${app}: ${reasons.join('\n')}`),
     );
   for (const { severity, rule, message } of [...problems, ...ofApps]) {
     (severity === 'error' ? core.error : core.warning)(plain(message), { title: plain(`chartsync: ${rule}`) });

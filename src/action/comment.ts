@@ -45,9 +45,9 @@ interface CommentRequest {
 function assertSuccess(response: HttpResponse): void {
   if (response.status >= 200 && response.status < 300) return;
   const next = [403, 404].includes(response.status)
-    ? "; the job needs the permission pull-requests: write, which a fork's pull request never gets"
-    : '';
-  throw new UserError(`${describeResponse(response)}${next}`);
+    ? "the job needs the permission pull-requests: write, which a fork's pull request never gets"
+    : undefined;
+  throw new UserError(describeResponse(response), next);
 }
 
 function read<Shape>(schema: z.ZodMiniType<Shape>, response: HttpResponse): Shape {

@@ -43,7 +43,7 @@ function refuseMisspelt(env: Environment): void {
     if (value === undefined || !variable.startsWith('INPUT_') || declared.includes(variable)) continue;
     const meant = INPUT_NAMES.find((name) => lettersOf(inputVariable(name)) === lettersOf(variable));
     if (meant && value.trim() && !input(env, meant)) {
-      throw new UserError(`there is no input ${variable.slice('INPUT_'.length).toLowerCase()}; write ${meant}`);
+      throw new UserError(`there is no input ${variable.slice('INPUT_'.length).toLowerCase()}`, `write ${meant}`);
     }
   }
 }
@@ -60,7 +60,7 @@ function reportUnused({ env, log }: Runtime, command: ActionCommand): void {
     const fact = `${describeInput(option)} is for command: ${commands}, and this step's command is ${command}`;
     const isRollingOut = command === 'rollout' && option.key === 'targetDir';
     if ((isRollingOut || NEVER_IGNORED.includes(option.key)) && parseValue(option, raw, describeInput(option))) {
-      throw new UserError(`${fact}; change the command, or remove the input`);
+      throw new UserError(fact, 'change the command, or remove the input');
     }
     log.warn(`${fact}; it has no effect`);
   }

@@ -36,7 +36,7 @@ function outputsOf(plan: Plan, planFile: string): Record<keyof typeof PLAN_OUTPU
 
 function problemsOfChange({ name, action, reasons, outcome, detail, source }: Change): Problem[] {
   const place = { file: source && (isYamlName(source) ? source : posix.join(source, 'Chart.yaml')) };
-  if (action === 'blocked') return [error('blocked', `${name} is blocked: ${reasons.join('; ')}`, place)];
+  if (action === 'blocked') return [error('blocked', `${name} is blocked: ${reasons.join('\n')}`, place)];
   if (outcome === 'failed') return [error('failed', `${name} failed: ${detail}`, place)];
   return outcome && detail ? [warning(outcome, `${name}: ${detail}`, place)] : [];
 }

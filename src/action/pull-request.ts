@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import * as z from 'zod/mini';
 import type { Plan } from '../model/plan.ts';
-import { warning } from '../model/problem.ts';
+import { warning, withWayOut } from '../model/problem.ts';
 import type { Environment } from '../model/runtime.ts';
 
 const PULL_REQUEST = z.object({
@@ -18,8 +18,10 @@ export async function readPullRequest({ GITHUB_EVENT_PATH: path }: Environment):
   return PULL_REQUEST.safeParse(JSON.parse(await readFile(path, 'utf8'))?.pull_request).data;
 }
 
-const WRONG_FILES =
-  "under pull_request_target the checkout is the default branch, so this is not the pull request's plan; run on pull_request";
+const WRONG_FILES = withWayOut(
+  "under pull_request_target the checkout is the default branch, so this is not the pull request's plan",
+  'run on pull_request',
+);
 
 /** Says which files a reviewer is looking at. GitHub's test merge is a commit that they never see. */
 export function forReviewers(plan: Plan, { head }: PullRequest, env: Environment): Plan {

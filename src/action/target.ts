@@ -96,7 +96,7 @@ async function fetchIfMissing(runtime: Runtime, git: Git, commit: string, option
   await runtime.log.phase('Fetching the base commit', async () => {
     const call = { config: githubLogin(runtime, options.githubToken), timeoutMs: options.requestTimeout };
     await fetchCommit(git, commit, call).catch((thrown) => {
-      throw new UserError(`cannot fetch the base ${commit}: ${messageOf(thrown)}; check out with fetch-depth: 0`);
+      throw new UserError(`cannot fetch the base ${commit}: ${messageOf(thrown)}`, 'check out with fetch-depth: 0');
     });
   });
 }
@@ -128,7 +128,7 @@ export async function chooseTarget(
     return gitIn(runtime, gitFolder ?? directory);
   };
   if (!options.base) {
-    if (command === 'apply' || !pullRequest) throw new UserError(`${command} has no credentials; ${ADVICE}`);
+    if (command === 'apply' || !pullRequest) throw new UserError(`${command} has no credentials`, ADVICE);
     runtime.log.info('There are no credentials, so this pull request is compared with its base commit.');
     options.base = await findBaseCommit(git(), pullRequest);
     options.epinioUrl = undefined;

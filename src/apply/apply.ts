@@ -7,7 +7,7 @@ import type { AppChartSpec } from '../model/appchart.ts';
 import type { Operation } from '../model/decision.ts';
 import { findWriter, type Writer, withWrite } from '../model/history.ts';
 import { type Change, type Outcome, writes } from '../model/plan.ts';
-import { isSystemError, messageOf, UserError } from '../model/problem.ts';
+import { isSystemError, messageOf, UserError, withWayOut } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { Lock, Target, WriteResult } from '../model/target.ts';
 import { some } from '../model/wording.ts';
@@ -47,7 +47,9 @@ function wentUnanswered(thrown: unknown): boolean {
 function describeFailure(thrown: unknown, operation: Operation): string {
   const isBug = thrown instanceof Error && !(thrown instanceof UserError) && !isSystemError(thrown);
   const cause = withoutValues(isBug ? `a bug in chartsync: ${thrown.stack}` : messageOf(thrown), operation);
-  return wentUnanswered(thrown) ? `${cause}; it may be partly or wholly done, and the next run finishes it` : cause;
+  return wentUnanswered(thrown)
+    ? withWayOut(cause, 'it may be partly or wholly done, and the next run finishes it')
+    : cause;
 }
 
 interface OperationResult {
@@ -65,7 +67,7 @@ async function write(
   const { name, knownUsers } = operation;
   async function assertAllowed(): Promise<void> {
     const newUsers = knownUsers ? (await target.usersOf(name)).filter((app) => !knownUsers.includes(app)) : [];
-    if (newUsers.length > 0) throw new UserError(`${some(newUsers)} began to use it after planning; plan again`);
+    if (newUsers.length > 0) throw new UserError(`${some(newUsers)} began to use it after planning`, 'plan again');
     lock?.assertHeld();
   }
 

@@ -83,7 +83,7 @@ export function savePlan(path: string, plan: Plan, { inputs, given, secrets }: S
 }
 
 export function loadPlan(path: string): SavedPlan {
-  const refuse = (fact: string) => new UserError(`${path} ${fact}; save one with chartsync plan --out FILE`);
+  const refuse = (fact: string) => new UserError(`${path} ${fact}`, 'save one with chartsync plan --out FILE');
   let content: unknown;
   try {
     if (statSync(path).size <= MAX_PLAN_BYTES) content = JSON.parse(decodeText(readFileSync(path)));
@@ -110,7 +110,7 @@ export function savedOptions({ seal, environment }: SavedPlan): Partial<Options>
 
 /** Throws unless carrying out `plan` is carrying out what was reviewed. */
 export function assertStillTrue(saved: SavedPlan, plan: Plan, inputs: PlanInputs): void {
-  const refuse = (fact: string) => new UserError(`the saved plan is refused: ${fact}; plan again`);
+  const refuse = (fact: string) => new UserError(`the saved plan is refused: ${fact}`, 'plan again');
   if (saved.environment !== plan.environment) {
     const [then, now] = [saved, plan].map(({ environment }) =>
       environment ? `--env ${environment}` : 'no environment',

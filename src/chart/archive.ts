@@ -5,7 +5,7 @@ import { createGunzip, gzip, gzipSync } from 'node:zlib';
 import type { ReadEntry } from 'tar/read-entry';
 import { MIB } from '../lib/sizes.ts';
 import type { Chart } from '../model/chart.ts';
-import { error, messageOf, ProblemError, UserError } from '../model/problem.ts';
+import { error, messageOf, ProblemError, UserError, withWayOut } from '../model/problem.ts';
 import {
   type Files,
   isLfsPointer,
@@ -68,7 +68,9 @@ function pathInChart(entry: ReadEntry): string {
 export async function readTarball(archive: Buffer, budget: Budget): Promise<Map<string, Buffer>> {
   if (!isGzip(archive)) {
     const isPointer = isLfsPointer(archive);
-    throw new UserError(isPointer ? 'the archive is a Git LFS pointer; run git lfs pull' : 'the archive is not gzip');
+    throw new UserError(
+      isPointer ? withWayOut('the archive is a Git LFS pointer', 'run git lfs pull') : 'the archive is not gzip',
+    );
   }
   const { Parser } = await import('tar/parse');
   const files = new Map<string, Buffer>();
@@ -125,7 +127,10 @@ export function packChart({ metadata, files }: Chart): Promise<Buffer> {
 }
 
 export function strayFile(file: string) {
-  const message = 'Helm allows only chart folders and .tgz archives in charts/; move it, or list it in .helmignore';
+  const message = withWayOut(
+    'Helm allows only chart folders and .tgz archives in charts/',
+    'move it, or list it in .helmignore',
+  );
   return error('subchart', message, { file });
 }
 

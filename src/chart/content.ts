@@ -2,7 +2,7 @@
 import { decodeText } from '../lib/yaml/parse.ts';
 import type { Chart, ChartMetadata } from '../model/chart.ts';
 import { LOCK_FILE } from '../model/environments.ts';
-import { error, type Place, type Problem, UserError } from '../model/problem.ts';
+import { error, type Place, type Problem, UserError, withWayOut } from '../model/problem.ts';
 import { isYamlName, mentionsSpec } from '../model/spec-file.ts';
 import { memoized } from './cache.ts';
 import { MAX_PATH_LENGTH } from './limits.ts';
@@ -93,7 +93,8 @@ export function withSubcharts(own: Files, subcharts: readonly Chart[]): Files {
     if (other && !sameFiles(other.files, subchart.files)) {
       const { name, version } = subchart.metadata;
       throw new UserError(
-        `two different subcharts are both ${name} ${version}; remove one, or give it another version`,
+        `two different subcharts are both ${name} ${version}`,
+        'remove one, or give it another version',
       );
     }
     placed.set(folder, subchart);
@@ -113,13 +114,13 @@ export function isLfsPointer(bytes: Buffer): boolean {
 
 export function lfsPointer(place: Place): Problem {
   const advice = 'run git lfs pull to fetch the LFS files, or give actions/checkout lfs: true';
-  return error('lfs-pointer', `this file is a Git LFS pointer; ${advice}`, place);
+  return error('lfs-pointer', withWayOut('this file is a Git LFS pointer', advice), place);
 }
 
 /** For a pointer that came in an archive, which git cannot replace. */
 export function packagedLfsPointer(path: string, place: Place): Problem {
   const advice = 'fetch its LFS files with git lfs pull and package it again, or use another version';
-  return error('lfs-pointer', `a dependency was packaged with a Git LFS pointer as ${path}; ${advice}`, place);
+  return error('lfs-pointer', withWayOut(`a dependency was packaged with a Git LFS pointer as ${path}`, advice), place);
 }
 
 // Editors, merges and people leave copies of a spec beside it. A spec's values may be secret, and whoever can pull a

@@ -1,7 +1,7 @@
 // One chart folder of the repository, read and validated, with its dependencies still unresolved.
 
 import { join } from 'node:path';
-import { error, messageOf, type Problem, ProblemError, warning } from '../model/problem.ts';
+import { error, messageOf, type Problem, ProblemError, warning, withWayOut } from '../model/problem.ts';
 import { type Files, isLfsPointer, isOurs, lfsPointer } from './content.ts';
 import { assertMapOrEmpty, assertNotUtf16, parseHelmDocuments } from './helm-yaml.ts';
 import { describeHiding } from './helmignore.ts';
@@ -19,7 +19,10 @@ function checkSchema(bytes: Buffer, file: string): void {
   } catch (thrown) {
     const position = /at position (\d+)/.exec(messageOf(thrown))?.[1];
     const line = position === undefined ? undefined : text.slice(0, Number(position)).split('\n').length;
-    const message = 'not valid JSON, which Helm requires; look for a comment, or a missing or trailing comma';
+    const message = withWayOut(
+      'not valid JSON, which Helm requires',
+      'look for a comment, or a missing or trailing comma',
+    );
     throw new ProblemError(error('values-schema', message, { file, line }));
   }
 }
@@ -33,9 +36,11 @@ function checkYaml(name: string, bytes: Buffer, file: string): Problem[] {
   if (!second) return [];
   const place = { file, line: second.lineOf([]) };
   if (isValues) {
-    return [warning('yaml', 'Helm 3 stops at the --- above this line, and Helm 4 reads on; remove it', place)];
+    return [
+      warning('yaml', withWayOut('Helm 3 stops at the --- above this line, and Helm 4 reads on', 'remove it'), place),
+    ];
   }
-  const message = 'Helm stops at the --- above this line, as it reads one document only; remove it';
+  const message = withWayOut('Helm stops at the --- above this line, as it reads one document only', 'remove it');
   return [(first?.value === null ? error : warning)('yaml', message, place)];
 }
 
@@ -96,7 +101,10 @@ function spellingProblems({ files }: Listing, prefix: string): Problem[] {
     const loose = name.toLowerCase().replace(/\.yml$/, '.yaml');
     const known = KNOWN_NAMES.find((candidate) => candidate.toLowerCase() === loose);
     if (!known || names.has(known)) return [];
-    const message = `Helm looks for ${known}, spelt exactly so, and does not take ${name} for it; rename it`;
+    const message = withWayOut(
+      `Helm looks for ${known}, spelt exactly so, and does not take ${name} for it`,
+      'rename it',
+    );
     return [
       (known === 'Chart.yaml' ? error : warning)('chart-file-name', message, { file: prefix + name.replace('/', '') }),
     ];
@@ -108,7 +116,7 @@ function listWithinLimits(tree: Tree, directory: string): Listing {
     return listChart(tree, directory);
   } catch (thrown) {
     if (!(thrown instanceof LimitError)) throw thrown;
-    const message = `${thrown.message}; list what it does not need in .helmignore`;
+    const message = withWayOut(thrown.message, 'list what it does not need in .helmignore');
     throw new ProblemError(error('chart-size', message, { file: tree.nameOf(directory) }));
   }
 }

@@ -10,7 +10,7 @@ import {
 } from 'js-yaml';
 import { isMap } from '../lib/data.ts';
 import { decodeText, parseYaml, type YamlDocument } from '../lib/yaml/parse.ts';
-import { error, ProblemError } from '../model/problem.ts';
+import { error, ProblemError, withWayOut } from '../model/problem.ts';
 import { MAX_YAML_MARKS } from './limits.ts';
 
 /** An unquoted scalar that YAML takes for a number or a boolean. */
@@ -82,7 +82,7 @@ function mappingTag(name: string, matchByTagPrefix: boolean) {
     create: () => Object.create(null),
     addPair(map, key, value) {
       if (typeof key !== 'string' && !(key instanceof TypedScalar)) {
-        return 'a key must be text; quote a value that starts with {{, and a key such as null';
+        return withWayOut('a key must be text', 'quote a value that starts with {{, and a key such as null');
       }
       map[String(key)] = value;
       return '';
@@ -117,7 +117,9 @@ export function isMapping(value: unknown): value is Record<string, unknown> {
 
 export function assertNotUtf16(bytes: Buffer, file: string): void {
   if (!bytes.includes(0)) return;
-  throw new ProblemError(error('encoding', 'the file holds NUL bytes, as UTF-16 does; save it as UTF-8', { file }));
+  throw new ProblemError(
+    error('encoding', withWayOut('the file holds NUL bytes, as UTF-16 does', 'save it as UTF-8'), { file }),
+  );
 }
 
 /** A parsed value takes about a hundred times the bytes of its punctuation, so that is counted first. */
@@ -132,7 +134,10 @@ export function parseHelmDocuments(bytes: Buffer, file: string): YamlDocument[] 
   assertNotUtf16(bytes, file);
   const text = decodeText(bytes);
   if (isTooDense(text)) {
-    const message = `the file has more than ${MAX_YAML_MARKS} keys and list items; move bulk data to a file of its own`;
+    const message = withWayOut(
+      `the file has more than ${MAX_YAML_MARKS} keys and list items`,
+      'move bulk data to a file of its own',
+    );
     throw new ProblemError(error('yaml', message, { file }));
   }
   return parseYaml(text, { file, schema: SCHEMA, allowDuplicateKeys: true });

@@ -1,7 +1,7 @@
 // .helmignore, with Go's file globs. Glob libraries follow the shell, with braces, `[!a]` and hidden dotfiles.
 
 import { decodeText } from '../lib/yaml/parse.ts';
-import { error, hasErrors, type Problem, ProblemError, warning } from '../model/problem.ts';
+import { error, hasErrors, type Problem, ProblemError, warning, withWayOut } from '../model/problem.ts';
 import { BoundedCache } from './cache.ts';
 import { assertNotUtf16 } from './helm-yaml.ts';
 
@@ -103,26 +103,33 @@ const BUILT_IN = compileRule({ text: 'templates/.?*' });
 
 function faultOf(text: string): string | undefined {
   if (text.includes('**')) {
-    return `Helm refuses ** in "${text}"; a pattern without a slash, such as *.md, already matches at any depth`;
+    return withWayOut(
+      `Helm refuses ** in "${text}"`,
+      'a pattern without a slash, such as *.md, already matches at any depth',
+    );
   }
   // Helm tries each pattern on this one name, so a fault further along goes unnoticed.
   if (compileGlob(text)([...'abc']) !== undefined) return undefined;
-  return `Helm refuses the pattern "${text}"; close each [ ], or write \\[ and \\\\ for the characters themselves`;
+  return withWayOut(
+    `Helm refuses the pattern "${text}"`,
+    'close each [ ], or write \\[ and \\\\ for the characters themselves',
+  );
 }
 
 /** Why a rule that Helm accepts cannot hide what it was meant to. */
 function slipOf(text: string): string | undefined {
-  if (text.includes('\ufffd')) return 'it is not UTF-8; save the file as UTF-8';
-  if (/\s#/.test(text)) return 'Helm takes the # for part of it; give the comment a line of its own';
-  if (/\\[\p{L}\p{N}]|\w\\\*/u.test(text)) return `\\ is an escape to Helm; write ${text.replaceAll('\\', '/')}`;
-  return text.startsWith('./') ? `Helm matches nothing with ./; write ${text.slice(1)}` : undefined;
+  if (text.includes('\ufffd')) return withWayOut('it is not UTF-8', 'save the file as UTF-8');
+  if (/\s#/.test(text)) return withWayOut('Helm takes the # for part of it', 'give the comment a line of its own');
+  if (/\\[\p{L}\p{N}]|\w\\\*/u.test(text))
+    return withWayOut('\\ is an escape to Helm', `write ${text.replaceAll('\\', '/')}`);
+  return text.startsWith('./') ? withWayOut('Helm matches nothing with ./', `write ${text.slice(1)}`) : undefined;
 }
 
 /** Helm's rules, which are not git's: see docs/reference/packaging.md. */
 export function parseHelmignore(bytes: Buffer, file: string): Helmignore {
   assertNotUtf16(bytes, file);
   const tooLong = (limit: string) =>
-    new ProblemError(error('helmignore', `the file has more than ${limit}; use fewer rules`, { file }));
+    new ProblemError(error('helmignore', withWayOut(`the file has more than ${limit}`, 'use fewer rules'), { file }));
   if (bytes.length > MAX_BYTES) throw tooLong(`${MAX_BYTES / 1024} KiB`);
   const lines = decodeText(bytes)
     .split('\n')
@@ -137,7 +144,7 @@ export function parseHelmignore(bytes: Buffer, file: string): Helmignore {
   });
   const runOn = lines.find(({ text }) => text.includes('\r'));
   if (runOn) {
-    const message = 'Helm reads lines that end in CR alone as one line; save the file with LF or CRLF';
+    const message = withWayOut('Helm reads lines that end in CR alone as one line', 'save the file with LF or CRLF');
     problems.push(warning('helmignore', message, { file, line: runOn.line }));
   }
   if (hasErrors(problems)) throw new ProblemError(...problems);
@@ -156,7 +163,7 @@ export function describeHiding({ text }: IgnoreRule, what: string): string {
   const fact = `the rule "${text}" hides ${what}`;
   return text.startsWith('!')
     ? `${fact}: in Helm, ! brings nothing back, and hides everything that does not match. Remove it, and list only what to leave out`
-    : `${fact}; remove the rule or make it narrower`;
+    : withWayOut(fact, 'remove the rule or make it narrower');
 }
 
 /** A file of this name in `charts/` keeps the chart's .helmignore away from subcharts. Helm skips it. */

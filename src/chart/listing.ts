@@ -1,7 +1,7 @@
 // Finds a chart folder's files and holds them to the limits, before any of them is read.
 import { isAbsolute, join, relative, sep } from 'node:path';
 import { Minimatch } from 'minimatch';
-import { error, messageOf, type Problem, ProblemError, UserError, warning } from '../model/problem.ts';
+import { error, messageOf, type Problem, ProblemError, UserError, warning, withWayOut } from '../model/problem.ts';
 import type { FileKind, FolderEntry, RepositoryFiles } from '../model/repository.ts';
 import { isNeverPackaged, isNoSubchart, pathFault, withoutBom } from './content.ts';
 import { AS_STORED, type Helmignore, type IgnoreRule, parseHelmignore } from './helmignore.ts';
@@ -92,7 +92,7 @@ function faultOf(thrown: unknown): string {
 }
 
 function fileProblem(file: string, fault: string): Problem {
-  return error('chart-file', `this path ${fault}; change that, or list it in .helmignore`, { file });
+  return error('chart-file', withWayOut(`this path ${fault}`, 'change that, or list it in .helmignore'), { file });
 }
 
 export function readChartFile(tree: Tree, { real, from }: ChartFile): Buffer {
@@ -130,7 +130,9 @@ function readRules(tree: Tree, directory: string, entries: FolderEntry[]): Helmi
   if (!entry) return parseHelmignore(Buffer.alloc(0), file);
   const target = targetOf(tree, path, entry.name, entry);
   if (target.fault !== undefined || target.size > MAX_FILE_BYTES) {
-    throw new ProblemError(error('helmignore', `this file ${target.fault ?? FILE_TOO_LARGE}; replace it`, { file }));
+    throw new ProblemError(
+      error('helmignore', withWayOut(`this file ${target.fault ?? FILE_TOO_LARGE}`, 'replace it'), { file }),
+    );
   }
   const { ignore, warnings } = parseHelmignore(readChartFile(tree, { real: target.real, from: files }), file);
   if (!files.kindOf(join(directory, AS_STORED))) return { ignore, warnings };
@@ -152,7 +154,7 @@ function listFiles(tree: Tree, directory: string): Listing {
     const file = tree.nameOf(join(directory, path));
     listing.ignored.push(path);
     listing.problems.push(
-      warning('git-ignored', `git ignores this, so it is left out of the chart; ${advice}`, { file }),
+      warning('git-ignored', withWayOut('git ignores this, so it is left out of the chart', advice), { file }),
     );
   }
 

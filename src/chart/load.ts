@@ -2,7 +2,16 @@ import { join, posix } from 'node:path';
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
 import { conflictLine } from '../lib/yaml/parse.ts';
 import type { Chart } from '../model/chart.ts';
-import { error, hasErrors, type Problem, ProblemError, sortProblems, UserError, warning } from '../model/problem.ts';
+import {
+  error,
+  hasErrors,
+  type Problem,
+  ProblemError,
+  sortProblems,
+  UserError,
+  warning,
+  withWayOut,
+} from '../model/problem.ts';
 import { isLfsPointer, packagedLfsPointer, specCopiesIn } from './content.ts';
 import { Budget } from './limits.ts';
 import { openTree, type Tree, type TreeOptions } from './listing.ts';
@@ -44,7 +53,7 @@ function conflictsIn({ files }: Chart, place: { file: string }): Problem[] {
     if (!line) return [];
     const own = path.startsWith('templates/') && { file: posix.join(posix.dirname(place.file), path), line };
     const where = own ? 'here' : `in ${path}, line ${line}`;
-    return [warning('merge-conflict', `git left a merge conflict ${where}; resolve it`, own || place)];
+    return [warning('merge-conflict', withWayOut(`git left a merge conflict ${where}`, 'resolve it'), own || place)];
   });
 }
 
@@ -57,7 +66,7 @@ function finish(whole: Chart, place: { file: string }, problems: Problem[]): Omi
   for (const path of copies) {
     const advice = 'delete it, and raise the version if this one was published with it';
     problems.push(
-      warning('spec-copy', `${path} is a copy of a spec, and is left out of the archive; ${advice}`, place),
+      warning('spec-copy', withWayOut(`${path} is a copy of a spec, and is left out of the archive`, advice), place),
     );
   }
   const files = new Map([...whole.files].filter(([path]) => !copies.includes(path)));
@@ -78,7 +87,7 @@ export function createChartLoader(options: LoaderOptions): ChartLoader {
         if (!hasErrors(problems)) return { ...loaded, warnings: sortProblems(problems) };
       } catch (thrown) {
         if (!(thrown instanceof UserError)) throw thrown;
-        const tooLarge = `${thrown.message}; make it or its dependencies smaller`;
+        const tooLarge = withWayOut(thrown.message, 'make it or its dependencies smaller');
         if (thrown instanceof ProblemError) problems.push(...thrown.problems);
         else problems.push(error('chart-size', tooLarge, { file: tree.nameOf(directory) }));
       }

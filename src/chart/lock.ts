@@ -2,7 +2,7 @@ import { unicodeEscape } from '../lib/escape.ts';
 import { sha256 } from '../lib/hash.ts';
 import { satisfies } from '../lib/version-range.ts';
 import type { ChartDependency } from '../model/chart.ts';
-import { error, type Problem, ProblemError } from '../model/problem.ts';
+import { error, type Problem, ProblemError, withWayOut } from '../model/problem.ts';
 import { isLocal } from './content.ts';
 import { exactText, readFields, record } from './fields.ts';
 import { DEPENDENCIES } from './metadata.ts';
@@ -23,7 +23,7 @@ export interface ChartLock {
 export function readLock(bytes: Buffer, file: string): ChartLock {
   const { value = {}, problems, placeOf } = readFields(bytes, file, LOCK);
   if (value.generated && !TIME.test(value.generated)) {
-    problems.push(error('lock', `generated is not a time; ${REFRESH}`, placeOf(['generated'])));
+    problems.push(error('lock', withWayOut('generated is not a time', REFRESH), placeOf(['generated'])));
   }
   if (problems.length > 0) throw new ProblemError(...problems);
   return { file, digest: value.digest, pins: value.dependencies ?? [] };
@@ -71,5 +71,7 @@ export function lockProblem(
     (form) => digestOf(form) === digest,
   );
   if (sameSources && (isCurrent || onlyLocalVersionsMoved(declared, pins))) return undefined;
-  return error('lock', `the lock is out of date, as the chart's dependencies have changed since; ${REFRESH}`, { file });
+  return error('lock', withWayOut("the lock is out of date, as the chart's dependencies have changed since", REFRESH), {
+    file,
+  });
 }

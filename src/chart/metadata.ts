@@ -1,7 +1,7 @@
 import { parseVersion } from '../lib/version-range.ts';
 import type { YamlPath } from '../lib/yaml/lines.ts';
 import type { ChartDependency, ChartMetadata } from '../model/chart.ts';
-import { error, hasErrors, type Place, type Problem, ProblemError, warning } from '../model/problem.ts';
+import { error, hasErrors, type Place, type Problem, ProblemError, warning, withWayOut } from '../model/problem.ts';
 import { memoized } from './cache.ts';
 import {
   anything,
@@ -64,20 +64,23 @@ export interface Declaration {
 }
 
 function nameFault(name: string | undefined): string | undefined {
-  if (!name) return 'name is missing; add a line such as "name: web"';
-  if (name.length > MAX_NAME_LENGTH) return `name is longer than ${MAX_NAME_LENGTH} characters; shorten it`;
-  if (/[/\\]|^\.\.?$/.test(name)) return `name "${name}" is a path; write a plain name such as web`;
+  if (!name) return withWayOut('name is missing', 'add a line such as "name: web"');
+  if (name.length > MAX_NAME_LENGTH)
+    return withWayOut(`name is longer than ${MAX_NAME_LENGTH} characters`, 'shorten it');
+  if (/[/\\]|^\.\.?$/.test(name)) return withWayOut(`name "${name}" is a path`, 'write a plain name such as web');
   return undefined;
 }
 
 function versionFault(version: string | undefined): string | undefined {
-  if (!version) return 'version is missing; add a line such as "version: 1.0.0"';
-  return parseVersion(version) ? undefined : `version "${version}" is not SemVer; write something like 1.0.0`;
+  if (!version) return withWayOut('version is missing', 'add a line such as "version: 1.0.0"');
+  return parseVersion(version)
+    ? undefined
+    : withWayOut(`version "${version}" is not SemVer`, 'write something like 1.0.0');
 }
 
 function typeFault(type: string | undefined): string | undefined {
   if (!type || type === 'application' || type === 'library') return undefined;
-  return `type "${type}" is not known to Helm; write application or library`;
+  return withWayOut(`type "${type}" is not known to Helm`, 'write application or library');
 }
 
 function report(fields: Fields<unknown>, path: YamlPath, fault: string | undefined): void {
@@ -88,15 +91,19 @@ function checkDependencies(fields: Fields<{ dependencies?: Partial<ChartDependen
   const seen = new Set<string>();
   const declared = fields.value?.dependencies ?? [];
   if (declared.length > MAX_DEPENDENCIES) {
-    report(fields, ['dependencies'], `there are more than ${MAX_DEPENDENCIES} dependencies; declare fewer`);
+    report(
+      fields,
+      ['dependencies'],
+      withWayOut(`there are more than ${MAX_DEPENDENCIES} dependencies`, 'declare fewer'),
+    );
     return [];
   }
   return declared.map((dependency, index) => {
     const { name = '', alias } = dependency;
     const fail = (key: string, fault: string) => report(fields, ['dependencies', index, key], fault);
-    if (!name) fail('name', 'this dependency has no name; add the name of its chart');
+    if (!name) fail('name', withWayOut('this dependency has no name', 'add the name of its chart'));
     else if (seen.has(alias ?? name))
-      fail('name', `two dependencies are called "${alias ?? name}"; give each its own alias`);
+      fail('name', withWayOut(`two dependencies are called "${alias ?? name}"`, 'give each its own alias'));
     if (alias && !/^[\w-]+$/.test(alias)) fail('alias', `alias "${alias}" may only hold letters, digits, - and _`);
     seen.add(alias ?? name);
     return { ...dependency, name };
@@ -107,7 +114,10 @@ function quotingAdvice({ altered, placeOf }: Fields<unknown>): Problem[] {
   return altered.slice(0, MAX_FINDINGS).map(({ path, scalar }) => {
     const key = String(path.at(-1));
     const quoted = typeof path.at(-1) === 'number' ? `"${scalar.written}"` : `${key}: "${scalar.written}"`;
-    const message = `Helm reads the unquoted ${describePath(path)} ${scalar.written} as ${scalar}; write ${quoted}`;
+    const message = withWayOut(
+      `Helm reads the unquoted ${describePath(path)} ${scalar.written} as ${scalar}`,
+      `write ${quoted}`,
+    );
     const decides = /^(name|version)$/i.test(key) && !/^(annotations|maintainers)$/i.test(String(path[0]));
     return (decides ? error : warning)('chart-yaml-quoting', message, placeOf(path));
   });
@@ -129,7 +139,7 @@ export function readDeclaration(bytes: Buffer, file: string, requirements?: Buff
 
   const advice = read.flatMap(quotingAdvice);
   if (apiVersion !== 'v1' && apiVersion !== 'v2') {
-    const message = `apiVersion "${apiVersion}" cannot be rendered by every Helm; write v2`;
+    const message = withWayOut(`apiVersion "${apiVersion}" cannot be rendered by every Helm`, 'write v2');
     advice.push(error('chart-yaml', message, chart.placeOf(['apiVersion'])));
   }
   const problems = read.flatMap((fields) => fields.problems);

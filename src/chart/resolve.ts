@@ -5,7 +5,16 @@ import pLimit from 'p-limit';
 import { MissingError } from '../clients/chart-hosts/remote-charts.ts';
 import { parseRange } from '../lib/version-range.ts';
 import type { Chart, ChartDependency } from '../model/chart.ts';
-import { error, messageOf, type Place, type Problem, ProblemError, UserError, warning } from '../model/problem.ts';
+import {
+  error,
+  messageOf,
+  type Place,
+  type Problem,
+  ProblemError,
+  UserError,
+  warning,
+  withWayOut,
+} from '../model/problem.ts';
 import { type Files, isLocal, splitFiles, withSubcharts } from './content.ts';
 import type { Folder } from './folder.ts';
 import { assertDepth, type Budget, LimitError } from './limits.ts';
@@ -36,11 +45,17 @@ function declarationAdvice({ folder }: Source, subcharts: readonly Chart[]): Pro
     );
     const versions = [...new Set(matching.map((chart) => chart.metadata.version))].sort();
     if (versions.length > 1) {
-      const message = `dependency ${alias ?? name}: ${versions.join(' and ')} are both packaged and both satisfy it, so Helm would pick at random; narrow its version`;
+      const message = withWayOut(
+        `dependency ${alias ?? name}: ${versions.join(' and ')} are both packaged and both satisfy it, so Helm would pick at random`,
+        'narrow its version',
+      );
       return [error('dependency', message, placeOfDependency(index))];
     }
     if (version !== undefined || alias === undefined) return [];
-    const message = `dependency ${name}: Helm ignores the alias ${alias} while there is no version; add one`;
+    const message = withWayOut(
+      `dependency ${name}: Helm ignores the alias ${alias} while there is no version`,
+      'add one',
+    );
     return [warning('dependency-alias', message, placeOfDependency(index))];
   });
 }
@@ -51,7 +66,10 @@ function incompleteAdvice({ chart, file }: VendoredChart): Problem[] {
   const present = [...splitFiles(chart.files).folders.values()].map((files) => metadataOf(files).name);
   const missing = new Set(dependencies.map(({ name }) => name).filter((name) => !present.includes(name)));
   if (missing.size === 0) return [];
-  const message = `this subchart is packaged as it is, without its own dependency ${[...missing].join(', ')}; put that in its charts/, or depend on its source by file://`;
+  const message = withWayOut(
+    `this subchart is packaged as it is, without its own dependency ${[...missing].join(', ')}`,
+    'put that in its charts/, or depend on its source by file://',
+  );
   return [warning('subchart-incomplete', message, { file })];
 }
 
@@ -66,12 +84,15 @@ function dependencyAdvice(source: Source, subcharts: readonly Chart[]): Problem[
     ...folders
       .filter((one) => !isUsed(one))
       .map(({ file, chart }) =>
-        leftOut(file, `as the dependency ${chart.metadata.name} comes from elsewhere; delete it`),
+        leftOut(file, withWayOut(`as the dependency ${chart.metadata.name} comes from elsewhere`, 'delete it')),
       ),
     ...archives
       .filter(({ chart }) => !declared.has(chart.metadata.name))
       .map((one) => {
-        const why = `no dependency is named ${one.chart.metadata.name}; declare it in Chart.yaml, or delete it`;
+        const why = withWayOut(
+          `no dependency is named ${one.chart.metadata.name}`,
+          'declare it in Chart.yaml, or delete it',
+        );
         const packaged = warning('subchart-undeclared', `this is packaged, though ${why}`, { file: one.file });
         return isUsed(one) ? packaged : leftOut(one.file, `as ${why}`);
       }),
@@ -113,12 +134,14 @@ function verified(dependency: ChartDependency, chart: Chart, origin: string): Ch
   const { name, version } = chart.metadata;
   if (name !== dependency.name) {
     throw new UserError(
-      `the chart ${origin} is named ${name}; write that name, and "alias: ${dependency.name}" to keep yours`,
+      `the chart ${origin} is named ${name}`,
+      `write that name, and "alias: ${dependency.name}" to keep yours`,
     );
   }
   if (accepts(dependency, version)) return chart;
   throw new UserError(
-    `the chart ${origin} has the version ${version}, which is not "${dependency.version}"; change either`,
+    `the chart ${origin} has the version ${version}, which is not "${dependency.version}"`,
+    'change either',
   );
 }
 
@@ -130,27 +153,28 @@ function assertLockCurrent({ lock, declaration }: Folder): void {
 async function fromFolder(step: Step, dependency: ChartDependency, repository: `file://${string}`): Promise<Chart> {
   if (repository.includes('\\')) {
     const portable = repository.replaceAll('\\', '/');
-    throw new UserError(`${repository} has a backslash, which only Windows takes for a separator; write ${portable}`);
+    throw new UserError(`${repository} has a backslash, which only Windows takes for a separator`, `write ${portable}`);
   }
   let directory: string | undefined;
   try {
     directory = step.tree.follow(sourceOf(step.folder, repository));
   } catch (thrown) {
-    throw new UserError(`${repository} ${messageOf(thrown)}; keep the chart among the repository's files`);
+    throw new UserError(`${repository} ${messageOf(thrown)}`, "keep the chart among the repository's files");
   }
   if (directory === undefined) {
     const copy = vendoredFolder(dependency, step.vendored);
     if (copy) return copy.chart;
-    throw new UserError(`${repository} does not exist; the path starts at the folder of this Chart.yaml`);
+    throw new UserError(`${repository} does not exist`, 'the path starts at the folder of this Chart.yaml');
   }
   if (step.tree.files.kindOf(directory) !== 'folder') {
     throw new UserError(
-      `${repository} is not a folder; to use an archive, put it in charts/ and remove the repository`,
+      `${repository} is not a folder`,
+      'to use an archive, put it in charts/ and remove the repository',
     );
   }
   if (step.trail.includes(directory)) {
     const cycle = [...step.trail, directory].map(step.tree.nameOf).join(' -> ');
-    throw new UserError(`charts depend on each other in a cycle: ${cycle}; remove one of these dependencies`);
+    throw new UserError(`charts depend on each other in a cycle: ${cycle}`, 'remove one of these dependencies');
   }
   const chart = step.locals.get(directory) ?? resolveFolder(step, directory, step.trail);
   step.locals.set(directory, chart);
@@ -170,7 +194,7 @@ function suggestNeighbour({ sources, folder, tree }: Step, { name, version }: Re
     );
   if (!neighbour) return '';
   const path = relative(folder.directory, neighbour.directory).replaceAll(sep, '/');
-  return `. ${tree.nameOf(neighbour.directory)} has ${name} ${neighbour.metadata.version}, but chartsync does not publish it there; to use that folder, write "repository: file://${path}"`;
+  return `\n${tree.nameOf(neighbour.directory)} has ${name} ${neighbour.metadata.version}, but chartsync does not publish it there; to use that folder, write "repository: file://${path}"`;
 }
 
 async function fromRemote(step: Step, dependency: ChartDependency, index: number, place: () => Place): Promise<Chart> {
@@ -185,7 +209,10 @@ async function fromRemote(step: Step, dependency: ChartDependency, index: number
     throw thrown instanceof MissingError ? new UserError(thrown.message + suggestNeighbour(step, download)) : thrown;
   });
   if (exactVersion(download) === undefined) {
-    const message = `dependency ${download.name}: "${download.version}" is a range that no Chart.lock pins, so this chart changes when a version after ${chart.metadata.version} is published; commit the Chart.lock that "helm dependency update" writes, or give an exact version`;
+    const message = withWayOut(
+      `dependency ${download.name}: "${download.version}" is a range that no Chart.lock pins, so this chart changes when a version after ${chart.metadata.version} is published`,
+      'commit the Chart.lock that "helm dependency update" writes, or give an exact version',
+    );
     step.problems.push(warning('dependency-unlocked', message, place()));
   }
   return verified({ ...dependency, version: download.version }, chart, 'that was downloaded');
@@ -198,7 +225,7 @@ async function resolveDependency(step: Step, dependency: ChartDependency, index:
   step.budget.assertRoom();
   try {
     if (version !== undefined && !parseRange(version)) {
-      throw new UserError(`"${version}" is not a version or a range; write something like 1.2.3 or ^1.2.0`);
+      throw new UserError(`"${version}" is not a version or a range`, 'write something like 1.2.3 or ^1.2.0');
     }
     if (repository === undefined) include(step, vendoredOnly(dependency, step.folder, step.vendored).chart);
     else if (isLocal(repository)) include(step, await fromFolder(step, dependency, repository));

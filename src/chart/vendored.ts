@@ -2,7 +2,7 @@
 import { join, resolve } from 'node:path';
 import { highestMatch, parseVersion, satisfies } from '../lib/version-range.ts';
 import type { Chart, ChartDependency } from '../model/chart.ts';
-import { error, type Problem, ProblemError, UserError } from '../model/problem.ts';
+import { error, type Problem, ProblemError, UserError, withWayOut } from '../model/problem.ts';
 import { assembleChart, readTarball, strayFile } from './archive.ts';
 import { type Files, isLocal, splitFiles } from './content.ts';
 import type { Folder } from './folder.ts';
@@ -101,12 +101,13 @@ export function vendoredFolder(dependency: ChartDependency, { folders }: Vendore
 
 function whyMissing({ name, version }: ChartDependency, folder: Folder, vendored: Vendored): string {
   const others = named([...vendored.folders, ...vendored.archives], name).map(({ chart }) => chart.metadata.version);
-  if (others.length > 0) return `charts/ has it as ${others.join(', ')}, which is not "${version}"; change either`;
+  if (others.length > 0)
+    return withWayOut(`charts/ has it as ${others.join(', ')}, which is not "${version}"`, 'change either');
   const broken = vendored.unusable.find(({ file }) => file.startsWith(`${folder.prefix}charts/${name}`));
   if (broken) return `${broken.file} cannot be used: ${broken.reason}`;
   const hidden = folder.hidden.find(({ path }) => path === 'charts' || path.startsWith(`charts/${name}`));
   if (hidden) return `at line ${hidden.rule.line} of .helmignore, ${describeHiding(hidden.rule, hidden.path)}`;
-  return `charts/ has no chart of that name; put it there, or add a repository such as file://../${name}`;
+  return withWayOut('charts/ has no chart of that name', `put it there, or add a repository such as file://../${name}`);
 }
 
 /** For a dependency that names no repository, `charts/` is the only source. */
@@ -119,7 +120,9 @@ export function vendoredOnly(dependency: ChartDependency, folder: Folder, vendor
   const [only, other] = candidates;
   if (only && !other) return only;
   const files = candidates.map(({ file }) => file).join(' and ');
-  const cause = only ? `${files} each satisfy it; remove all but one` : whyMissing(dependency, folder, vendored);
+  const cause = only
+    ? withWayOut(`${files} each satisfy it`, 'remove all but one')
+    : whyMissing(dependency, folder, vendored);
   throw new UserError(`it names no repository, and ${cause}`);
 }
 
@@ -144,7 +147,7 @@ export function downloadOf(
   { name, version, repository = '' }: ChartDependency,
   pin: LockedDependency | undefined,
 ): RemoteDependency {
-  if (version === undefined) throw new UserError('it has no version; add one, such as version: "1.2.3"');
+  if (version === undefined) throw new UserError('it has no version', 'add one, such as version: "1.2.3"');
   return {
     name,
     version: pin?.version ?? version,
@@ -161,12 +164,12 @@ export function vendoredArchive(download: RemoteDependency, { archives }: Vendor
 
 export function assertDownloadable({ repository }: RemoteDependency): void {
   if (isNickname(repository)) {
-    throw new UserError(`"${repository}" is a name in one user's "helm repo" list; write the repository's URL`);
+    throw new UserError(`"${repository}" is a name in one user's "helm repo" list`, "write the repository's URL");
   }
   if (/^(https?|oci):\/\//.test(repository)) return;
   const hint =
     isLocal(repository.toLowerCase()) || /^\.{0,2}\//.test(repository)
       ? 'a folder is written as file://../NAME'
       : 'put the chart in charts/';
-  throw new UserError(`its repository does not start with file://, https://, http:// or oci://; ${hint}`);
+  throw new UserError('its repository does not start with file://, https://, http:// or oci://', hint);
 }

@@ -3,14 +3,14 @@ import { isUtf8 } from 'node:buffer';
 import { COLLECTION_STYLE, EVENT_ID, type Event, SCALAR_STYLE, type ScalarEvent } from 'js-yaml';
 import { readEvents } from '../lib/yaml/events.ts';
 import { decodeText, MAX_YAML_DEPTH } from '../lib/yaml/parse.ts';
-import { error, ProblemError } from '../model/problem.ts';
+import { error, ProblemError, withWayOut } from '../model/problem.ts';
 
 interface SyntaxFault {
   offset: number;
   message: string;
 }
 
-const TAB = 'Helm does not take a tab here; use spaces';
+const TAB = withWayOut('Helm does not take a tab here', 'use spaces');
 const UNPRINTABLE = /[^\t\n\r -~\x85\xa0-\ufffd]/;
 /** Most files have none of what `faultsOf` looks for, and need no second parse. */
 const SUSPECT = /[\t?\\\x85\u2028\u2029]|&[\w-]*[^\w\s&-]|[[{,]\s*:|\.(inf|nan)\b/i;
@@ -28,11 +28,20 @@ function scalarFaults(source: string, scalar: ScalarEvent, inBrackets: boolean):
     case SCALAR_STYLE.SINGLE_QUOTED:
       return [];
     case SCALAR_STYLE.DOUBLE_QUOTED:
-      return look(/(?<!\\)(\\\\)*\\(\/|u[dD][89a-fA-F])/, 'Helm does not know this escape; write the character itself');
+      return look(
+        /(?<!\\)(\\\\)*\\(\/|u[dD][89a-fA-F])/,
+        withWayOut('Helm does not know this escape', 'write the character itself'),
+      );
     case SCALAR_STYLE.PLAIN:
       return [
-        ...look(/[\x85\u2028\u2029]./, 'this line holds a Unicode line separator; type an ordinary space'),
-        ...look(/^([+-]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))$/, `Helm has no number ${text}; put it in quotes`),
+        ...look(
+          /[\x85\u2028\u2029]./,
+          withWayOut('this line holds a Unicode line separator', 'type an ordinary space'),
+        ),
+        ...look(
+          /^([+-]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))$/,
+          withWayOut(`Helm has no number ${text}`, 'put it in quotes'),
+        ),
         ...(inBrackets ? look(/^:|\?/, 'inside [ ] or { }, Helm needs quotes round text with ? or a leading :') : []),
       ];
     default: {
@@ -93,8 +102,10 @@ export function assertHelmSyntax(bytes: Buffer, file: string): void {
   }
   const text = decodeText(bytes);
   const [misread] = [
-    ...(isUtf8(bytes) ? [] : find(/\ufffd/, text, 0, 'this line is not UTF-8, which Helm needs; save it as UTF-8')),
-    ...find(UNPRINTABLE, text, 0, 'this line holds a control character, which Helm refuses; remove it'),
+    ...(isUtf8(bytes)
+      ? []
+      : find(/\ufffd/, text, 0, withWayOut('this line is not UTF-8, which Helm needs', 'save it as UTF-8'))),
+    ...find(UNPRINTABLE, text, 0, withWayOut('this line holds a control character, which Helm refuses', 'remove it')),
   ];
   if (misread) refuse('encoding', text, misread);
   if (!SUSPECT.test(text.replace(COMMENT_LINES, ''))) return;

@@ -3,7 +3,7 @@ import { listenForSignals } from '../lib/signals.ts';
 import { emptyVariables, refuseEmpty } from '../options/empty.ts';
 import { hideMisplaced } from '../options/misplaced.ts';
 import { optionsFromEnvironment } from '../options/parse.ts';
-import { describeFailure, describeProblem } from '../report/failure.ts';
+import { describeFailure, describeProblem, indentLaterLines } from '../report/failure.ts';
 import { printable } from '../report/redact.ts';
 import { HANDLERS } from './commands.ts';
 import { createTerminalLog } from './log.ts';
@@ -28,7 +28,8 @@ export async function execute(args: readonly string[]): Promise<number> {
       words,
     );
   } catch (thrown) {
-    process.stderr.write(`${printable(describeFailure(thrown).map(describeProblem).join('\n'), secrets)}\n`);
+    for (const problem of describeFailure(thrown))
+      process.stderr.write(`${indentLaterLines(printable(describeProblem(problem), secrets))}\n`);
     return 1;
   }
 }

@@ -1,4 +1,5 @@
 import type { Log, Secrets } from '../model/runtime.ts';
+import { indentLaterLines } from '../report/failure.ts';
 import { printable } from '../report/redact.ts';
 
 /** A short run prints no progress at all. */
@@ -15,7 +16,7 @@ export function createTerminalLog(stream: NodeJS.WriteStream, secrets: Secrets, 
   }
   function print(message: string) {
     clear();
-    stream.write(`${printable(message, secrets)}\n`);
+    stream.write(`${indentLaterLines(printable(message, secrets))}\n`);
   }
   function showProgress(line: string) {
     if (!stream.isTTY || performance.now() < nextProgress) return;

@@ -18,5 +18,5 @@ const runtime = { env, cwd: process.cwd(), log, secrets, ...listenForSignals() }
 process.exitCode = await serve(options, runtime, async () => {
   const context = podContext(runtime);
   if (context) return context;
-  throw new UserError('this program runs only in a Pod; elsewhere, run chartsync serve');
+  throw new UserError('this program runs only in a Pod', 'elsewhere, run chartsync serve');
 });

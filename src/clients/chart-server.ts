@@ -102,13 +102,13 @@ export function openChartServer(runtime: Runtime, session: Session, url: string,
     if (response.headers[SERVER_HEADER] && response.status === 200) return response.body;
     if (response.headers[SERVER_HEADER] && response.status === 404) return undefined;
     const { fact, wayOut } = faultOf(url, response).failure;
-    throw new UserError(`${fact}; ${wayOut}`);
+    throw new UserError(fact, wayOut);
   }
 
   async function readField(path: string, field: string): Promise<unknown> {
     const value = at(parseObject((await read(path)) ?? ''), field);
     if (value !== undefined) return value;
-    throw new UserError(`the chart server at ${url} does not know this request; upgrade it with chartsync setup`);
+    throw new UserError(`the chart server at ${url} does not know this request`, 'upgrade it with chartsync setup');
   }
 
   async function resolve(repository: string, tag: string): Promise<Resolution> {
@@ -126,7 +126,7 @@ export function openChartServer(runtime: Runtime, session: Session, url: string,
   }
 
   const refuseWrite = (): never => {
-    throw new UserError("this identity has no login to Epinio's registry; apply with the identity chartsync-apply");
+    throw new UserError("this identity has no login to Epinio's registry", 'apply with the identity chartsync-apply');
   };
 
   return {

@@ -33,7 +33,7 @@ async function carryOut(report: Plan, ready: Ready, { beforeWriting }: Request):
       now && hasMoved(planned.installation, now) ? await makePlan(run, desired, target, now, purpose) : planned;
     latest = withPlan(report, desired, current);
     if (isReviewed && current !== planned && current.inputs().target !== planned.inputs().target) {
-      throw new UserError('the target changed after planning; plan again');
+      throw new UserError('the target changed after planning', 'plan again');
     }
     refuseUncommitted(run, desired, target, latest);
     await beforeWriting?.();

@@ -20,7 +20,7 @@ export interface History {
 
 /** Reads the record that an AppChart keeps of its last writes. */
 export async function history(name: string, given: Partial<Options>, runtime: Runtime): Promise<History> {
-  if (given.format === 'markdown') throw new UserError('history has no Markdown; use --format text or --format json');
+  if (given.format === 'markdown') throw new UserError('history has no Markdown', 'use --format text or --format json');
   await using target = closing(await openTarget(runtime, withDefaults(given)));
   const { appCharts } = await target.observe();
   const live = appCharts.find((each) => each.name === name);
@@ -30,7 +30,7 @@ export async function history(name: string, given: Partial<Options>, runtime: Ru
       appCharts.map((each) => each.name),
     );
     const next = advice.endsWith('?') ? advice : 'its history is deleted with an AppChart';
-    throw new UserError(`there is no AppChart ${name} in the ${target.name.name}; ${next}`);
+    throw new UserError(`there is no AppChart ${name} in the ${target.name.name}`, next);
   }
   const writes = listWrites(live);
   const version = versionNamedBy(live.spec);

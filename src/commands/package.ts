@@ -11,7 +11,7 @@ export async function packageChart(request: Request): Promise<{ file: string; di
   await using run = openRun(request);
   const { runtime, repository, options, remote } = run;
   if (!holdsChart(repository.directory))
-    throw new UserError(`there is no Chart.yaml in ${request.path}; give a chart's folder`);
+    throw new UserError(`there is no Chart.yaml in ${request.path}`, "give a chart's folder");
   const { chart, problems } = await survey(repository, options, remote).reader.read(repository.directory);
   if (!chart) throw new ProblemError(...problems);
   const file = options.output ?? `${chart.metadata.name}-${chart.metadata.version}.tgz`;

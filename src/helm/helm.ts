@@ -89,7 +89,7 @@ export async function findHelm(
   const program = findProgram(options.helm ?? 'helm', runtime);
   if (!program) {
     if (options.helm === undefined) return undefined;
-    throw new UserError(`--helm: ${options.helm} is not a program; give the path of Helm 3 or 4`);
+    throw new UserError(`--helm: ${options.helm} is not a program`, 'give the path of Helm 3 or 4');
   }
   const scratch = mkdtempSync(join(tmpdir(), 'chartsync-helm-'));
   const close = async () => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
@@ -101,7 +101,7 @@ export async function findHelm(
     const { stdout, stderr } = await run(['version', '--short']);
     if (!/^v[34]\.\d/.test(stdout)) {
       const answer = (stdout || stderr).trim().split('\n')[0]?.slice(0, 200) || 'nothing';
-      throw new UserError(`${program} is not Helm 3 or 4 (asked for its version: ${answer}); name one with --helm`);
+      throw new UserError(`${program} is not Helm 3 or 4 (asked for its version: ${answer})`, 'name one with --helm');
     }
     isEpinios = stdout.startsWith('v3.19.');
     runtime.log.debug(`rendering with ${program} ${stdout.trim()}`);

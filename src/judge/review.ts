@@ -20,9 +20,8 @@ import { blamesChange, failure, isFailure, isFault, isGap, limit, tryRead } from
 import { isInRegistry, namesVersion } from '../model/location.ts';
 import type { RepositoryLookup } from '../model/lookup.ts';
 import { printableValues } from '../model/marks.ts';
-import type { Problem } from '../model/problem.ts';
-import { hasErrors, UserError, warning } from '../model/problem.ts';
-import { sentenceOf } from '../model/reason.ts';
+import { hasErrors, type Problem, UserError, warning, withWayOut } from '../model/problem.ts';
+import { describeReason } from '../model/reason.ts';
 import type { Inquiry, Review } from '../model/review.ts';
 import type { Runtime } from '../model/runtime.ts';
 import { describeRefusals } from '../model/setting.ts';
@@ -38,7 +37,10 @@ import { judgeDeploys } from './judge.ts';
 import type { Question } from './trial.ts';
 import { distinct } from './verdict.ts';
 
-export const NO_HELM = 'charts were not rendered, since there is no helm on PATH; install Helm 3 or 4, or pass --helm';
+export const NO_HELM = withWayOut(
+  'charts were not rendered, since there is no helm on PATH',
+  'install Helm 3 or 4, or pass --helm',
+);
 export const describeNoRender = (options: Options) =>
   `charts were not rendered or checked, since ${describeSwitch(options, 'noRender')}`;
 
@@ -91,7 +93,7 @@ interface Charts {
 }
 
 function explained(gap: Gap, what: string): Gap {
-  return { kind: gap.kind, code: 'not-compared', fact: `${what}: ${sentenceOf(gap)}` };
+  return { kind: gap.kind, code: 'not-compared', fact: `${what}: ${describeReason(gap)}` };
 }
 
 function openCharts({ sources, lookup }: Reviewer, { declared, spec, live, sameChart }: Inquiry): Charts {
@@ -288,7 +290,7 @@ async function probeHost(
 ): Promise<Problem[]> {
   const gap = probe && sources.mayProbe(spec) ? (await charts.next()).gap : undefined;
   if (!gap) return [];
-  const message = `the chart cannot be fetched from here, so Epinio may fail to: ${sentenceOf(gap)}`;
+  const message = `the chart cannot be fetched from here, so Epinio may fail to: ${describeReason(gap)}`;
   return [{ ...warning('external-chart', message, declared.place), chart: declared.name }];
 }
 

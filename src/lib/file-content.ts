@@ -22,5 +22,5 @@ export function isFileContent(value: string): boolean {
 /** `origin` names where the value was given. */
 export function refuseFileContent(value: string | undefined, origin: string, expected = "the file's path"): void {
   if (!value || !isFileContent(value)) return;
-  throw new UserError(`${origin} seems to hold the content of a file, which is not shown here; give ${expected}`);
+  throw new UserError(`${origin} seems to hold the content of a file, which is not shown here`, `give ${expected}`);
 }

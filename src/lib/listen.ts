@@ -7,11 +7,11 @@ import { messageOf, UserError } from '../model/problem.ts';
 export async function listenOn(server: Server, address: string): Promise<number> {
   const [, host, port] = /^(?:\[?([^[\]]*)\]?:)?(\d{1,5})$/.exec(address) ?? [];
   if (!port || Number(port) > 65535)
-    throw new UserError(`--listen: "${address}" is not an address; write :8080 or 127.0.0.1:8080`);
+    throw new UserError(`--listen: "${address}" is not an address`, 'write :8080 or 127.0.0.1:8080');
   try {
     await once(server.listen(Number(port), host || undefined), 'listening');
   } catch (thrown) {
-    throw new UserError(`cannot listen on ${address} (${messageOf(thrown)}); give --listen another address`);
+    throw new UserError(`cannot listen on ${address} (${messageOf(thrown)})`, 'give --listen another address');
   }
   return (server.address() as AddressInfo).port;
 }

@@ -25,7 +25,7 @@ export function guardStandardStreams(running: NodeJS.Process): void {
   });
   running.on('exit', () => {
     if (!failure || failure.code === 'EPIPE') return;
-    stderr.write(`error: cannot write to standard output (${failure.message}); send it where there is room\n`);
+    stderr.write(`error: cannot write to standard output (${failure.message})\n  | send it where there is room\n`);
     running.exitCode = 1;
   });
 }

@@ -31,7 +31,7 @@ function naming<T>(path: string, write: () => T): T {
     return write();
   } catch (thrown) {
     if (!isSystemError(thrown)) throw thrown;
-    throw new UserError(`could not write ${path} (${thrown.message.split(', ')[0]}); fix that and try again`);
+    throw new UserError(`could not write ${path} (${thrown.message.split(', ')[0]})`, 'fix that and try again');
   }
 }
 
@@ -97,7 +97,7 @@ export async function updateFile(given: string, change: () => Content): Promise<
   const deadline = performance.now() + LOCK_WAIT_MS;
   while (!naming(path, () => tryLock(lock, statSync(path, { throwIfNoEntry: false })?.mode))) {
     if (performance.now() > deadline) {
-      throw new UserError(`another process is writing ${path}; try again, or delete ${lock} if none is running`);
+      throw new UserError(`another process is writing ${path}`, `try again, or delete ${lock} if none is running`);
     }
     await sleep(20);
   }

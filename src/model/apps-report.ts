@@ -2,7 +2,7 @@
 import type { EvidenceLevel } from './evidence.ts';
 import type { Outcome, TargetName } from './plan.ts';
 import type { Problem } from './problem.ts';
-import { type Reason, reason, sentenceOf } from './reason.ts';
+import { describeReason, type Reason, reason } from './reason.ts';
 
 export const APP_STATES = ['current', 'behind', 'not-deployed', 'unknown'] as const;
 export const NEXT_DEPLOYS = ['ok', 'breaks', 'unknown'] as const;
@@ -65,7 +65,7 @@ export function releaseBusy(status: string): Reason {
 export function withReasons(row: AppRow, reasons: readonly Reason[]): AppRow {
   return {
     ...row,
-    reasons: [...row.reasons, ...reasons.map(sentenceOf)],
+    reasons: [...row.reasons, ...reasons.map(describeReason)],
     reasonCodes: [...row.reasonCodes, ...reasons.map(({ code }) => code)],
   };
 }

@@ -1,3 +1,4 @@
+import { withWayOut } from './problem.ts';
 import { suggest } from './wording.ts';
 
 export interface EnvironmentSettings {
@@ -21,9 +22,12 @@ export const LOCK_FILE = 'chartsync.lock';
 /** Why `name` is no environment of the repository, with the next step. Undefined when it is one. */
 export function describeUnknown(environments: Environments | undefined, name: string): string | undefined {
   if (!environments)
-    return `there is no environment ${name}; declare it in a chartsync.yaml in the scanned folder or above it`;
+    return withWayOut(
+      `there is no environment ${name}`,
+      'declare it in a chartsync.yaml in the scanned folder or above it',
+    );
   if (environments.byName.has(name)) return undefined;
-  return `chartsync.yaml declares no environment ${name}; ${suggest(name, [...environments.byName.keys()])}`;
+  return withWayOut(`chartsync.yaml declares no environment ${name}`, suggest(name, [...environments.byName.keys()]));
 }
 
 export function isPinned(environments: Environments | undefined, name: string | undefined): boolean {

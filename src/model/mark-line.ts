@@ -70,7 +70,7 @@ export function splitMarkLine(text: string): SplitDescription {
   if (!header) return { description: text };
   const description = text.slice(0, Math.max(lineBreak, 0));
   if (Number(version) > MARKS_FORMAT) {
-    return { description, untouchable: `was written by a newer chartsync (format ${version}); upgrade chartsync` };
+    return { description, untouchable: `has marks of format ${version}, which takes a newer chartsync` };
   }
 
   const fields = readPairs(line.slice(header.length));

@@ -9,7 +9,7 @@ export interface Place {
 export interface Problem extends Place {
   severity: 'error' | 'warning';
   rule: string;
-  /** The fact, then the next step. */
+  /** The fact, and on the next line the way out. */
   message: string;
   /** Set when the problem concerns one AppChart and leaves the others free to proceed. */
   chart?: string;
@@ -33,8 +33,20 @@ export function describePlace({ file, line }: Place): string {
   return [file, line].filter((part) => part !== undefined).join(':');
 }
 
+/**
+ * A message as people read it: the fact on one line, and what they can do about it on the next. So a message that
+ * quotes another puts it last.
+ */
+export function withWayOut(fact: string, wayOut?: string): string {
+  return wayOut ? `${fact}\n${wayOut}` : fact;
+}
+
 /** A failure that the user can act on. It is printed without a stack; anything else is a bug of ours. */
-export class UserError extends Error {}
+export class UserError extends Error {
+  constructor(fact: string, wayOut?: string) {
+    super(withWayOut(fact, wayOut));
+  }
+}
 
 /** A failure that has places in the repository. */
 export class ProblemError extends UserError {

@@ -1,3 +1,5 @@
+import { withWayOut } from './problem.ts';
+
 /** Why something is planned, refused or unknown. Code decides by `code`, and never by the wording. */
 export interface Reason<Code extends string = string> {
   /** Stays the same when the wording changes, such as `version-taken`. */
@@ -12,9 +14,8 @@ export function reason<Code extends string>(code: Code, fact: string, wayOut?: s
   return wayOut ? { code, fact, wayOut } : { code, fact };
 }
 
-/** The reason as people read it: the fact, then the way out. */
-export function sentenceOf({ fact, wayOut }: Pick<Reason, 'fact' | 'wayOut'>): string {
-  return wayOut ? `${fact}; ${wayOut}` : fact;
+export function describeReason({ fact, wayOut }: Pick<Reason, 'fact' | 'wayOut'>): string {
+  return withWayOut(fact, wayOut);
 }
 
 /** A value, or why there is none. Test `failure` to tell which. */

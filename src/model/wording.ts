@@ -37,6 +37,7 @@ export function isSlipOf(word: string, known: string): boolean {
 
 /** The next step after a word that is not one of `known`. */
 export function suggest(word: string, known: readonly string[]): string {
+  if (known.length === 0) return '';
   const [closest] = known.filter((each) => isSlipOf(word, each)).sort((a, b) => slips(word, a) - slips(word, b));
   return closest ? `did you mean ${closest}?` : `use one of ${known.join(', ')}`;
 }

@@ -26,7 +26,7 @@ export function appFactsReader(cluster: Cluster): Reader {
     const { value, refusal }: Answer<Data[]> = await cluster.list({ apiVersion: 'v1', plural, namespace }, selection);
     if (value) return value;
     const fact = `the cluster could not list ${plural} in the namespace ${namespace}: ${refusal.message}`;
-    throw new UserError(`${fact}; try again, or choose less with --evidence`);
+    throw new UserError(fact, 'try again, or choose less with --evidence');
   }
 
   async function secretsBy(label: string, values: readonly string[], namespace: string, others: string) {

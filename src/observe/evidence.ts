@@ -12,7 +12,7 @@ import {
 } from '../model/evidence.ts';
 import { tryRead } from '../model/finding.ts';
 import { UserError } from '../model/problem.ts';
-import { sentenceOf } from '../model/reason.ts';
+import { describeReason } from '../model/reason.ts';
 import { groupBy } from '../model/records.ts';
 import type { Target } from '../model/target.ts';
 import { some } from '../model/wording.ts';
@@ -53,7 +53,8 @@ export async function findEvidenceOrGap(
   if (!cluster) {
     if (!wanted) return SAMPLES_ONLY;
     throw new UserError(
-      `--evidence ${wanted} needs a cluster, and this target has none; use a kubeconfig, or leave it out`,
+      `--evidence ${wanted} needs a cluster, and this target has none`,
+      'use a kubeconfig, or leave it out',
     );
   }
   const levelIn = levelFinder(cluster, wanted ?? 'dry-run');
@@ -65,7 +66,7 @@ export async function findEvidenceOrGap(
   if (wanted && lacking.length > 0) {
     const where = apps.length > 0 ? `in ${some(lacking.map(String))}` : "in the apps' namespaces";
     const fact = `--evidence ${wanted} needs rights that this identity lacks ${where} (${describeRights(wanted)})`;
-    throw new UserError(`${fact}; grant them as examples/rbac does, or choose a lower level`);
+    throw new UserError(fact, 'grant them as examples/rbac does, or choose a lower level');
   }
   const level = EVIDENCE_LEVELS.findLast((each) => levels.includes(each)) ?? 'samples';
   if (level === 'samples') return SAMPLES_ONLY;
@@ -82,7 +83,7 @@ export async function findEvidenceOrGap(
 /** For a command that cannot go on when the access reviews fail. */
 export async function findEvidence(...question: Parameters<typeof findEvidenceOrGap>): Promise<Evidence> {
   const evidence = await findEvidenceOrGap(...question);
-  if (evidence.gap) throw new UserError(sentenceOf(evidence.gap));
+  if (evidence.gap) throw new UserError(describeReason(evidence.gap));
   return evidence;
 }
 
@@ -114,7 +115,7 @@ export function levelFinder(cluster: Cluster, most: EvidenceLevel): (namespace?:
     return memo([right, namespace], async () => {
       if (namespace !== undefined && (await has(right))) return true;
       const allowed = await cluster.allows(verb, { apiVersion, plural, namespace });
-      if (allowed.gap?.kind === 'failure') throw new UserError(sentenceOf(allowed.gap));
+      if (allowed.gap?.kind === 'failure') throw new UserError(describeReason(allowed.gap));
       return !allowed.gap && allowed.value;
     });
   }

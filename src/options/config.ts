@@ -5,7 +5,7 @@ import { ancestors, isInside, sourcePath } from '../lib/paths.ts';
 import { MIB } from '../lib/sizes.ts';
 import { decodeText, parseYaml } from '../lib/yaml/parse.ts';
 import { ENVIRONMENT_NAME, type EnvironmentSettings, type Environments } from '../model/environments.ts';
-import { error, type Place, type Problem, ProblemError, problemsOf, UserError } from '../model/problem.ts';
+import { error, type Place, type Problem, ProblemError, problemsOf, UserError, withWayOut } from '../model/problem.ts';
 import { pick } from '../model/records.ts';
 import type { Repository } from '../model/repository.ts';
 import { suggest } from '../model/wording.ts';
@@ -33,7 +33,9 @@ function findConfig({ root, directory, files }: Repository): string | undefined 
     if (names[0]) {
       const file = sourcePath(root, join(folder, names[0]));
       throw new ProblemError(
-        error('config', `options are read from ${CONFIG_FILE}, spelt exactly so; rename this file`, { file }),
+        error('config', withWayOut(`options are read from ${CONFIG_FILE}, spelt exactly so`, 'rename this file'), {
+          file,
+        }),
       );
     }
   }
@@ -41,17 +43,16 @@ function findConfig({ root, directory, files }: Repository): string | undefined 
 }
 
 function readEntry(key: string, value: unknown, isInEnvironment: boolean): Partial<Options> {
-  if (key === PINNED) throw new UserError(`${PINNED} belongs to an environment; move it there, under ${ENVIRONMENTS}`);
+  if (key === PINNED)
+    throw new UserError(`${PINNED} belongs to an environment`, `move it there, under ${ENVIRONMENTS}`);
   const option = OPTION_LIST.find(({ name }) => name === key);
   if (!option) {
     const known = OPTION_LIST.filter(({ policy }) => policy).map(({ name }) => name);
-    throw new UserError(
-      `${key} is not an option; ${suggest(key, [...known, isInEnvironment ? PINNED : ENVIRONMENTS])}`,
-    );
+    throw new UserError(`${key} is not an option`, suggest(key, [...known, isInEnvironment ? PINNED : ENVIRONMENTS]));
   }
   if (!option.policy) {
     const where = option.credential ? option.variable : `--${key} or ${option.variable}`;
-    throw new UserError(`${key} cannot be set here, since a pull request can edit this file; use ${where}`);
+    throw new UserError(`${key} cannot be set here, since a pull request can edit this file`, `use ${where}`);
   }
   if (isEmpty(value)) return {};
   const isList = option.type === 'list' && Array.isArray(value) && value.every((item) => typeof item === 'string');
@@ -87,7 +88,7 @@ function readEnvironments(written: unknown, attempt: TryStep) {
   const byName = new Map<string, EnvironmentSettings>();
   const overrides = new Map<string, Partial<Options>>();
   attempt([ENVIRONMENTS], () => {
-    if (!isMap(written) && !isEmpty(written)) throw new UserError(`${ENVIRONMENTS} is a map; ${EXAMPLE}`);
+    if (!isMap(written) && !isEmpty(written)) throw new UserError(`${ENVIRONMENTS} is a map`, EXAMPLE);
   });
   for (const [name, value] of Object.entries(mapAt(written))) {
     const path = [ENVIRONMENTS, name];
@@ -96,9 +97,9 @@ function readEnvironments(written: unknown, attempt: TryStep) {
     const settings = { pinned: false, owner: options.owner };
     attempt(path, () => {
       if (!ENVIRONMENT_NAME.test(name)) {
-        throw new UserError(`"${name}" cannot name an environment; use at most 63 letters, digits, ".", "_" and "-"`);
+        throw new UserError(`"${name}" cannot name an environment`, 'use at most 63 letters, digits, ".", "_" and "-"');
       }
-      if (!isMap(value) && !isEmpty(value)) throw new UserError(`an environment holds options; ${EXAMPLE}`);
+      if (!isMap(value) && !isEmpty(value)) throw new UserError('an environment holds options', EXAMPLE);
     });
     attempt([...path, PINNED], () => {
       settings.pinned = !isEmpty(pinned) && parseValue({ type: 'boolean' }, String(pinned), PINNED) === true;
@@ -118,13 +119,13 @@ function readConfig(repository: Repository): Config {
   const refuse = (message: string) => new ProblemError(error('config', message, { file }));
   const { root, files } = repository;
   const real = files.realPath(path);
-  if (!real) throw refuse('this link leads to nothing; correct it');
-  if (!isInside(root, real)) throw refuse('this link leaves the repository; copy the file in');
+  if (!real) throw refuse(withWayOut('this link leads to nothing', 'correct it'));
+  if (!isInside(root, real)) throw refuse(withWayOut('this link leaves the repository', 'copy the file in'));
   if (files.size(real) > MAX_CONFIG_BYTES) throw refuse('this file may hold 1 MiB at most');
   const documents = parseYaml(decodeText(files.read(real)), { file, schema: FAILSAFE_SCHEMA });
   const [document, ...more] = documents.filter(({ value }) => value !== '' && value !== null);
   if (!document) return none;
-  if (more.length > 0) throw refuse('this file has several documents; write all options in one');
+  if (more.length > 0) throw refuse(withWayOut('this file has several documents', 'write all options in one'));
   if (!isMap(document.value)) throw refuse('write one option on each line, such as "prune: true"');
 
   const problems: Problem[] = [];

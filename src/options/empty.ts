@@ -73,6 +73,7 @@ export function refuseEmpty(empty: readonly EmptyValue[], given: Partial<Options
 
 export function emptyError(origin: string): UserError {
   return new UserError(
-    `${origin} is empty; give it a value, or leave it out (a secret or variable that is misnamed or withheld arrives empty)`,
+    `${origin} is empty`,
+    'give it a value, or leave it out (a secret or variable that is misnamed or withheld arrives empty)',
   );
 }

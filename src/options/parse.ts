@@ -17,7 +17,7 @@ function readWords(items: readonly string[], known: readonly string[], origin: s
   const unknown = words.find((word) => !known.includes(word));
   if (unknown === undefined) return words;
   const shown = /^[a-z-]{1,32}$/.test(unknown) ? `"${unknown}"` : 'a value';
-  throw new UserError(`${origin}: ${shown} is not known; ${suggest(unknown, known)}`);
+  throw new UserError(`${origin}: ${shown} is not known`, suggest(unknown, known));
 }
 
 /** `origin` names where the value was written, for the error. */

@@ -1,12 +1,12 @@
 // A saved plan may be applied on other evidence than it was made on. That can block a change, and never adds one.
 import type { Decision } from '../model/decision.ts';
 import type { Change } from '../model/plan.ts';
-import { error } from '../model/problem.ts';
+import { error, withWayOut } from '../model/problem.ts';
 import type { Review } from '../model/review.ts';
 
 type ReviewsByName = ReadonlyMap<string, Review>;
 
-const HELD_BACK = 'the saved plan does not hold this change; plan again';
+const HELD_BACK = withWayOut('the saved plan does not hold this change', 'plan again');
 
 function withVerdict(review: Review, isBlocked: boolean): Review {
   if (isBlocked) return { ...review, problems: [error('saved-plan', HELD_BACK)] };

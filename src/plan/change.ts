@@ -1,5 +1,5 @@
 import type { Action, Change } from '../model/plan.ts';
-import { type Reason, sentenceOf } from '../model/reason.ts';
+import { describeReason, type Reason } from '../model/reason.ts';
 import type { PlanContext } from './context.ts';
 
 /** An entry of the plan, with no details yet. */
@@ -13,7 +13,7 @@ export function changeOf(
     name,
     action,
     push: false,
-    reasons: reasons.map(sentenceOf),
+    reasons: reasons.map(describeReason),
     reasonCodes: reasons.map(({ code }) => code),
     usedBy: context.use(name).usedBy,
     source,

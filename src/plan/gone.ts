@@ -2,7 +2,7 @@ import type { LiveAppChart } from '../model/appchart.ts';
 import type { Decision } from '../model/decision.ts';
 import type { Action } from '../model/plan.ts';
 import { warning } from '../model/problem.ts';
-import { type Reason, reason, sentenceOf } from '../model/reason.ts';
+import { describeReason, type Reason, reason } from '../model/reason.ts';
 import { changeOf, firstAnswer } from './change.ts';
 import type { PlanContext } from './context.ts';
 import { DELETE_RULES, type Undeclared } from './rules/deleting.ts';
@@ -16,7 +16,7 @@ function planOne(context: PlanContext, undeclared: Undeclared): Decision {
   });
   const objection = firstAnswer(DELETE_RULES, (rule) => rule(context, undeclared));
   if (objection) {
-    const unproven = { ...warning('not-deleted', `${name} is kept: ${sentenceOf(objection.reason)}`), chart: name };
+    const unproven = { ...warning('not-deleted', `${name} is kept: ${describeReason(objection.reason)}`), chart: name };
     return { ...decide(objection.action, objection.reason), problems: objection.warns ? [unproven] : [] };
   }
 

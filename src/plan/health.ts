@@ -4,8 +4,8 @@ import type { SourceChart } from '../model/chart.ts';
 import type { Decision } from '../model/decision.ts';
 import { sameLocation } from '../model/location.ts';
 import type { ChartFault } from '../model/observed.ts';
-import { error, type Problem, warning } from '../model/problem.ts';
-import { type Reason, reason, sentenceOf } from '../model/reason.ts';
+import { error, type Problem, warning, withWayOut } from '../model/problem.ts';
+import { describeReason, type Reason, reason } from '../model/reason.ts';
 import { serverFaultAt } from '../model/target.ts';
 import { changeOf } from './change.ts';
 import type { PlanContext } from './context.ts';
@@ -49,7 +49,7 @@ function obstacleToRestoring({ policy }: PlanContext, { stored, recorded }: Char
 function problemOf(context: PlanContext, live: LiveAppChart, fault: ChartFault, obstacle?: Reason): Problem {
   const { name } = live;
   const subject = `${name} is ${context.use(name).inUse}`;
-  const cause = sentenceOf(fault.reason);
+  const cause = describeReason(fault.reason);
   if (!fault.isCertain) {
     return { ...warning('chart-unchecked', `${subject}, and its chart could not be checked: ${cause}`), chart: name };
   }
@@ -58,7 +58,7 @@ function problemOf(context: PlanContext, live: LiveAppChart, fault: ChartFault, 
   }
   const unfixed = obstacle ? `. It is not stored again, since ${obstacle.fact}` : '';
   const wayOut = obstacle?.wayOut ?? 'publish that chart again, or move the apps to another AppChart';
-  const message = `${subject}, and cannot be deployed as it was: ${cause}${unfixed}; ${wayOut}`;
+  const message = withWayOut(`${subject}, and cannot be deployed as it was: ${cause}${unfixed}`, wayOut);
   return { ...error('chart-lost', message), chart: name };
 }
 

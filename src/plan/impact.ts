@@ -5,7 +5,7 @@ import { appId, type DeclaredAppChart } from '../model/appchart.ts';
 import { blamesChange, type Fault, type Finding, type Gap, isFault, isGap } from '../model/finding.ts';
 import type { Impact, ImpactGroup } from '../model/plan.ts';
 import { type Problem, warning } from '../model/problem.ts';
-import { sentenceOf } from '../model/reason.ts';
+import { describeReason } from '../model/reason.ts';
 import { groupBy } from '../model/records.ts';
 import type { Verdict } from '../model/verdict.ts';
 import { some } from '../model/wording.ts';
@@ -88,7 +88,7 @@ export function impactOf(verdicts: readonly Verdict[], doubt?: string): Impact {
   const gaps = unseen.map(
     ({ apps, finding }) => `${apps.length < verdicts.length ? `for ${some(apps)}, ` : ''}${finding.fact}`,
   );
-  const notCompared = gaps.join('; ') || doubt;
+  const notCompared = gaps.join('\n') || doubt;
   return { groups, ...(pending.length > 0 && { pending }), ...(notCompared && { notCompared }) };
 }
 
@@ -101,11 +101,11 @@ export function warningsOf(verdicts: readonly Verdict[], { name, place }: Declar
   const failing = byFinding(verdicts, happensAnyway).map(({ apps, finding }) =>
     warning(
       'fails-anyway',
-      `the next deploy of ${some(apps, 20)} fails with or without this change: ${sentenceOf(finding)}`,
+      `the next deploy of ${some(apps, 20)} fails with or without this change: ${describeReason(finding)}`,
     ),
   );
   const limits = byFinding(verdicts, isOtherLimit).map(({ apps, finding }) =>
-    warning('not-checked', `not checked for ${some(apps)}: ${sentenceOf(finding)}`),
+    warning('not-checked', `not checked for ${some(apps)}: ${describeReason(finding)}`),
   );
   return [...failing, ...limits].map((problem) => ({ ...problem, ...place, chart: name }));
 }

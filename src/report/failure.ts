@@ -8,12 +8,17 @@ export function describeFailure(thrown: unknown): Problem[] {
     return problemsOf(thrown, 'run');
   } catch {
     const details = thrown instanceof Error ? thrown.stack : String(thrown);
-    return [error(BUG_RULE, `this is a bug in chartsync; please report it\n${details}`)];
+    return [error(BUG_RULE, `this is a bug in chartsync\nplease report it, with these lines:\n${details}`)];
   }
 }
 
 export function describeProblem(problem: Problem): string {
   return [describePlace(problem), problem.severity, problem.message].filter(Boolean).join(': ');
+}
+
+/** Shows that the later lines of a message belong to it, so that they cannot pass for entries of the plan. */
+export function indentLaterLines(message: string): string {
+  return message.replaceAll('\n', '\n  | ');
 }
 
 /** The rule to show beside a problem. A failure of the run itself has none that a user could look up. */

@@ -108,7 +108,7 @@ function clip(text: string, length: number): string {
 }
 
 export function message(text: string, limits: SizeLimits): string {
-  return prose(clip(text, limits.message));
+  return clip(text, limits.message).split('\n').map(prose).filter(Boolean).join('<br>');
 }
 
 export function diff(text: string, limits: SizeLimits): string {

@@ -57,8 +57,11 @@ type RenderEntry = (limits: SizeLimits) => string;
 function problemEntry(problem: Problem): RenderEntry {
   const place = describePlace(problem) || problem.chart;
   const rule = ruleToShow(problem);
-  return (limits) =>
-    [place && `${code(place)}:`, message(problem.message, limits), rule && `(${code(rule)})`].filter(Boolean).join(' ');
+  const [fact = '', ...rest] = problem.message.trim().split('\n');
+  return (limits) => {
+    const first = [place && `${code(place)}:`, message(fact, limits), rule && `(${code(rule)})`];
+    return [first.filter(Boolean).join(' '), message(rest.join('\n'), limits)].filter(Boolean).join('<br>');
+  };
 }
 
 function changeEntry(change: Change, verb: string, causes: readonly string[]): RenderEntry {

@@ -1,6 +1,6 @@
 import { styleText } from 'node:util';
 import type { Problem } from '../model/problem.ts';
-import { describeProblem, ruleToShow } from './failure.ts';
+import { describeProblem, indentLaterLines, ruleToShow } from './failure.ts';
 import { plainLine } from './redact.ts';
 
 export type Style = 'green' | 'yellow' | 'red' | 'magenta' | 'cyan' | 'dim' | 'bold';
@@ -17,14 +17,19 @@ export function indent(lines: Line[], by = 4): Line[] {
   return lines.map((line) => ({ ...line, text: `${' '.repeat(by)}${line.text}` }));
 }
 
-/** Later lines are set in, so that they cannot pass for entries of the plan. */
 export function paragraph(text: string, style?: Style): Line[] {
-  return text.split('\n').map((line, index) => ({ text: index === 0 ? line : `  | ${line}`, style }));
+  return indentLaterLines(text)
+    .split('\n')
+    .map((line) => ({ text: line, style }));
 }
 
 export function problemLines(problem: Problem): Line[] {
   const tag = [ruleToShow(problem), problem.chart].filter(Boolean).join(', ');
-  return paragraph(`${describeProblem(problem)}${tag && ` [${tag}]`}`, problem.severity === 'error' ? 'red' : 'yellow');
+  const [fact, ...rest] = describeProblem(problem).split('\n');
+  return paragraph(
+    [`${fact}${tag && ` [${tag}]`}`, ...rest].join('\n'),
+    problem.severity === 'error' ? 'red' : 'yellow',
+  );
 }
 
 export function printSections(sections: readonly Line[][], colour: boolean): string {

@@ -164,7 +164,7 @@ export function openCommitFiles(root: CommitEntry, { workTree, openSubmodule, om
     const [tree] = objects.rootTrees([node.id]);
     if (tree) return rootNode(objects, tree);
     const name = sourcePath(root.path, node.path);
-    throw new UserError(`the submodule ${name} lacks the commit ${node.id}; fetch its history first`);
+    throw new UserError(`the submodule ${name} lacks the commit ${node.id}`, 'fetch its history first');
   }
 
   function entriesOf(folder: CommitEntry | undefined): Map<string, TreeEntry> {

@@ -7,8 +7,9 @@ import { DISK, holdsChart } from './files.ts';
 
 function realFolder(cwd: string, path: string): string {
   const absolute = resolve(cwd, path);
-  if (!existsSync(absolute)) throw new UserError(`${path} does not exist; give the folder that holds charts and specs`);
-  if (!statSync(absolute).isDirectory()) throw new UserError(`${path} is a file; give the folder that holds it`);
+  if (!existsSync(absolute))
+    throw new UserError(`${path} does not exist`, 'give the folder that holds charts and specs');
+  if (!statSync(absolute).isDirectory()) throw new UserError(`${path} is a file`, 'give the folder that holds it');
   return realpathSync.native(absolute);
 }
 

@@ -89,7 +89,7 @@ export function openObjects(runtime: Runtime, folder: string, fetching?: () => G
     const read = () => {
       const found = catFile(how, ids);
       const missing = ids.find((id) => !found.has(id));
-      if (missing) throw new UserError(`this clone lacks the git object ${missing}; fetch it, or clone again`);
+      if (missing) throw new UserError(`this clone lacks the git object ${missing}`, 'fetch it, or clone again');
       return found;
     };
     try {

@@ -136,7 +136,7 @@ function readTop(runtime: Runtime, folder: string): CheckoutState {
   } catch (thrown) {
     if (!(thrown instanceof UserError)) throw thrown;
     const wayOut = 'fix that, or run on a copy of the files that has no .git';
-    throw new UserError(`this folder is in a git checkout that cannot be read: ${thrown.message}; ${wayOut}`);
+    throw new UserError(`this folder is in a git checkout that cannot be read: ${thrown.message}`, wayOut);
   }
 }
 

@@ -57,9 +57,7 @@ const createdAt = (object: Data) => textAt(object, 'metadata', 'creationTimestam
 function answered<T>({ value, refusal }: Answer<T>, { plural, namespace }: Collection): T | undefined {
   if (!refusal) return value;
   const next = refusal.kind === 'denied' ? GET_RIGHTS : 'try again';
-  throw new UserError(
-    `the cluster could not show ${plural} in the namespace ${namespace}: ${refusal.message}; ${next}`,
-  );
+  throw new UserError(`the cluster could not show ${plural} in the namespace ${namespace}: ${refusal.message}`, next);
 }
 
 function readStoredApp(found: Data | undefined): StoredApp | undefined {

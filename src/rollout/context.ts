@@ -71,13 +71,14 @@ export async function assertUnchanged(reader: AppReader, judged: LiveAppChart): 
   const now = await reader.appChart(judged.name);
   if (now && isDeepStrictEqual(deployedPart(now), deployedPart(judged))) return;
   throw new UserError(
-    `the AppChart ${judged.name} ${now ? 'changed' : 'was deleted'} during the rollout${now ? '; roll out again' : ''}`,
+    `the AppChart ${judged.name} ${now ? 'changed' : 'was deleted'} during the rollout`,
+    now && 'roll out again',
   );
 }
 
 function twoInstallations({ url }: EpinioApi, what: string): UserError {
   const fact = `Epinio at ${url} does not show ${what} as the cluster does, so they may be different installations`;
-  return new UserError(`${fact}; check --epinio-url, --kubeconfig, --context and --namespace`);
+  return new UserError(fact, 'check --epinio-url, --kubeconfig, --context and --namespace');
 }
 
 const isSameTime = (shown: string | null | undefined, stored: string) =>

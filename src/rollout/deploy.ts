@@ -5,7 +5,7 @@ import { type App, appId } from '../model/appchart.ts';
 import { releaseBusy, UNDER_WAY } from '../model/apps-report.ts';
 import type { HelmRelease } from '../model/evidence.ts';
 import { messageOf, UserError } from '../model/problem.ts';
-import { failed, type Reason, reason, sentenceOf } from '../model/reason.ts';
+import { describeReason, failed, type Reason, reason } from '../model/reason.ts';
 import type { RolloutLock, SentDeploy } from '../model/rollout-lock.ts';
 import type { Runtime } from '../model/runtime.ts';
 import { some } from '../model/wording.ts';
@@ -123,7 +123,11 @@ async function explainRefusal(
     .release(app)
     .catch((thrown) => (thrown instanceof UserError ? undefined : Promise.reject(thrown)));
   if (release && release.status !== 'deployed') {
-    return failed('deploy-failed', `its deploy failed, and Epinio ${answer}`, sentenceOf(releaseBusy(release.status)));
+    return failed(
+      'deploy-failed',
+      `its deploy failed, and Epinio ${answer}`,
+      describeReason(releaseBusy(release.status)),
+    );
   }
   // After Helm, Epinio deletes old builds and their sources, and that can fail too.
   if (release?.revision === (snapshot.release?.revision ?? 0) + 1) {
@@ -260,7 +264,7 @@ export async function moveBack(rollout: Rollout, app: App, wasDeployed: boolean)
     return reason('moved-back', wasDeployed ? `it was moved back to ${from.name}` : `it stays on ${from.name}`);
   return reason(
     'not-moved-back',
-    `it may still use ${to.name}, since it was not moved back (${sentenceOf(failure)})`,
+    `it may still use ${to.name}, since it was not moved back: ${describeReason(failure)}`,
     `to move it back, run epinio app update ${app.name} --app-chart ${from.name} in its namespace once its release is deployed`,
   );
 }

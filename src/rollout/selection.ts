@@ -1,7 +1,7 @@
 // Which apps a rollout takes, in which order, and how many at a time.
 import { compileGlob } from '../chart/helmignore.ts';
 import { type App, appId } from '../model/appchart.ts';
-import { type Problem, UserError, warning } from '../model/problem.ts';
+import { type Problem, UserError, warning, withWayOut } from '../model/problem.ts';
 import type { Candidate } from './context.ts';
 
 /** One side of `namespace/name`: what a name can hold, and wildcards. */
@@ -18,7 +18,7 @@ function patternsOf(flag: string, values: readonly string[]) {
   const bad = isEmpty ? values[0] : globs.find((glob) => !GLOB.test(glob));
   if (bad !== undefined) {
     const accepted = 'give namespace/name in lower case, with *, ? or [a-z] if you like, such as workspace/*';
-    throw new UserError(`${flag} cannot be ${JSON.stringify(bad)}; ${accepted}`);
+    throw new UserError(`${flag} cannot be ${JSON.stringify(bad)}`, accepted);
   }
   return globs.map((glob) => {
     const match = compileGlob(withoutSlashes(glob));
@@ -37,7 +37,7 @@ export function selectApps(
   const matchesAny = (patterns: readonly Pattern[], app: App) => patterns.some(({ matches }) => matches(appId(app)));
   const idle = [...wanted, ...excluded].filter((pattern) => !all.some((app) => matchesAny([pattern], app)));
   const describe = ({ flag, glob }: Pattern) =>
-    `${flag} ${glob} matches no app; globs match namespace/name, as in workspace/* or */shop`;
+    withWayOut(`${flag} ${glob} matches no app`, 'globs match namespace/name, as in workspace/* or */shop');
   // To go on would deploy the very app that --exclude was meant to spare.
   const isHalf = ({ glob, matches }: Pattern) =>
     !/[/*]/.test(glob) || all.some(({ namespace, name }) => matches(name) || matches(namespace));
@@ -57,7 +57,7 @@ export function parseWaves(text: string): WaveSize[] {
     if (Number(apps) > 0) return { apps: Number(apps) };
     if (Number(percent) > 0 && Number(percent) <= 100) return { percent: Number(percent) };
     const accepted = 'give counts from 1 and shares up to 100%, with commas between them, such as 1,5,25%';
-    throw new UserError(`--waves cannot be ${JSON.stringify(text)}; ${accepted}`);
+    throw new UserError(`--waves cannot be ${JSON.stringify(text)}`, accepted);
   });
 }
 

@@ -1,7 +1,7 @@
 import { canonicalJson } from '../lib/hash.ts';
 import type { DeclaredAppChart } from '../model/appchart.ts';
 import { isPinned } from '../model/environments.ts';
-import { type Problem, problemsOf, warning } from '../model/problem.ts';
+import { type Problem, problemsOf, warning, withWayOut } from '../model/problem.ts';
 import { groupBy } from '../model/records.ts';
 import { configure } from '../options/config.ts';
 import type { Options } from '../options/table.ts';
@@ -74,7 +74,7 @@ function unusedEntries({ repository }: Scanning): Problem[] {
     .map(({ name, environment, place }) =>
       warning(
         'lock',
-        `${environment} is not a pinned environment, so this entry of ${name} has no effect; remove it`,
+        withWayOut(`${environment} is not a pinned environment, so this entry of ${name} has no effect`, 'remove it'),
         place,
       ),
     );

@@ -1,7 +1,7 @@
 import { readCommit } from '../clients/git/commits.ts';
 import { findCommit, type Git, gitIn } from '../clients/git/git.ts';
 import type { BaseRevision } from '../model/base-revision.ts';
-import { UserError } from '../model/problem.ts';
+import { UserError, withWayOut } from '../model/problem.ts';
 import type { Repository } from '../model/repository.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { WorkTree } from '../repository/work-tree.ts';
@@ -40,12 +40,15 @@ export async function findBase(run: BaseRun): Promise<Base> {
   const git = gitIn(runtime, repository.gitFolder);
   const tip = await findCommit(git, options.base ?? '');
   if (!tip) {
-    throw new UserError(`--base: there is no commit "${options.base}" in this checkout; correct it, or fetch it first`);
+    throw new UserError(
+      `--base: there is no commit "${options.base}" in this checkout`,
+      'correct it, or fetch it first',
+    );
   }
   const fork = await findFork(git, tip);
   if (!fork) {
     const fact = `this clone does not show where the branch left ${options.base}, so what that has gained since counts as undone`;
-    runtime.log.warn(`${fact}; in a shallow clone, fetch the history`);
+    runtime.log.warn(withWayOut(fact, 'in a shallow clone, fetch the history'));
   }
   const commit = fork ?? tip;
   const absent = workTree?.notCheckedOut().files;

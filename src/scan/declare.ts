@@ -12,7 +12,7 @@ import {
 import type { SourceChart } from '../model/chart.ts';
 import { splitChartReference } from '../model/location.ts';
 import { splitMarkLine } from '../model/mark-line.ts';
-import { describePlace, error, hasErrors, type Problem, warning } from '../model/problem.ts';
+import { describePlace, error, hasErrors, type Problem, warning, withWayOut } from '../model/problem.ts';
 import { groupBy } from '../model/records.ts';
 import type { Options } from '../options/table.ts';
 import { withOverlay } from './overlay.ts';
@@ -72,14 +72,16 @@ export function checkNames(appCharts: readonly DeclaredAppChart[]): Problem[] {
         first?.spec.helmChart && hasNoSpec(other) ? `, or, to push the chart, ${wayToPush(first, other)}` : '';
       return error(
         'duplicate-name',
-        `the AppChart ${name} is declared by both ${places}; rename one${advice}`,
+        withWayOut(`the AppChart ${name} is declared by both ${places}`, `rename one${advice}`),
         other.place,
       );
     }),
   );
   const tooLong = appCharts
     .filter(({ name, versionOf }) => versionOf && isAppChartName(versionOf) && !isAppChartName(name))
-    .map(({ place }) => error('name', 'with its version added, the name has over 253 characters; shorten it', place));
+    .map(({ place }) =>
+      error('name', withWayOut('with its version added, the name has over 253 characters', 'shorten it'), place),
+    );
   return [...twice, ...tooLong];
 }
 
@@ -111,11 +113,11 @@ function checkImpliedName({ name, source }: SpecCandidate, chart: SourceChart): 
   const place = { file: posix.join(source, 'Chart.yaml') };
   if (!isAppChartName(name)) {
     const fact = `the folder's name "${name}" cannot name an AppChart (${NAME_RULE})`;
-    return [error('name', `${fact}; rename it, or add an appchart.yaml`, place)];
+    return [error('name', withWayOut(fact, 'rename it, or add an appchart.yaml'), place)];
   }
   if (source !== '.' || name === chart.metadata.name) return [];
   const fact = `the AppChart is named ${name} after this checkout's folder, so another checkout may rename it`;
-  return [warning('name', `${fact}; add an appchart.yaml`, place)];
+  return [warning('name', withWayOut(fact, 'add an appchart.yaml'), place)];
 }
 
 /** Merges and validates the candidate's spec, and reads its chart. */
@@ -140,7 +142,10 @@ export async function readCandidate(
   const { chart, problems: chartProblems = [] } = chartFolder ? await reader.read(chartFolder, include) : {};
   problems.push(...specProblems, ...chartProblems);
   if (chart?.metadata.type === 'library') {
-    const message = `${chart.directory} is a library chart, which cannot be deployed; point the spec at an application chart`;
+    const message = withWayOut(
+      `${chart.directory} is a library chart, which cannot be deployed`,
+      'point the spec at an application chart',
+    );
     problems.push(error('library-chart', message, spec?.place));
   }
   const declared = spec && (chart || spec.spec.helmChart) ? declare(spec, chart, options) : undefined;

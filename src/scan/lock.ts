@@ -6,7 +6,7 @@ import { sourcePath } from '../lib/paths.ts';
 import { MIB } from '../lib/sizes.ts';
 import { conflictLine, decodeText, parseYaml } from '../lib/yaml/parse.ts';
 import { LOCK_FILE } from '../model/environments.ts';
-import { error, type Place, ProblemError } from '../model/problem.ts';
+import { error, type Place, ProblemError, withWayOut } from '../model/problem.ts';
 import { byText, groupBy } from '../model/records.ts';
 import type { Repository } from '../model/repository.ts';
 
@@ -67,16 +67,16 @@ export function parseLock(text: string, file: string): LockEntry[] {
   const conflict = conflictLine(text);
   if (conflict) {
     throw refuse(
-      'this file has a merge conflict; "chartsync promote --resolve" keeps the changes of both sides',
+      withWayOut('this file has a merge conflict', '"chartsync promote --resolve" keeps the changes of both sides'),
       conflict,
     );
   }
   const documents = parseYaml(text, { file, schema: FAILSAFE_SCHEMA.withTags(nullCoreTag) });
   const [document, ...more] = documents.filter(({ value }) => value);
-  if (!document || more.length > 0) throw refuse(`this file must hold one YAML document; ${RESTORE}`);
+  if (!document || more.length > 0) throw refuse(withWayOut('this file must hold one YAML document', RESTORE));
   const formatVersion = Number(textAt(document.value, 'formatVersion'));
   if (formatVersion > LOCK_FORMAT) {
-    throw refuse(`a newer chartsync wrote this file, in format ${formatVersion}; upgrade chartsync`);
+    throw refuse(withWayOut(`a newer chartsync wrote this file, in format ${formatVersion}`, 'upgrade chartsync'));
   }
   const placeOf = (at: PropertyKey[]) => ({ file, line: document.lineOf(at) });
   const result = lockSchema.safeParse({ ...mapAt(document.value), formatVersion });
@@ -85,7 +85,7 @@ export function parseLock(text: string, file: string): LockEntry[] {
       const isUnknown = issue.code === 'unrecognized_keys';
       const at = isUnknown ? [...issue.path, issue.keys[0] ?? ''] : issue.path;
       const fact = isUnknown ? 'is not a field of the lock' : 'is missing, or not as promote writes it';
-      return error('lock', `${at.join('.')} ${fact}; ${RESTORE}`, placeOf(at));
+      return error('lock', withWayOut(`${at.join('.')} ${fact}`, RESTORE), placeOf(at));
     });
     throw new ProblemError(...problems);
   }

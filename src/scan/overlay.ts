@@ -2,7 +2,7 @@ import { at, isMap } from '../lib/data.ts';
 import type { YamlPath } from '../lib/yaml/lines.ts';
 import { DIRECTIVES } from '../model/annotations.ts';
 import { describeUnknown, type Environments } from '../model/environments.ts';
-import { describePlace, error, type Problem } from '../model/problem.ts';
+import { describePlace, error, type Problem, withWayOut } from '../model/problem.ts';
 import { own } from '../model/records.ts';
 import { annotationPath, environmentsKey, environmentsOf, isOverlay, NAME, type WrittenSpec } from './written-spec.ts';
 
@@ -43,8 +43,10 @@ function checkOne(written: WrittenSpec, environments: Environments | undefined):
   const isLimitedOverlay = isOverlay(written) && sets(written, annotationPath(DIRECTIVES.environments));
   const faults = [
     ...names.map((name) => describeUnknown(environments, name)),
-    names.length === 0 && `${environmentsKey(written)} names no environment; write their names, with commas between`,
-    isLimitedOverlay && `an overlay cannot say where its spec applies; move ${DIRECTIVES.environments} to the spec`,
+    names.length === 0 &&
+      withWayOut(`${environmentsKey(written)} names no environment`, 'write their names, with commas between'),
+    isLimitedOverlay &&
+      withWayOut('an overlay cannot say where its spec applies', `move ${DIRECTIVES.environments} to the spec`),
   ];
   return faults.flatMap((fault) => (fault ? [error('environment', fault, placeOfEnvironments(written))] : []));
 }
@@ -60,7 +62,10 @@ export function checkEnvironments(documents: WrittenSpec[], environments: Enviro
       seen.set(key, first);
       if (first === overlay) continue;
       const places = [first, overlay].map((each) => describePlace(placeOfEnvironments(each))).join(' and ');
-      const message = `${overlay.name} has two overlays for ${environment}, at ${places}; merge them into one`;
+      const message = withWayOut(
+        `${overlay.name} has two overlays for ${environment}, at ${places}`,
+        'merge them into one',
+      );
       problems.push(error('overlay-duplicate', message, placeOfEnvironments(overlay)));
     }
   }
@@ -74,6 +79,6 @@ export function checkBases(overlays: WrittenSpec[], names: ReadonlySet<string>, 
     .map(({ name, placeOf }) => {
       const fact = `this overlay has no base: no spec or chart named "${name}" applies in ${environment}`;
       const advice = `correct the name, check the spec's ${DIRECTIVES.environments}, or remove the overlay`;
-      return error('overlay-base', `${fact}; ${advice}`, placeOf(NAME));
+      return error('overlay-base', withWayOut(fact, advice), placeOf(NAME));
     });
 }

@@ -8,8 +8,17 @@ import { textAt } from '../lib/data.ts';
 import type { DeclaredAppChart, Location } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
 import { isPinned } from '../model/environments.ts';
-import { describePlace, error, hasErrors, type Problem, problemsOf, sortProblems, warning } from '../model/problem.ts';
-import { failed, type Reason, type Result, sentenceOf } from '../model/reason.ts';
+import {
+  describePlace,
+  error,
+  hasErrors,
+  type Problem,
+  problemsOf,
+  sortProblems,
+  warning,
+  withWayOut,
+} from '../model/problem.ts';
+import { describeReason, failed, type Reason, type Result } from '../model/reason.ts';
 import { byText, groupBy } from '../model/records.ts';
 import type { Repository } from '../model/repository.ts';
 import { some, withoutCredentials } from '../model/wording.ts';
@@ -88,12 +97,15 @@ function describeMismatch(entry: LockEntry, declared: DeclaredAppChart, written?
   const at = `at ${short(entry.commit)}`;
   if (version !== entry.version) {
     const fact = `its version ${at} is ${version ?? 'not fixed'}, and the lock says ${entry.version ?? 'none'}`;
-    return `${fact}; change the lock with chartsync promote, not by hand`;
+    return withWayOut(fact, 'change the lock with chartsync promote, not by hand');
   }
   // An external chart is compared with its digest when it is downloaded.
   if (declared.chart?.digest === entry.digest || (!declared.chart && entry.overlay)) return undefined;
   const causes = `the lock was edited${entry.overlay ? '' : ', an overlay names another chart,'} or a remote dependency or a generated file has changed`;
-  return `its chart ${at} does not match the recorded digest, so ${causes}; undo that, or promote it again`;
+  return withWayOut(
+    `its chart ${at} does not match the recorded digest, so ${causes}`,
+    'undo that, or promote it again',
+  );
 }
 
 /** The errors of an AppChart that was read from a commit. Warnings are dropped, since nobody can fix them there. */
@@ -110,7 +122,9 @@ export function errorsAt({ commit, overlay }: LockEntry, { problems, overlayProb
 export async function readPinned(scanning: Scanning, entry: LockEntry, unpinnedOverlay?: WrittenSpec): Promise<Pinned> {
   const refuse = (message: string) =>
     error('pin', `${entry.name} is pinned in ${entry.environment}, but ${message}`, entry.place);
-  const lost = (failure: Reason) => ({ problems: [refuse(sentenceOf({ wayOut: 'promote it again', ...failure }))] });
+  const lost = (failure: Reason) => ({
+    problems: [refuse(describeReason({ wayOut: 'promote it again', ...failure }))],
+  });
   const found = entry.overlay ? await readOverlay(scanning, entry, entry.overlay) : { value: unpinnedOverlay };
   if (found.failure) return lost(found.failure);
   const overlay = found.value;
@@ -159,7 +173,7 @@ export async function checkPinnedContent(
     try {
       if (chartDigest(await downloadExternal(remote, spec)) === digest) return [];
       const fact = `${name} is pinned in ${options.env}, but ${withoutCredentials(spec.helmChart)} now has other content than was promoted`;
-      return [error('pin', `${fact}; restore it on its host, or review it and promote ${name} again`, place)];
+      return [error('pin', withWayOut(fact, `restore it on its host, or review it and promote ${name} again`), place)];
     } catch (thrown) {
       const cause = problemsOf(thrown, 'pin')[0]?.message;
       return [warning('pin', `the chart of ${name} was not compared with its pinned digest: ${cause}`, place)];
@@ -175,7 +189,7 @@ export function checkOnePerName(candidates: SpecCandidate[], environment: string
     others.map((other) => {
       const places = [first ?? other, other].map((each) => describePlace(placeOf(each))).join(' and ');
       const fact = `the AppChart ${name} is declared by both ${places}, and ${environment} pins one of each name`;
-      return error('duplicate-name', `${fact}; rename one, or make it an overlay`, placeOf(other));
+      return error('duplicate-name', withWayOut(fact, 'rename one, or make it an overlay'), placeOf(other));
     }),
   );
 }
@@ -192,7 +206,9 @@ function checkNamingPolicy(repository: Repository, env: string, entries: readonl
   if (!stale[0]) return [];
   const names = some(stale.map(({ name }) => name));
   const fact = `chartsync.yaml ${policy ? 'now' : 'no longer'} gives ${env} the policy in-use: versioned, which would rename ${names} without a promotion`;
-  return [error('pin', `${fact}; undo that, or run chartsync promote --to ${env} --overlay-only`, stale[0].place)];
+  return [
+    error('pin', withWayOut(fact, `undo that, or run chartsync promote --to ${env} --overlay-only`), stale[0].place),
+  ];
 }
 
 /** Of the work tree this reads only specs and overlays, so a chart that is broken there stops no rollback. */
@@ -222,7 +238,7 @@ async function scanPinned(scanning: Scanning, env: string): Promise<EnvironmentS
     ...checkOverlays(found, env, pinned),
     // Its AppChart would count as gone.
     ...candidates.flatMap(({ name, written }) =>
-      name ? [] : [error('name', 'this spec has no metadata.name; add one', written?.placeOf(NAME))],
+      name ? [] : [error('name', withWayOut('this spec has no metadata.name', 'add one'), written?.placeOf(NAME))],
     ),
   ];
   if (found.candidates.length + scanned.length === 0 && !hasErrors(problems) && !options.allowEmpty) {
@@ -237,11 +253,20 @@ async function scanPinned(scanning: Scanning, env: string): Promise<EnvironmentS
     .map(({ name }) => name);
   const notes = [
     unpinned.length > 0 &&
-      `never promoted to ${env}, and so left out: ${some(unpinned, 20)}; chartsync promote --to ${env} adds them`,
+      withWayOut(
+        `never promoted to ${env}, and so left out: ${some(unpinned, 20)}`,
+        `chartsync promote --to ${env} adds them`,
+      ),
     lingering.length > 0 &&
-      `no longer in the work tree for ${env}, and still pinned: ${some(lingering, 20)}; to retire one, run chartsync promote NAME --to ${env} --remove`,
+      withWayOut(
+        `no longer in the work tree for ${env}, and still pinned: ${some(lingering, 20)}`,
+        `to retire one, run chartsync promote NAME --to ${env} --remove`,
+      ),
     newOverlays.length > 0 &&
-      `not as promoted to ${env}, and so not applied: the overlay of ${some(newOverlays, 20)}; chartsync promote NAME --to ${env} --overlay-only takes one`,
+      withWayOut(
+        `not as promoted to ${env}, and so not applied: the overlay of ${some(newOverlays, 20)}`,
+        `chartsync promote NAME --to ${env} --overlay-only takes one`,
+      ),
   ];
   const applied = new Set(scanned.map(({ name }) => name));
   return {

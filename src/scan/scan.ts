@@ -3,7 +3,7 @@ import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
 import { isInside } from '../lib/paths.ts';
 import type { DeclaredAppChart } from '../model/appchart.ts';
 import { isPinned } from '../model/environments.ts';
-import { error, hasErrors, type Problem, sortProblems } from '../model/problem.ts';
+import { error, hasErrors, type Problem, sortProblems, withWayOut } from '../model/problem.ts';
 import { byText } from '../model/records.ts';
 import type { Repository } from '../model/repository.ts';
 import type { Options } from '../options/table.ts';
@@ -23,7 +23,7 @@ export function nothingFound({ repository: { directory }, paths, reader }: Repos
   const advice = paths.some((path) => reader.isLibrary(path))
     ? 'a library chart is published only inside the charts that use it, so scan a folder that holds those too'
     : 'check the path, or pass --allow-empty if it is meant to be empty';
-  return error('empty', `found no application chart and no AppChart spec in ${directory}; ${advice}`);
+  return error('empty', withWayOut(`found no application chart and no AppChart spec in ${directory}`, advice));
 }
 
 /** The overlays of the environment that have neither a candidate there nor one of the `pinned` names as their base. */

@@ -9,7 +9,7 @@ import { createMemo } from '../lib/memo.ts';
 import { ancestors, isInside, sourcePath } from '../lib/paths.ts';
 import { MIB } from '../lib/sizes.ts';
 import { type Chart, MAX_ARCHIVE_BYTES, type SourceChart } from '../model/chart.ts';
-import { error, type Problem, problemsOf, UserError } from '../model/problem.ts';
+import { error, type Problem, problemsOf, UserError, withWayOut } from '../model/problem.ts';
 import type { FileKind, Repository, RepositoryFiles } from '../model/repository.ts';
 import { isYamlName } from '../model/spec-file.ts';
 import { DIRECTORY_TARGET_FILE } from '../model/target.ts';
@@ -82,7 +82,10 @@ export function createChartReader(
       const tarSize = size + chart.files.size * TAR_BYTES_PER_FILE;
       const packed = tarSize > MAX_ARCHIVE_BYTES * 0.99 ? (await packChart(chart)).length : 0;
       if (packed > MAX_ARCHIVE_BYTES) {
-        const message = `the archive is ${(packed / 2 ** 20).toFixed(1)} MiB, and Epinio takes 32 MiB at most; list large files in .helmignore`;
+        const message = withWayOut(
+          `the archive is ${(packed / 2 ** 20).toFixed(1)} MiB, and Epinio takes 32 MiB at most`,
+          'list large files in .helmignore',
+        );
         return { problems: [...warnings, error('chart-size', message, place)] };
       }
       const digest = chartDigest(chart);
@@ -109,7 +112,7 @@ export function createChartReader(
   async function reload(folder: string, loader: ChartLoader, digest: string) {
     const { chart } = await loader.load(folder);
     if (chartDigest(chart) !== digest)
-      throw new UserError(`${sourcePath(root, folder)} changed after planning; plan again`);
+      throw new UserError(`${sourcePath(root, folder)} changed after planning`, 'plan again');
     return chart;
   }
 

@@ -8,7 +8,7 @@ import { MIB } from '../lib/sizes.ts';
 import { decodeText, parseYaml } from '../lib/yaml/parse.ts';
 import { DIRECTIVES } from '../model/annotations.ts';
 import { API_VERSION } from '../model/appchart.ts';
-import { error, isSystemError, messageOf, type Problem, ProblemError, warning } from '../model/problem.ts';
+import { error, isSystemError, messageOf, type Problem, ProblemError, warning, withWayOut } from '../model/problem.ts';
 import type { Repository } from '../model/repository.ts';
 import { mentionsSpec } from '../model/spec-file.ts';
 import { isSlipOf } from '../model/wording.ts';
@@ -25,9 +25,10 @@ const WITH_NULLS = AS_TYPED.withTags(nullCoreTag);
 const SPEC_WORDS = /a\0?p\0?p\0?c\0?h\0?a\0?r\0?t|application\.epinio\.io|chartsync\/overlay|\nsops:/i;
 const OVERLAY_KEY = /^[^#\n]*chartsync\/overlay["']?\s*:/m;
 
-const ENCRYPTED =
-  'this file is encrypted with SOPS, and chartsync does not decrypt it; every Epinio user who can list AppCharts ' +
-  'can read their values, so keep the secret in a Secret that the chart refers to, and commit the spec as plain text';
+const ENCRYPTED = withWayOut(
+  'this file is encrypted with SOPS, and chartsync does not decrypt it',
+  'every Epinio user who can list AppCharts can read their values, so keep the secret in a Secret that the chart refers to, and commit the spec as plain text',
+);
 
 const NESTED_SPEC = 'spec-list';
 
@@ -87,7 +88,9 @@ function read(path: string, file: string, repository: Repository): SpecDocuments
   const { files } = repository;
   const real = files.realPath(path) ?? path;
   if (files.size(real) > MAX_SEARCHED_BYTES) {
-    return none(warning('file-size', 'a YAML file over 64 MiB is not searched for specs; --ignore it', { file }));
+    return none(
+      warning('file-size', withWayOut('a YAML file over 64 MiB is not searched for specs', '--ignore it'), { file }),
+    );
   }
   const bytes = files.read(real);
   if (isLfsPointer(bytes)) {
@@ -101,12 +104,15 @@ function read(path: string, file: string, repository: Repository): SpecDocuments
     return hidesOverlay || isEvidentlySpec(text) ? { ...none(...problems), hidesOverlay } : none();
   };
   if (!isInside(repository.boundary, real)) {
-    return refuse(error('symlink', 'this link to a spec leaves the repository; copy the spec in', { file }));
+    return refuse(
+      error('symlink', withWayOut('this link to a spec leaves the repository', 'copy the spec in'), { file }),
+    );
   }
   if (bytes.length > MAX_SPEC_BYTES) {
-    return refuse(error('file-size', 'a file of specs may hold 4 MiB at most; split it', { file }));
+    return refuse(error('file-size', withWayOut('a file of specs may hold 4 MiB at most', 'split it'), { file }));
   }
-  if (!isUtf8(bytes)) return refuse(error('encoding', 'this file is not UTF-8; save it as UTF-8', { file }));
+  if (!isUtf8(bytes))
+    return refuse(error('encoding', withWayOut('this file is not UTF-8', 'save it as UTF-8'), { file }));
   try {
     const all = parseYaml(text, { file, schema: AS_TYPED });
     const advice = 'write it as a document of its own, or use chartsync import';
@@ -128,13 +134,15 @@ function read(path: string, file: string, repository: Repository): SpecDocuments
       )
       .filter(({ value }) => isMeantAsSpec(value));
     if (all.some(({ value }) => typeof value === 'string' && value.includes(API_VERSION))) {
-      return refuse(error('yaml', 'this reads as one text and not as fields; put a space after each colon', { file }));
+      return refuse(
+        error('yaml', withWayOut('this reads as one text and not as fields', 'put a space after each colon'), { file }),
+      );
     }
     return {
       documents,
       problems: all.flatMap(({ value, lineOf }) =>
         nestedNames(value).map((chart) => ({
-          ...warning(NESTED_SPEC, `the AppChart ${chart} is inside a list, and so is not read; ${advice}`, {
+          ...warning(NESTED_SPEC, withWayOut(`the AppChart ${chart} is inside a list, and so is not read`, advice), {
             file,
             line: lineOf([]),
           }),
@@ -170,7 +178,7 @@ export function readSpecDocuments(path: string, repository: Repository): SpecDoc
     return read(path, file, repository);
   } catch (thrown) {
     if (!isSystemError(thrown)) throw thrown;
-    const message = `cannot read this file (${messageOf(thrown)}); fix its rights, or --ignore it`;
+    const message = withWayOut(`cannot read this file (${messageOf(thrown)})`, 'fix its rights, or --ignore it');
     return { documents: [], problems: [error('unreadable', message, { file })] };
   }
 }

@@ -10,6 +10,7 @@ import {
   MARK_ANNOTATIONS,
 } from '../model/annotations.ts';
 import { IN_USE_POLICIES, type InUsePolicy, isAppChartName, NAME_RULE } from '../model/appchart.ts';
+import { withWayOut } from '../model/problem.ts';
 import { pick } from '../model/records.ts';
 import { RULE_IDS } from '../model/rule-ids.ts';
 import { suggest } from '../model/wording.ts';
@@ -42,15 +43,15 @@ function checkKeys(labels: Record<string, string>, annotations: Record<string, s
     for (const [key, value] of Object.entries(entries)) {
       const refuse = (message: string) => report(['metadata', field, key], 'metadata', message);
       if (key === HELM_RELEASE_ANNOTATION || (key === MANAGED_BY_LABEL && value === 'Helm')) {
-        refuse(`${key} would mark the AppChart as a Helm release's; remove it`);
+        refuse(withWayOut(`${key} would mark the AppChart as a Helm release's`, 'remove it'));
       } else if (/^chartsync[/.]/i.test(key) && field === 'labels' && directives.includes(key)) {
-        refuse(`${key} is an annotation; move it under metadata.annotations`);
+        refuse(withWayOut(`${key} is an annotation`, 'move it under metadata.annotations'));
       } else if (/^chartsync[/.]/i.test(key) && field === 'annotations' && !directives.includes(key)) {
-        refuse(`chartsync knows no annotation ${key}; ${suggest(key, directives)}`);
+        refuse(withWayOut(`chartsync knows no annotation ${key}`, suggest(key, directives)));
       } else if (!isKey(key)) {
-        refuse(`Kubernetes refuses the key "${key}"; after an optional DOMAIN/ it takes ${shape}`);
+        refuse(withWayOut(`Kubernetes refuses the key "${key}"`, `after an optional DOMAIN/ it takes ${shape}`));
       } else if (field === 'labels' && value && !LABEL_TEXT.test(value)) {
-        refuse(`Kubernetes refuses the value of the label ${key}; it takes ${shape}`);
+        refuse(withWayOut(`Kubernetes refuses the value of the label ${key}`, `it takes ${shape}`));
       }
     }
   }
@@ -58,13 +59,14 @@ function checkKeys(labels: Record<string, string>, annotations: Record<string, s
 
 export function readSpecMetadata(metadata: SpecDocument['metadata'], namespace: string, report: Report): SpecMetadata {
   const { name, labels = {} } = metadata;
-  if (!isAppChartName(name)) report(['metadata', 'name'], 'name', `"${name}" cannot name an AppChart; ${NAME_RULE}`);
+  if (!isAppChartName(name))
+    report(['metadata', 'name'], 'name', withWayOut(`"${name}" cannot name an AppChart`, NAME_RULE));
   if (metadata.namespace && metadata.namespace !== namespace) {
     const advice = `remove this line, or pass --namespace ${metadata.namespace}`;
     report(
       ['metadata', 'namespace'],
       'namespace',
-      `Epinio's namespace is ${namespace}, not ${metadata.namespace}; ${advice}`,
+      withWayOut(`Epinio's namespace is ${namespace}, not ${metadata.namespace}`, advice),
     );
   }
   // A spec copied from the cluster still has the marks. In any other, chartsync/environment is a slip for the plural.
@@ -78,7 +80,11 @@ export function readSpecMetadata(metadata: SpecDocument['metadata'], namespace: 
 
   const checkChoice = (key: string, word: string | undefined, choices: readonly string[]) => {
     if (word === undefined || choices.includes(word)) return;
-    report(['metadata', 'annotations', key], 'metadata', `${key} cannot be "${word}"; ${suggest(word, choices)}`);
+    report(
+      ['metadata', 'annotations', key],
+      'metadata',
+      withWayOut(`${key} cannot be "${word}"`, suggest(word, choices)),
+    );
   };
   const listOf = (key: string) => (written[key] ? listIn(written[key]) : undefined);
   const skippedRules = listOf(DIRECTIVES.skipRules) ?? [];
@@ -87,7 +93,10 @@ export function readSpecMetadata(metadata: SpecDocument['metadata'], namespace: 
   checkChoice(DIRECTIVES.keep, written[DIRECTIVES.keep]?.toLowerCase(), ['true', 'false', 'yes', 'no']);
   const breakingVersion = written[DIRECTIVES.allowBreaking];
   if (breakingVersion !== undefined && !parseVersion(breakingVersion)) {
-    const message = `${DIRECTIVES.allowBreaking} takes the one chart version that may break apps; write one such as 2.0.0`;
+    const message = withWayOut(
+      `${DIRECTIVES.allowBreaking} takes the one chart version that may break apps`,
+      'write one such as 2.0.0',
+    );
     report(['metadata', 'annotations', DIRECTIVES.allowBreaking], 'metadata', message);
   }
   return {

@@ -5,6 +5,7 @@ import { isMap } from '../lib/data.ts';
 import type { YamlPath } from '../lib/yaml/lines.ts';
 import { DIRECTIVES } from '../model/annotations.ts';
 import { API_VERSION, IN_USE_POLICIES } from '../model/appchart.ts';
+import { withWayOut } from '../model/problem.ts';
 import { SETTING_TYPES } from '../model/setting.ts';
 import { suggest } from '../model/wording.ts';
 
@@ -119,7 +120,10 @@ function describeWrongType(field: string, expected: string, input: unknown): str
   if (input === undefined) return `${field} is missing`;
   if (expected !== 'string') return `${field} must be ${expected === 'array' ? 'a list' : 'a map'}`;
   const found = Array.isArray(input) ? 'a list' : 'a map';
-  return `${field} is ${found}, but the AppChart holds only text there; quote it, or give each part a key of its own`;
+  return withWayOut(
+    `${field} is ${found}, but the AppChart holds only text there`,
+    'quote it, or give each part a key of its own',
+  );
 }
 
 /** Undefined when the document lacks the shape of a spec; each fault has then been reported. */
@@ -136,7 +140,10 @@ export function readShape(value: unknown, report: Report): SpecDocument | undefi
         report(
           path,
           'unknown-field',
-          `${path.join('.')} is not a field of an AppChart; ${suggest(key, knownFields(specSchema, issue.path))}`,
+          withWayOut(
+            `${path.join('.')} is not a field of an AppChart`,
+            suggest(key, knownFields(specSchema, issue.path)),
+          ),
         );
       }
     } else if (issue.code === 'invalid_type') {

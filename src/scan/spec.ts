@@ -6,7 +6,7 @@ import type { YamlPath } from '../lib/yaml/lines.ts';
 import { DIRECTIVES } from '../model/annotations.ts';
 import { type AppChartSpec, completeSpec, type Location } from '../model/appchart.ts';
 import { splitChartReference } from '../model/location.ts';
-import type { Place, Problem } from '../model/problem.ts';
+import { type Place, type Problem, withWayOut } from '../model/problem.ts';
 import { own } from '../model/records.ts';
 import type { Repository } from '../model/repository.ts';
 import { notesOf, parseNumber, readSetting, SETTING_TYPES, type Setting, type SettingNote } from '../model/setting.ts';
@@ -30,13 +30,14 @@ function tarballFault(helmChart: string): string | undefined {
 
 function referenceFault({ helmChart, helmRepo }: Location): string | undefined {
   const { chart, version } = splitChartReference(helmChart);
-  if (helmChart.includes('://')) return 'beside helmRepo it must be NAME or NAME:VERSION; for a URL, remove helmRepo';
+  if (helmChart.includes('://'))
+    return withWayOut('beside helmRepo it must be NAME or NAME:VERSION', 'for a URL, remove helmRepo');
   if (!/^[^\s/]+$/.test(chart) || helmChart.endsWith(':')) return 'beside helmRepo it must be NAME or NAME:VERSION';
   if (helmRepo.startsWith('oci://') && !OCI_PATH.test(`/${chart}`)) {
     return 'a name in a registry has lower-case letters and digits, with ".", "_" or "-" between';
   }
   return version && !parseRange(version)
-    ? `"${version}" is not a version or a range; write one such as 1.2.0`
+    ? withWayOut(`"${version}" is not a version or a range`, 'write one such as 1.2.0')
     : undefined;
 }
 
@@ -45,8 +46,8 @@ function repositoryFault(helmRepo: string): string | undefined {
   if (!url) return 'it must start with https://, http:// or oci://';
   if (url.pathname.endsWith('/index.yaml')) return 'leave /index.yaml out';
   if (url.protocol !== 'oci:') return undefined;
-  if (helmRepo.endsWith('/')) return 'Helm fails on its last "/"; remove it';
-  if (url.username) return 'Epinio pulls from other registries anonymously; remove the credentials';
+  if (helmRepo.endsWith('/')) return withWayOut('Helm fails on its last "/"', 'remove it');
+  if (url.username) return withWayOut('Epinio pulls from other registries anonymously', 'remove the credentials');
   return (url.pathname && !OCI_PATH.test(url.pathname)) || url.search || url.hash
     ? 'a path in a registry has lower-case letters and digits, with ".", "_" or "-" between'
     : undefined;
@@ -64,7 +65,7 @@ function checkLocation(location: Location, report: Report): void {
       report(
         ['spec', field],
         'location-credentials',
-        `every Epinio user can read the credentials in this ${field}; push the chart instead`,
+        withWayOut(`every Epinio user can read the credentials in this ${field}`, 'push the chart instead'),
         'warning',
       );
     }
@@ -85,7 +86,11 @@ function checkSetting(name: string, setting: Setting, report: Report): void {
   const { type } = setting;
   if (!SETTING_TYPES.some((known) => known === type)) {
     const advice = suggest(own(USUAL_SLIPS, type.toLowerCase()) ?? type, SETTING_TYPES);
-    report(at('type'), 'setting-type', `setting ${name} has the type "${type}", which Epinio does not know; ${advice}`);
+    report(
+      at('type'),
+      'setting-type',
+      withWayOut(`setting ${name} has the type "${type}", which Epinio does not know`, advice),
+    );
     return;
   }
   const isNumeric = type === 'integer' || type === 'number';
@@ -97,14 +102,14 @@ function checkSetting(name: string, setting: Setting, report: Report): void {
       report(
         at(bound),
         'setting-ignored',
-        `Epinio ignores the ${bound} of setting ${name}, a ${type}; remove it`,
+        withWayOut(`Epinio ignores the ${bound} of setting ${name}, a ${type}`, 'remove it'),
         'warning',
       );
     } else if (value === undefined || Number.isNaN(value)) {
       report(
         at(bound),
         'setting-bound',
-        `the ${bound} of setting ${name} is "${text}"; write a number, such as 10 or 0.5`,
+        withWayOut(`the ${bound} of setting ${name} is "${text}"`, 'write a number, such as 10 or 0.5'),
       );
     }
     return isNumeric ? value : undefined;
@@ -113,7 +118,7 @@ function checkSetting(name: string, setting: Setting, report: Report): void {
     report(
       at('minimum'),
       'setting-bound',
-      `no ${type} lies between the minimum and maximum of setting ${name}; widen them`,
+      withWayOut(`no ${type} lies between the minimum and maximum of setting ${name}`, 'widen them'),
     );
   }
   if (setting.enum?.length && type !== 'string') {
@@ -129,7 +134,10 @@ function checkSetting(name: string, setting: Setting, report: Report): void {
 function checkExample(settings: Record<string, Setting>, name: string, { example }: SettingNote, report: Report): void {
   const result = example ? readSetting(settings, name, example) : undefined;
   if (!result || !('refused' in result)) return;
-  const message = `Epinio would refuse the example of setting ${name}, which ${result.refused}; correct it`;
+  const message = withWayOut(
+    `Epinio would refuse the example of setting ${name}, which ${result.refused}`,
+    'correct it',
+  );
   report(['spec', 'settings', name, 'example'], 'setting-example', message, 'warning');
 }
 
@@ -145,18 +153,18 @@ export interface Spec extends SpecMetadata {
 function findChartFolder(written: WrittenSpec, named: string | undefined, repository: Repository, report: Report) {
   const real = claimedFolder(written, repository);
   if (!isInside(repository.boundary, real)) {
-    report(CHART_ANNOTATION, 'chart-folder', `${named} leaves the repository; move the chart into it`);
+    report(CHART_ANNOTATION, 'chart-folder', withWayOut(`${named} leaves the repository`, 'move the chart into it'));
   } else if (holdsChart(real, repository.files)) {
     return real;
   } else if (named === undefined) {
     const advice = `move it into a chart's folder, name that folder with the annotation ${DIRECTIVES.chart}, or add helmChart`;
-    report(NAME, 'chart-folder', `this spec has no helmChart, and no Chart.yaml beside it; ${advice}`);
+    report(NAME, 'chart-folder', withWayOut('this spec has no helmChart, and no Chart.yaml beside it', advice));
   } else {
     const looked = sourcePath(repository.root, real);
     report(
       CHART_ANNOTATION,
       'chart-folder',
-      `there is no Chart.yaml in ${looked}; give the chart's folder, relative to this file`,
+      withWayOut(`there is no Chart.yaml in ${looked}`, "give the chart's folder, relative to this file"),
     );
   }
   return undefined;
@@ -170,7 +178,7 @@ function checkValues(values: Record<string, string>, report: Report): void {
     if (!PLACEHOLDER.test(value)) continue;
     const fact = `the value ${key} seems to name a variable, but nothing expands it, so the chart gets it as typed`;
     const advice = 'write the value out, use an overlay, or have the chart refer to a Secret';
-    report(['spec', 'values', key], 'value-placeholder', `${fact}; ${advice}`, 'warning');
+    report(['spec', 'values', key], 'value-placeholder', withWayOut(fact, advice), 'warning');
   }
 }
 
@@ -201,13 +209,17 @@ function validate(
   if (spec.helmChart) {
     checkLocation(spec, report);
     if (metadata.chartPath !== undefined) {
-      report(CHART_ANNOTATION, 'chart-folder', `this spec has both helmChart and ${DIRECTIVES.chart}; remove one`);
+      report(
+        CHART_ANNOTATION,
+        'chart-folder',
+        withWayOut(`this spec has both helmChart and ${DIRECTIVES.chart}`, 'remove one'),
+      );
     }
   } else if (spec.helmRepo) {
     report(
       ['spec', 'helmRepo'],
       'location',
-      'helmRepo needs a helmChart; add one, or remove helmRepo to push a chart folder',
+      withWayOut('helmRepo needs a helmChart', 'add one, or remove helmRepo to push a chart folder'),
     );
   } else {
     chartFolder = findChartFolder(written, metadata.chartPath, repository, report);

@@ -3,7 +3,7 @@ import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
 import { textAt } from '../lib/data.ts';
 import { isInside, sourcePath } from '../lib/paths.ts';
 import { isPinned } from '../model/environments.ts';
-import { error, type Problem, warning } from '../model/problem.ts';
+import { error, type Problem, warning, withWayOut } from '../model/problem.ts';
 import { groupBy } from '../model/records.ts';
 import type { Repository } from '../model/repository.ts';
 import type { Options } from '../options/table.ts';
@@ -66,9 +66,12 @@ function checkIgnored(path: string, repository: Repository, env: string | undefi
   const isNeeded = (written: WrittenSpec) => isOverlay(written) && appliesIn(written, env);
   if (!isPinned(repository.environments, env) && documents.some(isNeeded)) {
     const fact = `git ignores this file, so ${env} would be applied without the overlay in it`;
-    return [error('git-ignored', `${fact}; commit it, or delete it, or leave it out with --ignore`, place)];
+    return [error('git-ignored', withWayOut(fact, 'commit it, or delete it, or leave it out with --ignore'), place)];
   }
-  const message = `git ignores this file, so the ${isChart ? 'chart' : 'spec'} in it is left out; to publish it, commit it`;
+  const message = withWayOut(
+    `git ignores this file, so the ${isChart ? 'chart' : 'spec'} in it is left out`,
+    'to publish it, commit it',
+  );
   return [warning('git-ignored', message, place)];
 }
 

@@ -10,7 +10,7 @@ import type { Location } from '../model/appchart.ts';
 import type { ChartMetadata } from '../model/chart.ts';
 import { isPinned } from '../model/environments.ts';
 import type { Elsewhere, UnscannedAppChart } from '../model/lookup.ts';
-import { error, isSystemError, messageOf, type Problem, UserError } from '../model/problem.ts';
+import { error, isSystemError, messageOf, type Problem, UserError, withWayOut } from '../model/problem.ts';
 import { type Reason, reason } from '../model/reason.ts';
 import type { Repository } from '../model/repository.ts';
 import { isYamlName } from '../model/spec-file.ts';
@@ -70,7 +70,10 @@ export function checkSparseCheckout({ repository, options, origin, commits }: Gi
   );
   const lock = lockPath(repository);
   if (isPinned(environments, options.env) && notCheckedOut.files.has(lock)) needed.push(lock);
-  const message = `this sparse checkout leaves out a file that may decide what ${options.env} gets; check it out too`;
+  const message = withWayOut(
+    `this sparse checkout leaves out a file that may decide what ${options.env} gets`,
+    'check it out too',
+  );
   return needed.map((path) => error('not-checked-out', message, { file: sourcePath(root, path) }));
 }
 

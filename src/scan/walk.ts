@@ -3,7 +3,7 @@ import { join, posix } from 'node:path';
 import { Minimatch } from 'minimatch';
 import { isInside, sourcePath } from '../lib/paths.ts';
 import { DRAFT_FOLDER } from '../lib/write-files.ts';
-import { error, isSystemError, messageOf, type Problem, warning } from '../model/problem.ts';
+import { error, isSystemError, messageOf, type Problem, warning, withWayOut } from '../model/problem.ts';
 import type { FolderEntry, Repository } from '../model/repository.ts';
 import { isYamlName } from '../model/spec-file.ts';
 import { DIRECTORY_TARGET_FILE } from '../model/target.ts';
@@ -60,12 +60,18 @@ function checkLink(link: string, { root, boundary, directory, files }: Repositor
   const file = sourcePath(root, link);
   if (!isInside(boundary, real)) {
     return [
-      error('symlink', 'this link to a chart leaves the repository; copy the chart in, or --ignore the link', { file }),
+      error(
+        'symlink',
+        withWayOut('this link to a chart leaves the repository', 'copy the chart in, or --ignore the link'),
+        { file },
+      ),
     ];
   }
   if (isInside(directory, real)) return [];
   return [
-    warning('symlink', 'a linked folder is not scanned; name the chart with chartsync/chart in a spec', { file }),
+    warning('symlink', withWayOut('a linked folder is not scanned', 'name the chart with chartsync/chart in a spec'), {
+      file,
+    }),
   ];
 }
 
@@ -84,7 +90,7 @@ export function walk(repository: Repository, ignore: readonly string[]): Finding
         .filter(({ name }) => !isLeftOut(sourcePath(root, join(folder, name))));
     } catch (thrown) {
       if (!isSystemError(thrown)) throw thrown;
-      const message = `cannot read this folder (${messageOf(thrown)}); fix its rights, or --ignore it`;
+      const message = withWayOut(`cannot read this folder (${messageOf(thrown)})`, 'fix its rights, or --ignore it');
       found.problems.push(error('unreadable', message, { file: sourcePath(root, folder) }));
       return [];
     }
@@ -110,7 +116,7 @@ export function walk(repository: Repository, ignore: readonly string[]): Finding
         if (isInChart) continue;
         if (kind === 'link') found.problems.push(...checkLink(path, repository));
         else if (/^chart\.ya?ml$/i.test(name) && has('templates')) {
-          const message = `Helm reads only Chart.yaml, spelt exactly so; rename ${name}`;
+          const message = withWayOut('Helm reads only Chart.yaml, spelt exactly so', `rename ${name}`);
           found.problems.push(error('chart-file-name', message, { file: sourcePath(root, path) }));
         }
       }

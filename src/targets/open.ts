@@ -12,7 +12,7 @@ export async function openTarget(
 ): Promise<Target> {
   const choices = { '--base': options.base, '--target-dir': options.targetDir, '--epinio-url': options.epinioUrl };
   const chosen = Object.entries(choices).flatMap(([flag, value]) => (value ? [flag] : []));
-  if (chosen.length > 1) throw new UserError(`${chosen.join(' and ')} each choose a target; keep one`);
+  if (chosen.length > 1) throw new UserError(`${chosen.join(' and ')} each choose a target`, 'keep one');
   if (options.base && openBase) return (await import('./revision.ts')).revisionTarget(await openBase(), options);
   if (options.targetDir)
     return (await import('./directory/index.ts')).openDirectoryTarget(runtime, options, options.targetDir);

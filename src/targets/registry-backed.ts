@@ -43,13 +43,14 @@ export interface AppChartStore {
 }
 
 export function changedSincePlan(what: string): UserError {
-  return new UserError(`${what} changed after planning; plan again`);
+  return new UserError(`${what} changed after planning`, 'plan again');
 }
 
 /** Runs a later step of a change. Its failure also says what the earlier steps have done. */
 function after<T>(done: string, step: () => Promise<T>): Promise<T> {
   return step().catch((thrown) => {
-    throw thrown instanceof UserError ? new UserError(`${thrown.message} (${done})`, { cause: thrown }) : thrown;
+    if (!(thrown instanceof UserError)) throw thrown;
+    throw Object.assign(new UserError(`${thrown.message}\n${done}`), { cause: thrown });
   });
 }
 
@@ -195,7 +196,7 @@ export function registryBacked(
         ? after('its tags are already removed', deleteIt)
         : deleteIt());
       if (finalizers.length === 0) return result;
-      return { ...result, warning: [result.warning, describeDeletion(finalizers)].filter(Boolean).join('; ') };
+      return { ...result, warning: [result.warning, describeDeletion(finalizers)].filter(Boolean).join('\n') };
     },
   };
 }

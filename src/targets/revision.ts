@@ -59,7 +59,7 @@ function installationOf(base: BaseScan, circumstances: Circumstances): Installat
 }
 
 async function readOnly(): Promise<never> {
-  throw new UserError('a git revision cannot be written to; --base is for plan');
+  throw new UserError('a git revision cannot be written to', '--base is for plan');
 }
 
 /** The repository at an earlier commit, as if that had been applied. */

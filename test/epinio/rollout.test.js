@@ -141,7 +141,7 @@ needs('scheduling', 'registry', 'helm3')(`rolling out to ${SIZE} apps`, { timeou
     await fleet.publish('1.5.0');
     const result = await fleet.rollout({ waves: '100%' });
     expect(column(result, 'wave')).toEqual([2, ...rest(1)]);
-    const oldPods = expect.stringMatching(/still runs its old Pods, since its Deployment is paused; resume it/);
+    const oldPods = expect.stringMatching(/still runs its old Pods, since its Deployment is paused\nresume it/);
     expect(result.apps[0]).toMatchObject({ outcome: 'done', reasons: [oldPods] });
     expect(result.problems).toMatchObject([{ severity: 'warning', rule: 'old-pods', message: oldPods }]);
     expect((await fleet.status()).apps[0]).toMatchObject({ health: 'healthy', reasons: [oldPods] });

@@ -60,7 +60,7 @@ export function staleSourceTests(scene) {
 
     await epinio.charts.publish(bareChart('indexed', '1.1.0'), url);
     expect((await web.apply(at('1.1.0'))).reasons).toContain(
-      "Epinio reads a Helm repository's index only once: if indexed 1.1.0 was published after that, every deploy of it fails; restart the Deployment epinio-server after the apply",
+      "Epinio reads a Helm repository's index only once: if indexed 1.1.0 was published after that, every deploy of it fails\nrestart the Deployment epinio-server after the apply",
     );
     expect(await restartAll()).toEqual([
       expect.stringMatching(/"indexed" matching 1\.1\.0 not found in .* index/),

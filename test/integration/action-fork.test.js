@@ -101,6 +101,6 @@ onEachNode('a run without credentials', (runAction) => {
     const { dir } = await gitRepo(chartFiles('web'));
     const { status, errors, outputs } = await runAction({ command, kubeconfig: '' }, { workspace: dir, event });
     expect([status, outputs.created]).toEqual([1, '[]']);
-    expect(errors).toEqual([expect.stringContaining(`${command} has no credentials; set kubeconfig`)]);
+    expect(errors).toEqual([expect.stringContaining(`${command} has no credentials\nset kubeconfig`)]);
   });
 });

@@ -72,7 +72,7 @@ onEachNode('outputs', (runAction, node) => {
     [{ command: 'destroy' }, 'the input command: "destroy" is not one of plan, apply, check, status, rollout'],
     [{ prune: 'maybe' }, 'the input prune: "maybe" is not true or false'],
     [{ path: 'nowhere' }, 'nowhere does not exist'],
-    [{ command: 'apply', dry_run: 'true' }, 'there is no input dry_run; write dry-run'],
+    [{ command: 'apply', dry_run: 'true' }, 'there is no input dry_run\nwrite dry-run'],
     [{ command: 'apply', base: 'main' }, 'the input base is for command: plan'],
     [{ plan: 'plan.json' }, 'the input plan is for command: apply'],
     [{ command: 'apply', plan: 'none.json' }, 'none.json cannot be read'],

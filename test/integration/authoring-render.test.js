@@ -52,7 +52,7 @@ test('a wrong name, setting or app says what would be right', async () => {
   const cwd = writeTree(tempDir('repo'), { ...FILES, 'charts/broken': null });
   const site = await directorySite();
   await site.createApp({ name: 'shop', chart: 'web' });
-  await expect(printed('wep', {}, cwd)).rejects.toThrow('there is no AppChart wep; did you mean web?');
+  await expect(printed('wep', {}, cwd)).rejects.toThrow('there is no AppChart wep\ndid you mean web?');
   await expect(printed('broken')).rejects.toThrow('version is missing');
   await expect(printed('web', { set: ['prot=1'] })).rejects.toThrow('prot is not declared (did you mean port?)');
   await expect(printed('web', { set: ['port=0'] })).rejects.toThrow('port is below the minimum 1');

@@ -169,9 +169,9 @@ needs('cluster')('connecting to a cluster', () => {
     });
 
     test.each([
-      ['fails', 'echo session expired >&2; exit 3', {}, /failed with 3 \(session expired\); run kubectl/],
+      ['fails', 'echo session expired >&2\nexit 3', {}, /failed with 3 \(session expired\); run kubectl/],
       ['prints something else', 'echo MARKER', {}, /^(?!.*MARKER).*printed no ExecCredential/],
-      ['is missing', '', { command: './gone', installHint: 'get it from IT' }, /was not found; get it from IT/],
+      ['is missing', '', { command: './gone', installHint: 'get it from IT' }, /was not found\nget it from IT/],
     ])('says so when it %s', async (_, script, exec, message) => {
       const { options, runtime } = plugin(script, exec);
       await expect(observe(options, runtime)).rejects.toThrow(message);
@@ -191,7 +191,7 @@ needs('cluster')('connecting to a cluster', () => {
 
     test('a wrong token', async () => {
       await expect(observe(as({ token: 'stale' }))).rejects.toThrow(
-        /rejected the credentials of the user "test" in .*config; renew them/,
+        /rejected the credentials of the user "test" in .*config\nrenew them/,
       );
     });
 
@@ -202,7 +202,7 @@ needs('cluster')('connecting to a cluster', () => {
     });
 
     test('a cluster without Epinio', () => {
-      expect(withoutCrds).toMatch(/has no appcharts.application.epinio.io; install Epinio/);
+      expect(withoutCrds).toMatch(/has no appcharts.application.epinio.io\ninstall Epinio/);
     });
 
     test('a wrong namespace', async () => {

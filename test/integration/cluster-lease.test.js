@@ -61,7 +61,7 @@ needs('cluster')('the Lease', () => {
     expect(holderIdentity).toContain(`${hostname()} pid ${process.pid}`);
     expect(holderIdentity).toContain('https://git.example.com/acme/charts/actions/runs/7');
     expect(leaseDurationSeconds).toBe(15);
-    await expect(take({ lockTimeout: 0 })).rejects.toThrow(`${holderIdentity}; let it finish, or raise --lock-timeout`);
+    await expect(take({ lockTimeout: 0 })).rejects.toThrow(`${holderIdentity}\nlet it finish, or raise --lock-timeout`);
     await lock.release();
     expect(complaintOf(await take({ lockTimeout: 0 }))).toBe('');
   });
@@ -119,7 +119,7 @@ needs('cluster')('the Lease', () => {
   test('a holder notices that it was taken, and leaves it to the taker', async () => {
     const lock = await take({ seconds: 2 });
     await heldByOther();
-    await expect.poll(() => complaintOf(lock)).toMatch('was lost to other; apply again');
+    await expect.poll(() => complaintOf(lock)).toMatch('was lost to other\napply again');
     await lock.release();
     expect((await spec()).holderIdentity).toBe('other');
   });
@@ -127,7 +127,7 @@ needs('cluster')('the Lease', () => {
   test('a holder notices that it was deleted', async () => {
     const lock = await take({ seconds: 2 });
     await cluster.api('DELETE', path());
-    await expect.poll(() => complaintOf(lock)).toMatch('was lost; apply again');
+    await expect.poll(() => complaintOf(lock)).toMatch('was lost\napply again');
   });
 
   test('a holder that cannot renew it stops, and its release does not hang', async () => {

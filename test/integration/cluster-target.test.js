@@ -196,7 +196,7 @@ needs('stack')('the cluster target', () => {
 
     test('is unknown without registry-creds, unless --registry names one', async () => {
       await stack.cluster.api('DELETE', inNamespace('secrets', 'registry-creds'));
-      expect((await observe(epinio.options)).registry.unknown).toMatch(/registry-creds .* does not exist; check/);
+      expect((await observe(epinio.options)).registry.unknown).toMatch(/registry-creds .* does not exist\ncheck/);
       const registry = 'oci://own.invalid/charts';
       expect((await observe({ ...epinio.options, registry })).registry).toEqual({ url: registry });
     });
@@ -259,7 +259,7 @@ needs('stack')('the cluster target', () => {
     ])('a change just before the %s is reported, not overwritten', async (_, write) => {
       await start();
       proxy.intercept = async (request) => void (isWrite(request) && (await meddle()));
-      await expect(write()).rejects.toThrow('the AppChart web changed after planning; plan again');
+      await expect(write()).rejects.toThrow('the AppChart web changed after planning\nplan again');
       expect((await epinio.appChart('web')).spec.description).toBe('theirs');
     });
 

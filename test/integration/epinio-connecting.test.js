@@ -146,7 +146,7 @@ describe('each refusal has its next step', () => {
     ['create', epinioError(405, 'method not allowed'), 'Epinio 1.14.1 or later'],
     ['create', epinioError(409, "appchart 'web' already exists"), 'created after planning'],
     ['create', { body: '<html>Sign in</html>' }, "is not that of Epinio's API"],
-    ['push', epinioError(400, 'not a chart'), '400 Bad Request: not a chart; correct the chart'],
+    ['push', epinioError(400, 'not a chart'), '400 Bad Request: not a chart\ncorrect the chart'],
     ['push', { status: 404 }, 'Epinio 1.14.3 or later'],
     ['push', epinioError(405, 'method not allowed'), 'Epinio 1.14.3 or later'],
     ['push', epinioError(409, "appchart 'web' already exists"), 'does not count the AppChart of that name as pushed'],

@@ -265,7 +265,7 @@ needs('stack')("the target for Epinio's API, against a stand-in on the real serv
       const target = await as('publisher');
       await target.observe();
       await installation.createApp({ name: 'late', chart: 'idle' });
-      await expect(target.usersOf('idle')).rejects.toThrow('apps that this user cannot list; plan again');
+      await expect(target.usersOf('idle')).rejects.toThrow('apps that this user cannot list\nplan again');
     });
 
     test('those who ask for users at once share a listing', async () => {

@@ -73,7 +73,7 @@ needs('stack')('an apply that is not alone', () => {
       const holder = await scene.leaseHolder();
       expect(holder).toContain(` pid ${killed.child.pid} `);
       const impatient = await scene.apply({ lockTimeout: 0 });
-      expect(impatient.problems).toMatchObject([{ message: expect.stringContaining(`${holder}; let it finish`) }]);
+      expect(impatient.problems).toMatchObject([{ message: expect.stringContaining(`${holder}\nlet it finish`) }]);
       expect(impatient.changes.map(({ outcome }) => outcome)).toEqual(Array(5).fill('skipped'));
       expect(exitStatus(await scene.apply(), false)).toBe(0);
       expect(await scene.state()).toEqual(goal);
@@ -120,7 +120,7 @@ needs('stack')('an apply that is not alone', () => {
       const out = `${tempDir()}/plan.json`;
       await scene.plan({ out });
       const { report, now } = await applyWhile(CLAIM, appOf('web'), { plan: out });
-      expect(report.problems).toMatchObject([{ message: 'the target changed after planning; plan again' }]);
+      expect(report.problems).toMatchObject([{ message: 'the target changed after planning\nplan again' }]);
       expect(now).toEqual(start);
     });
   });

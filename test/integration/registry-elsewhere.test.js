@@ -143,7 +143,7 @@ needs(
       const applied = await run(apply, await gitRepo(specs('9.0.0')));
       expect(warningsOf(applied)).toEqual({
         tarball: expect.stringMatching(/web-9.0.0.tgz answered 404/),
-        indexed: expect.stringMatching(/no version 9.0.0 of web; its newest is 1.0.0/),
+        indexed: expect.stringMatching(/no version 9.0.0 of web\nits newest is 1.0.0/),
         oci: expect.stringMatching(/no version 9.0.0 of web/),
       });
       expect(exitStatus(applied, false)).toBe(0);

@@ -285,7 +285,7 @@ needs('stack', 'helm3')('rollout', () => {
     const scene = await sceneOf([{ name: 'a' }, { name: 'stopped', instances: 0 }]);
     const text = renderAppsText(await scene.rollout({ to: await scene.publish('next', '2.0.0'), dryRun: true }), {});
     expect(text).toContain(`Wave 1 (1)\n    ${scene.appChart} 1.0.0 -> next 2.0.0: ${scene.namespace}/a\n`);
-    expect(text).toContain('it is stopped; move it with epinio app update --app-chart next --no-restart');
+    expect(text).toContain('it is stopped\nmove it with epinio app update --app-chart next --no-restart');
   });
 
   test("a move finishes one that was cut short, and does not take the new AppChart's own apps for that", async () => {
@@ -389,7 +389,7 @@ needs('stack', 'helm3')('rollout', () => {
     const rolled = await step({ ...login, appchart: '', all: true });
     expect(rolled).toMatchObject({ status: 0, outputs: { deployed: a, failed: '[]' } });
     expect(rolled.summary).toContain('**Rollout: 1 deployed, 1 left out.**');
-    expect(rolled.warnings).toEqual([expect.stringMatching(/\/b is left out: .*not ready.*; fix it first/)]);
+    expect(rolled.warnings).toEqual([expect.stringMatching(/\/b is left out: .*not ready.*\nfix it first/)]);
 
     const shown = await step({ command: 'status', 'detailed-exitcode': true });
     expect(shown).toMatchObject({ status: 2, outputs: { behind: b, unhealthy: b, breaking: '[]' } });

@@ -83,7 +83,7 @@ needs('stack')('a saved plan', () => {
       { 'charts/fresh': null },
     ]) {
       await repo.commit(change);
-      expect(await refusal()).toBe('the saved plan is refused: the repository has changed since; plan again');
+      expect(await refusal()).toBe('the saved plan is refused: the repository has changed since\nplan again');
       await repo.git('revert', '--no-edit', 'HEAD');
     }
     expect(exitStatus(await repo.apply({ plan }), false)).toBe(0);
@@ -100,7 +100,7 @@ needs('stack')('a saved plan', () => {
     ]),
   )('is refused when the target has changed: %s', async (_, change) => {
     await change();
-    expect(await refusal()).toBe('the saved plan is refused: the target has changed since; plan again');
+    expect(await refusal()).toBe('the saved plan is refused: the target has changed since\nplan again');
   });
 
   test('is refused when it saw no apps, and they can no longer be listed', async () => {
@@ -137,7 +137,7 @@ needs('stack')('a saved plan', () => {
         [JSON.stringify(await repo.plan()), 'is the report of a run, and cannot be applied'],
       ]) {
         writeFileSync(plan, content);
-        expect(await refusal()).toBe(`${plan} ${fact}; save one with chartsync plan --out FILE`);
+        expect(await refusal()).toBe(`${plan} ${fact}\nsave one with chartsync plan --out FILE`);
       }
       expect(await refusal({ plan: `${plan}.gone` })).toMatch('cannot be read (ENOENT)');
     });

@@ -199,7 +199,7 @@ needs('stack')('a chart folder on an Epinio that cannot pull from a registry', (
     });
 
     test.each([
-      ['that has no ready Pod', () => server.stop(), /has no ready Pod; look at its Pods/],
+      ['that has no ready Pod', () => server.stop(), /has no ready Pod\nlook at its Pods/],
       [
         'that was removed',
         async () => {

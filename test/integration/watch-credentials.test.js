@@ -69,7 +69,7 @@ test.each(
   ]),
 )('%s credentials are named as the cause', async (_kind, given) => {
   const watch = await watching(await serving(LOGIN), given);
-  expect((await watch.line({ event: 'problem' })).message).toContain('refuses access; set CHARTSYNC_GIT_USERNAME');
+  expect((await watch.line({ event: 'problem' })).message).toContain('refuses access\nset CHARTSYNC_GIT_USERNAME');
   expect(watch.stderr).not.toContain('planted');
 });
 

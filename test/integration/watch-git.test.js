@@ -63,7 +63,7 @@ test('says once what is only worth knowing', async () => {
 test('waits for a ref that does not exist yet', async () => {
   const repository = await gitRepo(chartAt('web', '1.0.0'));
   const watch = await watching(repository.dir, ['--ref', 'release']);
-  expect((await watch.line({ event: 'problem' })).message).toContain('has no branch or tag release; name one');
+  expect((await watch.line({ event: 'problem' })).message).toContain('has no branch or tag release\nname one');
   await repository.git('branch', 'release');
   await watch.line({ event: 'change', action: 'create', outcome: 'done' });
 });

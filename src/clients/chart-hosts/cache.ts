@@ -3,7 +3,7 @@ import { dirname, join, resolve } from 'node:path';
 import { isMap, parseJson } from '../../lib/data.ts';
 import { homeFolder } from '../../lib/paths.ts';
 import { writeWhole } from '../../lib/write-files.ts';
-import { messageOf } from '../../model/problem.ts';
+import { messageOf, withWayOut } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { isDigest, sha256Digest } from '../oci/manifest.ts';
 import type { Dependency, Download } from './remote-charts.ts';
@@ -47,7 +47,8 @@ export function openCache(runtime: Runtime, cacheDir: string | undefined): Cache
       await mkdir(dirname(file), { recursive: true, mode: 0o700 });
       writeWhole(file, bytes);
     } catch (thrown) {
-      if (!warned) runtime.log.warn(`dependencies are not cached (${messageOf(thrown)}); set --cache-dir`);
+      if (!warned)
+        runtime.log.warn(withWayOut(`dependencies are not cached (${messageOf(thrown)})`, 'set --cache-dir'));
       warned = true;
     }
   }

@@ -31,7 +31,7 @@ function openDependencies(runtime: Runtime, options: Options): Pick<RemoteCharts
     if (cached) return cached;
     const archive = await download();
     if (digest && sha256Digest(archive) !== digest) {
-      throw new UserError(`${place} does not match the digest in its repository's index; have the index rebuilt`);
+      throw new UserError(`${place} does not match the digest in its repository's index`, 'have the index rebuilt');
     }
     await cache.saveArchive(archive);
     return archive;
@@ -56,8 +56,8 @@ function openDependencies(runtime: Runtime, options: Options): Pick<RemoteCharts
         if (!(thrown instanceof AccessError)) throw thrown;
         // Many registries refuse a chart that does not exist, as they do a private one.
         throw repository.startsWith('oci:')
-          ? new MissingError(`${thrown.message}; check that it is there, or use helm registry login`)
-          : new UserError(`${thrown.message}; give the login with helm repo add --username`);
+          ? new MissingError(thrown.message, 'check that it is there, or use helm registry login')
+          : new UserError(thrown.message, 'give the login with helm repo add --username');
       });
     },
     close: sources.close,
@@ -86,7 +86,8 @@ function openExternals(runtime: Runtime, options: Options): Pick<RemoteCharts, '
       downloadOnce(location).catch((thrown) => {
         if (!(thrown instanceof AccessError)) throw thrown;
         throw new AccessError(
-          `${thrown.message}; Epinio pulls it anonymously and will fail, so check that it exists and is public`,
+          thrown.message,
+          'Epinio pulls it anonymously and will fail, so check that it exists and is public',
         );
       }),
     async findExternal(location) {

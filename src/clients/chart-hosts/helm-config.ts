@@ -39,7 +39,7 @@ export async function addedRepositories(runtime: Runtime): Promise<AddedReposito
   } catch (thrown) {
     if (!(thrown instanceof ProblemError)) throw thrown;
     // The parser's own words can quote a password.
-    throw new UserError(`${file}:${thrown.problems[0]?.line ?? 1}: not valid YAML; repair it, or remove it`);
+    throw new UserError(`${file}:${thrown.problems[0]?.line ?? 1}: not valid YAML`, 'repair it, or remove it');
   }
 }
 
@@ -49,7 +49,7 @@ export async function repositoryAccess(
 ): Promise<{ trust: Trust; authorization?: string }> {
   const read = async (file: string | undefined) => {
     const bytes = file ? await readIfPresent(resolve(runtime.cwd, file)) : undefined;
-    if (file && !bytes) throw new UserError(`${file} does not exist; add the Helm repository ${added.name} again`);
+    if (file && !bytes) throw new UserError(`${file} does not exist`, `add the Helm repository ${added.name} again`);
     return bytes && decodeText(bytes);
   };
   const [ca, cert, key] = await Promise.all([added.caFile, added.certFile, added.keyFile].map(read));

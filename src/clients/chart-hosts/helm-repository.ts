@@ -27,14 +27,14 @@ async function get(site: WebServer, request: Omit<HttpRequest, 'method'>): Promi
   if (response.status === 200) return response;
   const fact = `${describeUrl(request.url)} answered ${describeResponse(response, site.secrets)}`;
   if (response.status === 401 || response.status === 403) throw new AccessError(fact);
-  if (response.status === 404 || response.status === 410) throw new MissingError(`${fact}; check the URL`);
-  throw new UserError(`${fact}; ${response.status === 429 || response.status >= 500 ? 'try again' : 'check the URL'}`);
+  if (response.status === 404 || response.status === 410) throw new MissingError(fact, 'check the URL');
+  throw new UserError(fact, response.status === 429 || response.status >= 500 ? 'try again' : 'check the URL');
 }
 
 export async function downloadArchive(site: WebServer, url: URL): Promise<Buffer> {
   const { body } = await get(site, { url, maxBytes: MAX_DOWNLOAD_BYTES });
   if (body[0] === 0x1f && body[1] === 0x8b) return body;
-  throw new UserError(`${describeUrl(url)} is not a chart archive; check that it leads to a .tgz, and not to a page`);
+  throw new UserError(`${describeUrl(url)} is not a chart archive`, 'check that it leads to a .tgz, and not to a page');
 }
 
 /** As Helm does it: below the repository's URL, and with its query. */
@@ -52,7 +52,7 @@ async function downloadIndex(site: WebServer): Promise<Index> {
   const unpacked = await promisify(gunzip)(body, { maxOutputLength: MAX_INDEX_BYTES, chunkSize: MIB }).catch(
     (thrown) => {
       const cause = thrown instanceof RangeError ? `over ${MAX_INDEX_BYTES / 2 ** 20} MiB` : messageOf(thrown);
-      throw new UserError(`cannot unpack ${describeUrl(url)} (${cause}); check the repository`);
+      throw new UserError(`cannot unpack ${describeUrl(url)} (${cause})`, 'check the repository');
     },
   );
   return readIndex(unpacked, describeUrl(url));
@@ -75,7 +75,7 @@ export function helmRepository(site: WebServer, openRegistry: (url: string) => P
         return (await openRegistry(registry)).find(chart, tag?.replaceAll('_', '+') ?? entry.version);
       }
       const url = below(site.url, entry.url);
-      if (!url) throw new UserError(`${describeUrl(site.url)} lists no valid URL for ${name} ${version}; repair it`);
+      if (!url) throw new UserError(`${describeUrl(site.url)} lists no valid URL for ${name} ${version}`, 'repair it');
       return {
         version: entry.version,
         digest: entry.digest?.toLowerCase().replace(/^(sha256:)?/, 'sha256:'),

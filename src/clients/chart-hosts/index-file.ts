@@ -81,7 +81,8 @@ export type Index = (name: string) => IndexEntry[];
 function parse(bytes: Buffer, place: string): unknown {
   if (bytes.length > MAX_PARSED_MIB * MIB) {
     throw new UserError(
-      `${place} is larger than ${MAX_PARSED_MIB} MiB, the limit for an index that is not laid out as Helm writes it; check the repository's URL, or put the chart in charts/`,
+      `${place} is larger than ${MAX_PARSED_MIB} MiB, the limit for an index that is not laid out as Helm writes it`,
+      "check the repository's URL, or put the chart in charts/",
     );
   }
   const options = { file: 'index.yaml', schema: SCHEMA, allowDuplicateKeys: true };
@@ -104,7 +105,7 @@ function entriesOf(list: unknown): IndexEntry[] {
 
 function parseWhole(bytes: Buffer, place: string): Map<string, IndexEntry[]> {
   const notAnIndex = (cause: string) =>
-    new UserError(`${place} is not the index of a Helm repository (${cause}); check the repository's URL`);
+    new UserError(`${place} is not the index of a Helm repository (${cause})`, "check the repository's URL");
   let index: unknown;
   try {
     index = parse(bytes, place);

@@ -35,11 +35,11 @@ export function ociRepository(session: RegistrySession, basePath: string): Chart
     const tag = tagOf(version);
     const manifest = tagFault(tag) ? undefined : await fetchOnce([name, tag], () => repository.manifest(tag));
     if (!manifest) {
-      throw new MissingError(`${place} has no version ${version} of ${name}; check both, or publish it first`);
+      throw new MissingError(`${place} has no version ${version} of ${name}`, 'check both, or publish it first');
     }
     const reference = `oci://${repository.name}:${tag}`;
     const { layerDigest } = parseManifest(manifest);
-    if (!layerDigest) throw new UserError(`${reference} is not a Helm chart; check the name and the repository`);
+    if (!layerDigest) throw new UserError(`${reference} is not a Helm chart`, 'check the name and the repository');
     return {
       version,
       digest: layerDigest,
@@ -47,7 +47,7 @@ export function ociRepository(session: RegistrySession, basePath: string): Chart
       async download() {
         const archive = await repository.blob(layerDigest).catch(asAccessError);
         if (!archive)
-          throw new MissingError(`the registry has lost the archive of ${reference}; push that chart again`);
+          throw new MissingError(`the registry has lost the archive of ${reference}`, 'push that chart again');
         return archive;
       },
     };

@@ -53,9 +53,9 @@ export interface ChartHost {
 
 export function versionNotFound(place: string, name: string, wanted: string, versions: string[]): MissingError {
   if (versions.length === 0) {
-    return new MissingError(`${place} has no chart ${name}; check the name and the repository`);
+    return new MissingError(`${place} has no chart ${name}`, 'check the name and the repository');
   }
   const newest = highestMatch(versions, '*') ?? highestMatch(versions, '>=0.0.0-0');
   const advice = newest ? `its newest is ${newest}` : 'it has none that Helm can choose';
-  return new MissingError(`${place} has no version ${wanted} of ${name}; ${advice}`);
+  return new MissingError(`${place} has no version ${wanted} of ${name}`, advice);
 }

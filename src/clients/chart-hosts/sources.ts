@@ -32,7 +32,7 @@ function unsupported(address: string): UserError {
   // Whatever follows the scheme may hold a password.
   const scheme = /^[\w+.-]+:\/\//.exec(address)?.[0];
   const fact = scheme ? `this ${scheme} address` : 'an address without a scheme';
-  return new UserError(`cannot download from ${fact}; write https://HOST/PATH or oci://HOST/PATH`);
+  return new UserError(`cannot download from ${fact}`, 'write https://HOST/PATH or oci://HOST/PATH');
 }
 
 export function openChartHosts(runtime: Runtime, options: Options, identity: Requester): ChartHosts {

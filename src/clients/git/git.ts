@@ -66,15 +66,10 @@ function collect(stream: Readable, signal: AbortSignal, onData: () => void): Pro
 }
 
 /** The program and its environment for one call. */
-function prepare(
-  runtime: Pick<Runtime, 'env' | 'signal'>,
-  folder: string,
-  args: string[],
-  call: Omit<GitCall, 'input'>,
-) {
+function prepare(runtime: Pick<Runtime, 'env' | 'signal'>, folder: string, call: Omit<GitCall, 'input'>) {
   runtime.signal.throwIfAborted();
   const binary = findProgram('git', { env: runtime.env, cwd: folder });
-  if (!binary) throw new UserError(`git ${args[0]} failed (git is not on PATH; install it)`);
+  if (!binary) throw new UserError('git is not on PATH', 'install it');
   const env = {
     ...Object.fromEntries(Object.entries(runtime.env).filter(([name]) => !DROPPED_VARIABLE.test(name))),
     GIT_TERMINAL_PROMPT: '0',
@@ -92,7 +87,7 @@ function prepare(
 /** For reading files, which is synchronous. */
 export function blockingGitIn(runtime: Pick<Runtime, 'env' | 'signal'>, folder: string): BlockingGit {
   return (args, { input, cwd = folder, ...call } = {}) => {
-    const { binary, env } = prepare(runtime, folder, args, call);
+    const { binary, env } = prepare(runtime, folder, call);
     const settings = CONFIG.flatMap((setting) => ['-c', setting]);
     const how = { cwd, env, input, timeout: call.timeoutMs, maxBuffer: Number.POSITIVE_INFINITY, windowsHide: true };
     const { status, stdout, stderr, error } = spawnSync(binary, [...settings, ...args], how);
@@ -112,7 +107,7 @@ export function gitIn(runtime: Pick<Runtime, 'env' | 'signal'>, folder: string):
   const { signal } = runtime;
   return async (args, { input, ...settings } = {}) => {
     const { config = [], timeoutMs } = settings;
-    const { binary, env } = prepare(runtime, folder, args, settings);
+    const { binary, env } = prepare(runtime, folder, settings);
     const call = new AbortController();
     const stop = () => call.abort(signal.reason);
     const silence = timeoutMs

@@ -1,5 +1,6 @@
 // A connection is the transport inside wrappers, each with one concern: redirects, a failing host, retries and the log.
 
+import { withWayOut } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { describeResponse, describeUrl, NetworkError } from './errors.ts';
 import { withLog } from './log.ts';
@@ -19,7 +20,10 @@ function redirected(request: HttpRequest, { status, headers }: HttpResponse): Ht
   if (!url) return undefined;
   if (url.origin === request.url.origin) return { ...request, url };
   if (request.url.protocol === 'https:' && url.protocol !== 'https:') {
-    const message = `${request.url.host} redirects to ${describeUrl(url)}, which has no TLS; have it redirect to https`;
+    const message = withWayOut(
+      `${request.url.host} redirects to ${describeUrl(url)}, which has no TLS`,
+      'have it redirect to https',
+    );
     throw new NetworkError(message, 'rejected');
   }
   // What is written may be a secret too.
@@ -38,7 +42,10 @@ function withRedirects(send: Send): Send {
       if (!next) return response;
       request = next;
     }
-    const message = `${describeUrl(first.url)} redirects more than ${MAX_REDIRECTS} times; check the address`;
+    const message = withWayOut(
+      `${describeUrl(first.url)} redirects more than ${MAX_REDIRECTS} times`,
+      'check the address',
+    );
     throw new NetworkError(message, 'rejected');
   };
 }
@@ -62,7 +69,10 @@ function withBreaker(send: Send): Send {
     try {
       const response = await send(request);
       if (response.status !== 429) failing.delete(origin);
-      else record(new NetworkError(`${host} keeps answering ${describeResponse(response)}; try again later`));
+      else
+        record(
+          new NetworkError(withWayOut(`${host} keeps answering ${describeResponse(response)}`, 'try again later')),
+        );
       return response;
     } catch (thrown) {
       if (thrown instanceof NetworkError && isTransient(thrown)) record(thrown);

@@ -1,7 +1,7 @@
 // What went wrong with a request, in words that hold no secret.
 import { STATUS_CODES } from 'node:http';
 import { parseJson } from '../../lib/data.ts';
-import { messageOf, UserError } from '../../model/problem.ts';
+import { messageOf, UserError, withWayOut } from '../../model/problem.ts';
 import type { Secrets } from '../../model/runtime.ts';
 import type { HttpResponse } from './types.ts';
 
@@ -84,11 +84,11 @@ export function explainConnectFailure(thrown: unknown, place: string): NetworkEr
   const code = codeOf(thrown);
   const cause = messageOf(thrown).split('\n')[0] || code;
   const badCertificate = (advice: string) =>
-    new NetworkError(`the certificate of ${place} is not trusted (${cause}); ${advice}`, 'rejected');
+    new NetworkError(withWayOut(`the certificate of ${place} is not trusted (${cause})`, advice), 'rejected');
   const unreachable = (text: string) => new NetworkError(`cannot reach ${place}: ${text}`, 'unreachable');
 
   if (/WRONG_VERSION_NUMBER|PACKET_LENGTH_TOO_LONG/.test(code)) {
-    return new NetworkError(`${place} does not speak TLS; check the scheme and the port`, 'not-tls');
+    return new NetworkError(withWayOut(`${place} does not speak TLS`, 'check the scheme and the port'), 'not-tls');
   }
   if (code.startsWith('ERR_SSL_')) return explainTlsAlert(code, place);
   if (code === 'ERR_TLS_CERT_ALTNAME_INVALID') return badCertificate('use a name that the certificate holds');
@@ -97,17 +97,19 @@ export function explainConnectFailure(thrown: unknown, place: string): NetworkEr
     return badCertificate("add its authority to the trusted ones, with the target's CA option or NODE_EXTRA_CA_CERTS");
   }
   if (code === 'ENOTFOUND' || code === 'EAI_AGAIN') {
-    return unreachable('the name does not resolve; check its spelling, and HTTPS_PROXY if this network needs a proxy');
+    return unreachable(
+      withWayOut('the name does not resolve', 'check its spelling, and HTTPS_PROXY if this network needs a proxy'),
+    );
   }
   if (code === 'ECONNREFUSED') {
-    return unreachable('connection refused; check the address, and that the server is running');
+    return unreachable(withWayOut('connection refused', 'check the address, and that the server is running'));
   }
-  return unreachable(code ? `${cause}; check the address and the network` : cause);
+  return unreachable(code ? withWayOut(cause, 'check the address and the network') : cause);
 }
 
 function explainTlsAlert(code: string, place: string): NetworkError {
   return new NetworkError(
-    `${place} refused the TLS connection (${code}); check the client certificate, if it asks for one`,
+    withWayOut(`${place} refused the TLS connection (${code})`, 'check the client certificate, if it asks for one'),
     'rejected',
   );
 }
@@ -120,10 +122,10 @@ export function explainExchangeFailure(thrown: unknown, place: string): NetworkE
   if (/^ERR_SSL_.*ALERT/.test(code)) return explainTlsAlert(code, place);
   if (code === 'UND_ERR_INVALID_ARG') {
     const advice = 'look for a line break or another stray character in the credentials';
-    return new NetworkError(`cannot send a request to ${place}: ${messageOf(thrown)}; ${advice}`, 'rejected');
+    return new NetworkError(withWayOut(`cannot send a request to ${place}: ${messageOf(thrown)}`, advice), 'rejected');
   }
   if (thrown instanceof Error && thrown.name === 'HTTPParserError') {
-    return new NetworkError(`${place} did not answer in HTTP; check the scheme and the port`, 'rejected');
+    return new NetworkError(withWayOut(`${place} did not answer in HTTP`, 'check the scheme and the port'), 'rejected');
   }
-  return new NetworkError(`the connection to ${place} broke (${messageOf(thrown)}); try again`, 'broken');
+  return new NetworkError(withWayOut(`the connection to ${place} broke (${messageOf(thrown)})`, 'try again'), 'broken');
 }

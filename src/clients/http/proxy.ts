@@ -1,6 +1,7 @@
 import { request } from 'node:http';
 import { BlockList, isIP } from 'node:net';
 import type { Duplex } from 'node:stream';
+import { withWayOut } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { urlAuth } from './auth.ts';
 import { NetworkError } from './errors.ts';
@@ -35,7 +36,7 @@ function readProxy(runtime: Runtime, text: string, origin: string): ProxyServer 
   if (!url || !/^https?:$/.test(url.protocol)) {
     // The value is not quoted, since it may hold a password.
     const advice = 'write http://HOST:PORT or https://HOST:PORT, with any user and password percent-encoded';
-    throw new NetworkError(`${origin} is not the URL of an HTTP proxy; ${advice}`, 'rejected');
+    throw new NetworkError(withWayOut(`${origin} is not the URL of an HTTP proxy`, advice), 'rejected');
   }
   const authorization = urlAuth(runtime.secrets, url);
   return { url: new URL(url.origin), headers: authorization ? { 'proxy-authorization': authorization } : {} };
@@ -67,7 +68,10 @@ export function tunnelThrough(proxy: ProxyServer, socket: Duplex, url: URL): Pro
           statusCode === 407
             ? "check the user and password in the proxy's URL"
             : 'check the address, or add the host to NO_PROXY';
-        const message = `the proxy ${proxy.url.host} answered ${statusCode} when asked for ${target}; ${advice}`;
+        const message = withWayOut(
+          `the proxy ${proxy.url.host} answered ${statusCode} when asked for ${target}`,
+          advice,
+        );
         reject(new NetworkError(message, statusCode >= 500 ? 'unreachable' : 'rejected'));
       })
       .end();

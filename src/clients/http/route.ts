@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { connect, isIP } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { checkServerIdentity, connect as connectTls, type ConnectionOptions as TlsOptions } from 'node:tls';
+import { withWayOut } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { explainConnectFailure, NetworkError } from './errors.ts';
 import { addressOf, isOnHost } from './hosts.ts';
@@ -36,7 +37,10 @@ async function openTcp(url: URL, signal: AbortSignal): Promise<Duplex> {
   const options = { ...addressOf(url), noDelay: true, autoSelectFamilyAttemptTimeout: 1500 };
   const socket = tied(connect(options), signal);
   const timer = setTimeout(() => {
-    const message = `cannot reach ${url.host}: no answer in ${TCP_TIMEOUT_MS / 1000} s; check the address, the firewall, and HTTPS_PROXY if this network needs a proxy`;
+    const message = withWayOut(
+      `cannot reach ${url.host}: no answer in ${TCP_TIMEOUT_MS / 1000} s`,
+      'check the address, the firewall, and HTTPS_PROXY if this network needs a proxy',
+    );
     socket.destroy(new NetworkError(message, 'timeout'));
   }, TCP_TIMEOUT_MS);
   await once(socket, 'connect').finally(() => clearTimeout(timer));

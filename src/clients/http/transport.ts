@@ -6,6 +6,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Dispatcher, Pool } from 'undici';
 import { once } from '../../lib/memo.ts';
 import { MIB } from '../../lib/sizes.ts';
+import { withWayOut } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { describeUrl, explainExchangeFailure, NetworkError } from './errors.ts';
 import { createRouter, type NetworkRoute } from './route.ts';
@@ -16,13 +17,19 @@ const DEFAULT_MAX_BYTES = 64 * MIB;
 const PROGRESS_BYTES = 64 * 1024;
 
 function timedOut(place: string, { timeoutMs, timeoutFlag = '--request-timeout' }: TimeLimit): NetworkError {
-  const message = `${place} timed out after ${timeoutMs / 1000} s; check the server, or raise ${timeoutFlag}`;
+  const message = withWayOut(
+    `${place} timed out after ${timeoutMs / 1000} s`,
+    `check the server, or raise ${timeoutFlag}`,
+  );
   return new NetworkError(message, 'timeout');
 }
 
 function tooLarge(url: URL, maxBytes: number): NetworkError {
   const limit = maxBytes % MIB === 0 ? `${maxBytes / MIB} MiB` : `${maxBytes} bytes`;
-  const message = `the response of ${describeUrl(url)} is larger than the limit of ${limit}; check that it is the right address`;
+  const message = withWayOut(
+    `the response of ${describeUrl(url)} is larger than the limit of ${limit}`,
+    'check that it is the right address',
+  );
   return new NetworkError(message, 'rejected');
 }
 

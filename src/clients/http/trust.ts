@@ -4,7 +4,7 @@ import { resolve } from 'node:path';
 import { createSecureContext, rootCertificates, type SecureContext } from 'node:tls';
 import { refuseFileContent } from '../../lib/file-content.ts';
 import { decodeText } from '../../lib/yaml/parse.ts';
-import { messageOf, UserError } from '../../model/problem.ts';
+import { messageOf, UserError, withWayOut } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { NetworkError } from './errors.ts';
 import type { ConnectionOptions } from './types.ts';
@@ -16,11 +16,11 @@ export async function readCaFile(runtime: Runtime, file: string | undefined, fla
   if (!file) return [];
   refuseFileContent(file, flag);
   const bytes = await readFile(resolve(runtime.cwd, file)).catch((thrown) => {
-    throw new UserError(`${flag}: cannot read ${file} (${thrown.code}); name a PEM file`);
+    throw new UserError(`${flag}: cannot read ${file} (${thrown.code})`, 'name a PEM file');
   });
   const pem = decodeText(bytes);
   if (!pem.includes('-----BEGIN CERTIFICATE-----')) {
-    throw new UserError(`${flag}: ${file} holds no certificate; name a PEM file, with a BEGIN CERTIFICATE line`);
+    throw new UserError(`${flag}: ${file} holds no certificate`, 'name a PEM file, with a BEGIN CERTIFICATE line');
   }
   return [pem];
 }
@@ -64,7 +64,10 @@ export function lazySecureContext(runtime: Runtime, trust: Trust): () => SecureC
       context ??= createSecureContext({ ...options, ca: authorities(runtime, trust) });
       return context;
     } catch (thrown) {
-      const message = `the client certificate cannot be used (${messageOf(thrown)}); check that it and its key are PEM`;
+      const message = withWayOut(
+        `the client certificate cannot be used (${messageOf(thrown)})`,
+        'check that it and its key are PEM',
+      );
       throw new NetworkError(message, 'rejected');
     }
   };

@@ -4,7 +4,7 @@ import type { V1ResourceAttributes } from '@kubernetes/client-node';
 import pLimit from 'p-limit';
 import { at, type Data, listAt, mapAt, parseObject, textAt } from '../../lib/data.ts';
 import type { Answer, Collection, Refusal } from '../../model/cluster.ts';
-import { UserError } from '../../model/problem.ts';
+import { UserError, withWayOut } from '../../model/problem.ts';
 import { describeResponse, NetworkError } from '../http/errors.ts';
 import type { HttpRequest, HttpResponse } from '../http/types.ts';
 import type { Session } from './session.ts';
@@ -165,15 +165,24 @@ function explain(
 
   let message = `the cluster at ${server} could not ${action}: ${describeResponse(response)}`;
   if (response.status === 401) {
-    message = `the cluster at ${server} rejected the credentials of ${identity}; renew them, or check --context`;
+    message = withWayOut(
+      `the cluster at ${server} rejected the credentials of ${identity}`,
+      'renew them, or check --context',
+    );
   } else if (response.status === 403 && / cannot \w+ resource /.test(said)) {
     // The server knows which right it missed: an update that would create, or an impersonation.
     const [, user, needed, what] = /User "(.*)" cannot (\w+) resource "([^"]*)"/.exec(said) ?? [];
     const right = what === plural && needed ? action.replace(verb, needed) : `${needed} ${what}`;
     const check = plural === 'appcharts' && verb === 'list' ? ', or check --namespace' : '';
-    message = `${user} may not ${right} at ${server}; an administrator grants each identity its rights with chartsync setup${check}`;
+    message = withWayOut(
+      `${user} may not ${right} at ${server}`,
+      `an administrator grants each identity its rights with chartsync setup${check}`,
+    );
   } else if (response.status === 404 && verb === 'list') {
-    message = `the cluster at ${server} has no ${type}; install Epinio and its CRDs there, or check --context`;
+    message = withWayOut(
+      `the cluster at ${server} has no ${type}`,
+      'install Epinio and its CRDs there, or check --context',
+    );
   }
   return new ApiError(message, response.status, reason);
 }
@@ -214,7 +223,7 @@ export function kubeApi(session: Session): KubeApi {
     if (resource && textAt(resource, 'kind') && (verb !== 'list' || 'items' in resource)) {
       return { metadata: { name: '' }, ...resource } as Json<Kind>;
     }
-    throw new UserError(`${server} did not answer as a Kubernetes API server does; check the kubeconfig's server`);
+    throw new UserError(`${server} did not answer as a Kubernetes API server does`, "check the kubeconfig's server");
   }
 
   /** The connection waits after a 429, and keeps its place in the limit meanwhile. */

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { fromBase64, parseObject, textAt } from '../../lib/data.ts';
-import { UserError } from '../../model/problem.ts';
+import { UserError, withWayOut } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { basicAuth } from '../http/auth.ts';
 import type { KubeContext } from './context.ts';
@@ -23,7 +23,7 @@ async function storedProof({ cluster, user, userFile, identity }: KubeContext): 
     file &&
     readFile(file, 'utf8').catch((thrown) => {
       const next = userFile ? 'correct the path, or embed the file' : 'mount its token, or give --kubeconfig';
-      throw new UserError(`${identity} needs a file that cannot be read (${thrown.code}, for ${field}); ${next}`);
+      throw new UserError(`${identity} needs a file that cannot be read (${thrown.code}, for ${field})`, next);
     });
   const pem = (field: string, data: string | undefined, file: string | undefined) =>
     data ? fromBase64(String(data)) : read(field, file);
@@ -49,7 +49,8 @@ async function obtainProof(runtime: Runtime, context: KubeContext, timeoutMs: nu
   if (!provider) return stored;
   if (provider !== 'oidc') {
     throw new UserError(
-      `${identity} uses the auth-provider ${provider}, which kubectl has dropped; use its exec plugin`,
+      `${identity} uses the auth-provider ${provider}, which kubectl has dropped`,
+      'use its exec plugin',
     );
   }
   return { ...stored, token: await (await import('./oidc.ts')).oidcToken(runtime, context, timeoutMs) };
@@ -78,7 +79,10 @@ function warnOfEnd({ log }: Runtime, { user, identity }: KubeContext): void {
   if (!end || !endsSoon(end)) return;
   const verb = end.getTime() < Date.now() ? 'ended' : 'ends';
   log.warn(
-    `the token of ${identity} ${verb} ${describeEnd(end)}; chartsync setup --kubeconfig-dir DIR makes a new one`,
+    withWayOut(
+      `the token of ${identity} ${verb} ${describeEnd(end)}`,
+      'chartsync setup --kubeconfig-dir DIR makes a new one',
+    ),
   );
 }
 
@@ -94,7 +98,7 @@ export async function readCredentials(
   runtime.secrets.add(token);
   runtime.secrets.add(proof.key?.trim());
   if (/[^ -~]/.test(token)) {
-    throw new UserError(`the token of ${identity} holds a line break or another stray character; copy it again`);
+    throw new UserError(`the token of ${identity} holds a line break or another stray character`, 'copy it again');
   }
 
   warnOfEnd(runtime, context);

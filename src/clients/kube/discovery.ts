@@ -42,7 +42,10 @@ export async function discover(ask: Ask): Promise<Omit<ClusterFacts, 'classes' |
   async function read(path: string, accept?: string): Promise<Data> {
     const { value, refusal } = await ask(path, { accept });
     if (value) return value;
-    throw new UserError(`the cluster does not show ${path}: ${refusal.message}; try again, or pass --evidence samples`);
+    throw new UserError(
+      `the cluster does not show ${path}: ${refusal.message}`,
+      'try again, or pass --evidence samples',
+    );
   }
   const [version, core, groups] = await Promise.all([
     read('/version'),

@@ -51,14 +51,14 @@ export async function runPlugin(runtime: Runtime, context: KubeContext, timeoutM
   const program = findProgram(command, { env: runtime.env, cwd: dirname(context.userFile ?? '') });
   if (!program) {
     const next = textAt(exec, 'installHint').trim() || 'install it, or put it on PATH';
-    throw new UserError(`${plugin} was not found; ${next}`);
+    throw new UserError(`${plugin} was not found`, next);
   }
   const env = pluginEnvironment(runtime, context);
   const result = await runProgram(program, listAt(exec, 'args').map(String), { ...runtime, env, timeoutMs });
   if (!succeeded(result)) {
     const said = result.stderr.trim().slice(-500);
     const fact = `${describeEnding(result, timeoutMs)}${said && ` (${said})`}`;
-    throw new UserError(`${plugin} ${fact}; run kubectl with this context once, to log in`);
+    throw new UserError(`${plugin} ${fact}`, 'run kubectl with this context once, to log in');
   }
   const status = mapAt(parseObject(result.stdout), 'status');
   const [token, cert, key] = [
@@ -67,7 +67,7 @@ export async function runPlugin(runtime: Runtime, context: KubeContext, timeoutM
     textAt(status, 'clientKeyData'),
   ];
   if (!token && !(cert && key)) {
-    throw new UserError(`${plugin} printed no ExecCredential with a token or a certificate; try it with kubectl`);
+    throw new UserError(`${plugin} printed no ExecCredential with a token or a certificate`, 'try it with kubectl');
   }
   return { token, cert, key };
 }

@@ -46,10 +46,10 @@ async function parse(path: string, title: string, given?: string): Promise<unkno
   } catch (thrown) {
     if (thrown instanceof ProblemError) {
       const line = thrown.problems[0]?.line ?? 1;
-      throw new UserError(`${title} is not valid YAML at line ${line}; fix it, or export it again`);
+      throw new UserError(`${title} is not valid YAML at line ${line}`, 'fix it, or export it again');
     }
     if (textAt(thrown, 'code') === 'ENOENT') return undefined;
-    throw new UserError(`${title} cannot be read (${messageOf(thrown)}); name a readable file`);
+    throw new UserError(`${title} cannot be read (${messageOf(thrown)})`, 'name a readable file');
   }
 }
 
@@ -63,14 +63,14 @@ async function readKubeconfig(
   const place = given === undefined ? path : title;
   const content = await parse(path, title, given);
   if (content === undefined) return undefined;
-  if (!isMap(content)) throw new UserError(`${place} is not a kubeconfig; if it is base64, decode it first`);
+  if (!isMap(content)) throw new UserError(`${place} is not a kubeconfig`, 'if it is base64, decode it first');
   hideCredentials(secrets, content);
   const config = new KubeConfig();
   try {
     config.loadFromString(JSON.stringify(content), { onInvalidEntry: 'filter' });
     config.makePathsAbsolute(dirname(path));
   } catch {
-    throw new UserError(`${title} has a field of the wrong type; try it with kubectl config view`);
+    throw new UserError(`${title} has a field of the wrong type`, 'try it with kubectl config view');
   }
   return { path, title, place, config, content };
 }
@@ -100,18 +100,18 @@ function findEntry<Entry extends { name: string }>(
   if (!found) {
     const names = [...new Set(written.map(({ raw }) => textAt(raw, 'name')))].join(', ') || 'none';
     const next = kind === 'context' ? 'choose one with --context' : 'correct the context that names it';
-    throw new UserError(`${describeFiles(files)} has no ${kind} "${name}" (it has: ${names}); ${next}`);
+    throw new UserError(`${describeFiles(files)} has no ${kind} "${name}" (it has: ${names})`, next);
   }
   const entry = entriesOf(found.config).find((candidate) => String(candidate.name) === name);
   if (entry) return { entry, fields: mapAt(found.raw, kind), path: found.path, place: found.place };
   const needs = { context: 'a cluster', cluster: 'a server', user: 'a readable token file' }[kind];
-  throw new UserError(`the ${kind} "${name}" in ${found.place} lacks ${needs}; add it`);
+  throw new UserError(`the ${kind} "${name}" in ${found.place} lacks ${needs}`, 'add it');
 }
 
 function selectContext(files: KubeconfigFile[], wanted: string | undefined): KubeContext {
   const name = wanted || String(files.map(({ config }) => config.getCurrentContext()).find(Boolean) ?? '');
   if (!name) {
-    throw new UserError(`${describeFiles(files)} has no current context; choose one with --context`);
+    throw new UserError(`${describeFiles(files)} has no current context`, 'choose one with --context');
   }
   const context = findEntry(files, 'context', name, (config) => config.getContexts()).entry;
   const cluster = findEntry(files, 'cluster', String(context.cluster), (config) => config.getClusters()).entry;
@@ -121,7 +121,7 @@ function selectContext(files: KubeconfigFile[], wanted: string | undefined): Kub
   const identity = `the user "${entry.name}" in ${place}`;
   // The library drops these fields without a word.
   const unsupported = ['as-groups', 'as-uid', 'as-user-extra'].find((key) => fields[key]);
-  if (unsupported) throw new UserError(`${identity} has ${unsupported}, which is not supported; use "as" alone`);
+  if (unsupported) throw new UserError(`${identity} has ${unsupported}, which is not supported`, 'use "as" alone');
   const tokenFile = fields.tokenFile ? resolve(dirname(path), textAt(fields, 'tokenFile')) : undefined;
   return { cluster, user: { ...entry, tokenFile }, userFile: path, identity };
 }
@@ -142,6 +142,7 @@ export async function loadContext(
   if (inPod) return inPod;
   const where = paths.length > 0 ? ` at ${paths.join(', ')}` : '';
   throw new UserError(
-    `there is no kubeconfig${where}; name one with --kubeconfig or KUBECONFIG, or use --epinio-url or --target-dir`,
+    `there is no kubeconfig${where}`,
+    'name one with --kubeconfig or KUBECONFIG, or use --epinio-url or --target-dir',
   );
 }

@@ -81,7 +81,7 @@ async function acquire(
       if (holderOf(lease) === record.me) return { lease, renewedAt: now, waited };
     } else if (now >= deadline) {
       const next = `let it finish, or raise --lock-timeout (it expires ${duration} s after its holder ends)`;
-      throw new UserError(`another ${command} holds ${record.title}: ${holder}; ${next}`);
+      throw new UserError(`another ${command} holds ${record.title}: ${holder}`, next);
     } else {
       if (isNews || now - loggedAt > LOG_EVERY_MS) {
         log.info(`Waiting for another ${command}, which holds ${record.title}: ${holder}`);
@@ -130,7 +130,7 @@ function keepRenewed(
 
   function assertOurs(): void {
     const holder = holderOf(lease);
-    if (holder !== record.me) throw new UserError(`${record.title} was lost${holder && ` to ${holder}`}; ${again}`);
+    if (holder !== record.me) throw new UserError(`${record.title} was lost${holder && ` to ${holder}`}`, again);
   }
 
   return {
@@ -147,7 +147,7 @@ function keepRenewed(
       assertOurs();
       // One interval before anybody else may take it.
       if (performance.now() - renewedAt > durationMs - interval) {
-        throw new UserError(`${record.title} could not be renewed (${failure}); ${again}`);
+        throw new UserError(`${record.title} could not be renewed (${failure})`, again);
       }
     },
     async release() {

@@ -7,7 +7,7 @@ import * as openid from 'openid-client';
 import { fromBase64, mapAt, parseObject, textAt } from '../../lib/data.ts';
 import { updateFile } from '../../lib/write-files.ts';
 import { decodeText } from '../../lib/yaml/parse.ts';
-import { messageOf, UserError } from '../../model/problem.ts';
+import { messageOf, UserError, withWayOut } from '../../model/problem.ts';
 import type { Runtime, Secrets } from '../../model/runtime.ts';
 import { basicAuth } from '../http/auth.ts';
 import { openConnection } from '../http/connection.ts';
@@ -58,7 +58,9 @@ async function keepTokens(
   if (fresh['refresh-token'] === entry.inFile['refresh-token']) return;
   const fact = 'The OIDC issuer replaced the refresh token';
   if (userFile === kubeconfigInput?.path) {
-    log.warn(`${fact}, so the input kubeconfig may not work again; give the workflow a service account's token`);
+    log.warn(
+      withWayOut(`${fact}, so the input kubeconfig may not work again`, "give the workflow a service account's token"),
+    );
     return;
   }
   try {
@@ -67,7 +69,10 @@ async function keepTokens(
     log.info(`${fact}. The new one is saved in ${userFile}; copies of that file may stop working.`);
   } catch (thrown) {
     log.warn(
-      `${fact}, and ${userFile} cannot take the new one (${messageOf(thrown)}); log in again before the next run`,
+      withWayOut(
+        `${fact}, and ${userFile} cannot take the new one (${messageOf(thrown)})`,
+        'log in again before the next run',
+      ),
     );
   }
 }
@@ -161,7 +166,7 @@ export async function oidcToken(runtime: Runtime, context: KubeContext, timeoutM
   } catch (thrown) {
     runtime.signal.throwIfAborted();
     const next = "log in again, or use a service account's token: many issuers take a refresh token only once";
-    throw new UserError(`the OIDC token of ${context.identity} could not be refreshed (${causeOf(thrown)}); ${next}`);
+    throw new UserError(`the OIDC token of ${context.identity} could not be refreshed (${causeOf(thrown)})`, next);
   }
   return config['id-token'];
 }

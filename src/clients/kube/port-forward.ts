@@ -4,6 +4,7 @@ import type { Socket } from 'node:net';
 import { Duplex } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import WebSocket from 'ws';
+import { withWayOut } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { describeResponse, NetworkError } from '../http/errors.ts';
 import { createRouter } from '../http/route.ts';
@@ -23,7 +24,9 @@ export interface PodPort {
 
 /** Never a bare ECONNRESET: TLS over a plain stream can report it after closing, and undici then crashes. */
 function broken(thrown: Error): NetworkError {
-  return thrown instanceof NetworkError ? thrown : new NetworkError(`the tunnel broke (${thrown.message}); try again`);
+  return thrown instanceof NetworkError
+    ? thrown
+    : new NetworkError(withWayOut(`the tunnel broke (${thrown.message})`, 'try again'));
 }
 
 function asStream(socket: WebSocket, onRefused: () => void): Duplex {
@@ -54,7 +57,7 @@ function asStream(socket: WebSocket, onRefused: () => void): Duplex {
       if (!stream.push(bytes)) socket.pause();
     } else {
       if (!answered) onRefused();
-      const fact = `the tunnel failed in the Pod: ${bytes.subarray(0, 300)}; try again`;
+      const fact = withWayOut(`the tunnel failed in the Pod: ${bytes.subarray(0, 300)}`, 'try again');
       stream.destroy(new NetworkError(fact, answered ? 'broken' : 'unreachable'));
     }
   });
@@ -69,11 +72,14 @@ async function refusal(url: URL, { namespace, pod }: PodPort, reply: IncomingMes
   if (status === 403) {
     const right = `get and create pods/portforward in the namespace ${namespace}`;
     const next = 'grant it as examples/rbac does, or give --registry-endpoint';
-    return new NetworkError(`the tunnel to the registry needs the right to ${right}; ${next}`, 'rejected');
+    return new NetworkError(withWayOut(`the tunnel to the registry needs the right to ${right}`, next), 'rejected');
   }
   const body = await buffer(reply).catch(() => Buffer.alloc(0));
   const said = describeResponse({ status, headers: {}, body, url });
-  const message = `cannot tunnel to the Pod ${namespace}/${pod}: ${said}; try again, or give --registry-endpoint`;
+  const message = withWayOut(
+    `cannot tunnel to the Pod ${namespace}/${pod}: ${said}`,
+    'try again, or give --registry-endpoint',
+  );
   return new NetworkError(message, 'unreachable');
 }
 

@@ -24,7 +24,7 @@ function serverOf({ cluster }: KubeContext): URL {
   const address = cluster.server.includes('://') ? cluster.server : `https://${cluster.server}`;
   const url = URL.canParse(address) ? new URL(address) : undefined;
   if (url?.protocol === 'https:' || url?.protocol === 'http:') return url;
-  throw new UserError(`the server of the kubeconfig's cluster "${cluster.name}" is no URL; write https://HOST:PORT`);
+  throw new UserError(`the server of the kubeconfig's cluster "${cluster.name}" is no URL`, 'write https://HOST:PORT');
 }
 
 /** Logs in at the first request, and again only when the server stops accepting credentials that it took before. */
@@ -39,7 +39,7 @@ export function openSession(runtime: Runtime, context: KubeContext, timeoutMs: n
   async function logIn(): Promise<Login> {
     const { headers, ca, cert, key } = await readCredentials(runtime, context, timeoutMs);
     if (headers.authorization && url.protocol === 'http:' && !isLoopback(url.host)) {
-      throw new UserError(`${server} would get the credentials of ${context.identity} unencrypted; use https://`);
+      throw new UserError(`${server} would get the credentials of ${context.identity} unencrypted`, 'use https://');
     }
     const { skipTLSVerify: insecure, tlsServerName: servername, proxyUrl: proxy } = context.cluster;
     const trust = ca ? { ca: [ca], onlyCa: true } : {};

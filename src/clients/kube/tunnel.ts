@@ -1,6 +1,6 @@
 import type { Duplex } from 'node:stream';
 import type { V1Pod, V1Service } from '@kubernetes/client-node';
-import { messageOf } from '../../model/problem.ts';
+import { messageOf, withWayOut } from '../../model/problem.ts';
 import type { Environment, Runtime } from '../../model/runtime.ts';
 import { NetworkError } from '../http/errors.ts';
 import { addressOf } from '../http/hosts.ts';
@@ -47,7 +47,8 @@ function readyPort({ metadata = {}, spec, status }: Json<V1Pod>, targetPort?: st
 
 async function readyPods(api: KubeApi, { namespace, name, port }: ServicePort): Promise<PodPort[]> {
   const place = `the registry's Service ${namespace}/${name}`;
-  const unusable = (fact: string) => new NetworkError(`${place} ${fact}; check it, ${WAY_ROUND}`, 'rejected');
+  const unusable = (fact: string) =>
+    new NetworkError(withWayOut(`${place} ${fact}`, `check it, ${WAY_ROUND}`), 'rejected');
   const service = await api.get<V1Service>({ apiVersion: 'v1', plural: 'services', namespace }, name);
   if (!service) throw unusable('does not exist');
   const served = service.spec?.ports?.find((entry) => entry.port === port);
@@ -62,7 +63,7 @@ async function readyPods(api: KubeApi, { namespace, name, port }: ServicePort): 
   );
   const ready = pods.filter((pod) => pod !== undefined);
   if (ready.length > 0) return ready;
-  throw new NetworkError(`${place} has no ready Pod; wait for one, ${WAY_ROUND}`, 'unreachable');
+  throw new NetworkError(withWayOut(`${place} has no ready Pod`, `wait for one, ${WAY_ROUND}`), 'unreachable');
 }
 
 /** Does nothing until it is dialled. It keeps to one Pod until that fails, since replicas may not share uploads. */
@@ -100,7 +101,10 @@ export function openTunnel(runtime: Runtime, session: Session, service: ServiceP
       connections.delete(connection);
       connection.abort();
     };
-    const late = `the tunnel to the Pod ${target.namespace}/${target.pod} did not open in time; try again, ${WAY_ROUND}`;
+    const late = withWayOut(
+      `the tunnel to the Pod ${target.namespace}/${target.pod} did not open in time`,
+      `try again, ${WAY_ROUND}`,
+    );
     const timer = setTimeout(() => connection.abort(new NetworkError(late, 'timeout')), timeoutMs);
     connections.add(connection);
     try {

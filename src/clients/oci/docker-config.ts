@@ -17,10 +17,11 @@ export function readIfPresent(file: string): Promise<Buffer | undefined> {
     if (thrown.code === 'ENOENT' || thrown.code === 'ENOTDIR') return undefined;
     if (thrown.code === 'ENAMETOOLONG') {
       throw new UserError(
-        "a setting of Docker or Helm, such as DOCKER_CONFIG, seems to hold a file's content; give a path",
+        "a setting of Docker or Helm, such as DOCKER_CONFIG, seems to hold a file's content",
+        'give a path',
       );
     }
-    throw new UserError(`cannot read ${file} (${thrown.code}); check its permissions`);
+    throw new UserError(`cannot read ${file} (${thrown.code})`, 'check its permissions');
   });
 }
 
@@ -58,10 +59,10 @@ function readAuth(entry: unknown): Credentials | undefined {
 
 async function askHelper(runtime: Runtime, file: string, helper: string, host: string, timeoutMs: number) {
   if (/[\\/]/.test(helper))
-    throw new UserError(`${file}: "${helper}" is not the name of a credential helper; repair it`);
+    throw new UserError(`${file}: "${helper}" is not the name of a credential helper`, 'repair it');
   const name = `docker-credential-${helper}`;
   const unusable = (fact: string) =>
-    new UserError(`${name}, which ${file} names, ${fact}; repair it, or remove it from that file`);
+    new UserError(`${name}, which ${file} names, ${fact}`, 'repair it, or remove it from that file');
   const program = findProgram(name, runtime);
   if (!program) throw unusable('is not on PATH');
   const input = apiHost(host) === apiHost('docker.io') ? DOCKER_HUB_KEY : host;
@@ -83,7 +84,7 @@ export async function storedLogin(
   const bytes = file ? await readIfPresent(file) : undefined;
   if (!file || !bytes?.toString().trim()) return undefined;
   const config = parseObject(bytes);
-  if (!config) throw new UserError(`${file} is not a JSON object; repair it, or log in again`);
+  if (!config) throw new UserError(`${file} is not a JSON object`, 'repair it, or log in again');
   const helper = entryFor(config.credHelpers, host) ?? config.credsStore;
   const asked = helper && typeof helper === 'string' ? askHelper(runtime, file, helper, host, timeoutMs) : undefined;
   const login = (await asked) ?? readAuth(entryFor(config.auths, host));

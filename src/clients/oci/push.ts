@@ -15,7 +15,7 @@ async function startUpload(repository: OciRepository): Promise<URL> {
   const response = await repository.send('push', { method: 'POST', url, repeatable: true });
   if (succeeded(response) && response.headers.location) return repository.follow(response.headers.location, response);
   const failure = await repository.failure('push to', response);
-  throw response.status === 404 ? new UserError(`${failure.message}; create the repository there first`) : failure;
+  throw response.status === 404 ? new UserError(failure.message, 'create the repository there first') : failure;
 }
 
 /** Does not ask first whether the blob is there: a new chart's never is, and a lost one has to be sent anyway. */
@@ -46,7 +46,7 @@ export async function upload(
   if (succeeded(response)) return;
   const failure = await repository.failure('upload to', response);
   const advice = 'raise the limit on request bodies of the registry, or of the ingress before it';
-  throw response.status === 413 ? new UserError(`${failure.message}; ${advice}`) : failure;
+  throw response.status === 413 ? new UserError(failure.message, advice) : failure;
 }
 
 export async function putManifest(repository: OciRepository, tag: string, { bytes }: OciBlob): Promise<void> {
@@ -60,7 +60,7 @@ export async function putManifest(repository: OciRepository, tag: string, { byte
   if (succeeded(response)) return;
   const said = repository.session.describe(response);
   if (/immutab|TAG_INVALID|DISALLOWED_OPERATION/i.test(said)) {
-    throw new UserError(`the tag ${repository.name}:${tag} is immutable (${said}); give the chart a new version`);
+    throw new UserError(`the tag ${repository.name}:${tag} is immutable (${said})`, 'give the chart a new version');
   }
   throw await repository.failure(`store the tag ${tag} in`, response);
 }

@@ -1,3 +1,5 @@
+import { withWayOut } from '../../model/problem.ts';
+
 const SEGMENT = /^[a-z0-9]+((\.|_|__|-+)[a-z0-9]+)*$/;
 const TAG = /^\w[\w.-]{0,127}$/;
 const HOST = /^([\w.-]+|\[[0-9a-f:.]+\])(:\d+)?$/i;
@@ -38,17 +40,21 @@ export function joinPath(base: string, repository: string): string {
 /** Why no registry takes this repository path. */
 export function pathFault(path: string): string | undefined {
   if (path.length > MAX_PATH_LENGTH) {
-    return `its path has ${path.length} characters, and registries take ${MAX_PATH_LENGTH}; shorten it`;
+    return withWayOut(`its path has ${path.length} characters, and registries take ${MAX_PATH_LENGTH}`, 'shorten it');
   }
-  if (/[A-Z]/.test(path)) return 'its path has a capital letter, which registries refuse; write it in lower case';
+  if (/[A-Z]/.test(path))
+    return withWayOut('its path has a capital letter, which registries refuse', 'write it in lower case');
   const bad = path.split('/').find((segment) => !SEGMENT.test(segment));
   if (bad === undefined) return undefined;
-  return `"${bad}" cannot be part of a registry's path; use letters and digits, joined by ".", "_" or "-"`;
+  return withWayOut(
+    `"${bad}" cannot be part of a registry's path`,
+    'use letters and digits, joined by ".", "_" or "-"',
+  );
 }
 
 export function tagFault(tag: string): string | undefined {
   if (TAG.test(tag)) return undefined;
-  return `"${tag}" cannot be a tag; use a version of at most 128 letters, digits, ".", "-" and "+"`;
+  return withWayOut(`"${tag}" cannot be a tag`, 'use a version of at most 128 letters, digits, ".", "-" and "+"');
 }
 
 /** Why a chart could never be stored under this name, or never be pulled from it. */
@@ -58,8 +64,9 @@ export function storageFault(host: string, path: string, tag: string): string | 
   const fault = pathFault(path) ?? tagFault(tag);
   if (fault) return fault;
   if (apiHost(host) === DOCKER_HUB_API && segments.length !== 2) {
-    return `Docker Hub keeps repositories directly below an account; use oci://${host}/ACCOUNT`;
+    return withWayOut('Docker Hub keeps repositories directly below an account', `use oci://${host}/ACCOUNT`);
   }
-  if (excess > 0) return `its name and version are too long for Helm 3 to download; shorten them by ${excess}`;
+  if (excess > 0)
+    return withWayOut('its name and version are too long for Helm 3 to download', `shorten them by ${excess}`);
   return undefined;
 }

@@ -33,7 +33,8 @@ function unlessRefused<T>(read: Promise<T>): Promise<T | undefined> {
 
 function notPublic(repository: OciRepository, tag: string): UserError {
   return new UserError(
-    `${repository.name}:${tag} is stored, but cannot be pulled without credentials; Epinio pulls anonymously from a registry that is not its own, so make the repository public`,
+    `${repository.name}:${tag} is stored, but cannot be pulled without credentials`,
+    'Epinio pulls anonymously from a registry that is not its own, so make the repository public',
   );
 }
 
@@ -41,9 +42,9 @@ function notPublic(repository: OciRepository, tag: string): UserError {
 export function openRegistry(runtime: Runtime, options: RegistryOptions): ChartStore {
   const { url, credentials, plainHttp, provePublic, ...connectionOptions } = options;
   const registry = parseRegistryUrl(url);
-  if (!registry) throw new UserError("the registry's address has no valid host; write oci://HOST[:PORT]/PATH");
+  if (!registry) throw new UserError("the registry's address has no valid host", 'write oci://HOST[:PORT]/PATH');
   if (options.endpoint && !isHost(options.endpoint)) {
-    throw new UserError('--registry-endpoint is not an address; write HOST:PORT, with no scheme or path');
+    throw new UserError('--registry-endpoint is not an address', 'write HOST:PORT, with no scheme or path');
   }
   const host = apiHost(registry.host);
   const base = new URL(`${plainHttp ? 'http' : 'https'}://${host}/v2/`);
@@ -116,7 +117,7 @@ async function loginFor(runtime: Runtime, options: Options, host: string): Promi
   if (username && password) return { username, password };
   if (username || password) {
     const missing = username ? 'CHARTSYNC_REGISTRY_PASSWORD' : 'CHARTSYNC_REGISTRY_USERNAME';
-    throw new UserError(`--registry has half a login; set ${missing} too, or neither to use Docker's config`);
+    throw new UserError('--registry has half a login', `set ${missing} too, or neither to use Docker's config`);
   }
   return storedLogin(runtime, dockerConfigFile(runtime), host, options.requestTimeout);
 }
@@ -126,11 +127,12 @@ export async function openOwnRegistry(runtime: Runtime, options: Options): Promi
   const written = options.registry?.trim() ?? '';
   if (written.includes('@')) {
     throw new UserError(
-      '--registry cannot hold a login or a digest; write oci://HOST/PATH, and set CHARTSYNC_REGISTRY_USERNAME and CHARTSYNC_REGISTRY_PASSWORD',
+      '--registry cannot hold a login or a digest',
+      'write oci://HOST/PATH, and set CHARTSYNC_REGISTRY_USERNAME and CHARTSYNC_REGISTRY_PASSWORD',
     );
   }
   const registry = parseRegistryUrl(written);
-  if (!registry) throw new UserError(`--registry "${written}" is not a registry's address; write oci://HOST/PATH`);
+  if (!registry) throw new UserError(`--registry "${written}" is not a registry's address`, 'write oci://HOST/PATH');
   const { host, path } = registry;
   const fault = storageFault(host, joinPath(path, 'chart'), '0');
   if (fault) throw new UserError(`--registry ${written} cannot hold charts: ${fault}`);

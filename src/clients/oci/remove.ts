@@ -40,7 +40,7 @@ async function untag(
   if (!(await repository.digestOf(tag))) return undefined;
   const refusal = earlier ?? byTag;
   if (refusal) return refusal;
-  throw new UserError(`${repository.name}:${tag} is still there after the registry accepted its deletion; try again`);
+  throw new UserError(`${repository.name}:${tag} is still there after the registry accepted its deletion`, 'try again');
 }
 
 /**
@@ -66,7 +66,8 @@ async function removeManifest(
 async function readTags(repository: OciRepository, keeps: Keeps | undefined): Promise<Tag[]> {
   const tags: Tag[] = [];
   for (const name of await repository.tags()) {
-    if (tagFault(name)) throw new UserError(`${repository.name} lists "${name}", which is no tag; check the registry`);
+    if (tagFault(name))
+      throw new UserError(`${repository.name} lists "${name}", which is no tag`, 'check the registry');
     const digest = await repository.digestOf(name);
     if (digest) tags.push({ name, digest, stays: !chartMarkedBy(name) && Boolean(await keeps?.(name)) });
   }

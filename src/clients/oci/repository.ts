@@ -1,6 +1,6 @@
 import { isMap, parseJson } from '../../lib/data.ts';
 import { MIB } from '../../lib/sizes.ts';
-import { UserError } from '../../model/problem.ts';
+import { UserError, withWayOut } from '../../model/problem.ts';
 import type { HttpRequest, HttpResponse } from '../http/types.ts';
 import { isDigest, MANIFEST_TYPE, parseManifest, sha256Digest } from './manifest.ts';
 import { type Access, isRefusal, RefusalError, type RegistrySession } from './session.ts';
@@ -42,7 +42,7 @@ export class OciRepository {
     const url = URL.parse(reference, response.url.href);
     if (url?.host === base.host) url.protocol = base.protocol;
     if (url && (url.protocol === 'https:' || url.protocol === base.protocol)) return url;
-    throw new UserError(`the registry refers requests for ${this.name} to an address without TLS; check its set-up`);
+    throw new UserError(`the registry refers requests for ${this.name} to an address without TLS`, 'check its set-up');
   }
 
   send(access: Access, request: HttpRequest): Promise<HttpResponse> {
@@ -53,7 +53,9 @@ export class OciRepository {
   async failure(doing: string, response: HttpResponse): Promise<UserError> {
     const fact = `could not ${doing} ${this.name}: the registry answered ${this.session.describe(response)}`;
     if (!isRefusal(response)) {
-      return new UserError(response.status >= 500 || response.status === 429 ? `${fact}; try again later` : fact);
+      return new UserError(
+        response.status >= 500 || response.status === 429 ? withWayOut(fact, 'try again later') : fact,
+      );
     }
     await this.session.assertLogin();
     const advice = this.session.hasLogin
@@ -83,7 +85,7 @@ export class OciRepository {
     if (response.status === 404) return undefined;
     if (response.status !== 200) throw await this.failure('read', response);
     if (!isMap(parseJson(response.body))) {
-      throw new UserError(`${url.host} answered with something other than a manifest; check that it is a registry`);
+      throw new UserError(`${url.host} answered with something other than a manifest`, 'check that it is a registry');
     }
     const digest = isDigest(reference) ? reference : response.headers['docker-content-digest'];
     return isDigest(digest) ? this.verified(response.body, digest) : response.body;
@@ -120,13 +122,14 @@ export class OciRepository {
       if (!next) return [...tags];
       url = this.follow(next, response);
     }
-    throw new UserError(`the tags of ${this.name} fill more than ${MAX_TAG_PAGES} pages; check the registry`);
+    throw new UserError(`the tags of ${this.name} fill more than ${MAX_TAG_PAGES} pages`, 'check the registry');
   }
 
   private verified(bytes: Buffer, digest: string): Buffer {
     if (sha256Digest(bytes) === digest) return bytes;
     throw new UserError(
-      `what ${this.name} sent does not match its digest ${digest}; try again, or check the registry's storage`,
+      `what ${this.name} sent does not match its digest ${digest}`,
+      "try again, or check the registry's storage",
     );
   }
 }

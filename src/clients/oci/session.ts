@@ -1,6 +1,6 @@
 import { once } from '../../lib/memo.ts';
 import { MIB } from '../../lib/sizes.ts';
-import { UserError } from '../../model/problem.ts';
+import { UserError, withWayOut } from '../../model/problem.ts';
 import type { Secrets } from '../../model/runtime.ts';
 import { basicAuth } from '../http/auth.ts';
 import { describeResponse, NetworkError } from '../http/errors.ts';
@@ -15,7 +15,7 @@ export class RefusalError extends UserError {
   readonly ofLogin: boolean;
 
   constructor(fact: string, advice: string, ofLogin: boolean) {
-    super(`${fact}; ${advice}`);
+    super(fact, advice);
     this.fact = fact;
     this.ofLogin = ofLogin;
   }
@@ -83,7 +83,10 @@ function withPlainHttpAdvice(send: Send, base: URL): Send {
     send(request).catch((thrown) => {
       const lacksTls = thrown instanceof NetworkError && thrown.failure === 'not-tls';
       if (!lacksTls || request.url.origin !== base.origin) throw thrown;
-      throw new NetworkError(`${base.host} does not speak TLS; check the port, or pass --plain-http`, 'not-tls');
+      throw new NetworkError(
+        withWayOut(`${base.host} does not speak TLS`, 'check the port, or pass --plain-http'),
+        'not-tls',
+      );
     });
 }
 
@@ -107,7 +110,7 @@ export function createSession(connection: Send, secrets: Secrets, base: URL, log
     const realm = URL.parse(parameters?.get('realm') ?? '');
     if (!parameters || !realm) return undefined;
     if (realm.protocol !== 'https:' && realm.protocol !== base.protocol) {
-      throw new UserError(`${base.host} names a token server without TLS, ${realm.host}; have it name an https one`);
+      throw new UserError(`${base.host} names a token server without TLS, ${realm.host}`, 'have it name an https one');
     }
     tokens ??= createTokens(send, secrets, { realm, service: parameters.get('service') }, login);
     return parameters;

@@ -64,7 +64,7 @@ export function createTokens(send: Send, secrets: Secrets, server: TokenServer, 
     const value = token || access_token;
     if (!value || typeof value !== 'string') {
       const said = response.status === 200 ? 'with no token' : describeResponse(response, secrets);
-      throw new UserError(`the token server ${describeUrl(server.realm)} answered ${said}; try again, or check it`);
+      throw new UserError(`the token server ${describeUrl(server.realm)} answered ${said}`, 'try again, or check it');
     }
     secrets.add(value);
     const lifetime = Number(expires_in) > 0 ? Number(expires_in) : DEFAULT_LIFETIME_S;

@@ -14,7 +14,7 @@ export async function bump(request: Request): Promise<VersionEdit[]> {
   await using run = openRun(request);
   const { repository, options, remote } = run;
   if (!options.base)
-    throw new UserError('bump needs the revision that is published; add --base, as in --base origin/main');
+    throw new UserError('bump needs the revision that is published', 'add --base, as in --base origin/main');
   const base = await findBase(run);
   const findNewVersions = openVersions(run, base);
   const { edited, contents, edits, warnings, setVersion, followDependencies } = openEdits(repository);

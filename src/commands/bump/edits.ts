@@ -7,7 +7,7 @@ import { accepts } from '../../chart/vendored.ts';
 import { sourcePath } from '../../lib/paths.ts';
 import { parseVersion } from '../../lib/version-range.ts';
 import type { ChartMetadata } from '../../model/chart.ts';
-import { type Problem, UserError, warning } from '../../model/problem.ts';
+import { type Problem, UserError, warning, withWayOut } from '../../model/problem.ts';
 import type { Repository, RepositoryFiles } from '../../model/repository.ts';
 import type { Options } from '../../options/table.ts';
 import { DISK, findTarget, readIfThere } from '../../repository/files.ts';
@@ -74,7 +74,7 @@ export function openEdits(repository: Repository) {
     const edited = withField(files, read, to);
     if (!edited) {
       const fact = `${nameOf(folder, 'Chart.yaml')} does not spell out ${from}, so nothing was changed`;
-      throw new UserError(`${fact}; write ${to} there by hand`);
+      throw new UserError(fact, `write ${to} there by hand`);
     }
     const path = join(folder, edited.file);
     contents.set(DISK.realPath(path) ?? path, edited.bytes);
@@ -97,7 +97,10 @@ export function openEdits(repository: Repository) {
       const range = rangeFor(version, dependency.version ?? '');
       edit(folder, (chart) => chart.dependencies?.[index]?.version, range, dependency.alias ?? dependency.name);
       const lock = ['Chart.lock', 'requirements.lock'].find((file) => DISK.kindOf(join(folder, file)));
-      const message = `it names the old version of ${dependency.name}; chartsync does not mind, but before "helm dependency build", run "helm dependency update"`;
+      const message = withWayOut(
+        `it names the old version of ${dependency.name}`,
+        'chartsync does not mind, but before "helm dependency build", run "helm dependency update"',
+      );
       if (lock) warnings.push(warning('lock', message, { file: nameOf(folder, lock) }));
     }
     return versions.some(Boolean);

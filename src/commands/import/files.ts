@@ -76,7 +76,8 @@ export function keysToWithhold({ spec }: LiveAppChart, showValues: boolean): str
   const unlistable = keys.find((key) => listIn(key)[0] !== key);
   if (unlistable === undefined) return keys;
   throw new UserError(
-    `the value "${unlistable}" looks like a credential, and ${DIRECTIVES.ignoreValues} cannot name a key with a space or a comma; rename the key, or pass --show-values`,
+    `the value "${unlistable}" looks like a credential, and ${DIRECTIVES.ignoreValues} cannot name a key with a space or a comma`,
+    'rename the key, or pass --show-values',
   );
 }
 

@@ -11,7 +11,7 @@ import type { Chart } from '../../model/chart.ts';
 import { FIRST_WITH_PUSH, isKnownOlder } from '../../model/epinio-version.ts';
 import { isPushed, repositoryOf, splitChartReference } from '../../model/location.ts';
 import { canonicalOwner } from '../../model/owner.ts';
-import { describePlace, problemsOf, UserError } from '../../model/problem.ts';
+import { describePlace, problemsOf, UserError, withWayOut } from '../../model/problem.ts';
 import { byText } from '../../model/records.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Installation, Target } from '../../model/target.ts';
@@ -46,7 +46,8 @@ async function unpackTarball(site: Site, live: LiveAppChart): Promise<Unpacked |
   const needsSetup =
     isKnownOlder(epinioVersion, FIRST_WITH_PUSH) && (chartServers?.faults.has(chartServers.url) ?? true);
   const warnings = [
-    needsSetup && `Epinio ${epinioVersion} gets a chart folder from the chart server; run chartsync setup first`,
+    needsSetup &&
+      withWayOut(`Epinio ${epinioVersion} gets a chart folder from the chart server`, 'run chartsync setup first'),
     isServerPath(live.spec) &&
       "its helmChart is a file on Epinio's server, so the chart was taken from an app's Helm release",
     users > 0 && `it is used by ${count(users, 'app')}, so the move to a pushed chart needs --in-use update`,
@@ -55,7 +56,10 @@ async function unpackTarball(site: Site, live: LiveAppChart): Promise<Unpacked |
     return { chart: await chartOf(site, live), movesApps: users > 0, needsSetup, warnings };
   } catch (thrown) {
     const causes = problemsOf(thrown, 'import').map(({ message }) => message);
-    const next = 'the spec still points at the tarball; to try again, delete the spec and import once more';
+    const next = withWayOut(
+      'the spec still points at the tarball',
+      'to try again, delete the spec and import once more',
+    );
     return { hasFailed: true, warnings: [...causes, next] };
   }
 }
@@ -85,16 +89,20 @@ interface Written extends Pick<Unpacked, 'movesApps' | 'needsSetup'> {
 function warningsAbout({ marks, spec }: LiveAppChart, isPushedChart: boolean, chart: Chart | undefined): string[] {
   const { version } = splitChartReference(spec.helmChart);
   return [
-    marks?.owner && `it belongs to ${canonicalOwner(marks.owner)}; from another repository, --adopt takes it over`,
+    marks?.owner &&
+      withWayOut(`it belongs to ${canonicalOwner(marks.owner)}`, 'from another repository, --adopt takes it over'),
     isPushedChart &&
       !chart &&
-      "Epinio's API cannot download charts, so the spec only points at the stored one; import with a kubeconfig to get its files",
+      withWayOut(
+        "Epinio's API cannot download charts, so the spec only points at the stored one",
+        'import with a kubeconfig to get its files',
+      ),
     isPushedChart &&
       chart &&
       chart.metadata.version !== version &&
       `the chart stored as ${version} says that it is ${chart.metadata.version}, and will be pushed as that`,
     [...(chart?.files.keys() ?? [])].some((path) => posix.basename(path) === '.gitignore') &&
-      'the chart has a .gitignore, which may hide some of its files; add the folder with git add --force',
+      withWayOut('the chart has a .gitignore, which may hide some of its files', 'add the folder with git add --force'),
   ].filter((warning): warning is string => Boolean(warning));
 }
 
@@ -119,7 +127,7 @@ async function importOne(
 ): Promise<Written> {
   const { name, spec } = live;
   if (!isAppChartName(name)) throw new UserError('that is not the name of an AppChart');
-  if (!spec.helmChart) throw new UserError('it has no helmChart, so no app can use it; give it one, or delete it');
+  if (!spec.helmChart) throw new UserError('it has no helmChart, so no app can use it', 'give it one, or delete it');
   if ('unknown' in registry && splitChartReference(spec.helmChart).chart === repositoryOf(name)) {
     throw new UserError(registry.unknown);
   }
@@ -128,7 +136,7 @@ async function importOne(
   const chart = pushed && target.name.kind !== 'epinio' ? await pullPushed(target, name, spec) : unpacked?.chart;
   if (!chart && !showValues && [spec.helmChart, spec.helmRepo].some(holdsCredential)) {
     const unpackIt = spec.helmRepo || unpack ? '' : '--unpack writes its chart in place of the URL, and ';
-    throw new UserError(`its location holds a credential; ${unpackIt}--show-values writes it as it is`);
+    throw new UserError('its location holds a credential', `${unpackIt}--show-values writes it as it is`);
   }
   const withheld = keysToWithhold(live, showValues);
 
@@ -143,7 +151,7 @@ async function importOne(
   // An earlier import may have written the same AppChart in the other form.
   const places = unpacked ? [path, externalLayout(stem).path, `charts/${stem}`] : [path];
   const taken = places.find((place) => isTaken(join(root, place)) && !holdsOnly(root, place, files));
-  if (taken) throw new UserError(`${taken} exists, and is not overwritten; move it away to import this AppChart`);
+  if (taken) throw new UserError(`${taken} exists, and is not overwritten`, 'move it away to import this AppChart');
   createFiles(root, new Map([...files].filter(([file]) => !isTaken(join(root, file)))));
   return {
     path,
@@ -176,7 +184,10 @@ async function readBack(
     const chart = declared.get(name)?.chart;
     if (errors.length > 0 || (chart && digest ? await chart.withDigest(digest) : !chart && !digest)) return errors;
     return [
-      'the folder does not package to the stored chart, often for a rule in its .helmignore; plan names the files',
+      withWayOut(
+        'the folder does not package to the stored chart, often for a rule in its .helmignore',
+        'plan names the files',
+      ),
     ];
   };
 }
@@ -193,7 +204,7 @@ async function importAll(root: string, target: Target, options: Options, runtime
   const installation = await target.observe();
   const { appCharts, registry, epinioVersion } = installation;
   if (target.name.kind === 'epinio' && isKnownOlder(epinioVersion, FIRST_WITH_WRITES)) {
-    throw new UserError(`the API of Epinio ${epinioVersion} does not show spec.values; import with a kubeconfig`);
+    throw new UserError(`the API of Epinio ${epinioVersion} does not show spec.values`, 'import with a kubeconfig');
   }
   await using remote = closing(openRemoteCharts(runtime, options));
   const unpack = options.unpack
@@ -224,7 +235,7 @@ async function importAll(root: string, target: Target, options: Options, runtime
       });
     } catch (thrown) {
       const messages = problemsOf(thrown, 'import').map(({ message }) => message);
-      results.push({ name: live.name, outcome: 'failed', detail: messages.join('; '), warnings: [] });
+      results.push({ name: live.name, outcome: 'failed', detail: messages.join('\n'), warnings: [] });
     }
   }
   if (written.size === 0) return results;
@@ -247,13 +258,13 @@ export async function writeWorkflow(folder: string, options: WorkflowOptions, ru
 /** Writes the target's AppCharts below `folder`. One that fails does not stop the others. */
 export async function importInstallation(folder: string, options: Options, runtime: Runtime): Promise<Imported[]> {
   const root = resolve(runtime.cwd, folder);
-  if (statSync(root, { throwIfNoEntry: false })?.isFile()) throw new UserError(`${folder} is a file; give a folder`);
+  if (statSync(root, { throwIfNoEntry: false })?.isFile()) throw new UserError(`${folder} is a file`, 'give a folder');
   if (holdsChart(root)) {
-    throw new UserError(`${folder} is a chart, so the imported charts would be its subcharts; give another folder`);
+    throw new UserError(`${folder} is a chart, so the imported charts would be its subcharts`, 'give another folder');
   }
   // To plan, a directory that is not there yet is an empty target.
   if (options.targetDir && !existsSync(resolve(runtime.cwd, options.targetDir))) {
-    throw new UserError(`--target-dir ${options.targetDir} does not exist; give a folder that apply has written`);
+    throw new UserError(`--target-dir ${options.targetDir} does not exist`, 'give a folder that apply has written');
   }
   await using target = closing(await openTarget(runtime, options));
   return await importAll(root, target, options, runtime);

@@ -8,7 +8,7 @@ import { isTaken } from '../../lib/paths.ts';
 import type { LiveAppChart } from '../../model/appchart.ts';
 import type { Chart } from '../../model/chart.ts';
 import { isKnownOlder } from '../../model/epinio-version.ts';
-import { problemsOf, UserError } from '../../model/problem.ts';
+import { problemsOf, UserError, withWayOut } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Installation } from '../../model/target.ts';
 import { suggest } from '../../model/wording.ts';
@@ -23,7 +23,7 @@ function findLive({ appCharts }: Installation, name: string): LiveAppChart {
   if (live) return live;
   const names = appCharts.map((each) => each.name);
   const advice = names.length > 0 ? suggest(name, names) : 'it has none, so check the options that choose it';
-  throw new UserError(`the target has no AppChart ${name}; ${advice}`);
+  throw new UserError(`the target has no AppChart ${name}`, advice);
 }
 
 /** Helm knows a template file by a path that starts with the chart's name. Names in `define` are free, and stay. */
@@ -43,7 +43,7 @@ function renamed({ metadata, files }: Chart, name: string): Chart {
 export async function copyOf(runtime: Runtime, options: Options, from: string, name: string) {
   const isOccupied = (path: string) => isTaken(join(runtime.cwd, path));
   if (isOccupied(`charts/${name}`)) {
-    throw new UserError(`charts/${name} already exists, so nothing was written; choose another name`);
+    throw new UserError(`charts/${name} already exists, so nothing was written`, 'choose another name');
   }
   await using target = closing(await openTarget(runtime, options));
   await using remote = closing(openRemoteCharts(runtime, options));
@@ -53,7 +53,7 @@ export async function copyOf(runtime: Runtime, options: Options, from: string, n
     .then((original) => renamed(original, name))
     .catch((thrown) => {
       const causes = problemsOf(thrown, 'init').map(({ message }) => message);
-      throw new UserError(`cannot copy the AppChart ${from}: ${causes.join('; ')}`);
+      throw new UserError(`cannot copy the AppChart ${from}: ${causes.join('\n')}`);
     });
 
   const withheld = keysToWithhold(live, options.showValues);
@@ -61,12 +61,15 @@ export async function copyOf(runtime: Runtime, options: Options, from: string, n
     isServerPath(live.spec) &&
       `${from} points at a file on Epinio's server, so the chart was taken from an app's Helm release`,
     withheld.length > 0 &&
-      `the spec has a placeholder for each value that looks like a credential (${withheld.join(', ')}); replace it before you apply, such as with "", and then set the real value on the target; --show-values copies every value`,
+      withWayOut(
+        `the spec has a placeholder for each value that looks like a credential (${withheld.join(', ')})`,
+        'replace it before you apply, such as with "", and then set the real value on the target; --show-values copies every value',
+      ),
     target.name.kind === 'epinio' &&
       isKnownOlder(installation.epinioVersion, FIRST_WITH_WRITES) &&
       `the API of Epinio ${installation.epinioVersion} does not show spec.values, so none were copied`,
     installation.appCharts.some((each) => each.name === name) &&
-      `the target already has an AppChart ${name}; plan shows whether this one can take its place`,
+      withWayOut(`the target already has an AppChart ${name}`, 'plan shows whether this one can take its place'),
   ];
   for (const warning of warnings) if (warning) runtime.log.warn(warning);
 

@@ -72,11 +72,12 @@ const MAX_NAME_LENGTH = 63;
 function assertUsable(name: string): void {
   const quoted = JSON.stringify(name.slice(0, MAX_NAME_LENGTH + 1));
   if (name.length > MAX_NAME_LENGTH) {
-    throw new UserError(`the name that starts ${quoted} has more than ${MAX_NAME_LENGTH} characters; shorten it`);
+    throw new UserError(`the name that starts ${quoted} has more than ${MAX_NAME_LENGTH} characters`, 'shorten it');
   }
   if (!isAppChartName(name)) {
     throw new UserError(
-      `${quoted} cannot name an AppChart; use a-z and 0-9, with - or . between them, as in my-web-app`,
+      `${quoted} cannot name an AppChart`,
+      'use a-z and 0-9, with - or . between them, as in my-web-app',
     );
   }
 }
@@ -95,13 +96,13 @@ export async function init(runtime: Runtime, { name, workflow, copy, ...options 
   const chart = ancestors(join(runtime.cwd, 'charts')).find((folder) => isInside(root, folder) && holdsChart(folder));
   if (chart) {
     const which = chart === runtime.cwd ? 'this folder' : sourcePath(runtime.cwd, chart);
-    throw new UserError(`${which} is a chart, so charts/${name} would be a part of it; run init outside it`);
+    throw new UserError(`${which} is a chart, so charts/${name} would be a part of it`, 'run init outside it');
   }
   const files: Map<string, string | Buffer> =
     (await copy?.()) ??
     new Map(Object.entries(starterFiles(name)).map(([file, text]) => [`charts/${name}/${file}`, text]));
   const taken = [...files.keys()].find((file) => isTaken(join(runtime.cwd, file)));
-  if (taken) throw new UserError(`${taken} already exists, so nothing was written; choose another name`);
+  if (taken) throw new UserError(`${taken} already exists, so nothing was written`, 'choose another name');
   if (workflow) for (const [file, text] of await workflowFiles(runtime, runtime.cwd, options)) files.set(file, text);
   createFiles(runtime.cwd, files);
   return [...files.keys()];

@@ -26,9 +26,9 @@ export async function openHistory({ runtime, repository, options: { ref } }: Run
     throw new UserError('promote records a commit, so it needs git and a git checkout: this folder is not in one');
   const git = gitIn(runtime, repository.gitFolder);
   const head = await findCommit(git, 'HEAD');
-  if (!head) throw new UserError('promote records a commit, and this checkout has none; commit the charts first');
+  if (!head) throw new UserError('promote records a commit, and this checkout has none', 'commit the charts first');
   const tip = ref ? ((await findCommit(git, ref)) ?? (await findCommit(git, `origin/${ref}`))) : head;
-  if (!tip) throw new UserError(`--ref: there is no commit "${ref}" in this checkout; correct it, or fetch it first`);
+  if (!tip) throw new UserError(`--ref: there is no commit "${ref}" in this checkout`, 'correct it, or fetch it first');
 
   const askOnce = createMemo<Promise<string | undefined>>();
   const ask = (...args: string[]) => askOnce(args, async () => (await git(args)).trim() || undefined);

@@ -1,7 +1,15 @@
 import { sourcePath } from '../../lib/paths.ts';
 import { updateFile } from '../../lib/write-files.ts';
 import { describeUnknown, isPinned } from '../../model/environments.ts';
-import { error, hasErrors, ProblemError, problemsOf, sortProblems, UserError } from '../../model/problem.ts';
+import {
+  error,
+  hasErrors,
+  ProblemError,
+  problemsOf,
+  sortProblems,
+  UserError,
+  withWayOut,
+} from '../../model/problem.ts';
 import { byText } from '../../model/records.ts';
 import type { Repository } from '../../model/repository.ts';
 import { suggest } from '../../model/wording.ts';
@@ -23,9 +31,9 @@ function checkOptions({ to, from, ref, overlayOnly, remove }: Options, { environ
   if (from && (ref || overlayOnly)) throw new UserError(`give --from or --${ref ? 'ref' : 'overlay-only'}, not both`);
   const unknown = from && describeUnknown(environments, from);
   if (unknown) throw new UserError(unknown);
-  if (from === to) throw new UserError(`--from and --to both name ${to}; promote from another environment`);
+  if (from === to) throw new UserError(`--from and --to both name ${to}`, 'promote from another environment');
   if (!remove && !isPinned(environments, to)) {
-    throw new UserError(`${to} is not pinned, so it follows the work tree; give it "pinned: true" in chartsync.yaml`);
+    throw new UserError(`${to} is not pinned, so it follows the work tree`, 'give it "pinned: true" in chartsync.yaml');
   }
   return to;
 }
@@ -38,9 +46,8 @@ function named<T extends { name: string }>(
 ): T[] {
   const known = offered.map(({ name }) => name);
   const missing = names.filter((name) => !known.includes(name));
-  const advice = (name: string) => (known.length > 0 ? `; ${suggest(name, known)}` : '');
   if (missing.length > 0)
-    throw new ProblemError(...missing.map((name) => error('promote', lacks(name) + advice(name))));
+    throw new ProblemError(...missing.map((name) => error('promote', withWayOut(lacks(name), suggest(name, known)))));
   return offered.filter(({ name }) => names.length === 0 || names.includes(name));
 }
 
@@ -134,7 +141,7 @@ function withMoves(repository: Repository, to: string, moves: Move[]): LockEntry
   const replaced = moves.map(({ name, before, after }) => {
     const now = findEntry(lock, name, to);
     if (isSamePin(now, before) || isSamePin(now, after)) return now;
-    throw new UserError(`another promote changed ${name} meanwhile, so nothing was written; try again`);
+    throw new UserError(`another promote changed ${name} meanwhile, so nothing was written`, 'try again');
   });
   return [...lock.filter((entry) => !replaced.includes(entry)), ...moves.flatMap(({ after }) => after ?? [])];
 }

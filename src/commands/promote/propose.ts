@@ -7,8 +7,17 @@ import { chartDigest } from '../../chart/digest.ts';
 import { compareVersions, parseVersion } from '../../lib/version-range.ts';
 import type { DeclaredAppChart } from '../../model/appchart.ts';
 import { sameLocation } from '../../model/location.ts';
-import { error, hasErrors, type Problem, ProblemError, problemsOf, UserError, warning } from '../../model/problem.ts';
-import { sentenceOf } from '../../model/reason.ts';
+import {
+  error,
+  hasErrors,
+  type Problem,
+  ProblemError,
+  problemsOf,
+  UserError,
+  warning,
+  withWayOut,
+} from '../../model/problem.ts';
+import { describeReason } from '../../model/reason.ts';
 import { some } from '../../model/wording.ts';
 import { readCandidate } from '../../scan/declare.ts';
 import type { LockEntry, OverlayPin } from '../../scan/lock.ts';
@@ -52,7 +61,7 @@ interface Overlay {
 
 export async function surveyAt(run: Run, commit: string): Promise<RepositorySurvey> {
   const { value, failure } = await run.commits.open(commit);
-  if (failure) throw new UserError(sentenceOf(failure));
+  if (failure) throw new UserError(describeReason(failure));
   return surveyCommit(run, value);
 }
 
@@ -62,7 +71,7 @@ function isSameChartAndSpec(a: Rebuilt, b: Rebuilt | undefined): boolean {
 }
 
 function refuseUncommitted(name: string, paths: string[]): never {
-  const message = `${name} has uncommitted changes (${some(paths)}); commit or undo them`;
+  const message = withWayOut(`${name} has uncommitted changes (${some(paths)})`, 'commit or undo them');
   throw new ProblemError(error('uncommitted', message));
 }
 
@@ -86,9 +95,9 @@ async function chooseCommit(
   // The branch that carries the lock is about to be merged. That of a hotfix can stay.
   if ((await history.mergeBase(history.head, tip)) === tip) {
     const wayOut = 'merge the change first and promote again, or tag the commit and push the tag';
-    throw new ProblemError(error('promote', `${fact}; ${wayOut}`));
+    throw new ProblemError(error('promote', withWayOut(fact, wayOut)));
   }
-  warnings.push(warning('promote', `${fact}; keep it with a tag: git tag NAME ${short(tip)}, and push that`));
+  warnings.push(warning('promote', withWayOut(fact, `keep it with a tag: git tag NAME ${short(tip)}, and push that`)));
   return tip;
 }
 
@@ -129,7 +138,7 @@ async function chooseOverlay(
     if (!before) return overlayIn(promoting, name, pin.commit);
     if (before.overlay && pinned) return pinned;
     const wayOut = 'pass --overlay-only and --ref with a commit that has it, or --remove';
-    throw new UserError(`${name} has left the repository, so its overlay is not known; ${wayOut}`);
+    throw new UserError(`${name} has left the repository, so its overlay is not known`, wayOut);
   }
   if (!before || !pinned || allowOlder || isSameOverlay(offered.written, pinned.written)) return offered;
   const pinnedAt = pinned.pin === 'none' ? ref && before.commit : pinned.pin.commit;
@@ -146,7 +155,7 @@ async function build({ run, to }: Promoting, recorded: Recorded, overlay: Overla
   const { value, failure } = await rebuild(run, recorded, overlay.written);
   if (value?.declared && !hasErrors(value.problems)) return { ...value, declared: value.declared };
   const entry = { ...recorded, environment: to, overlay: overlay.pin };
-  const causes = failure ? [sentenceOf(failure)] : errorsAt(entry, value);
+  const causes = failure ? [describeReason(failure)] : errorsAt(entry, value);
   const fact = `${name} cannot be built from the commit ${short(commit)}`;
   throw new ProblemError(...causes.map((cause) => error('promote', `${fact}: ${cause}`)));
 }
@@ -211,7 +220,7 @@ async function digestOf(
     return chartDigest(await downloadExternal(run.remote, spec));
   } catch (thrown) {
     const fact = `the chart of ${name} cannot be downloaded for its digest (${problemsOf(thrown, 'promote')[0]?.message})`;
-    throw new ProblemError(error('promote', `${fact}; try again, or pass --offline to pin only its location`));
+    throw new ProblemError(error('promote', withWayOut(fact, 'try again, or pass --offline to pin only its location')));
   }
 }
 
@@ -228,7 +237,10 @@ async function describeOlder(
   if (isSame || !(await history.lacks(takenFrom, before.commit))) return undefined;
   const fact = `it does not include the pinned commit ${short(before.commit)}`;
   if (order === 0) return `${fact}, and its version is not newer`;
-  const message = `${after.name} ${after.version} is newer, but ${fact}; check that it has what that commit fixed`;
+  const message = withWayOut(
+    `${after.name} ${after.version} is newer, but ${fact}`,
+    'check that it has what that commit fixed',
+  );
   return void warnings.push(warning('promote', message));
 }
 
@@ -283,7 +295,10 @@ export async function propose(promoting: Promoting, from: PinSource, before: Loc
   if (!hasMoved(move)) return move;
   for (const id of new Set([commit, ...(overlayPin === 'none' ? [] : [overlayPin.commit])])) {
     if (!(await history.isUnpushed(id)) || (await history.isOnlyOnBranch(id))) continue;
-    const message = `the commit ${short(id)} is not pushed yet; push it as it is, since a rebase would drop it`;
+    const message = withWayOut(
+      `the commit ${short(id)} is not pushed yet`,
+      'push it as it is, since a rebase would drop it',
+    );
     promoting.warnings.push(warning('promote', message));
   }
   if (!before || !old) return move;
@@ -297,7 +312,7 @@ export async function propose(promoting: Promoting, from: PinSource, before: Loc
         pin?.commit ?? history.tip,
       )) ??
       (overlay.isOlder && 'its overlay lacks a change that the pinned one has');
-    if (older) move.refusal = `${older}; pass --allow-older to go back`;
+    if (older) move.refusal = withWayOut(older, 'pass --allow-older to go back');
   }
   if (run.options.dryRun) move.files = await describeFiles(promoting, old, built, overlay);
   return move;

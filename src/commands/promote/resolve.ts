@@ -7,7 +7,7 @@ import { sourcePath } from '../../lib/paths.ts';
 import { updateFile } from '../../lib/write-files.ts';
 import { conflictLine } from '../../lib/yaml/parse.ts';
 import { LOCK_FILE } from '../../model/environments.ts';
-import { error, ProblemError, UserError } from '../../model/problem.ts';
+import { error, ProblemError, UserError, withWayOut } from '../../model/problem.ts';
 import { type LockEntry, lockPath, lockText, parseLock } from '../../scan/lock.ts';
 import { openRun, type Request } from '../shared/run.ts';
 import { describeEntry, isSamePin } from './moves.ts';
@@ -31,7 +31,9 @@ function mergeEntries(sides: LockEntry[][], file: string): LockEntry[] {
     if (isSamePin(ours, base)) return theirs ?? [];
     if (isSamePin(theirs, base) || isSamePin(ours, theirs)) return ours ?? [];
     const choices = [ours, theirs].map((entry) => (entry ? describeEntry(entry) : 'deleted')).join(' or ');
-    contested.push(`both sides changed ${key}, so only you can choose: ${choices}; resolve this file by hand`);
+    contested.push(
+      withWayOut(`both sides changed ${key}, so only you can choose: ${choices}`, 'resolve this file by hand'),
+    );
     return [];
   });
   if (contested.length > 0) throw new ProblemError(...contested.map((message) => error('lock', message, { file })));
@@ -49,13 +51,13 @@ export async function resolveLock(request: Request, names: readonly string[]): P
   }
   const path = lockPath(repository);
   const file = sourcePath(repository.root, path);
-  if (!existsSync(path)) throw new UserError(`there is no ${file}; name the folder of chartsync.yaml with --path`);
+  if (!existsSync(path)) throw new UserError(`there is no ${file}`, 'name the folder of chartsync.yaml with --path');
   // A conflict that was resolved by hand stays so.
   if (!conflictLine(readFileSync(path, 'utf8'))) return [`Nothing to resolve: ${file} has no conflict markers.`];
   const sides = await readSides(gitIn(runtime, dirname(path)), file);
   if (!sides) {
     const fact = `${file} was added to git with its conflict markers, so git no longer has the two sides`;
-    throw new UserError(`${fact}; run "git checkout --merge ${file}" or redo the merge, then try again`);
+    throw new UserError(fact, `run "git checkout --merge ${file}" or redo the merge, then try again`);
   }
   const text = lockText(mergeEntries(sides, file));
   if (options.dryRun) return [`Dry run: ${file} would get the changes of both sides.`];

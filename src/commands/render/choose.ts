@@ -24,11 +24,11 @@ export async function chooseAppChart(run: Run, name: string): Promise<DeclaredAp
     );
     if (declared) {
       const choices = some(matches.map((each) => `${each.name} (${each.source})`));
-      throw new UserError(`${name} could be ${choices}; choose one by its full name, --env or --path`);
+      throw new UserError(`${name} could be ${choices}`, 'choose one by its full name, --env or --path');
     }
     const where = run.options.env ? ` in ${run.options.env}` : '';
     const names = [...new Set(appCharts.map((each) => each.versionOf ?? each.name))];
-    throw new UserError(`there is no AppChart ${name}${where}${names.length > 0 ? `; ${suggest(name, names)}` : ''}`);
+    throw new UserError(`there is no AppChart ${name}${where}`, suggest(name, names));
   }
   const isInChart = (file: string) =>
     [...visited].some((folder) => isInside(folder, join(run.repository.root, file)) && holdsChart(folder));
@@ -46,7 +46,7 @@ export function chooseApp({ apps, appsUnknown }: Installation, id: string): App 
   if (appsUnknown) throw new UserError(`cannot look for the app ${id}: ${appsUnknown}`);
   const near = apps.filter((each) => each.name === id.split('/').at(-1) || isSlipOf(id, appId(each))).map(appId);
   const advice = near.length > 0 ? `did you mean ${some(near)}?` : 'give one of its apps as NAMESPACE/NAME';
-  throw new UserError(`the target has no app ${id}; ${advice}`);
+  throw new UserError(`the target has no app ${id}`, advice);
 }
 
 /** Validates each `SETTING=VALUE` as Epinio does. The last one of a name wins. */

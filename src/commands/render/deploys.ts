@@ -11,7 +11,7 @@ import type { Chart } from '../../model/chart.ts';
 import type { Evidence } from '../../model/evidence.ts';
 import { reaches } from '../../model/evidence.ts';
 import { UserError } from '../../model/problem.ts';
-import { sentenceOf } from '../../model/reason.ts';
+import { describeReason } from '../../model/reason.ts';
 import { describeRefusals } from '../../model/setting.ts';
 import { findEvidence } from '../../observe/evidence.ts';
 import { withIgnoredValues } from '../../plan/values.ts';
@@ -32,7 +32,8 @@ async function loadChart({ options, remote }: Run, declared: DeclaredAppChart, s
   if (declared.chart) return declared.chart.load();
   if (options.offline) {
     throw new UserError(
-      `${declared.name} is external, and the option offline keeps it from being fetched; pass --no-offline`,
+      `${declared.name} is external, and the option offline keeps it from being fetched`,
+      'pass --no-offline',
     );
   }
   return site ? chartOf(site, declared) : unpackChart(await remote.external(declared.spec));
@@ -56,7 +57,8 @@ async function previewDeploy(evidence: Evidence, epinioVersion: string | undefin
   const opened = await evidence.open?.();
   const [facts = { level: 'samples' }] = (await opened?.readApps([app])) ?? [];
   const deployed = await findDeployed(facts, { next });
-  if (deployed.from === 'unknown') throw new UserError(`${appId(app)} cannot be rendered: ${sentenceOf(deployed.gap)}`);
+  if (deployed.from === 'unknown')
+    throw new UserError(`${appId(app)} cannot be rendered: ${describeReason(deployed.gap)}`);
   const { fresh, reused } = nextDeploysTo(next, epinioVersion, opened?.facts.classes)(app, facts, deployed);
   const { chart, release } = reused?.isCertain ? reused : fresh;
   const env = release.epinio.env.map((entry, index) => ({ ...entry, name: `HIDDEN_${index + 1}`, value: HIDDEN }));
@@ -83,7 +85,7 @@ export async function liveDeploy(
   const asked = { ...app, settings: { ...app.settings, ...settings } };
   const refusals = describeRefusals(spec.settings, asked.settings);
   if (refusals.length > 0)
-    throw new UserError(`Epinio would refuse to deploy ${id}: ${refusals.join('; ')}; change the app's settings`);
+    throw new UserError(`Epinio would refuse to deploy ${id}: ${refusals.join('; ')}`, "change the app's settings");
   const chart = await loadChart(run, declared, { target, installation, remote });
   const value = await previewDeploy(evidence, installation.epinioVersion, asked, { chart, spec });
   if (app.chart !== declared.name)

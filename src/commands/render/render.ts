@@ -26,7 +26,8 @@ async function renderObjects(run: Run, declared: DeclaredAppChart, { release, lo
   const found = await findHelm(run.runtime, run.options);
   if (!found)
     throw new UserError(
-      'render needs Helm 3 or 4; put it on PATH, or name it with --helm (--print-values works without)',
+      'render needs Helm 3 or 4',
+      'put it on PATH, or name it with --helm (--print-values works without)',
     );
   await using helm = closing(found);
   const { chart, capabilities } = await load();

@@ -6,8 +6,8 @@ import { type AppChartRow, type AppRow, type AppsReport, withReasons } from '../
 import type { Chart } from '../../model/chart.ts';
 import { FIRST_WITH_MOVES, isKnownOlder } from '../../model/epinio-version.ts';
 import { type ClusterEvidence, type Evidence, reaches } from '../../model/evidence.ts';
-import { error, type Problem, UserError, warning } from '../../model/problem.ts';
-import { type Reason, reason, sentenceOf } from '../../model/reason.ts';
+import { error, type Problem, UserError, warning, withWayOut } from '../../model/problem.ts';
+import { describeReason, type Reason, reason } from '../../model/reason.ts';
 import { byText } from '../../model/records.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Target } from '../../model/target.ts';
@@ -65,7 +65,8 @@ const KEEPS_PODS = 'a deploy does not replace its Pods, since';
 export function assertCanMove(epinioVersion: string | undefined): void {
   if (!isKnownOlder(epinioVersion, FIRST_WITH_MOVES)) return;
   throw new UserError(
-    `Epinio ${epinioVersion} cannot move a running app to another AppChart; --to needs ${FIRST_WITH_MOVES} or later`,
+    `Epinio ${epinioVersion} cannot move a running app to another AppChart`,
+    `--to needs ${FIRST_WITH_MOVES} or later`,
   );
 }
 
@@ -93,7 +94,7 @@ async function findUnhealthyApps(reader: AppReader, apps: readonly App[], stops:
     if (!trouble) return [];
     const fact = `${appId(app)} already runs the chart that is being rolled out, and ${trouble.fact}`;
     const wayOut = `revert the change or, if the chart is not to blame, fix the app or pass --exclude ${appId(app)}`;
-    return trouble.isUnhealthy && stops ? error('app-unwell', `${fact}; ${wayOut}`) : warning('app-unwell', fact);
+    return trouble.isUnhealthy && stops ? error('app-unwell', withWayOut(fact, wayOut)) : warning('app-unwell', fact);
   });
 }
 
@@ -162,7 +163,8 @@ async function prepareAppChart(context: Context, from: LiveAppChart, to: LiveApp
   const { expected, chart, findings } = await survey.judge(users.filter(isSelected), to, evidence);
   const appChart = { name: to.name, chart: expected.chart, version: expected.version };
   if (!chart) {
-    if (!options.all) throw new UserError(`${to.name} cannot be rolled out: ${findings[0]?.reasons.map(sentenceOf)}`);
+    if (!options.all)
+      throw new UserError(`${to.name} cannot be rolled out: ${findings[0]?.reasons.map(describeReason).join('\n')}`);
     const rows = findings.map((finding) =>
       withReasons(rowOf(finding, expected), finding.isUnchecked && finding.state !== 'current' ? [UNFETCHED] : []),
     );
@@ -199,7 +201,10 @@ async function prepareAppChart(context: Context, from: LiveAppChart, to: LiveApp
   const others =
     findings.filter(({ state }) => state === 'behind').length -
     concerned.filter(({ state }) => state === 'behind').length;
-  const leftBehind = `this move leaves out ${count(others, 'app')} already on ${to.name} and behind; run chartsync rollout ${to.name} for that`;
+  const leftBehind = withWayOut(
+    `this move leaves out ${count(others, 'app')} already on ${to.name} and behind`,
+    `run chartsync rollout ${to.name} for that`,
+  );
   const ahead = findings.filter((each) => isDone(each) && each.releaseStatus === 'deployed').map(({ app }) => app);
   // In a rollback, those are the apps that the change never reached, and their troubles must not hold it up.
   const isCautious = ahead.length > 0 && candidates.length > 0 && !(await isRollback(reader, candidates, expected));
@@ -225,7 +230,8 @@ function chooseAppCharts(survey: Survey, names: readonly string[], options: Opti
   if (options.to) assertCanMove(epinioVersion);
   if (survey.whyNotRendered && !options.noRender) {
     throw new UserError(
-      'rollout needs Helm to judge each deploy; install Helm 3 or 4, pass --helm, or go without with --no-render',
+      'rollout needs Helm to judge each deploy',
+      'install Helm 3 or 4, pass --helm, or go without with --no-render',
     );
   }
   return chosen.map((from) => ({ from, to: options.to ? survey.appChart(options.to) : from }));
@@ -253,7 +259,7 @@ export async function prepare(
   if (users.length === 0) return { findings: nothing, works: [] };
   if (!evidence.open || !reaches(evidence.level, 'releases')) {
     const fact = `rollout has to read the apps' Helm releases, and the evidence level is ${evidence.level}`;
-    throw new UserError(`${fact}; ${GET_RIGHTS}, and choose no --evidence below releases`);
+    throw new UserError(fact, `${GET_RIGHTS}, and choose no --evidence below releases`);
   }
   const cluster = await evidence.open();
   const reader = createAppReader(cluster, options.namespace, { needsRights: true });

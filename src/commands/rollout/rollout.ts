@@ -33,16 +33,18 @@ export interface RolloutRequest {
 }
 
 function checkRequest(names: readonly string[], { all, to, epinioUrl, dryRun, deployTimeout }: Options): void {
-  if (all && names.length > 0) throw new UserError('--all takes every AppChart; leave out either it or the names');
+  if (all && names.length > 0) throw new UserError('--all takes every AppChart', 'leave out either it or the names');
   if (!all && names.length === 0) throw new UserError('rollout needs the names of AppCharts, or --all');
-  if (to && new Set(names).size !== 1) throw new UserError('--to moves the apps of one AppChart; name that one alone');
+  if (to && new Set(names).size !== 1)
+    throw new UserError('--to moves the apps of one AppChart', 'name that one alone');
   if (to && names.includes(to)) {
-    throw new UserError(`--to names ${to} itself; leave it out to redeploy the apps that are behind`);
+    throw new UserError(`--to names ${to} itself`, 'leave it out to redeploy the apps that are behind');
   }
   if (!epinioUrl && !dryRun) {
-    throw new UserError('only Epinio may deploy an app, so rollout needs --epinio-url; --dry-run works without it');
+    throw new UserError('only Epinio may deploy an app, so rollout needs --epinio-url', '--dry-run works without it');
   }
-  if (deployTimeout === 0) throw new UserError('--deploy-timeout 0 would wait for no deploy; give a time such as 10m');
+  if (deployTimeout === 0)
+    throw new UserError('--deploy-timeout 0 would wait for no deploy', 'give a time such as 10m');
 }
 
 /** Finds a wrong address, or a namespace that the user lacks, before the first wave and not in the middle of one. */
@@ -107,7 +109,7 @@ function withResults(report: AppsReport, works: readonly Work[], results: Readon
 /** A rollout that succeeds must not pass over an app in silence. */
 function warningsAbout(row: AppRow): Problem[] {
   const { app, outcome, reasons, reasonCodes } = row;
-  if (isLeftOut(row)) return [warning('left-out', `${app} is left out: ${reasons.join('; ')}`)];
+  if (isLeftOut(row)) return [warning('left-out', `${app} is left out: ${reasons.join('\n')}`)];
   const oldPods = reasons[reasonCodes.indexOf('old-pods')];
   return outcome === 'done' && oldPods ? [warning('old-pods', `${app} was deployed, and ${oldPods}`)] : [];
 }

@@ -44,7 +44,8 @@ export async function assertSafePlace({ runtime, options, session }: Administrat
     const path = resolve(runtime.cwd, file);
     if (await wouldGitAdd(runtime, path)) {
       throw new UserError(
-        `git would add ${file}, with its token; give --kubeconfig-dir a folder outside the repository, or one that git ignores`,
+        `git would add ${file}, with its token`,
+        'give --kubeconfig-dir a folder outside the repository, or one that git ignores',
       );
     }
     if (!existsSync(path)) continue;
@@ -53,7 +54,8 @@ export async function assertSafePlace({ runtime, options, session }: Administrat
       (await loadContext(runtime, { kubeconfig: path, context: undefined }));
     if (!old || old.cluster.server !== session.server || old.user.name !== userOf(name, options.namespace)) {
       throw new UserError(
-        `${file} exists, and setup did not write it for this installation; move it away, or give --kubeconfig-dir another folder`,
+        `${file} exists, and setup did not write it for this installation`,
+        'move it away, or give --kubeconfig-dir another folder',
       );
     }
   }

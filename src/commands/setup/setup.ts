@@ -7,7 +7,7 @@ import { loadContext } from '../../clients/kube/kubeconfig.ts';
 import { openSession } from '../../clients/kube/session.ts';
 import { closing } from '../../lib/closing.ts';
 import { textAt } from '../../lib/data.ts';
-import { UserError } from '../../model/problem.ts';
+import { UserError, withWayOut } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { IDENTITY_NAMES } from '../../options/definition.ts';
 import { withDefaults } from '../../options/parse.ts';
@@ -99,7 +99,10 @@ async function printManifests({ api, options, runtime }: Administrator, plan: Se
   const isUnguarded = guarded && (guarded.policy.some(isChange) || !(await isPolicyInForce(api, options.namespace)));
   if (isUnguarded) {
     runtime.log.warn(
-      'the rights to send dry runs are left out, since their policy is not in force yet; apply these manifests, and print them again',
+      withWayOut(
+        'the rights to send dry runs are left out, since their policy is not in force yet',
+        'apply these manifests, and print them again',
+      ),
     );
   }
   const steps = allSteps(plan).filter((step) => !(isUnguarded && step === guarded.binding));
@@ -124,7 +127,7 @@ async function install({ api, options, runtime }: Administrator, { server, ident
 
 export async function setup({ runtime, options: given, bundle, show, confirm }: SetupRequest): Promise<SetupResult> {
   if (given.dryRun && given.kubeconfigDir) {
-    throw new UserError('--dry-run makes no tokens; apply the manifests, and then run setup with --kubeconfig-dir');
+    throw new UserError('--dry-run makes no tokens', 'apply the manifests, and then run setup with --kubeconfig-dir');
   }
   const context = await loadContext(runtime, withDefaults(given));
   await using session = closing(openSession(runtime, context, withDefaults(given).requestTimeout));

@@ -5,7 +5,7 @@ import type { LaterCommit } from '../../model/lookup.ts';
 import type { Observed } from '../../model/observed.ts';
 import { ownershipAmong } from '../../model/ownership.ts';
 import type { Change, Plan } from '../../model/plan.ts';
-import { error, ProblemError } from '../../model/problem.ts';
+import { error, ProblemError, withWayOut } from '../../model/problem.ts';
 import type { Reason } from '../../model/reason.ts';
 import type { Target } from '../../model/target.ts';
 import { some } from '../../model/wording.ts';
@@ -40,7 +40,9 @@ export function refuseUncommitted({ options }: Run, desired: Desired, { name: { 
   const problems = plan.changes.filter(publishes).flatMap((change) => {
     const fact = describeUncommitted(desired, change);
     const wayOut = desired.uncommitted?.unknown ? 'run it where git can read the checkout' : 'commit them';
-    return fact ? [error('uncommitted', `${fact}, so nothing was applied; ${wayOut}, or pass --allow-dirty`)] : [];
+    return fact
+      ? [error('uncommitted', withWayOut(`${fact}, so nothing was applied`, `${wayOut}, or pass --allow-dirty`))]
+      : [];
   });
   if (problems.length > 0) throw new ProblemError(...problems);
 }

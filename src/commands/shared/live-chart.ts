@@ -16,13 +16,14 @@ export interface Site {
 
 export async function pullPushed(target: Target, name: string, { helmChart }: Location): Promise<Chart> {
   const { version } = splitChartReference(helmChart);
-  if (!version) throw new UserError('its helmChart names no version; add the one that its apps use, as NAME:VERSION');
+  if (!version) throw new UserError('its helmChart names no version', 'add the one that its apps use, as NAME:VERSION');
   if (target.name.kind === 'epinio')
-    throw new UserError("Epinio's API cannot download a pushed chart; use a kubeconfig");
+    throw new UserError("Epinio's API cannot download a pushed chart", 'use a kubeconfig');
   const chart = await target.pull(name, version);
   if (chart) return chart;
   throw new UserError(
-    `the registry holds no readable chart ${version} for it; push that again, or delete the AppChart`,
+    `the registry holds no readable chart ${version} for it`,
+    'push that again, or delete the AppChart',
   );
 }
 
@@ -46,5 +47,5 @@ export async function chartOf(
   if (released) return released;
   const fact =
     "its helmChart is a file on Epinio's server, and no app that uses it has a Helm release with the whole chart that this run can read";
-  throw new UserError(`${fact}; copy the file out with kubectl cp, and unpack it below charts/`);
+  throw new UserError(fact, 'copy the file out with kubectl cp, and unpack it below charts/');
 }

@@ -4,7 +4,7 @@ import type { Operation } from '../../model/decision.ts';
 import type { Desired } from '../../model/desired.ts';
 import { SAMPLES_ONLY } from '../../model/evidence.ts';
 import type { Plan } from '../../model/plan.ts';
-import { error, hasErrors, type Problem, ProblemError, UserError } from '../../model/problem.ts';
+import { error, hasErrors, type Problem, ProblemError, UserError, withWayOut } from '../../model/problem.ts';
 import type { Inquiry } from '../../model/review.ts';
 import type { Installation, Target } from '../../model/target.ts';
 import { countBehind } from '../../observe/behind.ts';
@@ -46,7 +46,8 @@ export async function scanRepository(run: Run): Promise<Scanned> {
   const environments = repository.environments?.byName;
   if (environments && !options.env) {
     throw new UserError(
-      `chartsync.yaml declares environments; choose one with --env: ${[...environments.keys()].join(', ')}`,
+      'chartsync.yaml declares environments',
+      `choose one with --env: ${[...environments.keys()].join(', ')}`,
     );
   }
   const downloads = shareDownloads(run.remote);
@@ -59,7 +60,10 @@ export async function scanRepository(run: Run): Promise<Scanned> {
   const owner = options.owner || origin.owner;
   if (options.prune && !owner) {
     problems.push(
-      error('owner', 'a prune has to know what is ours, and this folder has no origin remote; pass --owner NAME'),
+      error(
+        'owner',
+        withWayOut('a prune has to know what is ours, and this folder has no origin remote', 'pass --owner NAME'),
+      ),
     );
   }
   if (hasErrors(problems)) throw new ProblemError(...problems);

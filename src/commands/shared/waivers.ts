@@ -2,7 +2,7 @@
 // which it makes a difference says so, as a risk.
 import type { Decision } from '../../model/decision.ts';
 import type { Desired } from '../../model/desired.ts';
-import { type Problem, warning } from '../../model/problem.ts';
+import { type Problem, warning, withWayOut } from '../../model/problem.ts';
 import type { Inquiry } from '../../model/review.ts';
 import type { Installation } from '../../model/target.ts';
 import { some } from '../../model/wording.ts';
@@ -74,7 +74,7 @@ export function findWaiverRisks(options: Options, planning: Planning): Problem[]
     const names = findAffected(waiver, options, planning);
     const fact = `${place.file} sets ${name}, so ${WAIVERS[waiver]} ${some(names)}`;
     return names.length > 0
-      ? [warning('risk', `${fact}; if that was meant for one change, remove the line`, place)]
+      ? [warning('risk', withWayOut(fact, 'if that was meant for one change, remove the line'), place)]
       : [];
   });
 }

@@ -10,7 +10,7 @@ import type { AppFacts, Evidence } from '../../model/evidence.ts';
 import type { Fault, Gap } from '../../model/finding.ts';
 import { failure, fault, isFailure, isFault, isGap, limit } from '../../model/finding.ts';
 import { UserError } from '../../model/problem.ts';
-import { type Reason, sentenceOf } from '../../model/reason.ts';
+import { describeReason, type Reason } from '../../model/reason.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Installation, Target } from '../../model/target.ts';
 import { serverFaultAt } from '../../model/target.ts';
@@ -75,7 +75,7 @@ async function withoutRendering(apps: readonly App[], expected: Expected, eviden
 /** Epinio cannot deploy a chart that is not there. Any other trouble with fetching it may be ours alone. */
 function explainUnfetched(cause: Reason & Partial<Pick<Gap, 'kind'>>): Fault | Gap {
   const { code, kind = 'failure' } = cause;
-  const fact = `its chart cannot be fetched: ${sentenceOf(cause)}`;
+  const fact = `its chart cannot be fetched: ${describeReason(cause)}`;
   const isCertain = code === 'chart-absent' || code === 'chart-server-absent' || code === 'chart-server-down';
   return isCertain ? fault(code, '', fact) : { kind, code, fact };
 }
@@ -106,7 +106,7 @@ export async function openSurvey(
     const names = appCharts.map((each) => each.name);
     const advice = suggest(name, names);
     const next = advice.endsWith('?') ? advice : `it has ${some(names, MAX_NAMES_SHOWN) || 'none'}`;
-    throw new UserError(`there is no AppChart ${name} in the ${target.name.name}; ${next}`);
+    throw new UserError(`there is no AppChart ${name} in the ${target.name.name}`, next);
   }
 
   async function judge(apps: readonly App[], live: LiveAppChart | undefined, evidence: Evidence): Promise<Judged> {

@@ -5,7 +5,7 @@ import { unescape as percentDecode } from 'node:querystring';
 import { gitIn } from '../../clients/git/git.ts';
 import { basicAuth } from '../../clients/http/auth.ts';
 import { isInside } from '../../lib/paths.ts';
-import { messageOf, UserError } from '../../model/problem.ts';
+import { messageOf, UserError, withWayOut } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Options } from '../../options/table.ts';
 import { ownerOf } from '../../scan/origin.ts';
@@ -27,7 +27,8 @@ function parseHttpUrl(text: string): URL {
   // A "/", "?" or "#" in a password ends the host early, and leaves the rest of the password behind it.
   if (url && !url.search && !url.hash && !url.pathname.includes('@')) return url;
   throw new UserError(
-    `the git URL is not valid, or has "@", "?" or "#" after its host; write https://HOST/PATH, and put credentials in ${LOGIN_VARIABLES}`,
+    'the git URL is not valid, or has "@", "?" or "#" after its host',
+    `write https://HOST/PATH, and put credentials in ${LOGIN_VARIABLES}`,
   );
 }
 
@@ -40,7 +41,8 @@ function httpRemote(url: URL, login: GitLogin, { secrets, log }: Runtime): GitRe
   url.username = '';
   url.password = '';
   if (!username && !password) return { url: url.href, config: [] };
-  if (url.protocol === 'http:') log.warn('the credentials for git travel unencrypted; use an https:// URL');
+  if (url.protocol === 'http:')
+    log.warn(withWayOut('the credentials for git travel unencrypted', 'use an https:// URL'));
   const header = `Authorization: ${basicAuth(secrets, username || 'x-access-token', password ?? '')}`;
   return {
     url: url.href,
@@ -56,11 +58,11 @@ function httpRemote(url: URL, login: GitLogin, { secrets, log }: Runtime): GitRe
 export function gitRemote(given: string, login: GitLogin, runtime: Runtime): GitRemote {
   const text = given.trim().replace(/^git\+(?=[a-z]+:\/\/)/i, '');
   if (/^https?:/i.test(text)) return httpRemote(parseHttpUrl(text), login, runtime);
-  if (text === '') throw new UserError('the git URL is empty; give a URL, or the path of a repository');
+  if (text === '') throw new UserError('the git URL is empty', 'give a URL, or the path of a repository');
   if (!/^[^/\\]{2,}:/.test(text)) return { url: resolve(runtime.cwd, text), config: [] };
   // What is left is SCHEME://… or USER@HOST:PATH.
   if (/^[^/@]*:.*@/.test(text.replace(/^[a-z+]+:\/\//i, ''))) {
-    throw new UserError('only an https:// git URL takes a password; use one, or an SSH key');
+    throw new UserError('only an https:// git URL takes a password', 'use one, or an SSH key');
   }
   return { url: text, config: [] };
 }
@@ -88,12 +90,15 @@ interface Tip {
 
 function explain(url: string, failure: string): string {
   if (/could not read (Username|Password)|Authentication failed|error: 40[13]/.test(failure)) {
-    return `${url} refuses access; set ${LOGIN_VARIABLES} to a login that can read it`;
+    return withWayOut(`${url} refuses access`, `set ${LOGIN_VARIABLES} to a login that can read it`);
   }
   if (/error: 30\d/.test(failure)) {
-    return `${url} redirects, and credentials do not follow a redirect; give the final URL, which often ends in .git`;
+    return withWayOut(
+      `${url} redirects, and credentials do not follow a redirect`,
+      'give the final URL, which often ends in .git',
+    );
   }
-  return `cannot read ${url}: ${failure}; check the URL and the network`;
+  return withWayOut(`cannot read ${url}: ${failure}`, 'check the URL and the network');
 }
 
 /** A shallow clone in a temporary folder. It follows the ref wherever it goes, so a force-push is nothing special. */
@@ -122,7 +127,7 @@ export function openClone(runtime: Runtime, remote: GitRemote, ref: string, time
     const names = [ref, `refs/heads/${ref}`, `refs/tags/${ref}`];
     const listed = (await ask('ls-remote', '--', remote.url, ...names)).split('\n').map((line) => line.split('\t'));
     const [id, name] = names.flatMap((wanted) => listed.filter((entry) => entry[1] === wanted))[0] ?? [];
-    if (!id || !name) throw new UserError(`${remote.url} has no branch or tag ${ref}; name one with --ref`);
+    if (!id || !name) throw new UserError(`${remote.url} has no branch or tag ${ref}`, 'name one with --ref');
     return { id, name };
   }
 
@@ -161,10 +166,10 @@ export function openClone(runtime: Runtime, remote: GitRemote, ref: string, time
     locate(path) {
       const found = join(folder, path);
       if (!existsSync(found) || !statSync(found).isDirectory()) {
-        throw new UserError(`this commit has no folder ${path}; check --path`);
+        throw new UserError(`this commit has no folder ${path}`, 'check --path');
       }
       if (!isInside(folder, realpathSync.native(found))) {
-        throw new UserError(`${path} is a link that leaves the repository; make it a folder, or change --path`);
+        throw new UserError(`${path} is a link that leaves the repository`, 'make it a folder, or change --path');
       }
       return found;
     },

@@ -82,7 +82,7 @@ function changeEntry({ name, action, outcome, reasons, detail }: Change): LogEnt
   const level = action === 'blocked' || outcome === 'skipped' || detail ? 'warn' : 'info';
   return {
     level: outcome === 'failed' ? 'error' : level,
-    message: [...reasons, detail].filter(Boolean).join('; '),
+    message: [...reasons, detail].filter(Boolean).join('\n'),
     fields: { event: 'change', chart: name, action, outcome },
     isAside: action === 'kept',
   };

@@ -37,10 +37,10 @@ async function serveAndLoop(url: string, given: Partial<Options>, runtime: Watch
   const { ref = 'HEAD', path, interval, listen, requestTimeout } = withDefaults(given);
   const remote = gitRemote(url, given, runtime);
   if (/^\.\.([/\\]|$)/.test(join('.', path))) {
-    throw new UserError(`--path ${path} leaves the repository; give a folder inside it`);
+    throw new UserError(`--path ${path} leaves the repository`, 'give a folder inside it');
   }
   if (interval === 0) {
-    throw new UserError('--interval 0 would never pause; give a time such as 60s, or run apply for a single pass');
+    throw new UserError('--interval 0 would never pause', 'give a time such as 60s, or run apply for a single pass');
   }
   const status = createStatus();
   const server = listen ? await serveStatus(listen, status) : undefined;

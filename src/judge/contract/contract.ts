@@ -4,7 +4,7 @@ import { chartViolation, type Violation } from '../../kube/violation.ts';
 import { sha256 } from '../../lib/hash.ts';
 import type { DeclaredAppChart } from '../../model/appchart.ts';
 import type { Chart } from '../../model/chart.ts';
-import type { Place, Problem } from '../../model/problem.ts';
+import { type Place, type Problem, withWayOut } from '../../model/problem.ts';
 import { SEVERITIES } from '../../model/rule-ids.ts';
 import { checkSettingsText, NOT_FOR_EPINIO, settingUse } from './chart.ts';
 import { lineOf } from './locate.ts';
@@ -55,7 +55,7 @@ export function problemOf(found: Violation, declared: DeclaredAppChart, chart: C
     severity: SEVERITIES[rule],
     rule,
     ...placeOf(found, declared, chart),
-    message: `${advice ? `${fact}; ${advice}` : fact}${inside}`,
+    message: `${advice ? withWayOut(fact, advice) : fact}${inside}`,
     chart: declared.name,
     id: found.id === HELM_FAILED ? HELM_FAILED : sha256(found.id).slice(0, 16),
   };

@@ -1,5 +1,5 @@
 import { constructFromEvents, type Event, type Schema, YAMLException } from 'js-yaml';
-import { error, ProblemError } from '../../model/problem.ts';
+import { error, ProblemError, withWayOut } from '../../model/problem.ts';
 import { readEvents } from './events.ts';
 import { lineFinder, type YamlPath } from './lines.ts';
 
@@ -49,18 +49,18 @@ function expandedSize(value: unknown, sizes: Map<object, number>): number {
 }
 
 function explain(thrown: YAMLException, text: string): string {
-  if (text.includes('\0')) return 'the file holds NUL bytes, as UTF-16 does; save it as UTF-8';
+  if (text.includes('\0')) return withWayOut('the file holds NUL bytes, as UTF-16 does', 'save it as UTF-8');
   const failed = thrown.mark?.line ?? 0;
   const lines = text.split('\n', failed + 1);
-  if (/^ *\t/.test(lines[failed] ?? '')) return 'this line is indented with a tab; YAML needs spaces';
+  if (/^ *\t/.test(lines[failed] ?? '')) return withWayOut('this line is indented with a tab', 'YAML needs spaces');
   // Such a line can pass for a key or a text, so that the parser fails only further down.
   const pasted = lines.findLastIndex((line) => /(^ *|[:-])\u00a0/.test(line));
-  if (pasted >= 0) return `line ${pasted + 1} holds a no-break space (U+00A0); type an ordinary space`;
+  if (pasted >= 0) return withWayOut(`line ${pasted + 1} holds a no-break space (U+00A0)`, 'type an ordinary space');
   // These reasons quote the text, which may be a password.
   if (thrown.reason.startsWith('unidentified alias'))
-    return 'not valid YAML: an alias has no anchor; quote a text that starts with *';
+    return withWayOut('not valid YAML: an alias has no anchor', 'quote a text that starts with *');
   if (/^(unknown \w+ tag|tag name|undeclared tag)/.test(thrown.reason))
-    return 'not valid YAML: an unknown tag; quote a text that starts with !';
+    return withWayOut('not valid YAML: an unknown tag', 'quote a text that starts with !');
   return `not valid YAML: ${thrown.reason}`;
 }
 
@@ -82,12 +82,15 @@ export function parseYaml(text: string, { file, schema, allowDuplicateKeys }: Ya
     const line = conflictLine(text);
     if (line)
       throw new ProblemError(
-        error('yaml', 'not valid YAML: git left a merge conflict here; resolve it', { file, line }),
+        error('yaml', withWayOut('not valid YAML: git left a merge conflict here', 'resolve it'), { file, line }),
       );
     throw new ProblemError(error('yaml', explain(thrown, text), { file, line: (thrown.mark?.line ?? 0) + 1 }));
   }
   if (text.includes('*') && expandedSize(values, new Map()) > events.length + sizeOfText(text) + MAX_ALIASED_VALUES) {
-    const message = `its aliases expand to more than ${MAX_ALIASED_VALUES} values; use fewer nested aliases`;
+    const message = withWayOut(
+      `its aliases expand to more than ${MAX_ALIASED_VALUES} values`,
+      'use fewer nested aliases',
+    );
     throw new ProblemError(error('yaml', message, { file }));
   }
   const lineOf = lineFinder(source, events);

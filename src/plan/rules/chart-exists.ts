@@ -1,4 +1,4 @@
-import { type Reason, reason, sentenceOf } from '../../model/reason.ts';
+import { describeReason, type Reason, reason } from '../../model/reason.ts';
 import type { PlanContext } from '../context.ts';
 import type { Proposal } from '../proposal.ts';
 
@@ -22,5 +22,5 @@ export function newChartExists(context: PlanContext, proposal: Proposal): Reason
   const missing = context.observed.missingCharts?.get(proposal.declared.name);
   if (!missing || context.willStore(proposal.location.spec)) return [];
   const stake = stakeOf(context, proposal);
-  return stake ? [reason('chart-absent', `${stake}, and the new chart is not there: ${sentenceOf(missing)}`)] : [];
+  return stake ? [reason('chart-absent', `${stake}, and the new chart is not there: ${describeReason(missing)}`)] : [];
 }

@@ -83,7 +83,7 @@ export function findUnchecked(context: PlanContext, proposal: Reviewed): Reason[
 /** A change that could not be checked is not published. `--allow-breaking` does not accept that. */
 export function nothingUnchecked(context: PlanContext, proposal: Reviewed): Reason[] {
   if (context.policy.allowUnchecked) return [];
-  return findUnchecked(context, proposal).map(({ code, fact, wayOut = 'try again' }) =>
-    reason(code, fact.replace(/; try again$/, ''), `${wayOut}, or pass --allow-unchecked`),
+  return findUnchecked(context, proposal).map(({ code, fact, wayOut = 'run it again once that is fixed' }) =>
+    reason(code, fact, `${wayOut}, or pass --allow-unchecked`),
   );
 }

@@ -72,7 +72,7 @@ export function clusterAppCharts(api: KubeApi, namespace: string): ClusterAppCha
     // Whoever may not ask has a Role in the namespace, or finds out at the first write.
     const found = await attempt(api.get({ apiVersion: 'v1', plural: 'namespaces' }, namespace));
     if (found.value || found.failure) return;
-    throw new UserError(`the cluster has no namespace ${namespace}; name Epinio's with --namespace`);
+    throw new UserError(`the cluster has no namespace ${namespace}`, "name Epinio's with --namespace");
   }
 
   return {

@@ -6,7 +6,7 @@ import type { LiveAppChart, Location } from '../../model/appchart.ts';
 import { FIRST_WITH_PUSH, isKnownAtLeast } from '../../model/epinio-version.ts';
 import { parseServedUrl } from '../../model/location.ts';
 import { UserError } from '../../model/problem.ts';
-import { reason, sentenceOf } from '../../model/reason.ts';
+import { describeReason, reason } from '../../model/reason.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { ChartServerFault, ChartServers } from '../../model/target.ts';
 import type { Options } from '../../options/table.ts';
@@ -19,7 +19,8 @@ function chosenUrl({ chartServer, namespace }: Options): string {
     return url.href.replace(/\/+$/, '');
   }
   throw new UserError(
-    '--chart-server is not the address of a server; write http(s)://HOST[/PATH], with no login or query',
+    '--chart-server is not the address of a server',
+    'write http(s)://HOST[/PATH], with no login or query',
   );
 }
 
@@ -56,7 +57,9 @@ export function openChartServers(runtime: Runtime, options: Options, session: Se
       const server = serverAt(url);
       const { value: info, failure } = await server.describe();
       if (!info) {
-        return 'unknown' in access ? { unknown: `${sentenceOf(failure)} (without it, ${access.unknown})` } : access;
+        return 'unknown' in access
+          ? { unknown: `${describeReason(failure)}\nwithout the server, ${access.unknown}` }
+          : access;
       }
       return { url: info.registry, secretUid: info.secretUid, store: server.storeOf(info), notes: [] };
     },

@@ -65,6 +65,7 @@ export async function assertEpinioNamespace(api: KubeApi, namespace: string): Pr
   const found = (await findEpinioNamespaces(api)) ?? [];
   const next = found.map((each) => `--namespace ${each}`).join(' or ');
   throw new UserError(
-    `Epinio is not in the namespace ${namespace}, which has neither ${NAME} nor the original ${REGISTRY_SECRET}; ${next ? `pass ${next}` : "name Epinio's with --namespace"}`,
+    `Epinio is not in the namespace ${namespace}, which has neither ${NAME} nor the original ${REGISTRY_SECRET}`,
+    `${next ? `pass ${next}` : "name Epinio's with --namespace"}`,
   );
 }

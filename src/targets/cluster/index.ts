@@ -9,7 +9,7 @@ import { isKnownRelease } from '../../model/epinio-version.ts';
 import { failure, isFailure, limit, type Read } from '../../model/finding.ts';
 import { parseServedUrl } from '../../model/location.ts';
 import { messageOf, UserError } from '../../model/problem.ts';
-import { sentenceOf } from '../../model/reason.ts';
+import { describeReason } from '../../model/reason.ts';
 import type { RolloutLock } from '../../model/rollout-lock.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Installation, Target } from '../../model/target.ts';
@@ -102,8 +102,8 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
       chartServers,
       limits: {},
       notes: [
-        ...(read.gap ? [`${read.gap.fact}.`] : []),
-        ...serverFaults.map(([, fault]) => `AppCharts point at a chart server, but ${sentenceOf(fault)}.`),
+        ...(read.gap ? [read.gap.fact] : []),
+        ...serverFaults.map(([, fault]) => `AppCharts point at a chart server, but ${describeReason(fault)}`),
         ...('notes' in access ? access.notes : []),
       ],
     };

@@ -25,7 +25,7 @@ function credentialsOf(entry: unknown): Credentials | undefined {
 export async function readRegistryCreds(api: KubeApi, secrets: Secrets, namespace: string): Promise<EpinioRegistry> {
   const secret = await api.get<V1Secret>({ apiVersion: 'v1', plural: 'secrets', namespace }, REGISTRY_SECRET);
   const origin = `the Secret ${REGISTRY_SECRET} in the namespace ${namespace}`;
-  const unusable = (fact: string, next: string) => new UserError(`${origin} ${fact}; ${next}, or use --registry`);
+  const unusable = (fact: string, next: string) => new UserError(`${origin} ${fact}`, `${next}, or use --registry`);
   if (!secret) throw unusable('does not exist', "check that --namespace is Epinio's");
 
   const encoded = secret.data?.['.dockerconfigjson'] ?? '';

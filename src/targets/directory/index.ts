@@ -20,13 +20,15 @@ function assertUsable(folder: string, name: string): void {
     const version = /"formatVersion"\s*:\s*(\d+)/.exec(readFileSync(marker, 'utf8'))?.[1];
     if (Number(version) === FORMAT_VERSION) return;
     throw new UserError(
-      `${marker} does not say "formatVersion": ${FORMAT_VERSION}; if a newer chartsync wrote it, use that`,
+      `${marker} does not say "formatVersion": ${FORMAT_VERSION}`,
+      'if a newer chartsync wrote it, use that',
     );
   }
   // A repository has folders of the same names, and its specs must not be taken for a target's manifests.
   if (listFolder(folder).some((entry) => entry !== 'apps')) {
     throw new UserError(
-      `${name} holds other files and is not a directory target; give --target-dir a new or empty folder`,
+      `${name} holds other files and is not a directory target`,
+      'give --target-dir a new or empty folder',
     );
   }
 }
@@ -35,7 +37,7 @@ export function openDirectoryTarget(runtime: Runtime, options: Options, name: st
   const folder = resolve(runtime.cwd, name);
   const registry = options.registry?.replace(/\/$/, '') ?? BUNDLED_REGISTRY;
   if (!parseRegistryUrl(registry))
-    throw new UserError('--registry is not the address of a registry; write oci://HOST/PATH');
+    throw new UserError('--registry is not the address of a registry', 'write oci://HOST/PATH');
   const manifests = openManifests(join(folder, 'appcharts'), options.namespace);
   const layouts = openLayouts(join(folder, 'charts'));
   const apps = () => readApps(join(folder, 'apps'));

@@ -27,7 +27,7 @@ export function openLayouts(folder: string): ChartStore {
       return indexSchema.parse(JSON.parse(readFileSync(path, 'utf8'))).manifests ?? [];
     } catch (thrown) {
       const [cause] = messageOf(thrown).split('\n');
-      throw new UserError(`${path} is not an OCI index (${cause}); restore it, or remove its folder`);
+      throw new UserError(`${path} is not an OCI index (${cause})`, 'restore it, or remove its folder');
     }
   }
 

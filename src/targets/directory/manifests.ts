@@ -47,7 +47,8 @@ function readResources<T>(path: string, bytes: Buffer, schema: z.ZodMiniType<T>)
     const [issue] = schema.safeParse(resource).error?.issues ?? [];
     if (issue)
       throw new UserError(
-        `${path}: ${issue.path.join('.') || 'its content'} is not what Epinio's resource has there; fix or remove the file`,
+        `${path}: ${issue.path.join('.') || 'its content'} is not what Epinio's resource has there`,
+        'fix or remove the file',
       );
   }
   return resources;
@@ -78,7 +79,7 @@ export function openManifests(folder: string, namespace: string): AppChartStore 
     const bytes = readFileSync(path);
     const [resource, ...more] = readResources(path, bytes, appChartSchema);
     if (resource?.metadata.name !== name || more.length > 0) {
-      throw new UserError(`${path} must hold the AppChart ${name} and nothing else; fix or rename the file`);
+      throw new UserError(`${path} must hold the AppChart ${name} and nothing else`, 'fix or rename the file');
     }
     return { resource, live: { ...readAppChart(resource), revision: sha256Digest(bytes) } };
   }

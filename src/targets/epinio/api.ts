@@ -66,7 +66,7 @@ function json(method: HttpRequest['method'], value: object): EpinioRequest {
 
 /** Does not quote the body, which may hold apps' environments. */
 function notEpinio(attempt: string, { url }: HttpResponse): UserError {
-  return new UserError(`could not ${attempt}: the answer of ${url.host} is not that of Epinio's API; ${CHECK_THE_URL}`);
+  return new UserError(`could not ${attempt}: the answer of ${url.host} is not that of Epinio's API`, CHECK_THE_URL);
 }
 
 /** The 404 of an ingress that has lost its backend says nothing about what was asked for. */

@@ -60,7 +60,7 @@ export function usersLookup(
     const { apps, partial } = await lookAtApps();
     const users = usersAmong(apps, name);
     if (users.length > 0 || hadHiddenUsers(name)) return users;
-    if (tellsUse) throw new UserError(`${name} is used by apps that this user cannot list; plan again`);
+    if (tellsUse) throw new UserError(`${name} is used by apps that this user cannot list`, 'plan again');
     if (partial) throw new UserError(`cannot tell which apps use ${name}: ${partial}`);
     return [];
   };

@@ -14,11 +14,12 @@ export function baseUrl(text: string): string | undefined {
 /** Never quotes the text, in which a password may have been typed. */
 export function readEpinioUrl(text: string): string {
   const base = baseUrl(text);
-  if (!base) throw new UserError('--epinio-url is not an http or https URL; write it as https://epinio.example.com');
+  if (!base) throw new UserError('--epinio-url is not an http or https URL', 'write it as https://epinio.example.com');
   const { username, password } = new URL(text);
   if (username || password) {
     throw new UserError(
-      '--epinio-url holds credentials; put them in CHARTSYNC_EPINIO_USER and CHARTSYNC_EPINIO_PASSWORD',
+      '--epinio-url holds credentials',
+      'put them in CHARTSYNC_EPINIO_USER and CHARTSYNC_EPINIO_PASSWORD',
     );
   }
   return base;
@@ -55,7 +56,7 @@ function fromOptions({ secrets }: Runtime, options: Options): EpinioCredentials 
   }
   if (user && password)
     return { authorization: basicAuth(secrets, user, password), whenRefused: `check ${PAIR}`, ca: [] };
-  if (user || password) throw new UserError(`the Epinio ${user ? 'password' : 'user'} is missing; set both ${PAIR}`);
+  if (user || password) throw new UserError(`the Epinio ${user ? 'password' : 'user'} is missing`, `set both ${PAIR}`);
   return undefined;
 }
 
@@ -67,7 +68,7 @@ export async function findCredentials(runtime: Runtime, options: Options, url: s
   const settings = await readSettings(runtime);
   const login = `run "epinio login ${url}"`;
   const missing = (detail = '') =>
-    new UserError(`there are no credentials for ${url}${detail}; set ${PAIR}, or ${TOKEN}, or ${login}`);
+    new UserError(`there are no credentials for ${url}${detail}`, `set ${PAIR}, or ${TOKEN}, or ${login}`);
   if (!settings) throw missing();
   const { file, api, user, password, token, certs } = settings;
   if (baseUrl(api) !== url) throw missing(` (${file} is for ${baseUrl(api) ?? 'no server'})`);

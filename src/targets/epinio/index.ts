@@ -13,7 +13,7 @@ import { type EpinioSession, put, remove } from './writes.ts';
 
 export async function openEpinioTarget(runtime: Runtime, options: Options): Promise<Target> {
   if (options.registry) {
-    throw new UserError("Epinio's API stores charts in its own registry only; leave out --registry or --epinio-url");
+    throw new UserError("Epinio's API stores charts in its own registry only", 'leave out --registry or --epinio-url');
   }
   const api = await openEpinioApi(runtime, options);
   const session: EpinioSession = { api, runtime, registry: UNSEEN_REGISTRY };
@@ -50,7 +50,7 @@ export async function openEpinioTarget(runtime: Runtime, options: Options): Prom
       await assertVersion('write AppCharts', FIRST_WITH_WRITES);
       const user = await api.user();
       if (mayWriteCharts(user)) return;
-      throw new UserError(`the Epinio user ${user.user} may not write AppCharts; ${needsRole('chart_write')}`);
+      throw new UserError(`the Epinio user ${user.user} may not write AppCharts`, needsRole('chart_write'));
     },
 
     async put(request) {

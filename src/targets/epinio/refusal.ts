@@ -2,7 +2,7 @@ import { describeResponse } from '../../clients/http/errors.ts';
 import type { HttpResponse } from '../../clients/http/types.ts';
 import { parseJson } from '../../lib/data.ts';
 import { FIRST_WITH_PUSH } from '../../model/epinio-version.ts';
-import { UserError } from '../../model/problem.ts';
+import { UserError, withWayOut } from '../../model/problem.ts';
 import type { Secrets } from '../../model/runtime.ts';
 import type { EpinioCredentials } from './credentials.ts';
 import { errorReply } from './replies.ts';
@@ -84,5 +84,8 @@ export function refusal(
   secrets: Secrets,
 ): EpinioRefusal {
   const answer = `${response.url.host} answered ${describeResponse(response, secrets)}`;
-  return new EpinioRefusal(`could not ${attempt}: ${answer}; ${nextStep(operation, response, credentials)}`, response);
+  return new EpinioRefusal(
+    withWayOut(`could not ${attempt}: ${answer}`, nextStep(operation, response, credentials)),
+    response,
+  );
 }

@@ -33,7 +33,7 @@ function parseSettings(bytes: Buffer, file: string): unknown {
   } catch (thrown) {
     if (!(thrown instanceof ProblemError)) throw thrown;
     const line = thrown.problems[0]?.line ?? 1;
-    throw new UserError(`the Epinio settings ${file} are not valid YAML at line ${line}; fix or remove that file`);
+    throw new UserError(`the Epinio settings ${file} are not valid YAML at line ${line}`, 'fix or remove that file');
   }
 }
 
@@ -46,7 +46,7 @@ export async function readSettings({ env, cwd }: Runtime): Promise<EpinioSetting
   const file = resolve(cwd, path);
   const bytes = await readFile(file).catch(({ code }) => {
     if (code === 'ENOENT' && !env.EPINIO_SETTINGS) return undefined;
-    throw new UserError(`cannot read the Epinio settings ${file} (${code}); check that file, or EPINIO_SETTINGS`);
+    throw new UserError(`cannot read the Epinio settings ${file} (${code})`, 'check that file, or EPINIO_SETTINGS');
   });
   if (!bytes) return undefined;
   const settings = parseSettings(bytes, file);

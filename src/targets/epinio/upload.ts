@@ -19,7 +19,8 @@ export function chartUpload(fields: Record<string, string>, archive: Buffer): Up
   const excess = head.length + archive.length + tail.length - MAX_ARCHIVE_BYTES;
   if (excess > 0) {
     throw new UserError(
-      `the chart and its description are ${excess} bytes over the 32 MiB that Epinio takes in a push; leave files out with .helmignore`,
+      `the chart and its description are ${excess} bytes over the 32 MiB that Epinio takes in a push`,
+      'leave files out with .helmignore',
     );
   }
   return { contentType: `multipart/form-data; boundary=${boundary}`, body: Buffer.concat([head, archive, tail]) };

@@ -82,7 +82,7 @@ function markedDescription({ live: { spec, marks }, pushPending }: ShownChart): 
 
 /** Epinio deletes an AppChart under its apps, and before 1.14.3 also moves one. */
 function assertUnused(now: ShownChart | undefined): void {
-  if (now?.bound) throw new UserError(`apps use ${now.live.name}, which the plan did not see; plan again`);
+  if (now?.bound) throw new UserError(`apps use ${now.live.name}, which the plan did not see`, 'plan again');
 }
 
 function fieldsOf({ appChart: { spec }, marks }: Put, now: ShownChart | undefined): ChartFields {
@@ -131,7 +131,10 @@ async function recreate(session: EpinioSession, live: LiveAppChart, create: () =
     await create();
   } catch (thrown) {
     if (!(thrown instanceof UserError)) throw thrown;
-    throw new UserError(`${thrown.message}. The old ${live.name} is already deleted; the next apply creates the new`);
+    throw new UserError(
+      thrown.message,
+      `the old ${live.name} is already deleted, and the next apply creates the new one`,
+    );
   }
 }
 
@@ -156,7 +159,7 @@ function putWithoutChart(session: EpinioSession, put: Put): Promise<void> {
   const { name, spec } = appChart;
   if (live && sameLocation(live.spec, spec)) return createOrUpdate(session, put, live);
   if (isPushedByEpinio(session.registry, name, spec)) {
-    throw new UserError(`Epinio's API points ${name} at its own registry only by a push; declare it with its chart`);
+    throw new UserError(`Epinio's API points ${name} at its own registry only by a push`, 'declare it with its chart');
   }
   if (live && (isPushedByEpinio(session.registry, name, live.spec) || (live.spec.helmRepo && !spec.helmRepo))) {
     return recreate(session, live, () => createOrUpdate(session, put, undefined));

@@ -73,7 +73,7 @@ test('a blocked plan names the base that bump needs, and no bump where that coul
   expect(changeOf(await repo.apply(), 'web')).toMatchObject({ reasons: ['chart 1.0.0 -> 1.0.1'], outcome: 'done' });
 
   await repo.git('checkout', '--', '.');
-  expect(await advice()).toMatch(/1.0.0 is already published.*or pass --overwrite$/);
+  expect(await advice()).toMatch(/1.0.0 is already published.*\n.*or pass --overwrite$/);
 });
 
 test('only the version changes, however the file is written', async () => {

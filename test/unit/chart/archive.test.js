@@ -43,7 +43,7 @@ describe('an archive from a server', () => {
 
   test.for(['..', '../x', 'a\\b'])('cannot place a subchart by naming it %s', async (name) => {
     const archive = archiveWith({ path: 'web/charts/a/Chart.yaml', content: chartYaml(name) });
-    expect(await refusalOf(unpackChart(archive))).toContain('is a path; write a plain name');
+    expect(await refusalOf(unpackChart(archive))).toContain('is a path\nwrite a plain name');
   });
 
   test('made on Windows has its backslashes read as separators', async () => {

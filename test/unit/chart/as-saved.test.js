@@ -35,7 +35,7 @@ describe('Chart.yaml', () => {
   });
 
   test.for([
-    ['UTF-16', utf16(CLEAN), ': the file holds NUL bytes, as UTF-16 does; save it as UTF-8'],
+    ['UTF-16', utf16(CLEAN), ': the file holds NUL bytes, as UTF-16 does\nsave it as UTF-8'],
     ['big-endian UTF-16', utf16(CLEAN).swap16(), ': the file holds NUL bytes, as UTF-16 does'],
     ['Windows-1252', Buffer.from(CLEAN, 'latin1'), ':4: this line is not UTF-8'],
     ['tab indentation', replaced(' [a, b]', '\n\t- a'), ':6: this line is indented with a tab'],
@@ -46,7 +46,7 @@ describe('Chart.yaml', () => {
     [
       'an unquoted 1.10',
       replaced('1.0.0', '1.10'),
-      ':3: Helm reads the unquoted version 1.10 as 1.1; write version: "1.10"',
+      ':3: Helm reads the unquoted version 1.10 as 1.1\nwrite version: "1.10"',
     ],
     ['curly quotes', replaced('1.0.0', '“1.0.0”'), ':3: version "“1.0.0”" is not SemVer'],
     ['a type in another letter case', `${CLEAN}type: Library\n`, ':6: type "Library" is not known to Helm'],
@@ -58,14 +58,14 @@ describe('Chart.yaml', () => {
 
   test.for(['chart.yaml', 'Chart.yml', 'CHART.YAML'])('named %s is to be renamed', async (name) => {
     expect((await load(saved(CLEAN, name))).problems).toEqual([
-      `error web/${name}: Helm looks for Chart.yaml, spelt exactly so, and does not take ${name} for it; rename it`,
+      `error web/${name}: Helm looks for Chart.yaml, spelt exactly so, and does not take ${name} for it\nrename it`,
     ]);
   });
 
   test('an unquoted appVersion is read as Helm reads it, with a warning', async () => {
     const { chart, problems } = await load(saved(`${CLEAN}appVersion: 1.10\n`));
     expect(chart.metadata.appVersion).toBe('1.1');
-    expect(problems).toEqual([expect.stringMatching(/^warning .*:6: .*write appVersion: "1.10"$/)]);
+    expect(problems).toEqual([expect.stringMatching(/^warning .*:6:.*\nwrite appVersion: "1.10"$/)]);
   });
 });
 
@@ -84,7 +84,7 @@ describe('.helmignore', () => {
 
   test.for([
     ['UTF-16', utf16(CLEAN), /^error .*: the file holds NUL bytes, as UTF-16 does/],
-    ['**', '# a\ndocs/**/*.md', /^error .*:2: Helm refuses \*\* in "docs\/\*\*\/\*.md"; a pattern without a slash/],
+    ['**', '# a\ndocs/**/*.md', /^error .*:2: Helm refuses \*\* in "docs\/\*\*\/\*.md"\na pattern without a slash/],
     ['an open bracket', '[a', /^error .*:1: Helm refuses the pattern "\[a"/],
     [
       '*.md and !README.md',
@@ -95,9 +95,9 @@ describe('.helmignore', () => {
     ['a rule for all templates', 'templates/*', /^warning .*:1: the rule "templates\/\*" hides templates\/report/],
     ['Windows-1252', Buffer.from(CLEAN, 'latin1'), /^warning .*:2: .* is not UTF-8/],
     ['CR alone', `# rules\n${CLEAN}`.replaceAll('\n', '\r'), /^warning .*:1: .* CR alone/],
-    ['a backslash path', 'docs\\kept.md', /^warning .*:1: .* write docs\/kept.md$/],
-    ['./ in front', './a.bak', /^warning .*:1: .* write \/a.bak$/],
-    ['a comment after a rule', '*.bak # old', /^warning .*:1: .* a line of its own$/],
+    ['a backslash path', 'docs\\kept.md', /^warning .*:1:.*\nwrite docs\/kept.md$/],
+    ['./ in front', './a.bak', /^warning .*:1:.*\nwrite \/a.bak$/],
+    ['a comment after a rule', '*.bak # old', /^warning .*:1:.*\n.*a line of its own$/],
   ])('with %s names the cause', async ([, content, message]) => {
     expect((await load(saved(content))).problems).toEqual([expect.stringMatching(message)]);
   });

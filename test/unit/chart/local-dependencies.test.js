@@ -43,9 +43,9 @@ test.for([
   [
     'a cycle, as its whole path',
     [needing('web', local('a')), needing('a', local('b')), needing('b', local('c')), needing('c', local('a'))],
-    'c/Chart.yaml:5: dependency a: charts depend on each other in a cycle: web -> a -> b -> c -> a; remove one',
+    'c/Chart.yaml:5: dependency a: charts depend on each other in a cycle: web -> a -> b -> c -> a\nremove one',
   ],
-  ['a chart that needs itself', [needing('web', local('web'))], 'in a cycle: web -> web;'],
+  ['a chart that needs itself', [needing('web', local('web'))], 'in a cycle: web -> web\n'],
   ['a missing folder', [needing('web', local('db'))], 'web/Chart.yaml:5: dependency db: file://../db does not exist'],
   [
     'a missing folder, whatever archive was left',
@@ -56,12 +56,12 @@ test.for([
   [
     'an archive by file://',
     [needing('web', local('db', { repository: 'file://../db.tgz' })), { 'db.tgz': tgzOf('db') }],
-    'is not a folder; to use an archive, put it in charts/',
+    'is not a folder\nto use an archive, put it in charts/',
   ],
   [
     'another name',
     [needing('web', local('db', { name: 'store' })), chartFolder('db')],
-    'the chart in db is named db; write that name, and "alias: store"',
+    'the chart in db is named db\nwrite that name, and "alias: store"',
   ],
   [
     'another version',
@@ -73,7 +73,7 @@ test.for([
   [
     'a path with backslashes',
     [needing('web', local('db', { repository: 'file://..\\db' })), chartFolder('db')],
-    'file://..\\db has a backslash, which only Windows takes for a separator; write file://../db',
+    'file://..\\db has a backslash, which only Windows takes for a separator\nwrite file://../db',
   ],
   [
     'a fault in the library, at its own place',
@@ -120,7 +120,7 @@ test.for([
   [
     'an archive that Git LFS has not fetched',
     [chartFolder('web'), { 'web/charts/db-1.0.0.tgz': 'version https://git-lfs.example.com/spec/v1\n' }],
-    'is a Git LFS pointer; run git lfs pull',
+    'is a Git LFS pointer\nrun git lfs pull',
   ],
   ['a stray file in charts/', [chartFolder('web'), { 'web/charts/README.md': '' }], 'only chart folders and .tgz'],
 ])('refuses %s', async ([, trees, message]) => {

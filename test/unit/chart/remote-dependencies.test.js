@@ -46,7 +46,7 @@ describe('a range', () => {
     const { chart, problems } = await load(repositoryOf(web(db(range))), 'web', hostOf('1.0.0', '1.1.2', '2.0.0'));
     expect(versionIn(chart)).toBe('1.1.2');
     expect(problems).toEqual([
-      `warning web/Chart.yaml:5: dependency db: "${range}" is a range that no Chart.lock pins, so this chart changes when a version after 1.1.2 is published; commit the Chart.lock that "helm dependency update" writes, or give an exact version`,
+      `warning web/Chart.yaml:5: dependency db: "${range}" is a range that no Chart.lock pins, so this chart changes when a version after 1.1.2 is published\ncommit the Chart.lock that "helm dependency update" writes, or give an exact version`,
     ]);
   });
 });
@@ -97,7 +97,7 @@ test('a lock that is out of date is one error, and nothing is downloaded', async
   const host = hostOf('1.0.0', '2.0.0');
   const root = repositoryOf(web(db('^2'), db('^1', { alias: 'b' })), lock([db('^1')], [db('1.0.0')]));
   expect((await load(root, 'web', host)).problems).toEqual([
-    `error web/Chart.lock: the lock is out of date, as the chart's dependencies have changed since; run "helm dependency update" in its folder, and commit the result`,
+    `error web/Chart.lock: the lock is out of date, as the chart's dependencies have changed since\nrun "helm dependency update" in its folder, and commit the result`,
   ]);
   expect(host.asked).toEqual([]);
 });
@@ -125,7 +125,7 @@ test('a version that a sibling folder has and the registry does not yet suggests
     chartFolder('common', { version: '1.1.0', type: 'library' }),
   );
   expect((await load(root, 'web', hostOf('1.0.0'))).problems).toEqual([
-    'error web/Chart.yaml:5: dependency common: oci://registry.example.com/charts has no version 1.1.0 of common. common has common 1.1.0, but chartsync does not publish it there; to use that folder, write "repository: file://../common"',
+    'error web/Chart.yaml:5: dependency common: oci://registry.example.com/charts has no version 1.1.0 of common\ncommon has common 1.1.0, but chartsync does not publish it there; to use that folder, write "repository: file://../common"',
   ]);
 });
 
@@ -155,5 +155,5 @@ test('a host that serves another version than the pin is refused, though the ran
 
 test('a download needs a version', async () => {
   const { problems } = await load(repositoryOf(web({ name: 'db', repository: URL })), 'web', hostOf('1.0.0'));
-  expect(problems).toEqual([expect.stringContaining('it has no version; add one')]);
+  expect(problems).toEqual([expect.stringContaining('it has no version\nadd one')]);
 });

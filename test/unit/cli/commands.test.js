@@ -129,10 +129,10 @@ test.each([
   expect(stdout + stderr).not.toMatch(/^\s+at /m);
 });
 
-test('a failure of the run is one line and the tally', async () => {
+test('a failure of the run is its fact, its way out and the tally', async () => {
   const { cli } = await scene();
   expect((await cli(['plan', '--base', 'main'])).stdout).toBe(
-    'error: --base and --target-dir each choose a target; keep one\n\nNo plan, and nothing was written: 1 error.\n',
+    'error: --base and --target-dir each choose a target\n  | keep one\n\nNo plan, and nothing was written: 1 error.\n',
   );
 });
 

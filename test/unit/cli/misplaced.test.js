@@ -20,7 +20,9 @@ describe('a value in the wrong place', () => {
     ['base64 of gzip', gzipSync(KUBECONFIG).toString('base64')],
   ])('%s is refused by every option, and not repeated', (_, content) => {
     for (const option of OPTION_LIST.filter(({ credential, type }) => !credential && type !== 'list')) {
-      expect(() => parseValue(option, content, 'here')).toThrow(/^here seems to hold the content of a file[a-z ,;']+$/);
+      expect(() => parseValue(option, content, 'here')).toThrow(
+        /^here seems to hold the content of a file[a-z ,\n']+$/,
+      );
     }
   });
 

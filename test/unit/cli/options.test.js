@@ -23,8 +23,8 @@ test.each([
 });
 
 test.each([
-  ['Prune: true', 'chartsync.yaml:1: Prune is not an option; did you mean prune?'],
-  ['prune: true\nmaxDeletes: 1', 'chartsync.yaml:2: maxDeletes is not an option; did you mean max-deletes?'],
+  ['Prune: true', 'chartsync.yaml:1: Prune is not an option\ndid you mean prune?'],
+  ['prune: true\nmaxDeletes: 1', 'chartsync.yaml:2: maxDeletes is not an option\ndid you mean max-deletes?'],
   ['prune: maybe', '"maybe" is not true or false'],
   ['in-use: never', 'one of block, update, versioned'],
   ['ignore:\n\t- a', 'indented with a tab'],

@@ -97,7 +97,7 @@ test.each(['skip-rules: env, setting-unread\n', 'skip-rules:\n  - env\n  - setti
     expect(await messagesOf(files)).toHaveLength(1);
     expect(await messagesOf({ ...files, 'chartsync.yaml': config })).toEqual([]);
     expect(await messagesOf({ ...files, 'chartsync.yaml': config.replace('unread', 'unred') })).toEqual([
-      'skip-rules: "setting-unred" is not known; did you mean setting-unread?',
+      'skip-rules: "setting-unred" is not known\ndid you mean setting-unread?',
     ]);
   },
 );

@@ -61,17 +61,17 @@ describe('finding the context', () => {
     ['a missing KUBECONFIG', {}, { ...POD, KUBECONFIG: 'gone' }],
     ['a context without a file', { context: 'prod' }, POD],
   ])('%s never falls back to another cluster', async (_, options, env) => {
-    await expect(loadContext(setUp({}, env), options)).rejects.toThrow(/there is no kubeconfig at .*--kubeconfig/);
+    await expect(loadContext(setUp({}, env), options)).rejects.toThrow(/there is no kubeconfig at.*\n.*--kubeconfig/);
   });
 
   test.each([
-    [config('a'), 'b', /has no context "b" \(it has: a\); choose one with --context/],
-    [config('a').replace('current-context: a', ''), undefined, /has no current context; choose one with --context/],
+    [config('a'), 'b', /has no context "b" \(it has: a\)\nchoose one with --context/],
+    [config('a').replace('current-context: a', ''), undefined, /has no current context\nchoose one with --context/],
     [config('a').replace('cluster: a', 'cluster: x'), undefined, /has no cluster "x"/],
     [config('a').replace('user: a', 'user: x'), undefined, /has no user "x"/],
     [config('a', '', ''), undefined, /the cluster "a" in .* lacks a server/],
     [config('a', 'as: b, as-groups: [c]'), undefined, /has as-groups, which is not supported/],
-    [Buffer.from(config('a')).toString('base64'), undefined, /is not a kubeconfig; if it is base64, decode it/],
+    [Buffer.from(config('a')).toString('base64'), undefined, /is not a kubeconfig\nif it is base64, decode it/],
   ])('names what is wrong (%#)', async (text, context, message) => {
     await expect(loadContext(setUp({ '.kube/config': text }), { context })).rejects.toThrow(message);
   });
@@ -121,7 +121,7 @@ describe('credentials', () => {
     const runtime = setUp({ '.kube/config': config('a', 'token: abcd', 'http://ann:open@a.invalid/k8s/') });
     const session = openSession(runtime, await loadContext(runtime, {}), 1000);
     expect(session.server).toBe('http://a.invalid/k8s');
-    await expect(session.login()).rejects.toThrow(/unencrypted; use https/);
+    await expect(session.login()).rejects.toThrow(/unencrypted\nuse https/);
   });
 });
 

@@ -13,7 +13,7 @@ test('declaring environments takes over a running installation with no flag, and
   const { spec } = repo.live('production', 'web');
   repo.write(UNPINNED);
   expect(messagesOf(await repo.apply('production', { env: undefined }))).toEqual([
-    'chartsync.yaml declares environments; choose one with --env: staging, production',
+    'chartsync.yaml declares environments\nchoose one with --env: staging, production',
   ]);
   expect((await repo.apply('production')).changes).toMatchObject([
     { action: 'update', push: false, fields: [], outcome: 'done', reasonCodes: ['environment-recorded'] },

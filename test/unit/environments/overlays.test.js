@@ -122,7 +122,7 @@ test.each([
     /no base/,
   ],
   ['two overlays', { 'a.yaml': OVERLAY, 'b.yaml': OVERLAY }, /two overlays for production, at a.yaml:6 and b.yaml:6/],
-  ['an unknown environment', { 'a.yaml': overlayText('web', 'prodution', {}) }, /no environment.*mean production/],
+  ['an unknown environment', { 'a.yaml': overlayText('web', 'prodution', {}) }, /no environment.*\n.*mean production/],
   ['an unknown limit', { 'charts/web/a.yaml': limitedText('a', 'staging, qa') }, /no environment qa/],
   ['an empty limit', { 'charts/web/a.yaml': limitedText('a', '') }, /names no environment/],
   [
@@ -191,7 +191,7 @@ describe('chartsync.yaml', () => {
     ['environments: [production]', /environments is a map/],
     ['environments:\n  "a, b":', /cannot name an environment/],
     ['pinned: true', /pinned belongs to an environment/],
-    ['environments:\n  prod:', /declares no environment production; use one of prod/],
+    ['environments:\n  prod:', /declares no environment production\nuse one of prod/],
     ['prune: true', /there is no environment production/],
   ])('refuses %j', async (text, message) => {
     await expect(inProduction({ 'chartsync.yaml': text })).rejects.toThrow(message);

@@ -40,8 +40,8 @@ test('takes charts, libraries, specs and overlays from the commit, whatever the 
   });
   const result = await repo.apply('production', { prune: true });
   expect(result.problems).toEqual([]);
-  expect(result.notes).toContainEqual(expect.stringMatching(/still pinned: old; to retire one/));
-  expect(result.notes).toContainEqual(expect.stringMatching(/not applied: the overlay of web; .* --overlay-only/));
+  expect(result.notes).toContainEqual(expect.stringMatching(/still pinned: old\nto retire one/));
+  expect(result.notes).toContainEqual(expect.stringMatching(/not applied: the overlay of web\n.* --overlay-only/));
   for (const name of ['api', 'old', 'twin', 'web']) {
     expect(digestOf(repo.live('production', name))).toBe(digestOf(repo.live('staging', name)));
   }
@@ -65,7 +65,7 @@ test('a blocked promotion says how an edit reaches it, and both ways work', asyn
   await repo.commit(web('1.1.0', {}, { annotations }));
   expect(await planned()).toMatchObject({
     reasonCodes: ['in-use', 'pinned'],
-    reasons: [expect.anything(), expect.stringMatching(/^production takes .* promote again, with --overlay-only/)],
+    reasons: [expect.anything(), expect.stringMatching(/^production takes.*\n.*promote again, with --overlay-only/)],
   });
 
   await repo.commit({ 'production.yaml': overlayText('web', 'production', {}, annotations) });
@@ -111,7 +111,7 @@ test('a shallow, sparse clone with CRLF is told how to fetch the commit, and the
   await repo.git('clone', '--quiet', '--depth=1', '--sparse', '-c', 'core.autocrlf=true', `file://${repo.dir}`, root);
   expect(messagesOf(await repo.apply('production', { path: root }))).toEqual([
     expect.stringContaining(
-      `shallow clone does not have the commit ${commit}; run "git fetch --depth=1 origin ${commit}"`,
+      `shallow clone does not have the commit ${commit}\nrun "git fetch --depth=1 origin ${commit}"`,
     ),
   ]);
   await repo.git('-C', root, 'fetch', '--quiet', '--depth=1', 'origin', commit);
@@ -131,7 +131,7 @@ test('a lock that is damaged, or that its commit does not bear out, writes and d
   const [before, text] = [repo.live('production', 'web'), repo.lockText()];
   const { commit, digest } = repo.lock().web.production;
   const cases = [
-    [text.replace(commit, 'a'.repeat(40)), /does not have the commit a{40};.*squash merge.*promote again/],
+    [text.replace(commit, 'a'.repeat(40)), /does not have the commit a{40}\n.*squash merge.*promote again/],
     [text.replace(commit, 'main'), /web.production.commit is missing, or not as promote writes it/],
     [text.replace(digest, `v1:sha256:${'0'.repeat(64)}`), /does not match the recorded digest/],
     [text.replace(/ +digest.*\n/, ''), /does not match the recorded digest/],

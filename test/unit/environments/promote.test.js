@@ -90,7 +90,7 @@ test("--from copies another environment's pins, of what both environments have",
     [['canary'], { from: 'staging' }, /declares no canary for production/],
     [['canary'], {}, /chartsync\/environments keeps canary out of production/],
     [['api'], { from: 'staging' }, /api was never promoted to staging/],
-    [['wbe'], {}, /declares no AppChart wbe; did you mean web/],
+    [['wbe'], {}, /declares no AppChart wbe\ndid you mean web/],
     [[], { to: 'dev' }, /dev is not pinned/],
     [[], { to: 'prod' }, /no environment prod/],
     [[], { from: 'qa' }, /no environment qa/],
@@ -128,7 +128,7 @@ test("a branch's own commit is refused, since a squash would drop it, and the re
   await repo.git('switch', '--quiet', '--create', 'topic');
   await repo.commit({ ...charts('2.0.0', 'web'), 'cron.yaml': overlayText('cron', 'production', {}) });
   await expect(repo.promote(['web'])).rejects.toThrow(
-    /^web is in a commit that only a branch has.*merge the change first/,
+    /^web is in a commit that only a branch has.*\nmerge the change first/,
   );
   await expect(repo.promote(['web'], { ref: 'topic' })).rejects.toThrow('merge the change first');
   await expect(repo.promote(['cron'])).rejects.toThrow(/^the overlay of cron is in a commit that only a branch has/);
@@ -169,7 +169,9 @@ test('a commit that was named with --ref and then lost is replaced by promoting 
   await repo.git('branch', '--quiet', '-D', 'topic');
   await repo.git('reflog', 'expire', '--expire=now', '--all');
   await repo.git('gc', '--quiet', '--prune=now');
-  expect(messagesOf(await repo.plan('production'))).toEqual([expect.stringMatching(/^web is pinned .* squash merge/)]);
+  expect(messagesOf(await repo.plan('production'))).toEqual([
+    expect.stringMatching(/^web is pinned.*\n.*squash merge/),
+  ]);
 
   await repo.promote();
   expect(repo.lock().web.production.commit).toBe(squashed);

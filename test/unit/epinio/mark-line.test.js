@@ -68,6 +68,6 @@ test.each([
 test('a newer format is untouchable, whatever follows its header', () => {
   expect(splitMarkLine('Web\n[chartsync v4] {"new": 1}')).toEqual({
     description: 'Web',
-    untouchable: 'was written by a newer chartsync (format 4); upgrade chartsync',
+    untouchable: 'has marks of format 4, which takes a newer chartsync',
   });
 });

@@ -37,7 +37,7 @@ test.each(['standard', 'stateful', 'gateway-api-application'])('%s is untouchabl
 });
 
 test('an AppChart with marks of a newer format is untouchable', () => {
-  expect(shown('web', '', '[chartsync v4] owner=acme').live.untouchable).toContain('upgrade chartsync');
+  expect(shown('web', '', '[chartsync v4] owner=acme').live.untouchable).toContain('takes a newer chartsync');
 });
 
 test('the revision changes when the AppChart is made anew, and not when an app starts to use it', () => {

@@ -24,7 +24,7 @@ test('output that arrives after the exit is not lost', async () => {
 
 test('a missing git is named', async () => {
   const git = gitIn(testRuntime({ env: { PATH: tempDir() } }), tempDir());
-  await expect(git(['init'])).rejects.toThrow('git is not on PATH; install it');
+  await expect(git(['init'])).rejects.toThrow('git is not on PATH\ninstall it');
 });
 
 test("leaves no listener on the runtime's signal, and starts nothing once that has fired", async () => {

@@ -47,7 +47,7 @@ test.each(['123', 'yes', 'null', '1.10', '1e3', 'a--b.c', 'a'.repeat(63)])('the 
 
 test.each(['', 'Shop', 'my_app', 'a b', '-a', 'a-', 'a..b', 'a.-b', '..', '../a', 'a/b', 'a\\b', 'é', 'a\n', 'a"'])(
   'refuses the name %j',
-  (name) => expectRefusal(folder(), name, /cannot name an AppChart; use a-z/),
+  (name) => expectRefusal(folder(), name, /cannot name an AppChart\nuse a-z/),
 );
 
 test('refuses a long name', () => expectRefusal(folder(), 'a'.repeat(64), /more than 63 characters/));

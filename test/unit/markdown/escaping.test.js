@@ -64,10 +64,13 @@ function planWith(text) {
 
 const harmless = rendered(renderMarkdown(planWith('text')));
 
+/** A message keeps its own line breaks. It can add no other element. */
+const structure = ({ outline }) => outline.filter((tag) => tag !== 'br');
+
 function expectInert(text) {
   const markdown = renderMarkdown(planWith(text));
   const page = rendered(markdown);
-  expect(page.outline).toEqual(harmless.outline);
+  expect(structure(page)).toEqual(structure(harmless));
   expect(page.rows.map((row) => row.at(-1).split(':')[0])).toEqual(['Outcome', '', 'failed']);
   expect(page.activeText).not.toMatch(/[@#$]|gh-\d|:\w+:|:\/\/|www\./i);
   expect(commandsIn(markdown)).toEqual([]);

@@ -168,3 +168,11 @@ test('blockers that do not fit are counted', () => {
   const items = rendered(renderMarkdown(planOf({ problems }), { maxLength: 4000 })).texts('li');
   expect(items.at(-1)).toBe(`… ${5000 - (items.length - 1)} more`);
 });
+
+test('a way out stands on the line below its fact', () => {
+  const problems = [{ severity: 'error', rule: 'yaml', file: 'a.yaml', message: 'a tab\nuse spaces' }];
+  const changes = [changeOf('web', 'blocked', { reasons: ['it is in use\nwait'] })];
+  const markdown = renderMarkdown(planOf({ problems, changes }));
+  expect(markdown).toContain('`a.yaml`: a tab (`yaml`)<br>use spaces\n');
+  expect(markdown).toContain('`web` is blocked: it is in use<br>wait\n');
+});

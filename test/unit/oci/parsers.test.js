@@ -75,7 +75,7 @@ describe('references', () => {
     ['registry.hub.docker.com', 'me/team/web', '1.0.0', /Docker Hub/],
     ['docker.io', 'web', '1.0.0', /Docker Hub/],
     ['example.com', `${'a'.repeat(252)}/web`, '1.0.0', /256 characters/],
-    ['example.com', `apps/epinio_appchart_${'a'.repeat(220)}`, '1.0.0', /Helm 3.*by 1$/],
+    ['example.com', `apps/epinio_appchart_${'a'.repeat(220)}`, '1.0.0', /Helm 3.*\n.*by 1$/],
     ['example.com', 'web', `1.0.0-${'a'.repeat(123)}`, /cannot be a tag/],
   ])('cannot store at %s/%s', (host, path, tag, reason) => {
     expect(storageFault(host, path, tag)).toMatch(reason);

@@ -98,7 +98,7 @@ test.each([
     'already published with other content',
   ],
   ...[
-    ['web:1.1.0', 'if web 1.1.0 was published after that, every deploy of it fails; restart'],
+    ['web:1.1.0', 'if web 1.1.0 was published after that, every deploy of it fails\nrestart'],
     ['web:^1.1', 'does not see versions of web'],
   ].map(([helmChart, text]) => [
     `${helmChart} in a Helm repository whose index Epinio has read`,
@@ -241,7 +241,7 @@ test.each([
     expect(settingsChange(before, after, { apps: [app({ s: value })] })).toMatchObject({
       action: 'blocked',
       reasons: [
-        `breaks the next deploy of workspace/shop: the setting s ${cause}; change those apps first, or pass --allow-breaking`,
+        `breaks the next deploy of workspace/shop: the setting s ${cause}\nchange those apps first, or pass --allow-breaking`,
       ],
     });
   },
@@ -266,7 +266,7 @@ test('when apps cannot be listed, a setting can be widened and not narrowed', ()
   expect(settingsChange(narrow, wide, { appsUnknown: 'forbidden' }).action).toBe('update');
   expect(settingsChange(wide, narrow, { appsUnknown: 'forbidden' })).toMatchObject({
     action: 'blocked',
-    reasons: [expect.stringMatching(/narrowed \(s\); run with an identity that can list all apps, or pass/)],
+    reasons: [expect.stringMatching(/narrowed \(s\)\nrun with an identity that can list all apps, or pass/)],
   });
 });
 
@@ -302,6 +302,6 @@ test('one that is gone and in use is not promised to --prune', () => {
   const [{ change }] = decisions({ repository: [], apps: [app()] });
   expect(change).toMatchObject({
     action: 'kept',
-    reasons: ['gone from the repository; --prune deletes it once no app uses it'],
+    reasons: ['gone from the repository\n--prune deletes it once no app uses it'],
   });
 });

@@ -27,7 +27,7 @@ it.each([
 
 it.each(['<html><title>Sign in</title></html>', '', 'entries: {}', 'a: ['])('refuses %j', (text) => {
   expect(() => read(text, 'web')).toThrow(
-    /^the index is not the index of a Helm repository.*check the repository's URL/,
+    /^the index is not the index of a Helm repository.*\ncheck the repository's URL/,
   );
 });
 

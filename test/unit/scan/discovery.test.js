@@ -33,7 +33,7 @@ test('the scanned path may be a chart', async () => {
 
 test('a path that holds nothing is an error that names it, unless that is allowed', async () => {
   const files = { 'nothing/README.md': '', ...smallChart('web') };
-  expect((await scanned(files, { path: 'nothing' })).problems[0].message).toMatch(/\/nothing; .*--allow-empty/);
+  expect((await scanned(files, { path: 'nothing' })).problems[0].message).toMatch(/\/nothing\n.*--allow-empty/);
   expect((await scanned(files, { path: 'nothing', allowEmpty: true })).problems).toEqual([]);
   await expect(scanned(files, { path: 'missing' })).rejects.toThrow('missing does not exist');
 });
@@ -75,7 +75,7 @@ test.each([
   [
     'an external spec and the folder that its tarball was unpacked to',
     { ...smallChart('web'), 'a.yaml': specText('web', { helmChart: 'https://example.com/web-1.0.0.tgz' }) },
-    /a\.yaml:4 and charts\/web.*move the spec into charts\/web without its helmChart/,
+    /a\.yaml:4 and charts\/web.*\n.*move the spec into charts\/web without its helmChart/,
   ],
 ])('%s with one name are an error that names both', async (_, files, places) => {
   expect((await scanned(files)).problems).toMatchObject([

@@ -56,7 +56,7 @@ describe.each(Object.keys(CHECKOUTS))('in %s', (kind) => {
     await applyAt(newer);
     expect(changeOf(await refusedAt(older), 'web')).toMatchObject({
       reasonCodes: ['newer-commit'],
-      reasons: [expect.stringMatching(new RegExp(`${newer}.*--allow-older`))],
+      reasons: [expect.stringMatching(new RegExp(`${newer}.*\n.*--allow-older`))],
     });
     await applyAt(older, { allowOlder: true });
     expect(await version()).toBe('1.1.0');
