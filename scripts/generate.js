@@ -29,10 +29,10 @@ const GENERATED = {
   'action.yml': actionMetadata(action),
   'docs/reference/options.md': optionsPage(table, action),
   'schemas/appchart.schema.json': appChartSchema(await load('src/scan/spec-schema.ts')),
-  'schemas/apps.schema.json': appsJsonSchema(await load('src/report/apps-schema.ts')),
-  'schemas/chartsync.schema.json': configSchema(table, await load('src/model/environments.ts')),
+  'schemas/apps.schema.json': appsJsonSchema(await load('src/report/schemas.ts')),
+  'schemas/chartsync.schema.json': configSchema(table, await load('src/model/repository.ts')),
   'schemas/lock.schema.json': lockJsonSchema(await load('src/scan/lock.ts')),
-  'schemas/plan.schema.json': planJsonSchema(await load('src/apply/plan-schema.ts')),
+  'schemas/plan.schema.json': planJsonSchema(await load('src/report/schemas.ts')),
   ...rbacFiles(await load('src/commands/setup/identities.ts')),
 };
 

@@ -7,12 +7,11 @@ import { describeResponse } from '../clients/http/errors.ts';
 import type { HttpRequest, HttpResponse } from '../clients/http/types.ts';
 import type { Request } from '../commands/shared/run.ts';
 import { parseJson } from '../lib/data.ts';
-import { sha256 } from '../lib/hash.ts';
 import { sourcePath } from '../lib/paths.ts';
-import { MIB } from '../lib/sizes.ts';
+import { MIB, sha256 } from '../model/bytes.ts';
 import type { Plan } from '../model/plan.ts';
 import { messageOf, UserError } from '../model/problem.ts';
-import type { Environment, Runtime } from '../model/runtime.ts';
+import type { ProcessEnv, Runtime } from '../model/runtime.ts';
 import { withDefaults } from '../options/parse.ts';
 import type { Options } from '../options/table.ts';
 import { renderMarkdown } from '../report/markdown.ts';
@@ -135,11 +134,7 @@ function commentMarker(subject: string, { path, options, runtime: { cwd } }: Req
   return `<!-- chartsync:1:${sha256(identity).slice(0, 16)} -->\n`;
 }
 
-function runLink({
-  GITHUB_SERVER_URL: server,
-  GITHUB_REPOSITORY: repository,
-  GITHUB_RUN_ID: run,
-}: Environment): string {
+function runLink({ GITHUB_SERVER_URL: server, GITHUB_REPOSITORY: repository, GITHUB_RUN_ID: run }: ProcessEnv): string {
   return server && run ? `[the run](${server}/${repository}/actions/runs/${run})` : 'the run';
 }
 

@@ -1,14 +1,14 @@
-import { refuseFileContent } from '../lib/file-content.ts';
+import { refuseFileContent } from '../lib/secrets.ts';
 import { isAppChartName, NAME_RULE } from '../model/appchart.ts';
 import { UserError } from '../model/problem.ts';
 import { pick } from '../model/records.ts';
-import type { Environment, Runtime } from '../model/runtime.ts';
+import type { ProcessEnv, Runtime } from '../model/runtime.ts';
 import { type EmptyValue, emptyError, emptyValues, emptyVariables } from '../options/empty.ts';
 import { hideMisplaced } from '../options/misplaced.ts';
 import { optionsFromEnvironment, parseValue, readOptions } from '../options/parse.ts';
 import type { NamedOption, OptionKey, Options } from '../options/table.ts';
 import { ACTION_COMMANDS, type ActionCommand, ARGUMENT_INPUTS, NOT_SET, OPTION_INPUTS } from './interface.ts';
-import { actionLog } from './log.ts';
+import { actionLog } from './publish.ts';
 
 export interface Inputs {
   path: string;
@@ -26,17 +26,17 @@ function inputVariable(name: string): string {
 }
 
 /** Undefined when the workflow leaves it out. Only an input with a default can tell that from empty. */
-function written(env: Environment, name: string): string | undefined {
+function written(env: ProcessEnv, name: string): string | undefined {
   const text = env[inputVariable(name)]?.trim();
   return text === NOT_SET ? undefined : text;
 }
 
-function input(env: Environment, name: string): string {
+function input(env: ProcessEnv, name: string): string {
   return written(env, name) ?? '';
 }
 
 /** The runner only warns of an unknown input, and `dry_run: true` must not end in an apply. */
-function refuseMisspelt(env: Environment): void {
+function refuseMisspelt(env: ProcessEnv): void {
   const lettersOf = (variable: string) => variable.replace(/[-_]/g, '');
   const declared = INPUT_NAMES.map(inputVariable);
   for (const [variable, value] of Object.entries(env)) {
@@ -74,7 +74,7 @@ export function maskCredentials({ env, secrets }: Runtime): void {
   }
 }
 
-export function readCommand(env: Environment): ActionCommand {
+export function readCommand(env: ProcessEnv): ActionCommand {
   const given = input(env, 'command') || ARGUMENT_INPUTS.command.default;
   const command = ACTION_COMMANDS.find((known) => known === given.toLowerCase());
   if (!command)
@@ -102,12 +102,12 @@ export function readInputs(runtime: Runtime, command: ActionCommand): Inputs {
 }
 
 /** The inputs and variables that the workflow sets, and that arrived empty. */
-export function emptyInputs(env: Environment, command: ActionCommand, options: Partial<Options>): EmptyValue[] {
+export function emptyInputs(env: ProcessEnv, command: ActionCommand, options: Partial<Options>): EmptyValue[] {
   const inputs = emptyValues(command, ({ name }) => written(env, name), describeInput);
   return [...inputs, ...emptyVariables(command, env, options)];
 }
 
-export function appChartInput(env: Environment): string[] {
+export function appChartInput(env: ProcessEnv): string[] {
   const names = input(env, 'appchart')
     .split(/[,\s]+/)
     .filter(Boolean);

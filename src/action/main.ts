@@ -1,8 +1,7 @@
 import { setSecret } from '@actions/core';
+import { guardStandardStreams, listenForSignals } from '../lib/process.ts';
 import { createSecrets } from '../lib/secrets.ts';
-import { listenForSignals } from '../lib/signals.ts';
-import { guardStandardStreams } from '../lib/standard-streams.ts';
-import { actionLog } from './log.ts';
+import { actionLog } from './publish.ts';
 import { runStep } from './step.ts';
 
 guardStandardStreams(process);

@@ -7,24 +7,52 @@ import * as core from '@actions/core';
 import { savePlan } from '../apply/saved-plan.ts';
 import type { Request } from '../commands/shared/run.ts';
 import { isInside, sourcePath } from '../lib/paths.ts';
-import { type Action, type Change, type Plan, writes } from '../model/plan.ts';
+import { type Action, type Change, isWrite, type Plan } from '../model/plan.ts';
 import { error, messageOf, type Problem, warning } from '../model/problem.ts';
-import type { Runtime } from '../model/runtime.ts';
-import { isYamlName } from '../model/spec-file.ts';
+import { isYamlName } from '../model/repository.ts';
+import type { Log, Runtime, Secrets } from '../model/runtime.ts';
 import { renderMarkdown } from '../report/markdown.ts';
-import { plain, redact } from '../report/redact.ts';
+import { plain, printable, redact } from '../report/redact.ts';
 import { renderText } from '../report/text.ts';
 import { locateRepository } from '../repository/locate.ts';
 import type { PLAN_OUTPUTS } from './interface.ts';
 
+/** Each phase is a group of the job's log. */
+export function actionLog(secrets: Secrets, verbose: boolean): Log {
+  const safe = (text: string) => printable(text, secrets);
+  let depth = 0;
+  return {
+    debug(message) {
+      if (verbose) core.info(safe(message));
+      else if (core.isDebug()) core.debug(safe(message));
+    },
+    info: (message) => core.info(safe(message)),
+    warn: (message) => core.warning(safe(message)),
+    progress(task, done, total) {
+      const tenthOf = (amount: number) => Math.floor((amount * 10) / total);
+      if (tenthOf(done) > tenthOf(done - 1)) core.info(safe(`${task} ${done}/${total}`));
+    },
+    async phase(title, work) {
+      // Groups do not nest.
+      if (depth++ === 0) core.startGroup(safe(title));
+      else core.info(safe(title));
+      try {
+        return await work();
+      } finally {
+        if (--depth === 0) core.endGroup();
+      }
+    },
+  };
+}
+
 /** After an apply, only what was done counts as created, updated or deleted. */
 function outputsOf(plan: Plan, planFile: string): Record<keyof typeof PLAN_OUTPUTS, string> {
   const names = (changes: Change[]) => JSON.stringify(changes.map(({ name }) => name));
-  const isUnfinished = (change: Change) => plan.command === 'apply' && writes(change) && change.outcome !== 'done';
+  const isUnfinished = (change: Change) => plan.command === 'apply' && isWrite(change) && change.outcome !== 'done';
   const effective = plan.changes.filter((change) => !isUnfinished(change));
   const having = (...actions: Action[]) => names(effective.filter(({ action }) => actions.includes(action)));
   return {
-    'has-changes': String(effective.some(writes)),
+    'has-changes': String(effective.some(isWrite)),
     created: having('create'),
     updated: having('update', 'replace'),
     deleted: having('delete'),

@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import * as z from 'zod/mini';
 import type { Plan } from '../model/plan.ts';
 import { warning, withWayOut } from '../model/problem.ts';
-import type { Environment } from '../model/runtime.ts';
+import type { ProcessEnv } from '../model/runtime.ts';
 
 const PULL_REQUEST = z.object({
   number: z.int(),
@@ -13,7 +13,7 @@ const PULL_REQUEST = z.object({
 export type PullRequest = z.infer<typeof PULL_REQUEST>;
 
 /** Undefined when the workflow runs for any other event. */
-export async function readPullRequest({ GITHUB_EVENT_PATH: path }: Environment): Promise<PullRequest | undefined> {
+export async function readPullRequest({ GITHUB_EVENT_PATH: path }: ProcessEnv): Promise<PullRequest | undefined> {
   if (!path) return undefined;
   return PULL_REQUEST.safeParse(JSON.parse(await readFile(path, 'utf8'))?.pull_request).data;
 }
@@ -24,7 +24,7 @@ const WRONG_FILES = withWayOut(
 );
 
 /** Says which files a reviewer is looking at. GitHub's test merge is a commit that they never see. */
-export function forReviewers(plan: Plan, { head }: PullRequest, env: Environment): Plan {
+export function forReviewers(plan: Plan, { head }: PullRequest, env: ProcessEnv): Plan {
   if (!plan.commit || plan.commit !== env.GITHUB_SHA) return plan;
   if (env.GITHUB_EVENT_NAME === 'pull_request_target') {
     return { ...plan, problems: [...plan.problems, warning('checkout', WRONG_FILES)] };

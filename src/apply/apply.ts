@@ -1,16 +1,16 @@
 import { hostname } from 'node:os';
 import pLimit from 'p-limit';
 import { NetworkError } from '../clients/http/errors.ts';
-import { eachChart } from '../lib/parallel.ts';
+import { mapCharts } from '../lib/async.ts';
 import { createSecrets } from '../lib/secrets.ts';
 import type { AppChartSpec } from '../model/appchart.ts';
-import type { Operation } from '../model/decision.ts';
-import { findWriter, type Writer, withWrite } from '../model/history.ts';
-import { type Change, type Outcome, writes } from '../model/plan.ts';
+import { findWriter, type Writer, withWrite } from '../model/marks.ts';
+import { type Change, isWrite, type Outcome } from '../model/plan.ts';
+import type { Operation } from '../model/planner.ts';
 import { isSystemError, messageOf, UserError, withWayOut } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { Lock, Target, WriteResult } from '../model/target.ts';
-import { some } from '../model/wording.ts';
+import { listSome } from '../model/wording.ts';
 import { redact } from '../report/redact.ts';
 
 /** A value that was cut or wrapped is known by its words. Shorter ones are too common to tell anything. */
@@ -67,7 +67,7 @@ async function write(
   const { name, knownUsers } = operation;
   async function assertAllowed(): Promise<void> {
     const newUsers = knownUsers ? (await target.usersOf(name)).filter((app) => !knownUsers.includes(app)) : [];
-    if (newUsers.length > 0) throw new UserError(`${some(newUsers)} began to use it after planning`, 'plan again');
+    if (newUsers.length > 0) throw new UserError(`${listSome(newUsers)} began to use it after planning`, 'plan again');
     lock?.assertHeld();
   }
 
@@ -86,7 +86,7 @@ async function write(
 /** Accounts for the changes that an apply did not come to, or had to leave. */
 export function skipRest(changes: readonly Change[]): Change[] {
   return changes.map((change) =>
-    !change.outcome && (writes(change) || change.action === 'blocked') ? { ...change, outcome: 'skipped' } : change,
+    !change.outcome && (isWrite(change) || change.action === 'blocked') ? { ...change, outcome: 'skipped' } : change,
   );
 }
 
@@ -137,7 +137,7 @@ export async function applyChanges(
   ] as const) {
     const operations = plan.operations.filter((operation) => operation.kind === kind);
     const sizeOf = (operation: Operation) => (operation.kind === 'put' ? operation.chart?.size : 0);
-    await eachChart(runtime, task, operations, sizeOf, async (operation) =>
+    await mapCharts(runtime, task, operations, sizeOf, async (operation) =>
       results.set(operation.name, await carryOut(operation)),
     );
   }

@@ -1,18 +1,75 @@
 import { randomBytes, scryptSync } from 'node:crypto';
 import { readFileSync, statSync } from 'node:fs';
-import { isMap } from '../lib/data.ts';
-import { canonicalJson, sha256 } from '../lib/hash.ts';
-import { writeWhole } from '../lib/write-files.ts';
-import { decodeText } from '../lib/yaml/parse.ts';
+import { canonicalJson, isMap } from '../lib/data.ts';
+import { writeAtomically } from '../lib/write-files.ts';
+import { appId, type DeclaredAppChart } from '../model/appchart.ts';
+import { decodeText, sha256 } from '../model/bytes.ts';
+import type { Desired } from '../model/desired.ts';
+import { parseServedUrl } from '../model/location.ts';
 import type { Change, Plan } from '../model/plan.ts';
+import type { Decision, Operation } from '../model/planner.ts';
 import { isSystemError, UserError } from '../model/problem.ts';
+import { byText } from '../model/records.ts';
 import type { Secrets } from '../model/runtime.ts';
-import { some } from '../model/wording.ts';
+import type { Installation } from '../model/target.ts';
+import { listSome } from '../model/wording.ts';
 import { readOptions } from '../options/parse.ts';
 import { OPTION_LIST, type Options } from '../options/table.ts';
 import { redact, renderJson } from '../report/redact.ts';
-import type { PlanInputs } from './plan-inputs.ts';
-import { planSchema, type Seal } from './plan-schema.ts';
+import { planSchema, type Seal } from '../report/schemas.ts';
+
+/** What a plan rests on, as texts that are equal when nothing that matters has changed. They hold secrets. */
+export interface PlanInputs {
+  repository: string;
+  target: string;
+}
+
+function declaration(declared: DeclaredAppChart) {
+  const { name, spec, labels, annotations, source, chart, inUse, skippedRules, ignoredValues } = declared;
+  return { name, spec, labels, annotations, source, digest: chart?.digest, inUse, skippedRules, ignoredValues };
+}
+
+/** What an operation found on the target. `knownUsers` tells an AppChart without apps from one whose apps are unseen. */
+function findings(operation: Operation) {
+  const { name, knownUsers } = operation;
+  const { live, removeTags = false } = operation.kind === 'put' ? operation.put : operation.removal;
+  const found = { name, knownUsers, revision: live?.revision, removeTags };
+  if (operation.kind === 'remove') return found;
+  const { stored, appChart } = operation.put;
+  const content = stored?.state === 'present' ? [stored.manifest, stored.digest] : undefined;
+  const { helmRepo, helmChart } = appChart.spec;
+  return { ...found, content, helmRepo, server: parseServedUrl(helmChart)?.server };
+}
+
+/**
+ * A commit does not count: the merge of what was reviewed has another one. Nor do AppCharts and apps that the plan
+ * leaves alone. Saved plans hold hashes of these texts, so a change to them is a new format (docs/reference/formats.md).
+ */
+export function collectPlanInputs(
+  desired: Desired,
+  decisions: readonly Decision[],
+  { apps }: Installation,
+): PlanInputs {
+  const operations = decisions.flatMap(({ operation }) => operation ?? []);
+  const affected = new Set(operations.filter(({ knownUsers }) => knownUsers).map(({ name }) => name));
+  const users = apps
+    .filter((app) => affected.has(app.chart))
+    .sort(byText(appId))
+    .map((app) => [appId(app), app.chart, app.settings, app.routes]);
+  const actions = decisions.map(({ change }) => [change.name, change.action, change.push]);
+  return {
+    repository: canonicalJson([desired.formerOwner ?? desired.owner, desired.appCharts.map(declaration)]),
+    target: canonicalJson([actions, operations.map(findings), users]),
+  };
+}
+
+/** Whether another writer has been at the installation between two looks. */
+export function hasChanged(first: Installation, second: Installation): boolean {
+  const revisions = ({ appCharts }: Installation) =>
+    JSON.stringify(appCharts.map(({ name, revision }) => `${name} ${revision}`).sort());
+  const apps = (installation: Installation) => canonicalJson(installation.apps.toSorted(byText(appId)));
+  return revisions(first) !== revisions(second) || apps(first) !== apps(second);
+}
 
 const MAX_PLAN_BYTES = 256 * 1024 * 1024;
 const NOT_SAVED = '(not saved: it may show values)';
@@ -79,7 +136,7 @@ export function savePlan(path: string, plan: Plan, { inputs, given, secrets }: S
   const changes = given.showValues ? plan.changes.map(withoutValues) : plan.changes;
   const content = { ...redact({ ...plan, changes }, secrets), seal: inputs && sealOf(inputs, given) };
   const checked = { ...content, checksum: inputs && checksumOf(content) };
-  writeWhole(path, renderJson(checked));
+  writeAtomically(path, renderJson(checked));
 }
 
 export function loadPlan(path: string): SavedPlan {
@@ -128,6 +185,6 @@ export function assertStillTrue(saved: SavedPlan, plan: Plan, inputs: PlanInputs
   const differences = [...new Set([...then.keys(), ...now.keys()])]
     .filter((name) => then.get(name) !== now.get(name))
     .map((name) => `${name} was ${then.get(name) ?? 'not in it'} and is now ${now.get(name) ?? 'not in it'}`);
-  if (differences.length > 0) throw refuse(`the target or the options have changed since (${some(differences)})`);
+  if (differences.length > 0) throw refuse(`the target or the options have changed since (${listSome(differences)})`);
   if (fingerprint(inputs.target, salt) !== target) throw refuse('the target has changed since');
 }

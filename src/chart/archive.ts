@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import { promisify } from 'node:util';
 import { createGunzip, gzip, gzipSync } from 'node:zlib';
 import type { ReadEntry } from 'tar/read-entry';
-import { MIB } from '../lib/sizes.ts';
+import { MIB } from '../model/bytes.ts';
 import type { Chart } from '../model/chart.ts';
 import { error, messageOf, ProblemError, UserError, withWayOut } from '../model/problem.ts';
 import {

@@ -1,11 +1,26 @@
 import { isUtf8 } from 'node:buffer';
-import { MIB } from '../lib/sizes.ts';
-import { unifiedDiff } from '../lib/yaml/diff.ts';
+import { structuredPatch } from 'diff';
+import { MIB } from '../model/bytes.ts';
 import type { Chart } from '../model/chart.ts';
 import type { FileChange } from '../model/plan.ts';
-import type { Review } from '../model/review.ts';
+import type { Review } from '../model/planner.ts';
 import { holdsSpecText } from './content.ts';
 import { canonicalFiles, contentFiles } from './digest.ts';
+
+/** Diffing takes time with the square of the edits, and nobody reads a longer diff. */
+const MAX_EDITED_LINES = 4000;
+
+/** Unified hunks, from the first `@@`. Undefined when the texts differ in too many lines. */
+function unifiedDiff(before: string, after: string): string | undefined {
+  const patch = structuredPatch('', '', before, after, '', '', { context: 3, maxEditLength: MAX_EDITED_LINES });
+  const range = (start: number, lines: number) => `${lines === 0 ? start - 1 : start},${lines}`;
+  return patch?.hunks
+    .flatMap((hunk) => [
+      `@@ -${range(hunk.oldStart, hunk.oldLines)} +${range(hunk.newStart, hunk.newLines)} @@`,
+      ...hunk.lines,
+    ])
+    .join('\n');
+}
 
 const MAX_DIFFED_FILE_BYTES = MIB;
 const MAX_DIFF_LENGTH = 64 * 1024;

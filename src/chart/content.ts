@@ -1,9 +1,8 @@
 // Which files of a chart are its content, and where its subcharts lie.
-import { decodeText } from '../lib/yaml/parse.ts';
+import { decodeText } from '../model/bytes.ts';
 import type { Chart, ChartMetadata } from '../model/chart.ts';
-import { LOCK_FILE } from '../model/environments.ts';
 import { error, type Place, type Problem, UserError, withWayOut } from '../model/problem.ts';
-import { isYamlName, mentionsSpec } from '../model/spec-file.ts';
+import { isYamlName, LOCK_FILE, mentionsSpec } from '../model/repository.ts';
 import { memoized } from './cache.ts';
 import { MAX_PATH_LENGTH } from './limits.ts';
 

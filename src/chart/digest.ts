@@ -2,7 +2,7 @@
 
 import { dump } from 'js-yaml';
 import { isMap } from '../lib/data.ts';
-import { sha256 } from '../lib/hash.ts';
+import { sha256 } from '../model/bytes.ts';
 import type { Chart, ChartMetadata } from '../model/chart.ts';
 import { memoized } from './cache.ts';
 import { type Files, isLocalDependency, isNeverPackaged, isOurs, splitFiles } from './content.ts';

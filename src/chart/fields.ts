@@ -1,6 +1,6 @@
 // Reads YAML values into the types of Helm's own structures, and collects what does not fit.
 
-import type { YamlPath } from '../lib/yaml/lines.ts';
+import type { YamlPath } from '../lib/yaml.ts';
 import { error, type Place, type Problem } from '../model/problem.ts';
 import { isMapping, parseHelmYaml, TypedScalar } from './helm-yaml.ts';
 

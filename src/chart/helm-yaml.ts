@@ -9,7 +9,8 @@ import {
   nullCoreTag,
 } from 'js-yaml';
 import { isMap } from '../lib/data.ts';
-import { decodeText, parseYaml, type YamlDocument } from '../lib/yaml/parse.ts';
+import { parseYaml, type YamlDocument } from '../lib/yaml.ts';
+import { decodeText } from '../model/bytes.ts';
 import { error, ProblemError, withWayOut } from '../model/problem.ts';
 import { MAX_YAML_MARKS } from './limits.ts';
 

@@ -1,6 +1,6 @@
 // .helmignore, with Go's file globs. Glob libraries follow the shell, with braces, `[!a]` and hidden dotfiles.
 
-import { decodeText } from '../lib/yaml/parse.ts';
+import { decodeText } from '../model/bytes.ts';
 import { error, hasErrors, type Problem, ProblemError, warning, withWayOut } from '../model/problem.ts';
 import { BoundedCache } from './cache.ts';
 import { assertNotUtf16 } from './helm-yaml.ts';

@@ -1,4 +1,4 @@
-import { MIB } from '../lib/sizes.ts';
+import { MIB } from '../model/bytes.ts';
 import { UserError } from '../model/problem.ts';
 
 /** Helm's limits. A chart has to stay below the second. */

@@ -1,6 +1,6 @@
 import { join, posix } from 'node:path';
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
-import { conflictLine } from '../lib/yaml/parse.ts';
+import { conflictLine } from '../lib/yaml.ts';
 import type { Chart } from '../model/chart.ts';
 import {
   error,

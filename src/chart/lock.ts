@@ -1,8 +1,8 @@
-import { unicodeEscape } from '../lib/escape.ts';
-import { sha256 } from '../lib/hash.ts';
 import { satisfies } from '../lib/version-range.ts';
+import { sha256 } from '../model/bytes.ts';
 import type { ChartDependency } from '../model/chart.ts';
 import { error, type Problem, ProblemError, withWayOut } from '../model/problem.ts';
+import { unicodeEscape } from '../model/wording.ts';
 import { isLocal } from './content.ts';
 import { exactText, readFields, record } from './fields.ts';
 import { DEPENDENCIES } from './metadata.ts';

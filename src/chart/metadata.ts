@@ -1,5 +1,5 @@
 import { parseVersion } from '../lib/version-range.ts';
-import type { YamlPath } from '../lib/yaml/lines.ts';
+import type { YamlPath } from '../lib/yaml.ts';
 import type { ChartDependency, ChartMetadata } from '../model/chart.ts';
 import { error, hasErrors, type Place, type Problem, ProblemError, warning, withWayOut } from '../model/problem.ts';
 import { memoized } from './cache.ts';

@@ -2,7 +2,7 @@
 
 import { join } from 'node:path';
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
-import { MIB } from '../lib/sizes.ts';
+import { MIB } from '../model/bytes.ts';
 import type { Chart, ChartMetadata } from '../model/chart.ts';
 import { ProblemError } from '../model/problem.ts';
 import { unpackChart } from './archive.ts';

@@ -1,8 +1,8 @@
 // Valid YAML that Helm's parser refuses. Files are pushed as they are, so it would fail every deploy.
 import { isUtf8 } from 'node:buffer';
 import { COLLECTION_STYLE, EVENT_ID, type Event, SCALAR_STYLE, type ScalarEvent } from 'js-yaml';
-import { readEvents } from '../lib/yaml/events.ts';
-import { decodeText, MAX_YAML_DEPTH } from '../lib/yaml/parse.ts';
+import { MAX_YAML_DEPTH, readEvents } from '../lib/yaml.ts';
+import { decodeText } from '../model/bytes.ts';
 import { error, ProblemError, withWayOut } from '../model/problem.ts';
 
 interface SyntaxFault {

@@ -3,13 +3,14 @@
 import { createInterface } from 'node:readline/promises';
 import type { AppsReport } from '../model/apps-report.ts';
 import type { Plan } from '../model/plan.ts';
-import type { Environment, Runtime } from '../model/runtime.ts';
+import type { Log, ProcessEnv, Runtime, Secrets } from '../model/runtime.ts';
 import type { Options } from '../options/table.ts';
-import { renderAppsText } from '../report/apps-text.ts';
-import { plainLine, type Redacted, redact, renderJson } from '../report/redact.ts';
+import { renderAppsText } from '../report/apps.ts';
+import { plainLine, printable, type Redacted, redact, renderJson } from '../report/redact.ts';
+import { indentLaterLines } from '../report/summary.ts';
 import { renderText } from '../report/text.ts';
 
-function usesColour(stream: NodeJS.WriteStream, env: Environment): boolean {
+function usesColour(stream: NodeJS.WriteStream, env: ProcessEnv): boolean {
   if (env.NO_COLOR) return false;
   return env.FORCE_COLOR ? env.FORCE_COLOR !== '0' : stream.isTTY === true && env.TERM !== 'dumb';
 }
@@ -61,11 +62,49 @@ export function showForConfirmation({ secrets, env }: Runtime, plan: Plan): void
 export async function printApps({ secrets, env }: Runtime, report: AppsReport, { format }: Partial<Options>) {
   const shown = redact(report, secrets);
   if (format === 'json') process.stdout.write(renderJson(shown));
-  else if (format === 'markdown')
-    process.stdout.write((await import('../report/apps-markdown.ts')).renderAppsMarkdown(shown));
+  else if (format === 'markdown') process.stdout.write((await import('../report/apps.ts')).renderAppsMarkdown(shown));
   else process.stdout.write(renderAppsText(shown, { colour: usesColour(process.stdout, env) }));
 }
 
 export function showWaves({ secrets, env }: Runtime, report: AppsReport): void {
   process.stderr.write(`${renderAppsText(redact(report, secrets), { colour: usesColour(process.stderr, env) })}\n`);
+}
+
+/** A short run prints no progress at all. */
+const QUIET_MS = 1500;
+const REDRAW_MS = 100;
+
+/** Progress is one line that is rewritten, so only a terminal gets it. In a log it would only be noise. */
+export function createTerminalLog(stream: NodeJS.WriteStream, secrets: Secrets, verbose: boolean): Log {
+  let nextProgress = performance.now() + QUIET_MS;
+  let showsProgress = false;
+  function clear() {
+    if (showsProgress) stream.write('\r\x1b[K');
+    showsProgress = false;
+  }
+  function print(message: string) {
+    clear();
+    stream.write(`${indentLaterLines(printable(message, secrets))}\n`);
+  }
+  function showProgress(line: string) {
+    if (!stream.isTTY || performance.now() < nextProgress) return;
+    nextProgress = performance.now() + REDRAW_MS;
+    stream.write(`\r${line}\x1b[K`);
+    showsProgress = true;
+  }
+  return {
+    debug: (message) => verbose && print(message),
+    info: print,
+    warn: (message) => print(`warning: ${message}`),
+    progress: (task, done, total) => showProgress(`${task}: ${done} of ${total}`),
+    async phase(title, work) {
+      const slow = setTimeout(() => showsProgress || showProgress(`${title}…`), QUIET_MS).unref();
+      try {
+        return await work();
+      } finally {
+        clearTimeout(slow);
+        clear();
+      }
+    },
+  };
 }

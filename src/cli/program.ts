@@ -1,13 +1,12 @@
 import { CommanderError, Option, Command as Program } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import { refuseFileContent } from '../lib/file-content.ts';
+import { refuseFileContent } from '../lib/secrets.ts';
 import type { Command } from '../options/definition.ts';
 import { emptyError, reachesTarget } from '../options/empty.ts';
 import { type RawValue, readOptions } from '../options/parse.ts';
 import { type NamedOption, OPTION_LIST, type Options } from '../options/table.ts';
 import { plain } from '../report/redact.ts';
-import { COMMANDS, epilogue, OVERVIEW_EXAMPLES } from './help.ts';
-import { describeOptions } from './option-help.ts';
+import { COMMANDS, describeOptions, epilogue, OVERVIEW_EXAMPLES } from './help.ts';
 
 const QUOTING = /^(error: unknown (?:option|command) )'(.*)'(\n\(Did you mean [^\n]*\))?\n$/s;
 

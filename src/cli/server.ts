@@ -3,9 +3,8 @@
 import { podContext } from '../clients/kube/context.ts';
 import { serve } from '../commands/serve/serve.ts';
 import { createJsonLog } from '../commands/watch/json-log.ts';
+import { guardStandardStreams, listenForSignals } from '../lib/process.ts';
 import { createSecrets } from '../lib/secrets.ts';
-import { listenForSignals } from '../lib/signals.ts';
-import { guardStandardStreams } from '../lib/standard-streams.ts';
 import { UserError } from '../model/problem.ts';
 import { optionsFromEnvironment, withDefaults } from '../options/parse.ts';
 

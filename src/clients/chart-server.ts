@@ -1,6 +1,6 @@
 // Talks to `chartsync serve`. docs/reference/chart-server.md describes its routes.
 import { at, parseObject, textAt } from '../lib/data.ts';
-import { repositoryOf } from '../model/location.ts';
+import { repositoryName } from '../model/location.ts';
 import { UserError } from '../model/problem.ts';
 import { failed, type Result } from '../model/reason.ts';
 import type { Runtime } from '../model/runtime.ts';
@@ -167,7 +167,7 @@ export function openChartServer(runtime: Runtime, session: Session, url: string,
           const repository = path.slice(path.lastIndexOf('/') + 1);
           const isInPath = path === joinPath(parseRegistryUrl(registry)?.path ?? '', repository);
           // The server says nothing about other repositories, since apps' images are among them.
-          if (!isInPath || !repository.startsWith(repositoryOf(''))) return false;
+          if (!isInPath || !repository.startsWith(repositoryName(''))) return false;
           return (await resolve(repository, tag)).state === 'absent';
         },
       },

@@ -1,14 +1,13 @@
 import { resolve } from 'node:path';
 import { announceChanges, applyChanges, skipRest } from '../apply/apply.ts';
-import { hasMoved } from '../apply/plan-inputs.ts';
-import { assertStillTrue, loadPlan, savedOptions } from '../apply/saved-plan.ts';
+import { assertStillTrue, hasChanged, loadPlan, savedOptions } from '../apply/saved-plan.ts';
 import type { Plan } from '../model/plan.ts';
 import { UserError } from '../model/problem.ts';
 import type { Target } from '../model/target.ts';
 import { refuseUncommitted } from './shared/guards.ts';
 import { makePlan, type Planned, type PlanPurpose, type Scanned, scanRepository } from './shared/planning.ts';
-import { emptyReport, saved, withFailure, withPlan, withScan } from './shared/report.ts';
-import { openRun, openTargetOf, type Request, type Run } from './shared/run.ts';
+import { emptyReport, saveReport, withFailure, withPlan, withScan } from './shared/report.ts';
+import { openRun, openRunTarget, type Request, type Run } from './shared/run.ts';
 
 /** A plan that is ready to be carried out. */
 interface Ready {
@@ -30,7 +29,7 @@ async function carryOut(report: Plan, ready: Ready, { beforeWriting }: Request):
   try {
     const now = lock && (await target.observe());
     const current =
-      now && hasMoved(planned.installation, now) ? await makePlan(run, desired, target, now, purpose) : planned;
+      now && hasChanged(planned.installation, now) ? await makePlan(run, desired, target, now, purpose) : planned;
     latest = withPlan(report, desired, current);
     if (isReviewed && current !== planned && current.inputs().target !== planned.inputs().target) {
       throw new UserError('the target changed after planning', 'plan again');
@@ -61,7 +60,7 @@ export async function apply(request: Request): Promise<Plan> {
     const desired = await log.phase('Scan', () => scanRepository(run));
     report = withScan(report, desired);
 
-    await using target = await openTargetOf(run);
+    await using target = await openRunTarget(run);
     report = { ...report, target: target.name };
     const purpose = { saved: savedPlan, namesEvidence: options.dryRun };
     const planned = await log.phase('Plan', async () =>
@@ -73,7 +72,7 @@ export async function apply(request: Request): Promise<Plan> {
     if (!options.dryRun && planned.operations.length > 0) {
       refuseUncommitted(run, desired, target, report);
       if (!savedPlan && confirm && !(await confirm(report)))
-        return saved({ ...report, changes: skipRest(report.changes), declined: true }, request);
+        return saveReport({ ...report, changes: skipRest(report.changes), declined: true }, request);
       const ready = { run, desired, target, planned, purpose, isReviewed: Boolean(savedPlan ?? confirm) };
       report = await log.phase('Apply', () => carryOut(report, ready, request));
     }
@@ -81,5 +80,5 @@ export async function apply(request: Request): Promise<Plan> {
   } catch (thrown) {
     report = withFailure(report, thrown);
   }
-  return saved(options.dryRun ? report : { ...report, changes: skipRest(report.changes) }, request);
+  return saveReport(options.dryRun ? report : { ...report, changes: skipRest(report.changes) }, request);
 }

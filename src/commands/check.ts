@@ -1,18 +1,17 @@
 import { findHelm, type Helm } from '../helm/helm.ts';
 import { checkChart } from '../judge/contract/contract.ts';
 import { describeNoRender, NO_HELM } from '../judge/review.ts';
-import { closing } from '../lib/closing.ts';
-import { eachChart } from '../lib/parallel.ts';
+import { closing, mapCharts } from '../lib/async.ts';
 import type { Plan } from '../model/plan.ts';
 import { type Problem, warning } from '../model/problem.ts';
-import { some } from '../model/wording.ts';
+import { listSome } from '../model/wording.ts';
 import { type EnvironmentVariant, placeFindings, scanAllEnvironments } from '../scan/all-environments.ts';
 import { emptyReport, withFailure, withProblems } from './shared/report.ts';
 import { openRun, type Request, type Run } from './shared/run.ts';
 
 async function checkCharts({ runtime }: Run, helm: Helm | undefined, pushed: EnvironmentVariant[]): Promise<Problem[]> {
   const sizeOf = ({ declared }: EnvironmentVariant) => declared.chart?.size;
-  const findings = await eachChart(runtime, 'Checking charts', pushed, sizeOf, async (form) => {
+  const findings = await mapCharts(runtime, 'Checking charts', pushed, sizeOf, async (form) => {
     runtime.stopping.throwIfAborted();
     const { declared } = form;
     const found = declared.chart ? await checkChart(helm, declared, await declared.chart.load()) : [];
@@ -53,7 +52,7 @@ export async function check(request: Request): Promise<Plan> {
     const skipped = [
       ...(pushed.length > 0 && options.noRender ? [describeNoRender(options)] : []),
       ...(external.length > 0
-        ? [`external charts were not fetched or rendered (${some(external)}); plan does that`]
+        ? [`external charts were not fetched or rendered (${listSome(external)}); plan does that`]
         : []),
     ];
     const rendered = helm ? namesOf(pushed) : [];

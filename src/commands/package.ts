@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { packChart } from '../chart/archive.ts';
-import { writeWhole } from '../lib/write-files.ts';
+import { writeAtomically } from '../lib/write-files.ts';
 import { type Problem, ProblemError, UserError } from '../model/problem.ts';
 import { holdsChart } from '../repository/files.ts';
 import { survey } from '../scan/survey.ts';
@@ -16,6 +16,6 @@ export async function packageChart(request: Request): Promise<{ file: string; di
   if (!chart) throw new ProblemError(...problems);
   const file = options.output ?? `${chart.metadata.name}-${chart.metadata.version}.tgz`;
   const archive = await packChart(await chart.load());
-  writeWhole(resolve(runtime.cwd, file), archive);
+  writeAtomically(resolve(runtime.cwd, file), archive);
   return { file, digest: chart.digest, warnings: problems };
 }

@@ -1,8 +1,8 @@
-import type { PlanInputs } from '../apply/plan-inputs.ts';
+import type { PlanInputs } from '../apply/saved-plan.ts';
 import type { Plan } from '../model/plan.ts';
 import { makePlan, scanRepository } from './shared/planning.ts';
-import { emptyReport, saved, wantsSaving, withFailure, withPlan, withScan } from './shared/report.ts';
-import { openRun, openTargetOf, type Request } from './shared/run.ts';
+import { emptyReport, saveReport, wantsSaving, withFailure, withPlan, withScan } from './shared/report.ts';
+import { openRun, openRunTarget, type Request } from './shared/run.ts';
 
 /** Shows what would change. A failure that the user can act on comes back as a problem of the plan. */
 export async function plan(request: Request): Promise<Plan> {
@@ -15,7 +15,7 @@ export async function plan(request: Request): Promise<Plan> {
     const desired = await log.phase('Scan', () => scanRepository(run));
     report = withScan(report, desired);
 
-    await using target = await openTargetOf(run);
+    await using target = await openRunTarget(run);
     report = { ...report, target: target.name };
     const planned = await log.phase('Plan', async () =>
       makePlan(run, desired, target, await target.observe(), { namesEvidence: true }),
@@ -26,5 +26,5 @@ export async function plan(request: Request): Promise<Plan> {
   } catch (thrown) {
     report = withFailure(report, thrown);
   }
-  return saved(report, request, inputs);
+  return saveReport(report, request, inputs);
 }

@@ -18,7 +18,7 @@ import type { App, AppChartSpec } from '../model/appchart.ts';
 import { type Chart, withFiles } from '../model/chart.ts';
 import type { EpinioClasses } from '../model/cluster.ts';
 import { FIRST_WITH_FRESH_VALUES, isKnownOlder } from '../model/epinio-version.ts';
-import { type AppFacts, type ChartVersion, type HelmRelease, reaches } from '../model/evidence.ts';
+import { type AppFacts, type ChartVersion, type HelmRelease, isAtLeast } from '../model/evidence.ts';
 import { failure, type Gap, note, type Read, type Remark, risk } from '../model/finding.ts';
 import { ProblemError } from '../model/problem.ts';
 import { pick } from '../model/records.ts';
@@ -166,7 +166,7 @@ export async function findDeployed(facts: AppFacts, sides: Sides, share = create
   if (facts.chartLabel) return fromLabel(facts.chartLabel, sides);
   // Epinio gives every app its Secrets. An App without them, as in a restore, is assumed to run its AppChart's chart.
   const assumed = assumeCurrent(sides);
-  return assumed.from === 'unknown' && reaches(facts.level, 'releases') ? { from: 'nothing' } : assumed;
+  return assumed.from === 'unknown' && isAtLeast(facts.level, 'releases') ? { from: 'nothing' } : assumed;
 }
 
 // With Helm's reuse-values, the old chart's defaults take the place of the new values.yaml, and old values stay set.

@@ -7,7 +7,7 @@ import { readData } from '../kube/objects.ts';
 import { type Data, mapAt } from '../lib/data.ts';
 import type { AppChartSpec } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
-import { type AppFacts, type ChartVersion, type HelmRelease, reaches } from '../model/evidence.ts';
+import { type AppFacts, type ChartVersion, type HelmRelease, isAtLeast } from '../model/evidence.ts';
 import { CHART_VERSION, versionNamedBy } from '../model/location.ts';
 import { ProblemError } from '../model/problem.ts';
 import { pick } from '../model/records.ts';
@@ -82,7 +82,7 @@ export function standingAgainst(
 ): Pick<Verdict, 'state' | 'deployed' | 'hasOtherContent'> {
   const { release, level, chartLabel } = facts;
   const deployed = release ? { chart: release.chart, version: release.version } : versionInLabel(chartLabel);
-  if (!deployed) return { state: reaches(level, 'releases') && !facts.isUnreadable ? 'not-deployed' : 'unknown' };
+  if (!deployed) return { state: isAtLeast(level, 'releases') && !facts.isUnreadable ? 'not-deployed' : 'unknown' };
   const isBehind =
     (release && !hasValues(release, expected)) ||
     (expected.version && bare(expected.version) !== bare(deployed.version)) ||

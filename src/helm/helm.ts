@@ -6,7 +6,7 @@ import pLimit from 'p-limit';
 import { packChart } from '../chart/archive.ts';
 import { asYaml } from '../kube/objects.ts';
 import { findProgram, runProgram } from '../lib/program.ts';
-import { MIB } from '../lib/sizes.ts';
+import { MIB } from '../model/bytes.ts';
 import { type Chart, withFiles } from '../model/chart.ts';
 import { UserError } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';

@@ -11,7 +11,7 @@ import {
   VARIES,
 } from '../kube/objects.ts';
 import { isMap, mapValues } from '../lib/data.ts';
-import { MIB } from '../lib/sizes.ts';
+import { MIB } from '../model/bytes.ts';
 import type { Chart } from '../model/chart.ts';
 import { ProblemError } from '../model/problem.ts';
 import { type Batch, batcherFor, culpritsOf, unbatch } from './batch.ts';

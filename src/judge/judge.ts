@@ -1,30 +1,21 @@
 // Will each app's next deploy work with this chart and spec? `judgeApps` tells the story.
 import pLimit from 'p-limit';
-import type { NextDeploy } from '../epinio/deploy.ts';
-import { deployOf, findDeployed } from '../epinio/deploy.ts';
+import { deployOf, findDeployed, type NextDeploy } from '../epinio/deploy.ts';
 import { standingAgainst } from '../epinio/standing.ts';
 import { externalSchemas } from '../helm/helm.ts';
 import { createSharing } from '../kube/objects.ts';
 import { mainWorkload } from '../kube/workload.ts';
-import { MIB } from '../lib/sizes.ts';
-import type { App } from '../model/appchart.ts';
-import { appId } from '../model/appchart.ts';
+import { type App, appId } from '../model/appchart.ts';
+import { MIB } from '../model/bytes.ts';
 import type { Chart } from '../model/chart.ts';
-import type { AppFacts, Evidence } from '../model/evidence.ts';
-import { reaches } from '../model/evidence.ts';
-import type { Gap, Remark } from '../model/finding.ts';
-import { blamesChange, isFault, isGap, limit, risk, tryRead } from '../model/finding.ts';
+import { type AppFacts, type Evidence, isAtLeast } from '../model/evidence.ts';
+import { blamesChange, type Gap, isFault, isGap, limit, type Remark, risk, tryRead } from '../model/finding.ts';
 import { byText, pick } from '../model/records.ts';
-import type { Verdict } from '../model/verdict.ts';
-import { unjudged } from '../model/verdict.ts';
-import type { Found } from './checks/check.ts';
-import { sharedReads } from './checks/check.ts';
-import type { Baseline, DeployResult } from './deploy.ts';
-import { tryDeploy } from './deploy.ts';
-import type { Judge, Question, Trial } from './trial.ts';
-import { openTrial } from './trial.ts';
-import type { Tried } from './verdict.ts';
-import { blame, describeEffect, isDemand, replacesPods, settingFaults, settle } from './verdict.ts';
+import { unknownVerdict, type Verdict } from '../model/verdict.ts';
+import { type Found, sharedReads } from './checks/check.ts';
+import { type Baseline, type DeployResult, tryDeploy } from './deploy.ts';
+import { type Judge, openTrial, type Question, type Trial } from './trial.ts';
+import { blame, describeEffect, isDemand, replacesPods, settingFaults, settle, type Tried } from './verdict.ts';
 
 /** Releases and rendered objects are held for these apps only, so memory does not grow with their number. */
 const MAX_CHUNK = 60;
@@ -150,7 +141,7 @@ function remarksOnChart({ next, seesCluster }: Trial): Remark[] {
 }
 
 function splitIntoChunks(apps: readonly App[], { files }: Chart, { level }: Evidence): App[][] {
-  const copies = reaches(level, 'releases') ? COPIES_WITH_RELEASE : 1;
+  const copies = isAtLeast(level, 'releases') ? COPIES_WITH_RELEASE : 1;
   const bytes = copies * [...files.values()].reduce((sum, { length }) => sum + length, 1);
   const count = Math.ceil(apps.length / Math.max(MIN_CHUNK, Math.min(MAX_CHUNK, Math.floor(CHUNK_BYTES / bytes))));
   const size = Math.ceil(apps.length / count);
@@ -158,7 +149,7 @@ function splitIntoChunks(apps: readonly App[], { files }: Chart, { level }: Evid
 }
 
 function untried(app: App, gap: Gap): Tried {
-  return { ...unjudged(app, gap), withChange: [gap], without: [] };
+  return { ...unknownVerdict(app, gap), withChange: [gap], without: [] };
 }
 
 /** Judges chunks, which may overlap. They share what ends the work early: a proven break, or a cluster that fails. */
@@ -211,7 +202,7 @@ export async function judgeDeploys(judge: Judge, question: Question): Promise<Ve
   const apps = [...question.apps.toSorted(byText(appId)), ...(question.newApps ?? [])];
   if (apps.length === 0) return [];
   const opened = await tryRead(() => openTrial(judge, question));
-  if (opened.gap) return apps.map((app) => unjudged(app, opened.gap));
+  if (opened.gap) return apps.map((app) => unknownVerdict(app, opened.gap));
   await using trial = opened.value;
 
   const chunks = splitIntoChunks(apps, question.next.chart, evidence);

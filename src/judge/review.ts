@@ -2,34 +2,39 @@
 
 import { compareCharts } from '../chart/compare.ts';
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
-import type { Helm } from '../helm/helm.ts';
-import { findHelm } from '../helm/helm.ts';
+import { findHelm, type Helm } from '../helm/helm.ts';
 import { capabilitiesOf } from '../kube/capabilities.ts';
 import { validatorFor } from '../kube/validator.ts';
-import { closing } from '../lib/closing.ts';
+import { closing, mapCharts } from '../lib/async.ts';
 import { textAt } from '../lib/data.ts';
 import { once } from '../lib/memo.ts';
-import { eachChart } from '../lib/parallel.ts';
 import type { App, AppChartSpec } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
-import { readOf } from '../model/cluster.ts';
-import type { Evidence } from '../model/evidence.ts';
-import { SAMPLES_ONLY } from '../model/evidence.ts';
-import type { Finding, Gap, Read } from '../model/finding.ts';
-import { blamesChange, failure, isFailure, isFault, isGap, limit, tryRead } from '../model/finding.ts';
+import { answerToRead } from '../model/cluster.ts';
+import type { RepositoryLookup } from '../model/desired.ts';
+import { type Evidence, SAMPLES_ONLY } from '../model/evidence.ts';
+import {
+  blamesChange,
+  type Finding,
+  failure,
+  type Gap,
+  isFailure,
+  isFault,
+  isGap,
+  limit,
+  type Read,
+  tryRead,
+} from '../model/finding.ts';
 import { isInRegistry, namesVersion } from '../model/location.ts';
-import type { RepositoryLookup } from '../model/lookup.ts';
 import { printableValues } from '../model/marks.ts';
+import type { Inquiry, Review } from '../model/planner.ts';
 import { hasErrors, type Problem, UserError, warning, withWayOut } from '../model/problem.ts';
 import { describeReason } from '../model/reason.ts';
-import type { Inquiry, Review } from '../model/review.ts';
 import type { Runtime } from '../model/runtime.ts';
 import { describeRefusals } from '../model/setting.ts';
 import type { Installation, Target } from '../model/target.ts';
-import type { Verdict } from '../model/verdict.ts';
-import { unjudged } from '../model/verdict.ts';
-import type { ChartSources } from '../observe/sources.ts';
-import { chartSources, otherVersions } from '../observe/sources.ts';
+import { unknownVerdict, type Verdict } from '../model/verdict.ts';
+import { type ChartSources, chartSources, otherVersions } from '../observe/sources.ts';
 import { describeSwitch, type Options } from '../options/table.ts';
 import { checkChart } from './contract/contract.ts';
 import { HELM_FAILED } from './contract/rendered.ts';
@@ -122,7 +127,7 @@ async function findNamespace({ level, open }: Evidence, apps: readonly App[]): P
   let candidates = apps.map(({ namespace }) => namespace);
   if (apps.length === 0) {
     const selection = { labels: 'app.kubernetes.io/component=epinio-namespace', metadataOnly: true };
-    const listed = readOf(
+    const listed = answerToRead(
       await cluster.list({ apiVersion: 'v1', plural: 'namespaces' }, selection),
       "Epinio's namespaces",
     );
@@ -174,7 +179,7 @@ async function reviewApps(
 ): Promise<Pick<Review, 'verdicts' | 'findings'>> {
   const { helm, options, evidence, installation, sources, runtime } = reviewer;
   const { declared, apps, spec, checkContract } = inquiry;
-  const notJudged = (gap: Gap) => ({ verdicts: apps.map((app) => unjudged(app, gap)), findings: [gap] });
+  const notJudged = (gap: Gap) => ({ verdicts: apps.map((app) => unknownVerdict(app, gap)), findings: [gap] });
   if (helm.gap) return notJudged(helm.gap);
   if (apps.length === 0 && !checkContract) return { verdicts: [], findings: [] };
   const namespace = await tryRead(() => (apps.length > 0 ? findNamespace(evidence, apps) : reviewer.anyNamespace()));
@@ -338,7 +343,7 @@ export async function reviewAll(inquiries: readonly Inquiry[], context: ReviewCo
     notes: renders && !helm ? [options.noRender ? describeNoRender(options) : NO_HELM] : [],
     anyNamespace: once(() => findNamespace(evidence, installation.apps)),
   };
-  const reviews = await eachChart(
+  const reviews = await mapCharts(
     runtime,
     'Reviewing changes',
     inquiries,

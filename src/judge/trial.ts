@@ -1,7 +1,13 @@
 // What the apps of one question share while they are judged: the cluster, Helm, and what may be printed.
 
-import type { Sides } from '../epinio/deploy.ts';
-import { type Deploy, type NextDeploys, neutralRelease, nextDeploysTo, type Side } from '../epinio/deploy.ts';
+import {
+  type Deploy,
+  type NextDeploys,
+  neutralRelease,
+  nextDeploysTo,
+  type Side,
+  type Sides,
+} from '../epinio/deploy.ts';
 import type { Release } from '../epinio/release.ts';
 import { type Expected, expectedOf } from '../epinio/standing.ts';
 import { askedApis } from '../helm/emulate.ts';
@@ -9,10 +15,10 @@ import type { Helm } from '../helm/helm.ts';
 import { dependsOnLookup, lookupFiles } from '../helm/lookup.ts';
 import type { Allowance } from '../helm/render.ts';
 import { capabilitiesOf, sampleCapabilities } from '../kube/capabilities.ts';
-import { closing } from '../lib/closing.ts';
+import { closing } from '../lib/async.ts';
 import { once } from '../lib/memo.ts';
 import type { App } from '../model/appchart.ts';
-import { type AppFacts, type ClusterEvidence, type Evidence, reaches } from '../model/evidence.ts';
+import { type AppFacts, type ClusterEvidence, type Evidence, isAtLeast } from '../model/evidence.ts';
 import type { Runtime } from '../model/runtime.ts';
 import { createRedactors, findConfidential, type Redactor } from '../report/hide-values.ts';
 import { type DeployRenderer, deployRenderer } from './render.ts';
@@ -86,7 +92,7 @@ export async function openTrial(judge: Judge, question: Question): Promise<Trial
     specs.flatMap(({ values }) => Object.values(values).filter((value) => publicValues.includes(value) === isPublic));
   const secrets = valuesThatAre(false);
   const hasSecrets =
-    reaches(judge.evidence.level, 'releases') ||
+    isAtLeast(judge.evidence.level, 'releases') ||
     secrets.length > 0 ||
     apps.some(({ settings }) => Object.keys(settings).length > 0);
 

@@ -1,6 +1,6 @@
 // The way from an Ingress, or a route of the Gateway API, through a Service to its Pods.
 import { createHash } from 'node:crypto';
-import { at, listAt, mapAt, scalarsOf, textAt } from '../lib/data.ts';
+import { at, listAt, listScalars, mapAt, textAt } from '../lib/data.ts';
 import type { FieldPath, KubeObject } from './objects.ts';
 import type { Message } from './violation.ts';
 import { hasLabels, type Workload, workloadsOf } from './workload.ts';
@@ -24,7 +24,7 @@ export interface Backend {
 
 function* ingressBackends(router: KubeObject): Iterable<Backend> {
   function backendAt(field: FieldPath, backend: unknown, host = '', path = ''): Backend {
-    const port = scalarsOf(at(backend, 'service', 'port') ?? at(backend, 'servicePort'));
+    const port = listScalars(at(backend, 'service', 'port') ?? at(backend, 'servicePort'));
     // That port stands for an action of the AWS load balancer controller.
     const isService = !at(backend, 'resource') && !port.includes('use-annotation');
     const service = isService ? textAt(backend, 'service', 'name') || textAt(backend, 'serviceName') : undefined;
@@ -43,7 +43,7 @@ function* ingressBackends(router: KubeObject): Iterable<Backend> {
 }
 
 function* gatewayBackends(router: KubeObject): Iterable<Backend> {
-  const hosts = scalarsOf(at(router.body, 'spec', 'hostnames'));
+  const hosts = listScalars(at(router.body, 'spec', 'hostnames'));
   for (const [index, rule] of listAt(router.body, 'spec', 'rules').entries()) {
     const path = textAt(listAt(rule, 'matches')[0], 'path', 'value');
     for (const [position, backend] of listAt(rule, 'backendRefs').entries()) {

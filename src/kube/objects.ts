@@ -1,8 +1,8 @@
 import { parseHelmYaml, TypedScalar } from '../chart/helm-yaml.ts';
 import { at, type Data, isMap, mapAt, mapValues, textAt } from '../lib/data.ts';
-import { unicodeEscape } from '../lib/escape.ts';
-import { sha256 } from '../lib/hash.ts';
+import { sha256 } from '../model/bytes.ts';
 import { byText } from '../model/records.ts';
+import { unicodeEscape } from '../model/wording.ts';
 
 export interface KubeObject {
   /** Empty for the core group. */

@@ -1,5 +1,5 @@
 // Kubernetes' Pod Security Standards. Where versions differ in what they allow, the most lenient one counts.
-import { at, type Data, listAt, mapAt, scalarsOf, textAt } from '../lib/data.ts';
+import { at, type Data, listAt, listScalars, mapAt, textAt } from '../lib/data.ts';
 
 const BASELINE_CAPABILITIES =
   /^(AUDIT_WRITE|CHOWN|DAC_OVERRIDE|FOWNER|FSETID|KILL|MKNOD|NET_BIND_SERVICE|SETFCAP|SETGID|SETPCAP|SETUID|SYS_CHROOT)$/;
@@ -18,7 +18,7 @@ export function podSecurityViolations(pod: Data, standard = '', version = ''): s
   const shared = mapAt(spec, 'securityContext');
   const contexts = containers.map((container) => mapAt(container, 'securityContext'));
   const anywhere = (...path: string[]) => [shared, ...contexts].map((context) => at(context, ...path));
-  const added = contexts.flatMap((context) => scalarsOf(at(context, 'capabilities', 'add')));
+  const added = contexts.flatMap((context) => listScalars(at(context, 'capabilities', 'add')));
   const volumes = listAt(spec, 'volumes').flatMap((volume) =>
     Object.keys(mapAt(volume)).filter((key) => at(volume, key)),
   );

@@ -1,5 +1,6 @@
 import { isIP } from 'node:net';
-import { at, type Data, fromBase64, isMap, listAt, mapAt, parseObject, textAt } from '../lib/data.ts';
+import { at, type Data, isMap, listAt, mapAt, parseObject, textAt } from '../lib/data.ts';
+import { fromBase64 } from '../model/bytes.ts';
 import { type FormatName, formatFault } from './formats.ts';
 import { amountOf } from './objects.ts';
 import { badField, type FieldFault } from './violation.ts';

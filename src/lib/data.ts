@@ -1,4 +1,5 @@
 // Reading parsed JSON or YAML, which can have any shape. An absent field reads as an empty one.
+import { byText } from '../model/records.ts';
 
 export type Data = Record<string, unknown>;
 
@@ -32,17 +33,17 @@ export function textAt(value: unknown, ...path: string[]): string {
 }
 
 /** Of a Kubernetes object or a Pod template. */
-export function labelOf(object: unknown, key: string): string {
+export function readLabel(object: unknown, key: string): string {
   return textAt(object, 'metadata', 'labels', key);
 }
 
-export function scalarsOf(value: unknown): string[] {
+export function listScalars(value: unknown): string[] {
   if (value === null || value === undefined) return [];
-  return typeof value === 'object' ? Object.values(value).flatMap(scalarsOf) : [String(value)];
+  return typeof value === 'object' ? Object.values(value).flatMap(listScalars) : [String(value)];
 }
 
 export function mentions(value: unknown, text: string): boolean {
-  return scalarsOf(value).some((scalar) => scalar.includes(text));
+  return listScalars(value).some((scalar) => scalar.includes(text));
 }
 
 /** Undefined for anything but JSON. The parser's message is dropped, since it quotes the text. */
@@ -60,6 +61,9 @@ export function parseObject(source: string | Uint8Array): Data | undefined {
   return isMap(value) ? value : undefined;
 }
 
-export function fromBase64(text: string): string {
-  return Buffer.from(text, 'base64').toString();
+/** JSON that does not depend on the order of keys, so that equal values have one text in every release. */
+export function canonicalJson(value: unknown): string {
+  return JSON.stringify(value, (_, part) =>
+    isMap(part) ? Object.fromEntries(Object.entries(part).sort(byText(([key]) => key))) : part,
+  );
 }

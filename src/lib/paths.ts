@@ -1,8 +1,8 @@
 import { lstatSync } from 'node:fs';
 import { dirname, isAbsolute, relative, sep } from 'node:path';
-import type { Environment } from '../model/runtime.ts';
+import type { ProcessEnv } from '../model/runtime.ts';
 
-export function homeFolder(env: Environment): string | undefined {
+export function homeFolder(env: ProcessEnv): string | undefined {
   return env.HOME || env.USERPROFILE || undefined;
 }
 
@@ -21,7 +21,7 @@ export function ancestors(folder: string): string[] {
 }
 
 /** A dangling symlink counts. A path that cannot be looked at fails with its cause when it is written. */
-export function isTaken(path: string): boolean {
+export function pathExists(path: string): boolean {
   try {
     lstatSync(path);
     return true;

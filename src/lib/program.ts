@@ -2,8 +2,8 @@
 import { accessSync, constants, statSync } from 'node:fs';
 import { basename, delimiter, isAbsolute, join, resolve } from 'node:path';
 import type { Readable } from 'node:stream';
-import type { Environment } from '../model/runtime.ts';
-import { MIB } from './sizes.ts';
+import { MIB } from '../model/bytes.ts';
+import type { ProcessEnv } from '../model/runtime.ts';
 
 /** What the system searches when PATH is not set. */
 const DEFAULT_PATH = '/usr/bin:/bin';
@@ -31,7 +31,7 @@ function spellingsOf(path: string, platform: NodeJS.Platform): string[] {
  */
 export function findProgram(
   name: string,
-  { env, cwd }: { env: Environment; cwd: string },
+  { env, cwd }: { env: ProcessEnv; cwd: string },
   platform = process.platform,
 ): string | undefined {
   const folders = (env.PATH ?? env.Path ?? DEFAULT_PATH).split(delimiter).map((folder) => folder.replaceAll('"', ''));
@@ -41,7 +41,7 @@ export function findProgram(
 }
 
 export interface ProgramCall {
-  env: Environment;
+  env: ProcessEnv;
   cwd: string;
   signal: AbortSignal;
   timeoutMs: number;

@@ -16,7 +16,7 @@ import {
 import { basename, dirname, join, relative } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isSystemError, UserError } from '../model/problem.ts';
-import { ancestors, isTaken } from './paths.ts';
+import { ancestors, pathExists } from './paths.ts';
 
 export type Content = string | Buffer;
 
@@ -65,12 +65,12 @@ export function replaceFiles(files: ReadonlyMap<string, Content>, { mode }: { mo
     }
     for (const { path, draft } of drafts) naming(path, () => renameSync(draft, path));
   } finally {
-    for (const { draft } of drafts) if (isTaken(draft)) rmSync(draft);
+    for (const { draft } of drafts) if (pathExists(draft)) rmSync(draft);
   }
 }
 
 /** Creates or replaces one file, and its folders. */
-export function writeWhole(path: string, content: Content, options: { mode?: number } = {}): void {
+export function writeAtomically(path: string, content: Content, options: { mode?: number } = {}): void {
   // A pipe or a device, such as /dev/stdout, cannot be replaced.
   const isStream = existsSync(path) && (!statSync(path).isFile() || /^\/dev\/(stdout|stderr|fd\/)/.test(path));
   if (isStream) naming(path, () => writeFileSync(path, content));
@@ -139,7 +139,7 @@ export function createFiles(root: string, files: ReadonlyMap<string, Content>): 
   try {
     for (const [file, content] of files) {
       const path = join(root, file);
-      const firstNew = ancestors(path).findLast((each) => !isTaken(each));
+      const firstNew = ancestors(path).findLast((each) => !pathExists(each));
       if (!firstNew) throw new UserError(`${file} exists, and is not overwritten`);
       const folder = join(dirname(firstNew), `.chartsync-draft-${process.pid}`);
       const draft = join(folder, 'new', basename(firstNew));
@@ -162,6 +162,6 @@ export function createFiles(root: string, files: ReadonlyMap<string, Content>): 
     for (const path of created) rmSync(path, { recursive: true });
     throw thrown;
   } finally {
-    for (const folder of draftFolders) if (isTaken(folder)) rmSync(folder, { recursive: true });
+    for (const folder of draftFolders) if (pathExists(folder)) rmSync(folder, { recursive: true });
   }
 }

@@ -48,7 +48,7 @@ export function isMarkAnnotation(key: string): boolean {
 }
 
 /** The items of a directive such as `a, b`. */
-export function listIn(text: string): string[] {
+export function splitList(text: string): string[] {
   return text.split(/[\s,]+/).filter(Boolean);
 }
 

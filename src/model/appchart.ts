@@ -1,7 +1,7 @@
 import type { SourceChart } from './chart.ts';
 import type { Place } from './problem.ts';
 import type { Setting, SettingNote } from './setting.ts';
-import { some } from './wording.ts';
+import { listSome } from './wording.ts';
 
 export const API_VERSION = 'application.epinio.io/v1';
 
@@ -96,7 +96,7 @@ export interface LiveAppChart extends AppChart {
 }
 
 export function describeDeletion(finalizers: readonly string[]): string {
-  return `it is still being deleted, and waits for ${finalizers.length > 0 ? `the finalizer ${some(finalizers)}` : 'a finalizer'}`;
+  return `it is still being deleted, and waits for ${finalizers.length > 0 ? `the finalizer ${listSome(finalizers)}` : 'a finalizer'}`;
 }
 
 export const IN_USE_POLICIES = ['block', 'update', 'versioned'] as const;

@@ -54,15 +54,15 @@ export type Answer<T> =
   { value: T; warnings: string[]; refusal?: undefined } | { value?: undefined; warnings?: undefined; refusal: Refusal };
 
 /** For a refusal that says nothing about a chart. `subject` completes "ask about …". Mask `message` first if it can hold a value. */
-export function gapOf({ kind, message }: Pick<Refusal, 'kind' | 'message'>, subject: string): Gap {
+export function refusalToGap({ kind, message }: Pick<Refusal, 'kind' | 'message'>, subject: string): Gap {
   if (kind === 'no-dry-run') return limit('no-answer', `a webhook takes no dry run of ${subject}`);
   return kind === 'denied'
     ? limit('no-rights', `this identity may not ask about ${subject}`, 'run chartsync setup again, or grant that right')
     : failure('no-answer', `the cluster gave no answer about ${subject}: ${message}`, 'try again');
 }
 
-export function readOf<T>({ value, refusal }: Answer<T>, subject: string): Read<T> {
-  return refusal ? { gap: gapOf(refusal, subject) } : { value };
+export function answerToRead<T>({ value, refusal }: Answer<T>, subject: string): Read<T> {
+  return refusal ? { gap: refusalToGap(refusal, subject) } : { value };
 }
 
 export interface Selection {

@@ -1,5 +1,7 @@
-import type { DeclaredAppChart } from './appchart.ts';
-import type { RepositoryLookup } from './lookup.ts';
+import type { DeclaredAppChart, LiveAppChart } from './appchart.ts';
+import type { SourceChart } from './chart.ts';
+import type { Problem } from './problem.ts';
+import type { Reason, Result } from './reason.ts';
 
 /** How the work tree differs from HEAD. */
 export interface Uncommitted {
@@ -32,4 +34,56 @@ export interface Desired {
   isUnread(source: string): boolean;
   /** The chart folders that the specs at that path claim, scanned or not. */
   chartsClaimedBy(source: string): string[];
+}
+
+/** An AppChart that the repository declares where this run did not scan. */
+export interface UnscannedAppChart {
+  /** Its name, and the one that the `versioned` policy would give it. */
+  names: string[];
+  source: string;
+}
+
+export interface UnscannedDeclarations {
+  declarations: UnscannedAppChart[];
+  /** Why there may be more. */
+  gap?: Reason;
+}
+
+export interface OrderDoubt extends Reason {
+  /** History shows it, and not only the dates: the writer descends from this commit, or is on the default branch. */
+  isCertain?: boolean;
+}
+
+/** The default branch on the remote, where it has moved past the commit of this run. */
+export interface LaterCommit {
+  commit: string;
+  appCharts: DeclaredAppChart[];
+  /** Whether an AppChart from this source would be among them, if the commit still declared it. */
+  wouldShow(source: string): boolean;
+}
+
+/** Questions about the rest of the repository and its history. They cost time, so most runs ask none. */
+export interface RepositoryLookup {
+  declaredElsewhere(): Promise<UnscannedDeclarations>;
+  /** By name, why git's history does not show that each of these may be deleted. Those that may are left out. */
+  doubtsFromHistory(appCharts: readonly LiveAppChart[]): Promise<Map<string, Reason>>;
+  /** The same for changing them. */
+  doubtsAboutWriting(appCharts: readonly LiveAppChart[]): Promise<Map<string, OrderDoubt>>;
+  laterCommit(): Promise<LaterCommit | undefined>;
+  /** The chart with the digest that its marks record, as it was at the commit that they record. */
+  recordedChart(live: LiveAppChart): Promise<Result<SourceChart>>;
+}
+
+export interface BaseScan {
+  appCharts: DeclaredAppChart[];
+  errors: Problem[];
+  /** As the work tree declares them: the AppCharts that the base's errors may hide. */
+  unknown: DeclaredAppChart[];
+}
+
+/** The repository at the commit where the branch left `--base`. */
+export interface BaseRevision {
+  commit: string;
+  owner?: string;
+  scan(): Promise<BaseScan>;
 }

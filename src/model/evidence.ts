@@ -7,7 +7,7 @@ import type { Gap } from './finding.ts';
 export const EVIDENCE_LEVELS = ['samples', 'cluster', 'releases', 'dry-run'] as const;
 export type EvidenceLevel = (typeof EVIDENCE_LEVELS)[number];
 
-export function reaches(level: EvidenceLevel, wanted: EvidenceLevel): boolean {
+export function isAtLeast(level: EvidenceLevel, wanted: EvidenceLevel): boolean {
   return EVIDENCE_LEVELS.indexOf(level) >= EVIDENCE_LEVELS.indexOf(wanted);
 }
 

@@ -4,17 +4,17 @@ import type { Location } from './appchart.ts';
 export const BUNDLED_REGISTRY = 'oci://registry.epinio.svc.cluster.local:5000/apps';
 
 /** The repository, below the registry's namespace, in which Epinio keeps an AppChart's pushed chart. */
-export function repositoryOf(name: string): string {
+export function repositoryName(name: string): string {
   return `epinio_appchart_${name}`;
 }
 
 /** OCI tags cannot hold a `+`. */
-export function tagOf(version: string): string {
+export function toOciTag(version: string): string {
   return version.replaceAll('+', '_');
 }
 
 export function pushedLocation(registry: string, name: string, version: string): Location {
-  return { helmRepo: registry, helmChart: `${repositoryOf(name)}:${version}` };
+  return { helmRepo: registry, helmChart: `${repositoryName(name)}:${version}` };
 }
 
 /** A stored chart as a chart server hands it out. */
@@ -34,7 +34,7 @@ export function shortDigest(digest: string): string {
 
 /** Epinio keeps the first answer of each URL, so the URL holds the content digest. */
 export function servedLocation(server: string, name: string, version: string, digest: string): Location {
-  return { helmRepo: '', helmChart: `${server}/${repositoryOf(name)}/${shortDigest(digest)}/${name}-${version}.tgz` };
+  return { helmRepo: '', helmChart: `${server}/${repositoryName(name)}/${shortDigest(digest)}/${name}-${version}.tgz` };
 }
 
 const SERVED_URL = /^(https?:\/\/[^?#]+)\/epinio_appchart_([a-z0-9.-]+)\/(v\d+-[0-9a-f]{32})\/\2-([\w.+-]+)\.tgz$/;
@@ -48,7 +48,7 @@ export function parseServedUrl(helmChart: string): ServedChart | undefined {
 /** Splits `NAME` or `NAME:VERSION`. A chart server's URL gives the repository and the version that it stands for. */
 export function splitChartReference(helmChart: string): { chart: string; version: string } {
   const served = parseServedUrl(helmChart);
-  if (served) return { chart: repositoryOf(served.name), version: served.version };
+  if (served) return { chart: repositoryName(served.name), version: served.version };
   const [chart = '', ...rest] = helmChart.split(':');
   return { chart, version: rest.join(':') };
 }
@@ -69,13 +69,13 @@ export function isInRegistry(registry: string | undefined, { helmRepo, helmChart
 
 /** Whether a location leads to the chart that is stored for the AppChart `name`. */
 export function isPushed(registry: string, name: string, location: Location): boolean {
-  return isInRegistry(registry, location) && splitChartReference(location.helmChart).chart === repositoryOf(name);
+  return isInRegistry(registry, location) && splitChartReference(location.helmChart).chart === repositoryName(name);
 }
 
 /** Whether a location names this version of the chart of the AppChart `name`, in whichever registry. */
 export function namesVersion({ helmChart }: Location, name: string, version: string): boolean {
   const named = splitChartReference(helmChart);
-  return named.chart === repositoryOf(name) && named.version === version;
+  return named.chart === repositoryName(name) && named.version === version;
 }
 
 export function sameLocation(a: Location, b: Location): boolean {

@@ -1,8 +1,10 @@
 import { createHash } from 'node:crypto';
 import type { MARK_ANNOTATIONS } from './annotations.ts';
-import type { DeclaredAppChart, LiveAppChart, Marks } from './appchart.ts';
+import type { DeclaredAppChart, LiveAppChart, Location, Marks, RecordedWrite } from './appchart.ts';
 import type { Desired } from './desired.ts';
+import { versionNamedBy } from './location.ts';
 import { pick } from './records.ts';
+import type { ProcessEnv } from './runtime.ts';
 
 /**
  * The newest format of marks. Format 1 has no name, commit time or environment. A new mark needs a new format, since a
@@ -10,7 +12,7 @@ import { pick } from './records.ts';
  */
 export const MARKS_FORMAT = 3;
 
-export function formatOf({ name }: Marks): number {
+export function chooseMarksFormat({ name }: Marks): number {
   return name === undefined ? 1 : MARKS_FORMAT;
 }
 
@@ -55,7 +57,7 @@ export function readAddedMarks(textOf: (mark: keyof typeof MARK_ANNOTATIONS) => 
 }
 
 /** The marks that an apply writes, but for the manifest's digest, which only the target knows. */
-export function marksFor(
+export function buildMarks(
   declared: DeclaredAppChart,
   {
     owner,
@@ -85,4 +87,175 @@ export function marksFor(
     labelKeys: Object.keys(declared.labels).sort(),
     annotationKeys: Object.keys(declared.annotations).sort(),
   };
+}
+
+const HISTORY_FORMAT = 1;
+const WRITES_KEPT = 20;
+/** All of an object's annotations must fit in 256 KB, whatever a variable of the CI holds. */
+const MAX_TEXT_LENGTH = 300;
+
+export type Writer = Pick<RecordedWrite, 'by' | 'run'>;
+
+/** Who is writing, as GitHub Actions, GitLab CI or Jenkins tell, or else the user and the machine. */
+export function findWriter(env: ProcessEnv, hostname: string): Writer {
+  const {
+    GITHUB_SERVER_URL: github,
+    GITHUB_REPOSITORY: repository,
+    GITHUB_RUN_ID: id,
+    GITHUB_RUN_ATTEMPT: attempt,
+  } = env;
+  const githubRun = github && repository && id && `${github}/${repository}/actions/runs/${id}`;
+  const run = githubRun
+    ? githubRun + (Number(attempt) > 1 ? `/attempts/${attempt}` : '')
+    : env.CI_JOB_URL || env.BUILD_URL;
+  const local = [env.USER || env.USERNAME, hostname].filter(Boolean).join('@');
+  const by = env.GITHUB_TRIGGERING_ACTOR || env.GITHUB_ACTOR || env.GITLAB_USER_LOGIN || local;
+  return { by, run: run?.replace(/(:\/\/)[^/]*@/, '$1') };
+}
+
+/** Drops all that is not a field of a write, since anyone who may edit the AppChart can edit its record. */
+export function readWrite(fields: Partial<Record<keyof RecordedWrite, unknown>>): RecordedWrite {
+  const texts = (['time', 'version', 'commit', 'by', 'run'] as const).flatMap((key) => {
+    const text = fields[key];
+    return typeof text === 'string' && text !== '' ? [[key, text.slice(0, MAX_TEXT_LENGTH)]] : [];
+  });
+  return { ...Object.fromEntries(texts), ...(fields.dirty === true && { dirty: true }) };
+}
+
+/** A record that cannot be read starts anew. */
+export function parseHistory(text: string | undefined): RecordedWrite[] | undefined {
+  try {
+    const { formatVersion, writes } = JSON.parse(text ?? '');
+    return formatVersion === HISTORY_FORMAT ? writes.slice(0, WRITES_KEPT).map(readWrite) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function formatHistory(writes: readonly RecordedWrite[]): string {
+  return JSON.stringify({ formatVersion: HISTORY_FORMAT, writes });
+}
+
+const isoTime = (milliseconds: number) => new Date(milliseconds).toISOString().replace(/\.\d+Z$/, 'Z');
+
+const appliedCommit = ({ lockCommit, commit }: Marks) => lockCommit ?? commit;
+
+/** Newest first. A release before 0.3.0 kept no record, so its last write is told from the other marks. */
+export function listWrites({ name, marks, spec, writtenAt }: LiveAppChart): RecordedWrite[] {
+  // A copy of an AppChart has the marks of the original.
+  if (!marks || (marks.name ?? name) !== name) return [];
+  const { history = [] } = marks;
+  if (history[0] && history[0].commit === appliedCommit(marks)) return history;
+  const time = writtenAt && isoTime(writtenAt * 1000);
+  return [readWrite({ time, version: versionNamedBy(spec), commit: appliedCommit(marks) }), ...history].slice(
+    0,
+    WRITES_KEPT,
+  );
+}
+
+/** The marks for a write at `now` that points the AppChart at `location`. */
+export function withWrite(
+  marks: Marks,
+  location: Location,
+  live: LiveAppChart | undefined,
+  writer: Writer,
+  now: number,
+): Marks {
+  const { dirty } = marks;
+  const write = readWrite({
+    time: isoTime(now),
+    version: versionNamedBy(location),
+    commit: appliedCommit(marks),
+    dirty,
+    ...writer,
+  });
+  return { ...marks, history: [write, ...(live ? listWrites(live) : [])].slice(0, WRITES_KEPT) };
+}
+
+// Epinio's API shows no annotations, so there the marks are the last line of the description:
+//   [chartsync v3] name=web nameHash=4b5e… owner=example.com/acme/charts source="my charts/web" commit=4f2a… digest=v1:sha256:…
+
+const HEADER = /^\[chartsync v(\d+)\]/;
+const PAIR = / (\w+)=("(?:[^"\\]|\\.)*"|[^\s"]+)/gy;
+
+interface SplitDescription {
+  description: string;
+  marks?: Marks;
+  /** A push was begun, and its digest is not recorded yet. */
+  pushPending?: boolean;
+  untouchable?: string;
+}
+
+/** As JSON when it is no plain word, with all that could end a line or hide in one escaped. */
+function quote(text: string): string {
+  if (/^[\w./:@+~-]+$/.test(text)) return text;
+  const escaped = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return JSON.stringify(text).replace(/[\p{C}\p{Zl}\p{Zp}]/gu, (char) => char.split('').map(escaped).join(''));
+}
+
+function readPairs(text: string): Map<string, string> | undefined {
+  const pairs = [...text.matchAll(PAIR)];
+  if (pairs.map(([whole]) => whole).join('') !== text) return undefined;
+  try {
+    return new Map(pairs.map(([, key = '', value = '']) => [key, value.startsWith('"') ? JSON.parse(value) : value]));
+  } catch {
+    return undefined;
+  }
+}
+
+export function withMarkLine(description: string, marks: Marks, { pushPending = false } = {}): string {
+  // Developers read the description, so it holds only the last write.
+  const [last] = marks.history ?? [];
+  const fields = {
+    name: marks.name,
+    nameHash: marks.name && hashOfName(marks.name),
+    owner: marks.owner,
+    source: marks.source,
+    commit: marks.commit,
+    lockCommit: marks.lockCommit,
+    dirty: marks.dirty ? 'true' : undefined,
+    commitTime: marks.commitTime?.toString(),
+    environment: marks.environment,
+    versionOf: marks.versionOf,
+    publicHashes: marks.publicHashes?.join(','),
+    keep: marks.keep ? 'true' : undefined,
+    time: last?.time,
+    version: last?.version,
+    by: last?.by,
+    run: last?.run,
+    ...(pushPending ? { push: 'pending' } : { digest: marks.digest }),
+  };
+  const pairs = Object.entries(fields).flatMap(([key, value]) => (value === undefined ? [] : `${key}=${quote(value)}`));
+  const line = [`[chartsync v${chooseMarksFormat(marks)}]`, ...pairs].join(' ');
+  return description === '' ? line : `${description}\n${line}`;
+}
+
+/** A last line that only looks like marks stays part of the description, which leaves the AppChart nobody's. */
+export function splitMarkLine(text: string): SplitDescription {
+  // Editors and YAML block scalars add white space at the end.
+  const trimmed = text.trimEnd();
+  const lineBreak = trimmed.lastIndexOf('\n');
+  const line = trimmed.slice(lineBreak + 1);
+  const [header, version] = HEADER.exec(line) ?? [];
+  if (!header) return { description: text };
+  const description = text.slice(0, Math.max(lineBreak, 0));
+  if (Number(version) > MARKS_FORMAT) {
+    return { description, untouchable: `has marks of format ${version}, which takes a newer chartsync` };
+  }
+
+  const fields = readPairs(line.slice(header.length));
+  const owner = fields?.get('owner');
+  const source = fields?.get('source');
+  if (!fields || owner === undefined || source === undefined) return { description: text };
+  const marks: Marks = { owner, source, ...(Number(version) > 1 && readAddedMarks((key) => fields.get(key))) };
+  for (const key of ['commit', 'digest', 'versionOf'] as const) {
+    if (fields.has(key)) marks[key] = fields.get(key);
+  }
+  if (fields.get('keep') === 'true') marks.keep = true;
+  if (fields.has('time')) {
+    marks.history = [
+      readWrite({ ...Object.fromEntries(fields), commit: marks.lockCommit ?? marks.commit, dirty: marks.dirty }),
+    ];
+  }
+  return { description, marks, ...(fields.get('push') === 'pending' && { pushPending: true }) };
 }

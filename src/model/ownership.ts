@@ -1,10 +1,31 @@
 import { posix } from 'node:path';
 import type { LiveAppChart, Marks } from './appchart.ts';
 import type { Desired } from './desired.ts';
-import { repositoryOf, splitChartReference } from './location.ts';
-import { sameOwner } from './owner.ts';
+import { repositoryName, splitChartReference } from './location.ts';
 import { groupBy } from './records.ts';
-import { isYamlName } from './spec-file.ts';
+import { isYamlName } from './repository.ts';
+
+/** An owner that still holds a URL, as the first release recorded a remote that it could not take apart. */
+const WHOLE_URL = /^(?:local\/|[\w+-]+\/:).*?[a-z][a-z\d+.-]+:\/(?:.*@)?([^/:?#@]+)(?::\d*)?([^?#]*).*$/s;
+
+/** Where a host serves one repository under two paths: the other spelling, and the one that counts. */
+const SPELLINGS: readonly (readonly [RegExp, string])[] = [
+  [WHOLE_URL, '$1$2'],
+  [/^(?:www\.|altssh\.)(github\.com|gitlab\.com|bitbucket\.org)\//, '$1/'],
+  // Bitbucket Server, over HTTPS. On GitLab, scm would be a group.
+  [/^(?!local\/|gitlab)([^/]+)(?:\/bitbucket|\/stash|\/git)?\/scm(\/[^/]+\/[^/]+)$/, '$1$2'],
+  [/^vs-ssh\.visualstudio\.com\/v3\//, 'dev.azure.com/'],
+  [/^([^./]+)\.visualstudio\.com\/(?:defaultcollection\/)?/, 'dev.azure.com/$1/'],
+];
+
+/** The one name for all spellings of an owner, old marks included. It holds no login. */
+export function canonicalOwner(owner: string): string {
+  return SPELLINGS.reduce((text, [spelling, canonical]) => text.replace(spelling, canonical), owner);
+}
+
+export function sameOwner(a: string, b: string): boolean {
+  return a === b || canonicalOwner(a) === canonicalOwner(b);
+}
 
 export interface Ownership {
   /** Its marks name this repository, and were written for this very AppChart. */
@@ -19,7 +40,7 @@ function fitsName(name: string, { source, versionOf }: Marks): boolean {
   return isYamlName(source) || source === '.' || posix.basename(source) === (versionOf ?? name);
 }
 
-export function ownershipAmong(
+export function findOwnership(
   appCharts: readonly LiveAppChart[],
   desired: Pick<Desired, 'appCharts' | 'owner'>,
 ): Ownership {
@@ -29,7 +50,8 @@ export function ownershipAmong(
   /** Marks of format 1 do not name their AppChart, so a copy is told by what does not fit. */
   function looksCopied({ name, spec, marks, writtenByOthers }: LiveAppChart & { marks: Marks }): boolean {
     const { chart } = splitChartReference(spec.helmChart);
-    const borrowsChart = Boolean(marks.digest) && chart.startsWith(repositoryOf('')) && chart !== repositoryOf(name);
+    const borrowsChart =
+      Boolean(marks.digest) && chart.startsWith(repositoryName('')) && chart !== repositoryName(name);
     const twins = (bySource.get(marks.source) ?? []).filter(
       (other) => other.name !== name && other.marks?.owner === marks.owner,
     );
@@ -37,7 +59,7 @@ export function ownershipAmong(
     if (declaredAt.get(name) === marks.source) {
       return (
         borrowsChart &&
-        twins.some((other) => chart === repositoryOf(other.name) && other.marks?.digest === marks.digest)
+        twins.some((other) => chart === repositoryName(other.name) && other.marks?.digest === marks.digest)
       );
     }
     const hasOriginal = writtenByOthers && twins.some((other) => other.writtenByOthers === false);

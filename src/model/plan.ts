@@ -111,6 +111,6 @@ export interface Plan {
 
 const WRITING_ACTIONS: readonly Action[] = ['create', 'update', 'replace', 'delete'];
 
-export function writes(change: Change): boolean {
+export function isWrite(change: Change): boolean {
   return WRITING_ACTIONS.includes(change.action);
 }

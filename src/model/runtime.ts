@@ -1,4 +1,4 @@
-export type Environment = Readonly<Record<string, string | undefined>>;
+export type ProcessEnv = Readonly<Record<string, string | undefined>>;
 
 /** Implementations hide secrets and disarm control characters, so callers pass text as it came. */
 export interface Log {
@@ -17,7 +17,7 @@ export interface Secrets {
 
 /** The process around a run. Entry points build it; nothing else reads `process`. */
 export interface Runtime {
-  env: Environment;
+  env: ProcessEnv;
   cwd: string;
   log: Log;
   secrets: Secrets;

@@ -1,5 +1,5 @@
 import { groupBy, pick } from './records.ts';
-import { some } from './wording.ts';
+import { listSome } from './wording.ts';
 export const SETTING_TYPES = ['string', 'bool', 'integer', 'number'] as const;
 
 /** A value that developers may set on their app. `type` is any text, since a live AppChart can hold any. */
@@ -17,7 +17,9 @@ export interface SettingNote {
 }
 
 /** By the setting's name. Undefined when no setting has a note. */
-export function notesOf(settings: Record<string, Setting & SettingNote> = {}): Record<string, SettingNote> | undefined {
+export function pickSettingNotes(
+  settings: Record<string, Setting & SettingNote> = {},
+): Record<string, SettingNote> | undefined {
   const notes = Object.entries(settings).flatMap(([name, { description, example }]) =>
     description || example ? [[name, { ...(description && { description }), ...(example && { example }) }]] : [],
   );
@@ -105,7 +107,7 @@ export function describeRefusals(settings: Record<string, Setting>, values: Reco
   return [...groupBy(refusals, ({ why }) => why)].map(([why, alike]) => {
     const names = alike.map(({ name }) => name).sort();
     if (names.length === 1) return `the setting ${names[0]} ${why}`;
-    return `the settings ${some(names, 10)} ${why.replace(/^is /, 'are ').replace(/^has /, 'have ')}`;
+    return `the settings ${listSome(names, 10)} ${why.replace(/^is /, 'are ').replace(/^has /, 'have ')}`;
   });
 }
 

@@ -7,7 +7,7 @@ import type { Action, TargetName } from './plan.ts';
 import type { Reason } from './reason.ts';
 
 /** What a target cannot do, as data, so that the planner need not know which target it has. */
-export interface Limits {
+export interface TargetLimits {
   /** It refuses to change the chart or location of an AppChart that apps use. */
   fixedWhileInUse?: boolean;
   /** It neither shows nor sets labels and annotations. */
@@ -48,7 +48,7 @@ export interface Installation {
   epinioStartedAt?: number;
   /** Absent where the target cannot have one, and where Epinio needs none. */
   chartServers?: ChartServers;
-  limits: Limits;
+  limits: TargetLimits;
   /** What this target cannot see, for the plan to say. */
   notes: string[];
 }
@@ -131,3 +131,25 @@ export interface Target {
 
 /** Marks a folder as a directory target, and holds its format version. */
 export const DIRECTORY_TARGET_FILE = 'chartsync-target.json';
+
+/** A deploy that was sent, and whose end nobody has seen. */
+export interface SentDeploy {
+  /** The revision of the app's Helm release before it. */
+  revision: number;
+  /** By the API server's clock, in milliseconds since 1970. */
+  sentAt: number;
+}
+
+/** Keeps other rollouts out. It carries the deploys that are under way over to the next holder. */
+export interface RolloutLock extends Lock {
+  /** Whether another run held it when this one asked. */
+  readonly waited: boolean;
+  /** By `namespace/name`, also those of earlier holders. */
+  readonly sent: ReadonlyMap<string, SentDeploy>;
+  /** The API server's clock at its last reply. */
+  now(): number;
+  /** Resolves once the cluster has stored it, and throws if the lock is lost. */
+  noteSent(app: string, revision: number): Promise<void>;
+  /** Never throws: the next holder sees from the release that the deploy has ended. */
+  noteEnded(app: string): Promise<void>;
+}

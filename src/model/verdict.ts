@@ -27,12 +27,12 @@ export interface Verdict {
 }
 
 /** The three answers. A deploy is `ok` only when nothing breaks it and nothing went unchecked. */
-export function nextDeployOf({ findings }: Pick<Verdict, 'findings'>): 'ok' | 'breaks' | 'unknown' {
+export function classifyNextDeploy({ findings }: Pick<Verdict, 'findings'>): 'ok' | 'breaks' | 'unknown' {
   if (findings.some(isFault)) return 'breaks';
   return findings.some(isGap) ? 'unknown' : 'ok';
 }
 
 /** For an app that could not be looked at. */
-export function unjudged(app: App, gap: Gap): Verdict {
+export function unknownVerdict(app: App, gap: Gap): Verdict {
   return { app, evidence: 'samples', state: 'unknown', findings: [gap] };
 }

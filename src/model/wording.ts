@@ -3,7 +3,7 @@ export function count(amount: number, noun: string): string {
 }
 
 /** `a, b, c and 7 more` */
-export function some(items: readonly string[], most = 5): string {
+export function listSome(items: readonly string[], most = 5): string {
   return items.length > most ? `${items.slice(0, most).join(', ')} and ${items.length - most} more` : items.join(', ');
 }
 
@@ -31,13 +31,22 @@ function slips(word: string, known: string): number {
   return distance(bare(word), bare(known));
 }
 
-export function isSlipOf(word: string, known: string): boolean {
+export function isTypoOf(word: string, known: string): boolean {
   return slips(word, known) <= MAX_SLIPS;
 }
 
 /** The next step after a word that is not one of `known`. */
 export function suggest(word: string, known: readonly string[]): string {
   if (known.length === 0) return '';
-  const [closest] = known.filter((each) => isSlipOf(word, each)).sort((a, b) => slips(word, a) - slips(word, b));
+  const [closest] = known.filter((each) => isTypoOf(word, each)).sort((a, b) => slips(word, a) - slips(word, b));
   return closest ? `did you mean ${closest}?` : `use one of ${known.join(', ')}`;
+}
+
+/** The text as JSON's `\uXXXX` escapes, one for each UTF-16 unit. */
+export function unicodeEscape(text: string): string {
+  return text.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+export function escapeRegExp(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 }

@@ -1,11 +1,11 @@
 // What the cluster shows of some apps of one namespace, in one or two requests for all of them.
 
 import { releaseName } from '../epinio/release.ts';
-import { type Data, labelOf, textAt } from '../lib/data.ts';
+import { type Data, readLabel, textAt } from '../lib/data.ts';
 import { createMemo } from '../lib/memo.ts';
 import type { App } from '../model/appchart.ts';
 import type { Answer, Cluster, Selection } from '../model/cluster.ts';
-import { type AppFacts, type EvidenceLevel, type RoutingCertificate, reaches } from '../model/evidence.ts';
+import { type AppFacts, type EvidenceLevel, isAtLeast, type RoutingCertificate } from '../model/evidence.ts';
 import { UserError } from '../model/problem.ts';
 import { groupBy } from '../model/records.ts';
 import { appDataOf, certificatesOf, lastRelease } from './releases.ts';
@@ -33,7 +33,7 @@ export function appFactsReader(cluster: Cluster): Reader {
     const usable = values.filter((value) => LABEL_VALUE.test(value));
     const labels = `${others},${label} in (${usable.join(',')})`;
     return groupBy(usable.length > 0 ? await list('secrets', namespace, { labels }) : [], (each) =>
-      labelOf(each, label),
+      readLabel(each, label),
     );
   }
 
@@ -41,7 +41,7 @@ export function appFactsReader(cluster: Cluster): Reader {
   const originsIn = (namespace: string) =>
     origins([namespace], async () => {
       const secrets = await list('secrets', namespace, { labels: ORIGIN, metadataOnly: true });
-      return new Map(secrets.map((secret) => [textAt(secret, 'metadata', 'name'), labelOf(secret, ORIGIN)]));
+      return new Map(secrets.map((secret) => [textAt(secret, 'metadata', 'name'), readLabel(secret, ORIGIN)]));
     });
 
   const certificatesIn = (namespace: string) =>
@@ -55,7 +55,7 @@ export function appFactsReader(cluster: Cluster): Reader {
         textAt(each, 'metadata', 'annotations', 'meta.helm.sh/release-name'),
       );
       const labels = [...byRelease].map(([release, own]) => {
-        const [label = '', ...others] = new Set(own.map((service) => labelOf(service, 'helm.sh/chart')));
+        const [label = '', ...others] = new Set(own.map((service) => readLabel(service, 'helm.sh/chart')));
         return [release, others.length > 0 ? '' : label] as const;
       });
       return new Map(labels);
@@ -63,7 +63,7 @@ export function appFactsReader(cluster: Cluster): Reader {
 
   return async (namespace, apps, level) => {
     if (level === 'samples') return apps.map(() => ({ level }));
-    if (!reaches(level, 'releases')) {
+    if (!isAtLeast(level, 'releases')) {
       const labels = await chartLabelsIn(namespace);
       return apps.map(({ name }) => ({ level, chartLabel: labels.get(releaseName(name)) || undefined }));
     }

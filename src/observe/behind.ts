@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import { type Expected, expectedOf, mapFacts, standingAgainst } from '../epinio/standing.ts';
 import type { App, AppChartSpec } from '../model/appchart.ts';
 import type { Desired } from '../model/desired.ts';
-import { type EvidenceLevel, reaches } from '../model/evidence.ts';
+import { type EvidenceLevel, isAtLeast } from '../model/evidence.ts';
 import type { Plan } from '../model/plan.ts';
 import { UserError } from '../model/problem.ts';
 import { groupBy } from '../model/records.ts';
@@ -27,7 +27,7 @@ export async function countBehind(
   const cluster = users.length > 0 && most !== 'samples' ? await target.cluster?.() : undefined;
   if (!cluster) return undefined;
   const read = appFactsReader(cluster);
-  const readsReleases = reaches(most, 'releases') && users.length <= MAX_RELEASES;
+  const readsReleases = isAtLeast(most, 'releases') && users.length <= MAX_RELEASES;
   const recorded = new Map(appCharts.map(({ name, marks }) => [name, marks?.digest]));
   const expected = new Map<string, Expected>();
   for (const name of new Set(users.map(({ chart }) => chart))) {

@@ -7,7 +7,7 @@ import {
   EVIDENCE_LEVELS,
   type Evidence,
   type EvidenceLevel,
-  reaches,
+  isAtLeast,
   SAMPLES_ONLY,
 } from '../model/evidence.ts';
 import { tryRead } from '../model/finding.ts';
@@ -15,7 +15,7 @@ import { UserError } from '../model/problem.ts';
 import { describeReason } from '../model/reason.ts';
 import { groupBy } from '../model/records.ts';
 import type { Target } from '../model/target.ts';
-import { some } from '../model/wording.ts';
+import { listSome } from '../model/wording.ts';
 import { appFactsReader } from './app-facts.ts';
 
 type LevelIn = (namespace: string) => Promise<EvidenceLevel>;
@@ -64,7 +64,7 @@ export async function findEvidenceOrGap(
   const levels = reviewed.value;
   const lacking = namespaces.filter((_, index) => levels[index] !== wanted);
   if (wanted && lacking.length > 0) {
-    const where = apps.length > 0 ? `in ${some(lacking.map(String))}` : "in the apps' namespaces";
+    const where = apps.length > 0 ? `in ${listSome(lacking.map(String))}` : "in the apps' namespaces";
     const fact = `--evidence ${wanted} needs rights that this identity lacks ${where} (${describeRights(wanted)})`;
     throw new UserError(fact, 'grant them as examples/rbac does, or choose a lower level');
   }
@@ -108,7 +108,7 @@ export function describeRights(level: EvidenceLevel): string {
 /** Gives the way to the deepest level, up to `most`, that is allowed in one namespace, or in all. */
 export function levelFinder(cluster: Cluster, most: EvidenceLevel): (namespace?: string) => Promise<EvidenceLevel> {
   const memo = createMemo<Promise<boolean>>();
-  const candidates = EVIDENCE_LEVELS.filter((level) => reaches(most, level)).reverse();
+  const candidates = EVIDENCE_LEVELS.filter((level) => isAtLeast(most, level)).reverse();
 
   function has(right: Right, namespace?: string): Promise<boolean> {
     const [verb, apiVersion, plural] = right;

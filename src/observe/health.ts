@@ -1,11 +1,10 @@
 import { openRemoteCharts } from '../clients/chart-hosts/open.ts';
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
-import { closing } from '../lib/closing.ts';
-import { eachChart } from '../lib/parallel.ts';
+import { closing, mapCharts } from '../lib/async.ts';
 import type { LiveAppChart } from '../model/appchart.ts';
 import type { Desired } from '../model/desired.ts';
-import { isPushed, repositoryOf, splitChartReference } from '../model/location.ts';
-import type { ChartFault } from '../model/observed.ts';
+import { isPushed, repositoryName, splitChartReference } from '../model/location.ts';
+import type { ChartFault } from '../model/planner.ts';
 import { failed, type Reason, reason } from '../model/reason.ts';
 import type { Runtime } from '../model/runtime.ts';
 import { type Installation, type StoredChart, serverFaultAt, type Target } from '../model/target.ts';
@@ -70,7 +69,7 @@ async function examine(
     return limits.hidesStoredCharts ? undefined : examinePushed(examination, live);
   }
   // Only Epinio's login could tell about a chart that may be in its registry.
-  if ('unknown' in registry && splitChartReference(spec.helmChart).chart === repositoryOf(name)) return undefined;
+  if ('unknown' in registry && splitChartReference(spec.helmChart).chart === repositoryName(name)) return undefined;
   const { absence } = await lookFor(examination, remote, spec);
   return absence && { isCertain: true, reason: absence };
 }
@@ -86,7 +85,7 @@ export async function observeHealth(
   const noRetries = { ...runtime, stopping: AbortSignal.abort() };
   await using remote = closing(openRemoteCharts(noRetries, { ...options, requestTimeout }));
   const faults = new Map<string, ChartFault>();
-  await eachChart(
+  await mapCharts(
     runtime,
     'Checking the charts in use',
     inUse,

@@ -1,14 +1,14 @@
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
-import { eachChart } from '../lib/parallel.ts';
+import { mapCharts } from '../lib/async.ts';
 import { type DeclaredAppChart, hasNoSpec, type LiveAppChart } from '../model/appchart.ts';
 import type { SourceChart } from '../model/chart.ts';
 import type { Desired } from '../model/desired.ts';
 import { sameLocation } from '../model/location.ts';
-import type { Absence, Observed } from '../model/observed.ts';
-import { ownershipAmong } from '../model/ownership.ts';
+import { findOwnership } from '../model/ownership.ts';
+import type { Absence, Observed } from '../model/planner.ts';
 import type { Reason } from '../model/reason.ts';
+import { isYamlName } from '../model/repository.ts';
 import type { Runtime } from '../model/runtime.ts';
-import { isYamlName } from '../model/spec-file.ts';
 import type { Installation, StoredChart, Target } from '../model/target.ts';
 import type { Options } from '../options/table.ts';
 import { observeHealth } from './health.ts';
@@ -37,7 +37,7 @@ async function observeStored(
     'url' in installation.registry
       ? desired.appCharts.flatMap(({ name, chart }) => (chart ? [{ name, chart }] : []))
       : [];
-  const stored = await eachChart(
+  const stored = await mapCharts(
     runtime,
     'Checking the registry',
     pushed,
@@ -68,7 +68,7 @@ export async function observeCharts(
   desired: Desired,
 ): Promise<Observed> {
   const { appCharts, apps, appsUnknown } = installation;
-  const { isOurs } = ownershipAmong(appCharts, desired);
+  const { isOurs } = findOwnership(appCharts, desired);
   const ours = appCharts.filter((live) => isOurs(live) && !live.untouchable);
   const used = new Set(apps.map(({ chart }) => chart));
   const isInUse = ({ name, hiddenUsers }: LiveAppChart) => used.has(name) || Boolean(hiddenUsers || appsUnknown);
@@ -84,7 +84,7 @@ export async function observeCharts(
   });
   const missingCharts = new Map<string, Reason>();
   const newerThanEpinio = new Set<string>();
-  await eachChart(
+  await mapCharts(
     runtime,
     'Checking new locations',
     movingExternals(installation, desired),

@@ -6,8 +6,9 @@ import { dump } from 'js-yaml';
 import { metadataOf } from '../chart/metadata.ts';
 import { releaseName, VALUE_KEYS } from '../epinio/release.ts';
 import { hashStoredFile } from '../epinio/standing.ts';
-import { type Data, fromBase64, labelOf, listAt, mapAt, mapValues, parseObject, textAt } from '../lib/data.ts';
+import { type Data, listAt, mapAt, mapValues, parseObject, readLabel, textAt } from '../lib/data.ts';
 import type { App } from '../model/appchart.ts';
+import { fromBase64 } from '../model/bytes.ts';
 import type { Chart } from '../model/chart.ts';
 import type { AppData, HelmRelease, RoutingCertificate } from '../model/evidence.ts';
 import type { Target } from '../model/target.ts';
@@ -25,7 +26,7 @@ export function unpackRelease(secret: Data): Data | undefined {
 
 /** The last of a release's revisions. Undefined when there is none that Helm could read. */
 export function lastRelease(revisions: readonly Data[]): HelmRelease | undefined {
-  const [last] = revisions.toSorted((a, b) => Number(labelOf(b, 'version')) - Number(labelOf(a, 'version')));
+  const [last] = revisions.toSorted((a, b) => Number(readLabel(b, 'version')) - Number(readLabel(a, 'version')));
   const release = last && unpackRelease(last);
   if (!release) return undefined;
   const hooks = listAt(release, 'hooks').map(
@@ -58,7 +59,7 @@ function mounted(names: readonly string[], origins: ReadonlyMap<string, string>)
 export function appDataOf(secrets: readonly Data[], origins: ReadonlyMap<string, string>): AppData | undefined {
   if (secrets.length === 0) return undefined;
   const [environment, scaling, bound] = ['environment', 'scaling', 'configuration'].map((area) => {
-    const secret = secrets.find((each) => labelOf(each, 'epinio.io/area') === area);
+    const secret = secrets.find((each) => readLabel(each, 'epinio.io/area') === area);
     return (
       secret && (mapValues(mapAt(secret, 'data'), (value) => fromBase64(String(value ?? ''))) as Record<string, string>)
     );

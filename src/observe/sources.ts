@@ -5,7 +5,7 @@ import { createMemo } from '../lib/memo.ts';
 import type { Location } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
 import { failure, limit, type Read } from '../model/finding.ts';
-import { isPushed, parseServedUrl, repositoryOf, splitChartReference } from '../model/location.ts';
+import { isPushed, parseServedUrl, repositoryName, splitChartReference } from '../model/location.ts';
 import { UserError } from '../model/problem.ts';
 import { type Reason, reason } from '../model/reason.ts';
 import type { Installation, Target } from '../model/target.ts';
@@ -48,7 +48,7 @@ export function chartSources(
     stored,
     async at(location) {
       const { chart, version } = splitChartReference(location.helmChart);
-      const holder = chart.replace(repositoryOf(''), '');
+      const holder = chart.replace(repositoryName(''), '');
       const isStored = parseServedUrl(location.helmChart) || (registryUrl && isPushed(registryUrl, holder, location));
       if (isStored) return stored(holder, version);
       if (!location.helmRepo && !/^https?:\/\//i.test(location.helmChart))

@@ -1,7 +1,7 @@
 // A secret or a variable that is misnamed or withheld arrives empty. Taking that for "left out" could send a run to
 // another target, or have it apply what nobody reviewed.
 import { UserError } from '../model/problem.ts';
-import type { Environment } from '../model/runtime.ts';
+import type { ProcessEnv } from '../model/runtime.ts';
 import type { Command } from './definition.ts';
 import { type NamedOption, OPTION_LIST, type OptionKey, type Options } from './table.ts';
 
@@ -48,7 +48,7 @@ export function emptyValues(
 }
 
 /** The empty variables that would have decided something, had they held a value. */
-export function emptyVariables(command: Command, env: Environment, given: Partial<Options>): EmptyValue[] {
+export function emptyVariables(command: Command, env: ProcessEnv, given: Partial<Options>): EmptyValue[] {
   const needed = TARGET_ONLY_WITH[command];
   if (needed && given[needed] === undefined) return [];
   const own = emptyValues(

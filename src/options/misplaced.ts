@@ -1,6 +1,6 @@
 // Messages quote paths, names and URLs. A credential that was given as one of those must not be quoted with it.
 import { unescape as percentDecode } from 'node:querystring';
-import type { Environment, Secrets } from '../model/runtime.ts';
+import type { ProcessEnv, Secrets } from '../model/runtime.ts';
 import { OPTION_LIST, type Options } from './table.ts';
 
 /** After a scheme, or before a host. In `host:5000/chart@sha256:…` there is no login. */
@@ -23,7 +23,7 @@ function loginsIn(text: string): string[] {
 
 /** Makes secrets of the logins and tokens among a run's arguments and options, whichever option holds them. */
 export function hideMisplaced(
-  { secrets, env }: { secrets: Secrets; env: Environment },
+  { secrets, env }: { secrets: Secrets; env: ProcessEnv },
   args: readonly string[],
   options: Partial<Options>,
 ): void {

@@ -1,7 +1,7 @@
-import { refuseFileContent } from '../lib/file-content.ts';
-import { listIn } from '../model/annotations.ts';
+import { refuseFileContent } from '../lib/secrets.ts';
+import { splitList } from '../model/annotations.ts';
 import { UserError } from '../model/problem.ts';
-import type { Environment } from '../model/runtime.ts';
+import type { ProcessEnv } from '../model/runtime.ts';
 import { suggest } from '../model/wording.ts';
 import type { Command } from './definition.ts';
 import { type NamedOption, OPTION_LIST, type OptionKey, type Options } from './table.ts';
@@ -13,7 +13,7 @@ const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 
 const MAX_DURATION_MS = 7 * 24 * 3_600_000;
 
 function readWords(items: readonly string[], known: readonly string[], origin: string): string[] {
-  const words = items.flatMap(listIn);
+  const words = items.flatMap(splitList);
   const unknown = words.find((word) => !known.includes(word));
   if (unknown === undefined) return words;
   const shown = /^[a-z-]{1,32}$/.test(unknown) ? `"${unknown}"` : 'a value';
@@ -71,7 +71,7 @@ export function readOptions(
   return Object.fromEntries(given);
 }
 
-export function optionsFromEnvironment(command: Command, env: Environment): Partial<Options> {
+export function optionsFromEnvironment(command: Command, env: ProcessEnv): Partial<Options> {
   return readOptions(
     command,
     (option) => env[option.variable],

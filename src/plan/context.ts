@@ -1,10 +1,12 @@
 import { type App, type AppChart, appId, type LiveAppChart, type Location } from '../model/appchart.ts';
 import type { Desired } from '../model/desired.ts';
-import { isInRegistry, namesVersion, repositoryOf, splitChartReference } from '../model/location.ts';
-import type { Observed } from '../model/observed.ts';
-import { type Ownership, ownershipAmong } from '../model/ownership.ts';
+import { isInRegistry, namesVersion, repositoryName, splitChartReference } from '../model/location.ts';
+import { findOwnership, type Ownership } from '../model/ownership.ts';
+import type { Action, Change } from '../model/plan.ts';
+import type { Observed } from '../model/planner.ts';
+import { describeReason, type Reason } from '../model/reason.ts';
 import { byText, groupBy } from '../model/records.ts';
-import { some } from '../model/wording.ts';
+import { listSome } from '../model/wording.ts';
 import type { Options } from '../options/table.ts';
 
 export type Policy = Pick<
@@ -56,8 +58,8 @@ export function planContext(desired: Desired, observed: Observed, policy: Policy
     observed,
     policy,
     live: (name) => live.get(name),
-    ...ownershipAmong(observed.appCharts, desired),
-    borrowers: (name) => byRepository.get(repositoryOf(name))?.filter((other) => other.name !== name) ?? [],
+    ...findOwnership(observed.appCharts, desired),
+    borrowers: (name) => byRepository.get(repositoryName(name))?.filter((other) => other.name !== name) ?? [],
     willStore: (location) =>
       isInRegistry(registry, location) &&
       desired.appCharts.some(({ name, chart }) => chart && namesVersion(location, name, chart.metadata.version)),
@@ -66,8 +68,40 @@ export function planContext(desired: Desired, observed: Observed, policy: Policy
       const usedBy = users.map(appId);
       const hidden = live.get(name)?.hiddenUsers ? 'apps that this user cannot list may use it' : undefined;
       const doubt = live.has(name) && observed.appsUnknown ? 'apps could not be listed' : hidden;
-      const inUse = users.length > 0 ? `used by ${some(usedBy)}` : doubt && `counted as in use, since ${doubt}`;
+      const inUse = users.length > 0 ? `used by ${listSome(usedBy)}` : doubt && `counted as in use, since ${doubt}`;
       return { apps: users, usedBy, doubt, inUse };
     },
   };
+}
+
+/** An entry of the plan, with no details yet. */
+export function changeOf(
+  context: PlanContext,
+  { name, source }: Pick<Change, 'name' | 'source'>,
+  action: Action,
+  reasons: readonly Reason[],
+): Change {
+  return {
+    name,
+    action,
+    push: false,
+    reasons: reasons.map(describeReason),
+    reasonCodes: reasons.map(({ code }) => code),
+    usedBy: context.use(name).usedBy,
+    source,
+    fields: [],
+    files: [],
+  };
+}
+
+/** The answer of the first rule that has one. */
+export function firstAnswer<Rule, Answer>(
+  rules: readonly Rule[],
+  ask: (rule: Rule) => Answer | undefined,
+): Answer | undefined {
+  for (const rule of rules) {
+    const answer = ask(rule);
+    if (answer) return answer;
+  }
+  return undefined;
 }

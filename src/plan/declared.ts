@@ -1,17 +1,60 @@
-import type { DeclaredAppChart } from '../model/appchart.ts';
-import type { Decision } from '../model/decision.ts';
+import type { DeclaredAppChart, LiveAppChart } from '../model/appchart.ts';
 import type { Action, Change } from '../model/plan.ts';
+import type { Decision, Inquiry, Review } from '../model/planner.ts';
 import { type Reason, reason } from '../model/reason.ts';
-import type { Inquiry, Review } from '../model/review.ts';
-import { changeOf, firstAnswer } from './change.ts';
-import type { PlanContext } from './context.ts';
-import { explain } from './explain.ts';
+import { listSome } from '../model/wording.ts';
+import { changeOf, firstAnswer, type PlanContext } from './context.ts';
+import { fieldGroups } from './fields.ts';
 import { impactOf, warningsOf } from './impact.ts';
 import { planLocation } from './location.ts';
-import type { Reviewed } from './proposal.ts';
-import { changesNothing, inquiryFor, operationFor, type Proposal, propose } from './proposal.ts';
-import { PRECONDITIONS, SAFETY_RULES } from './rules/index.ts';
-import { onlyOurs } from './rules/ownership.ts';
+import { changesNothing, inquiryFor, operationFor, type Proposal, propose, type Reviewed } from './proposal.ts';
+import { describeOwner, onlyOurs, PRECONDITIONS, SAFETY_RULES, staleIndex } from './rules.ts';
+import { stillRefused } from './settings.ts';
+import { findBrokenDeploys, findUnchecked } from './verdicts.ts';
+
+function explainEdits(context: PlanContext, live: LiveAppChart, { location, fields, marks }: Proposal): Reason[] {
+  const groups = fieldGroups(fields).filter((group) => !group.startsWith('helm'));
+  const clearsRepo = live.spec.helmRepo !== '' && location.spec.helmRepo === '';
+  const isOurs = context.isOurs(live);
+  const reasons = [
+    !isOurs && reason('adopts', `adopts an AppChart that ${describeOwner(context, live)}`),
+    ...location.reasons,
+    groups.length > 0 && reason('fields-changed', `${groups.join(', ')} changed`),
+    isOurs && live.marks?.source !== marks.source && reason('source-moved', `moved here from ${live.marks?.source}`),
+    live.marks?.environment !== marks.environment &&
+      reason(
+        'environment-recorded',
+        `its marks now name ${marks.environment ? `the environment ${marks.environment}` : 'no environment'}`,
+      ),
+    context.observed.limits.recreatesToMove &&
+      (location.switchesKind || clearsRepo) &&
+      reason('recreated', 'this target has to delete it and create it again, which drops its labels and annotations'),
+  ].filter((each) => each !== false && each !== undefined);
+  return reasons.length > 0 ? reasons : [reason('marks-updated', "chartsync's marks on it are brought up to date")];
+}
+
+function explainCreation({ declared, location, use: { apps } }: Proposal): Reason[] {
+  const awaited = reason('awaited-by-apps', 'apps already name it, and get this chart at their next deploy');
+  return [
+    ...(declared.chart ? location.reasons : [reason('new-external', 'external chart')]),
+    ...(apps.length > 0 ? [awaited] : []),
+    ...stillRefused(declared.spec.settings, apps).map((fact) => reason('still-fails', fact)),
+  ];
+}
+
+/** Why a proposal that no rule blocks is in the plan, and what a reviewer should know about it. */
+function explain(context: PlanContext, proposal: Reviewed): Reason[] {
+  const { live, retyped } = proposal;
+  const broken = findBrokenDeploys(proposal);
+  const otherType = `apps' settings stay valid, and reach the chart as another type (${listSome(retyped)})`;
+  return [
+    ...(live ? explainEdits(context, live, proposal) : explainCreation(proposal)),
+    ...staleIndex(context, proposal),
+    ...(retyped.length > 0 && broken.length === 0 ? [reason('settings-retyped', otherType)] : []),
+    ...broken.map(({ fact }) => reason('breaking-allowed', `allowed, though it ${fact}`)),
+    ...findUnchecked(context, proposal).map(({ fact }) => reason('unchecked-allowed', `allowed, though it ${fact}`)),
+  ];
+}
 
 function actionOf({ live, location }: Proposal): Action {
   if (!live) return 'create';

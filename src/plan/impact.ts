@@ -8,7 +8,7 @@ import { type Problem, warning } from '../model/problem.ts';
 import { describeReason } from '../model/reason.ts';
 import { groupBy } from '../model/records.ts';
 import type { Verdict } from '../model/verdict.ts';
-import { some } from '../model/wording.ts';
+import { listSome } from '../model/wording.ts';
 
 /** Puts back the names that all of `apps` have in common, since a placeholder then only hides them. */
 function withNames(text: string, apps: readonly App[]): string {
@@ -86,7 +86,7 @@ export function impactOf(verdicts: readonly Verdict[], doubt?: string): Impact {
     isGap,
   );
   const gaps = unseen.map(
-    ({ apps, finding }) => `${apps.length < verdicts.length ? `for ${some(apps)}, ` : ''}${finding.fact}`,
+    ({ apps, finding }) => `${apps.length < verdicts.length ? `for ${listSome(apps)}, ` : ''}${finding.fact}`,
   );
   const notCompared = gaps.join('\n') || doubt;
   return { groups, ...(pending.length > 0 && { pending }), ...(notCompared && { notCompared }) };
@@ -101,11 +101,11 @@ export function warningsOf(verdicts: readonly Verdict[], { name, place }: Declar
   const failing = byFinding(verdicts, happensAnyway).map(({ apps, finding }) =>
     warning(
       'fails-anyway',
-      `the next deploy of ${some(apps, 20)} fails with or without this change: ${describeReason(finding)}`,
+      `the next deploy of ${listSome(apps, 20)} fails with or without this change: ${describeReason(finding)}`,
     ),
   );
   const limits = byFinding(verdicts, isOtherLimit).map(({ apps, finding }) =>
-    warning('not-checked', `not checked for ${some(apps)}: ${describeReason(finding)}`),
+    warning('not-checked', `not checked for ${listSome(apps)}: ${describeReason(finding)}`),
   );
   return [...failing, ...limits].map((problem) => ({ ...problem, ...place, chart: name }));
 }

@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import type { AppChartSpec, DeclaredAppChart, LiveAppChart, Location } from '../model/appchart.ts';
 import type { SourceChart } from '../model/chart.ts';
 import { FIRST_WITH_PUSH, isKnownAtLeast, isKnownOlder } from '../model/epinio-version.ts';
@@ -6,18 +7,165 @@ import {
   namesVersion,
   parseServedUrl,
   pushedLocation,
-  repositoryOf,
+  repositoryName,
   sameLocation,
   servedLocation,
   splitChartReference,
   versionNamedBy,
 } from '../model/location.ts';
+import type { Review } from '../model/planner.ts';
 import { failed, type Reason, type Result, reason } from '../model/reason.ts';
-import type { Review } from '../model/review.ts';
 import { type StoredChart, serverFaultAt } from '../model/target.ts';
-import { type ContentPlan, planContent } from './content.ts';
+import { listSome } from '../model/wording.ts';
 import type { PlanContext } from './context.ts';
-import { ownsTags, planTagCleanup } from './tags.ts';
+
+/** What becomes of the tags of a pushed chart that its AppChart leaves behind. */
+interface TagCleanup {
+  removeTags: boolean;
+  reason: Reason;
+}
+
+/** Whether the live AppChart has tags in the registry that are its own to remove. */
+export function ownsTags({ observed: { registry, limits } }: PlanContext, live: LiveAppChart): Result<boolean> {
+  // Where Epinio removes the tags, it takes a served chart for an external one.
+  if (limits.alwaysRemovesTags && !live.spec.helmRepo) return { value: false };
+  const looksPushed = splitChartReference(live.spec.helmChart).chart === repositoryName(live.name);
+  if (!looksPushed && !live.marks?.cleanup) return { value: false };
+  if ('unknown' in registry) {
+    return failed('registry-unknown', `its chart has to leave the registry, but ${registry.unknown}`);
+  }
+  return { value: Boolean(live.marks?.cleanup) || isPushed(registry.url, live.name, live.spec) };
+}
+
+/** Tags stay while another AppChart points at one of them. It fails on a target that cannot leave them there. */
+export function planTagCleanup(context: PlanContext, name: string): Result<TagCleanup> {
+  const others = listSome([...new Set(context.borrowers(name).map((other) => other.name))]);
+  if (!others) {
+    return { value: { removeTags: true, reason: reason('tags-removed', 'its tags are removed from the registry') } };
+  }
+  if (context.observed.limits.alwaysRemovesTags) {
+    const fact = `this target would remove its chart, which the AppChart ${others} points at`;
+    return failed('tags-shared', fact, 'change that one first');
+  }
+  const fact = `its chart stays in the registry, since the AppChart ${others} points at it`;
+  return { value: { removeTags: false, reason: reason('tags-shared', fact) } };
+}
+
+/** What it takes for the target to hold a pushed chart's content. */
+interface ContentPlan {
+  push: boolean;
+  /** Apps would get other content under the version that they have now. */
+  rewritesLive: boolean;
+  /** The stored version to compare files with. */
+  filesAgainst?: string;
+  reasons: Reason[];
+  blockers: Reason[];
+}
+
+interface PushedChart {
+  name: string;
+  chart: SourceChart;
+  registry: string;
+  /** What the registry holds under the chart's own version. */
+  stored: StoredChart;
+  live?: LiveAppChart;
+}
+
+function describeFiles(review: Review | undefined): string {
+  const { files = [], dependencies = [], onlyLineEnds } = review ?? {};
+  if (onlyLineEnds) {
+    return ` (only line ends differ, in ${listSome(files.map(({ path }) => path))}: check out with core.autocrlf=false, or put "* -text" in .gitattributes)`;
+  }
+  const parts = [
+    ...dependencies.map((name) => `the dependency ${name}`),
+    ...files.map(({ path }) => path).filter((path) => dependencies.length === 0 || !path.startsWith('charts/')),
+  ];
+  return parts.length > 0 ? ` (${listSome(parts, 10)})` : '';
+}
+
+function bumpAdvice({ marks }: LiveAppChart): string {
+  const base = /^[0-9a-f]{12}/.exec(marks?.commit ?? '')?.[0] ?? 'REF';
+  return `"chartsync bump --base ${base}" raises each chart that needs it`;
+}
+
+function explainRepair(stored: StoredChart, version: string): Reason {
+  const again = (code: string, fact: string) => reason(code, `chart ${version} ${fact}, and is stored again`);
+  if (stored.state !== 'present') return again('chart-lost', 'is not in the registry');
+  return stored.digest
+    ? again('chart-overwritten', 'was overwritten in the registry')
+    : again('chart-unreadable', 'cannot be read from the registry');
+}
+
+/** New content needs a new version, unless --overwrite is on. */
+function planContent(
+  { policy, borrowers }: PlanContext,
+  { name, chart, registry, stored, live }: PushedChart,
+  review: Review | undefined,
+): ContentPlan {
+  const { version } = chart.metadata;
+  const storedDigest = stored.state === 'present' ? stored.digest : undefined;
+  const push = storedDigest !== chart.digest;
+  const content: ContentPlan = { push, rewritesLive: false, reasons: [], blockers: [] };
+  const say = (code: string, fact: string) => content.reasons.push(reason(code, fact));
+
+  const isLive = live !== undefined && namesVersion(live.spec, name, version);
+  const others = borrowers(name).filter(({ spec }) => namesVersion(spec, name, version));
+  const liveVersion =
+    live && isPushed(registry, name, live.spec) ? splitChartReference(live.spec.helmChart).version : undefined;
+  // The record holds in whichever registry the chart was stored.
+  const recorded = isLive ? live.marks?.digest : undefined;
+  const isRepair = recorded === chart.digest;
+  if (push && storedDigest && !isRepair && others.length > 0) {
+    const names = listSome([...new Set(others.map((other) => other.name))]);
+    const fact = `the stored chart ${version} differs, and the AppChart ${names} points at it`;
+    content.blockers.push(reason('chart-shared', fact, 'raise the version'));
+  }
+
+  const isOthers = stored.state === 'present' && stored.usedByOthers;
+  // What cannot be read is of no use to anyone, so it does not keep our chart from being stored again.
+  const replacesOthers = push && isOthers && Boolean(storedDigest || !isRepair);
+  if (isOthers && !push && !isLive) {
+    say('chart-shared', `another installation uses the stored chart ${version} too, so neither will remove it`);
+  }
+
+  function refuseRewrite(): void {
+    const whose = replacesOthers ? ', for another installation that shares this registry path' : '';
+    const fact = `version ${version} is already published with other content${describeFiles(review)}${whose}`;
+    // bump sees only a change since a commit that has this version, which the main branch may be past.
+    const bump = isLive && !isRepair ? `; ${bumpAdvice(live)}` : '';
+    const wayOut = `raise the version in ${posix.join(chart.directory, 'Chart.yaml')}, or pass --overwrite${bump}`;
+    if (policy.overwrite) say('overwrites', `${fact}, and is overwritten`);
+    else content.blockers.push(reason(replacesOthers ? 'stored-by-other' : 'version-taken', fact, wayOut));
+  }
+
+  if (liveVersion === undefined) {
+    if (replacesOthers || (recorded && !isRepair)) refuseRewrite();
+    if (replacesOthers) return { ...content, filesAgainst: version };
+    if (push && stored.state === 'present') {
+      say('replaces-leftover', `replaces the chart ${version} that was left in the registry`);
+    }
+    if (stored.state === 'denied') {
+      say('registry-denied', 'the registry does not tell whether the chart exists; it is asked again before the push');
+    }
+    return content;
+  }
+  if (liveVersion !== version) {
+    content.filesAgainst = liveVersion;
+    say('version-changed', `chart ${liveVersion} -> ${version}${push ? '' : ', which is already stored'}`);
+    for (const dependency of review?.dependencies ?? [])
+      say('dependency-changed', `the dependency ${dependency} changed`);
+  }
+  if (!push) return content;
+  if (replacesOthers || (!isRepair && (recorded || storedDigest))) {
+    refuseRewrite();
+    return { ...content, rewritesLive: liveVersion === version && !isRepair, filesAgainst: version };
+  }
+  if (liveVersion !== version) return content;
+  if (isRepair) content.reasons.push(explainRepair(stored, version));
+  else say('content-unrecorded', `no content is on record for chart ${version}, so it is stored`);
+  // What cannot be read here may be a chart that Epinio deploys.
+  return { ...content, rewritesLive: !isRepair && stored.state === 'present', filesAgainst: storedDigest && version };
+}
 
 /** Where an AppChart will point, and what that takes of the registry. */
 export interface LocationPlan extends ContentPlan {
@@ -73,7 +221,7 @@ function planExternalLocation(context: PlanContext, { name, spec }: DeclaredAppC
 }
 
 function explainArrival({ name, spec }: LiveAppChart, version: string): Reason {
-  if (splitChartReference(spec.helmChart).chart !== repositoryOf(name)) {
+  if (splitChartReference(spec.helmChart).chart !== repositoryName(name)) {
     return reason('becomes-pushed', `external -> pushed chart ${version}`);
   }
   const fact = `the registry changes: chart ${version} comes from the new one, and what the old one holds stays there`;

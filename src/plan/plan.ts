@@ -1,14 +1,48 @@
-import type { Decision } from '../model/decision.ts';
+import type { LiveAppChart } from '../model/appchart.ts';
 import type { Desired } from '../model/desired.ts';
-import type { Observed } from '../model/observed.ts';
+import { sameOwner } from '../model/ownership.ts';
+import type { Change } from '../model/plan.ts';
+import type { Decision, Inquiry, Observed, Review } from '../model/planner.ts';
+import { error, withWayOut } from '../model/problem.ts';
+import { reason } from '../model/reason.ts';
 import { byText } from '../model/records.ts';
-import type { Inquiry, Review } from '../model/review.ts';
-import { type Policy, planContext } from './context.ts';
+import { listSome } from '../model/wording.ts';
+import { changeOf, type PlanContext, type Policy, planContext } from './context.ts';
 import { inquireAbout, planDeclared } from './declared.ts';
-import { blockOtherEnvironment } from './environment.ts';
-import { planGone } from './gone.ts';
-import { withLostCharts } from './health.ts';
+import { withLostCharts } from './lost-charts.ts';
+import { planGone } from './prune.ts';
 import { otherVersions, withIgnoredValues } from './values.ts';
+
+/** The AppCharts which show that this repository wrote the target for another environment. */
+function writtenForOthers({ desired, observed, policy }: PlanContext): LiveAppChart[] {
+  const owners = [desired.owner ?? '', ...(desired.environmentOwners ?? [])];
+  const declared = new Set(desired.appCharts.map(({ name }) => name));
+  return observed.appCharts.filter(({ name, marks }) => {
+    if (!marks?.environment || [desired.environment, policy.adoptEnv].includes(marks.environment)) return false;
+    if (declared.has(name)) return true;
+    // Another repository, or a folder with a chartsync.yaml of its own, may call the same target something else.
+    const isOwn = owners.some((owner) => sameOwner(owner, marks.owner));
+    return isOwn && (desired.environment !== undefined || desired.covers(marks.source));
+  });
+}
+
+/** On another environment's target, everything is blocked: the credentials are most likely the wrong ones. */
+function blockOtherEnvironment(context: PlanContext): Decision[] | undefined {
+  const { appCharts, environment } = context.desired;
+  const others = writtenForOthers(context).sort(byText(({ name }) => name));
+  const theirs = others[0]?.marks?.environment;
+  if (!theirs) return undefined;
+  const names = others.filter(({ marks }) => marks?.environment === theirs).map(({ name }) => name);
+  const ours = environment ? `is for ${environment}` : 'has no environment';
+  const wrong = reason(
+    'other-environment',
+    `this target was written for the environment ${theirs} (${listSome(names, 3)}), and this run ${ours}`,
+    `check --env and the kubeconfig or address; if ${theirs} was renamed or removed, pass --adopt-env ${theirs}`,
+  );
+  const subjects =
+    appCharts.length > 0 ? appCharts : others.map(({ name, marks }) => ({ name, source: marks?.source }));
+  return subjects.map((subject) => ({ change: changeOf(context, subject, 'blocked', [wrong]) }));
+}
 
 /** What has to be reviewed before `decide` can be called: one inquiry for each AppChart that would be written. */
 export function inquire(desired: Desired, observed: Observed, policy: Policy): Inquiry[] {
@@ -45,4 +79,35 @@ export function decide(
   );
   const gone = planGone(context, blocked).sort(byText(({ change }) => change.name));
   return withLostCharts(context, [...declared, ...gone]);
+}
+
+type ReviewsByName = ReadonlyMap<string, Review>;
+
+const HELD_BACK = withWayOut('the saved plan does not hold this change', 'plan again');
+
+function withVerdict(review: Review, isBlocked: boolean): Review {
+  if (isBlocked) return { ...review, problems: [error('saved-plan', HELD_BACK)] };
+  return { ...review, problems: [], verdicts: [], findings: [] };
+}
+
+/**
+ * `asSaved` is what the planner decides with the saved plan's verdicts, to tell whether anything else has changed.
+ * `decisions` writes only what both the saved and the new verdicts allow.
+ */
+export function decideWithinSaved(
+  saved: readonly Change[],
+  reviews: ReviewsByName,
+  decide: (reviews: ReviewsByName) => Decision[],
+): { asSaved: Decision[]; decisions: Decision[] } {
+  const blocked = new Set(saved.filter(({ action }) => action === 'blocked').map(({ name }) => name));
+  const asSaved = decide(new Map([...reviews].map(([name, review]) => [name, withVerdict(review, blocked.has(name))])));
+  const writing = new Set(asSaved.flatMap(({ operation }) => operation?.name ?? []));
+  const decisions = decide(reviews).map(({ change, operation, problems }): Decision => {
+    if (!operation || writing.has(operation.name)) return { change, operation, problems };
+    return {
+      problems,
+      change: { ...change, action: 'blocked', push: false, reasons: [HELD_BACK], reasonCodes: ['not-in-saved-plan'] },
+    };
+  });
+  return { asSaved, decisions };
 }

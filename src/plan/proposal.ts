@@ -1,14 +1,60 @@
-import type { AppChart, DeclaredAppChart, LiveAppChart, Marks } from '../model/appchart.ts';
-import type { Operation } from '../model/decision.ts';
+import { DIRECTIVES, isTrue } from '../model/annotations.ts';
+import type { AppChart, AppChartSpec, DeclaredAppChart, LiveAppChart, Marks } from '../model/appchart.ts';
 import { sameLocation } from '../model/location.ts';
-import { marksFor } from '../model/marks.ts';
+import { buildMarks } from '../model/marks.ts';
 import type { FieldChange } from '../model/plan.ts';
-import type { Inquiry, Review } from '../model/review.ts';
+import type { Inquiry, Operation, Review } from '../model/planner.ts';
+import { pick } from '../model/records.ts';
 import type { PlanContext, Usage } from './context.ts';
 import { compareFields, fieldGroups } from './fields.ts';
 import type { LocationPlan } from './location.ts';
-import { mergeMetadata, sameMarks } from './marks.ts';
 import { retypedInUse } from './settings.ts';
+
+/** The AppChart to write: what is declared, with the labels and annotations that others added. */
+function mergeMetadata(
+  { observed: { limits }, isOurs }: PlanContext,
+  declared: DeclaredAppChart,
+  spec: AppChartSpec,
+  marks: Marks,
+  live: LiveAppChart | undefined,
+): { appChart: AppChart; marks: Marks } {
+  const { name } = declared;
+  if (limits.noMetadata) {
+    return {
+      appChart: { name, spec, labels: {}, annotations: {} },
+      marks: { ...marks, labelKeys: [], annotationKeys: [] },
+    };
+  }
+  const before = live && isOurs(live) ? live.marks : undefined;
+  const labels = { ...pick(live?.labels ?? {}, (key) => !before?.labelKeys?.includes(key)), ...declared.labels };
+  const annotations = {
+    ...pick(live?.annotations ?? {}, (key) => !before?.annotationKeys?.includes(key)),
+    ...declared.annotations,
+  };
+  return {
+    appChart: { name, spec, labels, annotations },
+    marks: { ...marks, keep: isTrue(annotations[DIRECTIVES.keep]) },
+  };
+}
+
+/**
+ * For marks that are ours. A new format, commit, manifest or spelling of the owner is not worth a write by itself. The
+ * commit of what was applied uncommitted is.
+ */
+function sameMarks(live: Marks, wanted: Marks): boolean {
+  const essence = (marks: Marks) =>
+    JSON.stringify([
+      marks.source,
+      marks.environment,
+      marks.digest,
+      marks.versionOf,
+      !!marks.keep,
+      !!marks.cleanup,
+      marks.labelKeys ?? [],
+      marks.annotationKeys ?? [],
+    ]);
+  return essence(live) === essence(wanted) && !(live.dirty && !wanted.dirty && wanted.commit);
+}
 
 /** The write that would make one AppChart as declared, with all that the safety rules judge it by. */
 export interface Proposal {
@@ -40,7 +86,7 @@ export function propose(context: PlanContext, declared: DeclaredAppChart, locati
   const live = context.live(declared.name);
   const use = context.use(declared.name);
   const manifest = stored?.state === 'present' ? stored.manifest : undefined;
-  const wanted = { ...marksFor(declared, desired), manifest };
+  const wanted = { ...buildMarks(declared, desired), manifest };
   const { appChart, marks } = mergeMetadata(context, declared, spec, wanted, live);
   const fields = compareFields(live, appChart, policy.showValues, declared.publicValues);
   const groups = fieldGroups(fields);

@@ -2,7 +2,7 @@ import { type App, appId } from '../model/appchart.ts';
 import { type Reason, reason } from '../model/reason.ts';
 import { groupBy, own } from '../model/records.ts';
 import { acceptedValues, describeRefusals, parseNumber, type Setting } from '../model/setting.ts';
-import { some } from '../model/wording.ts';
+import { listSome } from '../model/wording.ts';
 import type { Usage } from './context.ts';
 
 type Settings = Record<string, Setting>;
@@ -21,7 +21,7 @@ function narrows(before: Setting, after: Setting | undefined): boolean {
 }
 
 export function breaks(apps: readonly string[], cause: string): string {
-  return `breaks the next deploy of ${some(apps, 20)}: ${cause}`;
+  return `breaks the next deploy of ${listSome(apps, 20)}: ${cause}`;
 }
 
 /** Each cause for which `after` refuses a value that `before` took, with its apps. */
@@ -40,7 +40,9 @@ function refusalsBy(after: Settings, apps: readonly App[], before?: Settings): [
 
 /** Apps cannot deploy while their AppChart is missing, so creating it breaks none, and may not fix all. */
 export function stillRefused(settings: Settings, apps: readonly App[]): string[] {
-  return refusalsBy(settings, apps).map(([ids, cause]) => `the next deploy of ${some(ids, 20)} still fails: ${cause}`);
+  return refusalsBy(settings, apps).map(
+    ([ids, cause]) => `the next deploy of ${listSome(ids, 20)} still fails: ${cause}`,
+  );
 }
 
 /** Why next deploys would fail on the new declarations. A value that is refused already is not this change's doing. */
@@ -52,7 +54,7 @@ export function brokenBySettings(before: Settings, after: Settings, { apps, doub
     ? Object.entries(before).flatMap(([name, setting]) => (narrows(setting, own(after, name)) ? [name] : []))
     : [];
   if (narrowed.length === 0) return causes;
-  const fact = `may break apps: ${doubt}, and settings are removed or narrowed (${some(narrowed)})`;
+  const fact = `may break apps: ${doubt}, and settings are removed or narrowed (${listSome(narrowed)})`;
   return [...causes, reason('breaks-apps', fact, 'run with an identity that can list all apps')];
 }
 

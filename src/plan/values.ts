@@ -4,7 +4,7 @@ import type { DeclaredAppChart, LiveAppChart } from '../model/appchart.ts';
 import { wasPublic } from '../model/marks.ts';
 import { type Reason, reason } from '../model/reason.ts';
 import { own, pick } from '../model/records.ts';
-import { some } from '../model/wording.ts';
+import { listSome } from '../model/wording.ts';
 import type { PlanContext } from './context.ts';
 import type { Proposal } from './proposal.ts';
 
@@ -69,5 +69,7 @@ export function noPlaceholder({ policy }: PlanContext, { live, appChart }: Propo
   const wayOut = live
     ? `name the key in ${DIRECTIVES.ignoreValues}, or write its value in the spec`
     : 'replace it in the spec with a first value that is no secret, such as "", and set the real one on the target after the apply';
-  return [reason('placeholder', `apps would get the placeholder ${PLACEHOLDER} as the value of ${some(keys)}`, wayOut)];
+  return [
+    reason('placeholder', `apps would get the placeholder ${PLACEHOLDER} as the value of ${listSome(keys)}`, wayOut),
+  ];
 }

@@ -1,8 +1,7 @@
 // YAML for other programs to read.
 import { dump } from 'js-yaml';
-import { unicodeEscape } from '../lib/escape.ts';
-import type { Redacted } from './redact.ts';
-import { plain, plainLine } from './redact.ts';
+import { unicodeEscape } from '../model/wording.ts';
+import { plain, plainLine, type Redacted } from './redact.ts';
 
 export interface Document {
   /** The template that it came from. */

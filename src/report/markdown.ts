@@ -12,7 +12,6 @@ import type {
 import { describePlace, type Problem } from '../model/problem.ts';
 import { groupBy } from '../model/records.ts';
 import { count } from '../model/wording.ts';
-import { ruleToShow } from './failure.ts';
 import {
   bullets,
   code,
@@ -27,7 +26,7 @@ import {
   type SizeLimits,
 } from './markdown-text.ts';
 import type { Redacted } from './redact.ts';
-import { behindLine, describePending, evidenceLine, tally, withoutRepeatedDiffs } from './summary.ts';
+import { behindLine, describePending, evidenceLine, ruleToShow, tally, withoutRepeatedDiffs } from './summary.ts';
 
 export interface MarkdownOptions {
   /** In UTF-8 bytes, which are never fewer than the characters. */

@@ -1,7 +1,7 @@
 // Removes the run's credentials from all that leaves the process. Each renderer takes only what came from here.
 import { isMap, mapValues } from '../lib/data.ts';
-import { unicodeEscape } from '../lib/escape.ts';
 import type { Secrets } from '../model/runtime.ts';
+import { unicodeEscape } from '../model/wording.ts';
 
 declare const REDACTED: unique symbol;
 export type Redacted<T> = T & { readonly [REDACTED]: true };

@@ -7,11 +7,11 @@ import {
   type Action,
   type Change,
   type FileChange,
+  isWrite,
   type PendingGroup,
   type Plan,
-  writes,
 } from '../model/plan.ts';
-import { hasErrors } from '../model/problem.ts';
+import { describePlace, error, hasErrors, type Problem, problemsOf } from '../model/problem.ts';
 import { count } from '../model/wording.ts';
 
 const WORDS: Record<Action, { planned: string; done: string }> = {
@@ -26,7 +26,7 @@ const WORDS: Record<Action, { planned: string; done: string }> = {
 
 function countChanges({ changes }: Plan): string[] {
   const words = changes.map((change) =>
-    writes(change) && change.outcome && change.outcome !== 'done'
+    isWrite(change) && change.outcome && change.outcome !== 'done'
       ? change.outcome
       : WORDS[change.action][change.outcome ? 'done' : 'planned'],
   );
@@ -58,7 +58,7 @@ export function tally(plan: Plan): string {
   if (plan.declined) return 'The plan was not confirmed, so nothing was written.';
   if (errors > 0 && plan.changes.length === 0) return `No plan, and nothing was written: ${problems}.`;
   const counts = countChanges(plan).join(', ');
-  const isIdle = errors === 0 && !plan.changes.some((change) => writes(change) || change.action === 'blocked');
+  const isIdle = errors === 0 && !plan.changes.some((change) => isWrite(change) || change.action === 'blocked');
   if (isIdle) return withProblems(`Nothing to do${counts && `: ${counts}`}`);
   return withProblems(`${plan.changes.some(({ outcome }) => outcome) ? 'Result' : 'Plan'}: ${counts}`);
 }
@@ -118,7 +118,7 @@ export function withoutRepeatedDiffs(changes: readonly Change[]): Change[] {
 export function exitStatus({ changes, problems }: Plan, detailed: boolean): 0 | 1 | 2 {
   const fellShort = changes.some(({ action, outcome }) => action === 'blocked' || (outcome && outcome !== 'done'));
   if (fellShort || hasErrors(problems)) return 1;
-  return detailed && changes.some((change) => writes(change) && !change.outcome) ? 2 : 0;
+  return detailed && changes.some((change) => isWrite(change) && !change.outcome) ? 2 : 0;
 }
 
 export function appsExitStatus({ command, apps, problems }: AppsReport, detailed: boolean): 0 | 1 | 2 {
@@ -127,4 +127,30 @@ export function appsExitStatus({ command, apps, problems }: AppsReport, detailed
   const helmFailed = command === 'status' && apps.some(({ reasonCodes }) => reasonCodes.includes('helm-failed'));
   if (hasErrors(problems) || apps.some(fellShort) || helmFailed) return 1;
   return detailed && apps.some(({ state }) => state === 'behind') ? 2 : 0;
+}
+
+export const BUG_RULE = 'bug';
+
+/** For the outermost catch: unlike `problemsOf`, it also describes a bug of ours, with its stack. */
+export function describeFailure(thrown: unknown): Problem[] {
+  try {
+    return problemsOf(thrown, 'run');
+  } catch {
+    const details = thrown instanceof Error ? thrown.stack : String(thrown);
+    return [error(BUG_RULE, `this is a bug in chartsync\nplease report it, with these lines:\n${details}`)];
+  }
+}
+
+export function describeProblem(problem: Problem): string {
+  return [describePlace(problem), problem.severity, problem.message].filter(Boolean).join(': ');
+}
+
+/** Shows that the later lines of a message belong to it, so that they cannot pass for entries of the plan. */
+export function indentLaterLines(message: string): string {
+  return message.replaceAll('\n', '\n  | ');
+}
+
+/** The rule to show beside a problem. A failure of the run itself has none that a user could look up. */
+export function ruleToShow({ rule }: Problem): string | undefined {
+  return rule === 'run' ? undefined : rule;
 }

@@ -1,7 +1,7 @@
 import { styleText } from 'node:util';
 import type { Problem } from '../model/problem.ts';
-import { describeProblem, indentLaterLines, ruleToShow } from './failure.ts';
 import { plainLine } from './redact.ts';
+import { describeProblem, indentLaterLines, ruleToShow } from './summary.ts';
 
 export type Style = 'green' | 'yellow' | 'red' | 'magenta' | 'cyan' | 'dim' | 'bold';
 

@@ -1,5 +1,5 @@
 import type { Action, Change, Edit, FieldChange, FileChange, Impact, Plan } from '../model/plan.ts';
-import { count, some } from '../model/wording.ts';
+import { count, listSome } from '../model/wording.ts';
 import type { Redacted } from './redact.ts';
 import { behindLine, describePending, evidenceLine, tally, withoutRepeatedDiffs } from './summary.ts';
 import { indent, type Line, paragraph, printSections, problemLines, type Style } from './text-lines.ts';
@@ -57,7 +57,7 @@ function fileLines({ path, edit, diff, note }: FileChange): Line[] {
 function impactLines({ groups, pending, notCompared }: Impact): Line[] {
   const lines = groups.flatMap(({ apps, diff, breaking, notes, risks = [] }) => [
     {
-      text: `effect on ${some(apps)}:${diff || breaking.length + notes.length > 0 ? '' : ' none'}`,
+      text: `effect on ${listSome(apps)}:${diff || breaking.length + notes.length > 0 ? '' : ' none'}`,
       style: 'bold' as const,
     },
     ...indent([
@@ -79,7 +79,7 @@ function changeLines(change: Change, brief: boolean): Line[] {
   const result = outcome && action !== 'blocked' ? `: ${outcome}` : '';
   const details = [
     ...reasons.flatMap((reason) => paragraph(reason)),
-    ...(usedBy.length > 0 ? [{ text: `used by ${count(usedBy.length, 'app')}: ${some(usedBy, 10)}` }] : []),
+    ...(usedBy.length > 0 ? [{ text: `used by ${count(usedBy.length, 'app')}: ${listSome(usedBy, 10)}` }] : []),
     ...change.fields.flatMap(fieldLines),
     ...change.files.flatMap(fileLines),
     ...(change.impact ? impactLines(change.impact) : []),

@@ -1,6 +1,6 @@
 // Reads from the cluster what apps run, and what Epinio has stored about them.
 import { releaseName } from '../epinio/release.ts';
-import { type Data, labelOf, listAt, textAt } from '../lib/data.ts';
+import { type Data, listAt, readLabel, textAt } from '../lib/data.ts';
 import { createMemo } from '../lib/memo.ts';
 import { API_VERSION, type App, appId, type LiveAppChart } from '../model/appchart.ts';
 import type { Answer, Collection } from '../model/cluster.ts';
@@ -100,7 +100,7 @@ export function createAppReader(
     const selector = [`${NAME} in (${batch.map(({ name }) => name).join(',')})`, ...labels].join(',');
     const answer = await cluster.list(objects, { labels: selector });
     if (isRequired || answer.refusal?.kind !== 'denied') {
-      return groupBy(answered(answer, objects) ?? [], (each) => labelOf(each, NAME));
+      return groupBy(answered(answer, objects) ?? [], (each) => readLabel(each, NAME));
     }
     denied.add(key);
     return undefined;

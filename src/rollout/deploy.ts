@@ -6,9 +6,9 @@ import { releaseBusy, UNDER_WAY } from '../model/apps-report.ts';
 import type { HelmRelease } from '../model/evidence.ts';
 import { messageOf, UserError } from '../model/problem.ts';
 import { describeReason, failed, type Reason, reason } from '../model/reason.ts';
-import type { RolloutLock, SentDeploy } from '../model/rollout-lock.ts';
 import type { Runtime } from '../model/runtime.ts';
-import { some } from '../model/wording.ts';
+import type { RolloutLock, SentDeploy } from '../model/target.ts';
+import { listSome } from '../model/wording.ts';
 import type { DeployReply } from '../targets/epinio/deploys.ts';
 import type { AppReader, AppSnapshot } from './app-reader.ts';
 import { assertUnchanged, pause, type Rollout, reportWaiting } from './context.ts';
@@ -44,7 +44,7 @@ export function isAccountedFor({ revision, sentAt }: SentDeploy, release: Revisi
 /** Waits up to `waitMs` for the deploys that earlier runs sent. Those that may still be running stay in `lock.sent`. */
 export async function awaitEarlierDeploys(runtime: Runtime, reader: AppReader, lock: RolloutLock, waitMs: number) {
   const began = performance.now();
-  const waiting = () => `Waiting for the deploys that an earlier run sent: ${some([...lock.sent.keys()])}`;
+  const waiting = () => `Waiting for the deploys that an earlier run sent: ${listSome([...lock.sent.keys()])}`;
   using _ = reportWaiting(runtime, waiting);
   for (let look = 1; ; look++) {
     for (const [id, sent] of [...lock.sent]) {

@@ -11,7 +11,7 @@ import type { HelmRelease } from '../model/evidence.ts';
 import { ProblemError } from '../model/problem.ts';
 import { type Reason, reason } from '../model/reason.ts';
 import { readSetting } from '../model/setting.ts';
-import { some } from '../model/wording.ts';
+import { listSome } from '../model/wording.ts';
 import { type AppSnapshot, podLabelsOf } from './app-reader.ts';
 import { living, whyUnsettled } from './pods.ts';
 
@@ -113,7 +113,7 @@ export function undeployedChanges({ stored, release, data }: AppSnapshot, goal?:
       sorted(listAt(last, 'configurations')),
     ),
     routes: isDeepStrictEqual(sorted(stored.routes), sorted(routes)),
-    [`setting${settings.length > 1 ? 's' : ''} ${some(settings.sort())}`]: settings.length === 0,
+    [`setting${settings.length > 1 ? 's' : ''} ${listSome(settings.sort())}`]: settings.length === 0,
   };
   return Object.entries(isSame).flatMap(([part, same]) => (same ? [] : [part]));
 }

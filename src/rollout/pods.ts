@@ -1,5 +1,5 @@
 // An app's health, from its Pods. Epinio's own view mixes old and new Pods, and calls any Pod "running".
-import { at, type Data, labelOf, listAt, textAt } from '../lib/data.ts';
+import { at, type Data, listAt, readLabel, textAt } from '../lib/data.ts';
 import { type Reason, reason } from '../model/reason.ts';
 
 /** All that is kept of a Pod, whose spec holds the app's environment. */
@@ -82,7 +82,7 @@ export function readPod(pod: Data): Pod | undefined {
   const restartTimes = containers
     .filter((each) => at(each, 'restartCount'))
     .flatMap((each) => lastRestartOf(each) || []);
-  const hash = labelOf(pod, 'pod-template-hash');
+  const hash = readLabel(pod, 'pod-template-hash');
   const isDeleted = at(pod, 'metadata', 'deletionTimestamp') !== undefined;
   const phase = textAt(pod, 'status', 'phase');
   return {
@@ -91,7 +91,7 @@ export function readPod(pod: Data): Pod | undefined {
     controller: hash
       ? `Deployment ${textAt(owner, 'name').replace(`-${hash}`, '')}`
       : `${textAt(owner, 'kind')} ${textAt(owner, 'name')}`,
-    generation: hash || labelOf(pod, 'controller-revision-hash'),
+    generation: hash || readLabel(pod, 'controller-revision-hash'),
     isReady: textAt(ready, 'status') === 'True',
     readySince: textAt(ready, 'lastTransitionTime'),
     restarts: containers.reduce((sum: number, each) => sum + Number(at(each, 'restartCount') ?? 0), 0),

@@ -7,7 +7,7 @@ import type { ChartVersion, HelmRelease } from '../model/evidence.ts';
 import type { Outcome } from '../model/plan.ts';
 import { UserError } from '../model/problem.ts';
 import { type Reason, reason } from '../model/reason.ts';
-import { count, some } from '../model/wording.ts';
+import { count, listSome } from '../model/wording.ts';
 import type { AppReply } from '../targets/epinio/replies.ts';
 import { type AppSnapshot, NOTHING_RUNS } from './app-reader.ts';
 import {
@@ -156,7 +156,7 @@ async function deployOne(rollout: Rollout, candidate: Candidate, wave: number, p
 async function deployWave(rollout: Rollout, members: readonly Candidate[], wave: number, progress: Progress) {
   const { log, stopping } = rollout.runtime;
   const title = `Wave ${wave} of ${rollout.to.name}`;
-  log.info(`${title}: deploying ${count(members.length, 'app')}: ${some(members.map(({ app }) => appId(app)))}`);
+  log.info(`${title}: deploying ${count(members.length, 'app')}: ${listSome(members.map(({ app }) => appId(app)))}`);
   let ended = 0;
   const deployed = await pLimit(DEPLOYS_AT_ONCE).map(members, async (candidate) => {
     try {

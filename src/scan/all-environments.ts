@@ -1,8 +1,8 @@
-import { canonicalJson } from '../lib/hash.ts';
+import { canonicalJson } from '../lib/data.ts';
 import type { DeclaredAppChart } from '../model/appchart.ts';
-import { isPinned } from '../model/environments.ts';
 import { type Problem, problemsOf, warning, withWayOut } from '../model/problem.ts';
 import { groupBy } from '../model/records.ts';
+import { isPinned } from '../model/repository.ts';
 import { configure } from '../options/config.ts';
 import type { Options } from '../options/table.ts';
 import { readLock } from './lock.ts';

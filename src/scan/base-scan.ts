@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { isInside } from '../lib/paths.ts';
 import type { DeclaredAppChart } from '../model/appchart.ts';
-import type { BaseScan } from '../model/base-revision.ts';
+import type { BaseScan } from '../model/desired.ts';
 import { problemsOf } from '../model/problem.ts';
 import type { Repository } from '../model/repository.ts';
 import { configure } from '../options/config.ts';

@@ -1,6 +1,6 @@
 import { readCommit } from '../clients/git/commits.ts';
 import { findCommit, type Git, gitIn } from '../clients/git/git.ts';
-import type { BaseRevision } from '../model/base-revision.ts';
+import type { BaseRevision } from '../model/desired.ts';
 import { UserError, withWayOut } from '../model/problem.ts';
 import type { Repository } from '../model/repository.ts';
 import type { Runtime } from '../model/runtime.ts';

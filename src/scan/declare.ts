@@ -11,7 +11,7 @@ import {
 } from '../model/appchart.ts';
 import type { SourceChart } from '../model/chart.ts';
 import { splitChartReference } from '../model/location.ts';
-import { splitMarkLine } from '../model/mark-line.ts';
+import { splitMarkLine } from '../model/marks.ts';
 import { describePlace, error, hasErrors, type Problem, warning, withWayOut } from '../model/problem.ts';
 import { groupBy } from '../model/records.ts';
 import type { Options } from '../options/table.ts';

@@ -7,12 +7,12 @@ import { type Git, gitIn } from '../clients/git/git.ts';
 import { textAt } from '../lib/data.ts';
 import { createMemo, once } from '../lib/memo.ts';
 import { sourcePath } from '../lib/paths.ts';
-import { parseYaml } from '../lib/yaml/parse.ts';
+import { parseYaml } from '../lib/yaml.ts';
 import type { LiveAppChart, Marks } from '../model/appchart.ts';
-import type { OrderDoubt } from '../model/lookup.ts';
+import type { OrderDoubt } from '../model/desired.ts';
 import { UserError } from '../model/problem.ts';
 import { failed, type Reason, type Result, reason } from '../model/reason.ts';
-import { isYamlName } from '../model/spec-file.ts';
+import { isYamlName } from '../model/repository.ts';
 import { type Checkout, type GitContext, type OriginCopy, openOriginCopy } from './origin.ts';
 
 /** The commit that an AppChart's marks record. */

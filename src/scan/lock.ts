@@ -3,12 +3,11 @@ import { dump, FAILSAFE_SCHEMA, nullCoreTag } from 'js-yaml';
 import * as z from 'zod/mini';
 import { mapAt, textAt } from '../lib/data.ts';
 import { sourcePath } from '../lib/paths.ts';
-import { MIB } from '../lib/sizes.ts';
-import { conflictLine, decodeText, parseYaml } from '../lib/yaml/parse.ts';
-import { LOCK_FILE } from '../model/environments.ts';
+import { conflictLine, parseYaml } from '../lib/yaml.ts';
+import { decodeText, MIB } from '../model/bytes.ts';
 import { error, type Place, ProblemError, withWayOut } from '../model/problem.ts';
 import { byText, groupBy } from '../model/records.ts';
-import type { Repository } from '../model/repository.ts';
+import { LOCK_FILE, type Repository } from '../model/repository.ts';
 
 const LOCK_FORMAT = 2;
 const MAX_LOCK_BYTES = 4 * MIB;

@@ -1,9 +1,9 @@
 import { at, isMap } from '../lib/data.ts';
-import type { YamlPath } from '../lib/yaml/lines.ts';
+import type { YamlPath } from '../lib/yaml.ts';
 import { DIRECTIVES } from '../model/annotations.ts';
-import { describeUnknown, type Environments } from '../model/environments.ts';
 import { describePlace, error, type Problem, withWayOut } from '../model/problem.ts';
 import { own } from '../model/records.ts';
+import { describeUnknown, type Environments } from '../model/repository.ts';
 import { annotationPath, environmentsKey, environmentsOf, isOverlay, NAME, type WrittenSpec } from './written-spec.ts';
 
 /** A JSON merge patch (RFC 7386) that keeps scalars as typed. `withNulls` tells `null` from `"null"`. */

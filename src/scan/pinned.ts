@@ -7,7 +7,6 @@ import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
 import { textAt } from '../lib/data.ts';
 import type { DeclaredAppChart, Location } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
-import { isPinned } from '../model/environments.ts';
 import {
   describePlace,
   error,
@@ -20,8 +19,8 @@ import {
 } from '../model/problem.ts';
 import { describeReason, failed, type Reason, type Result } from '../model/reason.ts';
 import { byText, groupBy } from '../model/records.ts';
-import type { Repository } from '../model/repository.ts';
-import { some, withoutCredentials } from '../model/wording.ts';
+import { isPinned, type Repository } from '../model/repository.ts';
+import { listSome, withoutCredentials } from '../model/wording.ts';
 import { configure } from '../options/config.ts';
 import type { Options } from '../options/table.ts';
 import type { Commits } from '../repository/commits.ts';
@@ -204,7 +203,7 @@ function checkNamingPolicy(repository: Repository, env: string, entries: readonl
   // Format 1 does not record it. There the plan blocks a new name.
   const stale = entries.filter(({ overlay, inUse }) => overlay && inUse !== policy);
   if (!stale[0]) return [];
-  const names = some(stale.map(({ name }) => name));
+  const names = listSome(stale.map(({ name }) => name));
   const fact = `chartsync.yaml ${policy ? 'now' : 'no longer'} gives ${env} the policy in-use: versioned, which would rename ${names} without a promotion`;
   return [
     error('pin', withWayOut(fact, `undo that, or run chartsync promote --to ${env} --overlay-only`), stale[0].place),
@@ -254,17 +253,17 @@ async function scanPinned(scanning: Scanning, env: string): Promise<EnvironmentS
   const notes = [
     unpinned.length > 0 &&
       withWayOut(
-        `never promoted to ${env}, and so left out: ${some(unpinned, 20)}`,
+        `never promoted to ${env}, and so left out: ${listSome(unpinned, 20)}`,
         `chartsync promote --to ${env} adds them`,
       ),
     lingering.length > 0 &&
       withWayOut(
-        `no longer in the work tree for ${env}, and still pinned: ${some(lingering, 20)}`,
+        `no longer in the work tree for ${env}, and still pinned: ${listSome(lingering, 20)}`,
         `to retire one, run chartsync promote NAME --to ${env} --remove`,
       ),
     newOverlays.length > 0 &&
       withWayOut(
-        `not as promoted to ${env}, and so not applied: the overlay of ${some(newOverlays, 20)}`,
+        `not as promoted to ${env}, and so not applied: the overlay of ${listSome(newOverlays, 20)}`,
         `chartsync promote NAME --to ${env} --overlay-only takes one`,
       ),
   ];

@@ -4,14 +4,13 @@ import { FAILSAFE_SCHEMA, mergeTag, nullCoreTag } from 'js-yaml';
 import { isLfsPointer, lfsPointer } from '../chart/content.ts';
 import { at, isMap, mapAt, textAt } from '../lib/data.ts';
 import { isInside, sourcePath } from '../lib/paths.ts';
-import { MIB } from '../lib/sizes.ts';
-import { decodeText, parseYaml } from '../lib/yaml/parse.ts';
+import { parseYaml } from '../lib/yaml.ts';
 import { DIRECTIVES } from '../model/annotations.ts';
 import { API_VERSION } from '../model/appchart.ts';
+import { decodeText, MIB } from '../model/bytes.ts';
 import { error, isSystemError, messageOf, type Problem, ProblemError, warning, withWayOut } from '../model/problem.ts';
-import type { Repository } from '../model/repository.ts';
-import { mentionsSpec } from '../model/spec-file.ts';
-import { isSlipOf } from '../model/wording.ts';
+import { mentionsSpec, type Repository } from '../model/repository.ts';
+import { isTypoOf } from '../model/wording.ts';
 import { annotationPath, type WrittenSpec } from './written-spec.ts';
 
 const MAX_SEARCHED_BYTES = 64 * MIB;
@@ -63,7 +62,7 @@ function isMeantAsSpec(value: unknown): boolean {
   const kind = textInAnyCase(value, 'kind');
   if (/^appchart$/i.test(kind.trim())) return !apiVersion.includes('/') || /epinio|^app/i.test(apiVersion);
   if (apiVersion !== API_VERSION || /^(App|\w+List)$/.test(kind)) return false;
-  return !/^\w+$/.test(kind) || /^App|chart/i.test(kind) || isSlipOf(kind, 'AppChart');
+  return !/^\w+$/.test(kind) || /^App|chart/i.test(kind) || isTypoOf(kind, 'AppChart');
 }
 
 /** The names of the AppCharts that lie inside a document, as in a `kind: List` or a list of manifests. */

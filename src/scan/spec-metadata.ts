@@ -5,9 +5,9 @@ import {
   isMarkAnnotation,
   isTrue,
   LAST_APPLIED_ANNOTATION,
-  listIn,
   MANAGED_BY_LABEL,
   MARK_ANNOTATIONS,
+  splitList,
 } from '../model/annotations.ts';
 import { IN_USE_POLICIES, type InUsePolicy, isAppChartName, NAME_RULE } from '../model/appchart.ts';
 import { withWayOut } from '../model/problem.ts';
@@ -86,7 +86,7 @@ export function readSpecMetadata(metadata: SpecDocument['metadata'], namespace: 
       withWayOut(`${key} cannot be "${word}"`, suggest(word, choices)),
     );
   };
-  const listOf = (key: string) => (written[key] ? listIn(written[key]) : undefined);
+  const listOf = (key: string) => (written[key] ? splitList(written[key]) : undefined);
   const skippedRules = listOf(DIRECTIVES.skipRules) ?? [];
   for (const rule of skippedRules) checkChoice(DIRECTIVES.skipRules, rule, RULE_IDS);
   checkChoice(DIRECTIVES.inUse, written[DIRECTIVES.inUse], IN_USE_POLICIES);

@@ -2,7 +2,7 @@
 
 import * as z from 'zod/mini';
 import { isMap } from '../lib/data.ts';
-import type { YamlPath } from '../lib/yaml/lines.ts';
+import type { YamlPath } from '../lib/yaml.ts';
 import { DIRECTIVES } from '../model/annotations.ts';
 import { API_VERSION, IN_USE_POLICIES } from '../model/appchart.ts';
 import { withWayOut } from '../model/problem.ts';

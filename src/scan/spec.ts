@@ -2,14 +2,21 @@
 
 import { isInside, sourcePath } from '../lib/paths.ts';
 import { parseRange } from '../lib/version-range.ts';
-import type { YamlPath } from '../lib/yaml/lines.ts';
+import type { YamlPath } from '../lib/yaml.ts';
 import { DIRECTIVES } from '../model/annotations.ts';
 import { type AppChartSpec, completeSpec, type Location } from '../model/appchart.ts';
 import { splitChartReference } from '../model/location.ts';
 import { type Place, type Problem, withWayOut } from '../model/problem.ts';
 import { own } from '../model/records.ts';
 import type { Repository } from '../model/repository.ts';
-import { notesOf, parseNumber, readSetting, SETTING_TYPES, type Setting, type SettingNote } from '../model/setting.ts';
+import {
+  parseNumber,
+  pickSettingNotes,
+  readSetting,
+  SETTING_TYPES,
+  type Setting,
+  type SettingNote,
+} from '../model/setting.ts';
 import { suggest } from '../model/wording.ts';
 import { holdsChart } from '../repository/files.ts';
 import { sets, withOverlay } from './overlay.ts';
@@ -201,7 +208,7 @@ function validate(
   const metadata = readSpecMetadata(shape.metadata, namespace, report);
   const spec = completeSpec(shape.spec);
   for (const [name, setting] of Object.entries(spec.settings)) checkSetting(name, setting, report);
-  const settingNotes = notesOf(shape.spec?.settings);
+  const settingNotes = pickSettingNotes(shape.spec?.settings);
   for (const [name, note] of Object.entries(settingNotes ?? {})) checkExample(spec.settings, name, note, report);
   checkValues(spec.values, report);
 

@@ -1,5 +1,5 @@
 // Which AppCharts the work tree declares otherwise than HEAD does.
-import { canonicalJson } from '../lib/hash.ts';
+import { canonicalJson } from '../lib/data.ts';
 import { isInside, sourcePath } from '../lib/paths.ts';
 import type { DeclaredAppChart } from '../model/appchart.ts';
 import type { Uncommitted } from '../model/desired.ts';

@@ -8,12 +8,10 @@ import { ancestors, isInside, sourcePath } from '../lib/paths.ts';
 import { DIRECTIVES } from '../model/annotations.ts';
 import type { Location } from '../model/appchart.ts';
 import type { ChartMetadata } from '../model/chart.ts';
-import { isPinned } from '../model/environments.ts';
-import type { Elsewhere, UnscannedAppChart } from '../model/lookup.ts';
+import type { UnscannedAppChart, UnscannedDeclarations } from '../model/desired.ts';
 import { error, isSystemError, messageOf, type Problem, UserError, withWayOut } from '../model/problem.ts';
 import { type Reason, reason } from '../model/reason.ts';
-import type { Repository } from '../model/repository.ts';
-import { isYamlName } from '../model/spec-file.ts';
+import { isPinned, isYamlName, type Repository } from '../model/repository.ts';
 import { DIRECTORY_TARGET_FILE } from '../model/target.ts';
 import { readIfThere } from '../repository/files.ts';
 import { versionedName } from './declare.ts';
@@ -113,7 +111,7 @@ function declaredBelow(
   repository: Repository,
   { options, remote }: GitContext,
   part: 'candidates' | 'outside',
-): Elsewhere {
+): UnscannedDeclarations {
   const environments = repository.environments && { ...repository.environments, folder };
   const found = survey({ ...repository, boundary: folder, directory: folder, environments }, options, remote);
   const candidates = candidatesIn(found[part], options.env);
@@ -134,7 +132,7 @@ function declaredInJson(folder: string, { repository, options }: GitContext): Un
   });
 }
 
-function outsideScope(context: GitContext): Elsewhere {
+function outsideScope(context: GitContext): UnscannedDeclarations {
   const { repository } = context;
   const { root, boundary, directory } = repository;
   // A run that starts at the top of the file system has that for its root, with no repository there.
@@ -144,7 +142,7 @@ function outsideScope(context: GitContext): Elsewhere {
 }
 
 /** Reads from git the YAML files that a sparse checkout leaves out. */
-function notCheckedOut(context: GitContext, { head, notCheckedOut: absent }: Checkout): Elsewhere {
+function notCheckedOut(context: GitContext, { head, notCheckedOut: absent }: Checkout): UnscannedDeclarations {
   const { repository, options, commits } = context;
   const { root } = repository;
   const isIgnored = ignoreRules(options.ignore, repository);
@@ -169,7 +167,7 @@ function notCheckedOut(context: GitContext, { head, notCheckedOut: absent }: Che
   }
 }
 
-export async function findDeclaredElsewhere(context: GitContext): Promise<Elsewhere> {
+export async function findDeclaredElsewhere(context: GitContext): Promise<UnscannedDeclarations> {
   const { checkout } = context.origin;
   const onDisk = outsideScope(context);
   const inGit = checkout && notCheckedOut(context, checkout);

@@ -4,8 +4,7 @@ import { Minimatch } from 'minimatch';
 import { isInside, sourcePath } from '../lib/paths.ts';
 import { DRAFT_FOLDER } from '../lib/write-files.ts';
 import { error, isSystemError, messageOf, type Problem, warning, withWayOut } from '../model/problem.ts';
-import type { FolderEntry, Repository } from '../model/repository.ts';
-import { isYamlName } from '../model/spec-file.ts';
+import { type FolderEntry, isYamlName, type Repository } from '../model/repository.ts';
 import { DIRECTORY_TARGET_FILE } from '../model/target.ts';
 import { findTarget, holdsChart } from '../repository/files.ts';
 

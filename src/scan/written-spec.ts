@@ -1,7 +1,7 @@
 import { dirname, resolve } from 'node:path';
 import { at, textAt } from '../lib/data.ts';
-import type { YamlPath } from '../lib/yaml/lines.ts';
-import { DIRECTIVES, listIn } from '../model/annotations.ts';
+import type { YamlPath } from '../lib/yaml.ts';
+import { DIRECTIVES, splitList } from '../model/annotations.ts';
 import type { Place } from '../model/problem.ts';
 import type { Repository } from '../model/repository.ts';
 import { findTarget } from '../repository/files.ts';
@@ -37,7 +37,7 @@ export function environmentsKey(written: WrittenSpec): string {
 /** Undefined for a spec that applies everywhere. */
 export function environmentsOf(written: WrittenSpec): string[] | undefined {
   const path = annotationPath(environmentsKey(written));
-  return at(written.value, ...path) === undefined ? undefined : listIn(textAt(written.value, ...path));
+  return at(written.value, ...path) === undefined ? undefined : splitList(textAt(written.value, ...path));
 }
 
 /** With no environment chosen, every spec applies and no overlay does. */
@@ -56,5 +56,5 @@ export function claimedFolder({ value, placeOf }: WrittenSpec, { root, files }: 
 
 /** The globs, from the chart's folder, of the files that belong to the chart although git ignores them. */
 export function includedGlobs({ value }: WrittenSpec): string[] {
-  return listIn(textAt(value, ...annotationPath(DIRECTIVES.include)));
+  return splitList(textAt(value, ...annotationPath(DIRECTIVES.include)));
 }

@@ -14,11 +14,17 @@ import {
   type LiveAppChart,
   type Marks,
 } from '../model/appchart.ts';
-import { formatHistory, parseHistory } from '../model/history.ts';
-import { splitMarkLine } from '../model/mark-line.ts';
-import { formatOf, hashOfName, MARKS_FORMAT, readAddedMarks } from '../model/marks.ts';
+import {
+  chooseMarksFormat,
+  formatHistory,
+  hashOfName,
+  MARKS_FORMAT,
+  parseHistory,
+  readAddedMarks,
+  splitMarkLine,
+} from '../model/marks.ts';
 import { pick } from '../model/records.ts';
-import { notesOf } from '../model/setting.ts';
+import { pickSettingNotes } from '../model/setting.ts';
 
 const KNOWN_FORMATS = ['1', '2', String(MARKS_FORMAT)];
 
@@ -59,7 +65,7 @@ function readMarks(annotations: Record<string, string>): Marks | undefined {
 
 function writeMarks(marks: Marks): Record<string, string> {
   const history = marks.history && formatHistory(marks.history);
-  const all = { ...marks, history, format: formatOf(marks), nameHash: marks.name && hashOfName(marks.name) };
+  const all = { ...marks, history, format: chooseMarksFormat(marks), nameHash: marks.name && hashOfName(marks.name) };
   const entries = Object.entries(MARK_ANNOTATIONS).map(([name, key]) => [
     key,
     String(all[name as keyof typeof all] || ''),
@@ -84,7 +90,7 @@ export function readAppChart({ metadata, spec }: AppChartResource): LiveAppChart
   const { name, cleanup, labelKeys, annotationKeys } = annotated ?? {};
   const history = [...(line.marks?.history ?? []), ...(annotated?.history ?? [])];
   const marks = line.marks ? { name, cleanup, labelKeys, annotationKeys, ...line.marks, history } : annotated;
-  const settingNotes = notesOf(spec?.settings);
+  const settingNotes = pickSettingNotes(spec?.settings);
   return {
     name: metadata.name,
     spec: completeSpec({ ...spec, description: line.description }),

@@ -1,4 +1,4 @@
-import type { BaseRevision } from '../model/base-revision.ts';
+import type { BaseRevision } from '../model/desired.ts';
 import { UserError } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { Target } from '../model/target.ts';

@@ -5,22 +5,22 @@ import type { ChartStore } from '../clients/oci/store.ts';
 import { parseVersion } from '../lib/version-range.ts';
 import { type AppChart, describeDeletion, type LiveAppChart, type Marks } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
-import { repositoryOf, sameLocation, splitChartReference, tagOf } from '../model/location.ts';
+import { repositoryName, sameLocation, splitChartReference, toOciTag } from '../model/location.ts';
 import { UserError } from '../model/problem.ts';
 import type { Put, StoredChart, Target, WriteResult } from '../model/target.ts';
-import { some } from '../model/wording.ts';
+import { listSome } from '../model/wording.ts';
 
 /** The other installations that keep charts under the same registry path. A `reference` is a tag or a manifest's digest. */
 function otherInstallations(charts: () => ChartStore, ownIds: () => Promise<string[]>) {
   return {
     async use(name: string, reference: string): Promise<boolean> {
-      return (await charts().shared?.isUsedByOthers(repositoryOf(name), reference, await ownIds())) ?? false;
+      return (await charts().shared?.isUsedByOthers(repositoryName(name), reference, await ownIds())) ?? false;
     },
 
     /** A registry that refuses the marker does not stop the change: a lost chart is stored again by the next apply. */
     async share(name: string, reference: string): Promise<WriteResult> {
       try {
-        await charts().shared?.markShared(repositoryOf(name), reference);
+        await charts().shared?.markShared(repositoryName(name), reference);
         return {};
       } catch (thrown) {
         if (!(thrown instanceof UserError)) throw thrown;
@@ -66,7 +66,7 @@ export function registryBacked(
   const others = otherInstallations(charts, installationIds);
 
   async function read(name: string, reference: string): Promise<Chart | undefined> {
-    const archive = await charts().pull(repositoryOf(name), reference);
+    const archive = await charts().pull(repositoryName(name), reference);
     // Bytes that Helm could not load are no chart, however they came there.
     return (
       archive &&
@@ -76,7 +76,7 @@ export function registryBacked(
 
   async function inspect(name: string, version: string, live: LiveAppChart | undefined): Promise<StoredChart> {
     try {
-      const tag = await charts().resolve(repositoryOf(name), tagOf(version));
+      const tag = await charts().resolve(repositoryName(name), toOciTag(version));
       if (tag.state !== 'present') return tag;
       if (!verify && live?.marks?.digest && live.marks.manifest === tag.manifest) {
         return { ...tag, digest: live.marks.digest };
@@ -95,7 +95,7 @@ export function registryBacked(
     { appChart: { name }, marks, stored, chart }: Put,
     version: string,
   ): Promise<{ isShared: boolean }> {
-    const now = await charts().resolve(repositoryOf(name), tagOf(version));
+    const now = await charts().resolve(repositoryName(name), toOciTag(version));
     if (now.state === 'present') {
       const isAsPlanned = stored?.state === 'present' && now.manifest === stored.manifest;
       const found = isAsPlanned ? undefined : await read(name, now.manifest);
@@ -106,7 +106,7 @@ export function registryBacked(
     } else if (chart) {
       return { isShared: false };
     }
-    throw changedSincePlan(`the stored chart ${repositoryOf(name)}:${version}`);
+    throw changedSincePlan(`the stored chart ${repositoryName(name)}:${version}`);
   }
 
   async function push(put: Put, chart: Chart): Promise<WriteResult & { manifest: string }> {
@@ -121,8 +121,8 @@ export function registryBacked(
     }
     const [archive, ids] = [await packChart(chart), await installationIds()];
     const manifest = await charts().push(
-      repositoryOf(name),
-      tagOf(metadata.version),
+      repositoryName(name),
+      toOciTag(metadata.version),
       archive,
       metadata,
       beforeTagging,
@@ -134,7 +134,7 @@ export function registryBacked(
 
   async function removeTags(name: string): Promise<WriteResult> {
     const left: string[] = [];
-    const { refused } = await charts().removeAll(repositoryOf(name), async (tag) => {
+    const { refused } = await charts().removeAll(repositoryName(name), async (tag) => {
       if (await others.use(name, tag)) left.push(tag);
       return left.includes(tag);
     });
@@ -142,7 +142,7 @@ export function registryBacked(
       return { warning: `its chart stays in the registry, which refuses deletes (${refused})`, leftTags: true };
     return left.length > 0
       ? {
-          warning: `the registry keeps the tags that another installation stored or shares (${some(left)})`,
+          warning: `the registry keeps the tags that another installation stored or shares (${listSome(left)})`,
           leftTags: true,
         }
       : {};
@@ -162,12 +162,12 @@ export function registryBacked(
     inspect,
     async lacks({ helmRepo, helmChart }) {
       const { chart, version } = splitChartReference(helmChart);
-      if (!helmRepo) return (await charts().resolve(chart, tagOf(version))).state === 'absent';
+      if (!helmRepo) return (await charts().resolve(chart, toOciTag(version))).state === 'absent';
       const path = joinPath(parseRegistryUrl(helmRepo)?.path ?? '', chart);
       // A range is no tag.
-      return parseVersion(version) !== undefined && Boolean(await charts().shared?.lacks(path, tagOf(version)));
+      return parseVersion(version) !== undefined && Boolean(await charts().shared?.lacks(path, toOciTag(version)));
     },
-    pull: (name, version) => read(name, tagOf(version)),
+    pull: (name, version) => read(name, toOciTag(version)),
 
     async put(put) {
       const { appChart, marks, live, chart, stored } = put;
@@ -182,7 +182,7 @@ export function registryBacked(
       const pointsAnew = stored && !(live && sameLocation(live.spec, appChart.spec));
       const { version } = splitChartReference(appChart.spec.helmChart);
       const isShared = pointsAnew && (await recheckTag(put, version)).isShared;
-      const result = isShared ? await others.share(appChart.name, tagOf(version)) : {};
+      const result = isShared ? await others.share(appChart.name, toOciTag(version)) : {};
       await appCharts.write(appChart, marks, live);
       return result;
     },

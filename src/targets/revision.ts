@@ -1,11 +1,11 @@
 // The repository at an earlier commit, as a target that can only be read.
 import type { DeclaredAppChart, LiveAppChart } from '../model/appchart.ts';
-import type { BaseRevision, BaseScan } from '../model/base-revision.ts';
+import type { BaseRevision, BaseScan } from '../model/desired.ts';
 import { BUNDLED_REGISTRY, pushedLocation } from '../model/location.ts';
-import { marksFor } from '../model/marks.ts';
+import { buildMarks } from '../model/marks.ts';
 import { describePlace, UserError } from '../model/problem.ts';
 import type { Installation, Target } from '../model/target.ts';
-import { count, some } from '../model/wording.ts';
+import { count, listSome } from '../model/wording.ts';
 import type { Options } from '../options/table.ts';
 
 interface Circumstances {
@@ -25,14 +25,14 @@ function applied(declared: DeclaredAppChart, circumstances: Circumstances, isKno
     : !isKnown && { helmChart: UNKNOWN };
   const spec = { ...declared.spec, ...location };
   // A preview shows what the work tree drops from the base, whichever of the two is older.
-  const marks = { ...marksFor(declared, circumstances), commit: undefined };
+  const marks = { ...buildMarks(declared, circumstances), commit: undefined };
   return { name, spec, labels, annotations, marks, revision: circumstances.commit };
 }
 
 function describeErrors({ errors, unknown }: BaseScan): string[] {
   if (errors.length === 0) return [];
-  const places = some([...new Set(errors.map((problem) => describePlace(problem) || problem.message))]);
-  const names = some(unknown.map(({ name }) => name));
+  const places = listSome([...new Set(errors.map((problem) => describePlace(problem) || problem.message))]);
+  const names = listSome(unknown.map(({ name }) => name));
   return [
     `the base has ${count(errors.length, 'error')} (${places}), so deletions may be missing from this plan`,
     ...(names

@@ -3,7 +3,7 @@
 // ours changes.
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { writes } from '../../src/model/plan.ts';
+import { isWrite } from '../../src/model/plan.ts';
 import { needs, startEpinioStack } from '../support/index.js';
 import { specText, syncedRepo } from '../support/repository.js';
 import { copyAppChart, directorySite, epinioSite, sitesOnOneRegistry } from '../support/sites.js';
@@ -109,7 +109,7 @@ async function applyAndCheck(repo, { site, other, at, options }, { commits, used
   const report = await repo.apply(all);
   const after = await site.appCharts();
   expect(report.problems.filter(({ rule }) => rule !== 'chart-lost' && rule !== 'not-deleted')).toEqual([]);
-  expect(report.changes.filter((change) => writes(change) && change.outcome !== 'done')).toEqual([]);
+  expect(report.changes.filter((change) => isWrite(change) && change.outcome !== 'done')).toEqual([]);
 
   expect(after.filter(isCopy)).toEqual(before.filter(isCopy));
   expect(await other?.appCharts()).toEqual(othersBefore);
@@ -127,7 +127,7 @@ async function applyAndCheck(repo, { site, other, at, options }, { commits, used
     const message = expect.stringContaining(`workspace/on-${nameOf(appChart)}`);
     expect(report.problems).toContainEqual(expect.objectContaining({ severity: 'error', message }));
   }
-  expect((await repo.plan(all)).changes.filter(writes)).toEqual([]);
+  expect((await repo.plan(all)).changes.filter(isWrite)).toEqual([]);
   return report;
 }
 

@@ -1,7 +1,7 @@
 // Seeded property tests: any repository, applied over any live state, converges and leaves the rest alone.
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { writes } from '../../src/model/plan.ts';
+import { isWrite } from '../../src/model/plan.ts';
 import { needs, startEpinioStack } from '../support/index.js';
 import { smallChart, specText, syncedRepo } from '../support/repository.js';
 import { clusterSite, directorySite, epinioSite } from '../support/sites.js';
@@ -85,15 +85,15 @@ async function converges(site, { foreign, steps }) {
     repo.write(filesOf(declarations));
     const policy = { ...options, allowEmpty: true };
     const planned = await repo.plan(policy);
-    const left = planned.changes.filter((change) => !writes(change)).map(({ name }) => name);
+    const left = planned.changes.filter((change) => !isWrite(change)).map(({ name }) => name);
     const leftAtFirst = await look(left);
 
     const applied = await repo.apply(policy);
     expect(applied.problems).toEqual([]);
     const summary = ({ changes }) => changes.map(({ name, action, push }) => [name, action, push]);
     expect(summary(applied)).toEqual(summary(planned));
-    expect(applied.changes.filter((change) => writes(change) && change.outcome !== 'done')).toEqual([]);
-    expect((await repo.plan(policy)).changes.filter(writes)).toEqual([]);
+    expect(applied.changes.filter((change) => isWrite(change) && change.outcome !== 'done')).toEqual([]);
+    expect((await repo.plan(policy)).changes.filter(isWrite)).toEqual([]);
     expect(await look(left)).toEqual(leftAtFirst);
     expect(await look(theirs)).toEqual(theirsAtFirst);
   }

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { rollout } from '../../src/commands/rollout/rollout.ts';
-import { appsReportSchema } from '../../src/report/apps-schema.ts';
-import { renderAppsText } from '../../src/report/apps-text.ts';
+import { renderAppsText } from '../../src/report/apps.ts';
+import { appsReportSchema } from '../../src/report/schemas.ts';
 import { appsExitStatus } from '../../src/report/summary.ts';
 import { startChartServer } from '../support/chart-server.js';
 import { exampleIdentity } from '../support/deployed-apps.js';

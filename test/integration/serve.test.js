@@ -6,7 +6,7 @@ import { globSync } from 'glob';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { packChart, unpackChart } from '../../src/chart/archive.ts';
 import { chartDigest } from '../../src/chart/digest.ts';
-import { servedLocation, tagOf } from '../../src/model/location.ts';
+import { servedLocation, toOciTag } from '../../src/model/location.ts';
 import { listening } from '../support/chart-server.js';
 import { forThisTest } from '../support/cluster-target.js';
 import {
@@ -56,7 +56,7 @@ needs('stack')('chartsync serve', () => {
     ]);
     const archive = await packChart({ metadata, files });
     const url = `oci://${registry.host}/${epinio.registryNamespace}`;
-    await testStore(registry, { url, credentials: login }).push(repository, tagOf(version), archive, metadata);
+    await testStore(registry, { url, credentials: login }).push(repository, toOciTag(version), archive, metadata);
     return { archive, path: servedLocation('', name, version, chartDigest(await unpackChart(archive))).helmChart };
   }
 

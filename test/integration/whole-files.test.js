@@ -3,7 +3,7 @@ import { chmodSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync 
 import { join } from 'node:path';
 import { globSync } from 'glob';
 import { describe, expect, test } from 'vitest';
-import { writeWhole } from '../../src/lib/write-files.ts';
+import { writeAtomically } from '../../src/lib/write-files.ts';
 import { bundleDir, chartsync, startChartsync } from '../support/chartsync.js';
 import { environmentsRepo, PINNED } from '../support/environments.js';
 import { tempDir, writeTree } from '../support/files.js';
@@ -116,8 +116,8 @@ test('a replaced file keeps its rights and its links, unless a mode is given', (
   const state = () => [readFileSync(real, 'utf8'), statSync(real).mode & 0o777, lstatSync(link).isSymbolicLink()];
   symlinkSync('real', link);
   chmodSync(real, 0o664);
-  writeWhole(link, 'new');
+  writeAtomically(link, 'new');
   expect(state()).toEqual(['new', 0o664, true]);
-  writeWhole(link, 'private', { mode: 0o600 });
+  writeAtomically(link, 'private', { mode: 0o600 });
   expect(state()).toEqual(['private', 0o600, true]);
 });

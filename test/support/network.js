@@ -6,7 +6,7 @@ import { packChart } from '../../src/chart/archive.ts';
 import { openRemoteCharts } from '../../src/clients/chart-hosts/open.ts';
 import { openConnection } from '../../src/clients/http/connection.ts';
 import { openRegistry } from '../../src/clients/oci/registry.ts';
-import { tagOf } from '../../src/model/location.ts';
+import { toOciTag } from '../../src/model/location.ts';
 import { testRuntime } from './runtime.js';
 
 const TIMEOUT_MS = 60_000;
@@ -78,7 +78,7 @@ export async function smallChart(name = 'web', version = '1.0.0', note = 'first'
 /** Stores a `smallChart` under its name and version, and gives it with its `manifest` digest. */
 export async function pushSmall(store, name, version = '1.0.0', note = undefined) {
   const chart = await smallChart(name, version, note);
-  return { ...chart, manifest: await store.push(name, tagOf(version), chart.archive, chart.metadata) };
+  return { ...chart, manifest: await store.push(name, toOciTag(version), chart.archive, chart.metadata) };
 }
 
 /** A registry's error, for a proxy to answer with. */

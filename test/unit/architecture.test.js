@@ -71,7 +71,7 @@ test('the planner is pure: it reaches no client, file, clock or environment', ()
 });
 
 test('clients know nothing of plans', () => {
-  const isAboutPlans = (file) => /^model\/(plan|decision|desired|observed|review)\.ts$/.test(file);
+  const isAboutPlans = (file) => /^model\/(plan|planner|desired)\.ts$/.test(file);
   expect(edgesWhere((from, to) => layerOf(from) === 'clients' && isAboutPlans(to))).toEqual([]);
 });
 

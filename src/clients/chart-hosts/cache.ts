@@ -2,7 +2,7 @@ import { mkdir, readFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { isMap, parseJson } from '../../lib/data.ts';
 import { homeFolder } from '../../lib/paths.ts';
-import { writeWhole } from '../../lib/write-files.ts';
+import { writeAtomically } from '../../lib/write-files.ts';
 import { messageOf, withWayOut } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { isDigest, sha256Digest } from '../oci/manifest.ts';
@@ -45,7 +45,7 @@ export function openCache(runtime: Runtime, cacheDir: string | undefined): Cache
     try {
       // Private charts are kept here too.
       await mkdir(dirname(file), { recursive: true, mode: 0o700 });
-      writeWhole(file, bytes);
+      writeAtomically(file, bytes);
     } catch (thrown) {
       if (!warned)
         runtime.log.warn(withWayOut(`dependencies are not cached (${messageOf(thrown)})`, 'set --cache-dir'));

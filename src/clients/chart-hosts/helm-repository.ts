@@ -1,7 +1,7 @@
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
-import { MIB } from '../../lib/sizes.ts';
 import { highestMatch } from '../../lib/version-range.ts';
+import { MIB } from '../../model/bytes.ts';
 import { messageOf, UserError } from '../../model/problem.ts';
 import type { Secrets } from '../../model/runtime.ts';
 import { describeResponse, describeUrl } from '../http/errors.ts';

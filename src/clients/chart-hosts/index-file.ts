@@ -1,9 +1,9 @@
 import { FAILSAFE_SCHEMA, mergeTag } from 'js-yaml';
 import { isMap, parseJson } from '../../lib/data.ts';
 import { createMemo } from '../../lib/memo.ts';
-import { MIB } from '../../lib/sizes.ts';
 import { parseVersion } from '../../lib/version-range.ts';
-import { decodeText, parseYaml } from '../../lib/yaml/parse.ts';
+import { parseYaml } from '../../lib/yaml.ts';
+import { decodeText, MIB } from '../../model/bytes.ts';
 import { ProblemError, UserError } from '../../model/problem.ts';
 
 const [LINE_FEED, CARRIAGE_RETURN, SPACE, HASH, DASH] = Buffer.from('\n\r #-');

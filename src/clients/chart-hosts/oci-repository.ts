@@ -1,6 +1,6 @@
 import { createMemo } from '../../lib/memo.ts';
 import { highestMatch, parseVersion } from '../../lib/version-range.ts';
-import { tagOf } from '../../model/location.ts';
+import { toOciTag } from '../../model/location.ts';
 import { UserError } from '../../model/problem.ts';
 import { parseManifest } from '../oci/manifest.ts';
 import { joinPath, pathFault, tagFault } from '../oci/reference.ts';
@@ -32,7 +32,7 @@ export function ociRepository(session: RegistrySession, basePath: string): Chart
 
     const version = parseVersion(wanted) ? wanted : highestMatch(await listVersions(), wanted);
     if (!version) throw versionNotFound(place, name, wanted, await listVersions());
-    const tag = tagOf(version);
+    const tag = toOciTag(version);
     const manifest = tagFault(tag) ? undefined : await fetchOnce([name, tag], () => repository.manifest(tag));
     if (!manifest) {
       throw new MissingError(`${place} has no version ${version} of ${name}`, 'check both, or publish it first');

@@ -5,7 +5,7 @@ import { Readable } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Dispatcher, Pool } from 'undici';
 import { once } from '../../lib/memo.ts';
-import { MIB } from '../../lib/sizes.ts';
+import { MIB } from '../../model/bytes.ts';
 import { withWayOut } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { describeUrl, explainExchangeFailure, NetworkError } from './errors.ts';

@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
-import { fromBase64, parseObject, textAt } from '../../lib/data.ts';
+import { parseObject, textAt } from '../../lib/data.ts';
+import { fromBase64 } from '../../model/bytes.ts';
 import { UserError, withWayOut } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { basicAuth } from '../http/auth.ts';

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, UserError } from '../../model/problem.ts';
-import type { Environment, Runtime } from '../../model/runtime.ts';
+import type { ProcessEnv, Runtime } from '../../model/runtime.ts';
 import type { Lock } from '../../model/target.ts';
 import { isRefusal, type KubeApi } from './api.ts';
 import { holderOf, type Lease, type LeaseRecord, leaseRecord, versionOf } from './lease-record.ts';
@@ -38,7 +38,7 @@ interface Held {
   waited: boolean;
 }
 
-function holderName(env: Environment): string {
+function holderName(env: ProcessEnv): string {
   const { GITHUB_SERVER_URL: github, GITHUB_REPOSITORY: repository, GITHUB_RUN_ID: run } = env;
   const link = github && repository && run ? ` ${github}/${repository}/actions/runs/${run}` : '';
   // Containers share host names and pids.

@@ -6,7 +6,8 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { type Data, fromBase64, listAt, scalarsOf, textAt } from '../../lib/data.ts';
+import { type Data, listAt, listScalars, textAt } from '../../lib/data.ts';
+import { fromBase64 } from '../../model/bytes.ts';
 import { READ_DENIED, READ_NOT_ANSWERED, type ReadOnlyAccess } from '../../model/cluster.ts';
 import type { Ask } from './api.ts';
 
@@ -24,7 +25,7 @@ function failure(code: number, reason: string, message: string): Reply {
 function contentsOf(reply: Data): string[] {
   const kind = textAt(reply, 'kind').replace(/List$/, '');
   if (kind !== 'Secret' && kind !== 'ConfigMap') return [];
-  const texts = [reply, ...listAt(reply, 'items')].flatMap((object) => scalarsOf((object as Data).data));
+  const texts = [reply, ...listAt(reply, 'items')].flatMap((object) => listScalars((object as Data).data));
   return kind === 'Secret' ? texts.map(fromBase64) : texts;
 }
 

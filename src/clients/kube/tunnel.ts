@@ -1,7 +1,7 @@
 import type { Duplex } from 'node:stream';
 import type { V1Pod, V1Service } from '@kubernetes/client-node';
 import { messageOf, withWayOut } from '../../model/problem.ts';
-import type { Environment, Runtime } from '../../model/runtime.ts';
+import type { ProcessEnv, Runtime } from '../../model/runtime.ts';
 import { NetworkError } from '../http/errors.ts';
 import { addressOf } from '../http/hosts.ts';
 import { isRefusal, type Json, type KubeApi, kubeApi } from './api.ts';
@@ -22,14 +22,14 @@ export interface Tunnel {
 }
 
 /** A Pod that talks to some other cluster, as a self-hosted runner may, is outside. */
-function runsInside(server: URL, env: Environment): boolean {
+function runsInside(server: URL, env: ProcessEnv): boolean {
   const { host } = addressOf(server);
   const own = env.KUBERNETES_SERVICE_HOST;
   return Boolean(own) && (host === own || /^kubernetes(\.default(\.svc(\..+)?)?)?$/.test(host));
 }
 
 /** The Service that `registry` names, if only a tunnel reaches it from here. */
-export function serviceToTunnel(registry: URL, server: URL, env: Environment): ServicePort | undefined {
+export function serviceToTunnel(registry: URL, server: URL, env: ProcessEnv): ServicePort | undefined {
   const [, name, namespace] = /([^.]+)\.([^.]+)\.svc\.cluster\.local$/.exec(registry.hostname) ?? [];
   if (!name || !namespace || runsInside(server, env)) return undefined;
   return { namespace, name, port: addressOf(registry).port };

@@ -1,8 +1,9 @@
 import { readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { fromBase64, isMap, parseObject, textAt } from '../../lib/data.ts';
+import { isMap, parseObject, textAt } from '../../lib/data.ts';
 import { homeFolder } from '../../lib/paths.ts';
 import { findProgram, runProgram, succeeded } from '../../lib/program.ts';
+import { fromBase64 } from '../../model/bytes.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { apiHost } from './reference.ts';

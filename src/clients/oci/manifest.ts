@@ -1,5 +1,5 @@
 import { isMap, parseJson } from '../../lib/data.ts';
-import { sha256 } from '../../lib/hash.ts';
+import { sha256 } from '../../model/bytes.ts';
 import type { ChartMetadata } from '../../model/chart.ts';
 
 export const MANIFEST_TYPE = 'application/vnd.oci.image.manifest.v1+json';

@@ -1,5 +1,5 @@
 import { isMap, parseJson } from '../../lib/data.ts';
-import { MIB } from '../../lib/sizes.ts';
+import { MIB } from '../../model/bytes.ts';
 import { UserError, withWayOut } from '../../model/problem.ts';
 import type { HttpRequest, HttpResponse } from '../http/types.ts';
 import { isDigest, MANIFEST_TYPE, parseManifest, sha256Digest } from './manifest.ts';

@@ -1,5 +1,5 @@
 import { once } from '../../lib/memo.ts';
-import { MIB } from '../../lib/sizes.ts';
+import { MIB } from '../../model/bytes.ts';
 import { UserError, withWayOut } from '../../model/problem.ts';
 import type { Secrets } from '../../model/runtime.ts';
 import { basicAuth } from '../http/auth.ts';

@@ -1,5 +1,5 @@
 import { isMap, parseJson } from '../../lib/data.ts';
-import { MIB } from '../../lib/sizes.ts';
+import { MIB } from '../../model/bytes.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Secrets } from '../../model/runtime.ts';
 import { basicAuth } from '../http/auth.ts';

@@ -4,8 +4,7 @@ import { byText } from '../../model/records.ts';
 import { findBase } from '../../scan/base.ts';
 import { survey } from '../../scan/survey.ts';
 import { walk } from '../../scan/walk.ts';
-import { stopAtErrors } from '../shared/reading.ts';
-import { openRun, type Request } from '../shared/run.ts';
+import { openRun, type Request, stopAtErrors } from '../shared/run.ts';
 import { metadataIn, openEdits, type VersionEdit } from './edits.ts';
 import { openVersions } from './versions.ts';
 

@@ -1,6 +1,6 @@
 // Which of a live AppChart's values must not go into git. A wrong "yes" costs one edit of the spec, and a wrong "no" a
 // leak, so a doubtful value counts as a credential.
-import { fromBase64 } from '../../lib/data.ts';
+import { fromBase64 } from '../../model/bytes.ts';
 import { looksLikeToken } from '../../options/misplaced.ts';
 
 /** These count inside a longer word too, as in `PGPASSWORD`. */

@@ -4,7 +4,13 @@ import { dump } from 'js-yaml';
 import { isLocal } from '../../chart/content.ts';
 import { packagedFiles } from '../../chart/digest.ts';
 import { highestMatch } from '../../lib/version-range.ts';
-import { DIRECTIVES, LAST_APPLIED_ANNOTATION, listIn, MANAGED_BY_LABEL, PLACEHOLDER } from '../../model/annotations.ts';
+import {
+  DIRECTIVES,
+  LAST_APPLIED_ANNOTATION,
+  MANAGED_BY_LABEL,
+  PLACEHOLDER,
+  splitList,
+} from '../../model/annotations.ts';
 import { API_VERSION, isAppChartName, type LiveAppChart } from '../../model/appchart.ts';
 import type { Chart } from '../../model/chart.ts';
 import { UserError } from '../../model/problem.ts';
@@ -73,7 +79,7 @@ export interface SpecForm {
 
 export function keysToWithhold({ spec }: LiveAppChart, showValues: boolean): string[] {
   const keys = showValues ? [] : Object.keys(pick(spec.values, isCredential)).sort();
-  const unlistable = keys.find((key) => listIn(key)[0] !== key);
+  const unlistable = keys.find((key) => splitList(key)[0] !== key);
   if (unlistable === undefined) return keys;
   throw new UserError(
     `the value "${unlistable}" looks like a credential, and ${DIRECTIVES.ignoreValues} cannot name a key with a space or a comma`,

@@ -3,14 +3,14 @@ import { join, posix, resolve } from 'node:path';
 import { chartDigest } from '../../chart/digest.ts';
 import { folderFilesOf } from '../../chart/write.ts';
 import { openRemoteCharts } from '../../clients/chart-hosts/open.ts';
-import { closing } from '../../lib/closing.ts';
-import { isTaken, sourcePath } from '../../lib/paths.ts';
+import { closing } from '../../lib/async.ts';
+import { pathExists, sourcePath } from '../../lib/paths.ts';
 import { createFiles } from '../../lib/write-files.ts';
 import { describeDeletion, isAppChartName, type LiveAppChart } from '../../model/appchart.ts';
 import type { Chart } from '../../model/chart.ts';
 import { FIRST_WITH_PUSH, isKnownOlder } from '../../model/epinio-version.ts';
-import { isPushed, repositoryOf, splitChartReference } from '../../model/location.ts';
-import { canonicalOwner } from '../../model/owner.ts';
+import { isPushed, repositoryName, splitChartReference } from '../../model/location.ts';
+import { canonicalOwner } from '../../model/ownership.ts';
 import { describePlace, problemsOf, UserError, withWayOut } from '../../model/problem.ts';
 import { byText } from '../../model/records.ts';
 import type { Runtime } from '../../model/runtime.ts';
@@ -23,7 +23,7 @@ import { scan } from '../../scan/scan.ts';
 import { FIRST_WITH_WRITES } from '../../targets/epinio/refusal.ts';
 import { openTarget } from '../../targets/open.ts';
 import { type WorkflowOptions, workflowFiles } from '../init/workflow.ts';
-import { chartOf, isServerPath, pullPushed, type Site } from '../shared/live-chart.ts';
+import { type ChartSources, isServerPath, loadLiveChart, pullPushed } from '../shared/live-chart.ts';
 import { holdsCredential } from './credentials.ts';
 import { externalLayout, keysToWithhold, type Layout, pushedLayout, specText, stemsOf, versionOf } from './files.ts';
 
@@ -39,7 +39,7 @@ interface Unpacked {
 }
 
 /** Undefined for a chart in a Helm repository or a registry, which has a home and versions there. */
-async function unpackTarball(site: Site, live: LiveAppChart): Promise<Unpacked | undefined> {
+async function unpackTarball(site: ChartSources, live: LiveAppChart): Promise<Unpacked | undefined> {
   if (live.spec.helmRepo) return undefined;
   const users = site.installation.apps.filter(({ chart }) => chart === live.name).length;
   const { epinioVersion, chartServers } = site.installation;
@@ -53,7 +53,7 @@ async function unpackTarball(site: Site, live: LiveAppChart): Promise<Unpacked |
     users > 0 && `it is used by ${count(users, 'app')}, so the move to a pushed chart needs --in-use update`,
   ].filter((warning) => warning !== false);
   try {
-    return { chart: await chartOf(site, live), movesApps: users > 0, needsSetup, warnings };
+    return { chart: await loadLiveChart(site, live), movesApps: users > 0, needsSetup, warnings };
   } catch (thrown) {
     const causes = problemsOf(thrown, 'import').map(({ message }) => message);
     const next = withWayOut(
@@ -128,7 +128,7 @@ async function importOne(
   const { name, spec } = live;
   if (!isAppChartName(name)) throw new UserError('that is not the name of an AppChart');
   if (!spec.helmChart) throw new UserError('it has no helmChart, so no app can use it', 'give it one, or delete it');
-  if ('unknown' in registry && splitChartReference(spec.helmChart).chart === repositoryOf(name)) {
+  if ('unknown' in registry && splitChartReference(spec.helmChart).chart === repositoryName(name)) {
     throw new UserError(registry.unknown);
   }
   const pushed = 'url' in registry && isPushed(registry.url, name, spec);
@@ -142,7 +142,7 @@ async function importOne(
 
   const stem = stems.get(name) ?? name;
   const isOccupied = (path: string) =>
-    isTaken(join(root, path)) || [...stems.values()].some((other) => path === `charts/${other}`);
+    pathExists(join(root, path)) || [...stems.values()].some((other) => path === `charts/${other}`);
   const layout = chart ? pushedLayout(stem, chart, isOccupied) : externalLayout(stem);
   const { path, chartFolder } = layout;
   const chartPath = chartFolder && posix.relative(path, chartFolder);
@@ -150,9 +150,9 @@ async function importOne(
   const files = filesFor(layout, specText(live, { ...form, withheld }), chart);
   // An earlier import may have written the same AppChart in the other form.
   const places = unpacked ? [path, externalLayout(stem).path, `charts/${stem}`] : [path];
-  const taken = places.find((place) => isTaken(join(root, place)) && !holdsOnly(root, place, files));
+  const taken = places.find((place) => pathExists(join(root, place)) && !holdsOnly(root, place, files));
   if (taken) throw new UserError(`${taken} exists, and is not overwritten`, 'move it away to import this AppChart');
-  createFiles(root, new Map([...files].filter(([file]) => !isTaken(join(root, file)))));
+  createFiles(root, new Map([...files].filter(([file]) => !pathExists(join(root, file)))));
   return {
     path,
     withheld,

@@ -3,8 +3,8 @@ import { join, posix } from 'node:path';
 import { withField } from '../../chart/edit.ts';
 import { folderFilesOf } from '../../chart/write.ts';
 import { openRemoteCharts } from '../../clients/chart-hosts/open.ts';
-import { closing } from '../../lib/closing.ts';
-import { isTaken } from '../../lib/paths.ts';
+import { closing } from '../../lib/async.ts';
+import { pathExists } from '../../lib/paths.ts';
 import type { LiveAppChart } from '../../model/appchart.ts';
 import type { Chart } from '../../model/chart.ts';
 import { isKnownOlder } from '../../model/epinio-version.ts';
@@ -16,7 +16,7 @@ import type { Options } from '../../options/table.ts';
 import { FIRST_WITH_WRITES } from '../../targets/epinio/refusal.ts';
 import { openTarget } from '../../targets/open.ts';
 import { keysToWithhold, pushedLayout, specText } from '../import/files.ts';
-import { chartOf, isServerPath } from '../shared/live-chart.ts';
+import { isServerPath, loadLiveChart } from '../shared/live-chart.ts';
 
 function findLive({ appCharts }: Installation, name: string): LiveAppChart {
   const live = appCharts.find((each) => each.name === name);
@@ -41,7 +41,7 @@ function renamed({ metadata, files }: Chart, name: string): Chart {
 
 /** The files of `charts/NAME`, by their paths from the working directory. */
 export async function copyOf(runtime: Runtime, options: Options, from: string, name: string) {
-  const isOccupied = (path: string) => isTaken(join(runtime.cwd, path));
+  const isOccupied = (path: string) => pathExists(join(runtime.cwd, path));
   if (isOccupied(`charts/${name}`)) {
     throw new UserError(`charts/${name} already exists, so nothing was written`, 'choose another name');
   }
@@ -49,7 +49,7 @@ export async function copyOf(runtime: Runtime, options: Options, from: string, n
   await using remote = closing(openRemoteCharts(runtime, options));
   const installation = await target.observe();
   const live = findLive(installation, from);
-  const chart = await chartOf({ target, installation, remote }, live)
+  const chart = await loadLiveChart({ target, installation, remote }, live)
     .then((original) => renamed(original, name))
     .catch((thrown) => {
       const causes = problemsOf(thrown, 'init').map(({ message }) => message);

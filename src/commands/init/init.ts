@@ -5,7 +5,7 @@ import ingress from '../../../examples/charts/app-common/templates/_ingress.tpl?
 import scheduling from '../../../examples/charts/app-common/templates/_scheduling.tpl?raw';
 import service from '../../../examples/charts/app-common/templates/_service.tpl?raw';
 import values from '../../../examples/charts/web/values.yaml?raw';
-import { ancestors, isInside, isTaken, sourcePath } from '../../lib/paths.ts';
+import { ancestors, isInside, pathExists, sourcePath } from '../../lib/paths.ts';
 import { createFiles } from '../../lib/write-files.ts';
 import { API_VERSION, isAppChartName } from '../../model/appchart.ts';
 import { UserError } from '../../model/problem.ts';
@@ -101,7 +101,7 @@ export async function init(runtime: Runtime, { name, workflow, copy, ...options 
   const files: Map<string, string | Buffer> =
     (await copy?.()) ??
     new Map(Object.entries(starterFiles(name)).map(([file, text]) => [`charts/${name}/${file}`, text]));
-  const taken = [...files.keys()].find((file) => isTaken(join(runtime.cwd, file)));
+  const taken = [...files.keys()].find((file) => pathExists(join(runtime.cwd, file)));
   if (taken) throw new UserError(`${taken} already exists, so nothing was written`, 'choose another name');
   if (workflow) for (const [file, text] of await workflowFiles(runtime, runtime.cwd, options)) files.set(file, text);
   createFiles(runtime.cwd, files);

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { dump } from 'js-yaml';
 import example from '../../../examples/workflows/plan-and-apply.yml?raw';
 import { findCommit, gitIn } from '../../clients/git/git.ts';
-import { ancestors, isInside, isTaken, sourcePath } from '../../lib/paths.ts';
+import { ancestors, isInside, pathExists, sourcePath } from '../../lib/paths.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { OPTIONS, type Options } from '../../options/table.ts';
 
@@ -62,7 +62,7 @@ export async function workflowFiles(
   const root = findRoot(runtime, folder);
   // GitHub reads workflows at the repository's root only.
   const file = sourcePath(runtime.cwd, join(root, WORKFLOW));
-  if (isTaken(join(root, WORKFLOW))) {
+  if (pathExists(join(root, WORKFLOW))) {
     runtime.log.info(`${file} exists and is left as it is`);
     return new Map();
   }

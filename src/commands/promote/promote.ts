@@ -1,6 +1,5 @@
 import { sourcePath } from '../../lib/paths.ts';
 import { updateFile } from '../../lib/write-files.ts';
-import { describeUnknown, isPinned } from '../../model/environments.ts';
 import {
   error,
   hasErrors,
@@ -11,7 +10,7 @@ import {
   withWayOut,
 } from '../../model/problem.ts';
 import { byText } from '../../model/records.ts';
-import type { Repository } from '../../model/repository.ts';
+import { describeUnknown, isPinned, type Repository } from '../../model/repository.ts';
 import { suggest } from '../../model/wording.ts';
 import type { Options } from '../../options/table.ts';
 import { type LockEntry, lockPath, lockText, readLock } from '../../scan/lock.ts';

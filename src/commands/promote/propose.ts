@@ -18,7 +18,7 @@ import {
   withWayOut,
 } from '../../model/problem.ts';
 import { describeReason } from '../../model/reason.ts';
-import { some } from '../../model/wording.ts';
+import { listSome } from '../../model/wording.ts';
 import { readCandidate } from '../../scan/declare.ts';
 import type { LockEntry, OverlayPin } from '../../scan/lock.ts';
 import {
@@ -71,7 +71,7 @@ function isSameChartAndSpec(a: Rebuilt, b: Rebuilt | undefined): boolean {
 }
 
 function refuseUncommitted(name: string, paths: string[]): never {
-  const message = withWayOut(`${name} has uncommitted changes (${some(paths)})`, 'commit or undo them');
+  const message = withWayOut(`${name} has uncommitted changes (${listSome(paths)})`, 'commit or undo them');
   throw new ProblemError(error('uncommitted', message));
 }
 

@@ -6,10 +6,9 @@ import { type Problem, UserError } from '../../model/problem.ts';
 import { own } from '../../model/records.ts';
 import { readSetting } from '../../model/setting.ts';
 import type { Installation } from '../../model/target.ts';
-import { isSlipOf, some, suggest } from '../../model/wording.ts';
+import { isTypoOf, listSome, suggest } from '../../model/wording.ts';
 import { holdsChart } from '../../repository/files.ts';
-import { readDeclarations, stopAtErrors } from '../shared/reading.ts';
-import type { Run } from '../shared/run.ts';
+import { type Run, readDeclarations, stopAtErrors } from '../shared/run.ts';
 
 /** Takes the declared name, or the one that the `versioned` policy gives. Another chart's errors are not in the way. */
 export async function chooseAppChart(run: Run, name: string): Promise<DeclaredAppChart> {
@@ -23,7 +22,7 @@ export async function chooseAppChart(run: Run, name: string): Promise<DeclaredAp
       problems.filter(({ severity }) => severity === 'error'),
     );
     if (declared) {
-      const choices = some(matches.map((each) => `${each.name} (${each.source})`));
+      const choices = listSome(matches.map((each) => `${each.name} (${each.source})`));
       throw new UserError(`${name} could be ${choices}`, 'choose one by its full name, --env or --path');
     }
     const where = run.options.env ? ` in ${run.options.env}` : '';
@@ -44,8 +43,8 @@ export function chooseApp({ apps, appsUnknown }: Installation, id: string): App 
   const app = apps.find((each) => appId(each) === id);
   if (app) return app;
   if (appsUnknown) throw new UserError(`cannot look for the app ${id}: ${appsUnknown}`);
-  const near = apps.filter((each) => each.name === id.split('/').at(-1) || isSlipOf(id, appId(each))).map(appId);
-  const advice = near.length > 0 ? `did you mean ${some(near)}?` : 'give one of its apps as NAMESPACE/NAME';
+  const near = apps.filter((each) => each.name === id.split('/').at(-1) || isTypoOf(id, appId(each))).map(appId);
+  const advice = near.length > 0 ? `did you mean ${listSome(near)}?` : 'give one of its apps as NAMESPACE/NAME';
   throw new UserError(`the target has no app ${id}`, advice);
 }
 

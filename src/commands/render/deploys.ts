@@ -1,23 +1,20 @@
 // What Epinio would hand to Helm, for a sample app or a live one.
 import { unpackChart } from '../../chart/archive.ts';
-import type { Side } from '../../epinio/deploy.ts';
-import { findDeployed, nextDeploysTo } from '../../epinio/deploy.ts';
+import { findDeployed, nextDeploysTo, type Side } from '../../epinio/deploy.ts';
 import { type Release, typedSettings } from '../../epinio/release.ts';
 import { scenariosFor } from '../../judge/contract/scenarios.ts';
 import { type Capabilities, capabilitiesOf, sampleCapabilities } from '../../kube/capabilities.ts';
-import type { App, DeclaredAppChart } from '../../model/appchart.ts';
-import { appId } from '../../model/appchart.ts';
+import { type App, appId, type DeclaredAppChart } from '../../model/appchart.ts';
 import type { Chart } from '../../model/chart.ts';
-import type { Evidence } from '../../model/evidence.ts';
-import { reaches } from '../../model/evidence.ts';
+import { type Evidence, isAtLeast } from '../../model/evidence.ts';
 import { UserError } from '../../model/problem.ts';
 import { describeReason } from '../../model/reason.ts';
 import { describeRefusals } from '../../model/setting.ts';
 import { findEvidence } from '../../observe/evidence.ts';
 import { withIgnoredValues } from '../../plan/values.ts';
-import { HIDDEN } from '../../report/hide-values.ts';
-import { chartOf, type Site } from '../shared/live-chart.ts';
-import { openTargetOf, type Run } from '../shared/run.ts';
+import { HIDDEN } from '../../report/mask.ts';
+import { type ChartSources, loadLiveChart } from '../shared/live-chart.ts';
+import { openRunTarget, type Run } from '../shared/run.ts';
 import { chooseApp } from './choose.ts';
 
 export interface DeployToRender {
@@ -28,7 +25,7 @@ export interface DeployToRender {
   load(): Promise<{ chart: Chart; capabilities: Capabilities }>;
 }
 
-async function loadChart({ options, remote }: Run, declared: DeclaredAppChart, site?: Site): Promise<Chart> {
+async function loadChart({ options, remote }: Run, declared: DeclaredAppChart, site?: ChartSources): Promise<Chart> {
   if (declared.chart) return declared.chart.load();
   if (options.offline) {
     throw new UserError(
@@ -36,7 +33,7 @@ async function loadChart({ options, remote }: Run, declared: DeclaredAppChart, s
       'pass --no-offline',
     );
   }
-  return site ? chartOf(site, declared) : unpackChart(await remote.external(declared.spec));
+  return site ? loadLiveChart(site, declared) : unpackChart(await remote.external(declared.spec));
 }
 
 /** The app is the one with routes, environment and configurations that `check` tries. */
@@ -74,7 +71,7 @@ export async function liveDeploy(
   id: string,
 ): Promise<DeployToRender> {
   const { runtime, options, remote } = run;
-  await using target = await openTargetOf(run);
+  await using target = await openRunTarget(run);
   const installation = await target.observe();
   const app = chooseApp(installation, id);
   const evidence = await findEvidence(target, options.evidence, [app]);
@@ -91,7 +88,7 @@ export async function liveDeploy(
   if (app.chart !== declared.name)
     runtime.log.info(`${id} uses ${app.chart}, and is shown as if it moved to ${declared.name}.`);
   runtime.log.info(
-    reaches(evidence.level, 'releases')
+    isAtLeast(evidence.level, 'releases')
       ? "Placeholders stand for the app's environment."
       : `Evidence: ${evidence.level}. Samples stand for the app's image, instances, environment and configurations.`,
   );

@@ -4,12 +4,13 @@ import type { Failure } from '../../helm/failure.ts';
 import { findHelm } from '../../helm/helm.ts';
 import { lookupFiles } from '../../helm/lookup.ts';
 import { deployRenderer } from '../../judge/render.ts';
-import { closing } from '../../lib/closing.ts';
+import { closing } from '../../lib/async.ts';
 import { mentions } from '../../lib/data.ts';
 import type { DeclaredAppChart } from '../../model/appchart.ts';
 import { error, ProblemError, UserError } from '../../model/problem.ts';
 import type { Document } from '../../report/documents.ts';
-import { createMask, HIDDEN, type Hiding, hideIn, hidingOf, oneLine } from '../../report/hide-values.ts';
+import { type Hiding, hideInObjects, planHiding } from '../../report/hide-values.ts';
+import { createMask, HIDDEN, oneLine } from '../../report/mask.ts';
 import { openRun, type Request, type Run } from '../shared/run.ts';
 import { chooseAppChart, chooseSettings } from './choose.ts';
 import { type DeployToRender, liveDeploy, sampleDeploy } from './deploys.ts';
@@ -44,7 +45,7 @@ async function renderObjects(run: Run, declared: DeclaredAppChart, { release, lo
   const { objects, failure } = renderer.resultOf(real);
   if (failure) throw refusal(declared, failure, mask(failure.cause));
   const safe = decoys.flatMap((decoy) => renderer.resultOf(decoy).objects ?? []);
-  return (hiding ? hideIn(objects, safe, mask) : objects).map(({ source, body }) => ({ source, body }));
+  return (hiding ? hideInObjects(objects, safe, mask) : objects).map(({ source, body }) => ({ source, body }));
 }
 
 /** The objects that Epinio would deploy with the AppChart `name`, or the values that it would pass to Helm. */
@@ -58,7 +59,7 @@ export async function render(request: Request, name: string): Promise<Document[]
     : sampleDeploy(run, declared, settings);
 
   const publicKeys = { chartConfig: deploy.publicValues ?? [], userConfig: Object.keys(settings) };
-  const hiding = options.showValues ? undefined : hidingOf(deploy.release, publicKeys);
+  const hiding = options.showValues ? undefined : planHiding(deploy.release, publicKeys);
   const documents = options.printValues
     ? [{ body: valuesOf(hiding?.shown ?? deploy.release) }]
     : await renderObjects(run, declared, deploy, hiding);

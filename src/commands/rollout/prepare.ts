@@ -5,7 +5,7 @@ import { type App, appId, type LiveAppChart } from '../../model/appchart.ts';
 import { type AppChartRow, type AppRow, type AppsReport, withReasons } from '../../model/apps-report.ts';
 import type { Chart } from '../../model/chart.ts';
 import { FIRST_WITH_MOVES, isKnownOlder } from '../../model/epinio-version.ts';
-import { type ClusterEvidence, type Evidence, reaches } from '../../model/evidence.ts';
+import { type ClusterEvidence, type Evidence, isAtLeast } from '../../model/evidence.ts';
 import { error, type Problem, UserError, warning, withWayOut } from '../../model/problem.ts';
 import { describeReason, type Reason, reason } from '../../model/reason.ts';
 import { byText } from '../../model/records.ts';
@@ -171,7 +171,7 @@ async function prepareAppChart(context: Context, from: LiveAppChart, to: LiveApp
     return { appChart, rows, problems: [], notes: [] };
   }
   const goal = createGoal(expected, survey.installation.epinioVersion, options.to);
-  const isReadable = ({ evidence: level }: AppStanding) => reaches(level, 'releases');
+  const isReadable = ({ evidence: level }: AppStanding) => isAtLeast(level, 'releases');
   const isDone = ({ app, state }: AppStanding) => app.chart === to.name && state === 'current';
   const concerned = await findConcerned(survey, findings, from);
   const inspections = await inspect(
@@ -257,7 +257,7 @@ export async function prepare(
   const evidence = await findEvidence(target, options.evidence, users);
   const nothing = { evidence: evidence.level, appCharts: [], apps: [], problems, notes };
   if (users.length === 0) return { findings: nothing, works: [] };
-  if (!evidence.open || !reaches(evidence.level, 'releases')) {
+  if (!evidence.open || !isAtLeast(evidence.level, 'releases')) {
     const fact = `rollout has to read the apps' Helm releases, and the evidence level is ${evidence.level}`;
     throw new UserError(fact, `${GET_RIGHTS}, and choose no --evidence below releases`);
   }

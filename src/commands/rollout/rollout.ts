@@ -1,5 +1,5 @@
-import { closing } from '../../lib/closing.ts';
-import { scalarsOf } from '../../lib/data.ts';
+import { closing } from '../../lib/async.ts';
+import { listScalars } from '../../lib/data.ts';
 import {
   type AppRow,
   type AppsReport,
@@ -11,7 +11,7 @@ import {
 import { error, hasErrors, type Problem, problemsOf, UserError, warning } from '../../model/problem.ts';
 import { groupBy } from '../../model/records.ts';
 import type { Runtime } from '../../model/runtime.ts';
-import { some } from '../../model/wording.ts';
+import { listSome } from '../../model/wording.ts';
 import { withDefaults } from '../../options/parse.ts';
 import type { Options } from '../../options/table.ts';
 import { createDeployErrorMask } from '../../report/hide-values.ts';
@@ -62,7 +62,7 @@ async function checkEpinio(rollout: Rollout): Promise<void> {
 function maskFor({ chart, from, to }: Work): Rollout['mask'] {
   const mask = createDeployErrorMask(chart, [from.name, to.name]);
   return (said, snapshot) =>
-    mask(said, snapshot, scalarsOf([snapshot.stored?.settings, from.spec.values, to.spec.values]));
+    mask(said, snapshot, listScalars([snapshot.stored?.settings, from.spec.values, to.spec.values]));
 }
 
 function rowWithResult(row: AppRow, result: AppResult | undefined): AppRow {
@@ -98,7 +98,7 @@ function describeWayBack(works: readonly Work[], apps: readonly AppRow[]): strin
 function withResults(report: AppsReport, works: readonly Work[], results: ReadonlyMap<string, AppResult>): AppsReport {
   const apps = report.apps.map((row) => rowWithResult(row, results.get(row.app)));
   const failed = apps.filter(({ outcome }) => outcome === 'failed');
-  const names = some(failed.map(({ app }) => app));
+  const names = listSome(failed.map(({ app }) => app));
   const fact = failed.every(({ reasonCodes }) => reasonCodes.includes(UNDER_WAY))
     ? `the rollout ended while Epinio may still have been deploying ${names}`
     : `the rollout stopped because ${names} failed`;

@@ -7,7 +7,7 @@ import type { ServerInfo } from '../../clients/chart-server.ts';
 import { isDigest, sha256Digest } from '../../clients/oci/manifest.ts';
 import { pathFault, tagFault } from '../../clients/oci/reference.ts';
 import type { ChartStore, Resolution } from '../../clients/oci/store.ts';
-import { parseServedUrl, repositoryOf, type ServedChart, shortDigest, tagOf } from '../../model/location.ts';
+import { parseServedUrl, repositoryName, type ServedChart, shortDigest, toOciTag } from '../../model/location.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Registry } from '../../targets/cluster/registry.ts';
 
@@ -54,7 +54,7 @@ async function resolve(store: ChartStore, repository: string, tag: string): Prom
 
 async function describeServer({ url, store, secretUid }: Registry): Promise<ServerReply> {
   // Any answer about a tag shows that the registry takes the login.
-  await resolve(store, repositoryOf('chartsync-probe'), '0');
+  await resolve(store, repositoryName('chartsync-probe'), '0');
   return json({ version: manifest.version, registry: url, secretUid } satisfies ServerInfo);
 }
 
@@ -77,7 +77,7 @@ export function createRouter(): (path: string, query: URLSearchParams) => RouteH
   const tarballRoute =
     ({ name, version, digest }: ServedChart): RouteHandler =>
     async ({ store }) => {
-      const bytes = await store.pull(repositoryOf(name), tagOf(version));
+      const bytes = await store.pull(repositoryName(name), toOciTag(version));
       if (!bytes) return text(404, `the registry has no chart ${version} of the AppChart ${name}`);
       if (shortDigest((await readDigest(bytes)) ?? '') === digest) return archive(bytes);
       return text(
@@ -90,7 +90,7 @@ export function createRouter(): (path: string, query: URLSearchParams) => RouteH
     if (path === '/v1/info') return describeServer;
     const served = parseServedUrl(`http://server${path}`);
     if (served?.server === 'http://server') {
-      const fault = pathFault(repositoryOf(served.name)) ?? tagFault(tagOf(served.version));
+      const fault = pathFault(repositoryName(served.name)) ?? tagFault(toOciTag(served.version));
       return fault ? text(400, fault) : tarballRoute(served);
     }
     const [, repository, part = '', reference = ''] = STORED_PATH.exec(path) ?? [];

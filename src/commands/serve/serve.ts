@@ -9,7 +9,7 @@ import pLimit from 'p-limit';
 import manifest from '../../../package.json' with { type: 'json' };
 import { SERVER_HEADER } from '../../clients/chart-server.ts';
 import { listenOn } from '../../lib/listen.ts';
-import { MIB } from '../../lib/sizes.ts';
+import { MIB } from '../../model/bytes.ts';
 import { messageOf, problemsOf, UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Options } from '../../options/table.ts';

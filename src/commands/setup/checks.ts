@@ -8,9 +8,9 @@ import type { KubeContext } from '../../clients/kube/context.ts';
 import type { Session } from '../../clients/kube/session.ts';
 import { findHelm } from '../../helm/helm.ts';
 import { FIRST_WITH_PUSH, isKnownAtLeast, isKnownOlder } from '../../model/epinio-version.ts';
-import { repositoryOf } from '../../model/location.ts';
+import { repositoryName } from '../../model/location.ts';
 import type { Runtime } from '../../model/runtime.ts';
-import { some } from '../../model/wording.ts';
+import { listSome } from '../../model/wording.ts';
 import type { Options } from '../../options/table.ts';
 import type { EpinioServer } from '../../targets/cluster/epinio-server.ts';
 import { reachRegistry } from '../../targets/cluster/registry.ts';
@@ -60,7 +60,7 @@ export async function checkRegistry(
   const subject = 'Registry';
   const access = await reachRegistry(runtime, options, session, Promise.resolve(epinio));
   if ('unknown' in access) return { state: 'failed', subject, fact: access.unknown };
-  const answer = await access.store.resolve(repositoryOf('chartsync-probe'), '0').finally(access.store.close);
+  const answer = await access.store.resolve(repositoryName('chartsync-probe'), '0').finally(access.store.close);
   if (answer.state === 'unknown') return { state: 'failed', subject, fact: answer.reason };
   return { state: 'ok', subject, fact: `${access.url} takes Epinio's login` };
 }
@@ -178,7 +178,7 @@ export async function checkIdentity(
   async function answered(isGranted: boolean, requests: V1ResourceAttributes[]): Promise<string> {
     const answers = await pLimit(REVIEWS_AT_ONCE).map(requests, (request) => isAllowed(api, request, account));
     const found = requests.filter((_, index) => answers[index] === isGranted);
-    return some(
+    return listSome(
       found.map((each) => `${each.verb} ${[each.resource, each.subresource, each.name].filter(Boolean).join('/')}`),
     );
   }

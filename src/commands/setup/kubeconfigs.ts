@@ -10,7 +10,7 @@ import { loadContext } from '../../clients/kube/kubeconfig.ts';
 import { openSession } from '../../clients/kube/session.ts';
 import { textAt } from '../../lib/data.ts';
 import { ancestors } from '../../lib/paths.ts';
-import { writeWhole } from '../../lib/write-files.ts';
+import { writeAtomically } from '../../lib/write-files.ts';
 import { API_VERSION } from '../../model/appchart.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
@@ -119,7 +119,7 @@ export async function writeKubeconfig(admin: Administrator, folder: string, name
   });
   const token = textAt(status, 'token');
   runtime.secrets.add(token);
-  writeWhole(path, await kubeconfigText(admin, name, token), { mode: PRIVATE });
+  writeAtomically(path, await kubeconfigText(admin, name, token), { mode: PRIVATE });
 
   const refusal = await findLoginFault(admin, await read());
   if (refusal) {

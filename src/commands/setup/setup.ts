@@ -5,7 +5,7 @@ import { SERVER_NAME } from '../../clients/chart-server.ts';
 import { type KubeApi, kubeApi } from '../../clients/kube/api.ts';
 import { loadContext } from '../../clients/kube/kubeconfig.ts';
 import { openSession } from '../../clients/kube/session.ts';
-import { closing } from '../../lib/closing.ts';
+import { closing } from '../../lib/async.ts';
 import { textAt } from '../../lib/data.ts';
 import { UserError, withWayOut } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';

@@ -1,14 +1,13 @@
 // What is published is a commit, and an older commit does not undo a newer one.
 import type { DeclaredAppChart, LiveAppChart } from '../../model/appchart.ts';
-import type { Desired } from '../../model/desired.ts';
-import type { LaterCommit } from '../../model/lookup.ts';
-import type { Observed } from '../../model/observed.ts';
-import { ownershipAmong } from '../../model/ownership.ts';
+import type { Desired, LaterCommit } from '../../model/desired.ts';
+import { findOwnership } from '../../model/ownership.ts';
 import type { Change, Plan } from '../../model/plan.ts';
+import type { Observed } from '../../model/planner.ts';
 import { error, ProblemError, withWayOut } from '../../model/problem.ts';
 import type { Reason } from '../../model/reason.ts';
 import type { Target } from '../../model/target.ts';
-import { some } from '../../model/wording.ts';
+import { listSome } from '../../model/wording.ts';
 import { compareFields } from '../../plan/fields.ts';
 import { inquire } from '../../plan/plan.ts';
 import { withIgnoredValues } from '../../plan/values.ts';
@@ -19,7 +18,7 @@ function describeUncommitted({ uncommitted }: Desired, { name, source }: Change)
   const files = uncommitted?.filesOf(name, source);
   if (!files) return undefined;
   if (uncommitted?.unknown) return `${name} may have uncommitted changes, since ${uncommitted.unknown}`;
-  return `${name} has uncommitted changes${files.length > 0 ? ` (${some(files, 10)})` : ''}`;
+  return `${name} has uncommitted changes${files.length > 0 ? ` (${listSome(files, 10)})` : ''}`;
 }
 
 export function notesOnUncommitted(desired: Desired, changes: readonly Change[]): string[] {
@@ -68,7 +67,7 @@ function isTakenBack(declared: DeclaredAppChart, later: LaterCommit, observed: O
 }
 
 async function doubtsFromMarks(desired: Desired, observed: Observed, changing: string[]): Promise<Map<string, Reason>> {
-  const { isOurs } = ownershipAmong(observed.appCharts, desired);
+  const { isOurs } = findOwnership(observed.appCharts, desired);
   const ours = observed.appCharts.filter((live) => isOurs(live) && !live.untouchable);
   // A later commit may have deleted an AppChart, or changed it back, which leaves no marks on it. Its other writes tell.
   const timeOf = ({ marks }: LiveAppChart) => marks?.commitTime ?? 0;

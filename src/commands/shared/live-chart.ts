@@ -3,12 +3,12 @@ import { unpackChart } from '../../chart/archive.ts';
 import type { RemoteCharts } from '../../clients/chart-hosts/remote-charts.ts';
 import type { LiveAppChart, Location } from '../../model/appchart.ts';
 import type { Chart } from '../../model/chart.ts';
-import { isPushed, repositoryOf, splitChartReference } from '../../model/location.ts';
+import { isPushed, repositoryName, splitChartReference } from '../../model/location.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Installation, Target } from '../../model/target.ts';
 import { releasedChart } from '../../observe/releases.ts';
 
-export interface Site {
+export interface ChartSources {
   target: Target;
   installation: Installation;
   remote: RemoteCharts;
@@ -31,13 +31,13 @@ export function isServerPath({ helmChart, helmRepo }: Location): boolean {
   return !helmRepo && !/^https?:\/\//i.test(helmChart);
 }
 
-export async function chartOf(
-  { target, installation, remote }: Site,
+export async function loadLiveChart(
+  { target, installation, remote }: ChartSources,
   { name, spec }: Pick<LiveAppChart, 'name' | 'spec'>,
 ): Promise<Chart> {
   if (!spec.helmChart) throw new UserError('it has no helmChart');
   const { registry, apps } = installation;
-  const holder = splitChartReference(spec.helmChart).chart.replace(repositoryOf(''), '');
+  const holder = splitChartReference(spec.helmChart).chart.replace(repositoryName(''), '');
   if ('url' in registry && isPushed(registry.url, holder, spec)) return pullPushed(target, holder, spec);
   if (!isServerPath(spec)) return unpackChart(await remote.external(spec));
   const released = await releasedChart(

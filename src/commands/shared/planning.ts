@@ -1,18 +1,16 @@
-import { type PlanInputs, planInputsOf } from '../../apply/plan-inputs.ts';
+import { collectPlanInputs, type PlanInputs } from '../../apply/saved-plan.ts';
 import type { ReviewContext, Reviews } from '../../judge/review.ts';
-import type { Operation } from '../../model/decision.ts';
 import type { Desired } from '../../model/desired.ts';
 import { SAMPLES_ONLY } from '../../model/evidence.ts';
 import type { Plan } from '../../model/plan.ts';
+import type { Inquiry, Operation } from '../../model/planner.ts';
 import { error, hasErrors, type Problem, ProblemError, UserError, withWayOut } from '../../model/problem.ts';
-import type { Inquiry } from '../../model/review.ts';
 import type { Installation, Target } from '../../model/target.ts';
 import { countBehind } from '../../observe/behind.ts';
 import { findEvidenceOrGap } from '../../observe/evidence.ts';
 import { asPublished, observeCharts } from '../../observe/observe.ts';
 import type { Options } from '../../options/table.ts';
-import { decideWithinSaved } from '../../plan/as-saved.ts';
-import { decide, inquire } from '../../plan/plan.ts';
+import { decide, decideWithinSaved, inquire } from '../../plan/plan.ts';
 import { openLookup } from '../../scan/lookup.ts';
 import { readOrigin } from '../../scan/origin.ts';
 import { checkPinnedContent, scanEnvironment } from '../../scan/pinned.ts';
@@ -166,6 +164,6 @@ export async function makePlan(
     changesAsSaved: asSaved.map(({ change }) => change),
     operations,
     installation,
-    inputs: () => planInputsOf(desired, asSaved, installation),
+    inputs: () => collectPlanInputs(desired, asSaved, installation),
   };
 }

@@ -1,7 +1,6 @@
 // A report is built stage by stage, so that a failure is reported beside all that was known by then.
 import { resolve } from 'node:path';
-import type { PlanInputs } from '../../apply/plan-inputs.ts';
-import { savePlan } from '../../apply/saved-plan.ts';
+import { type PlanInputs, savePlan } from '../../apply/saved-plan.ts';
 import type { Plan } from '../../model/plan.ts';
 import { type Problem, problemsOf, sortProblems } from '../../model/problem.ts';
 import type { Planned, Scanned } from './planning.ts';
@@ -39,7 +38,7 @@ export function wantsSaving({ options, save }: Request): boolean {
 }
 
 /** Writes the files that the request asks for. Without `inputs` they can be read, and not applied. */
-export function saved(report: Plan, { options, save, runtime }: Request, inputs?: PlanInputs): Plan {
+export function saveReport(report: Plan, { options, save, runtime }: Request, inputs?: PlanInputs): Plan {
   try {
     for (const path of [options.out, save]) {
       if (path) savePlan(resolve(runtime.cwd, path), report, { inputs, given: options, secrets: runtime.secrets });

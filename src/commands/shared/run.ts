@@ -2,11 +2,10 @@ import { openRemoteCharts } from '../../clients/chart-hosts/open.ts';
 import type { RemoteCharts } from '../../clients/chart-hosts/remote-charts.ts';
 import { githubLogin } from '../../clients/git/commits.ts';
 import type { GitCall } from '../../clients/git/git.ts';
-import { closing } from '../../lib/closing.ts';
-import { describeUnknown } from '../../model/environments.ts';
+import { closing } from '../../lib/async.ts';
 import type { Plan } from '../../model/plan.ts';
-import { UserError } from '../../model/problem.ts';
-import type { Repository } from '../../model/repository.ts';
+import { describePlace, type Problem, ProblemError, UserError } from '../../model/problem.ts';
+import { describeUnknown, type Repository } from '../../model/repository.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Target } from '../../model/target.ts';
 import { configure } from '../../options/config.ts';
@@ -14,6 +13,7 @@ import type { Options } from '../../options/table.ts';
 import { type Commits, openCommits } from '../../repository/commits.ts';
 import { locateRepository } from '../../repository/locate.ts';
 import { openWorkTree, type WorkTree } from '../../repository/work-tree.ts';
+import { type EnvironmentScan, scanEnvironment } from '../../scan/pinned.ts';
 import { openTarget } from '../../targets/open.ts';
 
 /** What the command line, the Action or `watch` asks of a command. */
@@ -66,8 +66,26 @@ export function openRun(request: Request): Run & AsyncDisposable {
   return closing({ runtime, repository, options, remote, commits, workTree, gitLogin, followsRef, close });
 }
 
-export async function openTargetOf(run: Run): Promise<Target & AsyncDisposable> {
+export async function openRunTarget(run: Run): Promise<Target & AsyncDisposable> {
   const { runtime, options } = run;
   const openBase = async () => (await import('../../scan/base.ts')).openBase(run);
   return closing(await openTarget(runtime, options, openBase));
+}
+
+export async function readDeclarations(run: Run): Promise<EnvironmentScan> {
+  const { runtime, repository, options } = run;
+  if (repository.environments && !options.env) {
+    const names = [...repository.environments.byName.keys()].join(', ');
+    runtime.log.info(`No overlay or pin is applied; to see an environment, add --env with one of: ${names}`);
+  }
+  const found = await runtime.log.phase('Scan', () => scanEnvironment(run));
+  for (const note of found.notes) runtime.log.info(`Note: ${note}`);
+  return found;
+}
+
+/** Throws if there are errors, and else logs the warnings. */
+export function stopAtErrors({ runtime }: Run, problems: readonly Problem[]): void {
+  const errors = problems.filter(({ severity }) => severity === 'error');
+  if (errors.length > 0) throw new ProblemError(...errors);
+  for (const problem of problems) runtime.log.warn(`${describePlace(problem)}: ${problem.message}`);
 }

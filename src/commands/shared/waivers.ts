@@ -1,11 +1,11 @@
 // An option that waives a safety rule is easily left in chartsync.yaml after the change that needed it. So each plan in
 // which it makes a difference says so, as a risk.
-import type { Decision } from '../../model/decision.ts';
+
 import type { Desired } from '../../model/desired.ts';
+import type { Decision, Inquiry } from '../../model/planner.ts';
 import { type Problem, warning, withWayOut } from '../../model/problem.ts';
-import type { Inquiry } from '../../model/review.ts';
 import type { Installation } from '../../model/target.ts';
-import { some } from '../../model/wording.ts';
+import { listSome } from '../../model/wording.ts';
 import { whoToAsk } from '../../observe/sources.ts';
 import { withDefaults } from '../../options/parse.ts';
 import { OPTION_LIST, type OptionKey, type Options } from '../../options/table.ts';
@@ -72,7 +72,7 @@ export function findWaiverRisks(options: Options, planning: Planning): Problem[]
     if (!place || !Object.hasOwn(WAIVERS, key)) return [];
     const waiver = key as keyof typeof WAIVERS;
     const names = findAffected(waiver, options, planning);
-    const fact = `${place.file} sets ${name}, so ${WAIVERS[waiver]} ${some(names)}`;
+    const fact = `${place.file} sets ${name}, so ${WAIVERS[waiver]} ${listSome(names)}`;
     return names.length > 0
       ? [warning('risk', withWayOut(fact, 'if that was meant for one change, remove the line'), place)]
       : [];

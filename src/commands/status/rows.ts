@@ -2,7 +2,7 @@ import type { Expected } from '../../epinio/standing.ts';
 import { appId } from '../../model/appchart.ts';
 import { type AppRow, releaseBusy, withReasons } from '../../model/apps-report.ts';
 import type { Cluster } from '../../model/cluster.ts';
-import { reaches } from '../../model/evidence.ts';
+import { isAtLeast } from '../../model/evidence.ts';
 import { type Reason, reason } from '../../model/reason.ts';
 import type { Verdict } from '../../model/verdict.ts';
 import { readActiveRollout } from '../../targets/cluster/rollout-lock.ts';
@@ -22,7 +22,7 @@ export interface AppStanding
 /** Why an app that looks current may not be. */
 function doubtOf({ state, evidence, releaseStatus }: AppStanding, { values }: Expected): Reason | undefined {
   if (releaseStatus && releaseStatus !== 'deployed') return releaseBusy(releaseStatus);
-  if (state !== 'current' || reaches(evidence, 'releases') || Object.keys(values).length === 0) return undefined;
+  if (state !== 'current' || isAtLeast(evidence, 'releases') || Object.keys(values).length === 0) return undefined;
   const fact = "it runs this chart version, and the AppChart's values that it was deployed with cannot be seen";
   return reason('values-unseen', fact, 'the evidence level releases shows them');
 }

@@ -1,7 +1,6 @@
-import { closing } from '../../lib/closing.ts';
-import { eachChart } from '../../lib/parallel.ts';
+import { closing, mapCharts } from '../../lib/async.ts';
 import { type AppRow, type AppsReport, emptyAppsReport } from '../../model/apps-report.ts';
-import { reaches } from '../../model/evidence.ts';
+import { isAtLeast } from '../../model/evidence.ts';
 import { problemsOf } from '../../model/problem.ts';
 import { byText, groupBy } from '../../model/records.ts';
 import type { Runtime } from '../../model/runtime.ts';
@@ -35,7 +34,7 @@ export async function statusOf(runtime: Runtime, options: Options, target: Targe
     groups.flatMap(({ members }) => members),
   );
 
-  const judged = await eachChart(
+  const judged = await mapCharts(
     runtime,
     'Reading AppCharts',
     groups,
@@ -49,7 +48,7 @@ export async function statusOf(runtime: Runtime, options: Options, target: Targe
         app: finding.app,
         podLabels: finding.podLabels,
         row: { ...rowOf(finding, expected), health: 'unknown' as const },
-        goal: reaches(finding.evidence, 'releases') ? goal : undefined,
+        goal: isAtLeast(finding.evidence, 'releases') ? goal : undefined,
       }));
       return { appChart: { name, chart, version }, apps: judgedApps };
     },
@@ -57,7 +56,7 @@ export async function statusOf(runtime: Runtime, options: Options, target: Targe
   const judgedApps = judged.flatMap((each) => each.apps);
   let rows: AppRow[] = judgedApps.map(({ row }) => row);
   // Pods hold the apps' environments, as releases do, so they are not read when --evidence asks for less.
-  const cluster = rows.length > 0 && reaches(options.evidence ?? 'releases', 'releases') && (await evidence.open?.());
+  const cluster = rows.length > 0 && isAtLeast(options.evidence ?? 'releases', 'releases') && (await evidence.open?.());
   if (cluster) {
     const reader = createAppReader(cluster, options.namespace, { needsRights: false });
     rows = await nameActiveRollout(cluster.cluster, options.namespace, await addHealth(runtime, reader, judgedApps));

@@ -3,20 +3,17 @@ import { openRemoteCharts } from '../../clients/chart-hosts/open.ts';
 import { type Expected, expectedOf, mapFacts, standingAgainst } from '../../epinio/standing.ts';
 import { findHelm } from '../../helm/helm.ts';
 import { judgeDeploys } from '../../judge/judge.ts';
-import { closing } from '../../lib/closing.ts';
+import { closing } from '../../lib/async.ts';
 import type { App, LiveAppChart } from '../../model/appchart.ts';
 import type { Chart } from '../../model/chart.ts';
 import type { AppFacts, Evidence } from '../../model/evidence.ts';
-import type { Fault, Gap } from '../../model/finding.ts';
-import { failure, fault, isFailure, isFault, isGap, limit } from '../../model/finding.ts';
+import { type Fault, failure, fault, type Gap, isFailure, isFault, isGap, limit } from '../../model/finding.ts';
 import { UserError } from '../../model/problem.ts';
 import { describeReason, type Reason } from '../../model/reason.ts';
 import type { Runtime } from '../../model/runtime.ts';
-import type { Installation, Target } from '../../model/target.ts';
-import { serverFaultAt } from '../../model/target.ts';
-import type { Verdict } from '../../model/verdict.ts';
-import { nextDeployOf } from '../../model/verdict.ts';
-import { some, suggest } from '../../model/wording.ts';
+import { type Installation, serverFaultAt, type Target } from '../../model/target.ts';
+import { classifyNextDeploy, type Verdict } from '../../model/verdict.ts';
+import { listSome, suggest } from '../../model/wording.ts';
 import { chartSources, otherVersions } from '../../observe/sources.ts';
 import type { Options } from '../../options/table.ts';
 import type { AppStanding } from './rows.ts';
@@ -50,7 +47,7 @@ function summarize({ findings, diff: _, pending: __, ...verdict }: Verdict): App
   if (outage) throw new UserError(outage.fact);
   return {
     ...verdict,
-    nextDeploy: nextDeployOf({ findings }),
+    nextDeploy: classifyNextDeploy({ findings }),
     reasons: faults.length > 0 ? faults : findings.filter(isGap),
     isUnchecked: findings.some(isFailure),
   };
@@ -105,7 +102,7 @@ export async function openSurvey(
     if (live) return live;
     const names = appCharts.map((each) => each.name);
     const advice = suggest(name, names);
-    const next = advice.endsWith('?') ? advice : `it has ${some(names, MAX_NAMES_SHOWN) || 'none'}`;
+    const next = advice.endsWith('?') ? advice : `it has ${listSome(names, MAX_NAMES_SHOWN) || 'none'}`;
     throw new UserError(`there is no AppChart ${name} in the ${target.name.name}`, next);
   }
 

@@ -1,5 +1,5 @@
 // The counts of apps that the metrics show. They take a render of every app, which a cycle does without.
-import { closing } from '../../lib/closing.ts';
+import { closing } from '../../lib/async.ts';
 import type { Plan } from '../../model/plan.ts';
 import { messageOf } from '../../model/problem.ts';
 import { openClusterTarget } from '../../targets/cluster/index.ts';

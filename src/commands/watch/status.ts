@@ -2,7 +2,7 @@
 
 import { createServer } from 'node:http';
 import { listenOn } from '../../lib/listen.ts';
-import { OUTCOMES, type Plan, writes } from '../../model/plan.ts';
+import { isWrite, OUTCOMES, type Plan } from '../../model/plan.ts';
 import { hasErrors } from '../../model/problem.ts';
 import type { AppCounts } from './app-counts.ts';
 import { type Cycle, RESULTS } from './cycle.ts';
@@ -47,7 +47,7 @@ export function createStatus(): Status {
       countUp(cycles, `result="${result}"`);
       last.seconds = seconds;
       if (result === 'superseded') return;
-      const written = plan.changes.filter(writes);
+      const written = plan.changes.filter(isWrite);
       for (const { action, outcome } of written) {
         if (outcome) countUp(changes, `action="${action}",outcome="${outcome}"`);
       }

@@ -4,7 +4,7 @@ import { amountOf, type KubeObject, requestedBytes } from '../../kube/objects.ts
 import { podSecurityViolations } from '../../kube/pod-security.ts';
 import { rolloutOf, type WorkloadRollout } from '../../kube/rollout.ts';
 import { workloadsOf } from '../../kube/workload.ts';
-import { at, type Data, labelOf, listAt, mapAt, textAt } from '../../lib/data.ts';
+import { at, type Data, listAt, mapAt, readLabel, textAt } from '../../lib/data.ts';
 import { type Finding, fault, risk } from '../../model/finding.ts';
 import {
   type Attempt,
@@ -162,7 +162,9 @@ async function admitByRules(
   quotas: Data[],
 ): Promise<Finding[]> {
   const read = await readObject(attempt, 'Namespace', '', namespaceOf(workload.object, attempt));
-  const [standard, version] = read.gap ? [] : [labelOf(read.value, ENFORCE), labelOf(read.value, `${ENFORCE}-version`)];
+  const [standard, version] = read.gap
+    ? []
+    : [readLabel(read.value, ENFORCE), readLabel(read.value, `${ENFORCE}-version`)];
   const violationsOf = (template: Data) => {
     const pod = withDefaults(template, ranges);
     const insecure = podSecurityViolations(pod, standard, version).map(

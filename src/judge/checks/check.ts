@@ -5,8 +5,8 @@ import type { Pair } from '../../kube/pairs.ts';
 import { at, type Data, textAt } from '../../lib/data.ts';
 import { createMemo } from '../../lib/memo.ts';
 import type { App } from '../../model/appchart.ts';
-import { type Answer, type Cluster, type Collection, gapOf, type Refusal } from '../../model/cluster.ts';
-import { type ClusterEvidence, type EvidenceLevel, reaches } from '../../model/evidence.ts';
+import { type Answer, type Cluster, type Collection, type Refusal, refusalToGap } from '../../model/cluster.ts';
+import { type ClusterEvidence, type EvidenceLevel, isAtLeast } from '../../model/evidence.ts';
 import { type Fault, type Finding, fault, type Gap, type Read } from '../../model/finding.ts';
 import { groupBy } from '../../model/records.ts';
 import type { Redactor } from '../../report/hide-values.ts';
@@ -217,7 +217,10 @@ export const BEYOND_LEVEL: Gap = { kind: 'limit', code: 'evidence', fact: 'this 
 
 /** For a refusal that says nothing about the chart. */
 export function gapFor({ kind, message }: Refusal, subject: string, { redactor, objects }: Attempt): Gap {
-  return gapOf({ kind, message: kind === 'denied' ? '' : redactor.maskServerMessage(message, objects) }, subject);
+  return refusalToGap(
+    { kind, message: kind === 'denied' ? '' : redactor.maskServerMessage(message, objects) },
+    subject,
+  );
 }
 
 async function read<T>(
@@ -227,7 +230,7 @@ async function read<T>(
   ask: (reads: SharedReads, collection: Collection) => Promise<Answer<T>>,
 ): Promise<Read<T>> {
   const { apiVersion, plural, isGlobal, level = 'cluster' }: ReadableKind = READABLE[kind];
-  if (!attempt.reads || !reaches(attempt.level, level)) return { gap: BEYOND_LEVEL };
+  if (!attempt.reads || !isAtLeast(attempt.level, level)) return { gap: BEYOND_LEVEL };
   const { value, refusal } = await ask(attempt.reads, {
     apiVersion,
     plural,

@@ -4,7 +4,7 @@ import { SAMPLE_CONFIGURATION } from '../../epinio/deploy.ts';
 import { isNamedAfter } from '../../kube/backends.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import { claimsOf, type Workload, workloadsOf } from '../../kube/workload.ts';
-import { at, type Data, listAt, mapAt, scalarsOf, textAt } from '../../lib/data.ts';
+import { at, type Data, listAt, listScalars, mapAt, textAt } from '../../lib/data.ts';
 import { type Finding, fault, risk } from '../../model/finding.ts';
 import { own as ownEntry } from '../../model/records.ts';
 import {
@@ -113,7 +113,7 @@ function isCreatedFor(object: KubeObject, { kind, name }: Reference): boolean {
   const known = ownEntry(SECRET_MAKERS, `${object.group}/${object.kind}`);
   if (known) return kind === 'Secret' && known(object.body, object.name).includes(name);
   if (MAKES_NOTHING.test(object.group) || !OPERATORS_MAKE.includes(kind)) return false;
-  return name.includes(object.name) || scalarsOf(object.body.spec).includes(name);
+  return name.includes(object.name) || listScalars(object.body.spec).includes(name);
 }
 
 /** Charts generate certificates and passwords in a Job that has the right to store them. */

@@ -4,10 +4,10 @@ import { immutableCustomFields, immutableFields } from '../../kube/immutable.ts'
 import { type KubeObject, keyOf, VARIES } from '../../kube/objects.ts';
 import type { Pair } from '../../kube/pairs.ts';
 import { claimsOf, controllerOf, workloadsOf } from '../../kube/workload.ts';
-import { at, listAt, mapAt, scalarsOf, textAt } from '../../lib/data.ts';
+import { at, listAt, listScalars, mapAt, textAt } from '../../lib/data.ts';
 import { type Finding, fault, risk } from '../../model/finding.ts';
 import { groupBy } from '../../model/records.ts';
-import { some } from '../../model/wording.ts';
+import { listSome } from '../../model/wording.ts';
 import {
   type Attempt,
   apiVersionOf,
@@ -45,7 +45,7 @@ async function checkImmutable(before: KubeObject, after: KubeObject, object: Kub
       return [risk(`the deploy fails unless the finished Job has been deleted by then: ${fact}`)];
     }
     const path = field.split('.');
-    const wanted = scalarsOf(at(after.body, ...path))[0];
+    const wanted = listScalars(at(after.body, ...path))[0];
     const isWrittenOut = FILLED_IN.test(field) && at(before.body, ...path) === undefined && wanted !== 'None';
     if (!isWrittenOut || !isReadable(after.kind)) return refused;
     const live = await readObject(attempt, after.kind, namespaceOf(object, attempt), object.name);
@@ -55,7 +55,7 @@ async function checkImmutable(before: KubeObject, after: KubeObject, object: Kub
         risk(`the deploy fails unless ${field} of the ${redactor.name(after)} is what the cluster chose for it`),
       ];
     }
-    return (scalarsOf(at(live.value, ...path))[0] ?? wanted) === wanted ? [] : refused;
+    return (listScalars(at(live.value, ...path))[0] ?? wanted) === wanted ? [] : refused;
   });
 }
 
@@ -189,13 +189,13 @@ export function checkLosses(attempt: Attempt): Finding[] {
 // New privileges, which break nothing and deserve a reviewer's eye
 
 function rightsIn(rule: unknown): string[] {
-  const groups = scalarsOf(at(rule, 'apiGroups'));
-  const names = scalarsOf(at(rule, 'resourceNames'));
-  const resources = scalarsOf(at(rule, 'resources'))
+  const groups = listScalars(at(rule, 'apiGroups'));
+  const names = listScalars(at(rule, 'resourceNames'));
+  const resources = listScalars(at(rule, 'resources'))
     .flatMap((resource) => groups.map((group) => (group ? `${resource}.${group}` : resource)))
     .flatMap((resource) => (names.length > 0 ? names.map((name) => `${resource}/${name}`) : [resource]));
-  return [...resources, ...scalarsOf(at(rule, 'nonResourceURLs'))].flatMap((target) =>
-    scalarsOf(at(rule, 'verbs')).map((verb) => `${verb} ${target}`),
+  return [...resources, ...listScalars(at(rule, 'nonResourceURLs'))].flatMap((target) =>
+    listScalars(at(rule, 'verbs')).map((verb) => `${verb} ${target}`),
   );
 }
 
@@ -222,7 +222,9 @@ export function checkPrivileges({ pairs, redactor }: Attempt): Finding[] {
     const granted = new Set(grantsIn(before));
     const grants = [...new Set(grantsIn(after))].filter((grant) => !granted.has(grant));
     if (grants.length > 0) {
-      return [risk(`new RBAC: the ${redactor.name(after)} grants ${some(grants.map(redactor.maskUnlessShown), 10)}`)];
+      return [
+        risk(`new RBAC: the ${redactor.name(after)} grants ${listSome(grants.map(redactor.maskUnlessShown), 10)}`),
+      ];
     }
     if (!before || accountOf(before) === accountOf(after)) return [];
     const account = redactor.maskUnlessShown(accountOf(after));

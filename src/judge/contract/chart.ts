@@ -6,9 +6,9 @@ import type { KubeObject } from '../../kube/objects.ts';
 import { chartViolation, type Quote, type Violation } from '../../kube/violation.ts';
 import type { Workload } from '../../kube/workload.ts';
 import { mentions } from '../../lib/data.ts';
-import { escapeRegExp } from '../../lib/escape.ts';
-import { MIB } from '../../lib/sizes.ts';
+import { MIB } from '../../model/bytes.ts';
 import type { Chart } from '../../model/chart.ts';
+import { escapeRegExp } from '../../model/wording.ts';
 
 /** Helm keeps the chart's own files and the rendered objects in one Secret, as base64 of gzipped JSON. */
 export function* checkReleaseSize({ chart, objects }: Subject): Iterable<Violation> {

@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
 import { externalSchemas, type Helm } from '../../helm/helm.ts';
 import { chartViolation, type Violation } from '../../kube/violation.ts';
-import { sha256 } from '../../lib/hash.ts';
 import type { DeclaredAppChart } from '../../model/appchart.ts';
+import { sha256 } from '../../model/bytes.ts';
 import type { Chart } from '../../model/chart.ts';
 import { type Place, type Problem, withWayOut } from '../../model/problem.ts';
 import { SEVERITIES } from '../../model/rule-ids.ts';

@@ -3,7 +3,7 @@
 import { type KubeObject, ofKind } from '../../kube/objects.ts';
 import { chartViolation, type Violation, violation } from '../../kube/violation.ts';
 import { containerPath, customController, runsImage, type Workload } from '../../kube/workload.ts';
-import { at, listAt, mapAt, mentions, scalarsOf, textAt } from '../../lib/data.ts';
+import { at, listAt, listScalars, mapAt, mentions, textAt } from '../../lib/data.ts';
 import type { RuleId } from '../../model/rule-ids.ts';
 import type { Subject } from './chart.ts';
 
@@ -192,7 +192,7 @@ export function* checkImmutable({ chart: { metadata }, objects, release, quote }
   ];
   for (const object of objects.filter(({ group, isHook }) => group === 'apps' && !isHook)) {
     for (const field of IMMUTABLE) {
-      const texts = scalarsOf(at(object.body, 'spec', field));
+      const texts = listScalars(at(object.body, 'spec', field));
       const [what, failing] = changing.find(([, , isIn]) => texts.some(isIn)) ?? [];
       if (!what) continue;
       const fact = `the ${quote(object.kind)}'s spec.${field} is immutable but holds ${what}, so every ${failing} will fail`;

@@ -1,9 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { memoized } from '../../chart/cache.ts';
-import type { Release } from '../../epinio/release.ts';
-import { valuesOf } from '../../epinio/release.ts';
-import type { Failure } from '../../helm/failure.ts';
-import { lint } from '../../helm/failure.ts';
+import { type Release, valuesOf } from '../../epinio/release.ts';
+import { type Failure, lint } from '../../helm/failure.ts';
 import type { Helm } from '../../helm/helm.ts';
 import { type Capabilities, sampleCapabilities } from '../../kube/capabilities.ts';
 import { createValidator, type Validator } from '../../kube/validator.ts';
@@ -12,7 +10,7 @@ import { mainWorkload } from '../../kube/workload.ts';
 import type { AppChartSpec } from '../../model/appchart.ts';
 import type { Chart } from '../../model/chart.ts';
 import type { RuleId } from '../../model/rule-ids.ts';
-import { createMask, oneLine } from '../../report/hide-values.ts';
+import { createMask, oneLine } from '../../report/mask.ts';
 import { deployRenderer } from '../render.ts';
 import {
   checkReleaseSize,

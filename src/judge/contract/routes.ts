@@ -4,7 +4,7 @@ import type { Route } from '../../epinio/release.ts';
 import { type Backend, backendsOf, findDeadEnd, isNamedAfter, ROUTER_KINDS, selectedBy } from '../../kube/backends.ts';
 import { type KubeObject, ofKind } from '../../kube/objects.ts';
 import { chartViolation, type Violation, violation } from '../../kube/violation.ts';
-import { at, mentions, scalarsOf, textAt } from '../../lib/data.ts';
+import { at, listScalars, mentions, textAt } from '../../lib/data.ts';
 import type { Subject } from './chart.ts';
 import { identityLabels } from './pods.ts';
 import { SAMPLE_TEXT } from './scenarios.ts';
@@ -78,7 +78,7 @@ export function* checkRoutes(subject: Subject): Iterable<Violation> {
     const message = { fact: "no Service selects the app's Pods", advice: 'add one, unless this is a worker' };
     yield violation('service', services[0] ?? main.object, message, services[0] && ['spec', 'selector']);
   } else if (routers[0] && serving.length === 0) {
-    const named = routers.flatMap(({ body }) => scalarsOf(body.spec));
+    const named = routers.flatMap(({ body }) => listScalars(body.spec));
     if (services.some(({ name }) => named.some((text) => text === name || text.startsWith(`${name}.`)))) return;
     yield violation('route', routers[0], {
       fact: "the routes lead to none of the chart's Services",

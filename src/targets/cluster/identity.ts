@@ -1,6 +1,6 @@
 import { ApiError, type KubeApi } from '../../clients/kube/api.ts';
 import { textAt } from '../../lib/data.ts';
-import { sha256 } from '../../lib/hash.ts';
+import { sha256 } from '../../model/bytes.ts';
 import type { EpinioServer } from './epinio-server.ts';
 
 /** A missing right is the same in every run, so it may count as no answer. Any other failure may not. */

@@ -6,7 +6,7 @@ import { openReadOnly } from '../../clients/kube/read-only.ts';
 import { PatchError } from '../../clients/kube/strategic-diff.ts';
 import { at, type Data, mapAt, textAt } from '../../lib/data.ts';
 import { createMemo } from '../../lib/memo.ts';
-import { type Cluster, readOf, type Update } from '../../model/cluster.ts';
+import { answerToRead, type Cluster, type Update } from '../../model/cluster.ts';
 import type { Read } from '../../model/finding.ts';
 import { failed, type Result } from '../../model/reason.ts';
 import type { EpinioServer } from './epinio-server.ts';
@@ -22,7 +22,7 @@ export function clusterQuestions({ ask, askList }: KubeApi, server: () => Promis
     documents([apiVersion], async () => {
       const answer = await ask(`/openapi/v3${rootOf(apiVersion)}`);
       if (answer.refusal?.kind === 'not-found') return { value: undefined };
-      const read = readOf(answer, `the schemas of ${apiVersion}`);
+      const read = answerToRead(answer, `the schemas of ${apiVersion}`);
       // Most of the document describes routes.
       return read.gap ? read : { value: { components: { schemas: mapAt(read.value, 'components', 'schemas') } } };
     });
@@ -54,7 +54,10 @@ export function clusterQuestions({ ask, askList }: KubeApi, server: () => Promis
       const group = apiVersion.split('/').slice(0, -1).join('/');
       const spec = { resourceAttributes: { verb, group, resource: plural, namespace } };
       const path = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
-      const review = readOf(await ask(path, { method: 'POST', body: { spec } }), `the right to ${verb} ${plural}`);
+      const review = answerToRead(
+        await ask(path, { method: 'POST', body: { spec } }),
+        `the right to ${verb} ${plural}`,
+      );
       return review.gap ? review : { value: at(review.value, 'status', 'allowed') === true };
     },
 

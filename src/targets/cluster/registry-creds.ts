@@ -2,7 +2,8 @@ import type { V1Secret } from '@kubernetes/client-node';
 import type { KubeApi } from '../../clients/kube/api.ts';
 import { decodeAuth } from '../../clients/oci/docker-config.ts';
 import type { Credentials } from '../../clients/oci/tokens.ts';
-import { fromBase64, mapAt, parseObject, textAt } from '../../lib/data.ts';
+import { mapAt, parseObject, textAt } from '../../lib/data.ts';
+import { fromBase64 } from '../../model/bytes.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Secrets } from '../../model/runtime.ts';
 

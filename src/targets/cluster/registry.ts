@@ -6,7 +6,7 @@ import type { Session } from '../../clients/kube/session.ts';
 import { openTunnel, type ServicePort, serviceToTunnel } from '../../clients/kube/tunnel.ts';
 import { openOwnRegistry, openRegistry } from '../../clients/oci/registry.ts';
 import type { ChartStore } from '../../clients/oci/store.ts';
-import { fromBase64 } from '../../lib/data.ts';
+import { fromBase64 } from '../../model/bytes.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Options } from '../../options/table.ts';

@@ -4,8 +4,8 @@ import { type LeaseOptions, takeLease } from '../../clients/kube/lease.ts';
 import { at, mapAt, parseObject, textAt } from '../../lib/data.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import { messageOf } from '../../model/problem.ts';
-import type { RolloutLock, SentDeploy } from '../../model/rollout-lock.ts';
 import type { Runtime } from '../../model/runtime.ts';
+import type { RolloutLock, SentDeploy } from '../../model/target.ts';
 
 const NAME = 'chartsync-rollout';
 const ANNOTATION = 'chartsync/deploys';

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { parseRegistryUrl } from '../../clients/oci/reference.ts';
-import { writeWhole } from '../../lib/write-files.ts';
+import { writeAtomically } from '../../lib/write-files.ts';
 import { appId } from '../../model/appchart.ts';
 import { BUNDLED_REGISTRY } from '../../model/location.ts';
 import { UserError } from '../../model/problem.ts';
@@ -61,7 +61,7 @@ export function openDirectoryTarget(runtime: Runtime, options: Options, name: st
         .map(appId),
     async prepare() {
       const marker = join(folder, DIRECTORY_TARGET_FILE);
-      if (!existsSync(marker)) writeWhole(marker, `${JSON.stringify({ formatVersion: FORMAT_VERSION })}\n`);
+      if (!existsSync(marker)) writeAtomically(marker, `${JSON.stringify({ formatVersion: FORMAT_VERSION })}\n`);
     },
     async close() {},
   };

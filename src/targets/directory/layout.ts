@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { chartArtifact, MANIFEST_TYPE, parseManifest, sha256Digest } from '../../clients/oci/manifest.ts';
 import type { ChartStore } from '../../clients/oci/store.ts';
-import { writeWhole } from '../../lib/write-files.ts';
+import { writeAtomically } from '../../lib/write-files.ts';
 import { messageOf, UserError } from '../../model/problem.ts';
 
 const TAG_ANNOTATION = 'org.opencontainers.image.ref.name';
@@ -57,8 +57,8 @@ export function openLayouts(folder: string): ChartStore {
 
     async push(repository, tag, archive, metadata, beforeTagging) {
       const { manifest, config, layer } = chartArtifact(archive, metadata);
-      for (const { digest, bytes } of [layer, config, manifest]) writeWhole(blobPath(repository, digest), bytes);
-      writeWhole(join(folder, repository, 'oci-layout'), '{"imageLayoutVersion":"1.0.0"}\n');
+      for (const { digest, bytes } of [layer, config, manifest]) writeAtomically(blobPath(repository, digest), bytes);
+      writeAtomically(join(folder, repository, 'oci-layout'), '{"imageLayoutVersion":"1.0.0"}\n');
       await beforeTagging?.();
       const entry = {
         mediaType: MANIFEST_TYPE,
@@ -70,7 +70,7 @@ export function openLayouts(folder: string): ChartStore {
         ...readIndex(repository).filter((other) => other.annotations?.[TAG_ANNOTATION] !== tag),
         entry,
       ];
-      writeWhole(indexPath(repository), `${JSON.stringify({ schemaVersion: 2, manifests }, undefined, 2)}\n`);
+      writeAtomically(indexPath(repository), `${JSON.stringify({ schemaVersion: 2, manifests }, undefined, 2)}\n`);
       return manifest.digest;
     },
 

@@ -4,11 +4,12 @@ import { dump, FAILSAFE_SCHEMA } from 'js-yaml';
 import * as z from 'zod/mini';
 import { sha256Digest } from '../../clients/oci/manifest.ts';
 import { isMap } from '../../lib/data.ts';
-import { writeWhole } from '../../lib/write-files.ts';
-import { decodeText, parseYaml } from '../../lib/yaml/parse.ts';
+import { writeAtomically } from '../../lib/write-files.ts';
+import { parseYaml } from '../../lib/yaml.ts';
 import type { App, LiveAppChart } from '../../model/appchart.ts';
+import { decodeText } from '../../model/bytes.ts';
 import { UserError } from '../../model/problem.ts';
-import { isYamlName } from '../../model/spec-file.ts';
+import { isYamlName } from '../../model/repository.ts';
 import { type AppResource, readApp } from '../app-resource.ts';
 import { type AppChartResource, appChartResource, readAppChart } from '../appchart-resource.ts';
 import { type AppChartStore, changedSincePlan } from '../registry-backed.ts';
@@ -96,7 +97,7 @@ export function openManifests(folder: string, namespace: string): AppChartStore 
       if (now?.live.revision !== live?.revision) throw changedSincePlan(`the AppChart ${appChart.name}`);
       const resource = appChartResource(appChart, marks, namespace, now?.resource);
       const bytes = Buffer.from(dump(resource, { skipInvalid: true, lineWidth: -1, noRefs: true }));
-      writeWhole(pathOf(appChart.name), bytes);
+      writeAtomically(pathOf(appChart.name), bytes);
       return { ...readAppChart(resource), revision: sha256Digest(bytes) };
     },
 

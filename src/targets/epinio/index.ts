@@ -1,6 +1,6 @@
 import { describeDeletion } from '../../model/appchart.ts';
 import { FIRST_WITH_PUSH, isKnownOlder } from '../../model/epinio-version.ts';
-import { repositoryOf } from '../../model/location.ts';
+import { repositoryName } from '../../model/location.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Target } from '../../model/target.ts';
@@ -39,7 +39,7 @@ export async function openEpinioTarget(runtime: Runtime, options: Options): Prom
     async inspect(name, chartVersion, live) {
       const digest = live?.marks?.digest;
       const isLive =
-        live?.spec.helmRepo === session.registry && live.spec.helmChart === `${repositoryOf(name)}:${chartVersion}`;
+        live?.spec.helmRepo === session.registry && live.spec.helmChart === `${repositoryName(name)}:${chartVersion}`;
       return digest && isLive ? { state: 'present', digest } : { state: 'absent' };
     },
 

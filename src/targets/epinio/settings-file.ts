@@ -2,12 +2,13 @@ import { readFile } from 'node:fs/promises';
 import { platform } from 'node:os';
 import { join, resolve } from 'node:path';
 import { FAILSAFE_SCHEMA } from 'js-yaml';
-import { fromBase64, textAt } from '../../lib/data.ts';
-import { refuseFileContent } from '../../lib/file-content.ts';
+import { textAt } from '../../lib/data.ts';
 import { homeFolder } from '../../lib/paths.ts';
-import { decodeText, parseYaml } from '../../lib/yaml/parse.ts';
+import { refuseFileContent } from '../../lib/secrets.ts';
+import { parseYaml } from '../../lib/yaml.ts';
+import { decodeText, fromBase64 } from '../../model/bytes.ts';
 import { ProblemError, UserError } from '../../model/problem.ts';
-import type { Environment, Runtime } from '../../model/runtime.ts';
+import type { ProcessEnv, Runtime } from '../../model/runtime.ts';
 
 /** What `epinio login` left. Absent fields are empty. */
 export interface EpinioSettings {
@@ -19,7 +20,7 @@ export interface EpinioSettings {
   certs: string;
 }
 
-function configDirectory(env: Environment): string | undefined {
+function configDirectory(env: ProcessEnv): string | undefined {
   if (env.XDG_CONFIG_HOME) return env.XDG_CONFIG_HOME;
   if (platform() === 'win32') return env.LOCALAPPDATA;
   const home = homeFolder(env);

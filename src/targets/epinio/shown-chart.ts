@@ -1,6 +1,6 @@
-import { sha256 } from '../../lib/hash.ts';
 import { completeSpec, type LiveAppChart } from '../../model/appchart.ts';
-import { splitMarkLine } from '../../model/mark-line.ts';
+import { sha256 } from '../../model/bytes.ts';
+import { splitMarkLine } from '../../model/marks.ts';
 import type { ChartReply } from './replies.ts';
 
 /** The API does not show that a Helm release owns an AppChart, so those of Epinio's own release go by their names. */

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { micromark } from 'micromark';
 import { gfm, gfmHtml } from 'micromark-extension-gfm';
 import { expect, test } from 'vitest';
-import { docs } from '../../../src/commands/docs/docs.ts';
+import { docs } from '../../../src/commands/docs.ts';
 import { renderCatalogue } from '../../../src/report/catalogue.ts';
 import { tempDir, writeTree } from '../../support/files.js';
 import { importFrom } from '../../support/importing.js';

@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { createTerminalLog } from '../../../src/cli/log.ts';
+import { createTerminalLog } from '../../../src/cli/output.ts';
 import { createSecrets } from '../../../src/lib/secrets.ts';
 
 /** What a slow phase with progress and a warning writes. */

@@ -1,14 +1,12 @@
 import { DIRECTIVES } from '../model/annotations.ts';
 import type { LiveAppChart, Marks } from '../model/appchart.ts';
 import type { SourceChart } from '../model/chart.ts';
-import type { Decision } from '../model/decision.ts';
 import { sameLocation } from '../model/location.ts';
-import type { ChartFault } from '../model/observed.ts';
+import type { ChartFault, Decision } from '../model/planner.ts';
 import { error, type Problem, warning, withWayOut } from '../model/problem.ts';
 import { describeReason, type Reason, reason } from '../model/reason.ts';
 import { serverFaultAt } from '../model/target.ts';
-import { changeOf } from './change.ts';
-import type { PlanContext } from './context.ts';
+import { changeOf, type PlanContext } from './context.ts';
 
 /** Whether an operation moves the AppChart away from its chart, or stores a chart where it points. */
 function isFixedBy(decisions: readonly Decision[], live: LiveAppChart): boolean {

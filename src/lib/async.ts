@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
+import { MIB } from '../model/bytes.ts';
 import type { Runtime } from '../model/runtime.ts';
-import { MIB } from './sizes.ts';
 
 const AT_ONCE = 8;
 
@@ -9,7 +9,7 @@ const LARGE_BYTES = 2 * MIB;
 const LARGE_AT_ONCE = 2;
 
 /** Maps with bounded parallelism and reports progress. If work throws, the rest is awaited and nothing new starts. */
-export async function eachChart<Item, Result>(
+export async function mapCharts<Item, Result>(
   { log }: Pick<Runtime, 'log'>,
   task: string,
   items: readonly Item[],
@@ -33,4 +33,9 @@ export async function eachChart<Item, Result>(
   const results = items.map((item) => ((sizeOf(item) ?? 0) > LARGE_BYTES ? large : small)(run, item));
   await Promise.allSettled(results);
   return Promise.all(results);
+}
+
+/** Lets `await using` close something when its block ends, however it ends. */
+export function closing<T extends { close(): Promise<void> }>(resource: T): T & AsyncDisposable {
+  return Object.assign(resource, { [Symbol.asyncDispose]: () => resource.close() });
 }

@@ -1,19 +1,19 @@
 // The safety rules that rest on the review: the contract, broken deploys, and what could not be checked.
-import { DIRECTIVES } from '../../model/annotations.ts';
-import type { DeclaredAppChart } from '../../model/appchart.ts';
-import { blamesChange, type Gap, isFailure, isFault } from '../../model/finding.ts';
-import { type Reason, reason } from '../../model/reason.ts';
-import { some } from '../../model/wording.ts';
-import type { PlanContext } from '../context.ts';
-import { byFinding } from '../impact.ts';
-import type { Reviewed } from '../proposal.ts';
-import { breaks, brokenBySettings } from '../settings.ts';
+import { DIRECTIVES } from '../model/annotations.ts';
+import type { DeclaredAppChart } from '../model/appchart.ts';
+import { blamesChange, type Gap, isFailure, isFault } from '../model/finding.ts';
+import { type Reason, reason } from '../model/reason.ts';
+import { listSome } from '../model/wording.ts';
+import type { PlanContext } from './context.ts';
+import { byFinding } from './impact.ts';
+import type { Reviewed } from './proposal.ts';
+import { breaks, brokenBySettings } from './settings.ts';
 
 /** A chart in which the checks found an error is not published. */
 export function chartMustWork(_context: PlanContext, { review }: Reviewed): Reason[] {
   const rules = new Set(review.problems.filter(({ severity }) => severity === 'error').map(({ rule }) => rule));
   if (rules.size === 0) return [];
-  const fact = `the chart would not work with Epinio (${some([...rules])})`;
+  const fact = `the chart would not work with Epinio (${listSome([...rules])})`;
   return [
     reason(
       'contract',
@@ -74,7 +74,7 @@ export function findUnchecked(context: PlanContext, proposal: Reviewed): Reason[
   return [...ofApps, ...others.map((finding) => ({ finding, apps: [] }))].map(({ apps, finding }) =>
     reason(
       'unchecked',
-      `could not be checked${apps.length > 0 ? ` for ${some(apps)}` : ''}: ${finding.fact}`,
+      `could not be checked${apps.length > 0 ? ` for ${listSome(apps)}` : ''}: ${finding.fact}`,
       finding.wayOut,
     ),
   );

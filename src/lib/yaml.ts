@@ -1,7 +1,103 @@
-import { constructFromEvents, type Event, type Schema, YAMLException } from 'js-yaml';
-import { error, ProblemError, withWayOut } from '../../model/problem.ts';
-import { readEvents } from './events.ts';
-import { lineFinder, type YamlPath } from './lines.ts';
+import {
+  constructFromEvents,
+  EVENT_ID,
+  type Event,
+  getScalarValue,
+  parseEvents,
+  type Schema,
+  YAMLException,
+} from 'js-yaml';
+import { error, ProblemError, withWayOut } from '../model/problem.ts';
+
+/** Each repair parses the text again, so this many characters are parsed at most. */
+const MAX_REPARSED = 20_000_000;
+const MAX_REPAIRS = 2000;
+const INDENT = ' '.repeat(64);
+
+/** The same data on the same lines, or undefined when Helm would refuse it too. */
+function repaired(text: string, { reason, mark }: YAMLException): string | undefined {
+  if (!mark) return undefined;
+  const [before, after] = [text.slice(0, mark.position), text.slice(mark.position)];
+  if (reason === 'deficient indentation') {
+    const line = before.slice(before.lastIndexOf('\n') + 1);
+    const above = before.slice(0, before.length - line.length);
+    // A line inside brackets or quotes, such as a closing ] below its key.
+    if (line.trim() === '') return above + INDENT + line + after;
+    // js-yaml takes a tab beside a bracket or a comma for indentation.
+    const tab = line.lastIndexOf('\t');
+    const isBeside = tab > line.search(/[^\s-]/) && /^[\s[{]*$/.test(line.slice(tab));
+    return isBeside ? `${above}${line.slice(0, tab)} ${line.slice(tab + 1)}${after}` : undefined;
+  }
+  if (after.startsWith('#') && /["'\]}|>+-]/.test(before.slice(-1))) return `${before} ${after}`;
+  return reason === 'unknown escape sequence' && after.startsWith("'") ? before.slice(0, -1) + after : undefined;
+}
+
+/** The events' offsets are into `source`. Throws a `YAMLException`. */
+export function readEvents(text: string, maxDepth: number): { source: string; events: Event[] } {
+  let source = text;
+  for (let repairs = 0; ; repairs++) {
+    try {
+      return { source, events: parseEvents(source, { maxDepth }) };
+    } catch (thrown) {
+      const hasRoom = repairs < MAX_REPAIRS && repairs * source.length < MAX_REPARSED;
+      const next = hasRoom && thrown instanceof YAMLException && repaired(source, thrown);
+      if (!next) throw thrown;
+      source = next;
+    }
+  }
+}
+
+export type YamlPath = readonly PropertyKey[];
+
+interface YamlEntry {
+  offset: number;
+  children: Map<string, YamlEntry>;
+}
+
+function outline(text: string, events: readonly Event[]): YamlEntry {
+  let next = 0;
+  const more = () => next < events.length && events[next]?.type !== EVENT_ID.POP;
+
+  function read(): YamlEntry {
+    const event = events[next++];
+    const children = new Map<string, YamlEntry>();
+    if (!event || event.type === EVENT_ID.POP) return { offset: -1, children };
+    if (event.type === EVENT_ID.SCALAR) return { offset: event.valueStart, children };
+    if (event.type === EVENT_ID.ALIAS) return { offset: event.anchorStart, children };
+    while (more()) {
+      const first = events[next];
+      const entry = read();
+      if (event.type !== EVENT_ID.MAPPING) children.set(String(children.size), entry);
+      else
+        children.set(first?.type === EVENT_ID.SCALAR ? getScalarValue(text, first) : '', {
+          ...read(),
+          offset: entry.offset,
+        });
+    }
+    next++;
+    if (event.type === EVENT_ID.DOCUMENT) return children.get('0') ?? { offset: -1, children };
+    return { offset: event.start, children };
+  }
+
+  const documents = new Map<string, YamlEntry>();
+  while (more()) documents.set(String(documents.size), read());
+  return { offset: 0, children: documents };
+}
+
+/** Finds lines by path, whose first step is the document's index. The work is put off until a line is asked for. */
+function lineFinder(text: string, events: readonly Event[]): (path: YamlPath) => number {
+  let root: YamlEntry | undefined;
+  return (path) => {
+    root ??= outline(text, events);
+    let entry = root;
+    for (const step of path) {
+      const child = entry.children.get(String(step));
+      if (!child || child.offset < 0) break;
+      entry = child;
+    }
+    return text.slice(0, entry.offset).split('\n').length;
+  };
+}
 
 export const MAX_YAML_DEPTH = 100;
 export const MAX_YAML_ALIASES = 10_000;
@@ -20,11 +116,6 @@ export interface YamlOptions {
   schema: Schema;
   /** The last of two equal keys wins, as in Helm. */
   allowDuplicateKeys?: boolean;
-}
-
-/** UTF-8, without a byte order mark. */
-export function decodeText(bytes: Uint8Array): string {
-  return new TextDecoder().decode(bytes);
 }
 
 /** The line of the first marker that git leaves in a file which it could not merge. */

@@ -1,12 +1,16 @@
-import { describeDeletion, type LiveAppChart } from '../../model/appchart.ts';
-import { type Reason, reason } from '../../model/reason.ts';
-import { some } from '../../model/wording.ts';
-import type { PlanContext } from '../context.ts';
-import { valuesOnlyOn } from '../values.ts';
-import { UNNEST } from './ownership.ts';
+import { describeDeletion, type LiveAppChart } from '../model/appchart.ts';
+import type { Action } from '../model/plan.ts';
+import type { Decision } from '../model/planner.ts';
+import { warning } from '../model/problem.ts';
+import { describeReason, type Reason, reason } from '../model/reason.ts';
+import { listSome } from '../model/wording.ts';
+import { changeOf, firstAnswer, type PlanContext } from './context.ts';
+import { ownsTags, planTagCleanup } from './location.ts';
+import { UNNEST } from './rules.ts';
+import { valuesOnlyOn } from './values.ts';
 
 /** An AppChart of ours that the scan did not find. */
-export interface Undeclared {
+interface Undeclared {
   live: LiveAppChart;
   /** The declared AppChart that takes the place of an older version, and whether it will be there. */
   successor?: { name: string; isBlocked: boolean };
@@ -89,7 +93,7 @@ const successorBlocked: DeleteRule = (_context, { successor, gone }) =>
 const holdsOnlyCopy: DeleteRule = (context, { live, successor, gone }) => {
   const keys = successor ? valuesOnlyOn(context, live, successor.name) : [];
   if (keys.length === 0) return undefined;
-  const fact = `${gone}, which lacks what was set here for ${some(keys)}`;
+  const fact = `${gone}, which lacks what was set here for ${listSome(keys)}`;
   return kept('holds-ignored-values', fact, 'set that there too, or delete this one by hand');
 };
 
@@ -100,7 +104,7 @@ const stillInUse: DeleteRule = (_context, { live, gone, inUse }) => {
 };
 
 /** An AppChart is deleted only when none of them objects. The first that does gives the reason. */
-export const DELETE_RULES: readonly DeleteRule[] = [
+const DELETE_RULES: readonly DeleteRule[] = [
   beingDeleted,
   notPromoted,
   sourceStillThere,
@@ -114,3 +118,69 @@ export const DELETE_RULES: readonly DeleteRule[] = [
   notProvenGone,
   stillInUse,
 ];
+
+function planOne(context: PlanContext, undeclared: Undeclared): Decision {
+  const { live, gone, successor } = undeclared;
+  const { name } = live;
+  const decide = (action: Action, ...reasons: Reason[]): Decision => ({
+    change: changeOf(context, { name, source: live.marks?.source }, action, reasons),
+  });
+  const objection = firstAnswer(DELETE_RULES, (rule) => rule(context, undeclared));
+  if (objection) {
+    const unproven = { ...warning('not-deleted', `${name} is kept: ${describeReason(objection.reason)}`), chart: name };
+    return { ...decide(objection.action, objection.reason), problems: objection.warns ? [unproven] : [] };
+  }
+
+  const hasTags = ownsTags(context, live);
+  const cleanup = hasTags.value ? planTagCleanup(context, name) : undefined;
+  const failure = hasTags.failure ?? cleanup?.failure;
+  if (failure) return decide('blocked', { ...failure, fact: `${gone}; ${failure.fact}` });
+  return {
+    ...decide(
+      'delete',
+      reason(successor ? 'superseded' : 'gone', gone),
+      ...(cleanup?.value ? [cleanup.value.reason] : []),
+    ),
+    operation: {
+      kind: 'remove',
+      name,
+      knownUsers: [],
+      removal: { live, removeTags: cleanup?.value?.removeTags ?? false },
+      successor: successor?.name,
+    },
+  };
+}
+
+/** So many deletes at once are more likely a mistake than meant, so none of them is made. */
+function limitDeletes(context: PlanContext, decisions: Decision[]): Decision[] {
+  const { maxDeletes } = context.policy;
+  const deletes = decisions.filter(({ operation }) => operation).length;
+  if (deletes <= maxDeletes) return decisions;
+  const tooMany = reason(
+    'too-many-deletes',
+    `${deletes} AppCharts would be deleted, over the limit of ${maxDeletes}`,
+    `if that is meant, pass --max-deletes ${deletes}`,
+  );
+  return decisions.map((decision) =>
+    decision.operation ? { change: changeOf(context, decision.change, 'blocked', [tooMany]) } : decision,
+  );
+}
+
+/** Decides about our AppCharts whose source this run scanned, and no longer found them in. */
+export function planGone(context: PlanContext, blocked: ReadonlySet<string>): Decision[] {
+  const { desired, observed } = context;
+  const declared = new Set(desired.appCharts.map(({ name }) => name));
+  const successors = new Map(
+    desired.appCharts.map(({ name, versionOf }) => [versionOf ?? name, { name, isBlocked: blocked.has(name) }]),
+  );
+  function describe(live: LiveAppChart): Undeclared {
+    const successor = successors.get(live.marks?.versionOf ?? live.name);
+    const gone = successor ? `superseded by ${successor.name}` : 'gone from the repository';
+    return { live, successor, gone, inUse: context.use(live.name).inUse };
+  }
+  const decisions = observed.appCharts
+    .filter((live) => context.isOurs(live) && !live.untouchable && !declared.has(live.name))
+    .filter(({ marks }) => marks?.source && desired.covers(marks.source))
+    .map((live) => planOne(context, describe(live)));
+  return limitDeletes(context, decisions);
+}

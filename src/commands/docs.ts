@@ -1,9 +1,8 @@
-import type { DeclaredAppChart } from '../../model/appchart.ts';
-import { own } from '../../model/records.ts';
-import type { Catalogue, CatalogueEntry } from '../../report/catalogue.ts';
-import { exactVersionOf } from '../../scan/declare.ts';
-import { readDeclarations, stopAtErrors } from '../shared/reading.ts';
-import { openRun, type Request } from '../shared/run.ts';
+import type { DeclaredAppChart } from '../model/appchart.ts';
+import { own } from '../model/records.ts';
+import type { Catalogue, CatalogueEntry } from '../report/catalogue.ts';
+import { exactVersionOf } from '../scan/declare.ts';
+import { openRun, type Request, readDeclarations, stopAtErrors } from './shared/run.ts';
 
 function entryOf({ name, spec, chart, settingNotes = {} }: DeclaredAppChart): CatalogueEntry {
   return {

@@ -2,8 +2,22 @@
 import { type AppChartRow, type AppRow, type AppsReport, isLeftOut, UNDER_WAY } from '../model/apps-report.ts';
 import { hasErrors, type Problem, warning } from '../model/problem.ts';
 import { groupBy } from '../model/records.ts';
-import { count, some } from '../model/wording.ts';
+import { count, listSome } from '../model/wording.ts';
+import {
+  bullets,
+  code,
+  firstOf,
+  fittingLimits,
+  message,
+  NO_LIMITS,
+  names,
+  paragraphs,
+  prose,
+  type SizeLimits,
+} from './markdown-text.ts';
+import type { Redacted } from './redact.ts';
 import { describeEvidence } from './summary.ts';
+import { indent, type Line, paragraph, printSections, problemLines, type Style } from './text-lines.ts';
 
 export type Tone = 'good' | 'pending' | 'bad' | 'neutral';
 
@@ -139,7 +153,7 @@ export function shownProblems({ problems, apps }: AppsReport): Problem[] {
   const others = problems.filter(({ rule }) => rule !== 'left-out');
   if (others.length === problems.length) return problems;
   const names = apps.filter(isLeftOut).map(({ app }) => app);
-  return [...others, warning('left-out', `${count(names.length, 'app')} left out: ${some(names)}`)];
+  return [...others, warning('left-out', `${count(names.length, 'app')} left out: ${listSome(names)}`)];
 }
 
 export function wayBackOf({ wayBack }: AppsReport): string[] {
@@ -190,4 +204,89 @@ export function appsTally({ command, apps, problems }: AppsReport): string {
     'already current': ({ wave, state }) => !wave && state === 'current',
   });
   return `${rolloutLead(apps, hasErrors(problems))}: ${parts.join(', ') || 'no apps'}.`;
+}
+
+const MAX_NAMES = 50;
+
+const STYLES: Record<Tone, Style> = { good: 'green', pending: 'yellow', bad: 'red', neutral: 'bold' };
+
+function spreadLines(spreads: readonly Spread[]): Line[] {
+  if (spreads.length === 0) return [];
+  const rows = [
+    ['AppChart', 'Version', 'Current', 'Apps'],
+    ...spreads.map((spread) => [spread.name, spread.version, barOf(spread), spread.parts.join(', ') || 'none']),
+  ];
+  const widths = [0, 1, 2].map((column) => Math.max(...rows.map((cells) => cells[column]?.length ?? 0)));
+  return rows.map((cells, index) => ({
+    text: cells.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join('  '),
+    style: index === 0 ? 'dim' : undefined,
+  }));
+}
+
+function sectionLines({ title, tone, groups }: Section): Line[] {
+  const lines = groups.flatMap(({ subject, apps, reasons }) => [
+    { text: `${subject}: ${listSome(apps, MAX_NAMES)}` },
+    ...indent(reasons.flatMap((reason) => paragraph(reason))),
+  ]);
+  return [{ text: title, style: STYLES[tone] }, ...indent(lines)];
+}
+
+export function renderAppsText(report: Redacted<AppsReport>, { colour }: { colour: boolean }): string {
+  return printSections(
+    [
+      report.target ? [{ text: `Target: ${report.target.name}`, style: 'dim' }] : [],
+      spreadLines(spreadsOf(report)),
+      ...sectionsOf(report).map(sectionLines),
+      shownProblems(report).flatMap(problemLines),
+      wayBackOf(report).flatMap((text) => paragraph(text)),
+      remarksOf(report).flatMap((text) => paragraph(text, 'dim')),
+      [{ text: appsTally(report), style: 'bold' }],
+    ],
+    colour,
+  );
+}
+
+const SIGNS: Record<Tone, string> = { good: '🟢', pending: '🟡', bad: '⛔', neutral: '⚪' };
+
+function spreadTable(spreads: readonly Spread[], limits: SizeLimits): string | false {
+  const row = (cells: string[]) => `| ${cells.join(' | ')} |`;
+  const rows = firstOf(spreads, limits.rows, (spread) =>
+    row([code(spread.name), code(spread.version), barOf(spread), prose(spread.parts.join(', ') || 'none')]),
+  );
+  const titles = ['AppChart', 'Version', 'Current', 'Apps'];
+  return spreads.length > 0 && [row(titles), row(titles.map(() => '---')), ...rows].join('\n');
+}
+
+function groupEntry({ subject, apps, reasons }: Group, limits: SizeLimits): string {
+  const causes = firstOf(reasons, limits.entries, (reason) => message(reason, limits));
+  return [`${code(subject)}: ${names(apps, limits.entries)}`, ...causes].join('\n  - ');
+}
+
+/** GitHub-flavoured Markdown. To fit `maxLength`, lists of names are cut first and errors last. */
+export function renderAppsMarkdown(report: Redacted<AppsReport>, maxLength = Infinity): string {
+  const [spreads, sections] = [spreadsOf(report), sectionsOf(report)];
+  const render = (limits: SizeLimits) =>
+    paragraphs(
+      `### chartsync ${report.command}`,
+      `**${appsTally(report)}**`,
+      report.target && `Target: ${message(report.target.name, limits)}`,
+      bullets(
+        shownProblems(report),
+        limits.blockers,
+        (each) => `**${each.severity}:** ${message(each.message, limits)}`,
+      ),
+      ...wayBackOf(report).map((text) => message(text, limits)),
+      spreadTable(spreads, limits),
+      ...sections.flatMap(({ title, tone, groups }) => [
+        `#### ${SIGNS[tone]} ${title}`,
+        bullets(groups, tone === 'bad' ? limits.blockers : limits.remarks, (group) => groupEntry(group, limits)),
+      ]),
+      ...remarksOf(report).map((remark) => message(remark, limits)),
+    );
+  const whole = `${render(NO_LIMITS)}\n`;
+  if (Buffer.byteLength(whole) <= maxLength) return whole;
+  const notice = '**This report is cut to fit.** All of it is in the file that the output `report-file` names.\n';
+  const renderCut = (limits: SizeLimits) => paragraphs(render(limits), notice);
+  const limits = fittingLimits(maxLength, renderCut);
+  return limits ? renderCut(limits) : notice;
 }
