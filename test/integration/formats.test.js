@@ -5,6 +5,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { isUsedByOthers } from '../../src/clients/oci/sharing.ts';
 import { apply } from '../../src/commands/apply.ts';
 import { plan } from '../../src/commands/plan.ts';
+import { parseServedUrl, servedLocation } from '../../src/model/location.ts';
 import { exitStatus } from '../../src/report/summary.ts';
 import { readAppChart } from '../../src/targets/appchart-resource.ts';
 import { fixtureRepo, NEXT } from '../support/format-fixtures.js';
@@ -12,9 +13,10 @@ import { needs, ROOT, startEpinioStack, tempDir, testRuntime, writeTree } from '
 import { actionsOf, changeOf, OWNER } from '../support/repository.js';
 import { clusterSite, epinioSite, fileStates } from '../support/sites.js';
 
-// What a release stored opens in every later one. When a test here fails, mend the product and leave the fixtures.
+// What a release stored opens in every later one. When a test here fails, fix the product and leave the fixtures.
 const V1 = join(ROOT, 'test/fixtures/formats/v1');
 const V2 = join(ROOT, 'test/fixtures/formats/v2');
+const V3 = join(ROOT, 'test/fixtures/formats/v3');
 const API = 'api-1-0-0-up1';
 const UNCHANGED = { [API]: 'unchanged', vendor: 'unchanged', web: 'unchanged' };
 
@@ -100,6 +102,39 @@ describe('marks of format 2', () => {
     });
     expect(now.map(({ marks }) => marks)).toEqual(before.map((live) => ({ ...live.marks, ...added(live) })));
   });
+});
+
+describe('marks of format 3', () => {
+  test('in a directory target have nothing to do', async () => {
+    expect(actionsOf(await (await openFixture(undefined, V3)).plan())).toEqual(UNCHANGED);
+  });
+
+  test.each(['annotations.yaml', 'description-line.yaml'])('in %s add the history to format 2', (file) => {
+    const [before, now] = [V2, V3].map((folder) => load(textOf(file, folder)).map(readAppChart));
+    const added = ({ name, marks }) => ({
+      commit: expect.any(String),
+      commitTime: expect.any(Number),
+      manifest: marks.manifest && expect.any(String),
+      history: [
+        {
+          time: '2027-01-01T01:27:41Z',
+          version: name === 'vendor' ? '2.0.0' : '1.0.0+up1',
+          commit: '826d3bce72ac1d3974f4f22b987df74879994683',
+          by: 'release-bot',
+          run: 'https://git.example.com/acme/charts/actions/runs/1',
+        },
+      ],
+    });
+    expect(now.map(({ marks }) => marks)).toEqual(before.map((live) => ({ ...live.marks, ...added(live) })));
+  });
+});
+
+test("a chart server's URL is written and read as 0.3.0 stored it", () => {
+  const server = 'http://chartsync-server.epinio.svc';
+  const digest = 'v1:sha256:a18e15b3ad0ece4a4b5cb19934cc5994d882d15cd7791b4aabf50a0097868afc';
+  const url = `${server}/epinio_appchart_web/v1-a18e15b3ad0ece4a4b5cb19934cc5994/web-1.0.0+up1.tgz`;
+  expect(servedLocation(server, 'web', '1.0.0+up1', digest)).toEqual({ helmRepo: '', helmChart: url });
+  expect(parseServedUrl(url)).toMatchObject({ server, name: 'web', version: '1.0.0+up1' });
 });
 
 test('a stored chart names its installation, and is shared when a manifest of a known digest exists', async () => {

@@ -30,9 +30,9 @@ const EDITS = [
   ],
 ];
 
-/** A repository and a target as 0.2.0 left them. The overlay of `web` was added and applied after the promotion. */
-async function releasedRepo() {
-  const fixture = join(ROOT, 'test/fixtures/formats/lock-v1');
+/** A repository and a target as a release left them. The overlay of `web` was added and applied after the promotion. */
+async function releasedRepo(format = 1) {
+  const fixture = join(ROOT, `test/fixtures/formats/lock-v${format}`);
   const repo = await environmentsRepo({});
   const input = readFileSync(join(fixture, 'history.fast-export'), 'utf8');
   await repo.git('update-ref', '-d', 'refs/heads/main');
@@ -44,6 +44,14 @@ async function releasedRepo() {
 }
 
 const UNCHANGED = { api: 'unchanged', vendor: 'unchanged', web: 'unchanged', worker: 'unchanged' };
+
+test('a lock of format 2 plans as unchanged, with its pinned overlay and policy', async () => {
+  const repo = await releasedRepo(2);
+  const planned = await repo.plan('production', { prune: true });
+  expect(actionsOf(planned)).toEqual({ vendor: 'unchanged', web: 'unchanged', worker: 'unchanged' });
+  expect(planned.notes).toContainEqual(expect.stringContaining('the overlay of web'));
+  expect(actionsOf(await repo.plan('beside'))).toEqual({ 'web-1-0-0': 'create' });
+});
 
 describe('a lock of format 1', () => {
   test('plans as unchanged, also once another entry is promoted, and once its overlays are pinned', async () => {

@@ -22,6 +22,14 @@ const APP = {
   spec: { chartname: 'web', settings: { size: 'large' }, routes: ['shop.example.com'] },
 };
 
+/** The history names its writer, who would otherwise be this machine's user. */
+export const WRITER = {
+  GITHUB_ACTOR: 'release-bot',
+  GITHUB_SERVER_URL: 'https://git.example.com',
+  GITHUB_REPOSITORY: 'acme/charts',
+  GITHUB_RUN_ID: '1',
+};
+
 export async function fixtureRepo(folder) {
   const repo = await gitRepo();
   cpSync(join(folder, 'repository'), repo.dir, { recursive: true });
@@ -34,7 +42,7 @@ async function makeFixtures(folder) {
   async function run(command, args, env) {
     const { status, stdout } = await chartsync([command, repo.dir, '--no-render', '--offline', ...args], {
       cwd: folder,
-      env,
+      env: { ...WRITER, ...env },
     });
     if (status !== 0) throw new Error(stdout);
   }

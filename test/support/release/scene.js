@@ -1,7 +1,7 @@
 import { cpSync } from 'node:fs';
 import { chartsync } from '../chartsync.js';
 import { tempDir } from '../files.js';
-import { fixtureRepo } from '../format-fixtures.js';
+import { fixtureRepo, WRITER } from '../format-fixtures.js';
 import { tools } from '../tools.js';
 
 /** A new version of the chart that an app uses, which renders differently, and one AppChart less. */
@@ -17,7 +17,7 @@ export async function openScene(folder, changes) {
   if (changes) await repo.commit(changes);
   const cwd = tempDir('scene');
   cpSync(folder, cwd, { recursive: true });
-  const run = (args, options) => chartsync(args, { cwd, helm: tools.helm4, ...options });
+  const run = (args, options) => chartsync(args, { cwd, helm: tools.helm4, env: WRITER, ...options });
 
   /** The exit status and the JSON of a command, without what differs from run to run. */
   async function report(command, args) {
