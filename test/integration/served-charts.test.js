@@ -2,7 +2,9 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { unpackChart } from '../../src/chart/archive.ts';
-import { listening, routeService, startChartServer } from '../support/chart-server.js';
+import { render } from '../../src/commands/render/render.ts';
+import { renderDocuments } from '../../src/report/documents.ts';
+import { installIdentities, listening, routeService, startChartServer } from '../support/chart-server.js';
 import { forThisTest } from '../support/cluster-target.js';
 import { environmentsRepo, PINNED } from '../support/environments.js';
 import { startEpinioApi } from '../support/epinio-api.js';
@@ -15,6 +17,8 @@ import {
   startEpinioStack,
   startProxy,
   tempDir,
+  testRuntime,
+  tools,
 } from '../support/index.js';
 import { actionsOf, changeOf, OWNER, smallChart, specText, syncedRepo } from '../support/repository.js';
 import { startWatch } from '../support/watch.js';
@@ -303,6 +307,49 @@ needs('stack')('a chart folder on an Epinio that cannot pull from a registry', (
     await routeService(epinio, server.port);
     await watch.applied(commit);
     expect(await servedNote()).toBe('second');
+  });
+
+  test('is rendered for a live app, from the repository and as it is stored', async () => {
+    await expectApplied();
+    await epinio.createApp({ name: 'shop', chart: 'web' });
+    await repo.commit(smallChart('web', '1.1.0', note('second')));
+    const { plan: kubeconfig } = await installIdentities(epinio, ['plan']);
+    const options = { ...epinio.options, kubeconfig, helm: tools.helm3, app: 'workspace/shop' };
+    const rendered = async (cwd) =>
+      renderDocuments(await render({ path: '.', options, runtime: testRuntime({ cwd }) }, 'web'));
+    expect(await rendered(repo.dir)).toContain('text: second');
+
+    const { helmChart } = await locationOf();
+    const pointing = await gitRepo({ 'web.yaml': specText('web', { helmChart }) });
+    expect(await rendered(pointing.dir)).toContain('text: first');
+  });
+
+  test('shows the same files and reasons with --base as against the cluster', async () => {
+    await expectApplied();
+    const base = await repo.git('rev-parse', 'HEAD');
+    expect(actionsOf(await repo.plan({ base }))).toEqual({ web: 'unchanged' });
+    await repo.commit(smallChart('web', '1.1.0', note('second')));
+    const { action, reasons, files } = changeOf(await repo.plan(), 'web');
+    await server.stop();
+    expect(files.map(({ path }) => path)).toContain(NOTE);
+    expect(changeOf(await repo.plan({ base }), 'web')).toMatchObject({ action, reasons, files });
+  });
+
+  test('is still served after another installation on the same registry path has pruned it', async () => {
+    const { registryNamespace } = epinio;
+    const other = await stack.newInstallation({ version: 'v1.14.2', registryNamespace });
+    forThisTest(await startChartServer(other));
+    await expectApplied(other.options);
+    expect(changeOf(await expectApplied(), 'web')).toMatchObject({ action: 'create', push: false });
+
+    const { plan: kubeconfig } = await installIdentities(other, ['plan']);
+    await repo.commit(smallChart('web', '1.0.0', note('second')));
+    const overwrite = await repo.plan({ ...other.options, kubeconfig });
+    expect(changeOf(overwrite, 'web')).toMatchObject({ action: 'blocked', reasonCodes: ['version-taken'] });
+
+    await repo.commit({ 'charts/web': null });
+    const pruned = await expectApplied({ ...other.options, prune: true, allowEmpty: true });
+    expect([actionsOf(pruned), await servedNote()]).toEqual([{ web: 'delete' }, 'first']);
   });
 
   test('goes through a saved plan', async () => {
