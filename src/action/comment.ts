@@ -4,7 +4,7 @@ import { resolve } from 'node:path';
 import * as z from 'zod/mini';
 import { openConnection } from '../clients/http/connection.ts';
 import { describeResponse } from '../clients/http/errors.ts';
-import type { HttpRequest, HttpResponse } from '../clients/http/types.ts';
+import type { HttpRequest, HttpResponse } from '../clients/http/request.ts';
 import type { Request } from '../commands/shared/run.ts';
 import { parseJson } from '../lib/data.ts';
 import { sourcePath } from '../lib/paths.ts';

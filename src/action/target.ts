@@ -11,8 +11,7 @@ import { type EmptyValue, notOverruled, refuseEmpty } from '../options/empty.ts'
 import { withDefaults } from '../options/parse.ts';
 import type { Options } from '../options/table.ts';
 import { locateRepository } from '../repository/locate.ts';
-import { baseUrl } from '../targets/epinio/credentials.ts';
-import { readSettings } from '../targets/epinio/settings-file.ts';
+import { baseUrl, readSettings } from '../targets/epinio/credentials.ts';
 import type { PullRequest } from './pull-request.ts';
 
 const POD_TOKEN = '/var/run/secrets/kubernetes.io/serviceaccount/token';

@@ -16,7 +16,7 @@ import {
   withSubcharts,
 } from './content.ts';
 import { assertDepth, Budget, FILE_TOO_LARGE, LimitError, MAX_FILE_BYTES } from './limits.ts';
-import { metadataOf } from './metadata.ts';
+import { loadMetadata } from './metadata.ts';
 
 const BLOCK = 512;
 const CHUNK_BYTES = 64 * 1024;
@@ -145,7 +145,7 @@ interface Nesting {
 export async function assembleChart(files: Files, { prefix, budget, depth }: Nesting): Promise<Chart> {
   assertDepth(depth);
   const { own, folders, archives } = splitFiles(new Map([...files].filter(([path]) => !isNeverPackaged(path))));
-  const metadata = metadataOf(own, prefix);
+  const metadata = loadMetadata(own, prefix);
   for (const [name, archive] of archives) {
     const file = `${prefix}charts/${name}`;
     if (!name.endsWith('.tgz')) throw new ProblemError(strayFile(file));

@@ -50,7 +50,7 @@ function changedSubcharts(chart: Chart, paths: ReadonlySet<string>): string[] {
     .map(({ metadata }) => metadata.name);
 }
 
-function editOf(before: Buffer | undefined, after: Buffer | undefined): FileChange['edit'] {
+function classifyEdit(before: Buffer | undefined, after: Buffer | undefined): FileChange['edit'] {
   if (!before) return 'added';
   return after ? 'changed' : 'removed';
 }
@@ -76,7 +76,7 @@ export function compareCharts(before: Chart, after: Chart): Pick<Review, 'files'
     const { cost = 0, onlyLineEnds, ...detail } = described;
     spent += cost;
     if (onlyLineEnds) inLineEnds++;
-    files.push({ path, edit: editOf(from, to), ...detail });
+    files.push({ path, edit: classifyEdit(from, to), ...detail });
   }
   const changed = new Set(files.map(({ path }) => path));
   return {

@@ -1,9 +1,10 @@
 // Which files of a chart are its content, and where its subcharts lie.
+
+import { memoized } from '../lib/memo.ts';
 import { decodeText } from '../model/bytes.ts';
 import type { Chart, ChartMetadata } from '../model/chart.ts';
 import { error, type Place, type Problem, UserError, withWayOut } from '../model/problem.ts';
 import { isYamlName, LOCK_FILE, mentionsSpec } from '../model/repository.ts';
-import { memoized } from './cache.ts';
 import { MAX_PATH_LENGTH } from './limits.ts';
 
 export type Files = ReadonlyMap<string, Buffer>;
@@ -37,7 +38,7 @@ export function isNoSubchart(name: string): boolean {
 const holdsSpec = memoized((bytes: Buffer) => mentionsSpec(decodeText(bytes)));
 
 /** Whether a file in a chart of the repository is addressed to chartsync rather than Helm. */
-export function isOurs(path: string, bytes: Buffer): boolean {
+export function isChartsyncFile(path: string, bytes: Buffer): boolean {
   if (path === 'chartsync.yaml' || path === LOCK_FILE) return true;
   return (
     isYamlName(path) && !/^(templates\/|charts\/|crds\/|Chart\.yaml$|values\.yaml$)/.test(path) && holdsSpec(bytes)
@@ -76,7 +77,7 @@ function sameFiles(a: Files, b: Files): boolean {
   return a.size === b.size && [...a].every(([path, bytes]) => b.get(path)?.equals(bytes));
 }
 
-function folderOf({ name, version }: ChartMetadata, subcharts: readonly Chart[]): string {
+function subchartFolder({ name, version }: ChartMetadata, subcharts: readonly Chart[]): string {
   const isAlone = subcharts.every(({ metadata }) => metadata.name !== name || metadata.version === version);
   const folder = isAlone ? name : `${name}-${version}`;
   return isNoSubchart(folder) || isNeverPackaged(folder) || folder.endsWith('.tgz') ? `chart-${folder}-folder` : folder;
@@ -87,7 +88,7 @@ export function withSubcharts(own: Files, subcharts: readonly Chart[]): Files {
   const files = new Map(own);
   const placed = new Map<string, Chart>();
   for (const subchart of subcharts) {
-    const folder = folderOf(subchart.metadata, subcharts);
+    const folder = subchartFolder(subchart.metadata, subcharts);
     const other = placed.get(folder);
     if (other && !sameFiles(other.files, subchart.files)) {
       const { name, version } = subchart.metadata;
@@ -133,7 +134,7 @@ const STARTS_AS_MANIFEST = /^\s*(---|\{|<{7}|["']?(apiVersion|kind|metadata|spec
 const KIND = [Buffer.from('AppChart'), Buffer.from('AppChart', 'utf16le').subarray(0, -1)];
 
 /** Empty for the many files that cannot hold a spec. UTF-16 and an editor's swap file are text between zeros. */
-const textOf = memoized((bytes: Buffer) =>
+const readPossibleSpec = memoized((bytes: Buffer) =>
   KIND.some((kind) => bytes.includes(kind)) ? bytes.toString().replace(/[\0\ufffd]/g, '') : '',
 );
 
@@ -148,7 +149,7 @@ export function holdsSpecText(path: string, bytes: Buffer): boolean {
   const name = ownName(path);
   if (name === undefined) return false;
   if (NAMED_AFTER_SPEC.test(name)) return true;
-  const text = textOf(bytes);
+  const text = readPossibleSpec(bytes);
   if (!text.includes('application.epinio.io/')) return false;
   if (NAMED_AFTER_YAML.test(name) || isYamlName(name)) return /kind["']?\s*:\s*["']?AppChart/.test(text);
   const bare = text.replace(/^[ \t]*#.*/gm, '');

@@ -2,16 +2,16 @@
 
 import { dump } from 'js-yaml';
 import { isMap } from '../lib/data.ts';
+import { memoized } from '../lib/memo.ts';
 import { sha256 } from '../model/bytes.ts';
 import type { Chart, ChartMetadata } from '../model/chart.ts';
-import { memoized } from './cache.ts';
-import { type Files, isLocalDependency, isNeverPackaged, isOurs, splitFiles } from './content.ts';
-import { metadataOf } from './metadata.ts';
+import { type Files, isChartsyncFile, isLocalDependency, isNeverPackaged, splitFiles } from './content.ts';
+import { loadMetadata } from './metadata.ts';
 
 /** Helm adds, drops and rewrites these. What they decide is in the metadata and the subcharts. */
 const BOOKKEEPING = ['Chart.lock', 'requirements.lock', 'requirements.yaml'];
 
-export interface ContentFile {
+interface ContentFile {
   /** From the root of the outermost chart. */
   path: string;
   /** From the root of the chart or subchart that it belongs to. */
@@ -25,12 +25,12 @@ function* walk(files: Files, metadata: ChartMetadata, prefix: string, isSource: 
   const { own, folders, archives } = splitFiles(files);
   for (const [name, bytes] of archives) own.set(`charts/${name}`, bytes);
   for (const [name, bytes] of own) {
-    if (!isNeverPackaged(name) && !(isSource && isOurs(name, bytes)))
+    if (!isNeverPackaged(name) && !(isSource && isChartsyncFile(name, bytes)))
       yield { path: prefix + name, name, bytes, metadata };
   }
   for (const [folder, inside] of folders) {
     const below = `${prefix}charts/${folder}/`;
-    const subchart = metadataOf(inside, below);
+    const subchart = loadMetadata(inside, below);
     yield* walk(inside, subchart, below, isSource && isLocalDependency(metadata, subchart.name));
   }
 }
@@ -52,15 +52,15 @@ function sortedJson(value: unknown): string {
   return `{${keys.map((key) => `${JSON.stringify(key)}:${sortedJson(value[key])}`).join(',')}}`;
 }
 
-const hashOfBytes = memoized<Buffer, string>(sha256);
+const hashBytes = memoized<Buffer, string>(sha256);
 // JSON and not the YAML below, whose form is the library's to change.
-const hashOfMetadata = memoized((metadata: ChartMetadata) => sha256(sortedJson(metadata)));
-const yamlOf = memoized((metadata: ChartMetadata) => Buffer.from(dump(metadata, { lineWidth: -1, noRefs: true })));
+const hashMetadata = memoized((metadata: ChartMetadata) => sha256(sortedJson(metadata)));
+const toYaml = memoized((metadata: ChartMetadata) => Buffer.from(dump(metadata, { lineWidth: -1, noRefs: true })));
 
 export function chartDigest(chart: Chart): string {
   const lines = contentFiles(chart).map(
     ({ path, name, bytes, metadata }) =>
-      `${name === 'Chart.yaml' ? hashOfMetadata(metadata) : hashOfBytes(bytes)}  ${path}\n`,
+      `${name === 'Chart.yaml' ? hashMetadata(metadata) : hashBytes(bytes)}  ${path}\n`,
   );
   return `v1:sha256:${sha256(lines.join(''))}`;
 }
@@ -70,7 +70,7 @@ export function canonicalFiles(chart: Chart): Map<string, Buffer> {
   return new Map(
     contentFiles(chart).map(({ path, name, bytes, metadata }) => [
       path,
-      name === 'Chart.yaml' ? yamlOf(metadata) : bytes,
+      name === 'Chart.yaml' ? toYaml(metadata) : bytes,
     ]),
   );
 }

@@ -2,11 +2,11 @@
 
 import { join } from 'node:path';
 import { error, messageOf, type Problem, ProblemError, warning, withWayOut } from '../model/problem.ts';
-import { type Files, isLfsPointer, isOurs, lfsPointer } from './content.ts';
+import { type Files, isChartsyncFile, isLfsPointer, lfsPointer } from './content.ts';
 import { assertMapOrEmpty, assertNotUtf16, parseHelmDocuments } from './helm-yaml.ts';
 import { describeHiding } from './helmignore.ts';
 import { LimitError } from './limits.ts';
-import { type Hidden, type Listing, listChart, readChartFile, type Tree } from './listing.ts';
+import { type ChartListing, type HiddenPath, listChart, readChartFile, type Tree } from './listing.ts';
 import { type ChartLock, readLock } from './lock.ts';
 import { type Declaration, readDeclaration } from './metadata.ts';
 import { assertHelmSyntax } from './yaml-syntax.ts';
@@ -50,7 +50,7 @@ function checkParsedFile(name: string, bytes: Buffer, file: string): Problem[] {
   return /^(values\.yaml|(Chart|requirements)\.(yaml|lock))$/.test(name) ? checkYaml(name, bytes, file) : [];
 }
 
-export interface Folder extends Pick<Listing, 'hidden' | 'ignored' | 'oversized'> {
+export interface Folder extends Pick<ChartListing, 'hidden' | 'ignored' | 'oversized'> {
   directory: string;
   /** Comes before a path in the chart to name it in a problem. */
   prefix: string;
@@ -73,13 +73,13 @@ const KNOWN_NAMES = [
   'crds/',
 ];
 
-function hidingPlace(prefix: string, { rule }: Hidden) {
+function hidingPlace(prefix: string, { rule }: HiddenPath) {
   return { file: `${prefix}.helmignore`, line: rule.line };
 }
 
-function hidingProblems({ hidden, files }: Listing, prefix: string): Problem[] {
+function hidingProblems({ hidden, files }: ChartListing, prefix: string): Problem[] {
   const hasTemplates = [...files.keys()].some((path) => path.startsWith('templates/'));
-  const weight = ({ path, rule }: Hidden) => {
+  const weight = ({ path, rule }: HiddenPath) => {
     if (path === 'Chart.yaml') return 3;
     if (path === 'values.yaml' || (!hasTemplates && /^templates(\/(?!tests(\/|$)|\.)|$)/.test(path))) return 2;
     return Number(rule.text.startsWith('!'));
@@ -95,7 +95,7 @@ function hidingProblems({ hidden, files }: Listing, prefix: string): Problem[] {
   );
 }
 
-function spellingProblems({ files }: Listing, prefix: string): Problem[] {
+function spellingProblems({ files }: ChartListing, prefix: string): Problem[] {
   const names = new Set([...files.keys()].map((path) => path.replace(/\/.*/s, '/')));
   return [...names].flatMap((name) => {
     const loose = name.toLowerCase().replace(/\.yml$/, '.yaml');
@@ -111,7 +111,7 @@ function spellingProblems({ files }: Listing, prefix: string): Problem[] {
   });
 }
 
-function listWithinLimits(tree: Tree, directory: string): Listing {
+function listWithinLimits(tree: Tree, directory: string): ChartListing {
   try {
     return listChart(tree, directory);
   } catch (thrown) {
@@ -138,7 +138,7 @@ export function readFolder(tree: Tree, directory: string): Folder {
   const files = new Map<string, Buffer>();
   for (const [path, file] of listing.files) {
     const bytes = attempt(() => readChartFile(tree, file));
-    if (!bytes || isOurs(path, bytes)) continue;
+    if (!bytes || isChartsyncFile(path, bytes)) continue;
     if (isLfsPointer(bytes)) {
       problems.push(lfsPointer({ file: prefix + path }));
       continue;

@@ -1,35 +1,35 @@
 // .helmignore, with Go's file globs. Glob libraries follow the shell, with braces, `[!a]` and hidden dotfiles.
 
+import { BoundedCache } from '../lib/memo.ts';
 import { decodeText } from '../model/bytes.ts';
 import { error, hasErrors, type Problem, ProblemError, warning, withWayOut } from '../model/problem.ts';
-import { BoundedCache } from './cache.ts';
 import { assertNotUtf16 } from './helm-yaml.ts';
 
 /** A stretch of the pattern between stars. Each of its tests takes one character; a malformed stretch has none. */
-interface Stretch {
+interface GlobChunk {
   afterStar: boolean;
   tests?: ((character: string) => boolean)[];
 }
 
-const STRETCH = /(\**)((?:\\.?|\[(?:\\.?|[^\]\\])*\]?|[^*\\[])*)/gsu;
+const CHUNK = /(\**)((?:\\.?|\[(?:\\.?|[^\]\\])*\]?|[^*\\[])*)/gsu;
 const MEMBER = String.raw`(?:\\.|[^\\\]-])`;
 const TOKEN = new RegExp(String.raw`\[(?:\^|(?!\^))(?:${MEMBER}(?:-${MEMBER})?)+\]|\\.|[^\\[]`, 'gsuy');
 const SPAN = new RegExp(`(${MEMBER})(?:-(${MEMBER}))?`, 'gsu');
 
-function codeOf(member: string): number {
+function toCodePoint(member: string): number {
   return member.codePointAt(member.startsWith('\\') ? 1 : 0) ?? 0;
 }
 
-function testOf(token: string): (character: string) => boolean {
+function compileToken(token: string): (character: string) => boolean {
   if (token === '?') return (character) => character !== '/';
   if (!token.startsWith('[')) {
-    const literal = String.fromCodePoint(codeOf(token));
+    const literal = String.fromCodePoint(toCodePoint(token));
     return (character) => character === literal;
   }
   const negated = token.startsWith('[^');
   const spans = [...token.slice(negated ? 2 : 1, -1).matchAll(SPAN)].map(([, low = '', high = low]) => ({
-    low: codeOf(low),
-    high: codeOf(high),
+    low: toCodePoint(low),
+    high: toCodePoint(high),
   }));
   return (character) => {
     const code = character.codePointAt(0) ?? 0;
@@ -37,21 +37,21 @@ function testOf(token: string): (character: string) => boolean {
   };
 }
 
-function stretchesOf(pattern: string): Stretch[] {
-  return [...pattern.matchAll(STRETCH)]
+function parseChunks(pattern: string): GlobChunk[] {
+  return [...pattern.matchAll(CHUNK)]
     .filter(([whole]) => whole !== '')
     .map(([, stars, text = '']) => {
       const tokens = text.match(TOKEN) ?? [];
-      return { afterStar: stars !== '', tests: tokens.join('') === text ? tokens.map(testOf) : undefined };
+      return { afterStar: stars !== '', tests: tokens.join('') === text ? tokens.map(compileToken) : undefined };
     });
 }
 
 /** Most charts have the rules that `helm create` wrote. The capacity is in characters. */
-const known = new BoundedCache<Stretch[]>(16 * 1024);
+const known = new BoundedCache<GlobChunk[]>(16 * 1024);
 
 /** The result is undefined when matching reaches a malformed part of the pattern. Names come split into characters. */
 export function compileGlob(pattern: string): (name: readonly string[]) => boolean | undefined {
-  const stretches = known.get(pattern) ?? stretchesOf(pattern);
+  const stretches = known.get(pattern) ?? parseChunks(pattern);
   known.set(pattern, stretches, pattern.length);
   return (name) => {
     let at = 0;
@@ -101,7 +101,7 @@ function compileRule(rule: IgnoreRule) {
 
 const BUILT_IN = compileRule({ text: 'templates/.?*' });
 
-function faultOf(text: string): string | undefined {
+function findRuleError(text: string): string | undefined {
   if (text.includes('**')) {
     return withWayOut(
       `Helm refuses ** in "${text}"`,
@@ -117,7 +117,7 @@ function faultOf(text: string): string | undefined {
 }
 
 /** Why a rule that Helm accepts cannot hide what it was meant to. */
-function slipOf(text: string): string | undefined {
+function findRuleMistake(text: string): string | undefined {
   if (text.includes('\ufffd')) return withWayOut('it is not UTF-8', 'save the file as UTF-8');
   if (/\s#/.test(text)) return withWayOut('Helm takes the # for part of it', 'give the comment a line of its own');
   if (/\\[\p{L}\p{N}]|\w\\\*/u.test(text))
@@ -137,9 +137,9 @@ export function parseHelmignore(bytes: Buffer, file: string): Helmignore {
   const rules = lines.filter(({ text }) => text !== '' && !text.startsWith('#'));
   if (rules.length > MAX_RULES) throw tooLong(`${MAX_RULES} rules`);
   const problems = rules.flatMap(({ text, line }): Problem[] => {
-    const fault = faultOf(text);
+    const fault = findRuleError(text);
     if (fault) return [error('helmignore', fault, { file, line })];
-    const slip = slipOf(text);
+    const slip = findRuleMistake(text);
     return slip ? [warning('helmignore', `this rule misses what it is meant for, as ${slip}`, { file, line })] : [];
   });
   const runOn = lines.find(({ text }) => text.includes('\r'));

@@ -10,7 +10,7 @@ export const MAX_DEPENDENCIES = 500;
 const MAX_SUBCHART_DEPTH = 20;
 export const MAX_PATH_LENGTH = 1024;
 /** Commas, colons, dashes and opening brackets in one YAML file. */
-export const MAX_YAML_MARKS = 250_000;
+export const MAX_YAML_PUNCTUATION = 250_000;
 
 export const FILE_TOO_LARGE = `is larger than ${MAX_FILE_BYTES / MIB} MiB, Helm's limit for one file`;
 

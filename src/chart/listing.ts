@@ -62,7 +62,7 @@ export function openTree({ root, boundary, files, include = [], omit }: TreeOpti
   };
 }
 
-export interface Hidden {
+export interface HiddenPath {
   path: string;
   rule: IgnoreRule;
 }
@@ -74,19 +74,19 @@ interface ChartFile {
   isGenerated?: boolean;
 }
 
-export interface Listing {
+export interface ChartListing {
   /** By the path in the chart, where to read each file. */
   files: Map<string, ChartFile>;
   /** The files and folders that were left out because git ignores them. */
   ignored: string[];
   /** What the lines of .helmignore hid. */
-  hidden: Hidden[];
+  hidden: HiddenPath[];
   /** Archives in `charts/` that are too large. They may be leftovers, so they are no error yet. */
   oversized: string[];
   problems: Problem[];
 }
 
-function faultOf(thrown: unknown): string {
+function describeReadError(thrown: unknown): string {
   const { code } = thrown as NodeJS.ErrnoException;
   return code ? `cannot be read (${code})` : messageOf(thrown);
 }
@@ -99,7 +99,7 @@ export function readChartFile(tree: Tree, { real, from }: ChartFile): Buffer {
   try {
     return withoutBom(from.read(real));
   } catch (thrown) {
-    throw new ProblemError(fileProblem(tree.nameOf(real), faultOf(thrown)));
+    throw new ProblemError(fileProblem(tree.nameOf(real), describeReadError(thrown)));
   }
 }
 
@@ -107,7 +107,7 @@ type EntryTarget =
   | { real: string; isFolder: boolean; size: number; fault?: undefined }
   | { fault: string; real?: undefined; isFolder?: undefined };
 
-function targetOf(tree: Tree, absolute: string, path: string, entry: FolderEntry): EntryTarget {
+function inspectEntry(tree: Tree, absolute: string, path: string, entry: FolderEntry): EntryTarget {
   const fault = pathFault(path);
   if (fault) return { fault };
   try {
@@ -118,7 +118,7 @@ function targetOf(tree: Tree, absolute: string, path: string, entry: FolderEntry
     if (kind === 'file') return { real, isFolder: false, size: tree.files.size(real) };
     return { fault: 'is neither a file nor a folder' };
   } catch (thrown) {
-    return { fault: faultOf(thrown) };
+    return { fault: describeReadError(thrown) };
   }
 }
 
@@ -128,7 +128,7 @@ function readRules(tree: Tree, directory: string, entries: FolderEntry[]): Helmi
   const file = tree.nameOf(path);
   const entry = entries.find(({ name }) => name === '.helmignore');
   if (!entry) return parseHelmignore(Buffer.alloc(0), file);
-  const target = targetOf(tree, path, entry.name, entry);
+  const target = inspectEntry(tree, path, entry.name, entry);
   if (target.fault !== undefined || target.size > MAX_FILE_BYTES) {
     throw new ProblemError(
       error('helmignore', withWayOut(`this file ${target.fault ?? FILE_TOO_LARGE}`, 'replace it'), { file }),
@@ -139,9 +139,9 @@ function readRules(tree: Tree, directory: string, entries: FolderEntry[]): Helmi
   return { ignore: (path, isFolder) => (/^charts(\/|$)/.test(path) ? undefined : ignore(path, isFolder)), warnings };
 }
 
-function listFiles(tree: Tree, directory: string): Listing {
+function listFiles(tree: Tree, directory: string): ChartListing {
   const { files } = tree;
-  const listing: Listing = { files: new Map(), ignored: [], hidden: [], oversized: [], problems: [] };
+  const listing: ChartListing = { files: new Map(), ignored: [], hidden: [], oversized: [], problems: [] };
   const budget = new Budget();
 
   function refuse(path: string, fault: string): void {
@@ -158,16 +158,16 @@ function listFiles(tree: Tree, directory: string): Listing {
     );
   }
 
-  function entriesOf(folder: string, prefix: string): FolderEntry[] {
+  function listEntries(folder: string, prefix: string): FolderEntry[] {
     try {
       return files.list(folder).sort((a, b) => (a.name < b.name ? -1 : 1));
     } catch (thrown) {
-      refuse(prefix, faultOf(thrown));
+      refuse(prefix, describeReadError(thrown));
       return [];
     }
   }
 
-  const topEntries = entriesOf(directory, '');
+  const topEntries = listEntries(directory, '');
   const { ignore, warnings } = readRules(tree, directory, topEntries);
   listing.problems.push(...warnings);
 
@@ -176,7 +176,7 @@ function listFiles(tree: Tree, directory: string): Listing {
       const path = prefix + entry.name;
       if (isNeverPackaged(entry.name) || (prefix === 'charts/' && isNoSubchart(entry.name))) continue;
       const absolute = join(folder, entry.name);
-      const target = targetOf(tree, absolute, path, entry);
+      const target = inspectEntry(tree, absolute, path, entry);
       // What a refused link leads to is unknown, so a rule for folders hides it too.
       const rule = ignore(path, target.isFolder ?? entry.kind !== 'file');
       if (rule) {
@@ -194,7 +194,7 @@ function listFiles(tree: Tree, directory: string): Listing {
       } else if (target.isFolder) {
         budget.spendFolder();
         if (ancestors.includes(target.real)) refuse(path, 'is a link to a folder that holds it');
-        else visit([...ancestors, target.real], target.real, `${path}/`, entriesOf(target.real, path));
+        else visit([...ancestors, target.real], target.real, `${path}/`, listEntries(target.real, path));
       } else if (target.size <= MAX_FILE_BYTES) {
         budget.spend(1, target.size);
         listing.files.set(path, { real: target.real, from: files, isGenerated });
@@ -220,7 +220,7 @@ function listFiles(tree: Tree, directory: string): Listing {
 }
 
 /** `directory` has its links followed already. Throws a `LimitError` as soon as the chart is too large. */
-export function listChart(tree: Tree, directory: string): Listing {
+export function listChart(tree: Tree, directory: string): ChartListing {
   tree.files.preload([directory]);
   const listing = listFiles(tree, directory);
   // No commit holds generated files, so they come from the work tree.

@@ -18,11 +18,11 @@ import { openTree, type Tree, type TreeOptions } from './listing.ts';
 import { resolveFolder } from './resolve.ts';
 import { openSources } from './sources.ts';
 
-export interface LoaderOptions extends TreeOptions {
+interface LoaderOptions extends TreeOptions {
   remote: Pick<RemoteCharts, 'dependency'>;
 }
 
-export interface LoadedChart {
+interface LoadedChart {
   chart: Chart;
   /** The chart as release 0.1.0 packaged it, when that is different. */
   withSpecCopies?: Chart;

@@ -4,7 +4,7 @@ import type { ChartDependency } from '../model/chart.ts';
 import { error, type Problem, ProblemError, withWayOut } from '../model/problem.ts';
 import { unicodeEscape } from '../model/wording.ts';
 import { isLocal } from './content.ts';
-import { exactText, readFields, record } from './fields.ts';
+import { exactText, readFields, record } from './helm-yaml.ts';
 import { DEPENDENCIES } from './metadata.ts';
 
 const LOCK = record({ dependencies: DEPENDENCIES, digest: exactText, generated: exactText });
@@ -39,7 +39,7 @@ function asHelmWrites({ name = '', version, repository = '', ...rest }: LockedDe
   return { name, version, repository, ...rest };
 }
 
-function digestOf(value: unknown): string {
+function lockDigest(value: unknown): string {
   const json = JSON.stringify(value).replace(/[<>&\u2028\u2029]/g, unicodeEscape);
   return `sha256:${sha256(json)}`;
 }
@@ -68,7 +68,7 @@ export function lockProblem(
   const written = declared.map(asHelmWrites);
   // The second form is Helm 2's, which charts of apiVersion v1 may still carry.
   const isCurrent = [[written, pins.map(asHelmWrites)], { dependencies: written }].some(
-    (form) => digestOf(form) === digest,
+    (form) => lockDigest(form) === digest,
   );
   if (sameSources && (isCurrent || onlyLocalVersionsMoved(declared, pins))) return undefined;
   return error('lock', withWayOut("the lock is out of date, as the chart's dependencies have changed since", REFRESH), {

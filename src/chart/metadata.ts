@@ -1,8 +1,19 @@
+// Reads and validates Chart.yaml, and changes single fields of it.
+
+import { memoized } from '../lib/memo.ts';
 import { parseVersion } from '../lib/version-range.ts';
 import type { YamlPath } from '../lib/yaml.ts';
-import type { ChartDependency, ChartMetadata } from '../model/chart.ts';
-import { error, hasErrors, type Place, type Problem, ProblemError, warning, withWayOut } from '../model/problem.ts';
-import { memoized } from './cache.ts';
+import type { Chart, ChartDependency, ChartMetadata } from '../model/chart.ts';
+import {
+  error,
+  hasErrors,
+  type Place,
+  type Problem,
+  ProblemError,
+  UserError,
+  warning,
+  withWayOut,
+} from '../model/problem.ts';
 import {
   anything,
   describePath,
@@ -15,7 +26,7 @@ import {
   record,
   text,
   textMap,
-} from './fields.ts';
+} from './helm-yaml.ts';
 import { MAX_DEPENDENCIES } from './limits.ts';
 
 const MAX_NAME_LENGTH = 250;
@@ -164,7 +175,7 @@ export function readMetadata(bytes: Buffer, file: string): ChartMetadata {
 const metadataByRequirements = memoized((_chartYaml: Buffer) => new WeakMap<Buffer, ChartMetadata>());
 
 /** The metadata of a chart's files, as Helm would load it. `prefix` places the chart in messages. */
-export function metadataOf(files: ReadonlyMap<string, Buffer>, prefix = ''): ChartMetadata {
+export function loadMetadata(files: ReadonlyMap<string, Buffer>, prefix = ''): ChartMetadata {
   const bytes = files.get('Chart.yaml');
   if (!bytes) throw new ProblemError(error('chart-yaml', 'the file is missing', { file: `${prefix}Chart.yaml` }));
   const requirements = files.get('requirements.yaml');
@@ -173,4 +184,43 @@ export function metadataOf(files: ReadonlyMap<string, Buffer>, prefix = ''): Cha
     known.get(requirements ?? bytes) ?? readDeclaration(bytes, `${prefix}Chart.yaml`, requirements).metadata;
   known.set(requirements ?? bytes, metadata);
   return metadata;
+}
+
+/** A chart of apiVersion v1 has its dependencies in the second. */
+export const DECLARING_FILES = ['Chart.yaml', 'requirements.yaml'];
+
+/** Undefined for files that Helm could not load. */
+export function metadataIfValid(files: Chart['files']): ChartMetadata | undefined {
+  try {
+    return loadMetadata(files);
+  } catch (thrown) {
+    if (thrown instanceof UserError) return undefined;
+    throw thrown;
+  }
+}
+
+/**
+ * The file in which the field that `read` picks has become `to`. It tries each place where the old text stands, and asks
+ * the parser which was the field, so comments, quotes, anchors and line ends all stay. Undefined when the text is not
+ * written as it reads, as with an escape in it.
+ */
+export function withField(
+  files: Chart['files'],
+  read: (metadata: ChartMetadata) => string | undefined,
+  to: string,
+): { file: string; bytes: Buffer } | undefined {
+  const from = Buffer.from(read(loadMetadata(files)) ?? '');
+  if (from.length === 0) return undefined;
+  for (const file of DECLARING_FILES) {
+    const old = files.get(file) ?? Buffer.alloc(0);
+    for (let start = old.indexOf(from); start >= 0; start = old.indexOf(from, start + 1)) {
+      // Without quotes, a name such as 1.10 or yes would read as something else.
+      for (const text of [to, JSON.stringify(to)]) {
+        const bytes = Buffer.concat([old.subarray(0, start), Buffer.from(text), old.subarray(start + from.length)]);
+        const metadata = metadataIfValid(new Map(files).set(file, bytes));
+        if (metadata && read(metadata) === to) return { file, bytes };
+      }
+    }
+  }
+  return undefined;
 }

@@ -2,7 +2,7 @@
 
 import { relative, sep } from 'node:path';
 import pLimit from 'p-limit';
-import { MissingError } from '../clients/chart-hosts/remote-charts.ts';
+import { MissingError, type RemoteDependency } from '../clients/chart-hosts/remote-charts.ts';
 import { parseRange } from '../lib/version-range.ts';
 import type { Chart, ChartDependency } from '../model/chart.ts';
 import {
@@ -20,15 +20,14 @@ import type { Folder } from './folder.ts';
 import { assertDepth, type Budget, LimitError } from './limits.ts';
 import type { Tree } from './listing.ts';
 import { lockProblem } from './lock.ts';
-import { metadataOf } from './metadata.ts';
-import type { Source, Sources } from './sources.ts';
+import { loadMetadata } from './metadata.ts';
+import type { SourceCache, SourceFolder } from './sources.ts';
 import {
   accepts,
   assertDownloadable,
-  downloadOf,
   exactVersion,
-  type RemoteDependency,
-  sourceOf,
+  localSourcePath,
+  toDownload,
   undeclared,
   type VendoredChart,
   vendoredArchive,
@@ -36,7 +35,7 @@ import {
   vendoredOnly,
 } from './vendored.ts';
 
-function declarationAdvice({ folder }: Source, subcharts: readonly Chart[]): Problem[] {
+function declarationAdvice({ folder }: SourceFolder, subcharts: readonly Chart[]): Problem[] {
   const { metadata, placeOfDependency } = folder.declaration;
   return (metadata.dependencies ?? []).flatMap((dependency, index) => {
     const { name, version, alias } = dependency;
@@ -63,7 +62,7 @@ function declarationAdvice({ folder }: Source, subcharts: readonly Chart[]): Pro
 function incompleteAdvice({ chart, file }: VendoredChart): Problem[] {
   const { dependencies = [] } = chart.metadata;
   if (dependencies.length === 0) return [];
-  const present = [...splitFiles(chart.files).folders.values()].map((files) => metadataOf(files).name);
+  const present = [...splitFiles(chart.files).folders.values()].map((files) => loadMetadata(files).name);
   const missing = new Set(dependencies.map(({ name }) => name).filter((name) => !present.includes(name)));
   if (missing.size === 0) return [];
   const message = withWayOut(
@@ -73,7 +72,7 @@ function incompleteAdvice({ chart, file }: VendoredChart): Problem[] {
   return [warning('subchart-incomplete', message, { file })];
 }
 
-function dependencyAdvice(source: Source, subcharts: readonly Chart[]): Problem[] {
+function dependencyAdvice(source: SourceFolder, subcharts: readonly Chart[]): Problem[] {
   const { folders, archives, unusable } = source.vendored;
   const declared = new Set(source.folder.declaration.metadata.dependencies?.map(({ name }) => name));
   const isUsed = ({ chart }: VendoredChart) => subcharts.includes(chart);
@@ -107,16 +106,16 @@ function dependencyAdvice(source: Source, subcharts: readonly Chart[]): Problem[
 const DOWNLOADS_AT_ONCE = 4;
 
 /** The state of one load. Resolved charts are never shared between loads, so a cycle cannot make two wait on each other. */
-interface Load {
+interface LoadState {
   tree: Tree;
-  sources: Sources;
+  sources: SourceCache;
   /** Stops a web of libraries that multiplies. */
   budget: Budget;
   problems: Problem[];
 }
 
 /** One folder being resolved. */
-interface Step extends Load, Source {
+interface FolderState extends LoadState, SourceFolder {
   /** The folders that led here, ending with this one. */
   trail: readonly string[];
   /** The `file://` sources of this folder, so that two aliases share one. */
@@ -125,7 +124,7 @@ interface Step extends Load, Source {
   subcharts: Set<Chart>;
 }
 
-function include({ subcharts, budget }: Step, chart: Chart): void {
+function include({ subcharts, budget }: FolderState, chart: Chart): void {
   if (!subcharts.has(chart)) budget.spendOn(chart.files);
   subcharts.add(chart);
 }
@@ -150,14 +149,18 @@ function assertLockCurrent({ lock, declaration }: Folder): void {
   if (problem) throw new ProblemError(problem);
 }
 
-async function fromFolder(step: Step, dependency: ChartDependency, repository: `file://${string}`): Promise<Chart> {
+async function fromFolder(
+  step: FolderState,
+  dependency: ChartDependency,
+  repository: `file://${string}`,
+): Promise<Chart> {
   if (repository.includes('\\')) {
     const portable = repository.replaceAll('\\', '/');
     throw new UserError(`${repository} has a backslash, which only Windows takes for a separator`, `write ${portable}`);
   }
   let directory: string | undefined;
   try {
-    directory = step.tree.follow(sourceOf(step.folder, repository));
+    directory = step.tree.follow(localSourcePath(step.folder, repository));
   } catch (thrown) {
     throw new UserError(`${repository} ${messageOf(thrown)}`, "keep the chart among the repository's files");
   }
@@ -185,7 +188,7 @@ async function fromFolder(step: Step, dependency: ChartDependency, repository: `
   return resolved;
 }
 
-function suggestNeighbour({ sources, folder, tree }: Step, { name, version }: RemoteDependency): string {
+function suggestLocalChart({ sources, folder, tree }: FolderState, { name, version }: RemoteDependency): string {
   const neighbour = sources
     .neighbours()
     .find(
@@ -197,16 +200,21 @@ function suggestNeighbour({ sources, folder, tree }: Step, { name, version }: Re
   return `\n${tree.nameOf(neighbour.directory)} has ${name} ${neighbour.metadata.version}, but chartsync does not publish it there; to use that folder, write "repository: file://${path}"`;
 }
 
-async function fromRemote(step: Step, dependency: ChartDependency, index: number, place: () => Place): Promise<Chart> {
+async function fromRemote(
+  step: FolderState,
+  dependency: ChartDependency,
+  index: number,
+  place: () => Place,
+): Promise<Chart> {
   const unpacked = vendoredFolder(dependency, step.vendored);
   if (unpacked) return unpacked.chart;
   assertLockCurrent(step.folder);
-  const download = downloadOf(dependency, step.folder.lock?.pins[index]);
+  const download = toDownload(dependency, step.folder.lock?.pins[index]);
   const archived = vendoredArchive(download, step.vendored);
   if (archived) return verified(dependency, archived.chart, `in ${archived.file}`);
   assertDownloadable(download);
   const chart = await step.sources.download(download).catch((thrown) => {
-    throw thrown instanceof MissingError ? new UserError(thrown.message + suggestNeighbour(step, download)) : thrown;
+    throw thrown instanceof MissingError ? new UserError(thrown.message + suggestLocalChart(step, download)) : thrown;
   });
   if (exactVersion(download) === undefined) {
     const message = withWayOut(
@@ -219,7 +227,7 @@ async function fromRemote(step: Step, dependency: ChartDependency, index: number
 }
 
 /** False once the problem is recorded. */
-async function resolveDependency(step: Step, dependency: ChartDependency, index: number): Promise<boolean> {
+async function resolveDependency(step: FolderState, dependency: ChartDependency, index: number): Promise<boolean> {
   const { name, alias, version, repository } = dependency;
   const place = () => step.folder.declaration.placeOfDependency(index);
   step.budget.assertRoom();
@@ -240,7 +248,7 @@ async function resolveDependency(step: Step, dependency: ChartDependency, index:
 }
 
 /** Adds to `load.problems` and goes on where it can, so the chart is whole only if those hold no error. */
-export async function resolveFolder(load: Load, directory: string, above: readonly string[]): Promise<Chart> {
+export async function resolveFolder(load: LoadState, directory: string, above: readonly string[]): Promise<Chart> {
   assertDepth(above.length);
   const source = await load.sources.read(directory, above.length > 0);
   const { folder, vendored } = source;
@@ -249,7 +257,13 @@ export async function resolveFolder(load: Load, directory: string, above: readon
   load.budget.spendOn(vendored.own);
   load.problems.push(...folder.problems, ...vendored.problems);
 
-  const step: Step = { ...load, ...source, trail: [...above, directory], locals: new Map(), subcharts: new Set() };
+  const step: FolderState = {
+    ...load,
+    ...source,
+    trail: [...above, directory],
+    locals: new Map(),
+    subcharts: new Set(),
+  };
   // Folders go one by one, so that the budget stops the reading in time.
   const [reading, downloading] = [pLimit(1), pLimit(DOWNLOADS_AT_ONCE)];
   const outcomes = await Promise.all(

@@ -1,17 +1,17 @@
 // Reads and downloads for one loader, so that what many charts share is fetched and parsed once.
 
 import { join } from 'node:path';
-import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
+import type { RemoteCharts, RemoteDependency } from '../clients/chart-hosts/remote-charts.ts';
+import { BoundedCache } from '../lib/memo.ts';
 import { MIB } from '../model/bytes.ts';
 import type { Chart, ChartMetadata } from '../model/chart.ts';
 import { ProblemError } from '../model/problem.ts';
 import { unpackChart } from './archive.ts';
-import { BoundedCache } from './cache.ts';
 import { type Folder, readFolder } from './folder.ts';
 import { MAX_FILE_BYTES } from './limits.ts';
 import type { Tree } from './listing.ts';
 import { readMetadata } from './metadata.ts';
-import { type RemoteDependency, readVendored, type Vendored } from './vendored.ts';
+import { readVendored, type Vendored } from './vendored.ts';
 
 /** For folders, and as much again for downloads. */
 const CACHE_BYTES = 32 * MIB;
@@ -24,19 +24,19 @@ interface Neighbour {
   metadata: ChartMetadata;
 }
 
-export interface Source {
+export interface SourceFolder {
   folder: Folder;
   vendored: Vendored;
 }
 
-export interface Sources {
+export interface SourceCache {
   /** Keeps the result when it is a library or `isShared`. Rejects with a `ProblemError`. */
-  read(directory: string, isShared: boolean): Promise<Source>;
+  read(directory: string, isShared: boolean): Promise<SourceFolder>;
   download(download: RemoteDependency): Promise<Chart>;
   neighbours(): Neighbour[];
 }
 
-function weightOf(charts: readonly Pick<Chart, 'files'>[]): number {
+function sizeInMemory(charts: readonly Pick<Chart, 'files'>[]): number {
   return charts
     .flatMap(({ files }) => [...files.values()])
     .reduce((sum, { length }) => sum + length + BYTES_PER_ENTRY, 0);
@@ -78,13 +78,13 @@ function findNeighbours({ boundary, files }: Tree): Neighbour[] {
   return found;
 }
 
-export function openSources(tree: Tree, remote: Pick<RemoteCharts, 'dependency'>): Sources {
-  const folders = new BoundedCache<Promise<Source>>(CACHE_BYTES);
+export function openSources(tree: Tree, remote: Pick<RemoteCharts, 'dependency'>): SourceCache {
+  const folders = new BoundedCache<Promise<SourceFolder>>(CACHE_BYTES);
   const downloads = new BoundedCache<Promise<Chart>>(CACHE_BYTES);
   let neighbours: Neighbour[] | undefined;
 
-  const weighSource = ({ folder, vendored }: Source) =>
-    weightOf([folder, ...[...vendored.folders, ...vendored.archives].map(({ chart }) => chart)]);
+  const measureSource = ({ folder, vendored }: SourceFolder) =>
+    sizeInMemory([folder, ...[...vendored.folders, ...vendored.archives].map(({ chart }) => chart)]);
 
   return {
     read(directory, isShared) {
@@ -95,18 +95,18 @@ export function openSources(tree: Tree, remote: Pick<RemoteCharts, 'dependency'>
         folder = readFolder(tree, directory);
       } catch (thrown) {
         const failure = Promise.reject(thrown);
-        return isShared && thrown instanceof ProblemError ? keep(folders, directory, failure, weighSource) : failure;
+        return isShared && thrown instanceof ProblemError ? keep(folders, directory, failure, measureSource) : failure;
       }
       const source = readVendored(folder).then((vendored) => ({ folder, vendored }));
       return isShared || folder.declaration.metadata.type === 'library'
-        ? keep(folders, directory, source, weighSource)
+        ? keep(folders, directory, source, measureSource)
         : source;
     },
 
     download(download) {
       const key = JSON.stringify([download.repository, download.name, download.version]);
       const fetch = async () => unpackChart((await remote.dependency(download)).archive);
-      return downloads.get(key) ?? keep(downloads, key, fetch(), (chart) => weightOf([chart]));
+      return downloads.get(key) ?? keep(downloads, key, fetch(), (chart) => sizeInMemory([chart]));
     },
 
     neighbours() {

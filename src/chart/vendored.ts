@@ -1,5 +1,7 @@
 // What lies in a chart folder's `charts/`, and when that serves for a dependency. The order of preference is all here.
+
 import { join, resolve } from 'node:path';
+import type { RemoteDependency } from '../clients/chart-hosts/remote-charts.ts';
 import { highestMatch, parseVersion, satisfies } from '../lib/version-range.ts';
 import type { Chart, ChartDependency } from '../model/chart.ts';
 import { error, type Problem, ProblemError, UserError, withWayOut } from '../model/problem.ts';
@@ -26,17 +28,17 @@ export interface Vendored {
   problems: Problem[];
 }
 
-export function sourceOf(folder: Folder, repository: `file://${string}`): string {
+export function localSourcePath(folder: Folder, repository: `file://${string}`): string {
   return resolve(folder.directory, repository.slice('file://'.length));
 }
 
 /** Whether `helm dependency build` would have made an archive of this name from a `file://` source. */
 function isBuildProduct(name: string, dependencies: readonly ChartDependency[]): boolean {
-  const isOf = (chart: string) =>
+  const isArchiveFor = (chart: string) =>
     name.startsWith(`${chart}-`) && parseVersion(name.slice(chart.length + 1, -'.tgz'.length));
   return (
-    dependencies.some(({ name, repository }) => isLocal(repository) && isOf(name)) &&
-    dependencies.every(({ name, repository }) => isLocal(repository) || !isOf(name))
+    dependencies.some(({ name, repository }) => isLocal(repository) && isArchiveFor(name)) &&
+    dependencies.every(({ name, repository }) => isLocal(repository) || !isArchiveFor(name))
   );
 }
 
@@ -47,7 +49,9 @@ export async function readVendored(folder: Folder): Promise<Vendored> {
   const vendored: Vendored = { own, folders: [], archives: [], unusable, problems: [] };
   const budget = new Budget();
 
-  const sources = dependencies.flatMap(({ repository }) => (isLocal(repository) ? sourceOf(folder, repository) : []));
+  const sources = dependencies.flatMap(({ repository }) =>
+    isLocal(repository) ? localSourcePath(folder, repository) : [],
+  );
   for (const [name, files] of folders) {
     if (sources.includes(join(folder.directory, 'charts', name))) continue;
     const file = `${folder.prefix}charts/${name}`;
@@ -76,23 +80,16 @@ export async function readVendored(folder: Folder): Promise<Vendored> {
   return vendored;
 }
 
-export interface RemoteDependency {
-  name: string;
-  /** Exact, or a range. */
-  version: string;
-  repository: string;
-}
-
 export function accepts({ version: range }: ChartDependency, version: string): boolean {
   return range === undefined || satisfies(version, range);
 }
 
-function named(candidates: readonly VendoredChart[], name: string): VendoredChart[] {
+function filterByName(candidates: readonly VendoredChart[], name: string): VendoredChart[] {
   return candidates.filter(({ chart }) => chart.metadata.name === name);
 }
 
 export function vendoredFolder(dependency: ChartDependency, { folders }: Vendored): VendoredChart | undefined {
-  const candidates = named(folders, dependency.name);
+  const candidates = filterByName(folders, dependency.name);
   if (dependency.version === undefined) return candidates[0];
   const versions = candidates.map(({ chart }) => chart.metadata.version);
   const best = highestMatch(versions, dependency.version);
@@ -100,7 +97,9 @@ export function vendoredFolder(dependency: ChartDependency, { folders }: Vendore
 }
 
 function whyMissing({ name, version }: ChartDependency, folder: Folder, vendored: Vendored): string {
-  const others = named([...vendored.folders, ...vendored.archives], name).map(({ chart }) => chart.metadata.version);
+  const others = filterByName([...vendored.folders, ...vendored.archives], name).map(
+    ({ chart }) => chart.metadata.version,
+  );
   if (others.length > 0)
     return withWayOut(`charts/ has it as ${others.join(', ')}, which is not "${version}"`, 'change either');
   const broken = vendored.unusable.find(({ file }) => file.startsWith(`${folder.prefix}charts/${name}`));
@@ -114,7 +113,7 @@ function whyMissing({ name, version }: ChartDependency, folder: Folder, vendored
 export function vendoredOnly(dependency: ChartDependency, folder: Folder, vendored: Vendored): VendoredChart {
   const unpacked = vendoredFolder(dependency, vendored);
   if (unpacked) return unpacked;
-  const candidates = named(vendored.archives, dependency.name).filter(({ chart }) =>
+  const candidates = filterByName(vendored.archives, dependency.name).filter(({ chart }) =>
     accepts(dependency, chart.metadata.version),
   );
   const [only, other] = candidates;
@@ -143,7 +142,7 @@ export function exactVersion({ version, repository }: RemoteDependency): string 
   return isWhole && parseVersion(text) ? text : undefined;
 }
 
-export function downloadOf(
+export function toDownload(
   { name, version, repository = '' }: ChartDependency,
   pin: LockedDependency | undefined,
 ): RemoteDependency {
@@ -159,7 +158,7 @@ export function downloadOf(
 export function vendoredArchive(download: RemoteDependency, { archives }: Vendored): VendoredChart | undefined {
   const plain = (version: string | undefined) => version?.replace(/^v/, '');
   const wanted = plain(exactVersion(download));
-  return named(archives, download.name).find(({ chart }) => plain(chart.metadata.version) === wanted);
+  return filterByName(archives, download.name).find(({ chart }) => plain(chart.metadata.version) === wanted);
 }
 
 export function assertDownloadable({ repository }: RemoteDependency): void {

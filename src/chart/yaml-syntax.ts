@@ -12,7 +12,7 @@ interface SyntaxFault {
 
 const TAB = withWayOut('Helm does not take a tab here', 'use spaces');
 const UNPRINTABLE = /[^\t\n\r -~\x85\xa0-\ufffd]/;
-/** Most files have none of what `faultsOf` looks for, and need no second parse. */
+/** Most files have none of what `findFaults` looks for, and need no second parse. */
 const SUSPECT = /[\t?\\\x85\u2028\u2029]|&[\w-]*[^\w\s&-]|[[{,]\s*:|\.(inf|nan)\b/i;
 const COMMENT_LINES = /^ *#.*/gm;
 
@@ -68,7 +68,7 @@ function gapFaults(source: string, start: number, end: number, brackets: number,
   return tab ? [{ offset: start + tab.index, message: TAB }] : [];
 }
 
-function* faultsOf(source: string, events: readonly Event[]): Generator<SyntaxFault> {
+function* findFaults(source: string, events: readonly Event[]): Generator<SyntaxFault> {
   const open: { isFlow: boolean; column: number }[] = [];
   const brackets = () => open.filter(({ isFlow }) => isFlow).length;
   let last: { end: number; brackets: number; textIndent?: number } = { end: 0, brackets: 0 };
@@ -110,6 +110,6 @@ export function assertHelmSyntax(bytes: Buffer, file: string): void {
   if (misread) refuse('encoding', text, misread);
   if (!SUSPECT.test(text.replace(COMMENT_LINES, ''))) return;
   const { source, events } = readEvents(text, MAX_YAML_DEPTH);
-  const [fault] = faultsOf(source, events);
+  const [fault] = findFaults(source, events);
   if (fault) refuse('yaml', source, fault);
 }

@@ -51,7 +51,7 @@ const AUTHORING_HANDLERS = {
       (canAsk() && (await ask('Also write a GitHub workflow that plans and applies?', runtime.stopping)));
     const { from } = options;
     const copy = from
-      ? async () => (await import('../commands/init/copy.ts')).copyOf(runtime, withDefaults(options), from, name)
+      ? async () => (await import('../commands/init/copy.ts')).copyLiveChart(runtime, withDefaults(options), from, name)
       : undefined;
     const files = await (await import('../commands/init/init.ts')).init(runtime, { ...options, name, workflow, copy });
     const offer = workflow || canAsk() ? [] : ['--workflow also writes a GitHub workflow that plans and applies.'];

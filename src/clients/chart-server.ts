@@ -7,13 +7,12 @@ import type { Runtime } from '../model/runtime.ts';
 import type { ChartServerFault } from '../model/target.ts';
 import { openConnection } from './http/connection.ts';
 import { describeResponse, NetworkError } from './http/errors.ts';
-import { addressOf } from './http/hosts.ts';
-import type { Connection, HttpRequest, HttpResponse } from './http/types.ts';
-import { pathOf } from './kube/api.ts';
-import type { Session } from './kube/session.ts';
+import { type Connection, type HttpRequest, type HttpResponse, toAddress } from './http/request.ts';
+import { resourcePath } from './kube/api.ts';
+import type { KubeSession } from './kube/session.ts';
 import { isDigest } from './oci/manifest.ts';
 import { joinPath, parseRegistryUrl } from './oci/reference.ts';
-import type { ChartStore, Resolution } from './oci/store.ts';
+import type { ChartStore, Resolution } from './oci/registry.ts';
 
 /** Names the Service, and every other object that `setup` installs for the server. */
 export const SERVER_NAME = 'chartsync-server';
@@ -39,7 +38,7 @@ export interface ChartServer {
   /** Throws unless the server hands out a chart at this URL of its own. */
   assertServes(url: string): Promise<void>;
   /** The stored charts, for a run that has no login to the registry. It can only read. */
-  storeOf(info: ServerInfo): ChartStore;
+  openStore(info: ServerInfo): ChartStore;
   close(): Promise<void>;
 }
 
@@ -48,25 +47,25 @@ export function installedServerUrl(namespace: string): string {
 }
 
 /** The Service that a URL names. From outside the cluster, only the API server's proxy reaches it. */
-export function serviceOf(url: string): { namespace: string; name: string; port: number } | undefined {
+export function parseServiceUrl(url: string): { namespace: string; name: string; port: number } | undefined {
   const parsed = new URL(url);
   const [, name, namespace] = /^([^.]+)\.([^.]+)\.svc(\.cluster\.local)?$/.exec(parsed.hostname) ?? [];
-  return name && namespace ? { namespace, name, port: addressOf(parsed).port } : undefined;
+  return name && namespace ? { namespace, name, port: toAddress(parsed).port } : undefined;
 }
 
-function proxyUrl(session: Session, url: string): string | undefined {
-  const service = serviceOf(url);
+function proxyUrl(session: KubeSession, url: string): string | undefined {
+  const service = parseServiceUrl(url);
   if (!service) return undefined;
   const { protocol, pathname } = new URL(url);
   const name = `${protocol === 'https:' ? 'https:' : ''}${service.name}:${service.port}`;
-  const path = pathOf({ apiVersion: 'v1', plural: 'services', namespace: service.namespace }, name);
+  const path = resourcePath({ apiVersion: 'v1', plural: 'services', namespace: service.namespace }, name);
   return `${session.server}${path}/proxy${pathname.replace(/\/$/, '')}`;
 }
 
 /** Says why something else than the server answered, or why the server cannot work. */
-function faultOf(url: string, response: HttpResponse): { failure: ChartServerFault } {
+function explainResponse(url: string, response: HttpResponse): { failure: ChartServerFault } {
   const said = describeResponse(response);
-  const service = serviceOf(url);
+  const service = parseServiceUrl(url);
   const status = parseObject(response.body);
   const look = service
     ? `look at its Pods with kubectl --namespace ${service.namespace} describe deployment ${service.name}, and at their logs`
@@ -88,7 +87,7 @@ function faultOf(url: string, response: HttpResponse): { failure: ChartServerFau
 }
 
 /** Does no I/O until it is used. `url` is the one that Epinio uses. */
-export function openChartServer(runtime: Runtime, session: Session, url: string, timeoutMs: number): ChartServer {
+export function openChartServer(runtime: Runtime, session: KubeSession, url: string, timeoutMs: number): ChartServer {
   const proxied = proxyUrl(session, url);
   const connection: Connection = proxied
     ? { send: session.send, close: async () => {} }
@@ -101,7 +100,7 @@ export function openChartServer(runtime: Runtime, session: Session, url: string,
     const response = await send(path);
     if (response.headers[SERVER_HEADER] && response.status === 200) return response.body;
     if (response.headers[SERVER_HEADER] && response.status === 404) return undefined;
-    const { fact, wayOut } = faultOf(url, response).failure;
+    const { fact, wayOut } = explainResponse(url, response).failure;
     throw new UserError(fact, wayOut);
   }
 
@@ -135,7 +134,7 @@ export function openChartServer(runtime: Runtime, session: Session, url: string,
       try {
         const response = await send('/v1/info', { signal: AbortSignal.any([runtime.signal, late]) });
         const info = response.headers[SERVER_HEADER] && response.status === 200 && parseObject(response.body);
-        if (!info) return faultOf(url, response);
+        if (!info) return explainResponse(url, response);
         const [version, registry] = [textAt(info, 'version'), textAt(info, 'registry')];
         return { value: { version, registry, secretUid: textAt(info, 'secretUid') || undefined } };
       } catch (thrown) {
@@ -151,7 +150,7 @@ export function openChartServer(runtime: Runtime, session: Session, url: string,
       throw new UserError(`the chart server does not hand out ${chartUrl}: ${describeResponse(response)}`);
     },
 
-    storeOf: ({ registry }) => ({
+    openStore: ({ registry }) => ({
       resolve,
       pull: (repository, reference) => read(`/v1/${repository}/archives/${encodeURIComponent(reference)}`),
       push: refuseWrite,

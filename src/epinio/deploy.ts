@@ -2,7 +2,7 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import { splitFiles } from '../chart/content.ts';
-import { metadataOf } from '../chart/metadata.ts';
+import { loadMetadata } from '../chart/metadata.ts';
 import {
   asYaml,
   createSharing,
@@ -185,7 +185,7 @@ export function overlay(base: Data, top: Data): Data {
 /** With those of its subcharts, as a release stores them. */
 export function defaultsOf({ metadata, files }: Chart): Data {
   const inherited = [...splitFiles(files).folders.values()].flatMap((inside) => {
-    const subchart = { metadata: metadataOf(inside), files: inside };
+    const subchart = { metadata: loadMetadata(inside), files: inside };
     const defaults = defaultsOf(subchart);
     return (metadata.dependencies ?? [])
       .filter(({ name }) => name === subchart.metadata.name && Object.keys(defaults).length > 0)

@@ -2,9 +2,9 @@
 
 import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import { memoized } from '../chart/cache.ts';
 import { readData } from '../kube/objects.ts';
 import { type Data, mapAt } from '../lib/data.ts';
+import { memoized } from '../lib/memo.ts';
 import type { AppChartSpec } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
 import { type AppFacts, type ChartVersion, type HelmRelease, isAtLeast } from '../model/evidence.ts';

@@ -3,7 +3,7 @@
 
 import { posix } from 'node:path';
 import { splitFiles } from '../chart/content.ts';
-import { metadataOf } from '../chart/metadata.ts';
+import { loadMetadata } from '../chart/metadata.ts';
 import { asYaml, type Parsed, readData } from '../kube/objects.ts';
 import { at, type Data, isMap, listAt, mapAt, textAt } from '../lib/data.ts';
 import { fromBase64 } from '../model/bytes.ts';
@@ -31,7 +31,7 @@ function hasOnlyPlainLibraries(chart: Chart, valueKeys: readonly string[]): bool
         !valueKeys.includes(dependency.alias ?? dependency.name),
     ) &&
     [...folders.values()].every((files) => {
-      const metadata = metadataOf(files);
+      const metadata = loadMetadata(files);
       return metadata.type === 'library' && hasOnlyPlainLibraries({ metadata, files }, valueKeys);
     })
   );

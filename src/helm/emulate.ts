@@ -1,11 +1,11 @@
 // Epinio deploys with the library of Helm 3.19, against a real cluster. These edits of a chart make `helm template`,
 // of any version, give what that would.
-import { memoized } from '../chart/cache.ts';
+
 import type { Capabilities } from '../kube/capabilities.ts';
 import { asYaml, readData } from '../kube/objects.ts';
 import { type Data, isMap } from '../lib/data.ts';
-import type { Chart } from '../model/chart.ts';
-import { withFiles } from '../model/chart.ts';
+import { memoized } from '../lib/memo.ts';
+import { type Chart, withFiles } from '../model/chart.ts';
 import { ProblemError } from '../model/problem.ts';
 import { actionsOf, rewriteCode } from './templates.ts';
 

@@ -1,12 +1,12 @@
 // Renders the deploys that Epinio would make.
-import { memoized } from '../chart/cache.ts';
+
 import type { Deploy } from '../epinio/deploy.ts';
 import { type Release, releaseName, VALUE_KEYS, valuesOf } from '../epinio/release.ts';
 import type { Failure } from '../helm/failure.ts';
 import type { Helm, ReleaseInput } from '../helm/helm.ts';
-import type { Allowance } from '../helm/render.ts';
-import { type StableRender, stableRenderer } from '../helm/render.ts';
+import { type Allowance, type StableRender, stableRenderer } from '../helm/render.ts';
 import type { Capabilities } from '../kube/capabilities.ts';
+import { memoized } from '../lib/memo.ts';
 import type { Chart } from '../model/chart.ts';
 import { READ_DENIED, type ReadOnlyAccess } from '../model/cluster.ts';
 

@@ -1,9 +1,8 @@
 // Would the API server take these objects? The contract asks for sample apps, and the impact for real ones.
 
 import type { ErrorObject } from 'ajv';
-import { memoized } from '../chart/cache.ts';
 import { at, type Data, isMap, textAt } from '../lib/data.ts';
-import { createMemo } from '../lib/memo.ts';
+import { createMemo, memoized } from '../lib/memo.ts';
 import type { ClusterEvidence } from '../model/evidence.ts';
 import { BUILT_IN_KINDS } from './capabilities.ts';
 import { checkObjects, checkSpread } from './object-rules.ts';

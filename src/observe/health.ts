@@ -1,4 +1,4 @@
-import { openRemoteCharts } from '../clients/chart-hosts/open.ts';
+import { openRemoteCharts } from '../clients/chart-hosts/downloads.ts';
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
 import { closing, mapCharts } from '../lib/async.ts';
 import type { LiveAppChart } from '../model/appchart.ts';

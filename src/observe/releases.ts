@@ -3,7 +3,7 @@
 import { X509Certificate } from 'node:crypto';
 import { gunzipSync } from 'node:zlib';
 import { dump } from 'js-yaml';
-import { metadataOf } from '../chart/metadata.ts';
+import { loadMetadata } from '../chart/metadata.ts';
 import { releaseName, VALUE_KEYS } from '../epinio/release.ts';
 import { hashStoredFile } from '../epinio/standing.ts';
 import { type Data, listAt, mapAt, mapValues, parseObject, readLabel, textAt } from '../lib/data.ts';
@@ -105,7 +105,7 @@ function chartIn(release: Data): Chart | undefined {
   for (const file of [...listAt(chart, 'templates'), ...listAt(chart, 'files'), ...(chart.schema ? [schema] : [])]) {
     files.set(textAt(file, 'name'), Buffer.from(textAt(file, 'data'), 'base64'));
   }
-  return { metadata: metadataOf(files), files };
+  return { metadata: loadMetadata(files), files };
 }
 
 /** The chart that one of `apps` last deployed. */

@@ -1,6 +1,7 @@
 // Reads git's objects in batches. They are kept by id, so what many commits share is read once.
-import { BoundedCache } from '../chart/cache.ts';
+
 import { type BlockingGit, blockingGitIn, type GitCall, records } from '../clients/git/git.ts';
+import { BoundedCache } from '../lib/memo.ts';
 import { MIB } from '../model/bytes.ts';
 import { UserError } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';

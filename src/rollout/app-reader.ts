@@ -7,8 +7,8 @@ import type { Answer, Collection } from '../model/cluster.ts';
 import type { AppFacts, ClusterEvidence } from '../model/evidence.ts';
 import { UserError } from '../model/problem.ts';
 import { groupBy } from '../model/records.ts';
-import { type AppResource, readApp } from '../targets/app-resource.ts';
 import { type AppChartResource, readAppChart } from '../targets/appchart-resource.ts';
+import { type AppResource, readApp } from '../targets/apps.ts';
 import { type Running, readController, readPod } from './pods.ts';
 
 /** An App as it is stored now. */

@@ -9,7 +9,7 @@ import { describeReason, failed, type Reason, reason } from '../model/reason.ts'
 import type { Runtime } from '../model/runtime.ts';
 import type { RolloutLock, SentDeploy } from '../model/target.ts';
 import { listSome } from '../model/wording.ts';
-import type { DeployReply } from '../targets/epinio/deploys.ts';
+import type { DeployReply } from '../targets/epinio/api.ts';
 import type { AppReader, AppSnapshot } from './app-reader.ts';
 import { assertUnchanged, pause, type Rollout, reportWaiting } from './context.ts';
 import { EPINIO_IS_BUSY, whyNotDeployable } from './obstacles.ts';

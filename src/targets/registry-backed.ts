@@ -1,7 +1,7 @@
 import { packChart, unpackChart } from '../chart/archive.ts';
 import { chartDigest } from '../chart/digest.ts';
 import { joinPath, parseRegistryUrl } from '../clients/oci/reference.ts';
-import type { ChartStore } from '../clients/oci/store.ts';
+import type { ChartStore } from '../clients/oci/registry.ts';
 import { parseVersion } from '../lib/version-range.ts';
 import { type AppChart, describeDeletion, type LiveAppChart, type Marks } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
@@ -47,7 +47,7 @@ export function changedSincePlan(what: string): UserError {
 }
 
 /** Runs a later step of a change. Its failure also says what the earlier steps have done. */
-function after<T>(done: string, step: () => Promise<T>): Promise<T> {
+function afterStep<T>(done: string, step: () => Promise<T>): Promise<T> {
   return step().catch((thrown) => {
     if (!(thrown instanceof UserError)) throw thrown;
     throw Object.assign(new UserError(`${thrown.message}\n${done}`), { cause: thrown });
@@ -151,7 +151,7 @@ export function registryBacked(
   async function leaveRegistry({ appChart, marks, live }: Put): Promise<WriteResult> {
     // The mark lets the next run finish the clean-up after a kill.
     const moved = await appCharts.write(appChart, { ...marks, cleanup: true }, live);
-    return after('it already points at the external chart, and the next run finishes the clean-up', async () => {
+    return afterStep('it already points at the external chart, and the next run finishes the clean-up', async () => {
       const result = await removeTags(appChart.name);
       await appCharts.write(appChart, marks, moved);
       return result;
@@ -174,7 +174,7 @@ export function registryBacked(
       if (put.removeTags) return leaveRegistry(put);
       if (chart) {
         const { manifest, ...result } = await push(put, chart);
-        await after(`chart ${chart.metadata.version} is already stored`, () =>
+        await afterStep(`chart ${chart.metadata.version} is already stored`, () =>
           appCharts.write(appChart, { ...marks, manifest }, live),
         );
         return result;
@@ -193,7 +193,7 @@ export function registryBacked(
       const result = hasTags ? await removeTags(live.name) : {};
       const deleteIt = () => appCharts.delete(live);
       const finalizers = await (hasTags && !result.warning
-        ? after('its tags are already removed', deleteIt)
+        ? afterStep('its tags are already removed', deleteIt)
         : deleteIt());
       if (finalizers.length === 0) return result;
       return { ...result, warning: [result.warning, describeDeletion(finalizers)].filter(Boolean).join('\n') };

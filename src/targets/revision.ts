@@ -8,7 +8,7 @@ import type { Installation, Target } from '../model/target.ts';
 import { count, listSome } from '../model/wording.ts';
 import type { Options } from '../options/table.ts';
 
-interface Circumstances {
+interface ApplyContext {
   owner?: string;
   commit: string;
   registry: string;
@@ -18,7 +18,7 @@ interface Circumstances {
 /** Stands for the chart of an AppChart that the base's errors hide, which is then neither new nor unchanged. */
 const UNKNOWN = 'unknown';
 
-function applied(declared: DeclaredAppChart, circumstances: Circumstances, isKnown: boolean): LiveAppChart {
+function asApplied(declared: DeclaredAppChart, circumstances: ApplyContext, isKnown: boolean): LiveAppChart {
   const { name, labels, annotations, chart } = declared;
   const location = chart
     ? pushedLocation(circumstances.registry, name, isKnown ? chart.metadata.version : UNKNOWN)
@@ -42,11 +42,11 @@ function describeErrors({ errors, unknown }: BaseScan): string[] {
 }
 
 /** What an apply of the base would have left in an installation that has no apps. */
-function installationOf(base: BaseScan, circumstances: Circumstances): Installation {
+function simulateInstallation(base: BaseScan, circumstances: ApplyContext): Installation {
   return {
     appCharts: [
-      ...base.appCharts.map((declared) => applied(declared, circumstances, true)),
-      ...base.unknown.map((declared) => applied(declared, circumstances, false)),
+      ...base.appCharts.map((declared) => asApplied(declared, circumstances, true)),
+      ...base.unknown.map((declared) => asApplied(declared, circumstances, false)),
     ],
     apps: [],
     registry: { url: circumstances.registry },
@@ -77,7 +77,7 @@ export function revisionTarget(revision: BaseRevision, options: Options): Target
     name: { kind: 'revision', name: `the repository at ${commit.slice(0, 7)}` },
     async observe() {
       base ??= await revision.scan();
-      return installationOf(base, { owner, commit, registry, environment: options.env });
+      return simulateInstallation(base, { owner, commit, registry, environment: options.env });
     },
     async inspect(name, version) {
       const chart = chartAt(name, version);

@@ -1,6 +1,6 @@
 import { test } from 'vitest';
 import { unpackChart } from '../../src/chart/archive.ts';
-import { openRemoteCharts } from '../../src/clients/chart-hosts/open.ts';
+import { openRemoteCharts } from '../../src/clients/chart-hosts/downloads.ts';
 import { withDefaults } from '../../src/options/parse.ts';
 import { testRuntime } from '../support/index.js';
 import { syncedRepo } from '../support/repository.js';

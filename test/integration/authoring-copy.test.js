@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { load } from 'js-yaml';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { apply } from '../../src/commands/apply.ts';
-import { copyOf } from '../../src/commands/init/copy.ts';
+import { copyLiveChart } from '../../src/commands/init/copy.ts';
 import { init } from '../../src/commands/init/init.ts';
 import { plan } from '../../src/commands/plan.ts';
 import { withDefaults } from '../../src/options/parse.ts';
@@ -76,7 +76,7 @@ test('init --from copies a tarball, a chart of a Helm repository or a pushed one
   await site.createAppChart('on-disk', { helmChart: '/assets/chart.tgz' });
   const runtime = testRuntime();
   const start = (name, from) =>
-    init(runtime, { name, copy: () => copyOf(runtime, withDefaults(site.options), from, name) });
+    init(runtime, { name, copy: () => copyLiveChart(runtime, withDefaults(site.options), from, name) });
   const read = (file) => readFileSync(join(runtime.cwd, 'charts', file), 'utf8');
 
   await expect(start('web', 'standart')).rejects.toThrow('did you mean standard?');

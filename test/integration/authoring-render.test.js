@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { load, loadAll } from 'js-yaml';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { check } from '../../src/commands/check.ts';
-import { copyOf } from '../../src/commands/init/copy.ts';
+import { copyLiveChart } from '../../src/commands/init/copy.ts';
 import { init } from '../../src/commands/init/init.ts';
 import { render } from '../../src/commands/render/render.ts';
 import { withDefaults } from '../../src/options/parse.ts';
@@ -161,7 +161,10 @@ needs(
   test("init --from takes a chart that lies on Epinio's server from the app's release", async () => {
     await site.patchAppChart('good', { spec: { helmRepo: null, helmChart: '/assets/good.tgz' } });
     const runtime = testRuntime();
-    await init(runtime, { name: 'mine', copy: () => copyOf(runtime, withDefaults(site.options), 'good', 'mine') });
+    await init(runtime, {
+      name: 'mine',
+      copy: () => copyLiveChart(runtime, withDefaults(site.options), 'good', 'mine'),
+    });
     const report = await check({ path: '.', options: { helm: tools.helm3 }, runtime });
     expect(report).toMatchObject({ checked: ['mine'], problems: [] });
   });

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { completeSpec } from '../../src/model/appchart.ts';
 import { UserError } from '../../src/model/problem.ts';
-import { readShownChart } from '../../src/targets/epinio/shown-chart.ts';
+import { readApiAppChart } from '../../src/targets/epinio/replies.ts';
 import { chartOf, MARKS, openTarget, TARBALL } from '../support/epinio-target.js';
 import { basic, needs, startProxy, tempDir, testRuntime, writeTree } from '../support/index.js';
 
@@ -170,7 +170,7 @@ describe('each refusal has its next step', () => {
     ['delete', epinioError(405, 'Method not allowed'), 'Epinio 1.14.1 or later'],
   ])('%s: %j', async (operation, reply, step) => {
     const body = { meta: { name: 'web' }, helm_chart: 'https://charts.example.com/web-0.9.0.tgz' };
-    const { live } = readShownChart(body);
+    const { live } = readApiAppChart(body);
     const answer = ({ method, path }) => (method === 'GET' ? path.endsWith('/web') && { body } : reply) || undefined;
     const message = await failureOf(answer, (target) =>
       operation === 'update' ? target.put({ appChart, marks: MARKS, live }) : target.remove({ live }),

@@ -1,6 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { helmPatch } from '../../src/clients/kube/helm-patch.ts';
-import { builtInSchema } from '../../src/clients/kube/patch-schema.ts';
+import { builtInSchema, helmPatch } from '../../src/clients/kube/helm-patch.ts';
 import { needs, run, startCluster, startProxy, tempDir, tools, writeTree } from '../support/index.js';
 
 const variables = (...entries) => ({ env: entries.map((entry) => ({ name: entry[0], value: entry.slice(1) })) });

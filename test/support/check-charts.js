@@ -3,7 +3,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll } from 'vitest';
-import { metadataOf } from '../../src/chart/metadata.ts';
+import { loadMetadata } from '../../src/chart/metadata.ts';
 import { findHelm } from '../../src/helm/helm.ts';
 import { judgeDeploys } from '../../src/judge/judge.ts';
 import { completeSpec } from '../../src/model/appchart.ts';
@@ -45,7 +45,7 @@ export function edited(files, ...editsInOrder) {
 
 export function chartOf(texts) {
   const files = new Map(Object.entries(texts).map(([path, text]) => [path, Buffer.from(text)]));
-  return { metadata: metadataOf(files), files };
+  return { metadata: loadMetadata(files), files };
 }
 
 export function specOf({ settings, ...rest } = {}) {

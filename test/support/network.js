@@ -3,7 +3,7 @@ import { connect } from 'node:net';
 import { Duplex } from 'node:stream';
 import { onTestFinished, vi } from 'vitest';
 import { packChart } from '../../src/chart/archive.ts';
-import { openRemoteCharts } from '../../src/clients/chart-hosts/open.ts';
+import { openRemoteCharts } from '../../src/clients/chart-hosts/downloads.ts';
 import { openConnection } from '../../src/clients/http/connection.ts';
 import { openRegistry } from '../../src/clients/oci/registry.ts';
 import { toOciTag } from '../../src/model/location.ts';

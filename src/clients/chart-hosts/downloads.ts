@@ -1,16 +1,93 @@
+// Downloads dependencies and external charts. Dependencies are cached on disk.
+
+import { mkdir, readFile } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
+import { isMap, parseJson } from '../../lib/data.ts';
 import { createMemo } from '../../lib/memo.ts';
+import { homeFolder } from '../../lib/paths.ts';
 import { parseVersion } from '../../lib/version-range.ts';
+import { writeAtomically } from '../../lib/write-files.ts';
 import type { Location } from '../../model/appchart.ts';
 import { splitChartReference } from '../../model/location.ts';
-import { UserError } from '../../model/problem.ts';
+import { messageOf, UserError, withWayOut } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Options } from '../../options/table.ts';
-import { sha256Digest } from '../oci/manifest.ts';
-import { openCache } from './cache.ts';
+import { isDigest, sha256Digest } from '../oci/manifest.ts';
 import { downloadArchive } from './helm-repository.ts';
-import type { Dependency, Download, HostedVersion, RemoteCharts } from './remote-charts.ts';
-import { AccessError, MissingError } from './remote-charts.ts';
-import { openChartHosts, withoutLastSlash } from './sources.ts';
+import { openChartHosts, withoutLastSlash } from './hosts.ts';
+import {
+  AccessError,
+  type Download,
+  type HostedVersion,
+  MissingError,
+  type RemoteCharts,
+  type RemoteDependency,
+} from './remote-charts.ts';
+
+const FORMAT = 'v1';
+
+/** Whatever is missing, damaged or unreadable is a miss, and a failed write only a warning. */
+interface DownloadCache {
+  archive(digest: string | undefined): Promise<Buffer | undefined>;
+  saveArchive(archive: Buffer): Promise<void>;
+  /** What an exact version was when it was last downloaded. */
+  pinned(dependency: RemoteDependency): Promise<Download | undefined>;
+  pin(dependency: RemoteDependency, download: Download): Promise<void>;
+}
+
+function findCacheFolder(runtime: Runtime, cacheDir: string | undefined): string | undefined {
+  const home = homeFolder(runtime.env);
+  const base = runtime.env.XDG_CACHE_HOME || (home && join(home, '.cache'));
+  const directory = cacheDir || (base && join(base, 'chartsync'));
+  return directory && resolve(runtime.cwd, directory, FORMAT);
+}
+
+const toHex = (digest: string) => digest.slice('sha256:'.length);
+const archivePath = (digest: string) => `archives/${toHex(digest)}.tgz`;
+const pinPath = ({ repository, name, version }: RemoteDependency) =>
+  `versions/${toHex(sha256Digest(JSON.stringify([repository, name, version])))}.json`;
+
+function openCache(runtime: Runtime, cacheDir: string | undefined): DownloadCache {
+  const directory = findCacheFolder(runtime, cacheDir);
+  let warned = false;
+
+  async function read(path: string): Promise<Buffer | undefined> {
+    return directory ? readFile(join(directory, path)).catch(() => undefined) : undefined;
+  }
+
+  async function write(path: string, bytes: Buffer | string): Promise<void> {
+    if (!directory) return;
+    const file = join(directory, path);
+    try {
+      // Private charts are kept here too.
+      await mkdir(dirname(file), { recursive: true, mode: 0o700 });
+      writeAtomically(file, bytes);
+    } catch (thrown) {
+      if (!warned)
+        runtime.log.warn(withWayOut(`dependencies are not cached (${messageOf(thrown)})`, 'set --cache-dir'));
+      warned = true;
+    }
+  }
+
+  async function archive(digest: unknown): Promise<Buffer | undefined> {
+    const bytes = isDigest(digest) ? await read(archivePath(digest)) : undefined;
+    return bytes && sha256Digest(bytes) === digest ? bytes : undefined;
+  }
+
+  return {
+    archive,
+    saveArchive: (bytes) => write(archivePath(sha256Digest(bytes)), bytes),
+    async pinned(dependency) {
+      const bytes = await read(pinPath(dependency));
+      const pin = bytes && parseJson(bytes);
+      if (!isMap(pin) || typeof pin.version !== 'string') return undefined;
+      const stored = await archive(pin.digest);
+      return stored && { archive: stored, version: pin.version };
+    },
+    pin: (dependency, download) =>
+      write(pinPath(dependency), JSON.stringify({ version: download.version, digest: sha256Digest(download.archive) })),
+  };
+}
 
 /** What Epinio asks for when an AppChart names no version. Unlike Helm's own default, it takes prereleases. */
 const NEWEST = '>0.0.0-0';
@@ -26,7 +103,7 @@ function openDependencies(runtime: Runtime, options: Options): Pick<RemoteCharts
   const sources = openChartHosts(runtime, options, 'user');
   const cache = openCache(runtime, options.cacheDir);
 
-  async function archiveOf({ digest, place, download }: HostedVersion): Promise<Buffer> {
+  async function fetchArchive({ digest, place, download }: HostedVersion): Promise<Buffer> {
     const cached = await cache.archive(digest);
     if (cached) return cached;
     const archive = await download();
@@ -37,13 +114,13 @@ function openDependencies(runtime: Runtime, options: Options): Pick<RemoteCharts
     return archive;
   }
 
-  async function resolve(dependency: Dependency): Promise<Download> {
+  async function resolve(dependency: RemoteDependency): Promise<Download> {
     const { repository, name, version: wanted } = dependency;
     const pinned = parseVersion(wanted) && (await cache.pinned(dependency));
     if (pinned) return pinned;
     const release = await (await sources.repository(repository)).find(name, wanted);
     const { version } = release;
-    const download = { version, archive: await archiveOnce([repository, name, version], () => archiveOf(release)) };
+    const download = { version, archive: await archiveOnce([repository, name, version], () => fetchArchive(release)) };
     await cache.pin({ ...dependency, version }, download);
     if (wanted !== version && isExact(wanted)) await cache.pin(dependency, download);
     return download;
@@ -99,7 +176,8 @@ function openExternals(runtime: Runtime, options: Options): Pick<RemoteCharts, '
   };
 }
 
-export function openDownloads(runtime: Runtime, options: Options): RemoteCharts {
+/** Does no I/O until it is used. */
+export function openRemoteCharts(runtime: Runtime, options: Options): RemoteCharts {
   const dependencies = openDependencies(runtime, options);
   const externals = openExternals(runtime, options);
   return {

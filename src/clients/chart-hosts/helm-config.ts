@@ -6,10 +6,10 @@ import { parseYaml } from '../../lib/yaml.ts';
 import { decodeText } from '../../model/bytes.ts';
 import { messageOf, ProblemError, UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
-import { basicAuth } from '../http/auth.ts';
+import { basicAuth } from '../http/request.ts';
 import type { Trust } from '../http/trust.ts';
 import { dockerConfigFile, readIfPresent, storedLogin } from '../oci/docker-config.ts';
-import type { Credentials } from '../oci/tokens.ts';
+import type { Credentials } from '../oci/session.ts';
 
 /** What `helm repo add` has kept of one repository. */
 export type AddedRepository = Partial<Record<string, string>>;

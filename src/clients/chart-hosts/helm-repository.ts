@@ -5,9 +5,9 @@ import { MIB } from '../../model/bytes.ts';
 import { messageOf, UserError } from '../../model/problem.ts';
 import type { Secrets } from '../../model/runtime.ts';
 import { describeResponse, describeUrl } from '../http/errors.ts';
-import type { HttpRequest, HttpResponse, Send } from '../http/types.ts';
+import type { HttpRequest, HttpResponse, Send } from '../http/request.ts';
 import { MAX_DOWNLOAD_BYTES } from '../oci/repository.ts';
-import { type Index, readIndex } from './index-file.ts';
+import { type RepositoryIndex, readIndex } from './index-file.ts';
 import { AccessError, type ChartHost, MissingError, versionNotFound } from './remote-charts.ts';
 
 const MAX_INDEX_BYTES = 128 * MIB;
@@ -38,15 +38,15 @@ export async function downloadArchive(site: WebServer, url: URL): Promise<Buffer
 }
 
 /** As Helm does it: below the repository's URL, and with its query. */
-function below(repository: URL, reference: string): URL | null {
+function resolveInRepository(repository: URL, reference: string): URL | null {
   if (URL.canParse(reference)) return new URL(reference);
   const url = URL.parse(reference, `${repository.origin}${repository.pathname.replace(/\/?$/, '/')}`);
   if (url?.origin === repository.origin && repository.search) url.search = repository.search;
   return url;
 }
 
-async function downloadIndex(site: WebServer): Promise<Index> {
-  const url = below(site.url, 'index.yaml') ?? site.url;
+async function downloadIndex(site: WebServer): Promise<RepositoryIndex> {
+  const url = resolveInRepository(site.url, 'index.yaml') ?? site.url;
   const { body, headers } = await get(site, { url, headers: { 'accept-encoding': 'gzip' }, maxBytes: MAX_INDEX_BYTES });
   if (headers['content-encoding'] !== 'gzip') return readIndex(body, describeUrl(url));
   const unpacked = await promisify(gunzip)(body, { maxOutputLength: MAX_INDEX_BYTES, chunkSize: MIB }).catch(
@@ -60,7 +60,7 @@ async function downloadIndex(site: WebServer): Promise<Index> {
 
 /** `openRegistry` serves the entries that point into an OCI registry, as those of some large repositories do. */
 export function helmRepository(site: WebServer, openRegistry: (url: string) => Promise<ChartHost>): ChartHost {
-  let index: Promise<Index> | undefined;
+  let index: Promise<RepositoryIndex> | undefined;
   return {
     async find(name, wanted) {
       index ??= downloadIndex(site);
@@ -74,7 +74,7 @@ export function helmRepository(site: WebServer, openRegistry: (url: string) => P
       if (registry && chart) {
         return (await openRegistry(registry)).find(chart, tag?.replaceAll('_', '+') ?? entry.version);
       }
-      const url = below(site.url, entry.url);
+      const url = resolveInRepository(site.url, entry.url);
       if (!url) throw new UserError(`${describeUrl(site.url)} lists no valid URL for ${name} ${version}`, 'repair it');
       return {
         version: entry.version,

@@ -12,7 +12,7 @@ const CHART_KEY = /^(["']?)([\w.+-]+)\1:\s*$/;
 const PIECE_BYTES = 256 * 1024;
 
 /** For each chart, the offsets at which its list of versions begins, can be cut, and ends. */
-export type Outline = Map<string, number[]>;
+type Outline = Map<string, number[]>;
 
 /**
  * Finds the charts of an index.yaml by indentation, without parsing it.
@@ -67,7 +67,7 @@ const SCHEMA = FAILSAFE_SCHEMA.withTags(mergeTag);
 /** Parsing takes some fifteen times the memory of the text. */
 const MAX_PARSED_MIB = 48;
 
-export interface IndexEntry {
+interface IndexEntry {
   version: string;
   url: string;
   digest?: string;
@@ -76,7 +76,7 @@ export interface IndexEntry {
 }
 
 /** The versions of a chart. */
-export type Index = (name: string) => IndexEntry[];
+export type RepositoryIndex = (name: string) => IndexEntry[];
 
 function parse(bytes: Buffer, place: string): unknown {
   if (bytes.length > MAX_PARSED_MIB * MIB) {
@@ -90,7 +90,7 @@ function parse(bytes: Buffer, place: string): unknown {
 }
 
 /** As in Helm, an entry that cannot be used is skipped, and only its first URL counts. */
-function entriesOf(list: unknown): IndexEntry[] {
+function readEntries(list: unknown): IndexEntry[] {
   return (Array.isArray(list) ? list : []).filter(isMap).flatMap(({ version, urls, digest, created }) => {
     const url: unknown = Array.isArray(urls) ? urls[0] : undefined;
     if (typeof version !== 'string' || !parseVersion(version) || !url || typeof url !== 'string') return [];
@@ -114,11 +114,11 @@ function parseWhole(bytes: Buffer, place: string): Map<string, IndexEntry[]> {
   }
   if (!isMap(index) || !index.apiVersion) throw notAnIndex('it has no apiVersion');
   const charts = Object.entries(isMap(index.entries) ? index.entries : {});
-  return new Map(charts.map(([name, list]) => [name, entriesOf(list)]));
+  return new Map(charts.map(([name, list]) => [name, readEntries(list)]));
 }
 
 /** Parses no more of an index.yaml than the charts that are asked for, wherever its layout allows. */
-export function readIndex(bytes: Buffer, place: string): Index {
+export function readIndex(bytes: Buffer, place: string): RepositoryIndex {
   const outline = outlineIndex(bytes);
   const once = createMemo<IndexEntry[]>();
   let whole: Map<string, IndexEntry[]> | undefined;
@@ -127,7 +127,7 @@ export function readIndex(bytes: Buffer, place: string): Index {
     if (!outline) return undefined;
     const cuts = outline.get(name) ?? [];
     try {
-      return cuts.slice(1).flatMap((end, piece) => entriesOf(parse(bytes.subarray(cuts[piece], end), place)));
+      return cuts.slice(1).flatMap((end, piece) => readEntries(parse(bytes.subarray(cuts[piece], end), place)));
     } catch (thrown) {
       // Such as an alias of an anchor outside the piece.
       if (thrown instanceof ProblemError) return undefined;

@@ -4,7 +4,7 @@ import { highestMatch } from '../../lib/version-range.ts';
 import type { Location } from '../../model/appchart.ts';
 import { UserError } from '../../model/problem.ts';
 
-export interface Dependency {
+export interface RemoteDependency {
   name: string;
   /** Exact, or a range. */
   version: string;
@@ -19,7 +19,7 @@ export interface Download {
 /** Charts on other hosts. Each is downloaded once for as long as this is open. Failures are `UserError`s. */
 export interface RemoteCharts {
   /** With the user's credentials, and through the cache on disk. */
-  dependency(dependency: Dependency): Promise<Download>;
+  dependency(dependency: RemoteDependency): Promise<Download>;
   /** As Epinio would fetch it: anonymously. */
   external(location: Location): Promise<Buffer>;
   /** Throws as `external` does, and downloads no archive that an index or a manifest vouches for. */

@@ -1,5 +1,5 @@
 import type { Runtime } from '../../model/runtime.ts';
-import { basicAuth } from '../http/auth.ts';
+import { basicAuth } from '../http/request.ts';
 import type { Git, GitCall } from './git.ts';
 
 export interface Commit {

@@ -1,12 +1,30 @@
 // A connection is the transport inside wrappers, each with one concern: redirects, a failing host, retries and the log.
 
-import { withWayOut } from '../../model/problem.ts';
-import type { Runtime } from '../../model/runtime.ts';
+import { messageOf, withWayOut } from '../../model/problem.ts';
+import type { Log, Runtime } from '../../model/runtime.ts';
 import { describeResponse, describeUrl, NetworkError } from './errors.ts';
-import { withLog } from './log.ts';
+import type { Connection, ConnectionOptions, HttpRequest, HttpResponse, Send } from './request.ts';
 import { isTransient, withRetry } from './retry.ts';
 import { openTransport } from './transport.ts';
-import type { Connection, ConnectionOptions, HttpRequest, HttpResponse, Send } from './types.ts';
+
+/** One line for each attempt. Headers and bodies are never logged. */
+export function withLog(send: Send, log: Log): Send {
+  return async (request) => {
+    const started = performance.now();
+    const report = (result: string | number) =>
+      log.debug(
+        `${request.method} ${request.logAs ?? describeUrl(request.url)} -> ${result} (${Math.round(performance.now() - started)} ms)`,
+      );
+    try {
+      const response = await send(request);
+      report(response.status);
+      return response;
+    } catch (thrown) {
+      report(messageOf(thrown));
+      throw thrown;
+    }
+  };
+}
 
 const MAX_REDIRECTS = 10;
 /** Any other header may be a credential. */
@@ -54,7 +72,7 @@ const FAILURES_IN_A_ROW = 3;
 const PAUSE_MS = 10_000;
 
 /** Fails at once for a host that keeps failing, so that it does not cost each of a thousand charts the time limit. */
-function withBreaker(send: Send): Send {
+function withCircuitBreaker(send: Send): Send {
   const failing = new Map<string, { count: number; at: number; last: NetworkError }>();
 
   return async (request) => {
@@ -85,6 +103,6 @@ function withBreaker(send: Send): Send {
 export function openConnection(runtime: Runtime, options: ConnectionOptions): Connection {
   const transport = openTransport(runtime, options);
   const retryOptions = { stopping: runtime.stopping, sleep: options.sleep };
-  const send = withRedirects(withBreaker(withRetry(withLog(transport.send, runtime.log), retryOptions)));
+  const send = withRedirects(withCircuitBreaker(withRetry(withLog(transport.send, runtime.log), retryOptions)));
   return { send, close: transport.close };
 }

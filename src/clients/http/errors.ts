@@ -3,9 +3,9 @@ import { STATUS_CODES } from 'node:http';
 import { parseJson } from '../../lib/data.ts';
 import { messageOf, UserError, withWayOut } from '../../model/problem.ts';
 import type { Secrets } from '../../model/runtime.ts';
-import type { HttpResponse } from './types.ts';
+import type { HttpResponse } from './request.ts';
 
-export type NetworkFailure =
+type NetworkFailure =
   /** No connection came about, so nothing was sent. */
   | 'unreachable'
   /** The server answered a TLS greeting with something else. */
@@ -74,14 +74,14 @@ export function describeResponse(response: HttpResponse, secrets?: Secrets): str
   return text && text !== status ? `${status}: ${text}` : status;
 }
 
-function codeOf(thrown: unknown): string {
+function errorCode(thrown: unknown): string {
   return thrown instanceof Error && 'code' in thrown ? String(thrown.code) : '';
 }
 
 /** `place` is the host, with the way to it when that is not direct. */
 export function explainConnectFailure(thrown: unknown, place: string): NetworkError {
   if (thrown instanceof NetworkError) return thrown;
-  const code = codeOf(thrown);
+  const code = errorCode(thrown);
   const cause = messageOf(thrown).split('\n')[0] || code;
   const badCertificate = (advice: string) =>
     new NetworkError(withWayOut(`the certificate of ${place} is not trusted (${cause})`, advice), 'rejected');
@@ -117,7 +117,7 @@ function explainTlsAlert(code: string, place: string): NetworkError {
 /** For what goes wrong once there is a connection. */
 export function explainExchangeFailure(thrown: unknown, place: string): NetworkError {
   if (thrown instanceof NetworkError) return thrown;
-  const code = codeOf(thrown);
+  const code = errorCode(thrown);
   // TLS 1.3 refuses a client certificate only after the handshake.
   if (/^ERR_SSL_.*ALERT/.test(code)) return explainTlsAlert(code, place);
   if (code === 'UND_ERR_INVALID_ARG') {

@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { NetworkError } from './errors.ts';
-import type { HttpRequest, HttpResponse, Send, Sleep } from './types.ts';
+import type { HttpRequest, HttpResponse, Send, Sleep } from './request.ts';
 
 const MAX_ATTEMPTS = 4;
 /** Each of these has already cost the whole time limit. */
@@ -8,7 +8,7 @@ const MAX_TIMEOUTS = 2;
 const FIRST_DELAY_MS = 200;
 /** A server that asks for a longer wait gets no further attempt. */
 const MAX_DELAY_MS = 60_000;
-const PASSING_STATUSES = [408, 500, 502, 503, 504];
+const TRANSIENT_STATUSES = [408, 500, 502, 503, 504];
 
 type AttemptResult = HttpResponse | NetworkError;
 
@@ -23,7 +23,7 @@ const realSleep: Sleep = (ms, signal) => setTimeout(ms, undefined, { signal }).c
 /** Whether the same request may well succeed a moment later. */
 export function isTransient(outcome: AttemptResult): boolean {
   if (outcome instanceof NetworkError) return ['unreachable', 'broken', 'timeout'].includes(outcome.failure);
-  return outcome.status === 429 || PASSING_STATUSES.includes(outcome.status);
+  return outcome.status === 429 || TRANSIENT_STATUSES.includes(outcome.status);
 }
 
 function isSafeToRepeat({ method, repeatable }: HttpRequest, outcome: AttemptResult): boolean {

@@ -9,8 +9,8 @@ import { MIB } from '../../model/bytes.ts';
 import { withWayOut } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { describeUrl, explainExchangeFailure, NetworkError } from './errors.ts';
+import type { Connection, ConnectionOptions, HttpRequest, HttpResponse, TimeLimit } from './request.ts';
 import { createRouter, type NetworkRoute } from './route.ts';
-import type { Connection, ConnectionOptions, HttpRequest, HttpResponse, TimeLimit } from './types.ts';
 
 const DEFAULT_MAX_BYTES = 64 * MIB;
 /** Moving this much restarts the clock. A server that trickles less is as good as hung. */

@@ -7,7 +7,7 @@ import { decodeText } from '../../model/bytes.ts';
 import { messageOf, UserError, withWayOut } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { NetworkError } from './errors.ts';
-import type { ConnectionOptions } from './types.ts';
+import type { ConnectionOptions } from './request.ts';
 
 export type Trust = Pick<ConnectionOptions, 'ca' | 'onlyCa' | 'insecure' | 'cert' | 'key'>;
 
@@ -49,7 +49,7 @@ function systemAuthorities({ env, cwd }: Runtime): string[] {
   return [...new Map(all.map((pem) => [pem.replace(/\s/g, ''), pem])).values()];
 }
 
-function authorities(runtime: Runtime, { ca = [], onlyCa, insecure }: Trust): string[] {
+function chooseAuthorities(runtime: Runtime, { ca = [], onlyCa, insecure }: Trust): string[] {
   if (insecure) return [];
   return onlyCa && ca.length > 0 ? ca : [...systemAuthorities(runtime), ...ca];
 }
@@ -61,7 +61,7 @@ export function lazySecureContext(runtime: Runtime, trust: Trust): () => SecureC
     try {
       // As in Go, a server's own certificate can be the trusted one. That is what Epinio's secret holds.
       const options = { cert: trust.cert, key: trust.key, allowPartialTrustChain: true };
-      context ??= createSecureContext({ ...options, ca: authorities(runtime, trust) });
+      context ??= createSecureContext({ ...options, ca: chooseAuthorities(runtime, trust) });
       return context;
     } catch (thrown) {
       const message = withWayOut(

@@ -6,13 +6,13 @@ import { at, type Data, listAt, mapAt, parseObject, textAt } from '../../lib/dat
 import type { Answer, Collection, Refusal } from '../../model/cluster.ts';
 import { UserError, withWayOut } from '../../model/problem.ts';
 import { describeResponse, NetworkError } from '../http/errors.ts';
-import type { HttpRequest, HttpResponse } from '../http/types.ts';
-import type { Session } from './session.ts';
+import type { HttpRequest, HttpResponse } from '../http/request.ts';
+import type { KubeSession } from './session.ts';
 
 const PAGE_SIZE = 500;
 const MAX_LISTINGS = 3;
 /** However many apps there are, the API server never has more requests for evidence to work on. */
-const ASKED_AT_ONCE = 8;
+const EVIDENCE_REQUESTS_AT_ONCE = 8;
 
 const METHODS = { get: 'GET', list: 'GET', create: 'POST', update: 'PUT', patch: 'PATCH', delete: 'DELETE' } as const;
 type Verb = keyof typeof METHODS;
@@ -75,13 +75,13 @@ export interface KubeApi {
   askList(collection: Collection, question?: ApiQuestion): Promise<Answer<Data[]>>;
 }
 
-export function rootOf(apiVersion: string): string {
+export function apiRoot(apiVersion: string): string {
   return `/${apiVersion.includes('/') ? 'apis' : 'api'}/${apiVersion}`;
 }
 
-export function pathOf({ apiVersion, plural, namespace }: Collection, name?: string): string {
+export function resourcePath({ apiVersion, plural, namespace }: Collection, name?: string): string {
   const segments = [...(namespace ? ['namespaces', namespace] : []), plural, ...(name ? [name] : [])];
-  return `${rootOf(apiVersion)}/${segments.map(encodeURIComponent).join('/')}`;
+  return `${apiRoot(apiVersion)}/${segments.map(encodeURIComponent).join('/')}`;
 }
 
 /** A name or a namespace that a chart renders can hold a hidden value. */
@@ -93,24 +93,24 @@ function withoutNames(path: string): string {
   );
 }
 
-const OWN_RIGHTS = /User ".*" cannot \w+ (resource|path) |is attempting to grant RBAC permissions/;
-const UNFIT_PATCH =
+const RBAC_DENIAL = /User ".*" cannot \w+ (resource|path) |is attempting to grant RBAC permissions/;
+const INVALID_PATCH =
   /patch|merge|\$retainKeys|\$setElementOrder|unrecognized type|cannot (restore|convert)|quantit|unmarshal/i;
-const NO_VERDICT = /failed calling webhook|status unknown for quota|not yet ready to handle/;
+const ADMISSION_UNAVAILABLE = /failed calling webhook|status unknown for quota|not yet ready to handle/;
 
 function refusalKind(status: number, reason: string, message: string): Refusal['kind'] {
   if (/admission webhook .* denied/.test(message)) return 'rejected';
   if (/does not support dry run/.test(message)) return 'no-dry-run';
-  if (NO_VERDICT.test(message)) return 'unanswered';
+  if (ADMISSION_UNAVAILABLE.test(message)) return 'unanswered';
   if (reason === 'NotFound') return 'not-found';
   if (reason === 'AlreadyExists') return 'exists';
-  if (status === 403 && OWN_RIGHTS.test(message)) return 'denied';
+  if (status === 403 && RBAC_DENIAL.test(message)) return 'denied';
   if ([400, 403, 405, 413, 422].includes(status)) return 'rejected';
   // A patch that does not fit its object comes back as a 500 with no reason, and so does any trouble in the server.
-  return status === 500 && !reason && UNFIT_PATCH.test(message) ? 'rejected' : 'unanswered';
+  return status === 500 && !reason && INVALID_PATCH.test(message) ? 'rejected' : 'unanswered';
 }
 
-function answerOf({ status, headers, body }: HttpResponse): Answer<Data> {
+function toAnswer({ status, headers, body }: HttpResponse): Answer<Data> {
   const value = parseObject(body);
   if (status < 300 && value) {
     const warnings = [...(headers.warning ?? '').matchAll(/299 \S+ "((?:[^"\\]|\\.)*)"/g)];
@@ -147,8 +147,8 @@ async function readPages<T>(
   }
 }
 
-function explain(
-  session: Session,
+function toApiError(
+  session: KubeSession,
   verb: Verb,
   collection: Collection,
   name: string | undefined,
@@ -187,11 +187,11 @@ function explain(
   return new ApiError(message, response.status, reason);
 }
 
-export function kubeApi(session: Session): KubeApi {
+export function kubeApi(session: KubeSession): KubeApi {
   const { server } = session;
   let serverTime = Number.NaN;
 
-  const limit = pLimit(ASKED_AT_ONCE);
+  const limit = pLimit(EVIDENCE_REQUESTS_AT_ONCE);
 
   async function send(path: string, question: ApiQuestion, more: Partial<HttpRequest>): Promise<HttpResponse> {
     const { method = 'GET', query, accept = 'application/json', body, contentType = 'application/json' } = question;
@@ -213,11 +213,11 @@ export function kubeApi(session: Session): KubeApi {
     collection: Collection,
     { name, subresource, query, body, ...rest }: Call = {},
   ) {
-    const path = pathOf(collection, name) + (subresource ? `/${subresource}` : '');
+    const path = resourcePath(collection, name) + (subresource ? `/${subresource}` : '');
     // The only patch that chartsync stores is a server-side apply.
     const contentType = verb === 'patch' ? 'application/apply-patch+yaml' : undefined;
     const response = await send(path, { method: METHODS[verb], query, body, contentType }, rest);
-    if (response.status >= 300) throw explain(session, verb, collection, name, response);
+    if (response.status >= 300) throw toApiError(session, verb, collection, name, response);
     const resource = parseObject(response.body);
     // A login page or an empty reply must not read as a cluster that holds nothing.
     if (resource && textAt(resource, 'kind') && (verb !== 'list' || 'items' in resource)) {
@@ -232,7 +232,7 @@ export function kubeApi(session: Session): KubeApi {
 
   async function ask(path: string, question: ApiQuestion = {}): Promise<Answer<Data>> {
     try {
-      return answerOf(await sendQuestion(path, question));
+      return toAnswer(await sendQuestion(path, question));
     } catch (thrown) {
       // The API server drops the connection when an object crashes its handler. That must not end the whole run.
       const isDropped = question.query?.dryRun && thrown instanceof NetworkError && thrown.failure === 'broken';
@@ -244,9 +244,12 @@ export function kubeApi(session: Session): KubeApi {
   async function askList(collection: Collection, question: ApiQuestion = {}): Promise<Answer<Data[]>> {
     let refusal: Refusal | undefined;
     const value = await readPages(async (paging, mayRestart) => {
-      const response = await sendQuestion(pathOf(collection), { ...question, query: { ...question.query, ...paging } });
+      const response = await sendQuestion(resourcePath(collection), {
+        ...question,
+        query: { ...question.query, ...paging },
+      });
       if (response.status === 410 && mayRestart) return undefined;
-      const page = answerOf(response);
+      const page = toAnswer(response);
       refusal =
         page.value && !('items' in page.value) ? refused('unanswered', 'its reply is no list').refusal : page.refusal;
       return page.value ?? {};
@@ -287,7 +290,7 @@ export async function isAllowed(
 }
 
 /** The value, or why it is not known. */
-export type OptionalRead<T> = { value: T; failure?: never } | { value?: never; failure: string };
+type OptionalRead<T> = { value: T; failure?: never } | { value?: never; failure: string };
 
 /** For reads that a run can do without. */
 export async function attempt<T>(work: Promise<T>): Promise<OptionalRead<T>> {
@@ -297,4 +300,11 @@ export async function attempt<T>(work: Promise<T>): Promise<OptionalRead<T>> {
     if (thrown instanceof UserError) return { failure: thrown.message };
     throw thrown;
   }
+}
+
+/** A missing right is the same in every run, so it may count as no answer. Any other failure may not. */
+export function unlessForbidden<T>(read: Promise<T>): Promise<T | undefined> {
+  return read.catch((thrown) =>
+    thrown instanceof ApiError && thrown.status === 403 ? undefined : Promise.reject(thrown),
+  );
 }

@@ -1,7 +1,7 @@
 import { type Data, listAt, textAt } from '../../lib/data.ts';
 import type { ClusterFacts, ServedKind } from '../../model/cluster.ts';
 import { UserError } from '../../model/problem.ts';
-import { type Ask, rootOf } from './api.ts';
+import { type Ask, apiRoot } from './api.ts';
 
 /** All groups with their kinds in one reply. A server before 1.30 gives the plain list of groups. */
 const AGGREGATED = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json';
@@ -25,8 +25,8 @@ function aggregatedListings(group: unknown): ApiListing[] {
   });
 }
 
-async function listingOf(ask: Ask, apiVersion: string): Promise<ApiListing> {
-  const { value } = await ask(rootOf(apiVersion));
+async function readListing(ask: Ask, apiVersion: string): Promise<ApiListing> {
+  const { value } = await ask(apiRoot(apiVersion));
   const kinds = listAt(value, 'resources')
     .filter((resource) => !textAt(resource, 'name').includes('/'))
     .map((resource) => ({
@@ -60,7 +60,7 @@ export async function discover(ask: Ask): Promise<Omit<ClusterFacts, 'classes' |
   ];
   const listings = [
     ...[...listAt(core, 'items'), ...listAt(groups, 'items')].flatMap(aggregatedListings),
-    ...(await Promise.all(plainVersions.map((apiVersion) => listingOf(ask, apiVersion)))),
+    ...(await Promise.all(plainVersions.map((apiVersion) => readListing(ask, apiVersion)))),
   ];
   return {
     kubeVersion: textAt(version, 'gitVersion'),

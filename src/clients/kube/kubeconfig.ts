@@ -94,7 +94,7 @@ function findEntry<Entry extends { name: string }>(
   files: KubeconfigFile[],
   kind: 'context' | 'cluster' | 'user',
   name: string,
-  entriesOf: (config: KubeConfig) => Entry[],
+  listEntries: (config: KubeConfig) => Entry[],
 ) {
   const written = files.flatMap((file) => listAt(file.content, `${kind}s`).map((raw) => ({ ...file, raw })));
   const found = written.find(({ raw }) => textAt(raw, 'name') === name);
@@ -103,7 +103,7 @@ function findEntry<Entry extends { name: string }>(
     const next = kind === 'context' ? 'choose one with --context' : 'correct the context that names it';
     throw new UserError(`${describeFiles(files)} has no ${kind} "${name}" (it has: ${names})`, next);
   }
-  const entry = entriesOf(found.config).find((candidate) => String(candidate.name) === name);
+  const entry = listEntries(found.config).find((candidate) => String(candidate.name) === name);
   if (entry) return { entry, fields: mapAt(found.raw, kind), path: found.path, place: found.place };
   const needs = { context: 'a cluster', cluster: 'a server', user: 'a readable token file' }[kind];
   throw new UserError(`the ${kind} "${name}" in ${found.place} lacks ${needs}`, 'add it');

@@ -9,11 +9,9 @@ import { updateFile } from '../../lib/write-files.ts';
 import { decodeText, fromBase64 } from '../../model/bytes.ts';
 import { messageOf, UserError, withWayOut } from '../../model/problem.ts';
 import type { Runtime, Secrets } from '../../model/runtime.ts';
-import { basicAuth } from '../http/auth.ts';
 import { openConnection } from '../http/connection.ts';
-import { isLoopback } from '../http/hosts.ts';
+import { basicAuth, type HttpRequest, isLoopback, type Send } from '../http/request.ts';
 import { readCaFile } from '../http/trust.ts';
-import type { HttpRequest, Send } from '../http/types.ts';
 import type { KubeContext } from './context.ts';
 
 type ReadSetting = (name: string) => string;
@@ -108,7 +106,7 @@ function fetchWith(send: Send, secrets: Secrets, setting: ReadSetting): openid.C
   };
 }
 
-async function authoritiesOf(
+async function readAuthorities(
   runtime: Runtime,
   { userFile = '' }: KubeContext,
   setting: ReadSetting,
@@ -131,7 +129,7 @@ async function askIssuer(fetch: openid.CustomFetch, setting: ReadSetting, refres
 }
 
 /** openid-client keeps the issuer's error code, or what our connection threw, inside an error of its own. */
-function causeOf(thrown: unknown): string {
+function describeCause(thrown: unknown): string {
   return (
     textAt(thrown, 'error') ||
     messageOf(thrown instanceof Error && thrown.cause instanceof Error ? thrown.cause : thrown)
@@ -148,7 +146,7 @@ export async function oidcToken(runtime: Runtime, context: KubeContext, timeoutM
   if (!tokens['refresh-token'] || !setting('client-id') || !setting('idp-issuer-url')) return tokens['id-token'];
 
   async function refresh(refreshToken: string) {
-    const ca = await authoritiesOf(runtime, context, setting);
+    const ca = await readAuthorities(runtime, context, setting);
     const connection = openConnection(runtime, { timeoutMs, ca, onlyCa: true });
     const fetch = fetchWith(connection.send, runtime.secrets, setting);
     const fresh = await askIssuer(fetch, setting, refreshToken).finally(connection.close);
@@ -166,7 +164,10 @@ export async function oidcToken(runtime: Runtime, context: KubeContext, timeoutM
   } catch (thrown) {
     runtime.signal.throwIfAborted();
     const next = "log in again, or use a service account's token: many issuers take a refresh token only once";
-    throw new UserError(`the OIDC token of ${context.identity} could not be refreshed (${causeOf(thrown)})`, next);
+    throw new UserError(
+      `the OIDC token of ${context.identity} could not be refreshed (${describeCause(thrown)})`,
+      next,
+    );
   }
   return config['id-token'];
 }

@@ -8,7 +8,7 @@ import { withWayOut } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { describeResponse, NetworkError } from '../http/errors.ts';
 import { createRouter } from '../http/route.ts';
-import type { Session } from './session.ts';
+import type { KubeSession } from './session.ts';
 
 // The client library's PortForward has no back-pressure and ignores HTTPS_PROXY. The protocol is small: each message
 // starts with its channel, and each channel starts with the port's number.
@@ -67,7 +67,7 @@ function asStream(socket: WebSocket, onRefused: () => void): Duplex {
   return stream.on('error', () => {});
 }
 
-async function refusal(url: URL, { namespace, pod }: PodPort, reply: IncomingMessage): Promise<NetworkError> {
+async function explainRefusal(url: URL, { namespace, pod }: PodPort, reply: IncomingMessage): Promise<NetworkError> {
   const status = reply.statusCode ?? 0;
   if (status === 403) {
     const right = `get and create pods/portforward in the namespace ${namespace}`;
@@ -89,7 +89,7 @@ async function refusal(url: URL, { namespace, pod }: PodPort, reply: IncomingMes
  */
 export async function forwardPort(
   runtime: Runtime,
-  session: Session,
+  session: KubeSession,
   target: PodPort,
   { signal, onRefused }: { signal: AbortSignal; onRefused: () => void },
 ): Promise<Duplex> {
@@ -104,7 +104,7 @@ export async function forwardPort(
     perMessageDeflate: false,
     createConnection: () => bytes as Socket,
   });
-  socket.on('unexpected-response', async (_, reply) => socket.emit('error', await refusal(url, target, reply)));
+  socket.on('unexpected-response', async (_, reply) => socket.emit('error', await explainRefusal(url, target, reply)));
   const stream = asStream(socket, onRefused);
   await once(socket, 'open');
   return stream;

@@ -22,7 +22,7 @@ function failure(code: number, reason: string, message: string): Reply {
   return [code, { apiVersion: 'v1', kind: 'Status', status: 'Failure', code, reason, message }];
 }
 
-function contentsOf(reply: Data): string[] {
+function listDataValues(reply: Data): string[] {
   const kind = textAt(reply, 'kind').replace(/List$/, '');
   if (kind !== 'Secret' && kind !== 'ConfigMap') return [];
   const texts = [reply, ...listAt(reply, 'items')].flatMap((object) => listScalars((object as Data).data));
@@ -39,7 +39,7 @@ export async function openReadOnly(ask: Ask): Promise<ReadOnlyAccess> {
     const { value, refusal } = await ask(path).catch(() => ({ value: undefined, refusal: undefined }));
     if (refusal?.kind === 'not-found') return failure(404, 'NotFound', refusal.message);
     if (!value) return failure(403, 'Forbidden', refusal?.kind === 'denied' ? READ_DENIED : READ_NOT_ANSWERED);
-    for (const text of contentsOf(value)) contents.add(text);
+    for (const text of listDataValues(value)) contents.add(text);
     return [200, value];
   }
 

@@ -1,26 +1,31 @@
 import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { openConnection } from '../http/connection.ts';
-import { isLoopback } from '../http/hosts.ts';
-import type { Connection, ConnectionOptions, HttpRequest, HttpResponse } from '../http/types.ts';
+import {
+  type Connection,
+  type ConnectionOptions,
+  type HttpRequest,
+  type HttpResponse,
+  isLoopback,
+} from '../http/request.ts';
 import type { KubeContext } from './context.ts';
 import { readCredentials } from './credentials.ts';
 
 /** What a request to the API server needs. */
-export interface Login {
+interface KubeLogin {
   headers: Record<string, string>;
   options: ConnectionOptions;
 }
 
 /** The authenticated line to the API server. */
-export interface Session extends Connection {
+export interface KubeSession extends Connection {
   /** Without credentials or a trailing slash. It may have a path, as behind Rancher. */
   readonly server: string;
   readonly identity: string;
-  login(): Promise<Login>;
+  login(): Promise<KubeLogin>;
 }
 
-function serverOf({ cluster }: KubeContext): URL {
+function parseServerUrl({ cluster }: KubeContext): URL {
   const address = cluster.server.includes('://') ? cluster.server : `https://${cluster.server}`;
   const url = URL.canParse(address) ? new URL(address) : undefined;
   if (url?.protocol === 'https:' || url?.protocol === 'http:') return url;
@@ -28,15 +33,15 @@ function serverOf({ cluster }: KubeContext): URL {
 }
 
 /** Logs in at the first request, and again only when the server stops accepting credentials that it took before. */
-export function openSession(runtime: Runtime, context: KubeContext, timeoutMs: number): Session {
-  const url = serverOf(context);
+export function openSession(runtime: Runtime, context: KubeContext, timeoutMs: number): KubeSession {
+  const url = parseServerUrl(context);
   const server = `${url.origin}${url.pathname.replace(/\/+$/, '')}`;
   const connections = new Map<string, Connection>();
-  const accepted = new WeakSet<Login>();
-  let current: Promise<Login> | undefined;
+  const accepted = new WeakSet<KubeLogin>();
+  let current: Promise<KubeLogin> | undefined;
   let closed = false;
 
-  async function logIn(): Promise<Login> {
+  async function logIn(): Promise<KubeLogin> {
     const { headers, ca, cert, key } = await readCredentials(runtime, context, timeoutMs);
     if (headers.authorization && url.protocol === 'http:' && !isLoopback(url.host)) {
       throw new UserError(`${server} would get the credentials of ${context.identity} unencrypted`, 'use https://');
@@ -46,12 +51,12 @@ export function openSession(runtime: Runtime, context: KubeContext, timeoutMs: n
     return { headers, options: { timeoutMs, host: url.host, ...trust, insecure, cert, key, servername, proxy } };
   }
 
-  function login(): Promise<Login> {
+  function login(): Promise<KubeLogin> {
     current ??= logIn();
     return current;
   }
 
-  async function sendAs(who: Login, request: HttpRequest): Promise<HttpResponse> {
+  async function sendAs(who: KubeLogin, request: HttpRequest): Promise<HttpResponse> {
     // When one of several reads fails, the others may still be under way.
     if (closed) throw new UserError('the connection was closed');
     const certificate = String(who.options.cert);

@@ -3,12 +3,12 @@ import type { V1Pod, V1Service } from '@kubernetes/client-node';
 import { messageOf, withWayOut } from '../../model/problem.ts';
 import type { ProcessEnv, Runtime } from '../../model/runtime.ts';
 import { NetworkError } from '../http/errors.ts';
-import { addressOf } from '../http/hosts.ts';
+import { toAddress } from '../http/request.ts';
 import { isRefusal, type Json, type KubeApi, kubeApi } from './api.ts';
 import type { PodPort } from './port-forward.ts';
-import type { Session } from './session.ts';
+import type { KubeSession } from './session.ts';
 
-const WAY_ROUND = 'or give --registry-endpoint';
+const OR_ENDPOINT = 'or give --registry-endpoint';
 
 export interface ServicePort {
   namespace: string;
@@ -16,14 +16,14 @@ export interface ServicePort {
   port: number;
 }
 
-export interface Tunnel {
+interface Tunnel {
   dial(): Promise<Duplex>;
   close(): void;
 }
 
 /** A Pod that talks to some other cluster, as a self-hosted runner may, is outside. */
 function runsInside(server: URL, env: ProcessEnv): boolean {
-  const { host } = addressOf(server);
+  const { host } = toAddress(server);
   const own = env.KUBERNETES_SERVICE_HOST;
   return Boolean(own) && (host === own || /^kubernetes(\.default(\.svc(\..+)?)?)?$/.test(host));
 }
@@ -32,7 +32,7 @@ function runsInside(server: URL, env: ProcessEnv): boolean {
 export function serviceToTunnel(registry: URL, server: URL, env: ProcessEnv): ServicePort | undefined {
   const [, name, namespace] = /([^.]+)\.([^.]+)\.svc\.cluster\.local$/.exec(registry.hostname) ?? [];
   if (!name || !namespace || runsInside(server, env)) return undefined;
-  return { namespace, name, port: addressOf(registry).port };
+  return { namespace, name, port: toAddress(registry).port };
 }
 
 function readyPort({ metadata = {}, spec, status }: Json<V1Pod>, targetPort?: string | number): PodPort | undefined {
@@ -48,7 +48,7 @@ function readyPort({ metadata = {}, spec, status }: Json<V1Pod>, targetPort?: st
 async function readyPods(api: KubeApi, { namespace, name, port }: ServicePort): Promise<PodPort[]> {
   const place = `the registry's Service ${namespace}/${name}`;
   const unusable = (fact: string) =>
-    new NetworkError(withWayOut(`${place} ${fact}`, `check it, ${WAY_ROUND}`), 'rejected');
+    new NetworkError(withWayOut(`${place} ${fact}`, `check it, ${OR_ENDPOINT}`), 'rejected');
   const service = await api.get<V1Service>({ apiVersion: 'v1', plural: 'services', namespace }, name);
   if (!service) throw unusable('does not exist');
   const served = service.spec?.ports?.find((entry) => entry.port === port);
@@ -63,11 +63,11 @@ async function readyPods(api: KubeApi, { namespace, name, port }: ServicePort): 
   );
   const ready = pods.filter((pod) => pod !== undefined);
   if (ready.length > 0) return ready;
-  throw new NetworkError(withWayOut(`${place} has no ready Pod`, `wait for one, ${WAY_ROUND}`), 'unreachable');
+  throw new NetworkError(withWayOut(`${place} has no ready Pod`, `wait for one, ${OR_ENDPOINT}`), 'unreachable');
 }
 
 /** Does nothing until it is dialled. It keeps to one Pod until that fails, since replicas may not share uploads. */
-export function openTunnel(runtime: Runtime, session: Session, service: ServicePort, timeoutMs: number): Tunnel {
+export function openTunnel(runtime: Runtime, session: KubeSession, service: ServicePort, timeoutMs: number): Tunnel {
   const api = kubeApi(session);
   const connections = new Set<AbortController>();
   /** The Pod that failed longest ago comes first. */
@@ -79,7 +79,7 @@ export function openTunnel(runtime: Runtime, session: Session, service: ServiceP
     const pods = await readyPods(api, service).catch((thrown) => {
       chosen = undefined;
       throw isRefusal(thrown, 'Forbidden')
-        ? new NetworkError(`${messageOf(thrown)}, ${WAY_ROUND}`, 'rejected')
+        ? new NetworkError(`${messageOf(thrown)}, ${OR_ENDPOINT}`, 'rejected')
         : thrown;
     });
     const best = pods.reduce((a, b) => (failed.indexOf(b.pod) < failed.indexOf(a.pod) ? b : a));
@@ -103,7 +103,7 @@ export function openTunnel(runtime: Runtime, session: Session, service: ServiceP
     };
     const late = withWayOut(
       `the tunnel to the Pod ${target.namespace}/${target.pod} did not open in time`,
-      `try again, ${WAY_ROUND}`,
+      `try again, ${OR_ENDPOINT}`,
     );
     const timer = setTimeout(() => connection.abort(new NetworkError(late, 'timeout')), timeoutMs);
     connections.add(connection);

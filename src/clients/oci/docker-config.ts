@@ -7,7 +7,7 @@ import { fromBase64 } from '../../model/bytes.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { apiHost } from './reference.ts';
-import { type Credentials, IDENTITY_TOKEN_USER } from './tokens.ts';
+import { type Credentials, IDENTITY_TOKEN_USER } from './session.ts';
 
 /** The key under which `docker login` keeps Docker Hub. */
 const DOCKER_HUB_KEY = 'https://index.docker.io/v1/';
@@ -34,27 +34,27 @@ export function dockerConfigFile(runtime: Runtime): string | undefined {
 
 /** Keys are hosts or, from older programs, URLs. */
 function entryFor(map: unknown, host: string): unknown {
-  const hostOf = (key: string) => apiHost(key.replace(/^\w+:\/\//, '').split('/')[0] ?? '');
+  const toHost = (key: string) => apiHost(key.replace(/^\w+:\/\//, '').split('/')[0] ?? '');
   const entries = Object.entries(isMap(map) ? map : {});
-  return (entries.find(([key]) => key === host) ?? entries.find(([key]) => hostOf(key) === apiHost(host)))?.[1];
+  return (entries.find(([key]) => key === host) ?? entries.find(([key]) => toHost(key) === apiHost(host)))?.[1];
 }
 
-function credentialsOf(username: unknown, password: unknown): Credentials | undefined {
+function toCredentials(username: unknown, password: unknown): Credentials | undefined {
   return typeof username === 'string' && typeof password === 'string' && password ? { username, password } : undefined;
 }
 
 /** The field `auth` of an entry under `auths`: `user:password` in base64. */
 export function decodeAuth(entry: unknown): Credentials | undefined {
   const [username, ...rest] = fromBase64(textAt(entry, 'auth')).trimEnd().split(':');
-  return credentialsOf(username, rest.join(':'));
+  return toCredentials(username, rest.join(':'));
 }
 
 function readAuth(entry: unknown): Credentials | undefined {
   if (!isMap(entry)) return undefined;
   return (
-    credentialsOf(IDENTITY_TOKEN_USER, entry.identitytoken) ??
+    toCredentials(IDENTITY_TOKEN_USER, entry.identitytoken) ??
     decodeAuth(entry) ??
-    credentialsOf(entry.username, entry.password)
+    toCredentials(entry.username, entry.password)
   );
 }
 
@@ -69,7 +69,7 @@ async function askHelper(runtime: Runtime, file: string, helper: string, host: s
   const input = apiHost(host) === apiHost('docker.io') ? DOCKER_HUB_KEY : host;
   const result = await runProgram(program, ['get'], { ...runtime, timeoutMs, input });
   const answer = succeeded(result) && parseObject(result.stdout);
-  if (answer) return credentialsOf(answer.Username, answer.Secret);
+  if (answer) return toCredentials(answer.Username, answer.Secret);
   if (result.stdout.includes('credentials not found')) return undefined;
   // What it printed is left out, since that may hold the secret.
   throw unusable(`gave no login for ${host}`);

@@ -31,11 +31,11 @@ export function isDigest(value: unknown): value is string {
   return typeof value === 'string' && /^sha256:[0-9a-f]{64}$/.test(value);
 }
 
-export function content(bytes: Buffer): OciBlob {
+export function toBlob(bytes: Buffer): OciBlob {
   return { bytes, digest: sha256Digest(bytes) };
 }
 
-export function describe(mediaType: string, { digest, bytes }: OciBlob) {
+export function toDescriptor(mediaType: string, { digest, bytes }: OciBlob) {
   return { mediaType, digest, size: bytes.length };
 }
 
@@ -44,7 +44,7 @@ function listOf(value: unknown): unknown[] {
 }
 
 /** Helm's annotations without `created`, so that one archive always has one manifest in one installation. */
-function annotationsOf(metadata: ChartMetadata, installation: readonly string[]): Record<string, unknown> {
+function buildAnnotations(metadata: ChartMetadata, installation: readonly string[]): Record<string, unknown> {
   const authors = listOf(metadata.maintainers)
     .filter(isMap)
     .map(({ name, email }) => [name, email && `(${email})`].filter(Boolean).join(' '));
@@ -67,16 +67,16 @@ export function chartArtifact(
   metadata: ChartMetadata,
   installation: readonly string[] = [],
 ): ChartArtifact {
-  const config = content(Buffer.from(JSON.stringify(metadata)));
-  const layer = content(archive);
+  const config = toBlob(Buffer.from(JSON.stringify(metadata)));
+  const layer = toBlob(archive);
   const manifest = {
     schemaVersion: 2,
     mediaType: MANIFEST_TYPE,
-    config: describe(CONFIG_TYPE, config),
-    layers: [describe(LAYER_TYPE, layer)],
-    annotations: annotationsOf(metadata, installation),
+    config: toDescriptor(CONFIG_TYPE, config),
+    layers: [toDescriptor(LAYER_TYPE, layer)],
+    annotations: buildAnnotations(metadata, installation),
   };
-  return { manifest: content(Buffer.from(JSON.stringify(manifest))), config, layer };
+  return { manifest: toBlob(Buffer.from(JSON.stringify(manifest))), config, layer };
 }
 
 /** Both digests are absent when the bytes are not the manifest of a Helm chart. */

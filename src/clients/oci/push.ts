@@ -1,7 +1,7 @@
 import { UserError } from '../../model/problem.ts';
 import { NetworkError } from '../http/errors.ts';
+import type { HttpResponse } from '../http/request.ts';
 import { isTransient, type RetryOptions, retry } from '../http/retry.ts';
-import type { HttpResponse } from '../http/types.ts';
 import { type ChartArtifact, MANIFEST_TYPE, type OciBlob } from './manifest.ts';
 import type { OciRepository } from './repository.ts';
 
@@ -19,7 +19,7 @@ async function startUpload(repository: OciRepository): Promise<URL> {
 }
 
 /** Does not ask first whether the blob is there: a new chart's never is, and a lost one has to be sent anyway. */
-export async function upload(
+export async function uploadBlob(
   repository: OciRepository,
   { bytes, digest }: OciBlob,
   retryOptions: RetryOptions,
@@ -73,7 +73,7 @@ export async function pushArtifact(
   beforeTagging?: () => Promise<void>,
 ): Promise<void> {
   // Both are awaited, so that no request outlives a failed push.
-  const uploads = await Promise.allSettled([layer, config].map((blob) => upload(repository, blob, retryOptions)));
+  const uploads = await Promise.allSettled([layer, config].map((blob) => uploadBlob(repository, blob, retryOptions)));
   for (const result of uploads) if (result.status === 'rejected') throw result.reason;
   await beforeTagging?.();
   try {
@@ -81,7 +81,7 @@ export async function pushArtifact(
   } catch (thrown) {
     if (!(thrown instanceof UserError)) throw thrown;
     // The reply may have been lost, and an immutable tag refuses even the content that it has.
-    const stored = await repository.digestOf(tag).catch(() => undefined);
+    const stored = await repository.resolveDigest(tag).catch(() => undefined);
     if (stored !== manifest.digest) throw thrown;
   }
 }

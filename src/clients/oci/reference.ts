@@ -10,7 +10,7 @@ const MAX_NAME_AND_TAG_LENGTH = 240;
 const DOCKER_HUB_API = 'registry-1.docker.io';
 const DOCKER_HUB_NAMES = [DOCKER_HUB_API, 'docker.io', 'index.docker.io', 'registry.hub.docker.com'];
 
-export interface RegistryUrl {
+interface RegistryUrl {
   /** With its port, as written. */
   host: string;
   /** Without a slash at either end; may be empty. */
@@ -21,7 +21,7 @@ export function isHost(text: string): boolean {
   return HOST.test(text) && URL.canParse(`https://${text}`);
 }
 
-/** Splits `oci://HOST[/PATH]`. The path is judged by `pathFault`. */
+/** Splits `oci://HOST[/PATH]`. The path is judged by `repositoryFault`. */
 export function parseRegistryUrl(url: string): RegistryUrl | undefined {
   const [, host = '', path = ''] = /^oci:\/\/([^/]*)(?:\/(.*?)\/?)?$/s.exec(url) ?? [];
   return isHost(host) ? { host, path } : undefined;
@@ -38,7 +38,7 @@ export function joinPath(base: string, repository: string): string {
 }
 
 /** Why no registry takes this repository path. */
-export function pathFault(path: string): string | undefined {
+export function repositoryFault(path: string): string | undefined {
   if (path.length > MAX_PATH_LENGTH) {
     return withWayOut(`its path has ${path.length} characters, and registries take ${MAX_PATH_LENGTH}`, 'shorten it');
   }
@@ -61,7 +61,7 @@ export function tagFault(tag: string): string | undefined {
 export function storageFault(host: string, path: string, tag: string): string | undefined {
   const segments = path.split('/');
   const excess = (segments.at(-1) ?? '').length + tag.length - MAX_NAME_AND_TAG_LENGTH;
-  const fault = pathFault(path) ?? tagFault(tag);
+  const fault = repositoryFault(path) ?? tagFault(tag);
   if (fault) return fault;
   if (apiHost(host) === DOCKER_HUB_API && segments.length !== 2) {
     return withWayOut('Docker Hub keeps repositories directly below an account', `use oci://${host}/ACCOUNT`);

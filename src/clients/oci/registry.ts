@@ -1,22 +1,57 @@
+import type { ChartMetadata } from '../../model/chart.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Options } from '../../options/table.ts';
 import { openConnection } from '../http/connection.ts';
-import { isInsideCluster } from '../http/hosts.ts';
+import { type ConnectionOptions, isInsideCluster } from '../http/request.ts';
 import { readCaFile } from '../http/trust.ts';
-import type { ConnectionOptions } from '../http/types.ts';
 import { dockerConfigFile, storedLogin } from './docker-config.ts';
 import { chartArtifact, isDigest } from './manifest.ts';
 import { pushArtifact } from './push.ts';
-import { apiHost, isHost, joinPath, parseRegistryUrl, pathFault, storageFault, tagFault } from './reference.ts';
+import { apiHost, isHost, joinPath, parseRegistryUrl, repositoryFault, storageFault, tagFault } from './reference.ts';
 import { removeAllTags } from './remove.ts';
 import { OciRepository } from './repository.ts';
-import { createSession, isDenied, RefusalError } from './session.ts';
+import { type Credentials, createSession, isDenied, RefusalError } from './session.ts';
 import { isUsedByOthers, markShared } from './sharing.ts';
-import type { ChartStore, Resolution } from './store.ts';
-import type { Credentials } from './tokens.ts';
 
-export interface RegistryOptions
+export type Resolution =
+  | { state: 'absent' }
+  | { state: 'present'; manifest: string }
+  /** `denied` is a refusal that can also mean that the repository does not exist yet. */
+  | { state: 'denied' | 'unknown'; reason: string };
+
+/** What a registry has over a folder: other installations and other charts may be in it. */
+interface SharedRegistry {
+  /** Whether another installation than the one with `ownIds` stored the chart, or points at it. */
+  isUsedByOthers(repository: string, reference: string, ownIds: readonly string[]): Promise<boolean>;
+  /** Keeps every installation from removing the chart, or replacing it unasked. */
+  markShared(repository: string, reference: string): Promise<void>;
+  /** Whether the registry says that it has no such tag. `path` is from the registry's top, not from the base path. */
+  lacks(path: string, tag: string): Promise<boolean>;
+}
+
+/** Charts as OCI artifacts. A `repository` is below the store's base path, such as `epinio_appchart_web`. */
+export interface ChartStore {
+  /** What a tag points at. Costs one request. */
+  resolve(repository: string, tag: string): Promise<Resolution>;
+  /** The verified archive, by tag or digest. Undefined when a part of it is missing, or it is no chart. */
+  pull(repository: string, reference: string): Promise<Buffer | undefined>;
+  /** Returns the manifest's digest. `beforeTagging` runs once the bytes are there, and throws to leave the tag alone. */
+  push(
+    repository: string,
+    tag: string,
+    archive: Buffer,
+    metadata: ChartMetadata,
+    beforeTagging?: () => Promise<void>,
+    installation?: readonly string[],
+  ): Promise<string>;
+  /** Removes every tag with its manifest, but for those that it `keeps`. Throws when that failed, rather than was refused. */
+  removeAll(repository: string, keeps?: (tag: string) => Promise<boolean>): Promise<{ refused?: string }>;
+  shared?: SharedRegistry;
+  close(): Promise<void>;
+}
+
+interface RegistryOptions
   extends Pick<ConnectionOptions, 'timeoutMs' | 'ca' | 'insecure' | 'dial' | 'endpoint' | 'sleep'> {
   /** `oci://HOST[/PATH]`. */
   url: string;
@@ -53,9 +88,9 @@ export function openRegistry(runtime: Runtime, options: RegistryOptions): ChartS
   const anonymous = provePublic && credentials ? createSession(connection.send, runtime.secrets, base) : undefined;
 
   const retryOptions = { stopping: runtime.stopping, sleep: options.sleep };
-  const open = (name: string, faultOf: (path: string) => string | undefined): OciRepository => {
+  const open = (name: string, findFault: (path: string) => string | undefined): OciRepository => {
     const path = joinPath(registry.path, name);
-    const fault = faultOf(path);
+    const fault = findFault(path);
     if (fault) throw new UserError(`no chart can be stored as ${registry.host}/${path}: ${fault}`);
     return new OciRepository(session, path);
   };
@@ -64,8 +99,8 @@ export function openRegistry(runtime: Runtime, options: RegistryOptions): ChartS
   async function resolve(name: string, tag: string): Promise<Resolution> {
     const repository = openToStore(name, tag);
     // Asked anonymously first, one request shows both that it is there and that it is public.
-    const seen = anonymous && (await unlessRefused(new OciRepository(anonymous, repository.path).digestOf(tag)));
-    const manifest = seen ?? (await repository.digestOf(tag));
+    const seen = anonymous && (await unlessRefused(new OciRepository(anonymous, repository.path).resolveDigest(tag)));
+    const manifest = seen ?? (await repository.resolveDigest(tag));
     if (manifest && anonymous && !seen) throw notPublic(repository, tag);
     return manifest ? { state: 'present', manifest } : { state: 'absent' };
   }
@@ -78,8 +113,9 @@ export function openRegistry(runtime: Runtime, options: RegistryOptions): ChartS
       }),
 
     async pull(name, reference) {
-      const faultOf = (path: string) => pathFault(path) ?? (isDigest(reference) ? undefined : tagFault(reference));
-      return open(name, faultOf).archive(reference);
+      const findFault = (path: string) =>
+        repositoryFault(path) ?? (isDigest(reference) ? undefined : tagFault(reference));
+      return open(name, findFault).archive(reference);
     },
 
     async push(name, tag, archive, metadata, beforeTagging, installation) {
@@ -98,21 +134,21 @@ export function openRegistry(runtime: Runtime, options: RegistryOptions): ChartS
     async removeAll(name, keeps) {
       const path = joinPath(registry.path, name);
       // Nothing was ever stored under a name that no registry takes.
-      return pathFault(path) ? {} : removeAllTags(new OciRepository(session, path), keeps);
+      return repositoryFault(path) ? {} : removeAllTags(new OciRepository(session, path), keeps);
     },
 
     shared: {
-      isUsedByOthers: (name, reference, ownIds) => isUsedByOthers(open(name, pathFault), reference, ownIds),
-      markShared: (name, reference) => markShared(open(name, pathFault), reference, retryOptions),
+      isUsedByOthers: (name, reference, ownIds) => isUsedByOthers(open(name, repositoryFault), reference, ownIds),
+      markShared: (name, reference) => markShared(open(name, repositoryFault), reference, retryOptions),
       lacks: async (path, tag) =>
-        !pathFault(path) && !tagFault(tag) && !(await new OciRepository(session, path).digestOf(tag)),
+        !repositoryFault(path) && !tagFault(tag) && !(await new OciRepository(session, path).resolveDigest(tag)),
     },
 
     close: connection.close,
   };
 }
 
-async function loginFor(runtime: Runtime, options: Options, host: string): Promise<Credentials | undefined> {
+async function findLogin(runtime: Runtime, options: Options, host: string): Promise<Credentials | undefined> {
   const { registryUsername: username, registryPassword: password } = options;
   if (username && password) return { username, password };
   if (username || password) {
@@ -140,7 +176,7 @@ export async function openOwnRegistry(runtime: Runtime, options: Options): Promi
   const url = written.replace(/\/$/, '');
   const store = openRegistry(runtime, {
     url,
-    credentials: await loginFor(runtime, options, host),
+    credentials: await findLogin(runtime, options, host),
     endpoint: options.registryEndpoint,
     plainHttp: options.plainHttp,
     timeoutMs: options.requestTimeout,

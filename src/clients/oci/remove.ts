@@ -1,9 +1,9 @@
 import { UserError } from '../../model/problem.ts';
 import { groupBy } from '../../model/records.ts';
-import type { HttpResponse } from '../http/types.ts';
+import type { HttpResponse } from '../http/request.ts';
 import { tagFault } from './reference.ts';
 import type { OciRepository } from './repository.ts';
-import { isDenied, isRefusal } from './session.ts';
+import { isDenied, isUnauthorized } from './session.ts';
 import { chartMarkedBy } from './sharing.ts';
 
 /** How registries say that a kind of delete is off, that a right is missing, or that a tag is immutable. */
@@ -25,7 +25,7 @@ async function remove(repository: OciRepository, reference: string): Promise<Htt
   const response = await repository.send('delete', { method: 'DELETE', url, repeatable: true });
   if (response.status < 300 || response.status === 404) return undefined;
   if (!REFUSALS.includes(response.status)) throw await repository.failure(`delete ${reference} from`, response);
-  if (isRefusal(response)) await repository.session.assertLogin();
+  if (isUnauthorized(response)) await repository.session.assertLogin();
   return response;
 }
 
@@ -35,9 +35,9 @@ async function untag(
   tag: string,
   earlier?: HttpResponse,
 ): Promise<HttpResponse | undefined> {
-  if (!(await repository.digestOf(tag))) return undefined;
+  if (!(await repository.resolveDigest(tag))) return undefined;
   const byTag = await remove(repository, tag);
-  if (!(await repository.digestOf(tag))) return undefined;
+  if (!(await repository.resolveDigest(tag))) return undefined;
   const refusal = earlier ?? byTag;
   if (refusal) return refusal;
   throw new UserError(`${repository.name}:${tag} is still there after the registry accepted its deletion`, 'try again');
@@ -68,7 +68,7 @@ async function readTags(repository: OciRepository, keeps: Keeps | undefined): Pr
   for (const name of await repository.tags()) {
     if (tagFault(name))
       throw new UserError(`${repository.name} lists "${name}", which is no tag`, 'check the registry');
-    const digest = await repository.digestOf(name);
+    const digest = await repository.resolveDigest(name);
     if (digest) tags.push({ name, digest, stays: !chartMarkedBy(name) && Boolean(await keeps?.(name)) });
   }
   // A marker stays as long as its chart does.

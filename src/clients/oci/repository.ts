@@ -1,9 +1,9 @@
 import { isMap, parseJson } from '../../lib/data.ts';
 import { MIB } from '../../model/bytes.ts';
 import { UserError, withWayOut } from '../../model/problem.ts';
-import type { HttpRequest, HttpResponse } from '../http/types.ts';
+import type { HttpRequest, HttpResponse } from '../http/request.ts';
 import { isDigest, MANIFEST_TYPE, parseManifest, sha256Digest } from './manifest.ts';
-import { type Access, isRefusal, RefusalError, type RegistrySession } from './session.ts';
+import { type Access, isUnauthorized, RefusalError, type RegistrySession } from './session.ts';
 
 const MAX_MANIFEST_BYTES = 4 * MIB;
 const MAX_TAG_PAGES = 1000;
@@ -52,7 +52,7 @@ export class OciRepository {
   /** The error for a response that `doing` did not expect. */
   async failure(doing: string, response: HttpResponse): Promise<UserError> {
     const fact = `could not ${doing} ${this.name}: the registry answered ${this.session.describe(response)}`;
-    if (!isRefusal(response)) {
+    if (!isUnauthorized(response)) {
       return new UserError(
         response.status >= 500 || response.status === 429 ? withWayOut(fact, 'try again later') : fact,
       );
@@ -65,13 +65,13 @@ export class OciRepository {
   }
 
   /** The digest of the manifest that a tag points at. */
-  async digestOf(tag: string): Promise<string | undefined> {
+  async resolveDigest(tag: string): Promise<string | undefined> {
     const url = this.url(`manifests/${tag}`);
     const response = await this.send('pull', { method: 'HEAD', url, headers: { accept: ACCEPT } });
     const digest = response.headers['docker-content-digest'];
     if (response.status === 404) return undefined;
     if (response.status === 200 && isDigest(digest)) return digest;
-    if (isRefusal(response) || response.status === 429 || response.status >= 500) {
+    if (isUnauthorized(response) || response.status === 429 || response.status >= 500) {
       throw await this.failure('read', response);
     }
     // Only a body gives the digest that was left out, or the reason for a refusal.

@@ -1,31 +1,116 @@
+// Logs in to a registry, with Basic auth or with the tokens of the server that the registry names.
+
+import { isMap, parseJson } from '../../lib/data.ts';
 import { once } from '../../lib/memo.ts';
 import { MIB } from '../../model/bytes.ts';
 import { UserError, withWayOut } from '../../model/problem.ts';
 import type { Secrets } from '../../model/runtime.ts';
-import { basicAuth } from '../http/auth.ts';
-import { describeResponse, NetworkError } from '../http/errors.ts';
-import type { HttpRequest, HttpResponse, Send } from '../http/types.ts';
-import { type Credentials, createTokens, type Grant, IDENTITY_TOKEN_USER, type Tokens } from './tokens.ts';
+import { describeResponse, describeUrl, NetworkError } from '../http/errors.ts';
+import { basicAuth, type HttpRequest, type HttpResponse, type Send } from '../http/request.ts';
+
+const MAX_RESPONSE_BYTES = MIB;
+const DEFAULT_LIFETIME_S = 60;
+const RENEW_AT = 0.8;
+
+/** Docker's user name for a password that is an OAuth refresh token. */
+export const IDENTITY_TOKEN_USER = '<token>';
+
+export interface Credentials {
+  username: string;
+  password: string;
+  /** Where they are kept, for messages. */
+  origin?: string;
+}
+
+interface TokenServer {
+  realm: URL;
+  service?: string;
+}
+
+type Grant = { authorization: string; renewAt: number } | { refusal: HttpResponse };
+
+interface Tokens {
+  /** Shared by concurrent callers and cached, unless it is the `rejected` one. */
+  get(scope: string, rejected?: Grant): Promise<Grant>;
+  forget(scope: string): void;
+}
+
+function tokenRequest(secrets: Secrets, server: TokenServer, scope: string, login?: Credentials): HttpRequest {
+  const url = new URL(server.realm);
+  if (login?.username === IDENTITY_TOKEN_USER) {
+    const form = { grant_type: 'refresh_token', client_id: 'chartsync', service: server.service ?? '', scope };
+    const body = new URLSearchParams({ ...form, refresh_token: login.password }).toString();
+    return { method: 'POST', url, headers: { 'content-type': 'application/x-www-form-urlencoded' }, body };
+  }
+  if (server.service) url.searchParams.set('service', server.service);
+  for (const part of scope.split(' ').filter(Boolean)) url.searchParams.append('scope', part);
+  return {
+    method: 'GET',
+    url,
+    headers: login && { authorization: basicAuth(secrets, login.username, login.password) },
+  };
+}
+
+function createTokens(send: Send, secrets: Secrets, server: TokenServer, login?: Credentials): Tokens {
+  const grants = new Map<string, Promise<Grant>>();
+
+  async function fetchGrant(scope: string): Promise<Grant> {
+    const asked = Date.now();
+    const request = tokenRequest(secrets, server, scope, login);
+    const response = await send({ ...request, repeatable: true, maxBytes: MAX_RESPONSE_BYTES });
+    if (response.status === 401 || response.status === 403) return { refusal: response };
+    // A 404 here says nothing about the chart, so it must not pass for the registry's.
+    if (response.status === 404) return { refusal: { ...response, status: 403 } };
+    const answer = response.status === 200 ? parseJson(response.body) : undefined;
+    const { token, access_token, expires_in } = isMap(answer) ? answer : {};
+    const value = token || access_token;
+    if (!value || typeof value !== 'string') {
+      const said = response.status === 200 ? 'with no token' : describeResponse(response, secrets);
+      throw new UserError(`the token server ${describeUrl(server.realm)} answered ${said}`, 'try again, or check it');
+    }
+    secrets.add(value);
+    const lifetime = Number(expires_in) > 0 ? Number(expires_in) : DEFAULT_LIFETIME_S;
+    return { authorization: `Bearer ${value}`, renewAt: asked + lifetime * 1000 * RENEW_AT };
+  }
+
+  async function get(scope: string, rejected?: Grant): Promise<Grant> {
+    const cached = grants.get(scope);
+    if (cached) {
+      const grant = await cached;
+      if ('refusal' in grant || (grant !== rejected && Date.now() < grant.renewAt)) return grant;
+    }
+    // Another caller may have renewed it meanwhile.
+    const current = grants.get(scope);
+    if (current && current !== cached) return current;
+    const fresh = fetchGrant(scope);
+    grants.set(scope, fresh);
+    const drop = () => grants.delete(scope);
+    fresh.then((grant) => 'refusal' in grant && drop(), drop);
+    return fresh;
+  }
+
+  return { get, forget: (scope) => void grants.delete(scope) };
+}
 
 /** A registry's 401 or 403. */
 export class RefusalError extends UserError {
   /** The message without its next step. */
   readonly fact: string;
   /** Whether the login as such is refused. Otherwise it is one repository, which may just not exist yet. */
-  readonly ofLogin: boolean;
+  readonly isLoginRefused: boolean;
 
-  constructor(fact: string, advice: string, ofLogin: boolean) {
+  constructor(fact: string, advice: string, isLoginRefused: boolean) {
     super(fact, advice);
     this.fact = fact;
-    this.ofLogin = ofLogin;
+    this.isLoginRefused = isLoginRefused;
   }
 }
 
 export function isDenied(thrown: unknown): thrown is RefusalError {
-  return thrown instanceof RefusalError && !thrown.ofLogin;
+  return thrown instanceof RefusalError && !thrown.isLoginRefused;
 }
 
-export interface Challenge {
+interface Challenge {
   /** In lower case, as are the parameters' names. */
   scheme: string;
   parameters: Map<string, string>;
@@ -61,7 +146,7 @@ export interface RegistrySession {
   describe(response: HttpResponse): string;
 }
 
-export function isRefusal({ status }: HttpResponse): boolean {
+export function isUnauthorized({ status }: HttpResponse): boolean {
   return status === 401 || status === 403;
 }
 
@@ -103,7 +188,7 @@ export function createSession(connection: Send, secrets: Secrets, base: URL, log
   let wrongLogin: RefusalError | undefined;
 
   /** Takes up a Bearer challenge, and returns its parameters. Only the registry itself may name a token server. */
-  function takeUpChallenge(response: HttpResponse): Map<string, string> | undefined {
+  function acceptChallenge(response: HttpResponse): Map<string, string> | undefined {
     if (response.status !== 401 || response.url.origin !== base.origin) return undefined;
     const challenges = parseChallenges(response.headers['www-authenticate'] ?? '');
     const parameters = challenges.find(({ scheme }) => scheme === 'bearer')?.parameters;
@@ -117,7 +202,7 @@ export function createSession(connection: Send, secrets: Secrets, base: URL, log
   }
 
   /** Some registries that issue tokens say so only to a request without credentials. */
-  const askForChallenge = once(async () => takeUpChallenge(await send(ping)));
+  const askForChallenge = once(async () => acceptChallenge(await send(ping)));
 
   async function attempt(request: HttpRequest, grant: Grant | undefined): Promise<HttpResponse> {
     if (grant && 'refusal' in grant) return grant.refusal;
@@ -128,8 +213,8 @@ export function createSession(connection: Send, secrets: Secrets, base: URL, log
   async function authorized(request: HttpRequest, scope: string, rescope: (challenged: string) => string) {
     const grant = tokens && (await tokens.get(scope));
     const response = await attempt(request, grant);
-    if (!isRefusal(response) || (grant && 'refusal' in grant)) return response;
-    const challenge = takeUpChallenge(response);
+    if (!isUnauthorized(response) || (grant && 'refusal' in grant)) return response;
+    const challenge = acceptChallenge(response);
     if (!challenge && !grant && basic) await askForChallenge();
     if (!tokens || (grant && response.status !== 401)) return response;
     const challenged = challenge?.get('scope');
@@ -139,7 +224,7 @@ export function createSession(connection: Send, secrets: Secrets, base: URL, log
   const checkLogin = once(async () => {
     const response = await authorized(ping, '', () => '');
     // A token server may refuse anonymous callers a token for nothing, and still serve public repositories.
-    if (!isRefusal(response) || (!login && tokens)) return;
+    if (!isUnauthorized(response) || (!login && tokens)) return;
     const fact = `the registry ${base.host} ${login ? 'refused the' : 'asks for a'} login (${describe(response)})`;
     const place = login?.origin ? ` in ${login.origin}` : '';
     wrongLogin = new RefusalError(

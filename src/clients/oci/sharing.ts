@@ -1,13 +1,13 @@
 // Several installations may keep their charts under one registry path. This is how they tell whose a chart is.
 import { parseObject, textAt } from '../../lib/data.ts';
 import type { RetryOptions } from '../http/retry.ts';
-import { content, describe, INSTALLATION_ANNOTATION, MANIFEST_TYPE, type OciBlob } from './manifest.ts';
-import { putManifest, upload } from './push.ts';
+import { INSTALLATION_ANNOTATION, MANIFEST_TYPE, type OciBlob, toBlob, toDescriptor } from './manifest.ts';
+import { putManifest, uploadBlob } from './push.ts';
 import type { OciRepository } from './repository.ts';
 
 const MARKER_TYPE = 'application/vnd.chartsync.shared.v1';
 const EMPTY_TYPE = 'application/vnd.oci.empty.v1+json';
-const EMPTY = content(Buffer.from('{}'));
+const EMPTY = toBlob(Buffer.from('{}'));
 
 /**
  * Says that a second installation points at a chart. It is an OCI referrer, so the chart stays as it is. Its digest follows
@@ -18,11 +18,11 @@ function buildMarker(manifest: Buffer): OciBlob {
     schemaVersion: 2,
     mediaType: MANIFEST_TYPE,
     artifactType: MARKER_TYPE,
-    config: describe(EMPTY_TYPE, EMPTY),
-    layers: [describe(EMPTY_TYPE, EMPTY)],
-    subject: describe(MANIFEST_TYPE, content(manifest)),
+    config: toDescriptor(EMPTY_TYPE, EMPTY),
+    layers: [toDescriptor(EMPTY_TYPE, EMPTY)],
+    subject: toDescriptor(MANIFEST_TYPE, toBlob(manifest)),
   };
-  return content(Buffer.from(JSON.stringify(marker)));
+  return toBlob(Buffer.from(JSON.stringify(marker)));
 }
 
 /** A garbage collector may remove what has no tag. This one is no version, so Helm passes over it. */
@@ -45,7 +45,7 @@ export async function isUsedByOthers(
   const storedBy = manifest && textAt(parseObject(manifest), 'annotations', INSTALLATION_ANNOTATION);
   if (!manifest || !storedBy) return false;
   if (!storedBy.split(',').some((id) => ownIds.includes(id))) return true;
-  return (await repository.digestOf(buildMarker(manifest).digest)) !== undefined;
+  return (await repository.resolveDigest(buildMarker(manifest).digest)) !== undefined;
 }
 
 export async function markShared(
@@ -55,8 +55,8 @@ export async function markShared(
 ): Promise<void> {
   const manifest = await repository.manifest(reference);
   if (!manifest) return;
-  const tag = markerTag(content(manifest).digest);
-  if (await repository.digestOf(tag)) return;
-  await upload(repository, EMPTY, retryOptions);
+  const tag = markerTag(toBlob(manifest).digest);
+  if (await repository.resolveDigest(tag)) return;
+  await uploadBlob(repository, EMPTY, retryOptions);
   await putManifest(repository, tag, buildMarker(manifest));
 }

@@ -1,8 +1,7 @@
 // The changes to Chart.yaml files that new versions need. Nothing is written here.
 import { join, resolve } from 'node:path';
 import { isLocal } from '../../chart/content.ts';
-import { DECLARING_FILES, metadataIfValid, withField } from '../../chart/edit.ts';
-import { metadataOf } from '../../chart/metadata.ts';
+import { DECLARING_FILES, loadMetadata, metadataIfValid, withField } from '../../chart/metadata.ts';
 import { accepts } from '../../chart/vendored.ts';
 import { sourcePath } from '../../lib/paths.ts';
 import { parseVersion } from '../../lib/version-range.ts';
@@ -70,7 +69,7 @@ export function openEdits(repository: Repository) {
 
   function edit(folder: string, read: (chart: ChartMetadata) => string | undefined, to: string, dependency?: string) {
     const files = declaringFiles(folder, onDisk);
-    const from = read(metadataOf(files)) ?? '';
+    const from = read(loadMetadata(files)) ?? '';
     const edited = withField(files, read, to);
     if (!edited) {
       const fact = `${nameOf(folder, 'Chart.yaml')} does not spell out ${from}, so nothing was changed`;

@@ -28,7 +28,7 @@ const CREDENTIAL_FORMS = [
 const ENTRY = /(?<![\w.-])([\w.-]+)["']?[ \t]*[:=][ \t]*(?=["']?([^\s"',;&]*))/g;
 
 /** `dbPassword` and `DB_PASSWORD` give `db password`. */
-function wordsOf(key: string): string {
+function splitWords(key: string): string {
   return key
     .replace(/(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])/g, ' ')
     .replace(/[^a-z\d]+/gi, ' ')
@@ -36,7 +36,7 @@ function wordsOf(key: string): string {
 }
 
 function namesCredential(key: string, value: string): boolean {
-  const words = wordsOf(key).replace(/[ \d]+$/, '');
+  const words = splitWords(key).replace(/[ \d]+$/, '');
   if (/^(true|false|)$/i.test(value.trim()) || ABOUT_A_CREDENTIAL.test(words) || WELL_KNOWN.test(words)) return false;
   return CREDENTIAL.test(words) || CREDENTIAL_WORD.test(words);
 }
@@ -59,6 +59,6 @@ export function isCredential(key: string, value: string): boolean {
     namesCredential(key, text) ||
     holdsCredential(text) ||
     (/^[\w+/=\s]{16,}$/.test(text) && holdsCredential(fromBase64(text))) ||
-    (isRandom && !DIGEST_KEY.test(wordsOf(key)))
+    (isRandom && !DIGEST_KEY.test(splitWords(key)))
   );
 }

@@ -1,8 +1,9 @@
 // The files that a live AppChart becomes: where they go, and the text of its spec. Paths are relative, with forward slashes.
 import { posix } from 'node:path';
 import { dump } from 'js-yaml';
-import { isLocal } from '../../chart/content.ts';
+import { type Files, isLocal, pathFault } from '../../chart/content.ts';
 import { packagedFiles } from '../../chart/digest.ts';
+import { AS_STORED, parseHelmignore } from '../../chart/helmignore.ts';
 import { highestMatch } from '../../lib/version-range.ts';
 import {
   DIRECTIVES,
@@ -13,7 +14,7 @@ import {
 } from '../../model/annotations.ts';
 import { API_VERSION, isAppChartName, type LiveAppChart } from '../../model/appchart.ts';
 import type { Chart } from '../../model/chart.ts';
-import { UserError } from '../../model/problem.ts';
+import { ProblemError, UserError } from '../../model/problem.ts';
 import { groupBy, own, pick } from '../../model/records.ts';
 import { exactVersionOf, versionedName } from '../../scan/declare.ts';
 import { sparseSpec } from '../../targets/appchart-resource.ts';
@@ -29,7 +30,7 @@ export interface Layout {
 }
 
 /** The declared name of an AppChart that the `versioned` policy named, if that policy would name it so again. */
-export function versionOf({ name, spec, marks }: LiveAppChart, chartVersion?: string): string | undefined {
+export function findDeclaredName({ name, spec, marks }: LiveAppChart, chartVersion?: string): string | undefined {
   const declared = marks?.versionOf;
   return declared && isAppChartName(declared) && versionedName(declared, spec, chartVersion) === name
     ? declared
@@ -37,9 +38,9 @@ export function versionOf({ name, spec, marks }: LiveAppChart, chartVersion?: st
 }
 
 /** The stem of each AppChart's path. The newest of several versions is the one to go on with, and gets the plain name. */
-export function stemsOf(appCharts: readonly LiveAppChart[]): Map<string, string> {
+export function chooseBaseNames(appCharts: readonly LiveAppChart[]): Map<string, string> {
   const stems = new Map(appCharts.map(({ name }) => [name, name]));
-  for (const [declared, family] of groupBy(appCharts, (live) => versionOf(live) ?? '')) {
+  for (const [declared, family] of groupBy(appCharts, (live) => findDeclaredName(live) ?? '')) {
     const versions = family.map(({ spec }) => exactVersionOf(spec) ?? '');
     const newest =
       family.length === 1 ? family[0] : family[versions.indexOf(highestMatch(versions, '>=0.0.0-0') ?? '')];
@@ -57,16 +58,16 @@ export function externalLayout(stem: string): Layout {
 export function pushedLayout(stem: string, chart: Chart, isOccupied: (path: string) => boolean): Layout {
   const path = `charts/${stem}`;
   // A file:// dependency falls back on the copy in the chart only while its path leads nowhere.
-  const findsStranger = chart.metadata.dependencies?.some(({ repository }) => {
+  const findsOtherChart = chart.metadata.dependencies?.some(({ repository }) => {
     const source = isLocal(repository) && posix.join(path, repository.slice('file://'.length));
     return source && repository.includes('../') && isOccupied(source.replace(/\/$/, ''));
   });
   const hasOwnSpecFile = packagedFiles(chart).some((file) => file.path.split('/')[0]?.toLowerCase() === SPEC_FILE);
-  const chartFolder = findsStranger || hasOwnSpecFile ? `${path}/chart` : path;
+  const chartFolder = findsOtherChart || hasOwnSpecFile ? `${path}/chart` : path;
   return { path, specFile: `${path}/${SPEC_FILE}`, chartFolder };
 }
 
-export interface SpecForm {
+interface SpecOptions {
   /** Leaves the location out. */
   hasChart: boolean;
   /** The chart's folder, when the spec is not in it. */
@@ -95,7 +96,7 @@ function isNoise(key: string): boolean {
   );
 }
 
-export function specText(live: LiveAppChart, { hasChart, chartPath, versionOf, withheld }: SpecForm): string {
+export function specText(live: LiveAppChart, { hasChart, chartPath, versionOf, withheld }: SpecOptions): string {
   const entries = {
     labels: pick(live.labels, (key) => !isNoise(key)),
     annotations: {
@@ -116,4 +117,44 @@ export function specText(live: LiveAppChart, { hasChart, chartPath, versionOf, w
   const values = { ...live.spec.values, ...Object.fromEntries(withheld.map((key) => [key, PLACEHOLDER])) };
   const spec = sparseSpec({ ...live.spec, settings, values, ...(hasChart && { helmChart: '', helmRepo: '' }) });
   return dump({ apiVersion: API_VERSION, kind: 'AppChart', metadata, spec }, { lineWidth: -1, noRefs: true });
+}
+
+const AS_STORED_TEXT = `# format 1
+# While this file exists, chartsync packages these subcharts whole, without applying ../.helmignore to them.
+`;
+
+/** `a/b/c` gives `a` and `a/b`. */
+function parentFolders(path: string): string[] {
+  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
+}
+
+/** The chart's rules never saw the subcharts that came from elsewhere, and would once those are folders. */
+function wouldHideSubchartFiles(files: Files): boolean {
+  const rules = files.get('.helmignore');
+  if (!rules) return false;
+  try {
+    const { ignore } = parseHelmignore(rules, '.helmignore');
+    return [...files.keys()].some(
+      (path) =>
+        path.startsWith('charts/') &&
+        (ignore(path, false) || parentFolders(path).some((folder) => ignore(folder, true))),
+    );
+  } catch (thrown) {
+    // Loading the folder reports the faulty rules.
+    if (thrown instanceof ProblemError) return false;
+    throw thrown;
+  }
+}
+
+/** The files of a folder that loads with the same digest. */
+export function toFolderFiles(chart: Chart): Map<string, Buffer> {
+  for (const path of chart.files.keys()) {
+    const fault = pathFault(path);
+    if (fault) throw new UserError(`the chart's file "${path}" ${fault}`);
+  }
+  const files = new Map(packagedFiles(chart).map(({ path, bytes }) => [path, bytes]));
+  const clash = [...files.keys()].flatMap(parentFolders).find((folder) => files.has(folder));
+  if (clash) throw new UserError(`${clash} is both a file and a folder in the chart`);
+  if (wouldHideSubchartFiles(files)) files.set(AS_STORED, Buffer.from(AS_STORED_TEXT));
+  return files;
 }

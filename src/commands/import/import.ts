@@ -1,8 +1,7 @@
 import { existsSync, lstatSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join, posix, resolve } from 'node:path';
 import { chartDigest } from '../../chart/digest.ts';
-import { folderFilesOf } from '../../chart/write.ts';
-import { openRemoteCharts } from '../../clients/chart-hosts/open.ts';
+import { openRemoteCharts } from '../../clients/chart-hosts/downloads.ts';
 import { closing } from '../../lib/async.ts';
 import { pathExists, sourcePath } from '../../lib/paths.ts';
 import { createFiles } from '../../lib/write-files.ts';
@@ -25,7 +24,16 @@ import { openTarget } from '../../targets/open.ts';
 import { type WorkflowOptions, workflowFiles } from '../init/workflow.ts';
 import { type ChartSources, isServerPath, loadLiveChart, pullPushed } from '../shared/live-chart.ts';
 import { holdsCredential } from './credentials.ts';
-import { externalLayout, keysToWithhold, type Layout, pushedLayout, specText, stemsOf, versionOf } from './files.ts';
+import {
+  chooseBaseNames,
+  externalLayout,
+  findDeclaredName,
+  keysToWithhold,
+  type Layout,
+  pushedLayout,
+  specText,
+  toFolderFiles,
+} from './files.ts';
 
 /** Without a `chart`, the AppChart is imported as the external one that it is. */
 interface Unpacked {
@@ -64,7 +72,7 @@ async function unpackTarball(site: ChartSources, live: LiveAppChart): Promise<Un
   }
 }
 
-interface Importing {
+interface ImportContext {
   root: string;
   target: Target;
   registry: Installation['registry'];
@@ -75,7 +83,7 @@ interface Importing {
   unpack?(live: LiveAppChart): Promise<Unpacked | undefined>;
 }
 
-interface Written extends Pick<Unpacked, 'movesApps' | 'needsSetup'> {
+interface WrittenAppChart extends Pick<Unpacked, 'movesApps' | 'needsSetup'> {
   path: string;
   /** The keys of the values for which the spec has a placeholder. */
   withheld: string[];
@@ -107,8 +115,8 @@ function warningsAbout({ marks, spec }: LiveAppChart, isPushedChart: boolean, ch
 }
 
 /** What the AppChart becomes, by paths from the folder that is imported to. */
-function filesFor({ specFile, chartFolder }: Layout, text: string, chart?: Chart): Map<string, Buffer> {
-  const chartFiles = chart ? [...folderFilesOf(chart)] : [];
+function buildFiles({ specFile, chartFolder }: Layout, text: string, chart?: Chart): Map<string, Buffer> {
+  const chartFiles = chart ? [...toFolderFiles(chart)] : [];
   return new Map(chartFiles.map(([file, bytes]) => [`${chartFolder}/${file}`, bytes])).set(specFile, Buffer.from(text));
 }
 
@@ -122,9 +130,9 @@ function holdsOnly(root: string, path: string, files: Map<string, Buffer>): bool
 
 /** Writes all of one AppChart, or nothing. */
 async function importOne(
-  { root, target, registry, stems, showValues, unpack }: Importing,
+  { root, target, registry, stems, showValues, unpack }: ImportContext,
   live: LiveAppChart,
-): Promise<Written> {
+): Promise<WrittenAppChart> {
   const { name, spec } = live;
   if (!isAppChartName(name)) throw new UserError('that is not the name of an AppChart');
   if (!spec.helmChart) throw new UserError('it has no helmChart, so no app can use it', 'give it one, or delete it');
@@ -146,8 +154,12 @@ async function importOne(
   const layout = chart ? pushedLayout(stem, chart, isOccupied) : externalLayout(stem);
   const { path, chartFolder } = layout;
   const chartPath = chartFolder && posix.relative(path, chartFolder);
-  const form = { hasChart: Boolean(chart), chartPath, versionOf: versionOf(live, unpacked?.chart?.metadata.version) };
-  const files = filesFor(layout, specText(live, { ...form, withheld }), chart);
+  const form = {
+    hasChart: Boolean(chart),
+    chartPath,
+    versionOf: findDeclaredName(live, unpacked?.chart?.metadata.version),
+  };
+  const files = buildFiles(layout, specText(live, { ...form, withheld }), chart);
   // An earlier import may have written the same AppChart in the other form.
   const places = unpacked ? [path, externalLayout(stem).path, `charts/${stem}`] : [path];
   const taken = places.find((place) => pathExists(join(root, place)) && !holdsOnly(root, place, files));
@@ -171,7 +183,7 @@ const NO_DOWNLOADS = { dependency: () => Promise.reject(new UserError('the store
 async function readBack(
   root: string,
   options: Options,
-): Promise<(name: string, written: Written) => Promise<string[]>> {
+): Promise<(name: string, written: WrittenAppChart) => Promise<string[]>> {
   const repository = locateRepository(root, root);
   const { appCharts, problems } = await scan(repository, { ...options, allowEmpty: true }, NO_DOWNLOADS);
   const declared = new Map(appCharts.map((appChart) => [appChart.name, appChart]));
@@ -192,7 +204,7 @@ async function readBack(
   };
 }
 
-export interface Imported extends Partial<Pick<Written, 'withheld' | 'movesApps' | 'needsSetup'>> {
+interface ImportResult extends Partial<Pick<WrittenAppChart, 'withheld' | 'movesApps' | 'needsSetup'>> {
   name: string;
   outcome: 'written' | 'not unpacked' | 'left out' | 'failed';
   /** The path that was written, or the reason. */
@@ -200,7 +212,7 @@ export interface Imported extends Partial<Pick<Written, 'withheld' | 'movesApps'
   warnings: string[];
 }
 
-async function importAll(root: string, target: Target, options: Options, runtime: Runtime): Promise<Imported[]> {
+async function importAll(root: string, target: Target, options: Options, runtime: Runtime): Promise<ImportResult[]> {
   const installation = await target.observe();
   const { appCharts, registry, epinioVersion } = installation;
   if (target.name.kind === 'epinio' && isKnownOlder(epinioVersion, FIRST_WITH_WRITES)) {
@@ -210,9 +222,16 @@ async function importAll(root: string, target: Target, options: Options, runtime
   const unpack = options.unpack
     ? (live: LiveAppChart) => unpackTarball({ target, installation, remote }, live)
     : undefined;
-  const importing = { root, target, registry, stems: stemsOf(appCharts), showValues: options.showValues, unpack };
-  const results: Imported[] = [];
-  const written = new Map<string, Written>();
+  const importing = {
+    root,
+    target,
+    registry,
+    stems: chooseBaseNames(appCharts),
+    showValues: options.showValues,
+    unpack,
+  };
+  const results: ImportResult[] = [];
+  const written = new Map<string, WrittenAppChart>();
   for (const live of appCharts.toSorted(byText(({ name }) => name))) {
     runtime.stopping.throwIfAborted();
     runtime.log.progress('Importing', results.length, appCharts.length);
@@ -239,11 +258,11 @@ async function importAll(root: string, target: Target, options: Options, runtime
     }
   }
   if (written.size === 0) return results;
-  const faultsOf = await readBack(root, options);
+  const findFaults = await readBack(root, options);
   return Promise.all(
     results.map(async (result) => {
       const one = written.get(result.name);
-      return one ? { ...result, warnings: [...one.warnings, ...(await faultsOf(result.name, one))] } : result;
+      return one ? { ...result, warnings: [...one.warnings, ...(await findFaults(result.name, one))] } : result;
     }),
   );
 }
@@ -256,7 +275,7 @@ export async function writeWorkflow(folder: string, options: WorkflowOptions, ru
 }
 
 /** Writes the target's AppCharts below `folder`. One that fails does not stop the others. */
-export async function importInstallation(folder: string, options: Options, runtime: Runtime): Promise<Imported[]> {
+export async function importInstallation(folder: string, options: Options, runtime: Runtime): Promise<ImportResult[]> {
   const root = resolve(runtime.cwd, folder);
   if (statSync(root, { throwIfNoEntry: false })?.isFile()) throw new UserError(`${folder} is a file`, 'give a folder');
   if (holdsChart(root)) {

@@ -1,8 +1,7 @@
 // A live AppChart and its chart, under a new name.
 import { join, posix } from 'node:path';
-import { withField } from '../../chart/edit.ts';
-import { folderFilesOf } from '../../chart/write.ts';
-import { openRemoteCharts } from '../../clients/chart-hosts/open.ts';
+import { withField } from '../../chart/metadata.ts';
+import { openRemoteCharts } from '../../clients/chart-hosts/downloads.ts';
 import { closing } from '../../lib/async.ts';
 import { pathExists } from '../../lib/paths.ts';
 import type { LiveAppChart } from '../../model/appchart.ts';
@@ -15,7 +14,7 @@ import { suggest } from '../../model/wording.ts';
 import type { Options } from '../../options/table.ts';
 import { FIRST_WITH_WRITES } from '../../targets/epinio/refusal.ts';
 import { openTarget } from '../../targets/open.ts';
-import { keysToWithhold, pushedLayout, specText } from '../import/files.ts';
+import { keysToWithhold, pushedLayout, specText, toFolderFiles } from '../import/files.ts';
 import { isServerPath, loadLiveChart } from '../shared/live-chart.ts';
 
 function findLive({ appCharts }: Installation, name: string): LiveAppChart {
@@ -40,7 +39,7 @@ function renamed({ metadata, files }: Chart, name: string): Chart {
 }
 
 /** The files of `charts/NAME`, by their paths from the working directory. */
-export async function copyOf(runtime: Runtime, options: Options, from: string, name: string) {
+export async function copyLiveChart(runtime: Runtime, options: Options, from: string, name: string) {
   const isOccupied = (path: string) => pathExists(join(runtime.cwd, path));
   if (isOccupied(`charts/${name}`)) {
     throw new UserError(`charts/${name} already exists, so nothing was written`, 'choose another name');
@@ -76,7 +75,7 @@ export async function copyOf(runtime: Runtime, options: Options, from: string, n
   const { path, specFile, chartFolder = path } = pushedLayout(name, chart, isOccupied);
   // Labels, annotations and marks say whose the original is.
   const copy = { ...live, name, labels: {}, annotations: {}, marks: undefined };
-  const files = [...folderFilesOf(chart)].map(([file, bytes]) => [`${chartFolder}/${file}`, bytes] as const);
+  const files = [...toFolderFiles(chart)].map(([file, bytes]) => [`${chartFolder}/${file}`, bytes] as const);
   const spec = specText(copy, { hasChart: true, chartPath: posix.relative(path, chartFolder), withheld });
   return new Map<string, string | Buffer>([...files, [specFile, spec]]);
 }

@@ -82,7 +82,7 @@ function assertUsable(name: string): void {
   }
 }
 
-export interface Starting extends WorkflowOptions {
+interface InitOptions extends WorkflowOptions {
   name: string;
   workflow: boolean;
   /** Gives the files to start from, by their paths from the working directory. By default the starter's. */
@@ -90,7 +90,7 @@ export interface Starting extends WorkflowOptions {
 }
 
 /** Starts the chart `charts/NAME` and its spec. Returns the files written, relative to the working directory. */
-export async function init(runtime: Runtime, { name, workflow, copy, ...options }: Starting): Promise<string[]> {
+export async function init(runtime: Runtime, { name, workflow, copy, ...options }: InitOptions): Promise<string[]> {
   assertUsable(name);
   const root = findRoot(runtime, runtime.cwd);
   const chart = ancestors(join(runtime.cwd, 'charts')).find((folder) => isInside(root, folder) && holdsChart(folder));

@@ -1,6 +1,6 @@
 // The server's line to the registry. A Pod runs for months, and meanwhile logins are rotated and certificates renewed.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { attempt, kubeApi } from '../../clients/kube/api.ts';
+import { attempt, kubeApi, unlessForbidden } from '../../clients/kube/api.ts';
 import type { KubeContext } from '../../clients/kube/context.ts';
 import { openSession } from '../../clients/kube/session.ts';
 import { openOwnRegistry } from '../../clients/oci/registry.ts';
@@ -8,8 +8,7 @@ import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Options } from '../../options/table.ts';
 import { readEpinioServer } from '../../targets/cluster/epinio-server.ts';
-import { unlessForbidden } from '../../targets/cluster/identity.ts';
-import { type Registry, reachRegistry } from '../../targets/cluster/registry.ts';
+import { type ConnectedRegistry, connectRegistry } from '../../targets/cluster/registry.ts';
 
 /** The login is read again when it is this old, and sooner after a failure. */
 const MAX_AGE_MS = 30_000;
@@ -17,8 +16,8 @@ const MIN_AGE_MS = 1000;
 /** A slow API server must not hold up downloads that the last login can serve. */
 const MAX_WAIT_MS = 2000;
 
-export interface FollowedRegistry {
-  use<T>(work: (registry: Registry) => Promise<T>): Promise<T>;
+export interface RefreshingRegistry {
+  use<T>(work: (registry: ConnectedRegistry) => Promise<T>): Promise<T>;
   close(): Promise<void>;
 }
 
@@ -27,9 +26,9 @@ export type FindContext = () => Promise<KubeContext>;
 async function openFinder(runtime: Runtime, options: Options, findContext: FindContext) {
   if (options.registry) return { find: () => openOwnRegistry(runtime, options), close: async () => {} };
   const session = openSession(runtime, await findContext(), options.requestTimeout);
-  async function find(): Promise<Registry> {
+  async function find(): Promise<ConnectedRegistry> {
     const server = await unlessForbidden(readEpinioServer(kubeApi(session), options.namespace));
-    const access = await reachRegistry(runtime, options, session, Promise.resolve(server ?? {}));
+    const access = await connectRegistry(runtime, options, session, Promise.resolve(server ?? {}));
     if ('unknown' in access) throw new UserError(access.unknown);
     for (const note of access.notes) runtime.log.warn(note);
     return access;
@@ -37,14 +36,14 @@ async function openFinder(runtime: Runtime, options: Options, findContext: FindC
   return { find, close: session.close };
 }
 
-export async function followRegistry(
+export async function openRefreshingRegistry(
   runtime: Runtime,
   options: Options,
   findContext: FindContext,
-): Promise<FollowedRegistry> {
+): Promise<RefreshingRegistry> {
   const finder = await openFinder(runtime, options, findContext);
-  const users = new Map<Registry, number>();
-  let current: Registry | undefined;
+  const users = new Map<ConnectedRegistry, number>();
+  let current: ConnectedRegistry | undefined;
   let failure = '';
   let readAt = Number.NEGATIVE_INFINITY;
   let reading: Promise<void> | undefined;
@@ -57,7 +56,7 @@ export async function followRegistry(
 
   /** When the read fails, the last login stays in use. */
   async function readLogin(): Promise<void> {
-    const found = await attempt<Registry>(finder.find());
+    const found = await attempt<ConnectedRegistry>(finder.find());
     readAt = performance.now();
     if (found.failure && found.failure !== failure) runtime.log.warn(found.failure);
     failure = found.failure ?? '';
@@ -75,7 +74,7 @@ export async function followRegistry(
     await (current ? Promise.race([reading, sleep(MAX_WAIT_MS, undefined, { ref: false })]) : reading);
   }
 
-  async function useCurrent<T>(work: (registry: Registry) => Promise<T>): Promise<T> {
+  async function useCurrent<T>(work: (registry: ConnectedRegistry) => Promise<T>): Promise<T> {
     const registry = current;
     if (!registry) throw new UserError(failure);
     users.set(registry, (users.get(registry) ?? 0) + 1);

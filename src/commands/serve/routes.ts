@@ -5,11 +5,11 @@ import { unpackChart } from '../../chart/archive.ts';
 import { chartDigest } from '../../chart/digest.ts';
 import type { ServerInfo } from '../../clients/chart-server.ts';
 import { isDigest, sha256Digest } from '../../clients/oci/manifest.ts';
-import { pathFault, tagFault } from '../../clients/oci/reference.ts';
-import type { ChartStore, Resolution } from '../../clients/oci/store.ts';
+import { repositoryFault, tagFault } from '../../clients/oci/reference.ts';
+import type { ChartStore, Resolution } from '../../clients/oci/registry.ts';
 import { parseServedUrl, repositoryName, type ServedChart, shortDigest, toOciTag } from '../../model/location.ts';
 import { UserError } from '../../model/problem.ts';
-import type { Registry } from '../../targets/cluster/registry.ts';
+import type { ConnectedRegistry } from '../../targets/cluster/registry.ts';
 
 export interface ServerReply {
   status: number;
@@ -18,7 +18,7 @@ export interface ServerReply {
 }
 
 /** Throws a `UserError` when the registry could not be read. */
-export type RouteHandler = (registry: Registry) => Promise<ServerReply>;
+export type RouteHandler = (registry: ConnectedRegistry) => Promise<ServerReply>;
 
 const MAX_REMEMBERED_DIGESTS = 10_000;
 const STORED_PATH = /^\/v1\/(epinio_appchart_[a-z0-9.-]+)\/(tags|archives|users)\/([^/]+)$/;
@@ -52,7 +52,7 @@ async function resolve(store: ChartStore, repository: string, tag: string): Prom
   return resolution;
 }
 
-async function describeServer({ url, store, secretUid }: Registry): Promise<ServerReply> {
+async function describeServer({ url, store, secretUid }: ConnectedRegistry): Promise<ServerReply> {
   // Any answer about a tag shows that the registry takes the login.
   await resolve(store, repositoryName('chartsync-probe'), '0');
   return json({ version: manifest.version, registry: url, secretUid } satisfies ServerInfo);
@@ -70,7 +70,7 @@ function storedRoute(repository: string, part: string, reference: string, query:
 }
 
 /** Gives the function that finds a request's route, or the reply to a request that has none. */
-export function createRouter(): (path: string, query: URLSearchParams) => RouteHandler | ServerReply {
+export function createRoutes(): (path: string, query: URLSearchParams) => RouteHandler | ServerReply {
   const readDigest = digestReader();
 
   // Epinio keeps any answer below 400 until it restarts, so nothing but the right chart may get one.
@@ -90,12 +90,13 @@ export function createRouter(): (path: string, query: URLSearchParams) => RouteH
     if (path === '/v1/info') return describeServer;
     const served = parseServedUrl(`http://server${path}`);
     if (served?.server === 'http://server') {
-      const fault = pathFault(repositoryName(served.name)) ?? tagFault(toOciTag(served.version));
+      const fault = repositoryFault(repositoryName(served.name)) ?? tagFault(toOciTag(served.version));
       return fault ? text(400, fault) : tarballRoute(served);
     }
     const [, repository, part = '', reference = ''] = STORED_PATH.exec(path) ?? [];
     if (!repository) return text(404, 'this server hands out only /epinio_appchart_NAME/DIGEST/NAME-VERSION.tgz');
-    const fault = pathFault(repository) ?? (part !== 'tags' && isDigest(reference) ? undefined : tagFault(reference));
+    const fault =
+      repositoryFault(repository) ?? (part !== 'tags' && isDigest(reference) ? undefined : tagFault(reference));
     return fault ? text(400, fault) : storedRoute(repository, part, reference, query);
   };
 }

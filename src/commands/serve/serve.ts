@@ -14,8 +14,8 @@ import { messageOf, problemsOf, UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Options } from '../../options/table.ts';
 import type { JsonLog } from '../watch/json-log.ts';
-import { type FindContext, type FollowedRegistry, followRegistry } from './registry.ts';
-import { createRouter, type RouteHandler, type ServerReply, text } from './routes.ts';
+import { type FindContext, openRefreshingRegistry, type RefreshingRegistry } from './registry.ts';
+import { createRoutes, type RouteHandler, type ServerReply, text } from './routes.ts';
 
 type ServerRuntime = Runtime & { log: JsonLog };
 
@@ -33,7 +33,7 @@ const COLLECT_AFTER_BYTES = 2 * MIB;
  * Left alone, V8 spends 30 MB on optimising code that only waits for the network, and lets 64 MB of sent archives pile up.
  * Gives the function that is told how many bytes have become garbage.
  */
-function saveMemory(): (bytes: number) => void {
+function limitMemoryUse(): (bytes: number) => void {
   setFlagsFromString('--no-wasm-tier-up --no-wasm-dynamic-tiering --no-turbofan --no-maglev');
   setFlagsFromString('--semi-space-growth-factor=1 --expose-gc');
   const collectGarbage: () => void = runInNewContext('gc');
@@ -60,10 +60,10 @@ async function send(response: ServerResponse, { status, type, body }: ServerRepl
   );
 }
 
-function createHandler({ log, secrets }: ServerRuntime, registry: FollowedRegistry) {
-  const findRoute = createRouter();
+function createHandler({ log, secrets }: ServerRuntime, registry: RefreshingRegistry) {
+  const findRoute = createRoutes();
   const inTurn = pLimit(AT_ONCE);
-  const discard = saveMemory();
+  const discard = limitMemoryUse();
 
   async function follow(route: RouteHandler, path: string): Promise<ServerReply> {
     try {
@@ -107,9 +107,9 @@ async function stop(server: Server, { signal }: Runtime): Promise<void> {
 /** Serves until the runtime is stopped, and gives the exit status. */
 export async function serve(options: Options, runtime: ServerRuntime, findContext: FindContext): Promise<0 | 1> {
   const { log, stopping } = runtime;
-  let registry: FollowedRegistry | undefined;
+  let registry: RefreshingRegistry | undefined;
   try {
-    registry = await followRegistry(runtime, options, findContext);
+    registry = await openRefreshingRegistry(runtime, options, findContext);
     const limits = { headersTimeout: CLIENT_TIMEOUT_MS, requestTimeout: CLIENT_TIMEOUT_MS };
     const server = createServer(limits, createHandler(runtime, registry));
     server.maxConnections = MAX_CONNECTIONS;

@@ -5,7 +5,7 @@ import pLimit from 'p-limit';
 import { installedServerUrl, openChartServer, SERVER_NAME } from '../../clients/chart-server.ts';
 import { isAllowed, type Json, type KubeApi } from '../../clients/kube/api.ts';
 import type { KubeContext } from '../../clients/kube/context.ts';
-import type { Session } from '../../clients/kube/session.ts';
+import type { KubeSession } from '../../clients/kube/session.ts';
 import { findHelm } from '../../helm/helm.ts';
 import { FIRST_WITH_PUSH, isKnownAtLeast, isKnownOlder } from '../../model/epinio-version.ts';
 import { repositoryName } from '../../model/location.ts';
@@ -13,17 +13,17 @@ import type { Runtime } from '../../model/runtime.ts';
 import { listSome } from '../../model/wording.ts';
 import type { Options } from '../../options/table.ts';
 import type { EpinioServer } from '../../targets/cluster/epinio-server.ts';
-import { reachRegistry } from '../../targets/cluster/registry.ts';
-import { accountOf, DRY_RUN_WRITES, type IdentityName, type IdentitySettings, rightsOf } from './identities.ts';
+import { connectRegistry } from '../../targets/cluster/registry.ts';
+import { accountName, DRY_RUN_WRITES, type IdentityName, type IdentitySettings, listRights } from './identities.ts';
 import type { RbacRule } from './manifest.ts';
 import { CHECKSUM_ANNOTATION, POD_LABELS } from './server.ts';
 
 /** Who runs `setup`, and their connection to the cluster. */
-export interface Administrator {
+export interface SetupContext {
   runtime: Runtime;
   options: Options;
   context: KubeContext;
-  session: Session;
+  session: KubeSession;
   api: KubeApi;
 }
 
@@ -54,18 +54,18 @@ export function checkEpinio({ version }: EpinioServer): SetupCheck {
 }
 
 export async function checkRegistry(
-  { runtime, options, session }: Administrator,
+  { runtime, options, session }: SetupContext,
   epinio: EpinioServer,
 ): Promise<SetupCheck> {
   const subject = 'Registry';
-  const access = await reachRegistry(runtime, options, session, Promise.resolve(epinio));
+  const access = await connectRegistry(runtime, options, session, Promise.resolve(epinio));
   if ('unknown' in access) return { state: 'failed', subject, fact: access.unknown };
   const answer = await access.store.resolve(repositoryName('chartsync-probe'), '0').finally(access.store.close);
   if (answer.state === 'unknown') return { state: 'failed', subject, fact: answer.reason };
   return { state: 'ok', subject, fact: `${access.url} takes Epinio's login` };
 }
 
-export async function checkHelm({ runtime, options }: Administrator): Promise<SetupCheck> {
+export async function checkHelm({ runtime, options }: SetupContext): Promise<SetupCheck> {
   const helm = await findHelm(runtime, options);
   await helm?.close();
   if (helm) return { state: 'ok', subject: 'Helm', fact: 'it runs on this machine' };
@@ -74,7 +74,7 @@ export async function checkHelm({ runtime, options }: Administrator): Promise<Se
 }
 
 /** What Kubernetes says about Pods that will not start by waiting. */
-function obstacleOf({ status }: Json<V1Pod>): string | undefined {
+function findStartFailure({ status }: Json<V1Pod>): string | undefined {
   const unscheduled = status?.conditions?.find(({ reason }) => reason === 'Unschedulable');
   const waiting = status?.containerStatuses?.[0]?.state?.waiting;
   const obstacle = unscheduled ?? (waiting?.reason === 'ContainerCreating' ? undefined : waiting);
@@ -85,7 +85,7 @@ const isReady = (pod: Json<V1Pod>) =>
   pod.status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True');
 
 /** During an upgrade, the earlier Pods still answer, or still fail. Neither says anything about the new ones. */
-async function readServerPods({ api, options: { namespace } }: Administrator) {
+async function readServerPods({ api, options: { namespace } }: SetupContext) {
   const labelSelector = Object.entries(POD_LABELS)
     .map((pair) => pair.join('='))
     .join();
@@ -103,12 +103,12 @@ async function readServerPods({ api, options: { namespace } }: Administrator) {
     count: pods.length,
     hasEarlier: current.length < pods.length,
     areReady: current.length > 0 && current.every(isReady),
-    obstacle: refused ?? current.map(obstacleOf).find(Boolean),
+    obstacle: refused ?? current.map(findStartFailure).find(Boolean),
   };
 }
 
 /** A server that this run has installed or changed gets `--request-timeout` to start. */
-export async function checkServer(admin: Administrator, isNew: boolean): Promise<SetupCheck> {
+export async function checkServer(admin: SetupContext, isNew: boolean): Promise<SetupCheck> {
   const { runtime, options, session } = admin;
   const subject = 'Chart server';
   const url = installedServerUrl(options.namespace);
@@ -134,7 +134,7 @@ export async function checkServer(admin: Administrator, isNew: boolean): Promise
   }
 }
 
-function requestsOf(
+function expandRule(
   { apiGroups, resources, resourceNames, verbs }: RbacRule,
   namespace?: string,
 ): V1ResourceAttributes[] {
@@ -165,17 +165,17 @@ function forbiddenTo(name: IdentityName): RbacRule[] {
 }
 
 export async function checkIdentity(
-  { api }: Administrator,
+  { api }: SetupContext,
   name: IdentityName,
   settings: IdentitySettings,
 ): Promise<SetupCheck> {
   const { namespace } = settings;
   const subject = `Identity ${name}`;
   const account = {
-    user: `system:serviceaccount:${namespace}:${accountOf(name)}`,
+    user: `system:serviceaccount:${namespace}:${accountName(name)}`,
     groups: ['system:serviceaccounts', `system:serviceaccounts:${namespace}`, 'system:authenticated'],
   };
-  async function answered(isGranted: boolean, requests: V1ResourceAttributes[]): Promise<string> {
+  async function listAnswered(isGranted: boolean, requests: V1ResourceAttributes[]): Promise<string> {
     const answers = await pLimit(REVIEWS_AT_ONCE).map(requests, (request) => isAllowed(api, request, account));
     const found = requests.filter((_, index) => answers[index] === isGranted);
     return listSome(
@@ -183,13 +183,13 @@ export async function checkIdentity(
     );
   }
 
-  const { local, clusterWide } = rightsOf(name, settings);
+  const { local, clusterWide } = listRights(name, settings);
   const everywhere = [...clusterWide, ...(name === 'dry-run' ? DRY_RUN_WRITES : [])];
   const needed = [
-    ...local.flatMap((rule) => requestsOf(rule, namespace)),
-    ...everywhere.flatMap((rule) => requestsOf(rule)),
+    ...local.flatMap((rule) => expandRule(rule, namespace)),
+    ...everywhere.flatMap((rule) => expandRule(rule)),
   ];
-  const missing = await answered(false, needed);
+  const missing = await listAnswered(false, needed);
   if (missing) {
     return {
       state: 'failed',
@@ -198,11 +198,11 @@ export async function checkIdentity(
       wayOut: "check that the cluster's authorizer uses RBAC",
     };
   }
-  const extra = await answered(
+  const extra = await listAnswered(
     true,
-    forbiddenTo(name).flatMap((rule) => requestsOf(rule, namespace)),
+    forbiddenTo(name).flatMap((rule) => expandRule(rule, namespace)),
   );
-  if (!extra) return { state: 'ok', subject, fact: `${accountOf(name)} has the rights that it needs` };
-  const wayOut = `remove the other binding that gives this to ${accountOf(name)}, or to all service accounts`;
+  if (!extra) return { state: 'ok', subject, fact: `${accountName(name)} has the rights that it needs` };
+  const wayOut = `remove the other binding that gives this to ${accountName(name)}, or to all service accounts`;
   return { state: 'failed', subject, fact: `it may also ${extra}`, wayOut };
 }

@@ -3,8 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError, type KubeApi } from '../../clients/kube/api.ts';
 import { listAt, textAt } from '../../lib/data.ts';
 import { type Reason, reason } from '../../model/reason.ts';
-import { accountOf, PROBE_NAME, PROBE_REFUSAL } from './identities.ts';
-import { collectionOf, type Manifest, manifest, type ObjectChange, remove, write } from './manifest.ts';
+import { accountName, PROBE_NAME, PROBE_REFUSAL } from './identities.ts';
+import { type Manifest, manifest, type ObjectChange, remove, toCollection, write } from './manifest.ts';
 
 /** The API server loads a new policy within seconds. */
 const WAIT_MS = 15_000;
@@ -12,17 +12,17 @@ const PAUSE_MS = 250;
 /** A cluster can have several API servers, and each loads the policy by itself. */
 const REFUSALS_IN_A_ROW = 5;
 
-const isAnswer = (thrown: unknown): thrown is ApiError => thrown instanceof ApiError && thrown.status < 500;
+const isClientError = (thrown: unknown): thrown is ApiError => thrown instanceof ApiError && thrown.status < 500;
 
 /** Sends dry runs that the policy refuses from anyone. */
 export async function isPolicyInForce(api: KubeApi, namespace: string): Promise<boolean> {
   const body = manifest('v1', 'ConfigMap', PROBE_NAME, namespace);
   for (let refusals = 0; refusals < REFUSALS_IN_A_ROW; refusals++) {
     const isRefused = await api
-      .call('create', collectionOf(body), { body, query: { dryRun: 'All' }, repeatable: true })
+      .call('create', toCollection(body), { body, query: { dryRun: 'All' }, repeatable: true })
       .then(
         () => false,
-        (thrown) => (isAnswer(thrown) ? thrown.message.includes(PROBE_REFUSAL) : Promise.reject(thrown)),
+        (thrown) => (isClientError(thrown) ? thrown.message.includes(PROBE_REFUSAL) : Promise.reject(thrown)),
       );
     if (!isRefused) return false;
   }
@@ -39,12 +39,13 @@ function ownedBy(step: ObjectChange, owner: object | undefined): ObjectChange {
   return { ...step, wanted: { ...step.wanted, metadata }, action: isOrphan ? 'update' : step.action };
 }
 
-const settle = async (api: KubeApi, step: ObjectChange) => (step.action === 'unchanged' ? step.live : write(api, step));
+const writeIfChanged = async (api: KubeApi, step: ObjectChange) =>
+  step.action === 'unchanged' ? step.live : write(api, step);
 
 /** Also removes the binding of a copy of examples/rbac whose namespace was changed, which keeps the plain name. */
 async function revoke(api: KubeApi, binding: Manifest, namespace: string): Promise<void> {
-  for (const name of new Set([binding.metadata.name, accountOf('dry-run')])) {
-    const subjects = listAt(await api.get(collectionOf(binding), name), 'subjects');
+  for (const name of new Set([binding.metadata.name, accountName('dry-run')])) {
+    const subjects = listAt(await api.get(toCollection(binding), name), 'subjects');
     const isOurs = subjects.some((subject) => textAt(subject, 'namespace') === namespace);
     if (isOurs) await remove(api, { ...binding, metadata: { name } });
   }
@@ -60,15 +61,15 @@ export async function grantUnderPolicy(
   let cause = 'the API server does not enforce its admission policy';
   try {
     let owner: object | undefined;
-    for (const step of policy) owner = await settle(api, ownedBy(step, owner));
+    for (const step of policy) owner = await writeIfChanged(api, ownedBy(step, owner));
     for (const deadline = Date.now() + WAIT_MS; Date.now() < deadline; await sleep(PAUSE_MS)) {
       signal.throwIfAborted();
       if (!(await isPolicyInForce(api, namespace))) continue;
-      await settle(api, ownedBy(binding, owner));
+      await writeIfChanged(api, ownedBy(binding, owner));
       return undefined;
     }
   } catch (thrown) {
-    if (!isAnswer(thrown)) throw thrown;
+    if (!isClientError(thrown)) throw thrown;
     cause = thrown.message;
   }
   await revoke(api, binding.wanted, namespace);

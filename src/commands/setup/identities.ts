@@ -9,7 +9,7 @@ interface ExplainedRule extends RbacRule {
   why: string;
 }
 
-export interface Rights {
+interface Rights {
   /** In Epinio's namespace. */
   local: ExplainedRule[];
   clusterWide: ExplainedRule[];
@@ -132,7 +132,7 @@ const DRY_RUN: Rights = {
 /** Never the group "*" or admissionregistration.k8s.io: no policy applies to policies, so it could remove its own. */
 export const DRY_RUN_WRITES = onChartObjects('Dry runs of what charts render.', 'create patch');
 
-export function rightsOf(name: IdentityName, settings: IdentitySettings): Rights {
+export function listRights(name: IdentityName, settings: IdentitySettings): Rights {
   const own = {
     plan: { local: [], clusterWide: [] },
     apply: applyRights(settings),
@@ -142,7 +142,7 @@ export function rightsOf(name: IdentityName, settings: IdentitySettings): Rights
   return { local: [...PLAN.local, ...own.local], clusterWide: [...PLAN.clusterWide, ...own.clusterWide] };
 }
 
-export const accountOf = (name: IdentityName) => `chartsync-${name}`;
+export const accountName = (name: IdentityName) => `chartsync-${name}`;
 
 const withoutComments = (rights: readonly ExplainedRule[]): RbacRule[] => rights.map(({ why: _, ...rule }) => rule);
 
@@ -152,7 +152,7 @@ export const PROBE_REFUSAL = 'this name is kept for testing that the policy char
 
 /** RBAC has no verb for dry runs, so this policy is all that keeps the identity from really writing. */
 function dryRunPolicy(): Manifest[] {
-  const name = accountOf('dry-run');
+  const name = accountName('dry-run');
   const object = (kind: string, spec: object) =>
     manifest('admissionregistration.k8s.io/v1', kind, name, undefined, { spec });
   // In any namespace, so that the policy holds wherever Epinio is installed.
@@ -183,7 +183,7 @@ function dryRunPolicy(): Manifest[] {
   ];
 }
 
-export interface IdentityManifests {
+interface IdentityManifests {
   /** Safe to apply in any order, and if some of them are refused. */
   objects: Manifest[];
   /** The rights to send dry runs, which may exist only while the policy is in force. */
@@ -192,8 +192,8 @@ export interface IdentityManifests {
 
 export function identityManifests(name: IdentityName, settings: IdentitySettings): IdentityManifests {
   const { namespace } = settings;
-  const account = accountOf(name);
-  const { local, clusterWide } = rightsOf(name, settings);
+  const account = accountName(name);
+  const { local, clusterWide } = listRights(name, settings);
   const roles = [
     role(account, namespace, withoutComments(local)),
     role(name === 'dry-run' ? `${account}-reads` : account, undefined, withoutComments(clusterWide)),

@@ -5,7 +5,7 @@ import { dump } from 'js-yaml';
 import { gitIn } from '../../clients/git/git.ts';
 import { attempt, kubeApi } from '../../clients/kube/api.ts';
 import type { KubeContext } from '../../clients/kube/context.ts';
-import { describeEnd, endsSoon, tokenEnd } from '../../clients/kube/credentials.ts';
+import { describeExpiry, expiresSoon, readTokenExpiry } from '../../clients/kube/credentials.ts';
 import { loadContext } from '../../clients/kube/kubeconfig.ts';
 import { openSession } from '../../clients/kube/session.ts';
 import { textAt } from '../../lib/data.ts';
@@ -14,14 +14,14 @@ import { writeAtomically } from '../../lib/write-files.ts';
 import { API_VERSION } from '../../model/appchart.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
-import type { Administrator, SetupCheck } from './checks.ts';
-import { accountOf, type IdentityName } from './identities.ts';
+import type { SetupCheck, SetupContext } from './checks.ts';
+import { accountName, type IdentityName } from './identities.ts';
 
 const LIFETIME_DAYS = 90;
 const PRIVATE = 0o600;
 const NOTICE = '# Written by chartsync setup. It holds a token: keep it out of git.\n';
 
-const fileOf = (folder: string, name: IdentityName) => join(folder, `${name}.kubeconfig`);
+const kubeconfigPath = (folder: string, name: IdentityName) => join(folder, `${name}.kubeconfig`);
 
 async function wouldGitAdd(runtime: Runtime, given: string): Promise<boolean> {
   // A link can lead into a repository.
@@ -37,10 +37,10 @@ async function wouldGitAdd(runtime: Runtime, given: string): Promise<boolean> {
 }
 
 /** To ask before the first write, so that a folder that cannot be used changes nothing. */
-export async function assertSafePlace({ runtime, options, session }: Administrator, names: readonly IdentityName[]) {
+export async function assertSafePlace({ runtime, options, session }: SetupContext, names: readonly IdentityName[]) {
   const folder = options.kubeconfigDir;
   for (const name of folder ? names : []) {
-    const file = fileOf(folder ?? '', name);
+    const file = kubeconfigPath(folder ?? '', name);
     const path = resolve(runtime.cwd, file);
     if (await wouldGitAdd(runtime, path)) {
       throw new UserError(
@@ -52,7 +52,7 @@ export async function assertSafePlace({ runtime, options, session }: Administrat
     const old =
       readFileSync(path, 'utf8').startsWith(NOTICE) &&
       (await loadContext(runtime, { kubeconfig: path, context: undefined }));
-    if (!old || old.cluster.server !== session.server || old.user.name !== userOf(name, options.namespace)) {
+    if (!old || old.cluster.server !== session.server || old.user.name !== userName(name, options.namespace)) {
       throw new UserError(
         `${file} exists, and setup did not write it for this installation`,
         'move it away, or give --kubeconfig-dir another folder',
@@ -61,10 +61,10 @@ export async function assertSafePlace({ runtime, options, session }: Administrat
   }
 }
 
-const userOf = (name: IdentityName, namespace: string) => `${namespace}/${accountOf(name)}`;
+const userName = (name: IdentityName, namespace: string) => `${namespace}/${accountName(name)}`;
 
 /** Why the cluster does not take the login of a kubeconfig. */
-async function findLoginFault({ runtime, options }: Administrator, context: KubeContext): Promise<string | undefined> {
+async function findLoginFault({ runtime, options }: SetupContext, context: KubeContext): Promise<string | undefined> {
   const quiet = { ...runtime, log: { ...runtime.log, warn() {} } };
   const session = openSession(quiet, context, options.requestTimeout);
   const appCharts = { apiVersion: API_VERSION, plural: 'appcharts', namespace: options.namespace };
@@ -73,12 +73,12 @@ async function findLoginFault({ runtime, options }: Administrator, context: Kube
 }
 
 async function kubeconfigText(
-  { options: { namespace }, context: { cluster }, session }: Administrator,
+  { options: { namespace }, context: { cluster }, session }: SetupContext,
   name: IdentityName,
   token: string,
 ) {
   const [ca] = (await session.login()).options.ca ?? [];
-  const user = userOf(name, namespace);
+  const user = userName(name, namespace);
   const trust = {
     ...(ca && { 'certificate-authority-data': Buffer.from(ca).toString('base64') }),
     ...(cluster.tlsServerName && { 'tls-server-name': cluster.tlsServerName }),
@@ -89,31 +89,31 @@ async function kubeconfigText(
     kind: 'Config',
     clusters: [{ name: 'epinio', cluster: { server: session.server, ...trust } }],
     users: [{ name: user, user: { token } }],
-    contexts: [{ name: accountOf(name), context: { cluster: 'epinio', user, namespace } }],
-    'current-context': accountOf(name),
+    contexts: [{ name: accountName(name), context: { cluster: 'epinio', user, namespace } }],
+    'current-context': accountName(name),
   };
   return NOTICE + dump(config, { lineWidth: -1 });
 }
 
 /** Keeps a file whose token works and does not end soon. */
-export async function writeKubeconfig(admin: Administrator, folder: string, name: IdentityName): Promise<SetupCheck> {
+export async function writeKubeconfig(admin: SetupContext, folder: string, name: IdentityName): Promise<SetupCheck> {
   const { runtime, options, api } = admin;
-  const file = fileOf(folder, name);
+  const file = kubeconfigPath(folder, name);
   const path = resolve(runtime.cwd, file);
   const read = () => loadContext(runtime, { kubeconfig: path, context: undefined });
   const subject = `Kubeconfig ${file}`;
 
   const old = existsSync(path) ? await read() : undefined;
-  const oldEnd = tokenEnd(old?.user.token ?? '');
-  if (old && oldEnd && !endsSoon(oldEnd) && !(await findLoginFault(admin, old))) {
+  const oldEnd = readTokenExpiry(old?.user.token ?? '');
+  if (old && oldEnd && !expiresSoon(oldEnd) && !(await findLoginFault(admin, old))) {
     chmodSync(path, PRIVATE);
-    return { state: 'ok', subject, fact: `it is kept, and its token ends ${describeEnd(oldEnd)}` };
+    return { state: 'ok', subject, fact: `it is kept, and its token ends ${describeExpiry(oldEnd)}` };
   }
 
   const accounts = { apiVersion: 'v1', plural: 'serviceaccounts', namespace: options.namespace };
   const body = { spec: { expirationSeconds: LIFETIME_DAYS * 24 * 3600 } };
   const { status } = await api.call<{ status: object }>('create', accounts, {
-    name: accountOf(name),
+    name: accountName(name),
     subresource: 'token',
     body,
   });
@@ -129,8 +129,8 @@ export async function writeKubeconfig(admin: Administrator, folder: string, name
   }
   // Many clusters give a shorter time than was asked for.
   const end = new Date(textAt(status, 'expirationTimestamp'));
-  const fact = `it is written, and its token ends ${describeEnd(end)}`;
-  if (!endsSoon(end)) return { state: 'ok', subject, fact };
+  const fact = `it is written, and its token ends ${describeExpiry(end)}`;
+  if (!expiresSoon(end)) return { state: 'ok', subject, fact };
   const wayOut =
     "this cluster gives no longer tokens; log in through your cloud's action, as docs/guides/set-up.md shows";
   return { state: 'warning', subject, fact, wayOut };

@@ -44,7 +44,7 @@ export function binding({ kind, metadata }: Manifest, account: string, namespace
   });
 }
 
-export function collectionOf({ apiVersion, kind, metadata }: Manifest): Collection {
+export function toCollection({ apiVersion, kind, metadata }: Manifest): Collection {
   return { apiVersion, plural: `${kind.toLowerCase().replace(/y$/, 'ie')}s`, namespace: metadata.namespace };
 }
 
@@ -56,17 +56,17 @@ export function describeObject({ kind, metadata: { namespace, name } }: Manifest
 const SHARED_LISTS = ['containers', 'env', 'ports', 'topologySpreadConstraints', 'volumeMounts', 'volumes'];
 
 /** Fields that the API server or others have added do not count. */
-function holds(live: unknown, wanted: unknown, field = ''): boolean {
-  if (isMap(wanted)) return Object.entries(wanted).every(([key, value]) => holds(at(live, key), value, key));
+function isSupersetOf(live: unknown, wanted: unknown, field = ''): boolean {
+  if (isMap(wanted)) return Object.entries(wanted).every(([key, value]) => isSupersetOf(at(live, key), value, key));
   if (!Array.isArray(wanted) || !Array.isArray(live)) return live === wanted;
-  if (SHARED_LISTS.includes(field)) return wanted.every((item) => live.some((each) => holds(each, item)));
-  return live.length === wanted.length && wanted.every((item, i) => holds(live[i], item));
+  if (SHARED_LISTS.includes(field)) return wanted.every((item) => live.some((each) => isSupersetOf(each, item)));
+  return live.length === wanted.length && wanted.every((item, i) => isSupersetOf(live[i], item));
 }
 
 /** One more field in a rule or in an admission policy changes what an identity can do. */
 function isAsWanted(live: unknown, wanted: Manifest): boolean {
   const exact = wanted.kind.startsWith('ValidatingAdmissionPolicy') ? 'spec' : 'rules';
-  return holds(live, wanted) && isDeepStrictEqual(at(live, exact), wanted[exact]);
+  return isSupersetOf(live, wanted) && isDeepStrictEqual(at(live, exact), wanted[exact]);
 }
 
 export interface ObjectChange {
@@ -76,7 +76,7 @@ export interface ObjectChange {
 }
 
 export async function compare(api: KubeApi, wanted: Manifest): Promise<ObjectChange> {
-  const live = await api.get(collectionOf(wanted), wanted.metadata.name);
+  const live = await api.get(toCollection(wanted), wanted.metadata.name);
   return { wanted, live, action: !live ? 'create' : isAsWanted(live, wanted) ? 'unchanged' : 'update' };
 }
 
@@ -85,14 +85,14 @@ export function write(api: KubeApi, { wanted, live }: ObjectChange): Promise<obj
   const { name } = wanted.metadata;
   if (live && wanted.kind.startsWith('ValidatingAdmissionPolicy')) {
     const metadata = { ...wanted.metadata, resourceVersion: at(live, 'metadata', 'resourceVersion') };
-    return api.call('update', collectionOf(wanted), { name, body: { ...wanted, metadata } });
+    return api.call('update', toCollection(wanted), { name, body: { ...wanted, metadata } });
   }
   const query = { fieldManager: 'chartsync', force: 'true' };
-  return api.call('patch', collectionOf(wanted), { name, query, body: wanted, repeatable: true });
+  return api.call('patch', toCollection(wanted), { name, query, body: wanted, repeatable: true });
 }
 
 export async function remove(api: KubeApi, object: Manifest): Promise<void> {
-  await api.call('delete', collectionOf(object), { name: object.metadata.name, repeatable: true }).catch((thrown) => {
+  await api.call('delete', toCollection(object), { name: object.metadata.name, repeatable: true }).catch((thrown) => {
     if (!isRefusal(thrown, 'NotFound')) throw thrown;
   });
 }

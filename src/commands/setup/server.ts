@@ -1,7 +1,7 @@
 // The chart server in the cluster: a stock Node image that runs a small bundle from ConfigMaps.
 import { SERVER_NAME } from '../../clients/chart-server.ts';
 import { sha256Digest } from '../../clients/oci/manifest.ts';
-import { REGISTRY_SECRET } from '../../targets/cluster/registry-creds.ts';
+import { REGISTRY_SECRET } from '../../targets/cluster/epinio-server.ts';
 import { binding, type Manifest, manifest, role } from './manifest.ts';
 
 const DEFAULT_IMAGE = 'docker.io/library/node:24-alpine';
@@ -18,7 +18,7 @@ const PORT = 10250;
 /** Flux would take the program's template literals for its own variables. */
 const AS_WRITTEN = { 'kustomize.toolkit.fluxcd.io/substitute': 'disabled' };
 
-export interface ServerSettings {
+interface ServerSettings {
   namespace: string;
   /** The content of each of `SERVER_FILES`. */
   files: ReadonlyMap<string, string>;

@@ -19,23 +19,23 @@ import {
   readEpinioServer,
 } from '../../targets/cluster/epinio-server.ts';
 import {
-  type Administrator,
   checkEpinio,
   checkHelm,
   checkIdentity,
   checkRegistry,
   checkServer,
   type SetupCheck,
+  type SetupContext,
 } from './checks.ts';
 import { grantUnderPolicy, isPolicyInForce } from './dry-run-policy.ts';
-import { accountOf, type IdentityName, identityManifests } from './identities.ts';
+import { accountName, type IdentityName, identityManifests } from './identities.ts';
 import { assertSafePlace, writeKubeconfig } from './kubeconfigs.ts';
 import { compare, describeObject, type Manifest, type ObjectChange, write } from './manifest.ts';
 import { IMAGE_ANNOTATION, SERVER_FILES, serverManifests } from './server.ts';
 
 const DEFAULT_IDENTITIES: IdentityName[] = ['plan', 'apply'];
 
-export interface SetupRequest {
+interface SetupRequest {
   runtime: Runtime;
   options: Partial<Options>;
   /** The folder of the server's bundle. */
@@ -45,7 +45,7 @@ export interface SetupRequest {
   confirm(): Promise<boolean>;
 }
 
-export type SetupResult = { manifests: string } | { checks: SetupCheck[] } | { isDeclined: true };
+type SetupResult = { manifests: string } | { checks: SetupCheck[] } | { isDeclined: true };
 
 /** What is to be installed, beside what is there. */
 interface SetupPlan {
@@ -67,11 +67,11 @@ async function findEpinio(api: KubeApi, given: string | undefined): Promise<Epin
 /** An identity that is already there is upgraded and checked too, so that none is left with the rights of an old release. */
 async function withInstalled(api: KubeApi, namespace: string, chosen: IdentityName[]): Promise<IdentityName[]> {
   const accounts = { apiVersion: 'v1', plural: 'serviceaccounts', namespace };
-  const found = await Promise.all(IDENTITY_NAMES.map((name) => api.get(accounts, accountOf(name))));
+  const found = await Promise.all(IDENTITY_NAMES.map((name) => api.get(accounts, accountName(name))));
   return IDENTITY_NAMES.filter((name, index) => chosen.includes(name) || found[index]);
 }
 
-async function planSetup({ api, options }: Administrator, epinio: EpinioServer, names: IdentityName[], bundle: URL) {
+async function planSetup({ api, options }: SetupContext, epinio: EpinioServer, names: IdentityName[], bundle: URL) {
   const { namespace } = options;
   const settings = { namespace, certificateSecret: epinio.certificateSecret };
   const installed = await api.get({ apiVersion: 'apps/v1', plural: 'deployments', namespace }, SERVER_NAME);
@@ -94,7 +94,7 @@ function allSteps({ server, identities, guarded }: SetupPlan): ObjectChange[] {
 }
 
 /** Whoever applies the manifests cannot wait for the policy, so they hold the guarded rights only once it is in force. */
-async function printManifests({ api, options, runtime }: Administrator, plan: SetupPlan): Promise<string> {
+async function printManifests({ api, options, runtime }: SetupContext, plan: SetupPlan): Promise<string> {
   const { guarded } = plan;
   const isUnguarded = guarded && (guarded.policy.some(isChange) || !(await isPolicyInForce(api, options.namespace)));
   if (isUnguarded) {
@@ -115,7 +115,7 @@ function describeChanges(steps: ObjectChange[]): string[] {
   return changes.map(({ action, wanted }) => `${action === 'create' ? '+' : '~'} ${action} ${describeObject(wanted)}`);
 }
 
-async function install({ api, options, runtime }: Administrator, { server, identities, guarded }: SetupPlan) {
+async function install({ api, options, runtime }: SetupContext, { server, identities, guarded }: SetupPlan) {
   // First, so that rights which an old release granted are not widened while nothing guards them.
   const unguarded = guarded && (await grantUnderPolicy(api, options.namespace, guarded, runtime.stopping));
   for (const step of [...server, ...identities].filter(isChange)) {

@@ -1,5 +1,5 @@
 // What status, rollout and watch share: the installation's apps, each judged against an AppChart.
-import { openRemoteCharts } from '../../clients/chart-hosts/open.ts';
+import { openRemoteCharts } from '../../clients/chart-hosts/downloads.ts';
 import { type Expected, expectedOf, mapFacts, standingAgainst } from '../../epinio/standing.ts';
 import { findHelm } from '../../helm/helm.ts';
 import { judgeDeploys } from '../../judge/judge.ts';

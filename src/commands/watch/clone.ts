@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join, posix, resolve } from 'node:path';
 import { unescape as percentDecode } from 'node:querystring';
 import { gitIn } from '../../clients/git/git.ts';
-import { basicAuth } from '../../clients/http/auth.ts';
+import { basicAuth } from '../../clients/http/request.ts';
 import { isInside } from '../../lib/paths.ts';
 import { messageOf, UserError, withWayOut } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';

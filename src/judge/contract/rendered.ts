@@ -1,5 +1,4 @@
 import { isDeepStrictEqual } from 'node:util';
-import { memoized } from '../../chart/cache.ts';
 import { type Release, valuesOf } from '../../epinio/release.ts';
 import { type Failure, lint } from '../../helm/failure.ts';
 import type { Helm } from '../../helm/helm.ts';
@@ -7,6 +6,7 @@ import { type Capabilities, sampleCapabilities } from '../../kube/capabilities.t
 import { createValidator, type Validator } from '../../kube/validator.ts';
 import type { Violation } from '../../kube/violation.ts';
 import { mainWorkload } from '../../kube/workload.ts';
+import { memoized } from '../../lib/memo.ts';
 import type { AppChartSpec } from '../../model/appchart.ts';
 import type { Chart } from '../../model/chart.ts';
 import type { RuleId } from '../../model/rule-ids.ts';

@@ -1,16 +1,21 @@
+// Reads and writes AppCharts through the Kubernetes API, and records Events on them.
+
+import { hostname } from 'node:os';
 import { isDeepStrictEqual } from 'node:util';
-import { attempt, isRefusal, type KubeApi, type Resource } from '../../clients/kube/api.ts';
+import type { CoreV1Event } from '@kubernetes/client-node';
+import { attempt, isRefusal, type Json, type KubeApi, type Resource } from '../../clients/kube/api.ts';
 import { listAt, mapAt, textAt } from '../../lib/data.ts';
 import { MARK_ANNOTATIONS } from '../../model/annotations.ts';
 import { API_VERSION, type LiveAppChart } from '../../model/appchart.ts';
+import type { Action } from '../../model/plan.ts';
 import { UserError } from '../../model/problem.ts';
 import { appChartResource, readAppChart } from '../appchart-resource.ts';
 import { type AppChartStore, changedSincePlan } from '../registry-backed.ts';
 
-export interface ClusterAppCharts extends AppChartStore {
+interface ClusterAppCharts extends AppChartStore {
   list(): Promise<LiveAppChart[]>;
   /** Of the object as it was last seen, even if that has been deleted since. */
-  uidOf(name: string): string;
+  lastUid(name: string): string;
 }
 
 const FIELD_MANAGER = 'chartsync';
@@ -30,7 +35,7 @@ function timeOfOurWrite(resource: Resource): number | undefined {
   return Date.parse(textAt(ours, 'time')) / 1000 || undefined;
 }
 
-function finalizersOf(resource: Resource | undefined): string[] {
+function readFinalizers(resource: Resource | undefined): string[] {
   return listAt(resource, 'metadata', 'finalizers').map(String);
 }
 
@@ -42,7 +47,7 @@ function sameContent(a: LiveAppChart, b: LiveAppChart): boolean {
 export function clusterAppCharts(api: KubeApi, namespace: string): ClusterAppCharts {
   const collection = { apiVersion: API_VERSION, plural: 'appcharts', namespace };
   const seen = new Map<string, Resource>();
-  const uidOf = (name: string) => textAt(seen.get(name), 'metadata', 'uid');
+  const lastUid = (name: string) => textAt(seen.get(name), 'metadata', 'uid');
   const changed = (name: string) => changedSincePlan(`the AppChart ${name}`);
 
   function remember(resource: Resource): LiveAppChart {
@@ -60,7 +65,7 @@ export function clusterAppCharts(api: KubeApi, namespace: string): ClusterAppCha
   }
 
   /** The whole object that `live` was read from. Undefined when it is gone. */
-  async function resourceOf({ name, revision }: LiveAppChart): Promise<Resource | undefined> {
+  async function findResource({ name, revision }: LiveAppChart): Promise<Resource | undefined> {
     const known = seen.get(name);
     if (known && readAppChart(known).revision === revision) return known;
     const now = await get(name);
@@ -77,7 +82,7 @@ export function clusterAppCharts(api: KubeApi, namespace: string): ClusterAppCha
 
   return {
     get,
-    uidOf,
+    lastUid,
 
     async list() {
       seen.clear();
@@ -90,7 +95,7 @@ export function clusterAppCharts(api: KubeApi, namespace: string): ClusterAppCha
     // have taken effect, so a failure counts only once the object has been read back.
     async write(appChart, marks, live) {
       const { name } = appChart;
-      const existing = live && (await resourceOf(live));
+      const existing = live && (await findResource(live));
       if (live && !existing) throw changed(name);
       const body = appChartResource(appChart, marks, namespace, existing);
       try {
@@ -108,19 +113,54 @@ export function clusterAppCharts(api: KubeApi, namespace: string): ClusterAppCha
 
     async delete(live) {
       const { name } = live;
-      const existing = await resourceOf(live);
+      const existing = await findResource(live);
       if (!existing) return [];
-      const preconditions = { uid: uidOf(name), resourceVersion: textAt(existing, 'metadata', 'resourceVersion') };
+      const preconditions = { uid: lastUid(name), resourceVersion: textAt(existing, 'metadata', 'resourceVersion') };
       try {
         const body = { apiVersion: 'v1', kind: 'DeleteOptions', preconditions };
-        return finalizersOf(await api.call('delete', collection, { name, body, repeatable: true }));
+        return readFinalizers(await api.call('delete', collection, { name, body, repeatable: true }));
       } catch (thrown) {
         if (isRefusal(thrown, 'NotFound')) return [];
         if (!(thrown instanceof UserError)) throw thrown;
         const { value: now, failure } = await attempt(api.get(collection, name));
-        if (!failure && (!now || textAt(now, 'metadata', 'deletionTimestamp'))) return finalizersOf(now);
+        if (!failure && (!now || textAt(now, 'metadata', 'deletionTimestamp'))) return readFinalizers(now);
         throw isRefusal(thrown, 'Conflict') ? changed(name) : thrown;
       }
     },
   };
+}
+
+const MAX_MESSAGE_LENGTH = 1000;
+
+const REASONS: Record<Action, string> = {
+  create: 'Created',
+  update: 'Updated',
+  replace: 'Replaced',
+  delete: 'Deleted',
+  kept: 'Kept',
+  unchanged: 'Unchanged',
+  blocked: 'Blocked',
+};
+
+export async function recordEvent(
+  api: KubeApi,
+  appChart: { namespace: string; name: string; uid: string },
+  action: Action,
+  message: string,
+): Promise<void> {
+  const now = new Date().toISOString();
+  const body: Json<CoreV1Event> = {
+    apiVersion: 'v1',
+    kind: 'Event',
+    metadata: { generateName: 'chartsync-' },
+    involvedObject: { apiVersion: API_VERSION, kind: 'AppChart', ...appChart },
+    type: action === 'blocked' ? 'Warning' : 'Normal',
+    reason: REASONS[action],
+    message: message.slice(0, MAX_MESSAGE_LENGTH),
+    source: { component: 'chartsync', host: hostname() },
+    firstTimestamp: now,
+    lastTimestamp: now,
+    count: 1,
+  };
+  await api.call('create', { apiVersion: 'v1', plural: 'events', namespace: appChart.namespace }, { body });
 }

@@ -1,7 +1,7 @@
 // The chart servers of one installation: the one that new content is served from, and those that AppCharts point at.
-import { type ChartServer, installedServerUrl, openChartServer, serviceOf } from '../../clients/chart-server.ts';
+import { type ChartServer, installedServerUrl, openChartServer, parseServiceUrl } from '../../clients/chart-server.ts';
 import { attempt, isAllowed, kubeApi } from '../../clients/kube/api.ts';
-import type { Session } from '../../clients/kube/session.ts';
+import type { KubeSession } from '../../clients/kube/session.ts';
 import type { LiveAppChart, Location } from '../../model/appchart.ts';
 import { FIRST_WITH_PUSH, isKnownAtLeast } from '../../model/epinio-version.ts';
 import { parseServedUrl } from '../../model/location.ts';
@@ -24,7 +24,7 @@ function chosenUrl({ chartServer, namespace }: Options): string {
   );
 }
 
-export function openChartServers(runtime: Runtime, options: Options, session: Session) {
+export function openChartServers(runtime: Runtime, options: Options, session: KubeSession) {
   const url = chosenUrl(options);
   const opened = new Map<string, ChartServer>();
 
@@ -61,7 +61,7 @@ export function openChartServers(runtime: Runtime, options: Options, session: Se
           ? { unknown: `${describeReason(failure)}\nwithout the server, ${access.unknown}` }
           : access;
       }
-      return { url: info.registry, secretUid: info.secretUid, store: server.storeOf(info), notes: [] };
+      return { url: info.registry, secretUid: info.secretUid, store: server.openStore(info), notes: [] };
     },
 
     /** Undefined when Epinio needs no server, and no AppChart points at one. */
@@ -74,7 +74,7 @@ export function openChartServers(runtime: Runtime, options: Options, session: Se
       const wanted = isKnownAtLeast(epinioVersion, FIRST_WITH_PUSH) ? inUse : [url, ...inUse];
       if (wanted.length === 0) return undefined;
       const mayAsk = (address: string) =>
-        address === url || (URL.canParse(address) && (!options.offline || serviceOf(address) !== undefined));
+        address === url || (URL.canParse(address) && (!options.offline || parseServiceUrl(address) !== undefined));
       const faults = new Map<string, ChartServerFault>();
       for (const address of new Set(wanted.filter(mayAsk))) {
         const fault = await findFault(address, access);

@@ -1,11 +1,13 @@
+// What Epinio's Deployment and namespace tell about an installation.
 import type { V1Deployment } from '@kubernetes/client-node';
-import { attempt, type KubeApi } from '../../clients/kube/api.ts';
+import { attempt, type KubeApi, unlessForbidden } from '../../clients/kube/api.ts';
 import { textAt } from '../../lib/data.ts';
+import { sha256 } from '../../model/bytes.ts';
 import type { EpinioClasses } from '../../model/cluster.ts';
 import { UserError } from '../../model/problem.ts';
-import { REGISTRY_SECRET } from './registry-creds.ts';
 
 const NAME = 'epinio-server';
+export const REGISTRY_SECRET = 'registry-creds';
 /** Epinio's Helm chart has its registry's login copied into other namespaces, by Reflector or earlier by Kubed. */
 const COPY_ANNOTATIONS = ['reflector.v1.k8s.emberstack.com/reflects', 'kubed.appscode.com/origin'];
 
@@ -52,9 +54,9 @@ export async function readEpinioServer(api: KubeApi, namespace: string): Promise
 
 /** The namespaces that have Epinio's server. Undefined when this identity cannot tell. */
 export async function findEpinioNamespaces(api: KubeApi): Promise<string[] | undefined> {
-  const namespaceOf = ({ metadata }: V1Deployment) => metadata?.namespace ?? '';
+  const readNamespace = ({ metadata }: V1Deployment) => metadata?.namespace ?? '';
   const query = { fieldSelector: `metadata.name=${NAME}` };
-  return (await attempt(api.list({ apiVersion: 'apps/v1', plural: 'deployments' }, namespaceOf, query))).value;
+  return (await attempt(api.list({ apiVersion: 'apps/v1', plural: 'deployments' }, readNamespace, query))).value;
 }
 
 /** For a namespace that has no server. Epinio would never read the AppCharts that are written to a wrong one. */
@@ -68,4 +70,20 @@ export async function assertEpinioNamespace(api: KubeApi, namespace: string): Pr
     `Epinio is not in the namespace ${namespace}, which has neither ${NAME} nor the original ${REGISTRY_SECRET}`,
     `${next ? `pass ${next}` : "name Epinio's with --namespace"}`,
   );
+}
+
+/**
+ * The ids by which stored charts name this installation. One match is enough, so it stays itself when one object is
+ * made anew or may not be read. A server's address is the last resort: it changes with each proxy, and
+ * clusters share addresses such as 10.96.0.1.
+ */
+export async function installationIds(
+  api: KubeApi,
+  { namespace, server }: { namespace: string; server: string },
+  { secretUid, epinioServer }: { secretUid?: string; epinioServer: Promise<EpinioServer> },
+): Promise<string[]> {
+  const uids = [secretUid, (await unlessForbidden(epinioServer))?.uid].flatMap((uid) => uid || []);
+  if (uids.length > 0) return uids;
+  const found = await unlessForbidden(api.get({ apiVersion: 'v1', plural: 'namespaces' }, namespace));
+  return [textAt(found, 'metadata', 'uid') || sha256(`${server} ${namespace}`)];
 }

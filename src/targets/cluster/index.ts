@@ -1,8 +1,8 @@
-import { isRefusal, kubeApi } from '../../clients/kube/api.ts';
+import { isRefusal, kubeApi, unlessForbidden } from '../../clients/kube/api.ts';
 import { loadContext } from '../../clients/kube/kubeconfig.ts';
 import { takeLease } from '../../clients/kube/lease.ts';
 import { openSession } from '../../clients/kube/session.ts';
-import type { ChartStore } from '../../clients/oci/store.ts';
+import type { ChartStore } from '../../clients/oci/registry.ts';
 import { once } from '../../lib/memo.ts';
 import { API_VERSION } from '../../model/appchart.ts';
 import { isKnownRelease } from '../../model/epinio-version.ts';
@@ -13,18 +13,15 @@ import { describeReason } from '../../model/reason.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Installation, RolloutLock, Target } from '../../model/target.ts';
 import type { Options } from '../../options/table.ts';
-import { readApp, usersAmong } from '../app-resource.ts';
+import { listAppsUsing, readApp, sharedListing } from '../apps.ts';
 import { type AppChartStore, registryBacked } from '../registry-backed.ts';
-import { sharedListing } from '../shared-listing.ts';
-import { clusterAppCharts } from './appcharts.ts';
+import { clusterAppCharts, recordEvent } from './appcharts.ts';
 import { openChartServers } from './chart-servers.ts';
-import { assertEpinioNamespace, type EpinioServer, readEpinioServer } from './epinio-server.ts';
-import { recordEvent } from './events.ts';
-import { installationIds, unlessForbidden } from './identity.ts';
-import { type RegistryAccess, reachRegistry } from './registry.ts';
+import { assertEpinioNamespace, type EpinioServer, installationIds, readEpinioServer } from './epinio-server.ts';
+import { connectRegistry, type RegistryAccess } from './registry.ts';
 import { takeRolloutLock } from './rollout-lock.ts';
 
-export interface ClusterTarget extends Target {
+interface ClusterTarget extends Target {
   lockRollouts(): Promise<RolloutLock>;
 }
 
@@ -57,7 +54,7 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
     write: (appChart, ...rest) => servers.assertServes(appChart.spec).then(() => appCharts.write(appChart, ...rest)),
   };
   const listApps = () => api.list({ apiVersion: API_VERSION, plural: 'apps' }, readApp);
-  const lookAtApps = sharedListing(async () => ({ apps: await listApps() }));
+  const listAppsShared = sharedListing(async () => ({ apps: await listApps() }));
   const readServer = once(() => readEpinioServer(api, namespace));
   // Both are found once, so that charts go to the registry that the plan names, and a second look is cheap.
   let server: Promise<Read<EpinioServer>> | undefined;
@@ -80,7 +77,7 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
     const [live, apps, access, { version, startedAt }] = await Promise.all([
       appCharts.list(),
       orGap(listApps(), 'apps-unknown'),
-      registry ?? reachRegistry(runtime, options, session, known).then(servers.orThroughServer),
+      registry ?? connectRegistry(runtime, options, session, known).then(servers.orThroughServer),
       known,
     ]);
     registry = access;
@@ -112,13 +109,13 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
     name: { kind: 'cluster', name: `namespace ${namespace} at ${session.server}` },
     observe,
     ...registryBacked(whenServed, charts, options.verify, ids),
-    usersOf: async (name) => usersAmong((await lookAtApps()).apps, name),
+    usersOf: async (name) => listAppsUsing((await listAppsShared()).apps, name),
     // Nothing is kept from one plan to the next, since `watch` outlives the cluster's CRDs.
     cluster: async () => (await import('./questions.ts')).clusterQuestions(api, () => unlessForbidden(readServer())),
     lock: () => takeLease(runtime, api, { namespace, lockTimeout }),
     lockRollouts: () => takeRolloutLock(runtime, api, { namespace, lockTimeout }),
     announce: (name, action, message) =>
-      recordEvent(api, { namespace, name, uid: appCharts.uidOf(name) }, action, message).catch((thrown) =>
+      recordEvent(api, { namespace, name, uid: appCharts.lastUid(name) }, action, message).catch((thrown) =>
         runtime.log.warn(`no Event was recorded for ${name}: ${messageOf(thrown)}`),
       ),
     async close() {

@@ -1,9 +1,7 @@
-import { type KubeApi, pathOf, rootOf } from '../../clients/kube/api.ts';
+import { apiRoot, type KubeApi, resourcePath } from '../../clients/kube/api.ts';
 import { discover } from '../../clients/kube/discovery.ts';
-import { helmPatch, type Patch } from '../../clients/kube/helm-patch.ts';
-import { builtInSchema, type PatchSchema } from '../../clients/kube/patch-schema.ts';
+import { builtInSchema, helmPatch, type Patch, PatchError, type PatchSchema } from '../../clients/kube/helm-patch.ts';
 import { openReadOnly } from '../../clients/kube/read-only.ts';
-import { PatchError } from '../../clients/kube/strategic-diff.ts';
 import { at, type Data, mapAt, textAt } from '../../lib/data.ts';
 import { createMemo } from '../../lib/memo.ts';
 import { answerToRead, type Cluster, type Update } from '../../model/cluster.ts';
@@ -20,7 +18,7 @@ export function clusterQuestions({ ask, askList }: KubeApi, server: () => Promis
 
   const schemasOf = (apiVersion: string) =>
     documents([apiVersion], async () => {
-      const answer = await ask(`/openapi/v3${rootOf(apiVersion)}`);
+      const answer = await ask(`/openapi/v3${apiRoot(apiVersion)}`);
       if (answer.refusal?.kind === 'not-found') return { value: undefined };
       const read = answerToRead(answer, `the schemas of ${apiVersion}`);
       // Most of the document describes routes.
@@ -61,20 +59,20 @@ export function clusterQuestions({ ask, askList }: KubeApi, server: () => Promis
       return review.gap ? review : { value: at(review.value, 'status', 'allowed') === true };
     },
 
-    get: (objects, name) => ask(pathOf(objects, name)),
+    get: (objects, name) => ask(resourcePath(objects, name)),
 
     list(objects, { labels, fields, metadataOnly } = {}) {
       const query = { ...(labels && { labelSelector: labels }), ...(fields && { fieldSelector: fields }) };
       return askList(objects, { query, accept: metadataOnly ? METADATA_ONLY : undefined });
     },
 
-    tryCreate: (objects, body) => ask(pathOf(objects), { method: 'POST', query: DRY_RUN, body }),
+    tryCreate: (objects, body) => ask(resourcePath(objects), { method: 'POST', query: DRY_RUN, body }),
 
     async tryUpdate(objects, name, update) {
       const { value: patch, failure } = await patchFor(update);
       if (failure) return { refusal: { kind: failure.code, message: failure.fact, causes: [] } };
       if (Object.keys(patch.body).length === 0) return { value: update.live, warnings: [] };
-      return ask(pathOf(objects, name), { method: 'PATCH', query: DRY_RUN, ...patch });
+      return ask(resourcePath(objects, name), { method: 'PATCH', query: DRY_RUN, ...patch });
     },
 
     async patchFault(update) {

@@ -1,19 +1,69 @@
+// Finds Epinio's registry, with its login and certificate, and connects to it.
 import type { V1Secret } from '@kubernetes/client-node';
-import { isInsideCluster } from '../../clients/http/hosts.ts';
+import { isInsideCluster } from '../../clients/http/request.ts';
 import { readCaFile } from '../../clients/http/trust.ts';
 import { attempt, isRefusal, type KubeApi, kubeApi } from '../../clients/kube/api.ts';
-import type { Session } from '../../clients/kube/session.ts';
+import type { KubeSession } from '../../clients/kube/session.ts';
 import { openTunnel, type ServicePort, serviceToTunnel } from '../../clients/kube/tunnel.ts';
-import { openOwnRegistry, openRegistry } from '../../clients/oci/registry.ts';
-import type { ChartStore } from '../../clients/oci/store.ts';
+import { decodeAuth } from '../../clients/oci/docker-config.ts';
+import { type ChartStore, openOwnRegistry, openRegistry } from '../../clients/oci/registry.ts';
+import type { Credentials } from '../../clients/oci/session.ts';
+import { mapAt, parseObject, textAt } from '../../lib/data.ts';
 import { fromBase64 } from '../../model/bytes.ts';
 import { UserError } from '../../model/problem.ts';
-import type { Runtime } from '../../model/runtime.ts';
+import type { Runtime, Secrets } from '../../model/runtime.ts';
 import type { Options } from '../../options/table.ts';
-import type { EpinioServer } from './epinio-server.ts';
-import { readRegistryCreds } from './registry-creds.ts';
+import { type EpinioServer, REGISTRY_SECRET } from './epinio-server.ts';
 
-export interface Registry {
+interface EpinioRegistry {
+  /** `helmRepo` of pushed charts, spelt as Epinio spells it. */
+  url: string;
+  credentials?: Credentials;
+  plainHttp: boolean;
+  secretUid?: string;
+}
+
+function readLogin(entry: unknown): Credentials | undefined {
+  const [username, password] = [textAt(entry, 'username'), textAt(entry, 'password')];
+  return username && password ? { username, password } : decodeAuth(entry);
+}
+
+/** Reads the registry that Epinio pushes to, by Epinio's own rules. */
+async function readRegistryCreds(api: KubeApi, secrets: Secrets, namespace: string): Promise<EpinioRegistry> {
+  const secret = await api.get<V1Secret>({ apiVersion: 'v1', plural: 'secrets', namespace }, REGISTRY_SECRET);
+  const origin = `the Secret ${REGISTRY_SECRET} in the namespace ${namespace}`;
+  const unusable = (fact: string, next: string) => new UserError(`${origin} ${fact}`, `${next}, or use --registry`);
+  if (!secret) throw unusable('does not exist', "check that --namespace is Epinio's");
+
+  const encoded = secret.data?.['.dockerconfigjson'] ?? '';
+  secrets.add(encoded);
+  const config = parseObject(fromBase64(encoded));
+  if (!config) throw unusable('has no JSON under .dockerconfigjson', 'fix it');
+  const auths = mapAt(config, 'auths');
+  for (const entry of Object.values(auths)) {
+    for (const value of [textAt(entry, 'auth'), textAt(entry, 'password'), readLogin(entry)?.password]) {
+      secrets.add(value);
+    }
+  }
+
+  const [key, ...others] = Object.keys(auths).filter((candidate) => !candidate.includes('127.0.0.1'));
+  if (!key) throw unusable('names no registry but 127.0.0.1, which Epinio skips', 'add its address');
+  if (others.length > 0) {
+    throw unusable(`names several registries (${[key, ...others].join(', ')}), of which Epinio takes any`, 'keep one');
+  }
+  const path = secret.metadata?.annotations?.['epinio.io/registry-namespace'];
+  const base = (path ? `${key}/${path}` : key).replace(/^(oci|https?):\/\//, '').replace(/\/$/, '');
+  if (!URL.canParse(`https://${base}`)) throw unusable(`names "${key}", which is no address`, 'fix it');
+  const login = readLogin(auths[key]);
+  return {
+    url: `oci://${base}`,
+    credentials: login && { ...login, origin },
+    plainHttp: key.startsWith('http://'),
+    secretUid: secret.metadata?.uid,
+  };
+}
+
+export interface ConnectedRegistry {
   /** `helmRepo` of pushed charts. */
   url: string;
   store: ChartStore;
@@ -22,7 +72,7 @@ export interface Registry {
 
 /** Where pushed charts go, or why that is not known. `isDenied`: the identity may not read the login. */
 export type RegistryAccess =
-  (Registry & { notes: string[]; tunnelsTo?: ServicePort }) | { unknown: string; isDenied?: boolean };
+  (ConnectedRegistry & { notes: string[]; tunnelsTo?: ServicePort }) | { unknown: string; isDenied?: boolean };
 
 /** As for Epinio, a Secret that is missing leaves the system's authorities. */
 async function epinioCertificate(api: KubeApi, namespace: string, { certificateSecret }: EpinioServer) {
@@ -40,10 +90,10 @@ async function epinioCertificate(api: KubeApi, namespace: string, { certificateS
 }
 
 /** Contacts the cluster only. The registry, and any tunnel to it, wait for their first use. */
-export async function reachRegistry(
+export async function connectRegistry(
   runtime: Runtime,
   options: Options,
-  session: Session,
+  session: KubeSession,
   server: Promise<EpinioServer>,
 ): Promise<RegistryAccess> {
   if (options.registry) return { ...(await openOwnRegistry(runtime, options)), notes: [] };

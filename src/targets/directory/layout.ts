@@ -2,7 +2,7 @@ import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { chartArtifact, MANIFEST_TYPE, parseManifest, sha256Digest } from '../../clients/oci/manifest.ts';
-import type { ChartStore } from '../../clients/oci/store.ts';
+import type { ChartStore } from '../../clients/oci/registry.ts';
 import { writeAtomically } from '../../lib/write-files.ts';
 import { messageOf, UserError } from '../../model/problem.ts';
 

@@ -10,8 +10,8 @@ import type { App, LiveAppChart } from '../../model/appchart.ts';
 import { decodeText } from '../../model/bytes.ts';
 import { UserError } from '../../model/problem.ts';
 import { isYamlName } from '../../model/repository.ts';
-import { type AppResource, readApp } from '../app-resource.ts';
 import { type AppChartResource, appChartResource, readAppChart } from '../appchart-resource.ts';
+import { type AppResource, readApp } from '../apps.ts';
 import { type AppChartStore, changedSincePlan } from '../registry-backed.ts';
 
 const text = z.optional(z.string());
@@ -72,10 +72,10 @@ export function readApps(folder: string): App[] {
 
 /** One file for each AppChart, named after it. */
 export function openManifests(folder: string, namespace: string): AppChartStore & { list(): LiveAppChart[] } {
-  const pathOf = (name: string) => join(folder, `${name}.yaml`);
+  const manifestPath = (name: string) => join(folder, `${name}.yaml`);
 
   function read(name: string): { live: LiveAppChart; resource: AppChartResource } | undefined {
-    const path = pathOf(name);
+    const path = manifestPath(name);
     if (!existsSync(path)) return undefined;
     const bytes = readFileSync(path);
     const [resource, ...more] = readResources(path, bytes, appChartSchema);
@@ -97,14 +97,14 @@ export function openManifests(folder: string, namespace: string): AppChartStore 
       if (now?.live.revision !== live?.revision) throw changedSincePlan(`the AppChart ${appChart.name}`);
       const resource = appChartResource(appChart, marks, namespace, now?.resource);
       const bytes = Buffer.from(dump(resource, { skipInvalid: true, lineWidth: -1, noRefs: true }));
-      writeAtomically(pathOf(appChart.name), bytes);
+      writeAtomically(manifestPath(appChart.name), bytes);
       return { ...readAppChart(resource), revision: sha256Digest(bytes) };
     },
 
     async delete({ name, revision }) {
       const now = read(name);
       if (now && now.live.revision !== revision) throw changedSincePlan(`the AppChart ${name}`);
-      rmSync(pathOf(name), { force: true });
+      rmSync(manifestPath(name), { force: true });
       return [];
     },
   };

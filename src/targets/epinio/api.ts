@@ -1,18 +1,24 @@
+// The client of Epinio's API.
+
+import { randomUUID } from 'node:crypto';
+import { STATUS_CODES } from 'node:http';
 import type * as z from 'zod/mini';
-import { openConnection } from '../../clients/http/connection.ts';
-import { isLoopback } from '../../clients/http/hosts.ts';
+import { openConnection, withLog } from '../../clients/http/connection.ts';
+import { NetworkError } from '../../clients/http/errors.ts';
+import { type ConnectionOptions, type HttpRequest, type HttpResponse, isLoopback } from '../../clients/http/request.ts';
+import { openTransport } from '../../clients/http/transport.ts';
 import { readCaFile } from '../../clients/http/trust.ts';
-import type { HttpRequest, HttpResponse } from '../../clients/http/types.ts';
-import { isMap, parseJson } from '../../lib/data.ts';
+import { isMap, parseJson, textAt } from '../../lib/data.ts';
 import { type App, appId } from '../../model/appchart.ts';
+import { MAX_ARCHIVE_BYTES } from '../../model/chart.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Setting } from '../../model/setting.ts';
 import type { Options } from '../../options/table.ts';
 import { findCredentials, readEpinioUrl } from './credentials.ts';
-import { type FirstReply, sendDeploy } from './deploys.ts';
-import { CHECK_THE_URL, type EpinioOperation, EpinioRefusal, errorTitle, refusal } from './refusal.ts';
+import { CHECK_THE_URL, type EpinioOperation, EpinioRefusal, errorTitle, explainRefusal } from './refusal.ts';
 import {
+  type ApiAppChart,
   type AppReply,
   type AppState,
   appReply,
@@ -21,11 +27,68 @@ import {
   chartReply,
   chartsReply,
   infoReply,
+  readApiAppChart,
   type User,
   userReply,
 } from './replies.ts';
-import { readShownChart, type ShownChart } from './shown-chart.ts';
-import type { Upload } from './upload.ts';
+
+interface Upload {
+  contentType: string;
+  body: Buffer;
+}
+
+/** The multipart form of a push. `FormData` would turn each line break of a description into CRLF. */
+export function chartUpload(fields: Record<string, string>, archive: Buffer): Upload {
+  const boundary = randomUUID();
+  const part = (name: string) => `--${boundary}\r\nContent-Disposition: form-data; name="${name}"`;
+  const texts = Object.entries(fields).map(([name, value]) => `${part(name)}\r\n\r\n${value}\r\n`);
+  const head = Buffer.from(
+    `${texts.join('')}${part('file')}; filename="chart.tgz"\r\nContent-Type: application/gzip\r\n\r\n`,
+  );
+  const tail = Buffer.from(`\r\n--${boundary}--\r\n`);
+  const excess = head.length + archive.length + tail.length - MAX_ARCHIVE_BYTES;
+  if (excess > 0) {
+    throw new UserError(
+      `the chart and its description are ${excess} bytes over the 32 MiB that Epinio takes in a push`,
+      'leave files out with .helmignore',
+    );
+  }
+  return { contentType: `multipart/form-data; boundary=${boundary}`, body: Buffer.concat([head, archive, tail]) };
+}
+
+export type DeployReply =
+  | { end: 'done' }
+  /** Epinio has finished with it. `said` may quote the app's environment. A deploy in the background has no `status`. */
+  | { end: 'refused'; status?: number; said: string }
+  | { end: 'not-sent'; why: string }
+  /** Epinio may be at work on it, or may get it yet. */
+  | { end: 'unknown'; why: string };
+
+/** A newer Epinio answers at once, and deploys in the background as the operation `id`. */
+type FirstReply = DeployReply | { end: 'accepted'; id: string };
+
+function readDeployReply(response: HttpResponse): FirstReply {
+  const { status, body, url } = response;
+  if (status === 200 && textAt(parseJson(body), 'status') === 'ok') return { end: 'done' };
+  const id = status === 202 && textAt(parseJson(body), 'id');
+  if (id) return { end: 'accepted', id };
+  const said = errorTitle(response);
+  if (said !== undefined) return { end: 'refused', status, said };
+  return { end: 'unknown', why: `${url.host} answered ${status} ${STATUS_CODES[status] ?? ''} in Epinio's place` };
+}
+
+/** With no retry and no redirect, and on a new connection, since an idle one may just be closing. */
+async function sendDeploy(runtime: Runtime, options: ConnectionOptions, request: HttpRequest): Promise<FirstReply> {
+  const transport = openTransport(runtime, { ...options, timeoutFlag: '--deploy-timeout' });
+  try {
+    return readDeployReply(await withLog(transport.send, runtime.log)(request));
+  } catch (thrown) {
+    if (!(thrown instanceof NetworkError)) throw thrown;
+    return { end: thrown.failure === 'unreachable' ? 'not-sent' : 'unknown', why: thrown.message };
+  } finally {
+    await transport.close();
+  }
+}
 
 /** To `update`, an empty or missing text means "keep". Maps are replaced whole. */
 export interface ChartFields {
@@ -49,8 +112,8 @@ export interface EpinioApi {
   updateApp(app: App, change: { appchart: string; restart?: false }): Promise<FirstReply>;
   /** The app's latest deploy in the background, if Epinio still has a record of it. */
   lastOperation(app: App): Promise<AppState['operation']>;
-  list(): Promise<ShownChart[]>;
-  show(name: string): Promise<ShownChart | undefined>;
+  list(): Promise<ApiAppChart[]>;
+  show(name: string): Promise<ApiAppChart | undefined>;
   create(name: string, fields: ChartFields): Promise<void>;
   push(name: string, upload: Upload): Promise<void>;
   update(name: string, fields: ChartFields): Promise<void>;
@@ -97,7 +160,7 @@ export async function openEpinioApi(runtime: Runtime, options: Options): Promise
   ): Promise<HttpResponse> {
     const response = await connection.send(requestTo(path, request));
     if (response.status < 300) return response;
-    throw refusal(attempt, operation, response, credentials, runtime.secrets);
+    throw explainRefusal(attempt, operation, response, credentials, runtime.secrets);
   }
 
   async function read<Reply>(attempt: string, path: string, schema: z.ZodMiniType<Reply>): Promise<Reply> {
@@ -120,7 +183,7 @@ export async function openEpinioApi(runtime: Runtime, options: Options): Promise
     if (!isMap(parseJson(response.body))) throw notEpinio(attempt, response);
   }
 
-  const pathOf = (name: string) => `/appcharts/${encodeURIComponent(name)}`;
+  const appChartPath = (name: string) => `/appcharts/${encodeURIComponent(name)}`;
 
   const appPath = ({ namespace, name }: App) =>
     `/namespaces/${encodeURIComponent(namespace)}/applications/${encodeURIComponent(name)}`;
@@ -147,8 +210,8 @@ export async function openEpinioApi(runtime: Runtime, options: Options): Promise
         routes,
       }));
     },
-    list: async () => (await read('list the AppCharts', '/appcharts', chartsReply)).map(readShownChart),
-    show: (name) => read(`read ${name}`, pathOf(name), chartReply).then(readShownChart, unlessAbsent),
+    list: async () => (await read('list the AppCharts', '/appcharts', chartsReply)).map(readApiAppChart),
+    show: (name) => read(`read ${name}`, appChartPath(name), chartReply).then(readApiAppChart, unlessAbsent),
     showApp: (app) => read(`read the app ${appId(app)}`, appPath(app), appReply).catch(unlessAbsent),
     lastOperation: async (app) =>
       (await read(`follow the deploy of ${appId(app)}`, `${appPath(app)}/state`, appStateReply)).operation,
@@ -157,8 +220,8 @@ export async function openEpinioApi(runtime: Runtime, options: Options): Promise
     create: (name, fields) => write('create', name, '/appcharts', json('POST', { name, ...fields })),
     push: (name, { contentType, body }) =>
       write('push', name, '/appcharts/push', { method: 'POST', headers: { 'content-type': contentType }, body }),
-    update: (name, fields) => write('update', name, pathOf(name), json('PATCH', fields)),
-    delete: (name) => write('delete', name, pathOf(name), { method: 'DELETE' }),
+    update: (name, fields) => write('update', name, appChartPath(name), json('PATCH', fields)),
+    delete: (name) => write('delete', name, appChartPath(name), { method: 'DELETE' }),
     close: () => connection.close(),
   };
 }

@@ -6,8 +6,7 @@ import type { Runtime } from '../../model/runtime.ts';
 import type { Target } from '../../model/target.ts';
 import type { Options } from '../../options/table.ts';
 import { openEpinioApi } from './api.ts';
-import { mayWriteCharts, usersLookup } from './apps.ts';
-import { observe, UNSEEN_REGISTRY } from './observe.ts';
+import { mayWriteCharts, observe, UNSEEN_REGISTRY, usersLookup } from './observe.ts';
 import { FIRST_WITH_WRITES, needsRole, needsVersion } from './refusal.ts';
 import { type EpinioSession, put, remove } from './writes.ts';
 

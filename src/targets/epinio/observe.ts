@@ -1,16 +1,79 @@
+// Reads the AppCharts and apps through Epinio's API, which shows less than the cluster does.
+
+import type { App } from '../../model/appchart.ts';
 import { isKnownOlder } from '../../model/epinio-version.ts';
+import { failure, type Gap } from '../../model/finding.ts';
 import { BUNDLED_REGISTRY, isPushed } from '../../model/location.ts';
+import { UserError } from '../../model/problem.ts';
 import { byText } from '../../model/records.ts';
 import type { Installation } from '../../model/target.ts';
+import { listAppsUsing, sharedListing } from '../apps.ts';
 import type { EpinioApi } from './api.ts';
-import { visibleApps } from './apps.ts';
-import { FIRST_WITH_WRITES } from './refusal.ts';
-import type { ShownChart } from './shown-chart.ts';
+import { EpinioRefusal, errorTitle, FIRST_WITH_WRITES } from './refusal.ts';
+import type { ApiAppChart, User } from './replies.ts';
+
+/** A role that is bound to a namespace counts for nothing outside it. */
+function globalRoles(user: User): User['roles'] {
+  return user.roles.filter((role) => !role.namespace);
+}
+
+/** The action `chart` includes `chart_write`, and `admin` lists no actions. */
+export function mayWriteCharts(user: User): boolean {
+  return globalRoles(user).some(
+    ({ id, actions }) => id === 'admin' || actions.includes('chart_write') || actions.includes('chart'),
+  );
+}
+
+/** For anyone else, Epinio cuts the list of apps down to their namespaces, and does not say so. */
+function seesAllApps(user: User): boolean {
+  return globalRoles(user).some(({ id }) => id !== 'user');
+}
+
+interface VisibleApps {
+  apps: App[];
+  /** Why there may be more. */
+  partial?: string;
+  /** Set unless that is for the user's rights. */
+  gap?: Gap;
+}
+
+async function visibleApps(api: EpinioApi): Promise<VisibleApps> {
+  let apps: App[] = [];
+  try {
+    apps = await api.apps();
+    const user = await api.user();
+    if (seesAllApps(user)) return { apps };
+    return { apps, partial: `the user ${user.user} sees only the apps of their own namespaces` };
+  } catch (thrown) {
+    if (!(thrown instanceof UserError)) throw thrown;
+    const isDenied = thrown instanceof EpinioRefusal && thrown.response.status === 403 && errorTitle(thrown.response);
+    return { apps, partial: thrown.message, gap: isDenied ? undefined : failure('apps-unknown', thrown.message) };
+  }
+}
+
+/** `hadHiddenUsers` tells whether the plan already reckoned with apps that it could not list. */
+export function usersLookup(
+  api: EpinioApi,
+  hadHiddenUsers: (name: string) => boolean,
+): (name: string) => Promise<string[]> {
+  const listVisibleApps = sharedListing(() => visibleApps(api));
+  return async (name) => {
+    const tellsUse = !isKnownOlder(await api.version(), FIRST_WITH_WRITES);
+    // Far cheaper than the list of apps, for which Epinio also gathers Pods, Secrets and metrics.
+    if (tellsUse && !(await api.show(name))?.bound) return [];
+    const { apps, partial } = await listVisibleApps();
+    const users = listAppsUsing(apps, name);
+    if (users.length > 0 || hadHiddenUsers(name)) return users;
+    if (tellsUse) throw new UserError(`${name} is used by apps that this user cannot list`, 'plan again');
+    if (partial) throw new UserError(`cannot tell which apps use ${name}: ${partial}`);
+    return [];
+  };
+}
 
 /** Stands for Epinio's registry while no AppChart gives it away. It is never sent. */
 export const UNSEEN_REGISTRY = 'oci://epinio-registry.invalid';
 
-function wasPushedByUs({ live, pushPending }: ShownChart): boolean {
+function wasPushedByUs({ live, pushPending }: ApiAppChart): boolean {
   return pushPending || live.marks?.digest !== undefined;
 }
 
@@ -19,7 +82,7 @@ function wasPushedByUs({ live, pushPending }: ShownChart): boolean {
  * and the newest counts, since a registry can move. Other people's may only have a name like that, and external ones
  * of ours say nothing.
  */
-export function inferRegistry(charts: readonly ShownChart[]): string {
+export function inferRegistry(charts: readonly ApiAppChart[]): string {
   const candidates = charts
     .filter(({ live: { name, spec } }) => spec.helmRepo.startsWith('oci://') && isPushed(spec.helmRepo, name, spec))
     .sort(byText((chart) => chart.createdAt));
@@ -31,7 +94,7 @@ export function inferRegistry(charts: readonly ShownChart[]): string {
   return witness?.live.spec.helmRepo ?? UNSEEN_REGISTRY;
 }
 
-function notesOn(version: string, registry: string, partial: string | undefined): string[] {
+function describeLimits(version: string, registry: string, partial: string | undefined): string[] {
   const isOld = isKnownOlder(version, FIRST_WITH_WRITES);
   return [
     "Epinio's API shows no stored charts, so this plan has no file diffs and cannot see drift in the registry. It neither shows nor sets labels and annotations.",
@@ -65,6 +128,6 @@ export async function observe(api: EpinioApi): Promise<Installation & { registry
       alwaysRemovesTags: true,
       hidesStoredCharts: true,
     },
-    notes: notesOn(version, url, partial),
+    notes: describeLimits(version, url, partial),
   };
 }

@@ -1,5 +1,5 @@
 import { describeResponse } from '../../clients/http/errors.ts';
-import type { HttpResponse } from '../../clients/http/types.ts';
+import type { HttpResponse } from '../../clients/http/request.ts';
 import { parseJson } from '../../lib/data.ts';
 import { FIRST_WITH_PUSH } from '../../model/epinio-version.ts';
 import { UserError, withWayOut } from '../../model/problem.ts';
@@ -38,7 +38,7 @@ export function needsVersion(version: string): string {
   return `this takes Epinio ${version} or later; upgrade it`;
 }
 
-function afterConflict(operation: EpinioOperation, title: string): string {
+function wayOutOfConflict(operation: EpinioOperation, title: string): string {
   if (!title.includes('already exists')) {
     return 'apps use it; move them to another AppChart first with chartsync rollout --to, or publish beside it with --in-use versioned';
   }
@@ -47,7 +47,7 @@ function afterConflict(operation: EpinioOperation, title: string): string {
     : 'it was created after planning; plan again';
 }
 
-function nextStep(operation: EpinioOperation, response: HttpResponse, credentials: EpinioCredentials): string {
+function findWayOut(operation: EpinioOperation, response: HttpResponse, credentials: EpinioCredentials): string {
   const { status } = response;
   const title = errorTitle(response);
   const reads = operation === 'read' || operation === 'apps' || operation === 'app';
@@ -66,7 +66,7 @@ function nextStep(operation: EpinioOperation, response: HttpResponse, credential
     return "give the user a role with the action app_update_chart, and add the app's namespace to the user's namespaces";
   }
   if (status === 403) return needsRole(operation === 'apps' ? 'app_read' : reads ? 'chart_read' : 'chart_write');
-  if (status === 409) return afterConflict(operation, title);
+  if (status === 409) return wayOutOfConflict(operation, title);
   if (status === 404 && !reads) return 'it was deleted after planning; plan again';
   if (status === 400 && operation === 'push') return 'correct the chart; "chartsync check" may tell more';
   if (status === 400 && operation === 'update') {
@@ -76,7 +76,7 @@ function nextStep(operation: EpinioOperation, response: HttpResponse, credential
 }
 
 /** `attempt` completes "could not …". */
-export function refusal(
+export function explainRefusal(
   attempt: string,
   operation: EpinioOperation,
   response: HttpResponse,
@@ -85,7 +85,7 @@ export function refusal(
 ): EpinioRefusal {
   const answer = `${response.url.host} answered ${describeResponse(response, secrets)}`;
   return new EpinioRefusal(
-    withWayOut(`could not ${attempt}: ${answer}`, nextStep(operation, response, credentials)),
+    withWayOut(`could not ${attempt}: ${answer}`, findWayOut(operation, response, credentials)),
     response,
   );
 }

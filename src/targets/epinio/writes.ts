@@ -11,22 +11,21 @@ import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Put } from '../../model/target.ts';
 import { changedSincePlan } from '../registry-backed.ts';
-import type { ChartFields, EpinioApi } from './api.ts';
+import { type ChartFields, chartUpload, type EpinioApi } from './api.ts';
 import { EpinioRefusal, errorTitle } from './refusal.ts';
-import { type ShownChart, toShortDescription } from './shown-chart.ts';
-import { chartUpload } from './upload.ts';
+import { type ApiAppChart, toShortDescription } from './replies.ts';
 
 const MAX_ATTEMPTS = 3;
 const RETRY_DELAY_MS = 250;
 
 /** A test of the AppChart as it is now. Undefined is one that does not exist. */
-type Condition = (now: ShownChart | undefined) => boolean;
+type Condition = (now: ApiAppChart | undefined) => boolean;
 
-interface Write {
+interface GuardedWrite {
   name: string;
   /** Whether it may be sent. */
   expects: Condition;
-  send(now: ShownChart | undefined): Promise<void>;
+  send(now: ApiAppChart | undefined): Promise<void>;
   /** Whether there is no more need to send it. */
   isDone: Condition;
 }
@@ -42,7 +41,7 @@ function isUncertain(thrown: unknown): boolean {
  * The API has no preconditions, so a look just before each attempt stands in for them.
  * The same look tells what became of an attempt whose reply was lost.
  */
-async function guardedWrite(api: EpinioApi, { stopping }: Runtime, write: Write): Promise<void> {
+async function guardedWrite(api: EpinioApi, { stopping }: Runtime, write: GuardedWrite): Promise<void> {
   let failure: unknown;
   for (let attempt = 0; ; attempt++) {
     const now = await api.show(write.name).catch((thrown) => Promise.reject(failure ?? thrown));
@@ -71,21 +70,21 @@ export interface EpinioSession {
   registry: string;
 }
 
-function isStill(live: LiveAppChart | undefined): Condition {
+function isUnchanged(live: LiveAppChart | undefined): Condition {
   return (now) => now?.live.revision === live?.revision;
 }
 
 /** The description as the API holds it. */
-function markedDescription({ live: { spec, marks }, pushPending }: ShownChart): string {
+function markedDescription({ live: { spec, marks }, pushPending }: ApiAppChart): string {
   return marks ? withMarkLine(spec.description, marks, { pushPending }) : spec.description;
 }
 
 /** Epinio deletes an AppChart under its apps, and before 1.14.3 also moves one. */
-function assertUnused(now: ShownChart | undefined): void {
+function assertUnused(now: ApiAppChart | undefined): void {
   if (now?.bound) throw new UserError(`apps use ${now.live.name}, which the plan did not see`, 'plan again');
 }
 
-function fieldsOf({ appChart: { spec }, marks }: Put, now: ShownChart | undefined): ChartFields {
+function buildFields({ appChart: { spec }, marks }: Put, now: ApiAppChart | undefined): ChartFields {
   const { description, shortDescription, values, settings } = spec;
   const staysEmpty = shortDescription === '' && !now?.live.spec.shortDescription;
   return {
@@ -97,7 +96,7 @@ function fieldsOf({ appChart: { spec }, marks }: Put, now: ShownChart | undefine
 }
 
 /** Whether the AppChart is all that `put` asks for. Where a pushed chart is stored is for Epinio to say. */
-function fulfils(put: Put): Condition {
+function matchesPut(put: Put): Condition {
   const { appChart, marks, chart } = put;
   return (now) => {
     if (!now) return false;
@@ -112,7 +111,7 @@ function fulfils(put: Put): Condition {
 export function remove({ api, runtime }: EpinioSession, live: LiveAppChart): Promise<void> {
   return guardedWrite(api, runtime, {
     name: live.name,
-    expects: isStill(live),
+    expects: isUnchanged(live),
     isDone: (now) => !now,
     async send(now) {
       assertUnused(now);
@@ -143,12 +142,12 @@ function createOrUpdate({ api, runtime }: EpinioSession, put: Put, live: LiveApp
   const moves = !live || !sameLocation(live.spec, spec);
   return guardedWrite(api, runtime, {
     name,
-    expects: isStill(live),
-    isDone: fulfils(put),
+    expects: isUnchanged(live),
+    isDone: matchesPut(put),
     send(now) {
-      if (!moves) return api.update(name, fieldsOf(put, now));
+      if (!moves) return api.update(name, buildFields(put, now));
       assertUnused(now);
-      const fields = { ...fieldsOf(put, now), helm_chart: spec.helmChart, helm_repo: spec.helmRepo };
+      const fields = { ...buildFields(put, now), helm_chart: spec.helmChart, helm_repo: spec.helmRepo };
       return now ? api.update(name, fields) : api.create(name, fields);
     },
   });
@@ -184,24 +183,24 @@ async function putWithChart(session: EpinioSession, put: Put, chart: Chart): Pro
   async function push(before: LiveAppChart | undefined): Promise<void> {
     await guardedWrite(api, runtime, {
       name,
-      expects: (now) => isStill(before)(now) || isPending(now),
+      expects: (now) => isUnchanged(before)(now) || isPending(now),
       isDone: () => false,
       async send(now) {
         assertUnused(now);
         // Were a push to fail after it overwrote the version, the old digest would vouch for other content.
-        if (now?.live.marks?.digest && now.live.spec.helmChart === helmChart) await pushOver(now);
+        if (now?.live.marks?.digest && now.live.spec.helmChart === helmChart) await overwrite(now);
         else await api.push(name, upload);
       },
     });
     await guardedWrite(api, runtime, {
       name,
       expects: isPending,
-      isDone: fulfils(put),
-      send: (now) => api.update(name, fieldsOf(put, now)),
+      isDone: matchesPut(put),
+      send: (now) => api.update(name, buildFields(put, now)),
     });
   }
 
-  async function pushOver(now: ShownChart): Promise<void> {
+  async function overwrite(now: ApiAppChart): Promise<void> {
     await api.update(name, { description });
     await api.push(name, upload).catch(async (thrown) => {
       const storedNothing = thrown instanceof EpinioRefusal && thrown.response.status < 500;

@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { packChart, unpackChart } from '../../../src/chart/archive.ts';
 import { chartDigest } from '../../../src/chart/digest.ts';
-import { folderFilesOf } from '../../../src/chart/write.ts';
+import { toFolderFiles } from '../../../src/commands/import/files.ts';
 import { createFiles } from '../../../src/lib/write-files.ts';
 import { UserError } from '../../../src/model/problem.ts';
 import { tempDir } from '../../support/files.js';
@@ -97,7 +97,7 @@ describe('writing a chart out', () => {
     const files = { '.helmignore': '*.md\n', 'charts/db-1.0.0.tgz': tgzOf('db', {}, { 'README.md': 'db' }) };
     const chart = await unpackChart(tgzOf('web', { dependencies }, files));
     const root = tempDir('written');
-    createFiles(join(root, 'web'), folderFilesOf(chart));
+    createFiles(join(root, 'web'), toFolderFiles(chart));
     expect(chartDigest(await loadClean(root))).toBe(chartDigest(chart));
   });
 
@@ -107,6 +107,6 @@ describe('writing a chart out', () => {
   ])('refuses a chart that has %j', async ([paths, message]) => {
     const chart = await unpackChart(tgzOf('web'));
     for (const path of paths) chart.files.set(path, Buffer.from('x'));
-    expect(() => folderFilesOf(chart)).toThrow(message);
+    expect(() => toFolderFiles(chart)).toThrow(message);
   });
 });

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { BUNDLED_REGISTRY } from '../../../src/model/location.ts';
 import { inferRegistry, UNSEEN_REGISTRY } from '../../../src/targets/epinio/observe.ts';
-import { readShownChart } from '../../../src/targets/epinio/shown-chart.ts';
+import { readApiAppChart } from '../../../src/targets/epinio/replies.ts';
 
 const OURS = '[chartsync v1] owner=acme source=charts';
 const A = 'oci://a.example.com/apps';
@@ -9,12 +9,16 @@ const B = 'oci://b.example.com/apps';
 
 function shown(name, helm_repo, description, day = 1) {
   const meta = { name, createdAt: `2026-01-0${day}T00:00:00Z` };
-  return readShownChart({ meta, description, helm_repo, helm_chart: `epinio_appchart_${name}:1.0.0` });
+  return readApiAppChart({ meta, description, helm_repo, helm_chart: `epinio_appchart_${name}:1.0.0` });
 }
 
 describe("Epinio's registry", () => {
   const pushed = (name, registry, day) => shown(name, registry, `${OURS} digest=v1:sha256:00`, day);
-  const underAnotherName = readShownChart({ meta: { name: 'b' }, helm_repo: A, helm_chart: 'epinio_appchart_a:1.0.0' });
+  const underAnotherName = readApiAppChart({
+    meta: { name: 'b' },
+    helm_repo: A,
+    helm_chart: 'epinio_appchart_a:1.0.0',
+  });
 
   test.each([
     ['is unseen with no AppCharts', [], UNSEEN_REGISTRY],
@@ -41,7 +45,7 @@ test('an AppChart with marks of a newer format is untouchable', () => {
 });
 
 test('the revision changes when the AppChart is made anew, and not when an app starts to use it', () => {
-  const revision = (reply) => readShownChart({ meta: { name: 'web', createdAt: 'first' }, ...reply }).live.revision;
+  const revision = (reply) => readApiAppChart({ meta: { name: 'web', createdAt: 'first' }, ...reply }).live.revision;
   expect(revision({ bound_apps: true })).toBe(revision({}));
   expect(revision({ meta: { name: 'web', createdAt: 'second' } })).not.toBe(revision({}));
 });

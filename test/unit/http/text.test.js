@@ -1,8 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { basicAuth } from '../../../src/clients/http/auth.ts';
 import { describeResponse, describeUrl } from '../../../src/clients/http/errors.ts';
-import { isInsideCluster } from '../../../src/clients/http/hosts.ts';
-import { proxyFor } from '../../../src/clients/http/proxy.ts';
+import { basicAuth, isInsideCluster } from '../../../src/clients/http/request.ts';
+import { proxyFor } from '../../../src/clients/http/route.ts';
 import { basic, testRuntime } from '../../support/index.js';
 
 const response = (status, body, headers = {}) => ({

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { chartArtifact, parseManifest, sha256Digest } from '../../../src/clients/oci/manifest.ts';
-import { parseRegistryUrl, pathFault, storageFault } from '../../../src/clients/oci/reference.ts';
+import { parseRegistryUrl, repositoryFault, storageFault } from '../../../src/clients/oci/reference.ts';
 import { parseChallenges } from '../../../src/clients/oci/session.ts';
 
 const SEEDED = { seed: 20_261_225, numRuns: 500 };
@@ -46,7 +46,7 @@ describe('references', () => {
     const property = fc.property(host, fc.array(segment, { maxLength: 4 }), fc.boolean(), (name, path, slash) => {
       const url = `oci://${[name, ...path].join('/')}${slash ? '/' : ''}`;
       expect(parseRegistryUrl(url)).toEqual({ host: name, path: path.join('/') });
-      if (path.length) expect(pathFault(path.join('/'))).toBeUndefined();
+      if (path.length) expect(repositoryFault(path.join('/'))).toBeUndefined();
     });
     fc.assert(property, SEEDED);
   });
@@ -55,7 +55,7 @@ describe('references', () => {
     const text = fc.string({ unit: fc.constantFrom(...'aaaabb1//..-_:@?#%\\ A\n'), maxLength: 8 });
     const property = fc.property(text, text, (host, path) => {
       const parsed = parseRegistryUrl(`oci://r${host}/${path}`);
-      if (!parsed || pathFault(parsed.path)) return;
+      if (!parsed || repositoryFault(parsed.path)) return;
       const url = new URL(`https://${parsed.host}/v2/${parsed.path}/tags/list`);
       expect([url.username, url.search, url.pathname]).toEqual(['', '', `/v2/${parsed.path}/tags/list`]);
     });

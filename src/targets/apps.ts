@@ -1,3 +1,27 @@
+import { type App, appId } from '../model/appchart.ts';
+
+export interface AppResource {
+  metadata: { name: string; namespace?: string };
+  spec?: { chartname?: string; settings?: Record<string, string>; routes?: string[] };
+}
+
+export function readApp({ metadata, spec }: AppResource): App {
+  return {
+    namespace: metadata.namespace ?? '',
+    name: metadata.name,
+    chart: spec?.chartname ?? '',
+    settings: spec?.settings ?? {},
+    routes: spec?.routes ?? [],
+  };
+}
+
+export function listAppsUsing(apps: readonly App[], chart: string): string[] {
+  return apps
+    .filter((app) => app.chart === chart)
+    .map(appId)
+    .sort();
+}
+
 /** Up to this many items come in one cheap request, so there is nothing to save. */
 const SMALL = 500;
 const MAX_REUSE_MS = 5000;

@@ -1,4 +1,9 @@
+// Requests, responses and connections, and the helpers for their hosts and logins.
+
+import { isIPv4 } from 'node:net';
+import { unescape as percentDecode } from 'node:querystring';
 import type { Duplex } from 'node:stream';
+import type { Secrets } from '../../model/runtime.ts';
 
 export interface HttpRequest {
   method: 'GET' | 'HEAD' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
@@ -63,4 +68,47 @@ export interface ConnectionOptions extends TimeLimit {
 export interface Connection {
   send: Send;
   close(): Promise<void>;
+}
+
+export interface Address {
+  /** An IPv6 address is without its brackets. */
+  host: string;
+  port: number;
+}
+
+export function toAddress(url: URL): Address {
+  const secure = url.protocol === 'https:' || url.protocol === 'wss:';
+  return { host: url.hostname.replace(/^\[|\]$/g, ''), port: Number(url.port || (secure ? 443 : 80)) };
+}
+
+/** Whether `url` is on `host`, which may spell out the scheme's usual port. */
+export function isOnHost(url: URL, host: string): boolean {
+  return URL.parse(`${url.protocol}//${host}`)?.host === url.host;
+}
+
+/** Takes a host with or without its port. */
+export function isLoopback(host: string): boolean {
+  const name = URL.parse(`http://${host}`)?.hostname ?? '';
+  return name === 'localhost' || name === '[::1]' || (isIPv4(name) && name.startsWith('127.'));
+}
+
+/** The hosts whose certificate Epinio does not verify. Takes a host with or without its port. */
+export function isInsideCluster(host: string): boolean {
+  return isLoopback(host) || /\.svc\.cluster\.local(:\d+)?$/i.test(host);
+}
+
+/** The value of an `authorization` header. The password and its encoded form become secrets. */
+export function basicAuth(secrets: Secrets, username: string, password: string): string {
+  const encoded = Buffer.from(`${username}:${password}`).toString('base64');
+  secrets.add(password);
+  secrets.add(encoded);
+  return `Basic ${encoded}`;
+}
+
+/** The `user:password@` of a URL as a header value. */
+export function urlAuth(secrets: Secrets, url: URL): string | undefined {
+  if (!url.username && !url.password) return undefined;
+  // A token is often written in the user's place.
+  secrets.add(url.password || url.username);
+  return basicAuth(secrets, percentDecode(url.username), percentDecode(url.password));
 }
