@@ -19,7 +19,7 @@ const WITHHELD =
 
 const AUTHORING_HANDLERS = {
   async render(name: string, options: Given, runtime: Runtime) {
-    const { render } = await import('../commands/render/render.ts');
+    const { render } = await import('../commands/render.ts');
     const { renderDocuments } = await import('../report/documents.ts');
     printAs(runtime, await render({ path: options.path ?? '.', options, runtime }, name), renderDocuments);
     return 0;

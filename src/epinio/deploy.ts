@@ -6,11 +6,11 @@ import { loadMetadata } from '../chart/metadata.ts';
 import {
   asYaml,
   createSharing,
-  documentsOf,
   type KubeObject,
-  objectsOf,
+  parseManifest,
   readData,
   type Share,
+  toObjects,
 } from '../kube/objects.ts';
 import { at, type Data, isMap, mapAt, mapValues, textAt } from '../lib/data.ts';
 import { createMemo } from '../lib/memo.ts';
@@ -22,11 +22,19 @@ import { type AppFacts, type ChartVersion, type HelmRelease, isAtLeast } from '.
 import { failure, type Gap, note, type Read, type Remark, risk } from '../model/finding.ts';
 import { ProblemError } from '../model/problem.ts';
 import { pick } from '../model/records.ts';
-import { type EpinioValues, envOf, plainApp, type Release, routesOf, typedSettings, VALUE_KEYS } from './release.ts';
-import { versionInLabel } from './standing.ts';
+import { versionInLabel } from './app-state.ts';
+import {
+  buildRoutes,
+  type EpinioValues,
+  plainApp,
+  type Release,
+  toEnvList,
+  typedSettings,
+  VALUE_KEYS,
+} from './release.ts';
 
 /** An AppChart, before or after a change. */
-export interface Side {
+export interface ChartAndSpec {
   chart: Chart;
   spec: AppChartSpec;
 }
@@ -40,7 +48,7 @@ export const SAMPLE_CONFIGURATION = 'sample-configuration';
 
 /** For what a plan does not read. One of each, so that a change in how they are passed on shows. */
 const SAMPLES: Partial<EpinioValues> = {
-  env: envOf({ SAMPLE_VARIABLE: 'sample-value' }),
+  env: toEnvList({ SAMPLE_VARIABLE: 'sample-value' }),
   configurations: [SAMPLE_CONFIGURATION],
   configpaths: [{ name: SAMPLE_CONFIGURATION, path: SAMPLE_CONFIGURATION }],
   ingress: 'sample-ingress-class',
@@ -57,7 +65,7 @@ function classValues(classes: EpinioClasses | undefined, last: Data): Partial<Ep
 
 function dataValues({ environment, instances, configurations }: NonNullable<AppFacts['data']>): Partial<EpinioValues> {
   return {
-    ...(environment && { env: envOf(environment) }),
+    ...(environment && { env: toEnvList(environment) }),
     ...(instances !== undefined && { replicaCount: instances }),
     ...(configurations && { configurations: configurations.map(({ name }) => name), configpaths: configurations }),
   };
@@ -72,7 +80,7 @@ function epinioValues(app: Pick<App, 'name' | 'routes'>, facts?: AppFacts, class
     ...classValues(classes, last),
     ...dataValues(facts?.data ?? {}),
     appName: app.name,
-    routes: routesOf(app.routes, facts?.certificates ?? []),
+    routes: buildRoutes(app.routes, facts?.certificates ?? []),
   };
   return pick<unknown>(values, (_, value) => value !== undefined) as unknown as EpinioValues;
 }
@@ -85,7 +93,12 @@ export function neutralRelease(classes?: EpinioClasses): Release {
 }
 
 /** Without the settings that Epinio would refuse, so that the rest of the deploy can still be judged. */
-export function deployOf(app: App, { chart, spec }: Side, facts?: AppFacts, classes?: EpinioClasses): Deploy {
+export function buildDeploy(
+  app: App,
+  { chart, spec }: ChartAndSpec,
+  facts?: AppFacts,
+  classes?: EpinioClasses,
+): Deploy {
   const [epinio, userConfig] = [epinioValues(app, facts, classes), typedSettings(spec.settings, app.settings)];
   return {
     chart,
@@ -98,14 +111,14 @@ export function deployOf(app: App, { chart, spec }: Side, facts?: AppFacts, clas
 export type Deployed = { remark?: Remark } & (
   | { from: 'release'; release: HelmRelease; objects: KubeObject[] }
   /** Its objects are those that this chart renders. */
-  | { from: 'chart'; side: Side }
+  | { from: 'chart'; side: ChartAndSpec }
   /** The next deploy is an install. */
   | { from: 'nothing' }
   | { from: 'unknown'; gap: Gap }
 );
 
-export interface Sides {
-  next: Side;
+export interface AppChartChange {
+  next: ChartAndSpec;
   /** What the AppChart points at now. Absent when `next` is no change. */
   current?: { spec: AppChartSpec; chart: Read<Chart> };
   /** Fetches an earlier version of the current chart. Its value is undefined when there is none to be had. */
@@ -116,13 +129,13 @@ function chartLabel({ metadata }: Chart): string {
   return `${metadata.name}-${metadata.version}`.replaceAll('+', '_').slice(0, 63).replace(/-$/, '');
 }
 
-function assumeCurrent({ current, next }: Sides): Deployed {
+function assumeCurrent({ current, next }: AppChartChange): Deployed {
   if (!current) return { from: 'chart', side: next };
   const { spec, chart } = current;
   return chart.gap ? { from: 'unknown', gap: chart.gap } : { from: 'chart', side: { chart: chart.value, spec } };
 }
 
-async function fromLabel(label: string, sides: Sides): Promise<Deployed> {
+async function fromLabel(label: string, sides: AppChartChange): Promise<Deployed> {
   const { next, current, earlier } = sides;
   const { spec } = current ?? next;
   const assumed = assumeCurrent(sides);
@@ -152,14 +165,14 @@ function fromRelease(release: HelmRelease, share: Share): Deployed {
     return { from: 'nothing', remark: note(fact) };
   }
   try {
-    return { from: 'release', release, objects: objectsOf(share(documentsOf(release.manifest))) };
+    return { from: 'release', release, objects: toObjects(share(parseManifest(release.manifest))) };
   } catch (thrown) {
     if (thrown instanceof ProblemError) return UNREADABLE;
     throw thrown;
   }
 }
 
-export async function findDeployed(facts: AppFacts, sides: Sides, share = createSharing()): Promise<Deployed> {
+export async function findDeployed(facts: AppFacts, sides: AppChartChange, share = createSharing()): Promise<Deployed> {
   if (facts.isUnreadable) return UNREADABLE;
   if (facts.release) return fromRelease(facts.release, share);
   if (facts.data) return { from: 'nothing' };
@@ -172,32 +185,35 @@ export async function findDeployed(facts: AppFacts, sides: Sides, share = create
 // With Helm's reuse-values, the old chart's defaults take the place of the new values.yaml, and old values stay set.
 
 /** The new AppChart, as an app that is deployed already gets it. */
-export interface Reuse extends Side {
+export interface Reuse extends ChartAndSpec {
   /** False when it depends on Epinio's version, which is not known. */
   isCertain: boolean;
 }
 
-export function overlay(base: Data, top: Data): Data {
-  const merged = (value: unknown, key: string) => (isMap(value) ? overlay(mapAt(base, key), value) : value);
+export function mergeValues(base: Data, top: Data): Data {
+  const merged = (value: unknown, key: string) => (isMap(value) ? mergeValues(mapAt(base, key), value) : value);
   return { ...base, ...mapValues(top, merged) };
 }
 
 /** With those of its subcharts, as a release stores them. */
-export function defaultsOf({ metadata, files }: Chart): Data {
+export function mergeDefaults({ metadata, files }: Chart): Data {
   const inherited = [...splitFiles(files).folders.values()].flatMap((inside) => {
     const subchart = { metadata: loadMetadata(inside), files: inside };
-    const defaults = defaultsOf(subchart);
+    const defaults = mergeDefaults(subchart);
     return (metadata.dependencies ?? [])
       .filter(({ name }) => name === subchart.metadata.name && Object.keys(defaults).length > 0)
       .map(({ name, alias }) => [alias ?? name, defaults]);
   });
-  return overlay(Object.fromEntries(inherited), readData(files.get('values.yaml') ?? Buffer.alloc(0), 'values.yaml'));
+  return mergeValues(
+    Object.fromEntries(inherited),
+    readData(files.get('values.yaml') ?? Buffer.alloc(0), 'values.yaml'),
+  );
 }
 
 function withOldDefaults(before: Chart, after: Chart): Chart {
   try {
-    const defaults = defaultsOf(before);
-    if (isDeepStrictEqual(defaults, defaultsOf(after))) return after;
+    const defaults = mergeDefaults(before);
+    if (isDeepStrictEqual(defaults, mergeDefaults(after))) return after;
     return withFiles(after, [['values.yaml', asYaml(defaults)]]);
   } catch (thrown) {
     // The plain renders report a values.yaml that does not parse.
@@ -209,7 +225,7 @@ function withOldDefaults(before: Chart, after: Chart): Chart {
 /** `values` is the AppChart's, as it was at the last deploy. */
 export function reusesValues(
   deployed: ChartVersion & { values: Data },
-  { chart, spec }: Side,
+  { chart, spec }: ChartAndSpec,
   epinioVersion: string | undefined,
 ): 'yes' | 'perhaps' | 'no' {
   const isSame = isDeepStrictEqual(
@@ -222,7 +238,11 @@ export function reusesValues(
 }
 
 /** Undefined where Epinio does not reuse values, or where that makes no difference. */
-export function reuseOf(before: Side, after: Side, epinioVersion: string | undefined): Reuse | undefined {
+export function findReuse(
+  before: ChartAndSpec,
+  after: ChartAndSpec,
+  epinioVersion: string | undefined,
+): Reuse | undefined {
   const { name, version } = before.chart.metadata;
   const reuses = reusesValues({ chart: name, version, values: before.spec.values }, after, epinioVersion);
   if (reuses === 'no') return undefined;
@@ -246,14 +266,14 @@ export interface NextDeploy {
 export type NextDeploys = (app: App, facts: AppFacts, deployed: Deployed) => NextDeploy;
 
 /** A default such as `userConfig: {}` stays, emptied, since templates rely on it for an app that has no settings. */
-function withoutEpinios(values: Data, defaults: Data): Data {
+function withoutEpinioKeys(values: Data, defaults: Data): Data {
   const emptied = VALUE_KEYS.filter((key) => isMap(defaults[key])).map((key) => [key, {}]);
   return { ...pick(values, (key) => !VALUE_KEYS.some((each) => each === key)), ...Object.fromEntries(emptied) };
 }
 
 function hasDefaults(chart: Chart, defaults: Data): boolean {
   try {
-    return isDeepStrictEqual(defaultsOf(chart), defaults);
+    return isDeepStrictEqual(mergeDefaults(chart), defaults);
   } catch (thrown) {
     // The render reports a values.yaml that does not parse.
     if (thrown instanceof ProblemError) return true;
@@ -261,7 +281,11 @@ function hasDefaults(chart: Chart, defaults: Data): boolean {
   }
 }
 
-export function nextDeploysTo(side: Side, epinioVersion: string | undefined, classes?: EpinioClasses): NextDeploys {
+export function nextDeploysTo(
+  side: ChartAndSpec,
+  epinioVersion: string | undefined,
+  classes?: EpinioClasses,
+): NextDeploys {
   const charts = createMemo<Chart>();
   const reuses = new Map<Chart, Reuse | undefined>();
 
@@ -269,19 +293,19 @@ export function nextDeploysTo(side: Side, epinioVersion: string | undefined, cla
   function fromRelease(fresh: Deploy, last: HelmRelease): NextDeploy['reused'] {
     const answer = reusesValues({ ...last, values: mapAt(last.values, 'chartConfig') }, side, epinioVersion);
     if (answer === 'no') return undefined;
-    const old = overlay(last.defaults, last.values);
-    const defaults = withoutEpinios(old, last.defaults);
+    const old = mergeValues(last.defaults, last.values);
+    const defaults = withoutEpinioKeys(old, last.defaults);
     const chart = charts([defaults], () =>
       hasDefaults(side.chart, defaults) ? side.chart : withFiles(side.chart, [['values.yaml', asYaml(defaults)]]),
     );
-    const merged = VALUE_KEYS.map((key) => [key, overlay(mapAt(old, key), { ...fresh.release[key] })]);
+    const merged = VALUE_KEYS.map((key) => [key, mergeValues(mapAt(old, key), { ...fresh.release[key] })]);
     const release: Release = { ...fresh.release, ...Object.fromEntries(merged) };
     const isSame = chart === side.chart && isDeepStrictEqual(release, fresh.release);
     return isSame ? undefined : { chart, release, isCertain: answer === 'yes' };
   }
 
-  function fromChart({ release }: Deploy, old: Side): NextDeploy['reused'] {
-    if (!reuses.has(old.chart)) reuses.set(old.chart, reuseOf(old, side, epinioVersion));
+  function fromChart({ release }: Deploy, old: ChartAndSpec): NextDeploy['reused'] {
+    if (!reuses.has(old.chart)) reuses.set(old.chart, findReuse(old, side, epinioVersion));
     const reuse = reuses.get(old.chart);
     return (
       reuse && {
@@ -293,7 +317,7 @@ export function nextDeploysTo(side: Side, epinioVersion: string | undefined, cla
   }
 
   return (app, facts, deployed) => {
-    const fresh = deployOf(app, side, facts, classes);
+    const fresh = buildDeploy(app, side, facts, classes);
     switch (deployed.from) {
       case 'release':
         return { fresh, reused: fromRelease(fresh, deployed.release) };

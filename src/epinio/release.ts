@@ -39,7 +39,7 @@ export interface Release {
 export const VALUE_KEYS = ['epinio', 'chartConfig', 'userConfig'] as const;
 
 /** Epinio leaves out the maps that are empty. */
-export function valuesOf(release: Release): Record<string, object> {
+export function toHelmValues(release: Release): Record<string, object> {
   return Object.fromEntries(
     VALUE_KEYS.filter((key) => Object.keys(release[key]).length > 0).map((key) => [key, release[key]]),
   );
@@ -64,20 +64,20 @@ function secretFor(domain: string, certificates: readonly RoutingCertificate[]):
 }
 
 /** From `domain` or `domain/path`. */
-export function routeOf(text: string): Route {
+export function parseRoute(text: string): Route {
   const [domain = '', ...steps] = text.split('/');
   const path = `/${steps.join('/')}`;
   return { id: `${domain}${path}`.replace(/\/$/, '').replaceAll('/', '.'), domain, path };
 }
 
-export function routesOf(texts: readonly string[], certificates: readonly RoutingCertificate[]): Route[] {
-  return texts.map(routeOf).map((route) => {
+export function buildRoutes(texts: readonly string[], certificates: readonly RoutingCertificate[]): Route[] {
+  return texts.map(parseRoute).map((route) => {
     const secret = secretFor(route.domain, certificates);
     return secret ? { ...route, secret } : route;
   });
 }
 
-export function envOf(variables: Record<string, string>): EpinioValues['env'] {
+export function toEnvList(variables: Record<string, string>): EpinioValues['env'] {
   return Object.entries(variables)
     .sort(([a], [b]) => (a < b ? -1 : 1))
     .map(([name, value]) => ({ name, value, origin: '' }));

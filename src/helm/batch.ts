@@ -4,7 +4,7 @@
 import { posix } from 'node:path';
 import { splitFiles } from '../chart/content.ts';
 import { loadMetadata } from '../chart/metadata.ts';
-import { asYaml, type Parsed, readData } from '../kube/objects.ts';
+import { asYaml, type ManifestDocument, readData } from '../kube/objects.ts';
 import { at, type Data, isMap, listAt, mapAt, textAt } from '../lib/data.ts';
 import { fromBase64 } from '../model/bytes.ts';
 import { type Chart, withFiles } from '../model/chart.ts';
@@ -37,7 +37,7 @@ function hasOnlyPlainLibraries(chart: Chart, valueKeys: readonly string[]): bool
   );
 }
 
-function entryOf(release: ReleaseInput): Data {
+function toBatchEntry(release: ReleaseInput): Data {
   return {
     values: release.values,
     release: {
@@ -78,10 +78,10 @@ export function batcherFor(
 
   const templates = [...chart.files.keys()].filter((path) => path.startsWith('templates/'));
   // An alias would replace a partial that has its name.
-  if (templates.some((path) => chart.files.has(partialOf(path)))) return undefined;
+  if (templates.some((path) => chart.files.has(toPartialPath(path)))) return undefined;
   const hidden = withFiles(chart, [
     ...templates.map((path) => [path, undefined] as const),
-    ...templates.map((path) => [partialOf(path), chart.files.get(path)] as const),
+    ...templates.map((path) => [toPartialPath(path), chart.files.get(path)] as const),
     ['templates/_chartsync.tpl', driver(chart.metadata.name, templates, valueKeys)],
     ['values.schema.json', schema || undefined],
   ]);
@@ -98,7 +98,7 @@ export function batcherFor(
     ]),
     values: {
       ...releases[0]?.values,
-      [RELEASES]: { ...releases.map(entryOf) },
+      [RELEASES]: { ...releases.map(toBatchEntry) },
     },
   });
 }
@@ -116,8 +116,8 @@ function isOrdinary(body: Data): boolean {
 }
 
 /** The documents of each release. Undefined for one that Helm has to judge by itself. */
-export function unbatch(output: string, count: number): (Parsed[] | undefined)[] {
-  const releases = Array.from({ length: count }, (): Parsed[] | undefined => undefined);
+export function unbatch(output: string, count: number): (ManifestDocument[] | undefined)[] {
+  const releases = Array.from({ length: count }, (): ManifestDocument[] | undefined => undefined);
   for (const [, index, encoded = ''] of output.matchAll(/^chartsync-release-(\d+): (\S+)$/gm)) {
     const pairs: [string, Data | null][] = JSON.parse(fromBase64(encoded));
     const documents = pairs.map(([source, body]) => ({ source, body: body ?? {} }));
@@ -127,7 +127,7 @@ export function unbatch(output: string, count: number): (Parsed[] | undefined)[]
 }
 
 /** The releases that an error of Helm's names. */
-export function culpritsOf(error: string): Set<number> {
+export function findFailedReleases(error: string): Set<number> {
   const named = error.matchAll(new RegExp(`${DRIVER.source}|${RELEASES}[./](\\d+)`, 'g'));
   return new Set([...named].map(([, template, entry]) => Number(template ?? entry)));
 }
@@ -168,7 +168,7 @@ function schemaForBatch(bytes: Buffer | undefined, valueKeys: readonly string[])
 // all with that release's own .Values and .Release.
 
 /** The name that hides a template from Helm. All get one, which keeps the order in which definitions override. */
-function partialOf(path: string): string {
+function toPartialPath(path: string): string {
   return `${posix.dirname(path)}/_${posix.basename(path)}`;
 }
 
@@ -185,7 +185,7 @@ function driver(chartName: string, templates: readonly string[], valueKeys: read
   const depth = (path: string) => path.split('/').length;
   // Charts include a template by its path, to annotate Pods with its checksum.
   const aliases = templates.map(
-    (path) => `{{ define ${quoted(path)} }}{{ template ${quoted(partialOf(path))} . }}{{ end }}`,
+    (path) => `{{ define ${quoted(path)} }}{{ template ${quoted(toPartialPath(path))} . }}{{ end }}`,
   );
   // In Helm's order, for templates that change .Values.
   const steps = templates
@@ -193,7 +193,7 @@ function driver(chartName: string, templates: readonly string[], valueKeys: read
     .sort((a, b) => depth(b) - depth(a) || (a < b ? 1 : -1))
     .map((path) => {
       const enter = `{{ $_ := set $top "Template" (dict "Name" ${quoted(path)} "BasePath" ${quoted('templates')}) }}`;
-      const output = `include ${quoted(partialOf(path))} $top`;
+      const output = `include ${quoted(toPartialPath(path))} $top`;
       return `${enter}${path.endsWith('NOTES.txt') ? `{{ $_ := ${output} }}` : collect(output, path)}`;
     });
   const ownKeys = [RELEASES, ...valueKeys].map((key) => `"${key}"`).join(' ');

@@ -7,7 +7,7 @@ import { type Data, isMap } from '../lib/data.ts';
 import { memoized } from '../lib/memo.ts';
 import { type Chart, withFiles } from '../model/chart.ts';
 import { ProblemError } from '../model/problem.ts';
-import { actionsOf, rewriteCode } from './templates.ts';
+import { parseActions, rewriteCode } from './templates.ts';
 
 const HELM_4_ONLY =
   /(?<![.$\w])(?:mustTo(?:Yaml|Toml|Duration)|duration(?:(?:Milli|Micro|Nano)seconds|Seconds|Minutes|Hours|Days|Weeks|RoundTo|TruncateTo))\b/;
@@ -81,6 +81,6 @@ export function withNullDefaults(chart: Chart, values: object): [Chart, unknown]
 
 /** The API versions that the chart asks the cluster about by name. */
 export function askedApis(chart: Chart): string[] {
-  const questions = actionsOf(chart).filter(({ text }) => /APIVersions\.Has/i.test(text));
+  const questions = parseActions(chart).filter(({ text }) => /APIVersions\.Has/i.test(text));
   return [...new Set(questions.flatMap(({ text }) => text.match(/(?<=")[a-z0-9.-]+\/v\d\w*(?=[/"])/g) ?? []))];
 }

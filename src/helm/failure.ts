@@ -4,7 +4,7 @@ import { type Chart, withFiles } from '../model/chart.ts';
 import { inOriginalTerms } from './emulate.ts';
 import type { Helm, HelmResult } from './helm.ts';
 
-export interface Failure {
+export interface HelmFailure {
   /** `refused`: by the chart's own `fail`, `required` or schema. `cut-off`: Helm did not get to say. */
   kind: 'broken' | 'refused' | 'cut-off';
   /** May quote values. */
@@ -22,7 +22,7 @@ export interface Failure {
 
 const LOCATION = /[^\s"'(/]+\/((?:charts\/[^/\s]+\/)*templates\/[^\s:"')]+)(?::(\d+))?/g;
 
-function causeOf(message: string): string {
+function extractCause(message: string): string {
   const refusal = /(?:execution|parse) error at \([^)]*\): (.*)/.exec(message);
   if (refusal) return refusal[1] ?? '';
   const innermost = /.*executing "[^"]*" at <(.*?)>: (.*)/.exec(message);
@@ -33,7 +33,7 @@ function causeOf(message: string): string {
 }
 
 /** Reads the error texts of Helm 3 and 4. */
-export function readFailure(text: string, chart: Chart): Failure {
+export function readFailure(text: string, chart: Chart): HelmFailure {
   const message = text
     .replace(/\s*Use --debug flag to render out invalid YAML\s*$/, '')
     .replace(/\s+/g, ' ')
@@ -47,7 +47,7 @@ export function readFailure(text: string, chart: Chart): Failure {
   const foreign = locations.findLast(({ path, line }) => path.startsWith('charts/') && (line || !place));
   return {
     kind: message.includes('execution error at (') ? 'refused' : 'broken',
-    cause: inOriginalTerms(causeOf(message)),
+    cause: inOriginalTerms(extractCause(message)),
     ...(/^parse error at \(/.test(message) && !foreign && { isSyntax: true }),
     source: place?.path,
     line: place?.line ? Number(place.line) : undefined,
@@ -55,14 +55,14 @@ export function readFailure(text: string, chart: Chart): Failure {
   };
 }
 
-export function failureOf({ outcome, stderr }: HelmResult, chart: Chart): Failure {
+export function toFailure({ outcome, stderr }: HelmResult, chart: Chart): HelmFailure {
   if (outcome === 'cut-off') return { kind: 'cut-off', cause: stderr };
   // Warnings come first.
   return readFailure(stderr.replace(/^[\s\S]*?^Error: /m, ''), chart);
 }
 
 /** Helm would not see a suffix such as `-eks-1`, which excludes the version from most ranges. */
-export function kubeVersionFailure({ metadata }: Chart, { kubeVersion }: Capabilities): Failure | undefined {
+export function kubeVersionFailure({ metadata }: Chart, { kubeVersion }: Capabilities): HelmFailure | undefined {
   const range = metadata.kubeVersion;
   if (typeof range !== 'string' || range === '' || !kubeVersion.includes('-') || satisfies(kubeVersion, range))
     return undefined;
@@ -71,14 +71,14 @@ export function kubeVersionFailure({ metadata }: Chart, { kubeVersion }: Capabil
 }
 
 /** Only Helm 3 has this rule. */
-function releaseTime(chart: Chart): Failure[] {
+function releaseTime(chart: Chart): HelmFailure[] {
   return [...chart.files]
     .filter(([path, bytes]) => path.startsWith('templates/') && bytes.includes('.Release.Time'))
     .map(([source]) => ({ kind: 'broken', cause: '.Release.Time is not available; use now', source }));
 }
 
 /** The errors of Helm 3's linter, whichever Helm this is. */
-export async function lint(helm: Helm, chart: Chart, values: object): Promise<Failure[]> {
+export async function lint(helm: Helm, chart: Chart, values: object): Promise<HelmFailure[]> {
   const removed = releaseTime(chart);
   if (removed.length > 0) return removed;
   // Only Helm 4 lints these.
@@ -98,5 +98,5 @@ export async function lint(helm: Helm, chart: Chart, values: object): Promise<Fa
     const failure = readFailure(text, chart);
     return [{ ...failure, source: failure.source ?? (chart.files.has(path) ? path : undefined) }];
   });
-  return errors.length > 0 ? errors : [failureOf(result, chart)];
+  return errors.length > 0 ? errors : [toFailure(result, chart)];
 }

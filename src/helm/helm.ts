@@ -96,14 +96,14 @@ export async function findHelm(
   const run = (args: string[], input?: string, shareOfTime = 1) =>
     execute(runtime, program, scratch, options.requestTimeout * shareOfTime, args, input);
 
-  let isEpinios: boolean;
+  let isHelm319: boolean;
   try {
     const { stdout, stderr } = await run(['version', '--short']);
     if (!/^v[34]\.\d/.test(stdout)) {
       const answer = (stdout || stderr).trim().split('\n')[0]?.slice(0, 200) || 'nothing';
       throw new UserError(`${program} is not Helm 3 or 4 (asked for its version: ${answer})`, 'name one with --helm');
     }
-    isEpinios = stdout.startsWith('v3.19.');
+    isHelm319 = stdout.startsWith('v3.19.');
     runtime.log.debug(`rendering with ${program} ${stdout.trim()}`);
   } catch (thrown) {
     await close();
@@ -117,7 +117,7 @@ export async function findHelm(
     batches: !options.noBatch,
     run: (args, original, given, shareOfTime) =>
       limit(async () => {
-        const [chart, values] = isEpinios ? [original, given] : withNullDefaults(original, given);
+        const [chart, values] = isHelm319 ? [original, given] : withNullDefaults(original, given);
         // An archive, as Epinio has it: Helm would apply .helmignore to a folder once more.
         const archive = `${randomUUID()}.tgz`;
         try {
@@ -138,7 +138,7 @@ const REFERENCE = /^\$(ref|dynamicRef|recursiveRef|schema)$/;
 /** A part of the same schema, or a draft that is built into Helm. */
 const AT_HAND = /^(#|$|https?:\/\/json-schema\.org\/(draft-0[467]\/|draft\/(2019-09|2020-12)\/)?schema#?$)/;
 
-function kindOf(text: string): 'whole' | 'external' | 'broken' {
+function classifySchema(text: string): 'whole' | 'external' | 'broken' {
   let isExternal = false;
   try {
     JSON.parse(text, (key, value) => {
@@ -150,20 +150,20 @@ function kindOf(text: string): 'whole' | 'external' | 'broken' {
   return isExternal ? 'external' : 'whole';
 }
 
-function schemasOf(chart: Chart) {
+function listSchemas(chart: Chart) {
   return [...chart.files]
     .filter(([path]) => SCHEMA_FILE.test(path))
-    .map(([path, bytes]) => ({ path, text: String(bytes), kind: kindOf(String(bytes)) }));
+    .map(([path, bytes]) => ({ path, text: String(bytes), kind: classifySchema(String(bytes)) }));
 }
 
 /** The paths of the schemas that refer to anything outside themselves. */
 export function externalSchemas(chart: Chart): string[] {
-  return schemasOf(chart).flatMap(({ path, kind }) => (kind === 'external' ? [path] : []));
+  return listSchemas(chart).flatMap(({ path, kind }) => (kind === 'external' ? [path] : []));
 }
 
 /** The chart as Helm may have it. A broken schema stays for Helm to report, but with no keyword that it could follow. */
 export function withoutExternalSchemas(chart: Chart): Chart {
-  const changed = schemasOf(chart)
+  const changed = listSchemas(chart)
     .filter(({ kind }) => kind !== 'whole')
     .map(({ path, text, kind }) => [path, kind === 'broken' ? text.replace(/\$|\\u0024/g, '_') : undefined] as const);
   return withFiles(chart, changed);

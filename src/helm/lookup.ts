@@ -1,8 +1,8 @@
 // Without a cluster, `lookup` finds nothing. A chart that then refuses to render may work well in the cluster.
 import type { Chart } from '../model/chart.ts';
 import { withFiles } from '../model/chart.ts';
-import type { Failure } from './failure.ts';
-import { actionsOf, rewriteActions, STRING, TEMPLATE, type TemplateAction } from './templates.ts';
+import type { HelmFailure } from './failure.ts';
+import { parseActions, rewriteActions, STRING, TEMPLATE, type TemplateAction } from './templates.ts';
 
 const LOOKUP = /(?<![.$\w"])lookup\s/;
 const OPENS = /^\{\{-?\s*(if|with|range|define|block)\b/;
@@ -22,7 +22,7 @@ const LENIENT = '.lenient';
 
 /** The files that call `lookup`. */
 export function lookupFiles(chart: Chart): Set<string> {
-  return new Set(actionsOf(chart).flatMap(({ path, text }) => (LOOKUP.test(text) ? path : [])));
+  return new Set(parseActions(chart).flatMap(({ path, text }) => (LOOKUP.test(text) ? path : [])));
 }
 
 const helpersIn = (action: string): string[] => (DEFINE.test(action) ? [] : (action.match(HELPER_NAME) ?? []));
@@ -50,7 +50,7 @@ function findLookingHelpers(actions: readonly TemplateAction[]): Set<string> {
 
 /** Tells of an object's source whether it calls `lookup`, by itself or through helpers. Libraries hold many that go unused. */
 export function dependsOnLookup(chart: Chart): (source: string) => boolean {
-  const actions = actionsOf(chart);
+  const actions = parseActions(chart);
   const helpers = findLookingHelpers(actions);
   const paths = actions
     .filter(({ text }) => LOOKUP.test(text) || helpersIn(text).some((name) => helpers.has(name)))
@@ -92,8 +92,8 @@ const withoutRefusals = (action: string) =>
  * The chart without each `required` and `fail` that depends on a lookup, also in the helpers that it then calls.
  * `mayCause` tells an error at a place that reads a lookup's result. Undefined for a chart that has no lookup.
  */
-export function withoutCluster(chart: Chart): { chart: Chart; mayCause(failure: Failure): boolean } | undefined {
-  const actions = actionsOf(chart);
+export function withoutCluster(chart: Chart): { chart: Chart; mayCause(failure: HelmFailure): boolean } | undefined {
+  const actions = parseActions(chart);
   if (!actions.some(({ text }) => LOOKUP.test(text))) return undefined;
   const partials = actions.filter(({ path }) => IS_PARTIAL.test(path));
   const helpers = new Set(partials.flatMap(({ text }) => DEFINE.exec(text)?.[1] ?? []));

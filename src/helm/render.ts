@@ -3,20 +3,20 @@ import { availableParallelism } from 'node:os';
 import { type Capabilities, capabilityFlags } from '../kube/capabilities.ts';
 import {
   createSharing,
-  documentsOf,
   type KubeObject,
   kubeObject,
-  objectsOf,
-  type Parsed,
+  type ManifestDocument,
+  parseManifest,
+  toObjects,
   VARIES,
 } from '../kube/objects.ts';
 import { isMap, mapValues } from '../lib/data.ts';
 import { MIB } from '../model/bytes.ts';
 import type { Chart } from '../model/chart.ts';
 import { ProblemError } from '../model/problem.ts';
-import { type Batch, batcherFor, culpritsOf, unbatch } from './batch.ts';
+import { type Batch, batcherFor, findFailedReleases, unbatch } from './batch.ts';
 import { forHelm319 } from './emulate.ts';
-import { type Failure, failureOf, kubeVersionFailure } from './failure.ts';
+import { type HelmFailure, kubeVersionFailure, toFailure } from './failure.ts';
 import type { Helm, ReleaseInput } from './helm.ts';
 import { withoutCluster } from './lookup.ts';
 import { rewriteCode } from './templates.ts';
@@ -39,30 +39,33 @@ export interface Renderer {
   valueKeys: readonly string[];
 }
 
-export type Rendered = { objects: KubeObject[]; failure?: undefined } | { objects?: undefined; failure: Failure };
+export type Rendered = { objects: KubeObject[]; failure?: undefined } | { objects?: undefined; failure: HelmFailure };
 
 /** Helm stops at its first error, so each release that fails costs a process. This counts down how many more may. */
-export interface Allowance {
+export interface FailureBudget {
   failures: number;
 }
 
 /** A release is missing from the result only when the allowance ran out before its turn. */
 export type Render<Result> = (
   releases: readonly ReleaseInput[],
-  allowance?: Allowance,
+  budget?: FailureBudget,
 ) => Promise<Map<ReleaseInput, Result>>;
 
 /** A plain `helm template`. Every failure of Helm's that is reported comes from here. */
-async function runAlone({ helm, chart, capabilities }: Renderer, release: ReleaseInput): Promise<Parsed[] | Failure> {
+async function runAlone(
+  { helm, chart, capabilities }: Renderer,
+  release: ReleaseInput,
+): Promise<ManifestDocument[] | HelmFailure> {
   const flags = [`--namespace=${release.namespace}`, `--is-upgrade=${release.isUpgrade}`];
   const result = await helm.run(
     ['template', release.name, ...flags, ...capabilityFlags(capabilities)],
     chart,
     release.values,
   );
-  if (result.outcome !== 'done') return failureOf(result, chart);
+  if (result.outcome !== 'done') return toFailure(result, chart);
   try {
-    return documentsOf(result.stdout);
+    return parseManifest(result.stdout);
   } catch (thrown) {
     if (!(thrown instanceof ProblemError)) throw thrown;
     const [problem] = thrown.problems;
@@ -80,30 +83,30 @@ const batchSizeFor = (bytesEach: number) => Math.max(1, Math.min(MAX_BATCH, Math
 export function openRenderer(original: Renderer): Render<Rendered> {
   const renderer = { ...original, chart: forHelm319(original.chart, original.capabilities) };
   const { helm, chart, capabilities, valueKeys } = renderer;
-  const batchOf = helm.batches ? batcherFor(chart, valueKeys) : undefined;
+  const buildBatch = helm.batches ? batcherFor(chart, valueKeys) : undefined;
   let maxBySize = batchSizeFor([...chart.files.values()].reduce((sum, bytes) => sum + bytes.length, 0));
   let maxByTime = MAX_BATCH;
   let failuresInARow = 0;
   /** Holds whatever the values: the chart does not parse or fit the cluster, or Helm is not to be tried on it again. */
   let final = kubeVersionFailure(chart, capabilities);
 
-  return async (releases, allowance = { failures: Infinity }) => {
+  return async (releases, budget = { failures: Infinity }) => {
     const results = new Map<ReleaseInput, Rendered>();
     const share = createSharing();
     const waiting = [...releases];
     /** Those that a batch could not render. */
     const singles: ReleaseInput[] = [];
 
-    function keep(release: ReleaseInput, documents: Parsed[]): void {
+    function keep(release: ReleaseInput, documents: ManifestDocument[]): void {
       failuresInARow = 0;
-      results.set(release, { objects: objectsOf(share(documents)) });
+      results.set(release, { objects: toObjects(share(documents)) });
     }
 
     async function renderAlone(release: ReleaseInput): Promise<void> {
-      allowance.failures--;
+      budget.failures--;
       const output = await runAlone(renderer, release);
       if (Array.isArray(output)) {
-        allowance.failures++;
+        budget.failures++;
         return keep(release, output);
       }
       failuresInARow++;
@@ -126,7 +129,7 @@ export function openRenderer(original: Renderer): Render<Rendered> {
         waiting.push(...members);
       } else {
         failuresInARow++;
-        const culprits = culpritsOf(stderr);
+        const culprits = findFailedReleases(stderr);
         const others = members.filter((_, index) => !culprits.has(index));
         singles.push(...members.filter((_, index) => culprits.has(index)));
         (others.length < members.length ? waiting : singles).unshift(...others);
@@ -137,12 +140,12 @@ export function openRenderer(original: Renderer): Render<Rendered> {
       while (!final && waiting.length + singles.length > 0) {
         // Batches of equal size, so that no core is left with a long last one.
         const size = Math.ceil(waiting.length / Math.ceil(waiting.length / Math.min(maxBySize, maxByTime)));
-        if (batchOf && size > 1 && failuresInARow < MAX_FAILURES_IN_A_ROW) {
+        if (buildBatch && size > 1 && failuresInARow < MAX_FAILURES_IN_A_ROW) {
           const members = waiting.splice(0, size);
-          await renderTogether(members, batchOf(members));
+          await renderTogether(members, buildBatch(members));
           // What a batch gives back is dealt out anew, since the other workers may have left for lack of work.
           if (singles.length > 0) return;
-        } else if (allowance.failures > 0) {
+        } else if (budget.failures > 0) {
           await renderAlone((singles.shift() ?? waiting.shift()) as ReleaseInput);
         } else return;
       }
@@ -150,7 +153,7 @@ export function openRenderer(original: Renderer): Render<Rendered> {
 
     const workers = Math.min(availableParallelism(), MAX_WORKERS);
     do await Promise.all(Array.from({ length: workers }, work));
-    while (!final && allowance.failures > 0 && waiting.length + singles.length > 0);
+    while (!final && budget.failures > 0 && waiting.length + singles.length > 0);
     if (final) for (const release of [...waiting, ...singles]) results.set(release, { failure: final });
     return results;
   };
@@ -176,11 +179,11 @@ function otherThan(code: string): string {
 /** `stable` is the objects, with `VARIES` for whatever is random or depends on the time or the revision. */
 export type StableRender =
   | { objects: KubeObject[]; stable: KubeObject[]; failure?: undefined }
-  | { objects?: undefined; stable?: undefined; failure: Failure };
+  | { objects?: undefined; stable?: undefined; failure: HelmFailure };
 
-function common(first: unknown, second: unknown): unknown {
-  if (Array.isArray(first) && Array.isArray(second)) return first.map((item, index) => common(item, second[index]));
-  if (isMap(first) && isMap(second)) return mapValues(first, (value, key) => common(value, second[key]));
+function keepCommon(first: unknown, second: unknown): unknown {
+  if (Array.isArray(first) && Array.isArray(second)) return first.map((item, index) => keepCommon(item, second[index]));
+  if (isMap(first) && isMap(second)) return mapValues(first, (value, key) => keepCommon(value, second[key]));
   if (first === second) return first;
   if (typeof first !== 'string' || typeof second !== 'string') return VARIES;
   // Only that line of a configuration file. Keys and certificates share some lines by chance.
@@ -189,11 +192,11 @@ function common(first: unknown, second: unknown): unknown {
   return lines.map((line, index) => (line === others[index] ? line : VARIES)).join('\n');
 }
 
-function steadied(objects: KubeObject[], again: KubeObject[] | undefined): KubeObject[] {
+function markVolatile(objects: KubeObject[], again: KubeObject[] | undefined): KubeObject[] {
   if (again?.length !== objects.length) return objects;
   return objects.map(({ body, source }, index) =>
     kubeObject(
-      mapValues(body, (value, key) => common(value, again[index]?.body[key])),
+      mapValues(body, (value, key) => keepCommon(value, again[index]?.body[key])),
       source,
     ),
   );
@@ -210,15 +213,15 @@ export function stableRenderer({
   const other = rewriteCode(chart, VOLATILE, otherThan);
   const render = openRenderer({ ...renderer, chart });
   const renderAgain = other && openRenderer({ ...renderer, chart: other });
-  return async (releases, allowance) => {
-    const first = await render(releases, allowance);
+  return async (releases, budget) => {
+    const first = await render(releases, budget);
     const second = await renderAgain?.(releases.filter((release) => first.get(release)?.objects));
     const results = [...first].map(([release, { objects, failure }]): [ReleaseInput, StableRender] => {
       if (failure)
         return [release, { failure: blind?.mayCause(failure) ? { ...failure, mayNeedLookup: true } : failure }];
       const again = second?.get(release);
       if (again?.failure?.kind === 'cut-off') return [release, { failure: again.failure }];
-      return [release, { objects, stable: steadied(objects, again?.objects) }];
+      return [release, { objects, stable: markVolatile(objects, again?.objects) }];
     });
     return new Map(results);
   };

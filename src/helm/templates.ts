@@ -18,7 +18,7 @@ export interface TemplateAction {
 export const TEMPLATE = /^(charts\/[^/]+\/)*templates\//;
 
 /** The files that Helm may run as templates, those of subcharts included. With `tpl`, that can be any. */
-function sourcesOf(chart: Chart): [path: string, text: string][] {
+function listSources(chart: Chart): [path: string, text: string][] {
   const texts = [...chart.files]
     .filter(([, bytes]) => bytes.includes('{{') && isUtf8(bytes))
     .map(([path, bytes]): [string, string] => [path, bytes.toString()]);
@@ -27,8 +27,8 @@ function sourcesOf(chart: Chart): [path: string, text: string][] {
   return usesTpl ? texts.filter(([path]) => !/\.md$/i.test(path)) : templates;
 }
 
-export function actionsOf(chart: Chart): TemplateAction[] {
-  return sourcesOf(chart).flatMap(([path, source]) => {
+export function parseActions(chart: Chart): TemplateAction[] {
+  return listSources(chart).flatMap(([path, source]) => {
     let line = 1;
     let counted = 0;
     return [...source.matchAll(ACTION)].flatMap(({ 0: text, index }) => {
@@ -41,7 +41,7 @@ export function actionsOf(chart: Chart): TemplateAction[] {
 
 /** Calls `change` for each action, in order. Undefined when that changes nothing. */
 export function rewriteActions(chart: Chart, change: (action: string, path: string) => string): Chart | undefined {
-  const changed = sourcesOf(chart).flatMap(([path, source]) => {
+  const changed = listSources(chart).flatMap(([path, source]) => {
     const text = source.replace(ACTION, (action) => (IS_COMMENT.test(action) ? action : change(action, path)));
     return text === source ? [] : [[path, text] as const];
   });

@@ -1,7 +1,7 @@
 // One deploy of one app: what it starts from, what Helm made of it, and what the checks find.
 import { isDeepStrictEqual } from 'node:util';
 import type { Deploy, Deployed, NextDeploy } from '../epinio/deploy.ts';
-import type { Failure } from '../helm/failure.ts';
+import type { HelmFailure } from '../helm/failure.ts';
 import { BUILT_IN_KINDS } from '../kube/capabilities.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { VARIES } from '../kube/objects.ts';
@@ -15,10 +15,10 @@ import type { AppFacts } from '../model/evidence.ts';
 import type { Finding, Gap, Read, Remark } from '../model/finding.ts';
 import { failure, fault, isFailure, isFault, isGap, limit, note, risk } from '../model/finding.ts';
 import type { Redactor } from '../report/hide-values.ts';
-import type { Attempt, Found, SharedReads } from './checks/check.ts';
+import type { Attempt, CheckResult, SharedReads } from './checks/check.ts';
 import { checkDeploy } from './checks/index.ts';
 import { describeRenderFailure } from './render.ts';
-import type { Trial, TrialSide } from './trial.ts';
+import type { JudgeSession, PreparedChart } from './session.ts';
 
 /** An app, and what it runs now. */
 export interface Baseline {
@@ -31,7 +31,7 @@ export interface Baseline {
 }
 
 export interface DeployResult {
-  found: Found[];
+  found: CheckResult[];
   /** What it would have afterwards, with placeholders for what differs at each deploy. Absent when it does not render. */
   objects?: readonly KubeObject[];
   /** From the objects that it has. Absent when one side is not known. */
@@ -48,11 +48,11 @@ const REUSED = "with the old release's values, which Epinio reuses";
 const MAYBE_REUSED = `with the old release's values, which Epinio before ${FIRST_WITH_FRESH_VALUES} reuses`;
 const REUSE_WAY_OUT = 'read new values with a fallback, as in (.Values.metrics).port | default 9090';
 
-const describeLookup = ({ inside, source }: Failure) =>
+const describeLookup = ({ inside, source }: HelmFailure) =>
   `a lookup in ${inside?.replace(/:\d+$/, '') ?? source ?? 'the chart'}`;
 
 /** Undefined when the failure is Helm's word on the chart. */
-function gapBehind(failed: Failure, redactor: Redactor): Gap | undefined {
+function gapBehind(failed: HelmFailure, redactor: Redactor): Gap | undefined {
   const { kind, cause, mayNeedLookup } = failed;
   if (kind === 'cut-off') return failure('helm-failed', cause);
   if (cause.includes(READ_NOT_ANSWERED))
@@ -66,7 +66,7 @@ function gapBehind(failed: Failure, redactor: Redactor): Gap | undefined {
   );
 }
 
-function explainFailure(failed: Failure, isReused: boolean, redactor: Redactor): Finding[] {
+function explainFailure(failed: HelmFailure, isReused: boolean, redactor: Redactor): Finding[] {
   const gap = gapBehind(failed, redactor);
   if (gap) return [gap];
   const [safe, whole] = [
@@ -82,13 +82,13 @@ function explainFailure(failed: Failure, isReused: boolean, redactor: Redactor):
   ];
 }
 
-function readOldObjects(trial: Trial, { deployed, lastDeploy }: Baseline, redactor: Redactor): Read<Objects> {
+function readOldObjects(session: JudgeSession, { deployed, lastDeploy }: Baseline, redactor: Redactor): Read<Objects> {
   if (deployed.from === 'unknown') return { gap: deployed.gap };
   if (!lastDeploy) {
     const objects = deployed.from === 'release' ? deployed.objects : [];
     return { value: { objects, stable: objects } };
   }
-  const result = trial.resultOf(lastDeploy);
+  const result = session.getResult(lastDeploy);
   if (!result.failure) return { value: result };
   // Nothing went wrong in this run, and the change may well be the fix.
   const fact = `the old chart does not render: ${describeRenderFailure(result.failure, redactor.maskUnlessShown)}`;
@@ -96,12 +96,13 @@ function readOldObjects(trial: Trial, { deployed, lastDeploy }: Baseline, redact
 }
 
 /** Epinio asks the cluster for its APIs at its first deploy in a namespace, and keeps the answer until it restarts. */
-function lateApiRisks(trial: Trial, side: TrialSide, { old, objects, release }: Attempt): Remark[] {
+function lateApiRisks(session: JudgeSession, side: PreparedChart, { old, objects, release }: Attempt): Remark[] {
   const uses = (some: readonly KubeObject[], api: string) => some.some(({ body }) => body.apiVersion === api);
   const isAdded = (api: string) =>
-    !BUILT_IN_KINDS.has(api) && trial.evidence?.facts.kinds.some(({ apiVersion }) => apiVersion === api);
+    !BUILT_IN_KINDS.has(api) && session.evidence?.facts.kinds.some(({ apiVersion }) => apiVersion === api);
   const isNewToApp = (api: string) =>
-    (uses(objects, api) && !uses(old, api)) || (trial.current !== undefined && !trial.current.askedApis.includes(api));
+    (uses(objects, api) && !uses(old, api)) ||
+    (session.current !== undefined && !session.current.askedApis.includes(api));
   return side.askedApis
     .filter((api) => release.isUpgrade && isAdded(api) && isNewToApp(api))
     .map((api) =>
@@ -114,16 +115,16 @@ function lateApiRisks(trial: Trial, side: TrialSide, { old, objects, release }: 
 const hasOwnCrds = ({ files }: Chart) => [...files.keys()].some((path) => /^(charts\/[^/]+\/)*crds\//.test(path));
 
 async function check(
-  trial: Trial,
-  side: TrialSide,
+  session: JudgeSession,
+  side: PreparedChart,
   baseline: Baseline,
   deploy: Deploy,
   redactor: Redactor,
   runChecks: typeof checkDeploy,
 ): Promise<DeployResult> {
   const { facts, deployed, reads } = baseline;
-  const { objects = [], stable = [], denied } = trial.resultOf(deploy);
-  const old = readOldObjects(trial, baseline, redactor);
+  const { objects = [], stable = [], denied } = session.getResult(deploy);
+  const old = readOldObjects(session, baseline, redactor);
   const isReal = deployed.from === 'release' || deployed.from === 'nothing';
   const paired = pairUp(old.gap ? [] : old.value.stable, stable, deploy.release.namespace);
   const pairs = isReal ? paired.map(withoutVolatile) : paired;
@@ -133,45 +134,45 @@ async function check(
     objects,
     pairs,
     isNamedAnew: (object) => stable[objects.indexOf(object)]?.name === VARIES,
-    isGuessed: ({ source }) => (!trial.seesCluster || denied !== undefined) && side.dependsOnLookup(source),
+    isGuessed: ({ source }) => (!session.seesCluster || denied !== undefined) && side.dependsOnLookup(source),
     isReal,
     hasOwnCrds: hasOwnCrds(deploy.chart),
     usesLookup: ({ source }) => side.dependsOnLookup(source),
     level: facts.level,
-    ...(facts.level !== 'samples' && { evidence: trial.evidence, reads }),
+    ...(facts.level !== 'samples' && { evidence: session.evidence, reads }),
     redactor,
   };
   const unread = denied
     ? [limit('no-rights', `this identity may not read what ${describeLookup(denied)} asks for`)]
     : [];
   const found = [...(await runChecks(attempt)), ...unread];
-  if (!old.gap) return { found: [...found, ...lateApiRisks(trial, side, attempt)], objects: stable, pairs };
+  if (!old.gap) return { found: [...found, ...lateApiRisks(session, side, attempt)], objects: stable, pairs };
   // Without the old objects, nothing tells which names, rights and shares of a quota are new.
   return { found: [old.gap, ...found.filter((each) => isFault(each) || isGap(each))], objects: stable };
 }
 
 /** `next` and the baseline's last deploy have to be rendered first. */
 export async function tryDeploy(
-  trial: Trial,
-  side: TrialSide,
+  session: JudgeSession,
+  side: PreparedChart,
   baseline: Baseline,
   next: NextDeploy,
   runChecks = checkDeploy,
 ): Promise<DeployResult> {
   const { fresh, reused } = next;
-  const redactor = await trial.redactorFor(baseline.app, baseline.facts, fresh.release);
+  const redactor = await session.redactorFor(baseline.app, baseline.facts, fresh.release);
   const deploy = reused?.isCertain ? reused : fresh;
-  const [withNewValues, result] = [trial.resultOf(fresh), trial.resultOf(deploy)];
+  const [withNewValues, result] = [session.getResult(fresh), session.getResult(deploy)];
   // Epinio lints the chart with the new values alone, and the linter lets only `required` and `fail` pass.
   const { failure: failed } = withNewValues;
   const passesLint = failed?.kind === 'refused' && failed.source !== 'values.schema.json';
   if (failed && (result.failure || !passesLint)) return { found: explainFailure(failed, false, redactor) };
   if (result.failure) return { found: explainFailure(result.failure, true, redactor) };
 
-  const outcome = await check(trial, side, baseline, deploy, redactor, runChecks);
-  if (!reused || isDeepStrictEqual(trial.resultOf(reused).stable, withNewValues.stable)) return outcome;
+  const outcome = await check(session, side, baseline, deploy, redactor, runChecks);
+  if (!reused || isDeepStrictEqual(session.getResult(reused).stable, withNewValues.stable)) return outcome;
   const how = reused.isCertain ? REUSED : MAYBE_REUSED;
-  const { failure: reuseFailure } = trial.resultOf(reused);
+  const { failure: reuseFailure } = session.getResult(reused);
   const kept = risk(`${how}, new defaults and removed values do not reach an app that is deployed already`);
   const found = reuseFailure ? outcome.found : [...outcome.found, kept];
   if (reused.isCertain) return { ...outcome, found };
@@ -179,7 +180,7 @@ export async function tryDeploy(
   // Epinio's version decides which of the two deploys it makes. That matters where one of them breaks.
   const other = reuseFailure
     ? explainFailure(reuseFailure, false, redactor)
-    : (await check(trial, side, baseline, reused, redactor, runChecks)).found;
+    : (await check(session, side, baseline, reused, redactor, runChecks)).found;
   const known = new Set(found.filter(isFault).map(({ key }) => key));
   const doubts = other
     .filter(isFault)

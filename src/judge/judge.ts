@@ -1,7 +1,7 @@
 // Will each app's next deploy work with this chart and spec? `judgeApps` tells the story.
 import pLimit from 'p-limit';
-import { deployOf, findDeployed, type NextDeploy } from '../epinio/deploy.ts';
-import { standingAgainst } from '../epinio/standing.ts';
+import { findAppState } from '../epinio/app-state.ts';
+import { buildDeploy, findDeployed, type NextDeploy } from '../epinio/deploy.ts';
 import { externalSchemas } from '../helm/helm.ts';
 import { createSharing } from '../kube/objects.ts';
 import { mainWorkload } from '../kube/workload.ts';
@@ -12,10 +12,18 @@ import { type AppFacts, type Evidence, isAtLeast } from '../model/evidence.ts';
 import { blamesChange, type Gap, isFault, isGap, limit, type Remark, risk, tryRead } from '../model/finding.ts';
 import { byText, pick } from '../model/records.ts';
 import { unknownVerdict, type Verdict } from '../model/verdict.ts';
-import { type Found, sharedReads } from './checks/check.ts';
+import { type CheckResult, sharedReads } from './checks/check.ts';
 import { type Baseline, type DeployResult, tryDeploy } from './deploy.ts';
-import { type Judge, openTrial, type Question, type Trial } from './trial.ts';
-import { blame, describeEffect, isDemand, replacesPods, settingFaults, settle, type Tried } from './verdict.ts';
+import { type JudgeOptions, type JudgeRequest, type JudgeSession, openSession } from './session.ts';
+import {
+  type AppFindings,
+  blame,
+  describeEffect,
+  isDemand,
+  replacesPods,
+  settingFaults,
+  settleConflicts,
+} from './verdict.ts';
 
 /** Releases and rendered objects are held for these apps only, so memory does not grow with their number. */
 const MAX_CHUNK = 60;
@@ -34,34 +42,34 @@ const NOT_JUDGED = limit(
   'pass --no-batch to judge all',
 );
 
-interface Case extends Baseline {
+interface AppCase extends Baseline {
   next: NextDeploy;
 }
 
 const deploysIn = (next?: NextDeploy) => (next ? [next.fresh, next.reused ?? []].flat() : []);
 
 /** Baseline, render, checks and blame, for the apps whose deploy with the change has been rendered. */
-async function judgeApps(trial: Trial, cases: readonly Case[]): Promise<Tried[]> {
-  const { next, current } = trial;
-  await trial.render(cases.flatMap(({ lastDeploy }) => lastDeploy ?? []));
-  const withChange = await Promise.all(cases.map((each) => tryDeploy(trial, next, each, each.next)));
+async function judgeApps(session: JudgeSession, cases: readonly AppCase[]): Promise<AppFindings[]> {
+  const { next, current } = session;
+  await session.render(cases.flatMap(({ lastDeploy }) => lastDeploy ?? []));
+  const withChange = await Promise.all(cases.map((each) => tryDeploy(session, next, each, each.next)));
 
-  const unchanged = cases.map((each, index) => deployWithoutChange(trial, each, withChange[index] as DeployResult));
-  await trial.render(unchanged.flatMap(deploysIn));
+  const unchanged = cases.map((each, index) => deployWithoutChange(session, each, withChange[index] as DeployResult));
+  await session.render(unchanged.flatMap(deploysIn));
   return Promise.all(
     cases.map(async (each, index) => {
       const [result, deploy] = [withChange[index] as DeployResult, unchanged[index]];
       // With nothing to blame, only the objects are needed, and the API server is spared a second round.
       const runChecks = result.found.every(isGap) ? async () => [] : undefined;
-      const without = current && deploy && (await tryDeploy(trial, current, each, deploy, runChecks));
-      return conclude(trial, each, result, without);
+      const without = current && deploy && (await tryDeploy(session, current, each, deploy, runChecks));
+      return conclude(session, each, result, without);
     }),
   );
 }
 
-async function readCases(trial: Trial, apps: readonly App[]): Promise<Case[]> {
-  const { evidence, question, next } = trial;
-  const existing = apps.filter((app) => !trial.isNew(app));
+async function readCases(session: JudgeSession, apps: readonly App[]): Promise<AppCase[]> {
+  const { evidence, request, next } = session;
+  const existing = apps.filter((app) => !session.isNew(app));
   const read = await evidence?.readApps(existing);
   const reads = evidence && sharedReads(evidence.cluster, apps);
   const share = createSharing();
@@ -70,54 +78,54 @@ async function readCases(trial: Trial, apps: readonly App[]): Promise<Case[]> {
       const facts: AppFacts = evidence
         ? (read?.[existing.indexOf(app)] ?? { level: await evidence.levelIn(app.namespace), data: {} })
         : { level: 'samples' };
-      const deployed = await findDeployed(facts, question, share);
+      const deployed = await findDeployed(facts, request, share);
       const lastDeploy =
-        deployed.from === 'chart' ? deployOf(app, deployed.side, facts, evidence?.facts.classes) : undefined;
+        deployed.from === 'chart' ? buildDeploy(app, deployed.side, facts, evidence?.facts.classes) : undefined;
       return { app, facts, deployed, lastDeploy, reads, next: next.deployFor(app, facts, deployed) };
     }),
   );
 }
 
 /** Whether the app has what the AppChart gives today, or is assumed to. */
-function runsCurrent({ current }: Trial, { facts, deployed }: Case): boolean {
+function runsCurrent({ current }: JudgeSession, { facts, deployed }: AppCase): boolean {
   if (deployed.from === 'chart') return deployed.side.chart === current?.chart;
   return (
-    current !== undefined && deployed.from === 'release' && standingAgainst(facts, current.expected).state === 'current'
+    current !== undefined && deployed.from === 'release' && findAppState(facts, current.expected).state === 'current'
   );
 }
 
 /** Undefined where it would tell nothing: there is no fault to blame, and nothing that the app gets anyway. */
-function deployWithoutChange(trial: Trial, each: Case, { found }: DeployResult): NextDeploy | undefined {
+function deployWithoutChange(session: JudgeSession, each: AppCase, { found }: DeployResult): NextDeploy | undefined {
   const { app, facts, deployed, lastDeploy } = each;
-  const isCurrent = runsCurrent(trial, each);
-  const isBehind = !isCurrent && !trial.isNew(app) && (deployed.from !== 'nothing' || found.some(isDemand));
+  const isCurrent = runsCurrent(session, each);
+  const isBehind = !isCurrent && !session.isNew(app) && (deployed.from !== 'nothing' || found.some(isDemand));
   if (!found.some(isFault) && !isBehind) return undefined;
-  return isCurrent && lastDeploy ? { fresh: lastDeploy } : trial.current?.deployFor(app, facts, deployed);
+  return isCurrent && lastDeploy ? { fresh: lastDeploy } : session.current?.deployFor(app, facts, deployed);
 }
 
 async function conclude(
-  trial: Trial,
-  each: Case,
+  session: JudgeSession,
+  each: AppCase,
   withChange: DeployResult,
   without: DeployResult | undefined,
-): Promise<Tried> {
+): Promise<AppFindings> {
   const { app, facts, deployed } = each;
-  const { current } = trial.question;
-  const pending = runsCurrent(trial, each) || deployed.from === 'nothing' ? undefined : without;
-  const redactor = await trial.redactorFor(app, facts, each.next.fresh.release);
+  const { current } = session.request;
+  const pending = runsCurrent(session, each) || deployed.from === 'nothing' ? undefined : without;
+  const redactor = await session.redactorFor(app, facts, each.next.fresh.release);
   const { found, ...effect } =
-    current && !trial.isNew(app) ? describeEffect(withChange, pending, app.namespace, redactor) : withChange;
+    current && !session.isNew(app) ? describeEffect(withChange, pending, app.namespace, redactor) : withChange;
 
-  const refused = settingFaults(app, trial.next.spec, current?.spec);
+  const refused = settingFaults(app, session.next.spec, current?.spec);
   // It was rendered without the refused settings, which the chart may well insist on.
-  const isOwn = (one: Found) => refused.length === 0 || withChange.objects !== undefined || isGap(one);
+  const isOwn = (one: CheckResult) => refused.length === 0 || withChange.objects !== undefined || isGap(one);
   const main = mainWorkload(withChange.objects ?? [], each.next.fresh.release.epinio.imageURL);
   const rights =
     facts.limitedBy && limit('no-rights', `it was judged at the level ${facts.level}, since ${facts.limitedBy}`);
   return {
     app,
     evidence: facts.level,
-    ...standingAgainst(facts, trial.next.expected),
+    ...findAppState(facts, session.next.expected),
     releaseStatus: facts.release?.status,
     replacesPods: withChange.pairs && replacesPods(withChange.pairs),
     podLabels: main && pick(main.labels, (key) => key.startsWith('app.kubernetes.io/')),
@@ -130,7 +138,7 @@ async function conclude(
 }
 
 /** What holds for every app of the chart. */
-function remarksOnChart({ next, seesCluster }: Trial): Remark[] {
+function remarksOnChart({ next, seesCluster }: JudgeSession): Remark[] {
   const isBlind = next.lookupFiles.size > 0 && !seesCluster;
   return [
     ...(isBlind ? ['the chart calls lookup, which finds nothing below --evidence dry-run'] : []),
@@ -148,34 +156,34 @@ function splitIntoChunks(apps: readonly App[], { files }: Chart, { level }: Evid
   return Array.from({ length: count }, (_, index) => apps.slice(index * size, (index + 1) * size));
 }
 
-function untried(app: App, gap: Gap): Tried {
+function untried(app: App, gap: Gap): AppFindings {
   return { ...unknownVerdict(app, gap), withChange: [gap], without: [] };
 }
 
 /** Judges chunks, which may overlap. They share what ends the work early: a proven break, or a cluster that fails. */
-function chunkJudge(trial: Trial, { helm }: Judge): (apps: readonly App[]) => Promise<Tried[]> {
+function chunkJudge(session: JudgeSession, { helm }: JudgeOptions): (apps: readonly App[]) => Promise<AppFindings[]> {
   // With no change to block, every app needs its own answer.
-  const allowance = { failures: trial.question.current && helm.batches ? FAILURES_AT_A_TIME : Infinity };
+  const budget = { failures: session.request.current && helm.batches ? FAILURES_AT_A_TIME : Infinity };
   const rounds = new Set<Promise<unknown>>();
   let isProven = false;
   let outage: Gap | undefined;
 
-  async function round(cases: readonly Case[]): Promise<Tried[]> {
-    await trial.render(
+  async function round(cases: readonly AppCase[]): Promise<AppFindings[]> {
+    await session.render(
       cases.flatMap(({ next }) => deploysIn(next)),
-      allowance,
+      budget,
     );
     const tried = await judgeApps(
-      trial,
-      cases.filter(({ next }) => deploysIn(next).every(trial.has)),
+      session,
+      cases.filter(({ next }) => deploysIn(next).every(session.has)),
     );
-    isProven ||= tried.some(({ app, withChange }) => !trial.isNew(app) && withChange.some(blamesChange));
+    isProven ||= tried.some(({ app, withChange }) => !session.isNew(app) && withChange.some(blamesChange));
     return tried;
   }
 
-  async function judgeChunk(apps: readonly App[]): Promise<Tried[]> {
-    const tried = new Map<App, Tried>();
-    let waiting = isProven && allowance.failures <= 0 ? [] : await readCases(trial, apps);
+  async function judgeChunk(apps: readonly App[]): Promise<AppFindings[]> {
+    const tried = new Map<App, AppFindings>();
+    let waiting = isProven && budget.failures <= 0 ? [] : await readCases(session, apps);
     while (waiting.length > 0) {
       const running = round(waiting);
       rounds.add(running);
@@ -183,7 +191,7 @@ function chunkJudge(trial: Trial, { helm }: Judge): (apps: readonly App[]) => Pr
       waiting = waiting.filter(({ app }) => !tried.has(app));
       if (waiting.length > 0) await Promise.allSettled(rounds);
       if (isProven) break;
-      if (allowance.failures <= 0 && waiting.length > 0) allowance.failures = FAILURES_AT_A_TIME;
+      if (budget.failures <= 0 && waiting.length > 0) budget.failures = FAILURES_AT_A_TIME;
     }
     return apps.map((app) => tried.get(app) ?? untried(app, NOT_JUDGED));
   }
@@ -197,17 +205,17 @@ function chunkJudge(trial: Trial, { helm }: Judge): (apps: readonly App[]) => Pr
 }
 
 /** One verdict for each app, by `namespace/name`. A failure of Helm or of the cluster is a gap in it, and is not thrown. */
-export async function judgeDeploys(judge: Judge, question: Question): Promise<Verdict[]> {
+export async function judgeDeploys(judge: JudgeOptions, request: JudgeRequest): Promise<Verdict[]> {
   const { evidence, runtime } = judge;
-  const apps = [...question.apps.toSorted(byText(appId)), ...(question.newApps ?? [])];
+  const apps = [...request.apps.toSorted(byText(appId)), ...(request.newApps ?? [])];
   if (apps.length === 0) return [];
-  const opened = await tryRead(() => openTrial(judge, question));
+  const opened = await tryRead(() => openSession(judge, request));
   if (opened.gap) return apps.map((app) => unknownVerdict(app, opened.gap));
-  await using trial = opened.value;
+  await using session = opened.value;
 
-  const chunks = splitIntoChunks(apps, question.next.chart, evidence);
-  const judgeChunk = chunkJudge(trial, judge);
-  const common = [...remarksOnChart(trial), ...(evidence.gap ? [evidence.gap] : [])];
+  const chunks = splitIntoChunks(apps, request.next.chart, evidence);
+  const judgeChunk = chunkJudge(session, judge);
+  const common = [...remarksOnChart(session), ...(evidence.gap ? [evidence.gap] : [])];
   // Apps that change alike share one copy of their diff.
   const diffs = new Map<string, string>();
   const shared = (diff: string) => diffs.get(diff) ?? (diffs.set(diff, diff) && diff);
@@ -228,5 +236,5 @@ export async function judgeDeploys(judge: Judge, question: Question): Promise<Ve
     },
   );
   runtime?.stopping.throwIfAborted();
-  return settle(tried.flat(), trial.isNew);
+  return settleConflicts(tried.flat(), session.isNew);
 }

@@ -1,28 +1,28 @@
 // Renders the deploys that Epinio would make.
 
 import type { Deploy } from '../epinio/deploy.ts';
-import { type Release, releaseName, VALUE_KEYS, valuesOf } from '../epinio/release.ts';
-import type { Failure } from '../helm/failure.ts';
+import { type Release, releaseName, toHelmValues, VALUE_KEYS } from '../epinio/release.ts';
+import type { HelmFailure } from '../helm/failure.ts';
 import type { Helm, ReleaseInput } from '../helm/helm.ts';
-import { type Allowance, type StableRender, stableRenderer } from '../helm/render.ts';
+import { type FailureBudget, type StableRender, stableRenderer } from '../helm/render.ts';
 import type { Capabilities } from '../kube/capabilities.ts';
 import { memoized } from '../lib/memo.ts';
 import type { Chart } from '../model/chart.ts';
 import { READ_DENIED, type ReadOnlyAccess } from '../model/cluster.ts';
 
 /** `denied` is the failure of a lookup that this identity may not make. The deploy was then rendered with no cluster. */
-type DeployRender = StableRender & { denied?: Failure };
+type DeployRender = StableRender & { denied?: HelmFailure };
 
 export interface DeployRenderer {
   /** Renders those that have no result yet, all of one chart together. Some get none if the allowance runs out. */
-  render(deploys: readonly Deploy[], allowance?: Allowance): Promise<void>;
+  render(deploys: readonly Deploy[], budget?: FailureBudget): Promise<void>;
   has(deploy: Deploy): boolean;
-  resultOf(deploy: Deploy): DeployRender;
+  getResult(deploy: Deploy): DeployRender;
 }
 
 export function inputFor(release: Release): ReleaseInput {
   const { epinio, namespace, isUpgrade } = release;
-  return { name: releaseName(epinio.appName), namespace, isUpgrade, values: valuesOf(release) };
+  return { name: releaseName(epinio.appName), namespace, isUpgrade, values: toHelmValues(release) };
 }
 
 /** Helm 4 goes on to hold the output against the cluster, which is for the checks to do. */
@@ -56,9 +56,9 @@ export function deployRenderer(plain: Helm, capabilities: Capabilities, access?:
   const results = new WeakMap<Deploy, DeployRender>();
   const blind = access && deployRenderer(plain, capabilities);
 
-  async function renderChart(chart: Chart, deploys: readonly Deploy[], allowance?: Allowance): Promise<void> {
+  async function renderChart(chart: Chart, deploys: readonly Deploy[], budget?: FailureBudget): Promise<void> {
     const inputs = new Map(deploys.map((deploy) => [inputFor(deploy.release), deploy]));
-    const rendered = await rendererFor(chart)([...inputs.keys()], allowance);
+    const rendered = await rendererFor(chart)([...inputs.keys()], budget);
     // More evidence must not prove less, so these are judged as a lower level would judge them.
     const denied = [...rendered].flatMap(([input, { failure }]) =>
       failure?.cause.includes(READ_DENIED) ? [inputs.get(input) as Deploy] : [],
@@ -66,12 +66,12 @@ export function deployRenderer(plain: Helm, capabilities: Capabilities, access?:
     await blind?.render(denied);
     for (const [input, result] of rendered) {
       const deploy = inputs.get(input) as Deploy;
-      results.set(deploy, blind?.has(deploy) ? { ...blind.resultOf(deploy), denied: result.failure } : result);
+      results.set(deploy, blind?.has(deploy) ? { ...blind.getResult(deploy), denied: result.failure } : result);
     }
   }
 
   return {
-    async render(deploys, allowance) {
+    async render(deploys, budget) {
       const open = [...new Set(deploys)].filter((deploy) => !results.has(deploy));
       const charts = [...new Set(open.map(({ chart }) => chart))];
       await Promise.all(
@@ -79,13 +79,13 @@ export function deployRenderer(plain: Helm, capabilities: Capabilities, access?:
           renderChart(
             chart,
             open.filter((deploy) => deploy.chart === chart),
-            allowance,
+            budget,
           ),
         ),
       );
     },
     has: (deploy) => results.has(deploy),
-    resultOf(deploy) {
+    getResult(deploy) {
       const result = results.get(deploy);
       if (!result) throw new Error(`${deploy.release.epinio.appName} was not rendered`);
       return result;
@@ -94,7 +94,10 @@ export function deployRenderer(plain: Helm, capabilities: Capabilities, access?:
 }
 
 /** `mask` hides the values that Helm may have quoted. */
-export function describeRenderFailure({ kind, cause, source, line }: Failure, mask: (text: string) => string): string {
+export function describeRenderFailure(
+  { kind, cause, source, line }: HelmFailure,
+  mask: (text: string) => string,
+): string {
   const place = source ? ` (${[source, line].filter(Boolean).join(':')})` : '';
   return `${kind === 'cut-off' ? cause : mask(cause)}${place}`;
 }

@@ -3,7 +3,7 @@
 import { compareCharts } from '../chart/compare.ts';
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
 import { findHelm, type Helm } from '../helm/helm.ts';
-import { capabilitiesOf } from '../kube/capabilities.ts';
+import { clusterCapabilities } from '../kube/capabilities.ts';
 import { validatorFor } from '../kube/validator.ts';
 import { closing, mapCharts } from '../lib/async.ts';
 import { textAt } from '../lib/data.ts';
@@ -37,9 +37,9 @@ import { unknownVerdict, type Verdict } from '../model/verdict.ts';
 import { type ChartSources, chartSources, otherVersions } from '../observe/sources.ts';
 import { describeSwitch, type Options } from '../options/table.ts';
 import { checkChart } from './contract/contract.ts';
-import { HELM_FAILED } from './contract/rendered.ts';
+import { HELM_FAILED } from './contract/samples.ts';
 import { judgeDeploys } from './judge.ts';
-import type { Question } from './trial.ts';
+import type { JudgeRequest } from './session.ts';
 import { distinct } from './verdict.ts';
 
 export const NO_HELM = withWayOut(
@@ -94,7 +94,7 @@ interface Reviewer extends ReviewContext {
 interface Charts {
   next(): Promise<Read<Chart>>;
   /** Undefined for a new AppChart. */
-  current(): Promise<Question['current']>;
+  current(): Promise<JudgeRequest['current']>;
 }
 
 function explained(gap: Gap, what: string): Gap {
@@ -243,7 +243,7 @@ async function reviewContract(
   const opened = await tryRead(async () => (helm.gap ? undefined : evidence.open?.()));
   const known = opened.gap ? undefined : opened.value;
   const cluster = known && {
-    capabilities: capabilitiesOf(known.facts),
+    capabilities: clusterCapabilities(known.facts),
     validator: validatorFor(known),
     classes: known.facts.classes,
   };

@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { KubeObject } from '../kube/objects.ts';
 import type { Pair } from '../kube/pairs.ts';
 import { foldVersionLabels, pairUp } from '../kube/pairs.ts';
-import { workloadsOf } from '../kube/workload.ts';
+import { findWorkloads } from '../kube/workload.ts';
 import type { App, AppChartSpec } from '../model/appchart.ts';
 import type { Fault, Finding, Remark } from '../model/finding.ts';
 import { blamesChange, fault, isFault, limit, note } from '../model/finding.ts';
@@ -13,23 +13,23 @@ import { acceptedValues, describeRefusals } from '../model/setting.ts';
 import type { Verdict } from '../model/verdict.ts';
 import type { Redactor } from '../report/hide-values.ts';
 import { diffObjects } from '../report/object-diff.ts';
-import type { Claim, Found, QuotaShare } from './checks/check.ts';
+import type { CheckResult, Claim, QuotaShare } from './checks/check.ts';
 import { quotaFault } from './checks/check.ts';
 import type { DeployResult } from './deploy.ts';
 
 /** What is kept of an app once its objects are gone. */
-export interface Tried extends Omit<Verdict, 'findings'> {
-  withChange: Found[];
+export interface AppFindings extends Omit<Verdict, 'findings'> {
+  withChange: CheckResult[];
   /** Empty where it was not needed, or cannot be known. */
-  without: Found[];
+  without: CheckResult[];
 }
 
-const isClaim = (found: Found): found is Claim => found.kind === 'claim';
-const isShare = (found: Found): found is QuotaShare => found.kind === 'quota';
-export const isDemand = (found: Found) => isClaim(found) || isShare(found);
+const isClaim = (found: CheckResult): found is Claim => found.kind === 'claim';
+const isShare = (found: CheckResult): found is QuotaShare => found.kind === 'quota';
+export const isDemand = (found: CheckResult) => isClaim(found) || isShare(found);
 
 /** A fault happens anyway only when the same app has it, for the same cause, without the change. */
-export function blame(withChange: readonly Found[], without: readonly Found[]): Found[] {
+export function blame(withChange: readonly CheckResult[], without: readonly CheckResult[]): CheckResult[] {
   const known = new Set(without.filter(isFault).map(({ key }) => key));
   return withChange.map((found) =>
     isFault(found) && known.has(found.key) ? { ...found, happensAnyway: true } : found,
@@ -58,7 +58,7 @@ export function settingFaults({ settings }: App, after: AppChartSpec, before?: A
   ];
 }
 
-const podTemplateOf = (object?: KubeObject) => object && workloadsOf([object])[0]?.pod;
+const podTemplateOf = (object?: KubeObject) => object && findWorkloads([object])[0]?.pod;
 
 export function replacesPods(pairs: readonly Pair[]): boolean {
   return pairs.some(
@@ -89,7 +89,7 @@ export function describeEffect(
 
   const own = compare(pairUp(without.objects, objects, namespace));
   const oldRisks = new Set(without.found.flatMap((found) => (found.kind === 'risk' ? found.fact : [])));
-  const isPending = (found: Found): found is Remark => found.kind === 'risk' && oldRisks.has(found.fact);
+  const isPending = (found: CheckResult): found is Remark => found.kind === 'risk' && oldRisks.has(found.fact);
   const pending = { diff: compare(without.pairs).diff, risks: withChange.found.filter(isPending) };
   if (pending.diff === '') return { diff: own.diff, found: [...withChange.found, ...own.notes] };
   return { diff: own.diff, pending, found: [...withChange.found.filter((found) => !isPending(found)), ...own.notes] };
@@ -98,7 +98,7 @@ export function describeEffect(
 const quotaKey = ({ namespace, quota, entry }: QuotaShare) => `${namespace}/${quota}/${entry}`;
 
 /** A quota can have room for each app alone, and not for all. Gives the way to what one app runs into if it deploys last. */
-function shareQuotas(all: readonly Found[]): (own: readonly Found[]) => Fault[] {
+function shareQuotas(all: readonly CheckResult[]): (own: readonly CheckResult[]) => Fault[] {
   const totals = new Map<string, number>();
   for (const share of all.filter(isShare))
     totals.set(quotaKey(share), (totals.get(quotaKey(share)) ?? 0) + Math.max(0, share.lasting));
@@ -115,14 +115,14 @@ function shareQuotas(all: readonly Found[]): (own: readonly Found[]) => Fault[] 
 }
 
 /** Settles the names and the quotas that apps compete for, which takes all of them. */
-export function settle(all: readonly Tried[], isNew: (app: App) => boolean): Verdict[] {
+export function settleConflicts(all: readonly AppFindings[], isNew: (app: App) => boolean): Verdict[] {
   const existing = all.filter(({ app }) => !isNew(app));
   const [withChange, without] = [existing.flatMap((each) => each.withChange), existing.flatMap((each) => each.without)];
   const claimants = groupBy(withChange.filter(isClaim), ({ key }) => key);
   const claimedAnyway = new Set(without.filter(isClaim).map(({ key }) => key));
   const [shortages, shortagesAnyway] = [shareQuotas(withChange), shareQuotas(without)];
 
-  function competeAsExisting(tried: Tried): Found[] {
+  function competeAsExisting(tried: AppFindings): CheckResult[] {
     const contested = tried.withChange.filter(isClaim).filter(({ key }) => (claimants.get(key)?.length ?? 0) > 1);
     const claimedBefore = new Set(tried.without.filter(isClaim).map(({ key }) => key));
     const isShort = tried.withChange.some((found) => isFault(found) && found.code === 'quota-exceeded');
@@ -132,7 +132,7 @@ export function settle(all: readonly Tried[], isNew: (app: App) => boolean): Ver
     ];
   }
 
-  function competeAsNew({ app, withChange: found }: Tried): Found[] {
+  function competeAsNew({ app, withChange: found }: AppFindings): CheckResult[] {
     // That a neighbour takes the name is certain only where the cluster shows what it has deployed.
     const hasNeighbours = existing.some((other) => other.deployed && other.app.namespace === app.namespace);
     return found

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { at, listAt, listScalars, mapAt, textAt } from '../lib/data.ts';
 import type { FieldPath, KubeObject } from './objects.ts';
 import type { Message } from './violation.ts';
-import { hasLabels, type Workload, workloadsOf } from './workload.ts';
+import { findWorkloads, hasLabels, type Workload } from './workload.ts';
 
 /** Kinds of Gateway API, Traefik, Istio, OpenShift, Contour, Emissary, APISIX and Knative. */
 export const ROUTER_KINDS =
@@ -57,7 +57,7 @@ function* gatewayBackends(router: KubeObject): Iterable<Backend> {
 }
 
 /** Empty for an object of another kind. */
-export function backendsOf(object: KubeObject): Backend[] {
+export function listBackends(object: KubeObject): Backend[] {
   if (object.kind === 'Ingress') return [...ingressBackends(object)];
   return object.group === 'gateway.networking.k8s.io' ? [...gatewayBackends(object)] : [];
 }
@@ -78,7 +78,7 @@ export function findDeadEnd(
     (entry) => wanted.includes(textAt(entry, 'port')) || wanted.includes(textAt(entry, 'name') || ' '),
   );
   if (!port) return { fact: 'names a port that its Service does not have', advice: 'use one that it has' };
-  const pods = selectedBy(service, workloadsOf(objects));
+  const pods = selectedBy(service, findWorkloads(objects));
   if (pods.length === 0) return { fact: 'leads to a Service that selects no Pod', advice: "select the Pods' labels" };
   const target = at(port, 'targetPort');
   const ports = pods.flatMap(({ containers }) => containers).flatMap((container) => listAt(container, 'ports'));

@@ -70,7 +70,11 @@ export function capabilityFlags({ kubeVersion, apiVersions }: Capabilities): str
   return [`--kube-version=${kubeVersion}`, `--api-versions=${apiVersions.join(',')}`];
 }
 
-export function capabilitiesOf({ kubeVersion, kubeMinor, kinds, unlisted }: ClusterFacts): Capabilities {
+export function clusterCapabilities({ kubeVersion, kubeMinor, kinds, unlisted }: ClusterFacts): Capabilities {
   const served = kinds.flatMap(({ apiVersion, kind }) => [apiVersion, `${apiVersion}/${kind}`]);
   return { kubeVersion, kubeMinor, apiVersions: [...new Set([...served, ...unlisted])] };
 }
+
+// How OpenAPI documents refer to a schema, and name the kinds that it describes.
+export const REFERENCE = '#/components/schemas/';
+export const KINDS_KEY = 'x-kubernetes-group-version-kind';

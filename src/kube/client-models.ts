@@ -2,8 +2,7 @@
 // The file is large once bundled, so it is loaded only when there is an object to validate.
 import * as models from '@kubernetes/client-node/dist/gen/models/all.js';
 import type { Data } from '../lib/data.ts';
-import { BUILT_IN_KINDS } from './capabilities.ts';
-import { KINDS_KEY, REFERENCE } from './schema-source.ts';
+import { BUILT_IN_KINDS, KINDS_KEY, REFERENCE } from './capabilities.ts';
 
 interface Attribute {
   baseName: string;
@@ -18,13 +17,13 @@ const ATTRIBUTES = new Map<string, Attribute[]>(
 );
 
 /** `io.k8s.api.V1.Probe` for `V1Probe`. */
-const nameOf = (model: string) => `io.k8s.api.${model.replace(/V\d+((alpha|beta)\d+)?/, '$&.')}`;
+const toSchemaName = (model: string) => `io.k8s.api.${model.replace(/V\d+((alpha|beta)\d+)?/, '$&.')}`;
 
-function schemaOf(type: string, format: string): Data {
+function toSchema(type: string, format: string): Data {
   const [, item, entry] = /^Array<(.*)>$|^\{ \[key: string\]: (.*); \}$/.exec(type) ?? [];
-  if (item) return { type: 'array', items: schemaOf(item, format) };
-  if (entry) return { type: 'object', additionalProperties: schemaOf(entry, format) };
-  if (ATTRIBUTES.has(type)) return { $ref: `${REFERENCE}${nameOf(type)}` };
+  if (item) return { type: 'array', items: toSchema(item, format) };
+  if (entry) return { type: 'object', additionalProperties: toSchema(entry, format) };
+  if (ATTRIBUTES.has(type)) return { $ref: `${REFERENCE}${toSchemaName(type)}` };
   if (type === 'IntOrString') return { format: 'int-or-string' };
   if (type === 'number') return { type: format.startsWith('int') ? 'integer' : 'number', format };
   if (type === 'Date') return { type: 'string' };
@@ -35,13 +34,13 @@ function schemaOf(type: string, format: string): Data {
 export function clientDocument(): Data {
   const schemas: Record<string, Data> = {};
   for (const [model, attributes] of ATTRIBUTES) {
-    const properties = attributes.map(({ baseName, type, format }) => [baseName, schemaOf(type, format)]);
-    schemas[nameOf(model)] = { type: 'object', properties: Object.fromEntries(properties) };
+    const properties = attributes.map(({ baseName, type, format }) => [baseName, toSchema(type, format)]);
+    schemas[toSchemaName(model)] = { type: 'object', properties: Object.fromEntries(properties) };
   }
   for (const [apiVersion, kinds] of BUILT_IN_KINDS) {
     const [version = '', group = ''] = apiVersion.split('/').reverse();
     for (const kind of kinds) {
-      const schema = schemas[nameOf(`${version.toUpperCase()}${kind}`)];
+      const schema = schemas[toSchemaName(`${version.toUpperCase()}${kind}`)];
       if (schema) schema[KINDS_KEY] = [{ group, version, kind }];
     }
   }

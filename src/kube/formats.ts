@@ -1,6 +1,6 @@
 // The forms that the API server demands of text. To the server, an empty text is the same as none.
 import { isIP } from 'node:net';
-import { amountOf } from './objects.ts';
+import { parseQuantity } from './objects.ts';
 import { badField, type FieldFault } from './violation.ts';
 
 interface Format {
@@ -118,7 +118,7 @@ const FORMATS = {
   quantity: format(
     'a quantity',
     'write something like 512Mi or 100m, and pipe a large number through int',
-    (text) => amountOf(text) >= 0,
+    (text) => parseQuantity(text) >= 0,
   ),
 };
 

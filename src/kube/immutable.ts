@@ -2,8 +2,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { at, type Data, isMap, listAt, mapAt, mapValues, textAt } from '../lib/data.ts';
 import { own } from '../model/records.ts';
-import { amountOf, type KubeObject, requestedBytes } from './objects.ts';
-import { KINDS_KEY } from './schema-source.ts';
+import { KINDS_KEY } from './capabilities.ts';
+import { type KubeObject, parseQuantity, requestedBytes } from './objects.ts';
 
 /** Gives the fields whose change is refused. `minor` is that of Kubernetes' version. */
 type ImmutabilityRule = (before: Data, after: Data, minor: number) => string[];
@@ -64,7 +64,7 @@ const POD_DEFAULTS: Data = {
 function withoutDefaults(value: unknown, key = ''): unknown {
   if (Array.isArray(value)) return value.map((item) => withoutDefaults(item));
   if (!isMap(value)) return value === own(POD_DEFAULTS, key) ? undefined : value;
-  if (key === 'limits' || key === 'requests') return mapValues(value, amountOf);
+  if (key === 'limits' || key === 'requests') return mapValues(value, parseQuantity);
   const pulls = /:(?!latest$)[\w.-]+$/.test(textAt(value, 'image')) ? 'IfNotPresent' : 'Always';
   return mapValues(value, (entry, name) =>
     name === 'imagePullPolicy' && entry === pulls ? undefined : withoutDefaults(entry, name),

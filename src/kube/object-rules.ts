@@ -1,9 +1,9 @@
 // What makes a deploy fail, but is no matter of one type: names, and how objects and their parts refer to each other.
 import { at, isMap, listAt, mapAt, textAt } from '../lib/data.ts';
 import { formatFault } from './formats.ts';
-import { type FieldPath, type KubeObject, keyOf } from './objects.ts';
+import { type FieldPath, type KubeObject, objectKey } from './objects.ts';
 import { badField, type FieldFault, fieldViolation, type Quote, type Violation, violation } from './violation.ts';
-import { containerPath, hasLabels, isEmptySelector, selects, type Workload, workloadsOf } from './workload.ts';
+import { containerPath, findWorkloads, hasLabels, isEmptySelector, selects, type Workload } from './workload.ts';
 
 /** These names end up in a label of their Pods, some with a suffix. */
 const NAME_LIMITS = new Map([
@@ -74,7 +74,7 @@ export function* checkObjects(objects: readonly KubeObject[], namespace: string,
   for (const object of objects) {
     for (const each of objectFaults(object)) yield fieldViolation('object-invalid', object, each, quote);
     if (object.isHook || !object.name) continue;
-    const key = keyOf(object, namespace);
+    const key = objectKey(object, namespace);
     if (seen.has(key)) {
       const message = { fact: `two ${quote(object.kind)} objects have one name`, advice: 'give each its own' };
       yield violation('object-duplicate', object, message, ['metadata', 'name']);
@@ -82,7 +82,7 @@ export function* checkObjects(objects: readonly KubeObject[], namespace: string,
     seen.add(key);
   }
   // Other controllers complete their templates in ways of their own.
-  for (const workload of workloadsOf(objects).filter(({ object }) => ['', 'apps', 'batch'].includes(object.group))) {
+  for (const workload of findWorkloads(objects).filter(({ object }) => ['', 'apps', 'batch'].includes(object.group))) {
     const { object } = workload;
     for (const each of mountFaults(workload)) yield fieldViolation('object-invalid', object, each, quote);
     const mismatch = selectorFault(workload);
@@ -131,7 +131,7 @@ function* checkConstraint(constraint: unknown, path: FieldPath, { object, labels
 }
 
 export function* checkSpread(objects: readonly KubeObject[]): Iterable<Violation> {
-  for (const workload of workloadsOf(objects)) {
+  for (const workload of findWorkloads(objects)) {
     const constraints = listAt(workload.pod, 'spec', 'topologySpreadConstraints');
     const path = [...workload.podPath, 'spec', 'topologySpreadConstraints'];
     for (const [index, each] of constraints.entries()) yield* checkConstraint(each, [...path, index], workload);

@@ -20,7 +20,7 @@ export interface KubeObject {
 export type FieldPath = readonly (string | number)[];
 
 /** One document of a template's output. */
-export interface Parsed {
+export interface ManifestDocument {
   source: string;
   body: Data;
 }
@@ -37,7 +37,7 @@ export function kubeObject(body: Data, source: string): KubeObject {
 }
 
 /** Reads what `helm template` prints. Throws a `ProblemError` that names a template. */
-export function documentsOf(output: string): Parsed[] {
+export function parseManifest(output: string): ManifestDocument[] {
   return output
     .split(/^---\n# Source: [^/\n]*\//m)
     .slice(1)
@@ -53,7 +53,7 @@ function itemsOf(body: Data): Data[] {
 }
 
 /** What a deploy creates, by template and then by kind. */
-export function objectsOf(documents: readonly Parsed[]): KubeObject[] {
+export function toObjects(documents: readonly ManifestDocument[]): KubeObject[] {
   return documents
     .flatMap(({ source, body }) =>
       itemsOf(body)
@@ -65,7 +65,7 @@ export function objectsOf(documents: readonly Parsed[]): KubeObject[] {
 }
 
 /** Objects with one key are one object to the cluster. */
-export function keyOf(object: KubeObject, namespace: string): string {
+export function objectKey(object: KubeObject, namespace: string): string {
   const isGlobal = /^Cluster|^(Namespace|PersistentVolume|StorageClass|PriorityClass)$/.test(object.kind);
   const scope = isGlobal ? '' : textAt(object.body, 'metadata', 'namespace') || namespace;
   return [object.group, object.kind, scope, object.name].join('/');
@@ -95,7 +95,7 @@ export function asYaml(value: unknown): string {
 
 const LARGE_LENGTH = 4096;
 
-export type Share = (documents: readonly Parsed[]) => Parsed[];
+export type Share = (documents: readonly ManifestDocument[]) => ManifestDocument[];
 
 /** The documents that it gives share their equal large parts, so they must not be changed. */
 export function createSharing(): Share {
@@ -117,7 +117,7 @@ export function createSharing(): Share {
 const QUANTITY = /^(?=.)([-+]?\d*\.?\d*)(?:([eE][-+]?\d+)|([numkMGTPE])|([KMGTPE])i)?$/;
 
 /** A quantity such as `1.5Gi` or `100m`, as a number. NaN when it is none. */
-export function amountOf(quantity: unknown): number {
+export function parseQuantity(quantity: unknown): number {
   const [, digits, exponent = '', decimal, binary] = QUANTITY.exec(String(quantity ?? 0).trim()) ?? [];
   if (binary) return Number(digits) * 1024 ** ' KMGTPE'.indexOf(binary);
   const amount = Number(`${digits}${exponent}`) * 1000 ** ('num kMGTPE'.indexOf(decimal ?? ' ') - 3);
@@ -125,7 +125,7 @@ export function amountOf(quantity: unknown): number {
   return Number(amount.toPrecision(15));
 }
 
-export const requestedBytes = (claim: unknown) => amountOf(at(claim, 'spec', 'resources', 'requests', 'storage'));
+export const requestedBytes = (claim: unknown) => parseQuantity(at(claim, 'spec', 'resources', 'requests', 'storage'));
 
 /** Stands for a value that is random, or depends on the time or the revision. */
 export const VARIES = '(differs at each deploy)';

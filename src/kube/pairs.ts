@@ -1,6 +1,6 @@
 import { at, type Data, isMap, mapAt, mapValues } from '../lib/data.ts';
 import { groupBy } from '../model/records.ts';
-import { type KubeObject, keyOf, kubeObject, VARIES } from './objects.ts';
+import { type KubeObject, kubeObject, objectKey, VARIES } from './objects.ts';
 
 /** One object before and after the change. A side is absent where it is added or removed. */
 export interface Pair {
@@ -14,7 +14,7 @@ export interface Pair {
 export function pairUp(before: readonly KubeObject[], after: readonly KubeObject[], namespace: string): Pair[] {
   const unpaired = new Set(before);
   const partners = new Map<KubeObject, KubeObject>();
-  const identity = (object: KubeObject) => `${object.isHook} ${keyOf(object, namespace)}`;
+  const identity = (object: KubeObject) => `${object.isHook} ${objectKey(object, namespace)}`;
   const likeness = ({ kind, source }: KubeObject) => `${kind} ${source}`;
   for (const key of [identity, likeness]) {
     const candidates = groupBy(unpaired, key);

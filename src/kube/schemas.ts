@@ -2,9 +2,9 @@ import { Ajv, type ErrorObject, type SchemaValidateFunction, type ValidateFuncti
 import { at, type Data, isMap, listAt, mapAt, mapValues, textAt } from '../lib/data.ts';
 import { createMemo } from '../lib/memo.ts';
 import { pick } from '../model/records.ts';
+import { KINDS_KEY, REFERENCE } from './capabilities.ts';
 import { CONSTRAINTS, QUANTITY } from './constraints.ts';
 import { type FormatName, formatFault } from './formats.ts';
-import { builtInType, KINDS_KEY, REFERENCE } from './schema-source.ts';
 import { typeFaults } from './type-rules.ts';
 import type { FieldFault } from './violation.ts';
 
@@ -21,7 +21,7 @@ function addKeyword(ajv: Ajv, keyword: string, type: 'string' | 'object' | undef
   ajv.addKeyword({ keyword, type, validate });
 }
 
-const errorOf = (fault: FieldFault) => ({ keyword: 'fault', params: fault });
+const toAjvError = (fault: FieldFault) => ({ keyword: 'fault', params: fault });
 
 /** A document describes hundreds of types, so each is compiled when an object first has it. */
 export function compile(document: Data): Validate {
@@ -39,16 +39,16 @@ export function compile(document: Data): Validate {
   });
   const compiled = createMemo<ValidateFunction>();
 
-  function errorsOf(name: string, ...parameters: Parameters<ValidateFunction>): ErrorObject[] {
-    const validate = compiled([name], () => ajv.compile(jsonSchemaOf(name, mapAt(schemas, name))));
+  function findErrors(name: string, ...parameters: Parameters<ValidateFunction>): ErrorObject[] {
+    const validate = compiled([name], () => ajv.compile(toJsonSchema(name, mapAt(schemas, name))));
     return validate(...parameters) ? [] : (validate.errors ?? []);
   }
 
-  addKeyword(ajv, 'schemaName', undefined, (name: string, value, _, context) => errorsOf(name, value, context));
-  addKeyword(ajv, 'builtInType', 'object', (type: string, value) => [...typeFaults(type, value)].map(errorOf));
+  addKeyword(ajv, 'schemaName', undefined, (name: string, value, _, context) => findErrors(name, value, context));
+  addKeyword(ajv, 'builtInType', 'object', (type: string, value) => [...typeFaults(type, value)].map(toAjvError));
   addKeyword(ajv, 'textFormat', 'string', (format: FormatName, text) => {
     const fault = formatFault(format, text);
-    return fault ? [errorOf(fault)] : [];
+    return fault ? [toAjvError(fault)] : [];
   });
 
   const names = new Map(
@@ -64,7 +64,7 @@ export function compile(document: Data): Validate {
   );
   return (apiVersion, kind, body) => {
     const name = names.get(`${apiVersion}/${kind}`);
-    return name ? errorsOf(name, body) : [];
+    return name ? findErrors(name, body) : [];
   };
 }
 
@@ -74,7 +74,7 @@ const PLAIN = /^(type|enum|required|default|multipleOf|minimum|maximum|(min|max)
 const INT32 = { minimum: -(2 ** 31), maximum: 2 ** 31 - 1 };
 
 /** Patterns are written for Go. One that JavaScript would read differently is left to the API server. */
-function patternOf(schema: Data): Data {
+function convertPattern(schema: Data): Data {
   const pattern = textAt(schema, 'pattern');
   if (!pattern || /\(\?[^:]|\[:|\\[pPAzQ]/.test(pattern)) return {};
   try {
@@ -89,12 +89,12 @@ function converted(schema: Data, isBranch = false): Data {
   const reference = textAt(schema, '$ref') || textAt(listAt(schema, 'allOf')[0], '$ref');
   if (reference) return { schemaName: reference.slice(REFERENCE.length) };
   if (schema.format === 'int-or-string' || schema['x-kubernetes-int-or-string']) {
-    return { type: ['integer', 'string'], ...patternOf(schema) };
+    return { type: ['integer', 'string'], ...convertPattern(schema) };
   }
   const result = {
     ...(schema.format === 'int32' && INT32),
     ...pick(schema, (key) => PLAIN.test(key)),
-    ...patternOf(schema),
+    ...convertPattern(schema),
   };
   const parts: Data = {};
   for (const key of ['items', 'additionalProperties', 'not']) {
@@ -126,8 +126,13 @@ function constrained({ default: _, ...field }: Data, { isRequired, ...constraint
   };
 }
 
+/** `Probe` for `io.k8s.api.core.v1.Probe`. Undefined for a custom resource. */
+function builtInType(schemaName: string): string | undefined {
+  return /^io\.k8s\.api(?:machinery)?\..*\.(\w+)$/.exec(schemaName)?.[1];
+}
+
 /** Another schema is referred to by `schemaName`, and `builtInType` names the type whose rules apply. */
-export function jsonSchemaOf(name: string, original: Data): Data {
+export function toJsonSchema(name: string, original: Data): Data {
   const type = builtInType(name);
   if (type === 'Quantity') return QUANTITY;
   // The server ignores a status that comes with an object.

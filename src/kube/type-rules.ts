@@ -2,7 +2,7 @@ import { isIP } from 'node:net';
 import { at, type Data, isMap, listAt, mapAt, parseObject, textAt } from '../lib/data.ts';
 import { fromBase64 } from '../model/bytes.ts';
 import { type FormatName, formatFault } from './formats.ts';
-import { amountOf } from './objects.ts';
+import { parseQuantity } from './objects.ts';
 import { badField, type FieldFault } from './violation.ts';
 
 /** Judges a value of one built-in type. Paths are from that value. */
@@ -47,7 +47,7 @@ export function* keyFaults(
   }
 }
 
-export function bytesOf(map: Data, encoding: BufferEncoding = 'utf8'): number {
+export function countBytes(map: Data, encoding: BufferEncoding = 'utf8'): number {
   return Object.keys(map).reduce((sum, key) => sum + Buffer.byteLength(textAt(map, key), encoding), 0);
 }
 
@@ -94,7 +94,10 @@ function* volumeField(value: Data): Iterable<FieldFault> {
 
 function* resourceField({ resource, divisor }: Data): Iterable<FieldFault> {
   const units = /cpu$/.test(String(resource)) ? ['1', '1m'] : ['1', ...'k M G T P E Ki Mi Gi Ti Pi Ei'.split(' ')];
-  if (amountOf(divisor) > 0 && !units.some((unit) => amountOf(unit.replace(/^(?=\D)/, '1')) === amountOf(divisor))) {
+  if (
+    parseQuantity(divisor) > 0 &&
+    !units.some((unit) => parseQuantity(unit.replace(/^(?=\D)/, '1')) === parseQuantity(divisor))
+  ) {
     yield badField(['divisor'], 'is no unit of that resource', 'use 1m for cpu, or 1Mi for memory');
   }
 }
@@ -102,7 +105,7 @@ function* resourceField({ resource, divisor }: Data): Iterable<FieldFault> {
 function* resources(value: Data): Iterable<FieldFault> {
   for (const side of ['requests', 'limits']) {
     for (const name of Object.keys(mapAt(value, side))) {
-      if (/^(?!.*kubernetes\.io\/).+\//.test(name) && amountOf(at(value, side, name)) % 1 > 0) {
+      if (/^(?!.*kubernetes\.io\/).+\//.test(name) && parseQuantity(at(value, side, name)) % 1 > 0) {
         yield badField([side, name], 'is not a whole number', 'make it one');
       }
       if (/^(cpu|memory|ephemeral-storage|hugepages-.+|.+\/.+)$/.test(name)) continue;
@@ -111,11 +114,11 @@ function* resources(value: Data): Iterable<FieldFault> {
   }
   for (const [name, request] of Object.entries(mapAt(value, 'requests'))) {
     const limit = at(value, 'limits', name);
-    if (limit !== undefined && amountOf(request) > amountOf(limit)) {
+    if (limit !== undefined && parseQuantity(request) > parseQuantity(limit)) {
       yield badField([], 'requests more than its limit', 'lower the request, or raise the limit', 'amount');
     }
     const isExtended = name.includes('/') && !name.includes('kubernetes.io/');
-    if (isExtended && amountOf(request) > 0 && amountOf(request) !== amountOf(limit)) {
+    if (isExtended && parseQuantity(request) > 0 && parseQuantity(request) !== parseQuantity(limit)) {
       yield badField(['requests', name], 'differs from its limit', 'set both to one number');
     }
   }
@@ -394,14 +397,14 @@ const KIB = 1024;
 function* metadata(value: Data): Iterable<FieldFault> {
   yield* keyFaults(value, 'labels', 'label-key');
   yield* keyFaults(value, 'annotations', 'label-key', (key) => key.toLowerCase());
-  if (bytesOf(mapAt(value, 'annotations')) > 256 * KIB) {
+  if (countBytes(mapAt(value, 'annotations')) > 256 * KIB) {
     yield badField(['annotations'], 'hold over 256 KiB', 'annotate with a checksum in place of the content');
   }
 }
 
 function* entries(value: Data, plain: string, encoded: string): Iterable<FieldFault> {
   for (const field of [plain, encoded]) yield* keyFaults(value, field, 'data-key');
-  if (bytesOf(mapAt(value, plain)) + bytesOf(mapAt(value, encoded), 'base64') > KIB * KIB) {
+  if (countBytes(mapAt(value, plain)) + countBytes(mapAt(value, encoded), 'base64') > KIB * KIB) {
     yield badField([], 'holds over 1 MiB', 'put the content in the image');
   }
 }

@@ -7,9 +7,16 @@ import type { ClusterEvidence } from '../model/evidence.ts';
 import { BUILT_IN_KINDS } from './capabilities.ts';
 import { checkObjects, checkSpread } from './object-rules.ts';
 import type { FieldPath, KubeObject } from './objects.ts';
-import type { SchemaSource } from './schema-source.ts';
 import type { Validate } from './schemas.ts';
 import { badField, type FieldFault, fieldViolation, type Quote, type Violation, violation } from './violation.ts';
+
+/** Where schemas come from: a cluster, or the set that is built in. */
+export interface SchemaSource {
+  /** The OpenAPI v3 document that a cluster has at `/openapi/v3/apis/GROUP/VERSION`. Undefined when there is none. */
+  schemasOf(apiVersion: string): Promise<Data | undefined>;
+  /** Undefined when that is not known. */
+  serves?(apiVersion: string, kind: string): boolean | undefined;
+}
 
 export interface Validator {
   /** Takes the objects of one release. `SEVERITIES` tells which violations are errors. */
@@ -97,7 +104,7 @@ function typeFault(wanted: string[], value: unknown): FieldFault {
   return badField([], fact, wanted.includes('string') ? 'pipe it through quote' : 'give it one');
 }
 
-function faultOf({ keyword, params, message }: ErrorObject, value: unknown): FieldFault {
+function describeSchemaError({ keyword, params, message }: ErrorObject, value: unknown): FieldFault {
   switch (keyword) {
     case 'fault':
       return params as FieldFault;
@@ -156,7 +163,7 @@ export function schemaViolations(object: KubeObject, errors: readonly ErrorObjec
     const { path, value } = follow(object.body, error.instancePath);
     // Each branch of a choice fails in its own way, and the choice itself has an error too.
     if (value === null || /\/(oneOf|anyOf)\//.test(error.schemaPath)) return [];
-    const found = faultOf(error, value);
+    const found = describeSchemaError(error, value);
     const rule = error.keyword === 'additionalProperties' ? 'unknown-field' : 'object-invalid';
     return [fieldViolation(rule, object, { ...found, path: [...path, ...found.path] }, quote)];
   });

@@ -18,7 +18,7 @@ const POD_PATHS = [
 ];
 const SHORT_LIVED = ['Job', 'CronJob', 'Pod'];
 
-export function workloadsOf(objects: readonly KubeObject[]): Workload[] {
+export function findWorkloads(objects: readonly KubeObject[]): Workload[] {
   return objects.flatMap((object) => {
     const { body, kind } = object;
     const podPath = kind === 'Pod' ? [] : POD_PATHS.find((path) => at(body, ...path, 'spec', 'containers'));
@@ -34,7 +34,7 @@ export function containerPath({ pod, podPath }: Workload, container: unknown): F
   return [...podPath, 'spec', key, listAt(pod, 'spec', key).indexOf(container)];
 }
 
-export function claimsOf(podSpec: unknown): string[] {
+export function listClaims(podSpec: unknown): string[] {
   return listAt(podSpec, 'volumes').flatMap((volume) => textAt(volume, 'persistentVolumeClaim', 'claimName') || []);
 }
 
@@ -50,7 +50,7 @@ export function mainWorkload(objects: readonly KubeObject[], imageURL: string): 
     4 * Number(!SHORT_LIVED.includes(object.kind)) +
     2 * Number(labels['app.kubernetes.io/component'] === 'application') +
     Number('epinio.io/app-container' in labels);
-  return workloadsOf(objects)
+  return findWorkloads(objects)
     .filter(({ object }) => !object.isHook)
     .sort((a, b) => rank(b) - rank(a))[0];
 }
@@ -60,7 +60,7 @@ export function customController(objects: readonly KubeObject[], imageURL: strin
   return objects.find(({ group, body, isHook }) => !isHook && group.includes('.') && mentions(body.spec, imageURL));
 }
 
-export function controllerOf(objects: readonly KubeObject[], imageURL: string): KubeObject | undefined {
+export function findController(objects: readonly KubeObject[], imageURL: string): KubeObject | undefined {
   const main = mainWorkload(objects, imageURL);
   const isRun = main?.containers.some((container) => runsImage(container, imageURL));
   return (isRun ? undefined : customController(objects, imageURL)) ?? main?.object;
@@ -82,4 +82,44 @@ export function selects(selector: unknown, labels: Data): boolean {
     return listAt(expression, 'values').includes(labels[key]) === (operator === 'In');
   };
   return hasLabels(labels, mapAt(selector, 'matchLabels')) && listAt(selector, 'matchExpressions').every(holds);
+}
+
+export interface WorkloadRollout {
+  workload: Workload;
+  /** The same controller as it is deployed. */
+  old?: Workload;
+  /** The Pods that run before the deploy. */
+  oldPods: number;
+  newPods: number;
+  /** The new Pods that have to be ready. */
+  needed: number;
+  /** The old Pods that still run while the nth new one starts. */
+  oldPodsBeside(nth: number): number;
+}
+
+function scaled(amount: unknown, replicas: number, round: (share: number) => number): number {
+  const text = String(amount ?? '25%');
+  return text.endsWith('%') ? round((Number.parseFloat(text) * replicas) / 100) : Number(text);
+}
+
+/** `instances` takes the place of the replicas on both sides. */
+export function modelRollout(workload: Workload, old: Workload | undefined, instances?: number): WorkloadRollout {
+  const { kind, body } = workload.object;
+  const replicasOf = ({ object }: Workload) => instances ?? Number(at(object.body, 'spec', 'replicas') ?? 1);
+  const [replicas, oldPods] = [replicasOf(workload), old ? replicasOf(old) : 0];
+  const usual = { workload, old, oldPods, newPods: replicas, needed: replicas };
+  if (kind === 'CronJob' || textAt(body, 'spec', 'strategy', 'type') === 'Recreate')
+    return { ...usual, oldPodsBeside: () => 0 };
+  if (kind !== 'Deployment')
+    return { ...usual, oldPodsBeside: (nth) => Math.max(0, Math.min(oldPods, replicas) - nth) };
+  const limits = at(body, 'spec', 'strategy', 'rollingUpdate');
+  const surge = scaled(at(limits, 'maxSurge'), replicas, Math.ceil);
+  const unavailable = scaled(at(limits, 'maxUnavailable'), replicas, Math.floor) || Number(surge === 0);
+  const available = Math.max(0, replicas - unavailable);
+  return {
+    ...usual,
+    // Helm may not wait for any, but an app without a single Pod is broken.
+    needed: Math.max(available, Math.min(replicas, 1)),
+    oldPodsBeside: (nth) => Math.max(0, Math.min(oldPods, available - nth + 1)),
+  };
 }

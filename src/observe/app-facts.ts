@@ -8,7 +8,7 @@ import type { Answer, Cluster, Selection } from '../model/cluster.ts';
 import { type AppFacts, type EvidenceLevel, isAtLeast, type RoutingCertificate } from '../model/evidence.ts';
 import { UserError } from '../model/problem.ts';
 import { groupBy } from '../model/records.ts';
-import { appDataOf, certificatesOf, lastRelease } from './releases.ts';
+import { lastRelease, readAppData, readCertificates } from './releases.ts';
 
 const APP = 'app.kubernetes.io/name';
 const ORIGIN = 'epinio.io/configuration-origin';
@@ -45,7 +45,9 @@ export function appFactsReader(cluster: Cluster): Reader {
     });
 
   const certificatesIn = (namespace: string) =>
-    routing([namespace], async () => certificatesOf(await list('secrets', namespace, { labels: 'epinio.io/routing' })));
+    routing([namespace], async () =>
+      readCertificates(await list('secrets', namespace, { labels: 'epinio.io/routing' })),
+    );
 
   /** By release. A hook or a kept Service may have an older label, so Services that disagree tell nothing. */
   const chartLabelsIn = (namespace: string) =>
@@ -77,7 +79,7 @@ export function appFactsReader(cluster: Cluster): Reader {
     return names.map((name) => {
       const stored = revisions.get(releaseName(name)) ?? [];
       const release = lastRelease(stored);
-      const data = appDataOf(secrets.get(name) ?? [], services);
+      const data = readAppData(secrets.get(name) ?? [], services);
       return { level, release, isUnreadable: stored.length > 0 && !release, data, certificates };
     });
   };

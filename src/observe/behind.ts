@@ -1,6 +1,6 @@
 // The one line of a plan about apps that do not run their AppChart's chart yet. It downloads and renders no chart.
 import pLimit from 'p-limit';
-import { type Expected, expectedOf, mapFacts, standingAgainst } from '../epinio/standing.ts';
+import { buildExpected, type Expected, findAppState, mapInChunks } from '../epinio/app-state.ts';
 import type { App, AppChartSpec } from '../model/appchart.ts';
 import type { Desired } from '../model/desired.ts';
 import { type EvidenceLevel, isAtLeast } from '../model/evidence.ts';
@@ -33,18 +33,18 @@ export async function countBehind(
   for (const name of new Set(users.map(({ chart }) => chart))) {
     const [spec, chart] = [live.get(name) as AppChartSpec, declared.get(name)];
     const isStored = chart && chart.digest === recorded.get(name);
-    expected.set(name, expectedOf(spec, isStored ? (readsReleases ? await chart.load() : chart) : undefined));
+    expected.set(name, buildExpected(spec, isStored ? (readsReleases ? await chart.load() : chart) : undefined));
   }
 
   /** A read that is refused or fails costs the plan nothing but this count's precision. */
   async function statesIn([namespace, members]: [string, App[]]) {
     for (const level of [...(readsReleases ? ['releases' as const] : []), 'cluster' as const]) {
       try {
-        return await mapFacts(
+        return await mapInChunks(
           members,
           (chunk) => read(namespace, chunk, level),
           (facts, app) => {
-            const { state } = standingAgainst(facts, expected.get(app.chart) as Expected);
+            const { state } = findAppState(facts, expected.get(app.chart) as Expected);
             return state === 'current' && level === 'cluster' ? 'unknown' : state;
           },
         );

@@ -11,8 +11,8 @@ import { isYamlName } from '../model/repository.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { Installation, StoredChart, Target } from '../model/target.ts';
 import type { Options } from '../options/table.ts';
-import { observeHealth } from './health.ts';
-import { lookFor } from './sources.ts';
+import { findChartFaults } from './chart-faults.ts';
+import { probeChart } from './sources.ts';
 
 function findUnscanned(ours: readonly LiveAppChart[], desired: Desired) {
   const declaredAt = new Map(desired.appCharts.map(({ name, source }) => [name, source]));
@@ -74,7 +74,7 @@ export async function observeCharts(
   const isInUse = ({ name, hiddenUsers }: LiveAppChart) => used.has(name) || Boolean(hiddenUsers || appsUnknown);
 
   const stored = await observeStored(runtime, target, installation, desired);
-  const chartFaults = await observeHealth(ours.filter(isInUse), {
+  const chartFaults = await findChartFaults(ours.filter(isInUse), {
     runtime,
     options,
     target,
@@ -90,7 +90,7 @@ export async function observeCharts(
     movingExternals(installation, desired),
     () => 0,
     async ({ name, spec }) => {
-      const { absence, publishedAt = 0 } = await lookFor({ target, installation, options }, remote, spec, {
+      const { absence, publishedAt = 0 } = await probeChart({ target, installation, options }, remote, spec, {
         isNew: true,
       });
       if (absence) missingCharts.set(name, absence);

@@ -4,8 +4,8 @@ import { X509Certificate } from 'node:crypto';
 import { gunzipSync } from 'node:zlib';
 import { dump } from 'js-yaml';
 import { loadMetadata } from '../chart/metadata.ts';
+import { hashStoredFile } from '../epinio/app-state.ts';
 import { releaseName, VALUE_KEYS } from '../epinio/release.ts';
-import { hashStoredFile } from '../epinio/standing.ts';
 import { type Data, listAt, mapAt, mapValues, parseObject, readLabel, textAt } from '../lib/data.ts';
 import type { App } from '../model/appchart.ts';
 import { fromBase64 } from '../model/bytes.ts';
@@ -56,7 +56,7 @@ function mounted(names: readonly string[], origins: ReadonlyMap<string, string>)
 }
 
 /** `origins` gives the service that a configuration comes from. Undefined when the app has none of these Secrets. */
-export function appDataOf(secrets: readonly Data[], origins: ReadonlyMap<string, string>): AppData | undefined {
+export function readAppData(secrets: readonly Data[], origins: ReadonlyMap<string, string>): AppData | undefined {
   if (secrets.length === 0) return undefined;
   const [environment, scaling, bound] = ['environment', 'scaling', 'configuration'].map((area) => {
     const secret = secrets.find((each) => readLabel(each, 'epinio.io/area') === area);
@@ -71,16 +71,16 @@ export function appDataOf(secrets: readonly Data[], origins: ReadonlyMap<string,
   };
 }
 
-function certificateOf(secret: Data): RoutingCertificate {
+function readCertificate(secret: Data): RoutingCertificate {
   const { subjectAltName = '' } = new X509Certificate(fromBase64(textAt(secret, 'data', 'tls.crt')));
   const domains = subjectAltName.split(', ').flatMap((entry) => /^DNS:(.*)/.exec(entry)?.[1] ?? []);
   return { secret: textAt(secret, 'metadata', 'name'), domains };
 }
 
 /** If one of a namespace's routing Secrets holds no certificate, Epinio uses none of them. */
-export function certificatesOf(secrets: readonly Data[]): RoutingCertificate[] {
+export function readCertificates(secrets: readonly Data[]): RoutingCertificate[] {
   try {
-    return secrets.map(certificateOf);
+    return secrets.map(readCertificate);
   } catch {
     return [];
   }

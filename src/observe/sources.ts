@@ -35,7 +35,7 @@ export function chartSources(
   options: Pick<Options, 'offline' | 'registry' | 'fromFile'>,
 ): ChartSources {
   const registryUrl = 'url' in installation.registry ? installation.registry.url : undefined;
-  const mayProbe = (location: Location) => whoToAsk(installation, options, location) === 'host';
+  const mayProbe = (location: Location) => chooseSource(installation, options, location) === 'host';
   const stored = (name: string, version: string) =>
     target.pull(name, version).then((value): Read<Chart> => {
       if (value) return { value };
@@ -95,7 +95,7 @@ function hostOf(url: string): string | undefined {
 }
 
 /** Who can say what is at an external location. */
-export function whoToAsk(
+export function chooseSource(
   { registry, limits }: Installation,
   options: { offline: boolean; registry?: string },
   { helmRepo, helmChart }: Location,
@@ -111,14 +111,14 @@ export function whoToAsk(
  * Gives the host's word that an external chart is not there. Many hosts that Epinio reaches cannot be reached from where
  * chartsync runs, so any other failure says nothing.
  */
-export async function lookFor(
+export async function probeChart(
   { target, installation, options }: { target: Target; installation: Installation; options: Options },
   remote: RemoteCharts,
   location: Location,
   { isNew = false } = {},
 ): Promise<{ absence?: Reason; publishedAt?: number }> {
   try {
-    const asked = whoToAsk(installation, options, location);
+    const asked = chooseSource(installation, options, location);
     if (asked === 'host') return await remote.findExternal(location);
     if (asked !== 'target' || !(await target.lacks?.(location))) return {};
     const { chart, version } = splitChartReference(location.helmChart);

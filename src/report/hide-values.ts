@@ -2,7 +2,7 @@
 // A template can turn a secret into any text, so text is not searched for secrets alone:
 // it may be shown when each of its words is known to come from somewhere else.
 
-import type { Side } from '../epinio/deploy.ts';
+import type { ChartAndSpec } from '../epinio/deploy.ts';
 import { type Release, releaseName } from '../epinio/release.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { type Data, isMap, listAt, mapValues, textAt } from '../lib/data.ts';
@@ -66,7 +66,7 @@ function lazy<T>(make: () => T): () => T {
 export type Redactors = (release: Release, values: readonly string[], confidential?: Confidential) => Redactor;
 
 export function createRedactors(
-  sides: readonly Side[],
+  sides: readonly ChartAndSpec[],
   neutral: Neutral,
   showValues: boolean,
   publicValues: readonly string[],

@@ -9,7 +9,7 @@ import { UserError } from '../model/problem.ts';
 import { groupBy } from '../model/records.ts';
 import { type AppChartResource, readAppChart } from '../targets/appchart-resource.ts';
 import { type AppResource, readApp } from '../targets/apps.ts';
-import { type Running, readController, readPod } from './pods.ts';
+import { type AppPods, readController, readPod } from './pods.ts';
 
 /** An App as it is stored now. */
 export interface StoredApp extends App {
@@ -22,7 +22,7 @@ export interface AppSnapshot extends Pick<AppFacts, 'release' | 'isUnreadable' |
   /** Absent when the app was deleted. */
   stored?: StoredApp;
   /** Absent where the identity may not see Pods, which only status accepts. */
-  running?: Running;
+  running?: AppPods;
   isStaging: boolean;
 }
 
@@ -35,11 +35,11 @@ export interface AppReader {
   /** Helm's record of the revision before `revision`, if it has one. */
   recordsBefore(app: App, revision: number): Promise<Data[]>;
   /** By `namespace/name`, without the apps whose Pods the identity may not see. */
-  running(apps: readonly App[]): Promise<Map<string, Running>>;
+  running(apps: readonly App[]): Promise<Map<string, AppPods>>;
   appChart(name: string): Promise<(LiveAppChart & { createdAt: string }) | undefined>;
 }
 
-export const NOTHING_RUNS: Running = { pods: [], controllers: [] };
+export const NOTHING_RUNS: AppPods = { pods: [], controllers: [] };
 
 export const GET_RIGHTS = 'run as the identity that chartsync setup --identity rollout installs';
 
@@ -48,7 +48,7 @@ const NAMES_AT_ONCE = 60;
 const CONTROLLER_KINDS = ['Deployment', 'StatefulSet', 'DaemonSet'];
 
 /** The labels by which Epinio finds an app's Pods. */
-export function podLabelsOf({ namespace, name }: App): Record<string, string> {
+export function epinioPodLabels({ namespace, name }: App): Record<string, string> {
   return { [NAME]: name, 'app.kubernetes.io/part-of': namespace, 'app.kubernetes.io/component': 'application' };
 }
 
@@ -72,7 +72,7 @@ const hasJobEnded = (job: Data) =>
   );
 
 /** The apps in groups that one label selector can name. */
-export function batchesOf(apps: readonly App[]): App[][] {
+export function splitIntoBatches(apps: readonly App[]): App[][] {
   return [...groupBy(apps, ({ namespace }) => namespace).values()].flatMap((members) =>
     members.flatMap((_, index) => (index % NAMES_AT_ONCE ? [] : [members.slice(index, index + NAMES_AT_ONCE)])),
   );
@@ -106,10 +106,10 @@ export function createAppReader(
     return undefined;
   }
 
-  async function readRunning(batch: readonly App[]): Promise<[string, Running][]> {
+  async function readRunning(batch: readonly App[]): Promise<[string, AppPods][]> {
     const [first] = batch as [App];
     const { namespace } = first;
-    const labels = Object.entries(podLabelsOf(first)).flatMap(([key, value]) =>
+    const labels = Object.entries(epinioPodLabels(first)).flatMap(([key, value]) =>
       key === NAME ? [] : `${key}=${value}`,
     );
     const found = await listByApp({ apiVersion: 'v1', plural: 'pods', namespace }, batch, labels);
@@ -130,7 +130,8 @@ export function createAppReader(
     });
   }
 
-  const running = async (apps: readonly App[]) => new Map((await Promise.all(batchesOf(apps).map(readRunning))).flat());
+  const running = async (apps: readonly App[]) =>
+    new Map((await Promise.all(splitIntoBatches(apps).map(readRunning))).flat());
 
   async function findStaging(batch: readonly App[]): Promise<App[]> {
     const jobs = { apiVersion: 'batch/v1', plural: 'jobs', namespace: epinioNamespace };
@@ -150,7 +151,7 @@ export function createAppReader(
     const [stored, runs, staging] = await Promise.all([
       Promise.all(apps.map(readStored)),
       running(apps),
-      Promise.all(batchesOf(apps).map(findStaging)),
+      Promise.all(splitIntoBatches(apps).map(findStaging)),
     ]);
     // Last, so that the release's status is as fresh as can be.
     const facts = await readApps(apps);

@@ -10,7 +10,7 @@ import type { Options } from '../options/table.ts';
 import type { EpinioApi } from '../targets/epinio/api.ts';
 import type { AppReply } from '../targets/epinio/replies.ts';
 import type { AppReader, AppSnapshot } from './app-reader.ts';
-import type { Goal } from './obstacles.ts';
+import type { Goal } from './skip-reasons.ts';
 
 /** An app that was judged fit for a deploy. */
 export interface Candidate {

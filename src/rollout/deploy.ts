@@ -12,8 +12,8 @@ import { listSome } from '../model/wording.ts';
 import type { DeployReply } from '../targets/epinio/api.ts';
 import type { AppReader, AppSnapshot } from './app-reader.ts';
 import { assertUnchanged, pause, type Rollout, reportWaiting } from './context.ts';
-import { EPINIO_IS_BUSY, whyNotDeployable } from './obstacles.ts';
 import { newPods, whyUnready } from './pods.ts';
+import { EPINIO_IS_BUSY, whyNotDeployable } from './skip-reasons.ts';
 
 const ROLLED_BACK = 'Helm rolled it back';
 
@@ -187,7 +187,7 @@ async function sendAndFollow(rollout: Rollout, app: App, snapshot: AppSnapshot, 
 interface SeenPods {
   until: AbortSignal;
   now: string;
-  trouble?: string;
+  problem?: string;
 }
 
 /** Notes in `seen` how the app's new Pods are doing, since Helm's rollback deletes them before Epinio answers. */
@@ -197,7 +197,7 @@ async function watchNewPods({ runtime, reader }: Rollout, app: App, before: AppS
     if (seen.until.aborted) return;
     try {
       const pods = newPods(before.running?.pods ?? [], (await reader.running([app])).get(appId(app))?.pods ?? []);
-      if (pods.length > 0) seen.trouble = whyUnready(pods);
+      if (pods.length > 0) seen.problem = whyUnready(pods);
       seen.now = whyUnready(pods) ?? (pods.length > 0 ? 'its new Pods are ready' : 'it has no new Pod');
     } catch (thrown) {
       // The deploy goes on all the same, and the soak reads the Pods again.
@@ -225,8 +225,8 @@ export async function deploy(
   );
   void watchNewPods(rollout, app, before, seen);
   const { release, failure } = await sendAndFollow(rollout, app, before, appChart).finally(() => ended.abort());
-  if (!failure || release || !seen.trouble) return { release, failure };
-  return { failure: { ...failure, fact: `${failure.fact}; when last seen, ${seen.trouble.replace(' is ', ' was ')}` } };
+  if (!failure || release || !seen.problem) return { release, failure };
+  return { failure: { ...failure, fact: `${failure.fact}; when last seen, ${seen.problem.replace(' is ', ' was ')}` } };
 }
 
 async function tryMoveBack(rollout: Rollout, app: App, wasDeployed: boolean): Promise<Reason | undefined> {
@@ -240,8 +240,8 @@ async function tryMoveBack(rollout: Rollout, app: App, wasDeployed: boolean): Pr
   if (snapshot.stored?.chart === from.name && !wasDeployed) return undefined;
   if (snapshot.stored && ![from.name, to.name].includes(snapshot.stored.chart))
     return reason('changed', 'someone else has moved it since');
-  const obstacle = whyNotDeployable(snapshot);
-  if (obstacle) return obstacle;
+  const skipReason = whyNotDeployable(snapshot);
+  if (skipReason) return skipReason;
   await assertUnchanged(reader, from);
   runtime.log.info(`Moving ${appId(app)} back to ${from.name}`);
   if (wasDeployed) {

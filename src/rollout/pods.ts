@@ -35,38 +35,38 @@ export interface Controller {
 }
 
 /** What runs of one app. */
-export interface Running {
+export interface AppPods {
   pods: Pod[];
   /** Those of the Pods' controllers that could be read. */
   controllers: Controller[];
 }
 
-const conditionOf = (pod: Data, type: string) =>
+const findCondition = (pod: Data, type: string) =>
   listAt(pod, 'status', 'conditions').find((condition) => textAt(condition, 'type') === type);
 
 /** A container's own message can quote its command or environment, so only Kubernetes' short reasons are used. */
 function describeCause(pod: Data, containers: readonly unknown[]): string {
-  const scheduled = conditionOf(pod, 'PodScheduled');
+  const scheduled = findCondition(pod, 'PodScheduled');
   if (textAt(scheduled, 'status') === 'False') {
     const message = textAt(scheduled, 'message')
       .replace(/"[^"]*"/g, '"…"')
       .replace(/\.?( preemption:.*|$)/s, '');
     return [textAt(scheduled, 'reason'), message].filter(Boolean).join(': ');
   }
-  const exitOf = (container: unknown) => {
+  const describeExit = (container: unknown) => {
     const exit = at(container, 'state', 'terminated') ?? at(container, 'lastState', 'terminated');
     if (!at(exit, 'exitCode')) return '';
     return textAt(exit, 'reason') === 'OOMKilled' ? 'OOMKilled' : `exit code ${textAt(exit, 'exitCode')}`;
   };
   const waiting = containers.find((each) => textAt(each, 'state', 'waiting', 'reason'));
   const isUnready = containers.some((each) => at(each, 'state', 'running') && at(each, 'ready') === false);
-  const exit = [waiting, ...containers].map(exitOf).find(Boolean);
+  const exit = [waiting, ...containers].map(describeExit).find(Boolean);
   const now = textAt(waiting, 'state', 'waiting', 'reason') || (isUnready ? 'its readiness probe has not passed' : '');
   return textAt(pod, 'status', 'reason') || [now, exit].filter(Boolean).join(', after ');
 }
 
 /** `lastState` goes when the kubelet removes the dead container, as it soon does with an init container. */
-const lastRestartOf = (container: unknown) =>
+const readLastRestart = (container: unknown) =>
   Date.parse(
     textAt(container, 'lastState', 'terminated', 'finishedAt') ||
       textAt(container, 'state', 'running', 'startedAt') ||
@@ -77,11 +77,11 @@ const lastRestartOf = (container: unknown) =>
 export function readPod(pod: Data): Pod | undefined {
   if (['Never', 'OnFailure'].includes(textAt(pod, 'spec', 'restartPolicy'))) return undefined;
   const [owner] = listAt(pod, 'metadata', 'ownerReferences');
-  const ready = conditionOf(pod, 'Ready');
+  const ready = findCondition(pod, 'Ready');
   const containers = ['initContainerStatuses', 'containerStatuses'].flatMap((key) => listAt(pod, 'status', key));
   const restartTimes = containers
     .filter((each) => at(each, 'restartCount'))
-    .flatMap((each) => lastRestartOf(each) || []);
+    .flatMap((each) => readLastRestart(each) || []);
   const hash = readLabel(pod, 'pod-template-hash');
   const isDeleted = at(pod, 'metadata', 'deletionTimestamp') !== undefined;
   const phase = textAt(pod, 'status', 'phase');
@@ -123,19 +123,19 @@ export function readController(kind: string, object: Data): Controller {
   };
 }
 
-export const living = (pods: readonly Pod[]) => pods.filter(({ isGone }) => !isGone);
+export const activePods = (pods: readonly Pod[]) => pods.filter(({ isGone }) => !isGone);
 
 const describe = ({ name, cause }: Pod, fact: string) => `the Pod ${name} ${fact}${cause ? ` (${cause})` : ''}`;
 
 export function whyUnready(pods: readonly Pod[]): string | undefined {
-  const unready = living(pods).find(({ isReady }) => !isReady);
+  const unready = activePods(pods).find(({ isReady }) => !isReady);
   return unready && describe(unready, 'is not ready');
 }
 
 /** Undefined when every Pod is ready, and no controller is still replacing old ones. */
-export function whyUnsettled({ pods, controllers }: Running): string | undefined {
-  if (living(pods).length === 0) return 'it has no Pods';
-  const replaced = living(pods).filter((pod) => !controllers.some(({ id, hold }) => hold && id === pod.controller));
+export function whyNotStable({ pods, controllers }: AppPods): string | undefined {
+  if (activePods(pods).length === 0) return 'it has no Pods';
+  const replaced = activePods(pods).filter((pod) => !controllers.some(({ id, hold }) => hold && id === pod.controller));
   const generations = new Map(replaced.map(({ controller, generation }) => [controller, generation]));
   const isMixed = replaced.some(({ controller, generation }) => generations.get(controller) !== generation);
   const isReplacing = controllers.some(({ hold, hasOldPods, isStale }) => isStale || (hasOldPods && !hold));
@@ -145,18 +145,18 @@ export function whyUnsettled({ pods, controllers }: Running): string | undefined
 
 /** Those that were made from a template that none of `before` has. */
 export function newPods(before: readonly Pod[], now: readonly Pod[]): Pod[] {
-  const old = new Set(living(before).map(({ generation, uid }) => generation || uid));
-  return living(now).filter(({ generation, uid }) => !old.has(generation || uid));
+  const old = new Set(activePods(before).map(({ generation, uid }) => generation || uid));
+  return activePods(now).filter(({ generation, uid }) => !old.has(generation || uid));
 }
 
-export function whyOldPods({ controllers }: Running): Reason | undefined {
+export function whyOldPods({ controllers }: AppPods): Reason | undefined {
   const hold = controllers.find((each) => each.hold && each.hasOldPods)?.hold;
   return hold && { ...hold, fact: `it still runs its old Pods, since ${hold.fact}` };
 }
 
 /** What went wrong between two looks. A Pod that is deleted, as by an autoscaler or a drain, is no fault. */
 export function faultBetween(before: readonly Pod[], now: readonly Pod[]): Reason | undefined {
-  const earlier = new Map(living(before).map((pod) => [pod.uid, pod]));
+  const earlier = new Map(activePods(before).map((pod) => [pod.uid, pod]));
   for (const pod of now) {
     const was = earlier.get(pod.uid);
     if (pod.isGone && !(pod.hasFailed && was)) continue;
@@ -171,10 +171,10 @@ export function faultBetween(before: readonly Pod[], now: readonly Pod[]): Reaso
 const RECENT_MS = 3_600_000;
 
 /** A Pod that is not ready, or that restarted in the last hour, makes its app unhealthy. An older restart does not. */
-export function findTrouble(pods: readonly Pod[], now: number): { fact: string; isUnhealthy: boolean } | undefined {
+export function findPodProblem(pods: readonly Pod[], now: number): { fact: string; isUnhealthy: boolean } | undefined {
   const unready = whyUnready(pods);
   if (unready) return { fact: unready, isUnhealthy: true };
-  const restarted = living(pods).filter(({ restarts }) => restarts > 0);
+  const restarted = activePods(pods).filter(({ restarts }) => restarts > 0);
   const recent = restarted.find(({ restartedAt }) => !(now - restartedAt > RECENT_MS));
   const pod = recent ?? restarted[0];
   return pod && { fact: describe(pod, 'has restarted'), isUnhealthy: pod === recent };

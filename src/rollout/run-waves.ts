@@ -1,7 +1,7 @@
 // Deploys apps wave by wave, watches their Pods, and stops at the first failure.
 import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
-import { workloadsOf } from '../kube/workload.ts';
+import { findWorkloads } from '../kube/workload.ts';
 import { type App, appId } from '../model/appchart.ts';
 import type { ChartVersion, HelmRelease } from '../model/evidence.ts';
 import type { Outcome } from '../model/plan.ts';
@@ -20,18 +20,18 @@ import {
   reportWaiting,
 } from './context.ts';
 import { deploy, moveBack } from './deploy.ts';
+import { type AppPods, faultBetween, newPods, type Pod, whyNotStable, whyOldPods } from './pods.ts';
+import { takeWave, type WaveSize } from './selection.ts';
 import {
   compareRelease,
   EPINIO_IS_BUSY,
   findLabelFault,
-  findObstacle,
+  findSkipReason,
   releasedObjects,
   releasedPodLabels,
   STAGING,
   VALUES_KEPT,
-} from './obstacles.ts';
-import { faultBetween, newPods, type Pod, type Running, whyOldPods, whyUnsettled } from './pods.ts';
-import { takeWave, type WaveSize } from './selection.ts';
+} from './skip-reasons.ts';
 
 /** However large a wave is. Epinio limits its own requests to the cluster, and Helm's time limit runs meanwhile. */
 const DEPLOYS_AT_ONCE = 5;
@@ -59,7 +59,7 @@ export interface AppResult {
 interface Watched {
   app: App;
   /** At the last look. At first, from before the deploy. */
-  running: Running;
+  running: AppPods;
   podsBefore: Pod[];
   hasNewTemplate: boolean;
 }
@@ -84,14 +84,14 @@ function failInSoak({ results, failures }: Progress, app: App, fault: Reason): v
 }
 
 /** Why a candidate is left out after all. Earlier waves may have taken hours. */
-function findNewObstacle(
+function findNewSkipReason(
   { epinio, goal }: Rollout,
   { app, revision, isGoingBack }: Candidate,
   shown: AppReply | undefined,
   snapshot: AppSnapshot,
 ): Reason | undefined {
-  const obstacle = findObstacle(snapshot, goal);
-  if (obstacle && !(isGoingBack && obstacle.code === 'unhealthy')) return obstacle;
+  const skipReason = findSkipReason(snapshot, goal);
+  if (skipReason && !(isGoingBack && skipReason.code === 'unhealthy')) return skipReason;
   if (snapshot.stored?.chart !== app.chart || snapshot.release?.revision !== revision) {
     return reason('changed', 'someone else has deployed or moved it since it was judged', 'roll out again');
   }
@@ -113,8 +113,8 @@ function whyUnwatchable(app: App, release: HelmRelease): Reason | undefined {
   );
 }
 
-function podTemplatesOf(release: HelmRelease | undefined) {
-  return workloadsOf(releasedObjects(release))
+function listPodTemplates(release: HelmRelease | undefined) {
+  return findWorkloads(releasedObjects(release))
     .filter(({ object }) => !object.isHook && !['Job', 'CronJob', 'Pod'].includes(object.kind))
     .map(({ pod }) => pod);
 }
@@ -127,9 +127,9 @@ async function deployOne(rollout: Rollout, candidate: Candidate, wave: number, p
   const shown = await epinio.showApp(app);
   await assertUnchanged(reader, to);
   const before = await reader.snapshot(app);
-  const obstacle = findNewObstacle(rollout, candidate, shown, before);
-  if (obstacle) leaveOut(obstacle);
-  if (obstacle || hasStopped(progress)) return [];
+  const skipReason = findNewSkipReason(rollout, candidate, shown, before);
+  if (skipReason) leaveOut(skipReason);
+  if (skipReason || hasStopped(progress)) return [];
 
   const { release, failure } = await deploy(rollout, app, before, to.name);
   if (failure?.code === EPINIO_IS_BUSY.code) {
@@ -149,7 +149,7 @@ async function deployOne(rollout: Rollout, candidate: Candidate, wave: number, p
   progress.results.set(appId(app), { ...now, outcome: 'done', reasons });
   // Old Pods may stop being ready while they are replaced.
   const pods = (before.running?.pods ?? []).map((pod) => ({ ...pod, isReady: false }));
-  const hasNewTemplate = !isDeepStrictEqual(podTemplatesOf(before.release), podTemplatesOf(release));
+  const hasNewTemplate = !isDeepStrictEqual(listPodTemplates(before.release), listPodTemplates(release));
   return [{ app, running: { pods, controllers: [] }, podsBefore: pods, hasNewTemplate }];
 }
 
@@ -173,7 +173,7 @@ async function deployWave(rollout: Rollout, members: readonly Candidate[], wave:
 }
 
 /** Takes one look at the apps, and fails each one that has gone bad. Gives the others. */
-async function lookAgain({ reader }: Rollout, watched: readonly Watched[], progress: Progress): Promise<Watched[]> {
+async function checkWatched({ reader }: Rollout, watched: readonly Watched[], progress: Progress): Promise<Watched[]> {
   const now = await reader.running(watched.map(({ app }) => app));
   return watched.flatMap((each) => {
     const running = now.get(appId(each.app)) ?? NOTHING_RUNS;
@@ -193,24 +193,24 @@ async function soak(rollout: Rollout, wave: readonly Watched[], progress: Progre
   let watched = [...wave];
   let soakEnds: number | undefined;
   let podsAtStart = new Map<App, Pod[]>();
-  let unsettled: { app: App; why: string }[] = [];
+  let unstable: { app: App; why: string }[] = [];
   using _ = reportWaiting(runtime, (waited) => {
-    const [first] = unsettled;
+    const [first] = unstable;
     if (!first) return `Watching the Pods for another ${inSeconds(Math.max(0, (soakEnds ?? 0) - performance.now()))}`;
-    const others = unsettled.length > 1 ? ` and ${count(unsettled.length - 1, 'other app')}` : '';
+    const others = unstable.length > 1 ? ` and ${count(unstable.length - 1, 'other app')}` : '';
     return `Waiting ${waited} for the Pods of ${appId(first.app)}${others}: ${first.why}`;
   });
   while (watched.length > 0) {
     runtime.stopping.throwIfAborted();
     const now = performance.now();
-    watched = await lookAgain(rollout, watched, progress);
+    watched = await checkWatched(rollout, watched, progress);
     // Whoever reverts the change should not have to wait for a long soak, which holds the Lease.
     await assertUnchanged(rollout.reader, rollout.to);
-    unsettled = watched.flatMap(({ app, running }) => {
-      const why = whyUnsettled(running);
+    unstable = watched.flatMap(({ app, running }) => {
+      const why = whyNotStable(running);
       return why ? [{ app, why }] : [];
     });
-    if (unsettled.length === 0) {
+    if (unstable.length === 0) {
       // Pods of another template, as after a Deployment is resumed, get the whole soak too.
       const hasNewPods = watched.some(
         ({ app, running }) => newPods(podsAtStart.get(app) ?? [], running.pods).length > 0,
@@ -224,7 +224,7 @@ async function soak(rollout: Rollout, wave: readonly Watched[], progress: Progre
       }
       if (hasStopped(progress) || now >= soakEnds) break;
     } else if (now - (soakEnds ?? began) > options.deployTimeout) {
-      for (const { app, why } of unsettled) {
+      for (const { app, why } of unstable) {
         failInSoak(progress, app, reason('pod-unready', `${why}, after ${inSeconds(options.deployTimeout)}`));
       }
       return watched.filter(({ app }) => !progress.failures.has(app));
@@ -260,7 +260,7 @@ async function runWave(
       const noProof = whyNoProof(each);
       if (noProof) result.reasons.push(noProof);
     }
-    progress.watched = [...(await lookAgain(rollout, progress.watched, progress)), ...healthy];
+    progress.watched = [...(await checkWatched(rollout, progress.watched, progress)), ...healthy];
     if (hasStopped(progress)) return;
     const isProof = healthy.some((each) => !whyNoProof(each));
     const outcome = isProof ? 'its Pods stayed ready' : 'it proves nothing, since the old Pods still run';

@@ -11,7 +11,7 @@ const GLOB = new RegExp(`^${PART}(?:/${PART})?$`);
 /** In a path `*` stops at a slash. Here it does not, so that `*-test` matches in every namespace. */
 const withoutSlashes = (text: string) => text.replaceAll('/', ':');
 
-function patternsOf(flag: string, values: readonly string[]) {
+function parseGlobs(flag: string, values: readonly string[]) {
   // A name holds neither commas nor spaces.
   const globs = values.flatMap((value) => value.split(/[,\s]+/).filter(Boolean));
   const isEmpty = flag === '--apps' && values.length > 0 && globs.length === 0;
@@ -26,14 +26,14 @@ function patternsOf(flag: string, values: readonly string[]) {
   });
 }
 
-type Pattern = ReturnType<typeof patternsOf>[number];
+type Pattern = ReturnType<typeof parseGlobs>[number];
 
 /** `all` are the installation's apps. A glob that matches none of them is most likely misspelt. */
 export function selectApps(
   options: { apps: readonly string[]; exclude: readonly string[] },
   all: readonly App[],
 ): { isSelected(app: App): boolean; problems: Problem[] } {
-  const [wanted, excluded] = [patternsOf('--apps', options.apps), patternsOf('--exclude', options.exclude)];
+  const [wanted, excluded] = [parseGlobs('--apps', options.apps), parseGlobs('--exclude', options.exclude)];
   const matchesAny = (patterns: readonly Pattern[], app: App) => patterns.some(({ matches }) => matches(appId(app)));
   const idle = [...wanted, ...excluded].filter((pattern) => !all.some((app) => matchesAny([pattern], app)));
   const describe = ({ flag, glob }: Pattern) =>
@@ -62,7 +62,7 @@ export function parseWaves(text: string): WaveSize[] {
 }
 
 /** The apps whose deploy proves most come first: those that get new Pods. Otherwise the order stays. */
-export function inOrderOfProof(candidates: readonly Candidate[]): Candidate[] {
+export function orderCandidates(candidates: readonly Candidate[]): Candidate[] {
   const rank = ({ keepsPods, replacesPods }: Candidate) => (keepsPods ? 2 : Number(replacesPods === false));
   return candidates.toSorted((a, b) => rank(a) - rank(b));
 }

@@ -1,8 +1,8 @@
 import { loadAll } from 'js-yaml';
 import { test } from 'vitest';
 import { unpackChart } from '../../src/chart/archive.ts';
-import { deployOf } from '../../src/epinio/deploy.ts';
-import { plainApp, releaseName, valuesOf } from '../../src/epinio/release.ts';
+import { buildDeploy } from '../../src/epinio/deploy.ts';
+import { plainApp, releaseName, toHelmValues } from '../../src/epinio/release.ts';
 import { deployRenderer } from '../../src/judge/render.ts';
 import { sampleCapabilities } from '../../src/kube/capabilities.ts';
 import { findEvidence } from '../../src/observe/evidence.ts';
@@ -72,7 +72,7 @@ async function predict({ installation }, { name, chart }) {
     const cluster = await (await findEvidence(target, 'releases', [app])).open();
     const [facts] = await cluster.readApps([app]);
     const { spec } = appCharts.find((each) => each.name === chart);
-    return deployOf(app, { spec }, facts, cluster.facts.classes).release;
+    return buildDeploy(app, { spec }, facts, cluster.facts.classes).release;
   } finally {
     await target.close();
   }
@@ -90,8 +90,8 @@ export function valuesTests(scene) {
     await renderer.render(deploys);
     for (const [index, [stored, ours]] of pairs.entries()) {
       expect(stored.name).toBe(releaseName(ours.epinio.appName));
-      expect(stored.config).toStrictEqual(valuesOf(ours));
-      const { objects, failure } = renderer.resultOf(deploys[index]);
+      expect(stored.config).toStrictEqual(toHelmValues(ours));
+      const { objects, failure } = renderer.getResult(deploys[index]);
       expect(failure).toBeUndefined();
       expect(byName(loadAll(stored.manifest).filter(Boolean))).toEqual(byName(objects.map(({ body }) => body)));
     }

@@ -5,7 +5,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { check } from '../../src/commands/check.ts';
 import { copyLiveChart } from '../../src/commands/init/copy.ts';
 import { init } from '../../src/commands/init/init.ts';
-import { render } from '../../src/commands/render/render.ts';
+import { render } from '../../src/commands/render.ts';
 import { withDefaults } from '../../src/options/parse.ts';
 import { renderDocuments } from '../../src/report/documents.ts';
 import { deployApps } from '../support/deployed-apps.js';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { deployOf } from '../../src/epinio/deploy.ts';
+import { buildDeploy } from '../../src/epinio/deploy.ts';
 import { VALUE_KEYS } from '../../src/epinio/release.ts';
 import { openRenderer } from '../../src/helm/render.ts';
 import { checkChart } from '../../src/judge/contract/contract.ts';
@@ -88,7 +88,7 @@ needs('helm3', 'helm4')('many apps in one Helm process', () => {
         capabilities: sampleCapabilities(),
         valueKeys: VALUE_KEYS,
       };
-      const releases = APPS.map((each) => inputFor(deployOf(each, one).release));
+      const releases = APPS.map((each) => inputFor(buildDeploy(each, one).release));
       const alone = await Promise.all(
         releases.map(async (release) => (await openRenderer(renderer)([release])).get(release)),
       );

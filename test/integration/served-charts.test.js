@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { unpackChart } from '../../src/chart/archive.ts';
-import { render } from '../../src/commands/render/render.ts';
+import { render } from '../../src/commands/render.ts';
 import { renderDocuments } from '../../src/report/documents.ts';
 import { installIdentities, listening, routeService, startChartServer } from '../support/chart-server.js';
 import { forThisTest } from '../support/cluster-target.js';

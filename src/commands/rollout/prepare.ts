@@ -1,6 +1,6 @@
 // Which apps a rollout deploys, in which waves, and why not the others. A rollout keeps no state, so what earlier
 // ones left behind is read from the apps.
-import { type Expected, mapFacts, standingAgainst } from '../../epinio/standing.ts';
+import { type Expected, findAppState, mapInChunks } from '../../epinio/app-state.ts';
 import { type App, appId, type LiveAppChart } from '../../model/appchart.ts';
 import { type AppChartRow, type AppRow, type AppsReport, withReasons } from '../../model/apps-report.ts';
 import type { Chart } from '../../model/chart.ts';
@@ -16,15 +16,14 @@ import { describeRights, findEvidence } from '../../observe/evidence.ts';
 import type { Options } from '../../options/table.ts';
 import { type AppReader, createAppReader, GET_RIGHTS } from '../../rollout/app-reader.ts';
 import type { Candidate, Rollout } from '../../rollout/context.ts';
-import { createGoal, findObstacle, type Goal, MAY_BE_DEPLOYING } from '../../rollout/obstacles.ts';
-import { findTrouble, living } from '../../rollout/pods.ts';
-import { inOrderOfProof, parseWaves, planWaves, selectApps } from '../../rollout/selection.ts';
+import { activePods, findPodProblem } from '../../rollout/pods.ts';
+import { orderCandidates, parseWaves, planWaves, selectApps } from '../../rollout/selection.ts';
+import { createGoal, findSkipReason, type Goal, MAY_BE_DEPLOYING } from '../../rollout/skip-reasons.ts';
+import { type AppJudge, type AppStatus, buildRow, nameActiveRollout, openAppJudge } from '../status/app-judge.ts';
 import { ranBefore } from '../status/health.ts';
-import { type AppStanding, nameActiveRollout, rowOf } from '../status/rows.ts';
-import { openSurvey, type Survey } from '../status/survey.ts';
 
 /** What there is to do for one AppChart. */
-export interface Work extends Pick<Rollout, 'from' | 'to' | 'goal' | 'candidates'> {
+export interface PlannedRollout extends Pick<Rollout, 'from' | 'to' | 'goal' | 'candidates'> {
   chart: Chart;
   /** Whether apps used `to` before this run. */
   isInUse: boolean;
@@ -35,12 +34,12 @@ export interface Prepared {
   /** Absent when no app is concerned. */
   reader?: AppReader;
   /** Only the AppCharts that have an app to deploy. */
-  works: Work[];
+  plans: PlannedRollout[];
 }
 
 interface Context {
   options: Options;
-  survey: Survey;
+  appJudge: AppJudge;
   evidence: Evidence;
   cluster: ClusterEvidence;
   reader: AppReader;
@@ -80,8 +79,8 @@ async function isRollback(reader: AppReader, candidates: readonly Candidate[], e
 }
 
 async function appsRunningChart(cluster: ClusterEvidence, apps: readonly App[], expected: Expected): Promise<App[]> {
-  const found = await mapFacts(apps, cluster.readApps, (facts, app) =>
-    facts.release?.status === 'deployed' && standingAgainst(facts, expected).state === 'current' ? [app] : [],
+  const found = await mapInChunks(apps, cluster.readApps, (facts, app) =>
+    facts.release?.status === 'deployed' && findAppState(facts, expected).state === 'current' ? [app] : [],
   );
   return found.flat();
 }
@@ -90,44 +89,44 @@ async function appsRunningChart(cluster: ClusterEvidence, apps: readonly App[], 
 async function findUnhealthyApps(reader: AppReader, apps: readonly App[], stops: boolean): Promise<Problem[]> {
   const running = await reader.running(apps);
   return apps.flatMap((app) => {
-    const trouble = findTrouble(running.get(appId(app))?.pods ?? [], Date.now());
-    if (!trouble) return [];
-    const fact = `${appId(app)} already runs the chart that is being rolled out, and ${trouble.fact}`;
+    const problem = findPodProblem(running.get(appId(app))?.pods ?? [], Date.now());
+    if (!problem) return [];
+    const fact = `${appId(app)} already runs the chart that is being rolled out, and ${problem.fact}`;
     const wayOut = `revert the change or, if the chart is not to blame, fix the app or pass --exclude ${appId(app)}`;
-    return trouble.isUnhealthy && stops ? error('app-unwell', withWayOut(fact, wayOut)) : warning('app-unwell', fact);
+    return problem.isUnhealthy && stops ? error('app-unwell', withWayOut(fact, wayOut)) : warning('app-unwell', fact);
   });
 }
 
 interface Inspection {
   candidate: Candidate;
-  obstacle?: Reason;
+  skipReason?: Reason;
   /** Why its controller will leave the old Pods running. */
   hold?: Reason;
 }
 
-async function inspect({ reader, busy }: Context, findings: readonly AppStanding[], goal: Goal) {
-  const looks = await mapFacts(
+async function inspect({ reader, busy }: Context, findings: readonly AppStatus[], goal: Goal) {
+  const looks = await mapInChunks(
     findings,
     (chunk) => reader.snapshots(chunk.map(({ app }) => app)),
     (snapshot, { app, replacesPods, podLabels }) => {
       const hold = snapshot.running?.controllers.find((controller) => controller.hold)?.hold;
       return {
         candidate: { app, revision: snapshot.release?.revision ?? 0, replacesPods, keepsPods: hold !== undefined },
-        obstacle: busy.has(appId(app)) ? MAY_BE_DEPLOYING : findObstacle(snapshot, goal, podLabels),
+        skipReason: busy.has(appId(app)) ? MAY_BE_DEPLOYING : findSkipReason(snapshot, goal, podLabels),
         hold: hold && { ...hold, fact: `${KEEPS_PODS} ${hold.fact}` },
-        hasPods: living(snapshot.running?.pods ?? []).length > 0,
+        hasPods: activePods(snapshot.running?.pods ?? []).length > 0,
       };
     },
   );
   const inspections = new Map<App, Inspection>();
-  for (const { candidate, obstacle, hold, hasPods } of looks) {
+  for (const { candidate, skipReason, hold, hasPods } of looks) {
     const isGoingBack =
-      obstacle?.code === 'unhealthy' &&
+      skipReason?.code === 'unhealthy' &&
       hasPods &&
       (await ranBefore(reader, candidate.app, candidate.revision, goal.expected));
     inspections.set(candidate.app, {
       candidate: { ...candidate, isGoingBack },
-      obstacle: isGoingBack ? undefined : obstacle,
+      skipReason: isGoingBack ? undefined : skipReason,
       hold,
     });
   }
@@ -136,13 +135,13 @@ async function inspect({ reader, busy }: Context, findings: readonly AppStanding
 
 /** The apps of `from`, and those that a move which was cut short left with the new AppChart's name and the old release. */
 async function findConcerned(
-  survey: Survey,
-  findings: readonly AppStanding[],
+  appJudge: AppJudge,
+  findings: readonly AppStatus[],
   from: LiveAppChart,
-): Promise<AppStanding[]> {
-  const mayBeStray = ({ app, state }: AppStanding) => app.chart !== from.name && state === 'behind';
-  const old = findings.some(mayBeStray) ? await survey.expectedOf(from) : undefined;
-  const runsOld = ({ deployed }: AppStanding) =>
+): Promise<AppStatus[]> {
+  const mayBeStray = ({ app, state }: AppStatus) => app.chart !== from.name && state === 'behind';
+  const old = findings.some(mayBeStray) ? await appJudge.readExpected(from) : undefined;
+  const runsOld = ({ deployed }: AppStatus) =>
     deployed?.version === old?.version && deployed?.chart === (old?.chart ?? deployed?.chart);
   return findings
     .filter((finding) => finding.app.chart === from.name || (mayBeStray(finding) && runsOld(finding)))
@@ -154,45 +153,45 @@ interface PreparedAppChart {
   rows: AppRow[];
   problems: Problem[];
   notes: string[];
-  work?: Work;
+  plan?: PlannedRollout;
 }
 
 async function prepareAppChart(context: Context, from: LiveAppChart, to: LiveAppChart): Promise<PreparedAppChart> {
-  const { options, survey, evidence, cluster, reader, isSelected } = context;
-  const users = survey.installation.apps.filter(({ chart }) => chart === from.name || chart === to.name);
-  const { expected, chart, findings } = await survey.judge(users.filter(isSelected), to, evidence);
+  const { options, appJudge, evidence, cluster, reader, isSelected } = context;
+  const users = appJudge.installation.apps.filter(({ chart }) => chart === from.name || chart === to.name);
+  const { expected, chart, findings } = await appJudge.judge(users.filter(isSelected), to, evidence);
   const appChart = { name: to.name, chart: expected.chart, version: expected.version };
   if (!chart) {
     if (!options.all)
       throw new UserError(`${to.name} cannot be rolled out: ${findings[0]?.reasons.map(describeReason).join('\n')}`);
     const rows = findings.map((finding) =>
-      withReasons(rowOf(finding, expected), finding.isUnchecked && finding.state !== 'current' ? [UNFETCHED] : []),
+      withReasons(buildRow(finding, expected), finding.isUnchecked && finding.state !== 'current' ? [UNFETCHED] : []),
     );
     return { appChart, rows, problems: [], notes: [] };
   }
-  const goal = createGoal(expected, survey.installation.epinioVersion, options.to);
-  const isReadable = ({ evidence: level }: AppStanding) => isAtLeast(level, 'releases');
-  const isDone = ({ app, state }: AppStanding) => app.chart === to.name && state === 'current';
-  const concerned = await findConcerned(survey, findings, from);
+  const goal = createGoal(expected, appJudge.installation.epinioVersion, options.to);
+  const isReadable = ({ evidence: level }: AppStatus) => isAtLeast(level, 'releases');
+  const isDone = ({ app, state }: AppStatus) => app.chart === to.name && state === 'current';
+  const concerned = await findConcerned(appJudge, findings, from);
   const inspections = await inspect(
     context,
     concerned.filter((each) => !isDone(each) && isReadable(each)),
     goal,
   );
-  const isHeldBack = (finding: AppStanding) => finding.isUnchecked && !options.allowUnchecked && !isDone(finding);
-  const isFit = (finding: AppStanding) => finding.nextDeploy !== 'breaks' && !isHeldBack(finding);
-  const candidates = inOrderOfProof(
+  const isHeldBack = (finding: AppStatus) => finding.isUnchecked && !options.allowUnchecked && !isDone(finding);
+  const isFit = (finding: AppStatus) => finding.nextDeploy !== 'breaks' && !isHeldBack(finding);
+  const candidates = orderCandidates(
     concerned.filter(isFit).flatMap(({ app }) => {
       const inspection = inspections.get(app);
-      return inspection && !inspection.obstacle ? inspection.candidate : [];
+      return inspection && !inspection.skipReason ? inspection.candidate : [];
     }),
   );
   const waves = planWaves(candidates, parseWaves(options.waves));
 
-  function rowFor(finding: AppStanding): AppRow {
-    const row = rowOf(finding, expected);
-    const { obstacle, hold }: Partial<Inspection> = inspections.get(finding.app) ?? {};
-    const remark = isHeldBack(finding) ? UNCHECKED : isReadable(finding) ? (obstacle ?? hold) : NO_RIGHTS;
+  function rowFor(finding: AppStatus): AppRow {
+    const row = buildRow(finding, expected);
+    const { skipReason, hold }: Partial<Inspection> = inspections.get(finding.app) ?? {};
+    const remark = isHeldBack(finding) ? UNCHECKED : isReadable(finding) ? (skipReason ?? hold) : NO_RIGHTS;
     const state = row.state === 'current' && !isDone(finding) ? 'behind' : row.state;
     const isNews = remark && !row.reasonCodes.includes(remark.code);
     return { ...withReasons(row, isNews ? [remark] : []), state, wave: waves.get(finding.app) };
@@ -218,23 +217,23 @@ async function prepareAppChart(context: Context, from: LiveAppChart, to: LiveApp
       ...(await findUnhealthyApps(reader, await appsRunningChart(cluster, unselected, expected), false)),
     ],
     notes: others > 0 ? [leftBehind] : [],
-    work: candidates.length > 0 ? { from, to, chart, goal, candidates, isInUse } : undefined,
+    plan: candidates.length > 0 ? { from, to, chart, goal, candidates, isInUse } : undefined,
   };
 }
 
-function chooseAppCharts(survey: Survey, names: readonly string[], options: Options) {
-  const { appCharts, epinioVersion } = survey.installation;
+function chooseAppCharts(appJudge: AppJudge, names: readonly string[], options: Options) {
+  const { appCharts, epinioVersion } = appJudge.installation;
   const chosen = options.all
     ? appCharts.toSorted(byText(({ name }) => name))
-    : [...new Set(names)].map(survey.appChart);
+    : [...new Set(names)].map(appJudge.appChart);
   if (options.to) assertCanMove(epinioVersion);
-  if (survey.whyNotRendered && !options.noRender) {
+  if (appJudge.whyNotRendered && !options.noRender) {
     throw new UserError(
       'rollout needs Helm to judge each deploy',
       'install Helm 3 or 4, pass --helm, or go without with --no-render',
     );
   }
-  return chosen.map((from) => ({ from, to: options.to ? survey.appChart(options.to) : from }));
+  return chosen.map((from) => ({ from, to: options.to ? appJudge.appChart(options.to) : from }));
 }
 
 export async function prepare(
@@ -244,9 +243,9 @@ export async function prepare(
   names: readonly string[],
   busy: Context['busy'] = new Set(),
 ): Promise<Prepared> {
-  await using survey = await openSurvey(runtime, options, target);
-  const { apps } = survey.installation;
-  const chosen = chooseAppCharts(survey, names, options);
+  await using appJudge = await openAppJudge(runtime, options, target);
+  const { apps } = appJudge.installation;
+  const chosen = chooseAppCharts(appJudge, names, options);
   const { isSelected, problems } = selectApps(options, apps);
   const notes = chosen.flatMap(({ from }) => {
     const passedOver = apps.filter((app) => app.chart === from.name && !isSelected(app)).length;
@@ -256,14 +255,14 @@ export async function prepare(
   const users = apps.filter((app) => chosenNames.has(app.chart) && isSelected(app));
   const evidence = await findEvidence(target, options.evidence, users);
   const nothing = { evidence: evidence.level, appCharts: [], apps: [], problems, notes };
-  if (users.length === 0) return { findings: nothing, works: [] };
+  if (users.length === 0) return { findings: nothing, plans: [] };
   if (!evidence.open || !isAtLeast(evidence.level, 'releases')) {
     const fact = `rollout has to read the apps' Helm releases, and the evidence level is ${evidence.level}`;
     throw new UserError(fact, `${GET_RIGHTS}, and choose no --evidence below releases`);
   }
   const cluster = await evidence.open();
   const reader = createAppReader(cluster, options.namespace, { needsRights: true });
-  const context = { options, survey, evidence, cluster, reader, isSelected, busy };
+  const context = { options, appJudge, evidence, cluster, reader, isSelected, busy };
   const parts: PreparedAppChart[] = [];
   for (const { from, to } of chosen) {
     if (!users.some(({ chart }) => chart === from.name || chart === to.name)) continue;
@@ -280,6 +279,6 @@ export async function prepare(
       notes: [...notes, ...parts.flatMap((part) => part.notes)],
     },
     reader,
-    works: parts.flatMap(({ work }) => work ?? []),
+    plans: parts.flatMap(({ plan }) => plan ?? []),
   };
 }

@@ -21,7 +21,7 @@ import { type AppResult, runWaves } from '../../rollout/run-waves.ts';
 import { parseWaves } from '../../rollout/selection.ts';
 import { openClusterTarget } from '../../targets/cluster/index.ts';
 import { openEpinioApi } from '../../targets/epinio/api.ts';
-import { assertCanMove, prepare, type Work } from './prepare.ts';
+import { assertCanMove, type PlannedRollout, prepare } from './prepare.ts';
 
 export interface RolloutRequest {
   /** None with `--all`. */
@@ -59,7 +59,7 @@ async function checkEpinio(rollout: Rollout): Promise<void> {
   }
 }
 
-function maskFor({ chart, from, to }: Work): Rollout['mask'] {
+function maskFor({ chart, from, to }: PlannedRollout): Rollout['mask'] {
   const mask = createDeployErrorMask(chart, [from.name, to.name]);
   return (said, snapshot) =>
     mask(said, snapshot, listScalars([snapshot.stored?.settings, from.spec.values, to.spec.values]));
@@ -80,8 +80,8 @@ function rowWithResult(row: AppRow, result: AppResult | undefined): AppRow {
   };
 }
 
-function describeWayBack(works: readonly Work[], apps: readonly AppRow[]): string | undefined {
-  const move = works.find(({ from, to }) => from.name !== to.name);
+function describeWayBack(plans: readonly PlannedRollout[], apps: readonly AppRow[]): string | undefined {
+  const move = plans.find(({ from, to }) => from.name !== to.name);
   if (move) {
     const { from, to, isInUse } = move;
     const moved = apps.filter(({ appChart, outcome }) => appChart === to.name && outcome === 'done');
@@ -95,7 +95,11 @@ function describeWayBack(works: readonly Work[], apps: readonly AppRow[]): strin
   return `revert the change to ${names.join(', ')}, apply, and run chartsync rollout ${names.join(' ')} again`;
 }
 
-function withResults(report: AppsReport, works: readonly Work[], results: ReadonlyMap<string, AppResult>): AppsReport {
+function withResults(
+  report: AppsReport,
+  plans: readonly PlannedRollout[],
+  results: ReadonlyMap<string, AppResult>,
+): AppsReport {
   const apps = report.apps.map((row) => rowWithResult(row, results.get(row.app)));
   const failed = apps.filter(({ outcome }) => outcome === 'failed');
   const names = listSome(failed.map(({ app }) => app));
@@ -103,7 +107,7 @@ function withResults(report: AppsReport, works: readonly Work[], results: Readon
     ? `the rollout ended while Epinio may still have been deploying ${names}`
     : `the rollout stopped because ${names} failed`;
   const problems = failed.length > 0 ? [error('rollout-failed', fact)] : [];
-  return { ...report, apps, problems: [...report.problems, ...problems], wayBack: describeWayBack(works, apps) };
+  return { ...report, apps, problems: [...report.problems, ...problems], wayBack: describeWayBack(plans, apps) };
 }
 
 /** A rollout that succeeds must not pass over an app in silence. */
@@ -130,24 +134,24 @@ async function run(
     Object.assign(report, prepared.findings);
     return prepared;
   }
-  let { reader, works } = await judge();
+  let { reader, plans } = await judge();
   const isBusy = report.apps.some(({ reasonCodes }) => reasonCodes.includes('release-busy'));
-  if (!epinio || !reader || (works.length === 0 && !isBusy)) return;
+  if (!epinio || !reader || (plans.length === 0 && !isBusy)) return;
 
   const held = await target.lockRollouts();
   await using lock = closing({ ...held, close: held.release });
   // What another run did meanwhile, or left unfinished, outdates the judgement.
   if (lock.waited || lock.sent.size > 0) {
     await awaitEarlierDeploys(runtime, reader, lock, options.lockTimeout);
-    ({ works } = await judge(lock.sent));
+    ({ plans } = await judge(lock.sent));
   }
-  if (works.length === 0 || hasErrors(report.problems)) return;
+  if (plans.length === 0 || hasErrors(report.problems)) return;
 
-  const rollouts = works.map((work) => ({ ...work, runtime, options, reader, epinio, lock, mask: maskFor(work) }));
+  const rollouts = plans.map((plan) => ({ ...plan, runtime, options, reader, epinio, lock, mask: maskFor(plan) }));
   for (const each of rollouts) await checkEpinio(each);
   if (confirm && !(await confirm({ ...report }))) throw new UserError('the rollout was not confirmed');
   const { results, error } = await log.phase('Roll out', () => runWaves(runtime.stopping, rollouts, sizes));
-  Object.assign(report, withResults(report, works, results));
+  Object.assign(report, withResults(report, plans, results));
   if (error) throw error;
 }
 

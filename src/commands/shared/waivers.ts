@@ -6,7 +6,7 @@ import type { Decision, Inquiry } from '../../model/planner.ts';
 import { type Problem, warning, withWayOut } from '../../model/problem.ts';
 import type { Installation } from '../../model/target.ts';
 import { listSome } from '../../model/wording.ts';
-import { whoToAsk } from '../../observe/sources.ts';
+import { chooseSource } from '../../observe/sources.ts';
 import { withDefaults } from '../../options/parse.ts';
 import { OPTION_LIST, type OptionKey, type Options } from '../../options/table.ts';
 
@@ -55,7 +55,7 @@ function findAffected(key: keyof typeof WAIVERS, options: Options, planning: Pla
           !declared.chart && renders(inquiry) && spec,
           !live?.marks?.digest && apps.length > 0 && live?.spec,
         ];
-        return external.some((location) => location && whoToAsk(installation, without, location) === 'host');
+        return external.some((location) => location && chooseSource(installation, without, location) === 'host');
       });
     case 'allowEmpty':
       return desired.appCharts.length === 0 ? written : [];

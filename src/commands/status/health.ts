@@ -1,6 +1,6 @@
 // What status adds to each verdict: the health of the app's Pods, and why a rollout would leave it out.
 import pLimit from 'p-limit';
-import { type Expected, mapFacts, standingAgainst } from '../../epinio/standing.ts';
+import { type Expected, findAppState, mapInChunks } from '../../epinio/app-state.ts';
 import { type App, appId } from '../../model/appchart.ts';
 import { type AppRow, withReasons } from '../../model/apps-report.ts';
 import { UserError } from '../../model/problem.ts';
@@ -8,9 +8,9 @@ import { type Reason, reason } from '../../model/reason.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Verdict } from '../../model/verdict.ts';
 import { lastRelease } from '../../observe/releases.ts';
-import { type AppReader, type AppSnapshot, batchesOf } from '../../rollout/app-reader.ts';
-import { findObstacle, type Goal, whyNoPods } from '../../rollout/obstacles.ts';
-import { findTrouble, living, type Running, whyOldPods } from '../../rollout/pods.ts';
+import { type AppReader, type AppSnapshot, splitIntoBatches } from '../../rollout/app-reader.ts';
+import { type AppPods, activePods, findPodProblem, whyOldPods } from '../../rollout/pods.ts';
+import { findSkipReason, type Goal, whyNoPods } from '../../rollout/skip-reasons.ts';
 
 export interface JudgedApp extends Pick<Verdict, 'app' | 'podLabels'> {
   row: AppRow;
@@ -25,36 +25,36 @@ interface Health {
 
 const BATCHES_AT_ONCE = 2;
 
-const hasNoPods = (running: Running | undefined) => running !== undefined && living(running.pods).length === 0;
+const hasNoPods = (running: AppPods | undefined) => running !== undefined && activePods(running.pods).length === 0;
 
-function healthOfPods(running: Running | undefined): Health {
+function healthOfPods(running: AppPods | undefined): Health {
   if (!running || hasNoPods(running)) return { health: 'unknown', reasons: [] };
-  const trouble = findTrouble(running.pods, Date.now());
-  const why = trouble?.isUnhealthy ? reason('unhealthy', trouble.fact) : undefined;
+  const problem = findPodProblem(running.pods, Date.now());
+  const why = problem?.isUnhealthy ? reason('unhealthy', problem.fact) : undefined;
   return { health: why ? 'unhealthy' : 'healthy', reasons: [why, whyOldPods(running)] };
 }
 
 /** Whether the app ran `expected` before its last deploy. To go back there is the cure for an app that this made unhealthy. */
 export async function ranBefore(reader: AppReader, app: App, revision: number, expected: Expected): Promise<boolean> {
   const release = lastRelease(await reader.recordsBefore(app, revision));
-  return standingAgainst({ level: 'releases', release }, expected).state === 'current';
+  return findAppState({ level: 'releases', release }, expected).state === 'current';
 }
 
 async function whyLeftOut(reader: AppReader, snapshot: AppSnapshot, { app, row, goal, podLabels }: JudgedApp) {
   if (!goal || row.state !== 'behind') return undefined;
-  const obstacle = findObstacle(snapshot, goal, podLabels);
-  const mayGoBack = obstacle?.code === 'unhealthy' && !hasNoPods(snapshot.running);
+  const skipReason = findSkipReason(snapshot, goal, podLabels);
+  const mayGoBack = skipReason?.code === 'unhealthy' && !hasNoPods(snapshot.running);
   const isGoingBack = mayGoBack && (await ranBefore(reader, app, snapshot.release?.revision ?? 0, goal.expected));
-  return isGoingBack ? undefined : obstacle;
+  return isGoingBack ? undefined : skipReason;
 }
 
 /** Only the release tells whether an app without Pods is stopped, down, or hidden from Epinio by its labels. */
 async function healthOfSnapshot(reader: AppReader, snapshot: AppSnapshot, each: JudgedApp): Promise<Health> {
   const { release, data, running } = snapshot;
-  const obstacle = await whyLeftOut(reader, snapshot, each);
+  const skipReason = await whyLeftOut(reader, snapshot, each);
   const noPods = hasNoPods(running) && release && data?.instances !== 0 ? whyNoPods(snapshot) : undefined;
   const { health, reasons } = healthOfPods(running);
-  return { health: noPods?.code === 'unhealthy' ? 'unhealthy' : health, reasons: [obstacle, noPods, ...reasons] };
+  return { health: noPods?.code === 'unhealthy' ? 'unhealthy' : health, reasons: [skipReason, noPods, ...reasons] };
 }
 
 function withHealth(row: AppRow, { health, reasons }: Health): AppRow {
@@ -69,7 +69,7 @@ async function readBatch(reader: AppReader, batch: readonly JudgedApp[]): Promis
   const running = await reader.running(batch.filter((each) => !isBehind(each)).map(({ app }) => app));
   const needsRelease = (each: JudgedApp) =>
     isBehind(each) || (each.goal && each.row.state !== 'not-deployed' && hasNoPods(running.get(appId(each.app))));
-  const closer = await mapFacts(
+  const closer = await mapInChunks(
     batch.filter(needsRelease),
     async (chunk) => {
       const snapshots = await reader.snapshots(chunk.map(({ app }) => app));
@@ -84,7 +84,7 @@ async function readBatch(reader: AppReader, batch: readonly JudgedApp[]): Promis
 /** The rows, in no order. A read that fails leaves the health of its apps unknown, with the reason. */
 export async function addHealth(runtime: Runtime, reader: AppReader, judged: readonly JudgedApp[]): Promise<AppRow[]> {
   const byApp = new Map(judged.map((each) => [each.app, each]));
-  const rows = await pLimit(BATCHES_AT_ONCE).map(batchesOf([...byApp.keys()]), async (apps) => {
+  const rows = await pLimit(BATCHES_AT_ONCE).map(splitIntoBatches([...byApp.keys()]), async (apps) => {
     runtime.stopping.throwIfAborted();
     const batch = apps.flatMap((app) => byApp.get(app) ?? []);
     return readBatch(reader, batch).catch((thrown) => {

@@ -9,22 +9,21 @@ import { findEvidence } from '../../observe/evidence.ts';
 import { withDefaults } from '../../options/parse.ts';
 import type { Options } from '../../options/table.ts';
 import { createAppReader } from '../../rollout/app-reader.ts';
-import { createGoal } from '../../rollout/obstacles.ts';
+import { createGoal } from '../../rollout/skip-reasons.ts';
 import { openClusterTarget } from '../../targets/cluster/index.ts';
+import { buildRow, nameActiveRollout, openAppJudge } from './app-judge.ts';
 import { addHealth } from './health.ts';
-import { nameActiveRollout, rowOf } from './rows.ts';
-import { openSurvey } from './survey.ts';
 
 /** The apps of one AppChart keep Helm and the API server busy, and take memory as a large chart does. */
 const MANY_APPS = 30;
 
 /** Without `names`, it covers every AppChart, and the apps whose AppChart is gone. */
-export async function statusOf(runtime: Runtime, options: Options, target: Target, names?: readonly string[]) {
-  await using survey = await openSurvey(runtime, options, target);
-  const { appCharts, apps, notes, epinioVersion } = survey.installation;
+export async function readStatus(runtime: Runtime, options: Options, target: Target, names?: readonly string[]) {
+  await using appJudge = await openAppJudge(runtime, options, target);
+  const { appCharts, apps, notes, epinioVersion } = appJudge.installation;
   const users = groupBy(apps, ({ chart }) => chart);
   const live = new Map(appCharts.map((each) => [each.name, each]));
-  const chosen = names?.map((name) => (users.has(name) ? name : survey.appChart(name).name));
+  const chosen = names?.map((name) => (users.has(name) ? name : appJudge.appChart(name).name));
   const groups = [...new Set(chosen ?? [...live.keys(), ...users.keys()])]
     .sort()
     .map((name) => ({ name, members: users.get(name) ?? [] }));
@@ -41,13 +40,13 @@ export async function statusOf(runtime: Runtime, options: Options, target: Targe
     ({ members }) => (members.length > MANY_APPS ? Infinity : 0),
     async ({ name, members }) => {
       runtime.stopping.throwIfAborted();
-      const { expected, findings } = await survey.judge(members, live.get(name), evidence);
+      const { expected, findings } = await appJudge.judge(members, live.get(name), evidence);
       const { chart, version } = expected;
       const goal = live.has(name) ? createGoal(expected, epinioVersion) : undefined;
       const judgedApps = findings.map((finding) => ({
         app: finding.app,
         podLabels: finding.podLabels,
-        row: { ...rowOf(finding, expected), health: 'unknown' as const },
+        row: { ...buildRow(finding, expected), health: 'unknown' as const },
         goal: isAtLeast(finding.evidence, 'releases') ? goal : undefined,
       }));
       return { appChart: { name, chart, version }, apps: judgedApps };
@@ -78,7 +77,7 @@ export async function status(names: readonly string[], given: Partial<Options>, 
     await using target = closing(await openClusterTarget(runtime, options));
     report.target = target.name;
     const chosen = names.length > 0 ? names : undefined;
-    return { ...report, ...(await runtime.log.phase('Status', () => statusOf(runtime, options, target, chosen))) };
+    return { ...report, ...(await runtime.log.phase('Status', () => readStatus(runtime, options, target, chosen))) };
   } catch (thrown) {
     return { ...report, problems: problemsOf(thrown, 'run') };
   }

@@ -4,7 +4,7 @@ import type { Plan } from '../../model/plan.ts';
 import { messageOf } from '../../model/problem.ts';
 import { openClusterTarget } from '../../targets/cluster/index.ts';
 import { openRun, type Request } from '../shared/run.ts';
-import { statusOf } from '../status/status.ts';
+import { readStatus } from '../status/status.ts';
 
 export interface AppCounts {
   behind: number;
@@ -21,7 +21,7 @@ async function countApps(request: Request, { changes }: Plan): Promise<AppCounts
   // Also with no names: a plan shows no users where the apps could not be listed, and that is no count of 0.
   await using run = openRun(request);
   await using target = closing(await openClusterTarget(run.runtime, run.options));
-  const { apps } = await statusOf(run.runtime, run.options, target, names);
+  const { apps } = await readStatus(run.runtime, run.options, target, names);
   return {
     behind: apps.filter(({ state }) => state === 'behind').length,
     breaking: apps.filter(({ nextDeploy }) => nextDeploy === 'breaks').length,

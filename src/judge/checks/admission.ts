@@ -1,21 +1,20 @@
 // Does the namespace admit the new Pods and objects? Pod Security, limit ranges and quotas decide that.
 // A dry run asks about one object beside all that exist now, so the sums for a quota are always our own.
-import { amountOf, type KubeObject, requestedBytes } from '../../kube/objects.ts';
+import { type KubeObject, parseQuantity, requestedBytes } from '../../kube/objects.ts';
 import { podSecurityViolations } from '../../kube/pod-security.ts';
-import { rolloutOf, type WorkloadRollout } from '../../kube/rollout.ts';
-import { workloadsOf } from '../../kube/workload.ts';
+import { findWorkloads, modelRollout, type WorkloadRollout } from '../../kube/workload.ts';
 import { at, type Data, listAt, mapAt, readLabel, textAt } from '../../lib/data.ts';
 import { type Finding, fault, risk } from '../../model/finding.ts';
 import {
   type Attempt,
-  collectionOf,
-  type Found,
+  type CheckResult,
+  findCollection,
+  findPair,
+  findPhase,
   gapFor,
   identify,
   isVolumeClaim,
   namespaceOf,
-  pairOf,
-  phaseOf,
   type QuotaShare,
   quotaFault,
   readList,
@@ -31,11 +30,11 @@ const ENFORCE = 'pod-security.kubernetes.io/enforce';
 const containersOf = (pod: unknown) => [...listAt(pod, 'spec', 'containers'), ...listAt(pod, 'spec', 'initContainers')];
 
 /** What one Pod counts against an entry of a quota, such as `limits.cpu`. */
-export function usageOf(pod: unknown, entry: string): number {
+export function podUsage(pod: unknown, entry: string): number {
   if (entry === 'pods' || entry === 'count/pods') return 1;
   const [, bound = 'requests', resource = ''] = /^(?:(requests|limits)\.)?(.*)$/.exec(entry) ?? [];
   const amount = (container: unknown) =>
-    amountOf(at(container, 'resources', bound, resource) ?? at(container, 'resources', 'limits', resource));
+    parseQuantity(at(container, 'resources', bound, resource) ?? at(container, 'resources', 'limits', resource));
   const starters = listAt(pod, 'spec', 'initContainers');
   const sidecars = starters.filter((container) => textAt(container, 'restartPolicy') === 'Always');
   const running = [...listAt(pod, 'spec', 'containers'), ...sidecars].reduce(
@@ -79,8 +78,8 @@ function* limitViolations(pod: Data, ranges: readonly Data[]): Iterable<string> 
     for (const [item, part] of limitsFor(type, ranges).flatMap((item) => parts.map((part) => [item, part]))) {
       const bounds = ['min', 'max', 'default', 'maxLimitRequestRatio'].map((field) => mapAt(item, field));
       for (const resource of Object.keys(Object.assign({}, ...bounds))) {
-        const [min = 0, max = 0, standard = 0, ratio = 0] = bounds.map((bound) => amountOf(bound[resource]));
-        const [request, limit] = [usageOf(part, `requests.${resource}`), usageOf(part, `limits.${resource}`)];
+        const [min = 0, max = 0, standard = 0, ratio = 0] = bounds.map((bound) => parseQuantity(bound[resource]));
+        const [request, limit] = [podUsage(part, `requests.${resource}`), podUsage(part, `limits.${resource}`)];
         const what = `the ${resource} of a ${type === 'Pod' ? 'Pod' : 'container'}`;
         if (request * TOLERANCE < min) yield `${what} is below the minimum of a LimitRange`;
         if (max && Math.max(request, limit) > max * TOLERANCE) yield `${what} is above the maximum of a LimitRange`;
@@ -98,13 +97,13 @@ const isUnscoped = (quota: Data) => listAt(quota, 'spec', 'scopes').length === 0
 
 type Growth = Pick<QuotaShare, 'peak' | 'lasting'>;
 
-function sharesIn(quotas: readonly Data[], growthOf: (entry: string, used: number) => Growth): QuotaShare[] {
+function sharesIn(quotas: readonly Data[], measureGrowth: (entry: string, used: number) => Growth): QuotaShare[] {
   return quotas.filter(isUnscoped).flatMap((quota) =>
     Object.entries(mapAt(quota, 'status', 'hard')).map(([entry, hard]) => {
-      const used = amountOf(at(quota, 'status', 'used', entry));
+      const used = parseQuantity(at(quota, 'status', 'used', entry));
       const [namespace, name] = [textAt(quota, 'metadata', 'namespace'), textAt(quota, 'metadata', 'name')];
-      const room = amountOf(hard) * TOLERANCE - used;
-      return { kind: 'quota', namespace, quota: name, entry, room, ...growthOf(entry, used) };
+      const room = parseQuantity(hard) * TOLERANCE - used;
+      return { kind: 'quota', namespace, quota: name, entry, room, ...measureGrowth(entry, used) };
     }),
   );
 }
@@ -125,24 +124,29 @@ function* unstatedAmounts(pod: Data, quotas: readonly Data[]): Iterable<string> 
 export function podShares(quotas: readonly Data[], rollout: WorkloadRollout, admitted: unknown): QuotaShare[] {
   const { workload, old, oldPods, newPods, needed, oldPodsBeside } = rollout;
   return sharesIn(quotas, (entry, used) => {
-    const each = usageOf(admitted, entry);
+    const each = podUsage(admitted, entry);
     // What neither template names, the old Pods got from the same defaults.
-    const eachOld = usageOf(old?.pod, entry) || (usageOf(workload.pod, entry) ? 0 : each);
+    const eachOld = podUsage(old?.pod, entry) || (podUsage(workload.pod, entry) ? 0 : each);
     const freed = Math.min(used, oldPods * eachOld);
     const peak = Math.max(...[1, needed].map((nth) => oldPodsBeside(nth) * eachOld + nth * each)) - freed;
     return { peak, lasting: workload.object.isHook ? 0 : newPods * each - freed };
-  }).filter(({ entry }) => usageOf(admitted, entry) > 0);
+  }).filter(({ entry }) => podUsage(admitted, entry) > 0);
 }
 
 /** By default, a Deployment with this many Pods stops an old one before it needs room for a new one. */
 const ROLLS_IN_PLACE = 4;
 
-function checkPodQuotas(quotas: readonly Data[], rollout: WorkloadRollout, admitted: Data, attempt: Attempt): Found[] {
+function checkPodQuotas(
+  quotas: readonly Data[],
+  rollout: WorkloadRollout,
+  admitted: Data,
+  attempt: Attempt,
+): CheckResult[] {
   const shares = podShares(quotas, rollout, admitted);
   // Without the Helm release one instance is assumed, and more of them may need less room.
   const { workload, old } = rollout;
   const withMany =
-    attempt.isReal || !old ? shares : podShares(quotas, rolloutOf(workload, old, ROLLS_IN_PLACE), admitted);
+    attempt.isReal || !old ? shares : podShares(quotas, modelRollout(workload, old, ROLLS_IN_PLACE), admitted);
   const exceeded = shares.filter(isExceeded).map((share) => {
     const { quota, entry } = share;
     const fact = `the new Pods of the ${attempt.redactor.name(workload.object)} exceed ${entry} of the ResourceQuota ${quota}`;
@@ -165,7 +169,7 @@ async function admitByRules(
   const [standard, version] = read.gap
     ? []
     : [readLabel(read.value, ENFORCE), readLabel(read.value, `${ENFORCE}-version`)];
-  const violationsOf = (template: Data) => {
+  const findViolations = (template: Data) => {
     const pod = withDefaults(template, ranges);
     const insecure = podSecurityViolations(pod, standard, version).map(
       (each) => `Pod Security ${standard} forbids ${each}`,
@@ -173,15 +177,15 @@ async function admitByRules(
     return [...insecure, ...limitViolations(pod, ranges), ...unstatedAmounts(pod, quotas)];
   };
   // A Pod that no deploy has started, such as that of `helm test`, shows nothing about the namespace.
-  const admitted = workloadsOf(attempt.old).filter(
+  const admitted = findWorkloads(attempt.old).filter(
     ({ object }) =>
       object.kind !== 'CronJob' &&
-      [true, false].some((isUpgrade) => phaseOf(object, { ...attempt.release, isUpgrade })),
+      [true, false].some((isUpgrade) => findPhase(object, { ...attempt.release, isUpgrade })),
   );
-  const found = [...new Set(violationsOf(workload.pod))].map((violation) => {
+  const found = [...new Set(findViolations(workload.pod))].map((violation) => {
     const fact = `its namespace refuses the Pods of the ${attempt.redactor.name(workload.object)}: ${violation}`;
     // The rule may be newer than the deployed Pods, or something exempts them, or a webhook completes them.
-    return admitted.some(({ pod }) => violationsOf(pod).includes(violation))
+    return admitted.some(({ pod }) => findViolations(pod).includes(violation))
       ? risk(`unless it admits them as it did the deployed Pods, ${fact}`)
       : fault('pod-refused', `${identify(workload.object, attempt)} ${violation}`, fact);
   });
@@ -203,7 +207,7 @@ export async function checkAdmission(
     server && tryPod(rollout.workload, attempt, server),
     readList(attempt, 'ResourceQuota', namespace),
   ]);
-  const found: Found[] = [];
+  const found: CheckResult[] = [];
   const refusal = answer?.refusal;
   if (refusal?.kind === 'rejected') {
     // The server counted every old Pod. That is right only where they all stay until a new one is ready.
@@ -265,7 +269,7 @@ function objectUsage(object: KubeObject, plural: string, entry: string, defaultC
 }
 
 /** For what is new or grows, and for the Secret in which Helm stores each revision of the release. */
-export async function checkObjectQuotas(attempt: Attempt): Promise<Found[]> {
+export async function checkObjectQuotas(attempt: Attempt): Promise<CheckResult[]> {
   const { namespace } = attempt.release;
   const quotas = await readList(attempt, 'ResourceQuota', namespace);
   if (quotas.gap) return [quotas.gap];
@@ -276,18 +280,18 @@ export async function checkObjectQuotas(attempt: Attempt): Promise<Found[]> {
   if (classes?.gap) return [classes.gap];
   const defaultClass = classes ? textAt(defaultClassIn(classes.value), 'metadata', 'name') : '';
 
-  function growthOf(object: KubeObject, entry: string): number {
-    const place = collectionOf(object, attempt);
+  function measureGrowth(object: KubeObject, entry: string): number {
+    const place = findCollection(object, attempt);
     if (object.isHook || place?.namespace !== namespace) return 0;
-    const { before, isUpdate } = pairOf(object, attempt);
+    const { before, isUpdate } = findPair(object, attempt);
     const usage = (each: KubeObject) => objectUsage(each, place.plural, entry, defaultClass);
     return Math.max(0, usage(object) - (before && isUpdate ? usage(before) : 0));
   }
   const shares = sharesIn(quotas.value, (entry) => {
-    const growth = attempt.objects.reduce((sum, object) => sum + growthOf(object, entry), 0);
+    const growth = attempt.objects.reduce((sum, object) => sum + measureGrowth(object, entry), 0);
     return { peak: growth + Number(/^(count\/)?secrets$/.test(entry)), lasting: growth };
   });
-  return shares.flatMap((share): Found[] => {
+  return shares.flatMap((share): CheckResult[] => {
     if (!isExceeded(share)) return share.lasting > 0 ? [share] : [];
     const what = share.lasting > 0 ? 'what this deploy adds' : "the Secret of Helm's next release";
     return [quotaFault(share, `${share.entry} of the ResourceQuota ${share.quota} has no room for ${what}`)];

@@ -1,6 +1,6 @@
 // What every check gets and gives, and how it reads the cluster.
 import { type Release, releaseName } from '../../epinio/release.ts';
-import { type KubeObject, keyOf } from '../../kube/objects.ts';
+import { type KubeObject, objectKey } from '../../kube/objects.ts';
 import type { Pair } from '../../kube/pairs.ts';
 import { at, type Data, textAt } from '../../lib/data.ts';
 import { createMemo } from '../../lib/memo.ts';
@@ -42,10 +42,10 @@ export type ServerVerdicts = ReadonlyMap<KubeObject, 'accepted' | 'refused'>;
 /** What a deploy takes of something that apps share. The judge settles these once all apps have been tried. */
 export type Demand = Claim | QuotaShare;
 
-export type Found = Finding | Demand;
+export type CheckResult = Finding | Demand;
 
 /** Gives faults, risks and gaps. It throws only for a bug, or when the run is stopped. */
-export type Check = (attempt: Attempt, verdicts: ServerVerdicts) => Found[] | Promise<Found[]>;
+export type Check = (attempt: Attempt, verdicts: ServerVerdicts) => CheckResult[] | Promise<CheckResult[]>;
 
 /** A name or a node port that only one app can have. */
 export interface Claim {
@@ -88,13 +88,13 @@ export const isVolumeClaim = ({ group, kind }: KubeObject) => group === '' && ki
 
 export const apiVersionOf = ({ body }: KubeObject) => textAt(body, 'apiVersion');
 
-export function pairOf(object: KubeObject, { objects, pairs }: Attempt): Pair {
+export function findPair(object: KubeObject, { objects, pairs }: Attempt): Pair {
   return pairs[objects.indexOf(object)] ?? { after: object, isUpdate: false };
 }
 
 /** Names the object in the cause of a fault. */
 export function identify(object: KubeObject, attempt: Attempt): string {
-  return keyOf(pairOf(object, attempt).after ?? object, attempt.release.namespace);
+  return objectKey(findPair(object, attempt).after ?? object, attempt.release.namespace);
 }
 
 export function namespaceOf({ body }: KubeObject, { release }: Attempt): string {
@@ -102,7 +102,7 @@ export function namespaceOf({ body }: KubeObject, { release }: Attempt): string 
 }
 
 /** Where the object is kept. Undefined when the cluster does not serve its kind in its version, or there is none. */
-export function collectionOf(object: KubeObject, attempt: Attempt): Collection | undefined {
+export function findCollection(object: KubeObject, attempt: Attempt): Collection | undefined {
   const apiVersion = apiVersionOf(object);
   const served = attempt.evidence?.facts.kinds.find(
     (each) => each.kind === object.kind && each.apiVersion === apiVersion,
@@ -126,7 +126,7 @@ export function isHookDeleted(hook: KubeObject, when: 'before-hook-creation' | '
 }
 
 /** When in this deploy Helm sends the object. Undefined for a hook of another event. */
-export function phaseOf(object: KubeObject, { isUpgrade }: Release): 'pre' | 'main' | 'post' | undefined {
+export function findPhase(object: KubeObject, { isUpgrade }: Release): 'pre' | 'main' | 'post' | undefined {
   if (!object.isHook) return 'main';
   const events = annotationList(object, 'helm.sh/hook');
   return (['pre', 'post'] as const).find((phase) => events.includes(`${phase}-${isUpgrade ? 'upgrade' : 'install'}`));

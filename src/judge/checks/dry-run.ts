@@ -2,7 +2,7 @@
 // No answer stands for another request: a policy can tell any two apart.
 import { isDeepStrictEqual } from 'node:util';
 import { immutableFields } from '../../kube/immutable.ts';
-import { type KubeObject, keyOf } from '../../kube/objects.ts';
+import { type KubeObject, objectKey } from '../../kube/objects.ts';
 import type { Workload } from '../../kube/workload.ts';
 import { type Data, isMap, listAt, mapAt, textAt } from '../../lib/data.ts';
 import type { Answer, Cluster, Collection, Refusal } from '../../model/cluster.ts';
@@ -10,7 +10,9 @@ import { type BreakCode, type Fault, type Finding, fault, risk } from '../../mod
 import { pick } from '../../model/records.ts';
 import {
   type Attempt,
-  collectionOf,
+  findCollection,
+  findPair,
+  findPhase,
   gapFor,
   gather,
   identify,
@@ -21,8 +23,6 @@ import {
   namespaceOf,
   nameTaken,
   ownershipMarks,
-  pairOf,
-  phaseOf,
   quotaFault,
   type ServerVerdicts,
 } from './check.ts';
@@ -61,7 +61,7 @@ async function send(object: KubeObject, place: Collection, attempt: Attempt, clu
   const isNamedAnew = attempt.isNamedAnew(object);
   const next = object.isHook ? placed(object, place) : withOwnership(placed(object, place), attempt);
   const isIt = (each: KubeObject) =>
-    !each.isHook && keyOf(each, release.namespace) === keyOf(object, release.namespace);
+    !each.isHook && objectKey(each, release.namespace) === objectKey(object, release.namespace);
   const old = object.isHook || isNamedAnew ? undefined : attempt.old.find(isIt);
 
   if (old) {
@@ -96,14 +96,14 @@ export async function tryObjects(attempt: Attempt): Promise<{ found: Finding[]; 
   const verdicts = new Map<KubeObject, 'accepted' | 'refused'>();
   const cluster = serverFor(attempt);
   if (!cluster) return { found: [], verdicts };
-  const keys = objects.filter(({ isHook }) => !isHook).map((object) => keyOf(object, release.namespace));
+  const keys = objects.filter(({ isHook }) => !isHook).map((object) => objectKey(object, release.namespace));
   const hasOwnName = (object: KubeObject) =>
-    object.name !== '' && keys.filter((key) => key === keyOf(object, release.namespace)).length === 1;
+    object.name !== '' && keys.filter((key) => key === objectKey(object, release.namespace)).length === 1;
 
   const found = await gather(objects, async (object): Promise<Finding[]> => {
-    const place = collectionOf(object, attempt);
+    const place = findCollection(object, attempt);
     // A dry run cannot show that a name is missing or used twice, so the rules have to.
-    if (!place || !phaseOf(object, release) || !(object.isHook || hasOwnName(object))) return [];
+    if (!place || !findPhase(object, release) || !(object.isHook || hasOwnName(object))) return [];
     const { refusal, warnings } = await send(object, place, attempt, cluster);
     const subject = () => `the ${redactor.name(object)}`;
     if (!refusal) {
@@ -255,7 +255,7 @@ export function faultsIn(refusal: Refusal, object: KubeObject, attempt: Attempt,
     if (quota) return requested.split(',').map((each) => quotaFault({ quota, entry: each.split('=')[0] ?? '' }, fact));
     if (IMMUTABLE.test(message)) {
       // The server has one sentence for all fields of a StatefulSet.
-      const { before, after } = pairOf(object, attempt);
+      const { before, after } = findPair(object, attempt);
       const fields = general === 'spec' && before && after ? immutableFields(before, after) : [];
       return (fields.length > 0 ? fields : ['']).map((each) => fault('immutable-field', where + each, fact, MOVE_APPS));
     }

@@ -2,7 +2,7 @@
 // What depends on something that cannot be seen is a risk, and a read that failed is a gap.
 import { isFault } from '../../model/finding.ts';
 import { checkObjectQuotas } from './admission.ts';
-import { type Attempt, BEYOND_LEVEL, type Check, type Found, gather } from './check.ts';
+import { type Attempt, BEYOND_LEVEL, type Check, type CheckResult, gather } from './check.ts';
 import { tryObjects } from './dry-run.ts';
 import { checkNames, checkServed, checkValidity } from './objects.ts';
 import { checkPods } from './pods.ts';
@@ -24,11 +24,11 @@ const CHECKS: readonly Check[] = [
 ];
 
 /** Everything that would fail one deploy, might fail it, or could not be checked. */
-export async function checkDeploy(attempt: Attempt): Promise<Found[]> {
+export async function checkDeploy(attempt: Attempt): Promise<CheckResult[]> {
   const tried = await tryObjects(attempt);
   const found = [...tried.found, ...(await gather(CHECKS, (check) => check(attempt, tried.verdicts)))];
   // The server and our own sums can both find that a quota is full.
-  const isRepeat = (each: Found) =>
+  const isRepeat = (each: CheckResult) =>
     isFault(each) &&
     each.code === 'quota-exceeded' &&
     each !== found.filter(isFault).find(({ key }) => key === each.key);

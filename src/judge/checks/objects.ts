@@ -1,5 +1,5 @@
 // Can Helm create each object? Its kind has to be served, its content valid, and its name free.
-import { type KubeObject, keyOf } from '../../kube/objects.ts';
+import { type KubeObject, objectKey } from '../../kube/objects.ts';
 import { validatorFor } from '../../kube/validator.ts';
 import { at, type Data, listAt, textAt } from '../../lib/data.ts';
 import { type Finding, failure, fault, limit, risk } from '../../model/finding.ts';
@@ -8,9 +8,11 @@ import {
   type Attempt,
   annotationList,
   apiVersionOf,
+  type CheckResult,
   type Claim,
-  collectionOf,
-  type Found,
+  findCollection,
+  findPair,
+  findPhase,
   gather,
   identify,
   isHookDeleted,
@@ -18,8 +20,6 @@ import {
   isReadable,
   namespaceOf,
   nameTaken,
-  pairOf,
-  phaseOf,
   readList,
   readObject,
   type ServerVerdicts,
@@ -28,9 +28,9 @@ import {
 export function checkServed(attempt: Attempt): Finding[] {
   const { evidence, release, redactor } = attempt;
   if (!evidence) return [];
-  const isMissing = (object: KubeObject) => object.kind && apiVersionOf(object) && !collectionOf(object, attempt);
+  const isMissing = (object: KubeObject) => object.kind && apiVersionOf(object) && !findCollection(object, attempt);
   const typeOf = (object: KubeObject) => `${apiVersionOf(object)} ${object.kind}`;
-  const sent = attempt.objects.filter((object) => phaseOf(object, release) && isMissing(object));
+  const sent = attempt.objects.filter((object) => findPhase(object, release) && isMissing(object));
   const left = attempt.old.filter(
     (object) => !object.isHook && isMissing(object) && !sent.some((each) => typeOf(each) === typeOf(object)),
   );
@@ -67,7 +67,7 @@ export async function checkValidity(attempt: Attempt, verdicts: ServerVerdicts):
     ({ rule }) => SEVERITIES[rule] === 'error' && !(evidence && rule === 'api-unserved'),
   );
   // Without the cluster's schemas, the validator has only the built-in ones.
-  const served = new Set(objects.filter((object) => collectionOf(object, attempt)).map(apiVersionOf));
+  const served = new Set(objects.filter((object) => findCollection(object, attempt)).map(apiVersionOf));
   const schemas = await Promise.all([...served].map((apiVersion) => evidence?.cluster.schemasOf(apiVersion)));
   return [
     ...invalid.map(({ fact, source, advice, field }) =>
@@ -79,15 +79,15 @@ export async function checkValidity(attempt: Attempt, verdicts: ServerVerdicts):
 
 // Names, and node ports
 
-function nodePortsOf(service: Data): string[] {
+function listNodePorts(service: Data): string[] {
   const ports = listAt(service, 'spec', 'ports').map((port) => textAt(port, 'nodePort'));
   return [...new Set(ports)].filter((port) => Number(port) > 0);
 }
 
 function newNodePorts(object: KubeObject, attempt: Attempt): string[] {
-  const { before, isUpdate } = pairOf(object, attempt);
-  const held = before && isUpdate ? nodePortsOf(before.body) : [];
-  return object.kind === 'Service' ? nodePortsOf(object.body).filter((port) => !held.includes(port)) : [];
+  const { before, isUpdate } = findPair(object, attempt);
+  const held = before && isUpdate ? listNodePorts(before.body) : [];
+  return object.kind === 'Service' ? listNodePorts(object.body).filter((port) => !held.includes(port)) : [];
 }
 
 const runsAt = (hook: KubeObject, event: string) =>
@@ -97,10 +97,10 @@ const runsAt = (hook: KubeObject, event: string) =>
 function checkLeftovers(object: KubeObject, attempt: Attempt, isTried: boolean): Finding[] {
   const { old, release, redactor } = attempt;
   if (object.isHook && isHookDeleted(object, 'before-hook-creation')) return [];
-  const earlier = old.find((each) => keyOf(each, release.namespace) === keyOf(object, release.namespace));
+  const earlier = old.find((each) => objectKey(each, release.namespace) === objectKey(object, release.namespace));
   const isLeft = earlier?.isHook
     ? !isHookDeleted(earlier, 'hook-succeeded') && (runsAt(earlier, '-install') || runsAt(earlier, '-upgrade'))
-    : earlier && phaseOf(object, release) === 'pre';
+    : earlier && findPhase(object, release) === 'pre';
   const name = () => redactor.name(object);
 
   if (earlier && isLeft && !isTried) {
@@ -125,7 +125,7 @@ function checkLeftovers(object: KubeObject, attempt: Attempt, isTried: boolean):
 /** What a dry run would have said about the place of a new object. */
 async function checkPlace(object: KubeObject, attempt: Attempt): Promise<Finding[]> {
   const { objects, old, release, redactor } = attempt;
-  const namespace = collectionOf(object, attempt)?.namespace;
+  const namespace = findCollection(object, attempt)?.namespace;
   const found: Finding[] = [];
   const isKnown =
     namespace === release.namespace ||
@@ -156,7 +156,7 @@ async function checkNodePorts(object: KubeObject, attempt: Attempt): Promise<Fin
   const isItself = (live: Data) =>
     textAt(live, 'metadata', 'name') === object.name &&
     textAt(live, 'metadata', 'namespace') === namespaceOf(object, attempt);
-  const taken = services.value.filter((live) => !isItself(live)).flatMap(nodePortsOf);
+  const taken = services.value.filter((live) => !isItself(live)).flatMap(listNodePorts);
   const fact = `another Service has the node port of the ${attempt.redactor.name(object)}`;
   return wanted
     .filter((port) => taken.includes(port))
@@ -169,12 +169,12 @@ function newClaims(attempt: Attempt): Claim[] {
   const objects = attempt.objects.filter((object) => !object.isHook && !attempt.isNamedAnew(object));
   // With lookup, a chart can leave out an object that another app has made.
   const names = objects
-    .filter((object) => !attempt.usesLookup(object) && !pairOf(object, attempt).isUpdate)
+    .filter((object) => !attempt.usesLookup(object) && !findPair(object, attempt).isUpdate)
     .map((object): Claim => {
-      const place = collectionOf(object, attempt);
+      const place = findCollection(object, attempt);
       const key = place
         ? [object.group, object.kind, place.namespace, object.name].join('/')
-        : keyOf(object, release.namespace);
+        : objectKey(object, release.namespace);
       const fact = `several apps get the ${redactor.name(object)} under one name, but Helm lets only one own it`;
       const isClusterWide = place !== undefined && place.namespace !== release.namespace;
       return { kind: 'claim', key, isClusterWide, fault: fault('name-taken', key, fact, "put the app's name in it") };
@@ -194,11 +194,11 @@ function newClaims(attempt: Attempt): Claim[] {
   return [...new Map(names.map((claim) => [claim.key, claim])).values(), ...ports];
 }
 
-export async function checkNames(attempt: Attempt, verdicts: ServerVerdicts): Promise<Found[]> {
-  const sent = attempt.objects.filter((object) => phaseOf(object, attempt.release));
+export async function checkNames(attempt: Attempt, verdicts: ServerVerdicts): Promise<CheckResult[]> {
+  const sent = attempt.objects.filter((object) => findPhase(object, attempt.release));
   const named = sent.filter((object) => object.name && !attempt.isNamedAnew(object));
   const untried = sent.filter((object) => !verdicts.has(object));
-  const created = untried.filter((object) => !pairOf(object, attempt).isUpdate);
+  const created = untried.filter((object) => !findPair(object, attempt).isUpdate);
   return [
     ...named.flatMap((object) => checkLeftovers(object, attempt, verdicts.has(object))),
     ...(await gather(created, (object) => checkPlace(object, attempt))),

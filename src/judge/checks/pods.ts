@@ -1,12 +1,19 @@
 // Do the new Pods become ready? Helm waits for that, and a dry run reaches no kubelet.
 import { isDeepStrictEqual } from 'node:util';
-import { type KubeObject, keyOf } from '../../kube/objects.ts';
-import { rolloutOf, type WorkloadRollout } from '../../kube/rollout.ts';
-import { claimsOf, type Workload, workloadsOf } from '../../kube/workload.ts';
+import { type KubeObject, objectKey } from '../../kube/objects.ts';
+import { findWorkloads, listClaims, modelRollout, type Workload, type WorkloadRollout } from '../../kube/workload.ts';
 import { at, listAt, mapAt, textAt } from '../../lib/data.ts';
 import { type Finding, fault, isFault, risk } from '../../model/finding.ts';
 import { checkAdmission } from './admission.ts';
-import { type Attempt, type Found, gather, identify, isVolumeClaim, phaseOf, type ServerVerdicts } from './check.ts';
+import {
+  type Attempt,
+  type CheckResult,
+  findPhase,
+  gather,
+  identify,
+  isVolumeClaim,
+  type ServerVerdicts,
+} from './check.ts';
 import { checkPodReferences } from './references.ts';
 import { checkScheduling } from './scheduling.ts';
 
@@ -24,19 +31,19 @@ const isAwaited = ({ kind, isHook }: KubeObject) =>
 
 /** Of the built-in controllers that start Pods in this deploy. Others complete their templates in ways of their own. */
 export function rolloutsIn({ objects, old, release }: Attempt): WorkloadRollout[] {
-  const deployed = workloadsOf(old.filter(({ isHook }) => !isHook));
-  const identity = ({ object }: Workload) => keyOf(object, release.namespace);
-  const oldOf = (workload: Workload) => deployed.find((each) => identity(each) === identity(workload));
-  return workloadsOf(objects)
-    .filter(({ object }) => ['', 'apps', 'batch'].includes(object.group) && phaseOf(object, release))
-    .map((workload) => rolloutOf(workload, oldOf(workload)))
+  const deployed = findWorkloads(old.filter(({ isHook }) => !isHook));
+  const identity = ({ object }: Workload) => objectKey(object, release.namespace);
+  const findOld = (workload: Workload) => deployed.find((each) => identity(each) === identity(workload));
+  return findWorkloads(objects)
+    .filter(({ object }) => ['', 'apps', 'batch'].includes(object.group) && findPhase(object, release))
+    .map((workload) => modelRollout(workload, findOld(workload)))
     .filter(({ needed }) => needed > 0);
 }
 
-const probesOf = (container: unknown) => [at(container, 'readinessProbe'), at(container, 'startupProbe')];
+const listProbes = (container: unknown) => [at(container, 'readinessProbe'), at(container, 'startupProbe')];
 
 /** Each completes "the Pods of the Deployment (…) never become ready: …", and has its way out. */
-function* obstaclesIn({ pod, containers }: Workload): Iterable<[string, string]> {
+function* findStartFailures({ pod, containers }: Workload): Iterable<[string, string]> {
   for (const container of containers) {
     const image = textAt(container, 'image');
     if (image && !IMAGE.test(image)) yield ['the name of an image is not valid', 'check its tag and its spelling'];
@@ -45,7 +52,7 @@ function* obstaclesIn({ pod, containers }: Workload): Iterable<[string, string]>
       yield ['runAsNonRoot forbids runAsUser 0', 'use another user, or remove runAsNonRoot'];
     }
     const ports = listAt(container, 'ports').map((port) => textAt(port, 'name'));
-    const probed = probesOf(container).map(
+    const probed = listProbes(container).map(
       (probe) => textAt(probe, 'httpGet', 'port') || textAt(probe, 'tcpSocket', 'port'),
     );
     if (probed.some((port) => /[a-z]/.test(port) && !ports.includes(port))) {
@@ -56,15 +63,15 @@ function* obstaclesIn({ pod, containers }: Workload): Iterable<[string, string]>
 
 function secondsToFirstProbe(workload: Workload | undefined): number {
   const delays = (workload?.containers ?? [])
-    .flatMap(probesOf)
+    .flatMap(listProbes)
     .map((probe) => Number(at(probe, 'initialDelaySeconds')) || 0);
   return Math.max(0, ...delays);
 }
 
 /** The claims of the chart that the workload mounts, and that only one Pod can have. */
-function singleClaimsOf(workload: Workload | undefined, objects: readonly KubeObject[]): string[] {
+function listSinglePodClaims(workload: Workload | undefined, objects: readonly KubeObject[]): string[] {
   return objects
-    .filter((object) => isVolumeClaim(object) && claimsOf(workload?.pod.spec).includes(object.name))
+    .filter((object) => isVolumeClaim(object) && listClaims(workload?.pod.spec).includes(object.name))
     .filter(({ body }) => listAt(body, 'spec', 'accessModes').includes('ReadWriteOncePod'))
     .map(({ name }) => name);
 }
@@ -73,16 +80,16 @@ function singleClaimsOf(workload: Workload | undefined, objects: readonly KubeOb
 function* checkReadiness(rollout: WorkloadRollout, attempt: Attempt): Iterable<Finding> {
   const { workload, old } = rollout;
   const name = () => attempt.redactor.name(workload.object);
-  const neverReady = (obstacle: string, wayOut: string) => {
-    const fact = `the Pods of the ${name()} never become ready: ${obstacle}`;
-    return fault('never-ready', `${identify(workload.object, attempt)} ${obstacle}`, fact, wayOut);
+  const neverReady = (cause: string, wayOut: string) => {
+    const fact = `the Pods of the ${name()} never become ready: ${cause}`;
+    return fault('never-ready', `${identify(workload.object, attempt)} ${cause}`, fact, wayOut);
   };
-  const known = new Map(old && obstaclesIn(old));
-  for (const [obstacle, wayOut] of new Map(obstaclesIn(workload))) {
-    if (!known.has(obstacle)) yield neverReady(obstacle, wayOut);
+  const known = new Map(old && findStartFailures(old));
+  for (const [cause, wayOut] of new Map(findStartFailures(workload))) {
+    if (!known.has(cause)) yield neverReady(cause, wayOut);
   }
-  for (const claim of singleClaimsOf(workload, attempt.objects)) {
-    const isHeld = singleClaimsOf(old, attempt.objects).includes(claim);
+  for (const claim of listSinglePodClaims(workload, attempt.objects)) {
+    const isHeld = listSinglePodClaims(old, attempt.objects).includes(claim);
     if (rollout.needed + (isHeld ? rollout.oldPodsBeside(1) : 0) > 1) {
       yield neverReady('several need a claim that is ReadWriteOncePod', 'use another access mode, or Recreate');
     } else if (!isHeld && !attempt.isReal) {
@@ -116,8 +123,8 @@ function* checkReadiness(rollout: WorkloadRollout, attempt: Attempt): Iterable<F
   }
 }
 
-export function checkPods(attempt: Attempt, verdicts: ServerVerdicts): Promise<Found[]> {
-  return gather(rolloutsIn(attempt), async (rollout): Promise<Found[]> => {
+export function checkPods(attempt: Attempt, verdicts: ServerVerdicts): Promise<CheckResult[]> {
+  return gather(rolloutsIn(attempt), async (rollout): Promise<CheckResult[]> => {
     const { object } = rollout.workload;
     const references = await checkPodReferences(rollout.workload, attempt);
     // The Pod of a refused controller would be refused for the same cause.

@@ -3,19 +3,19 @@ import { isDeepStrictEqual } from 'node:util';
 import { SAMPLE_CONFIGURATION } from '../../epinio/deploy.ts';
 import { isNamedAfter } from '../../kube/backends.ts';
 import type { KubeObject } from '../../kube/objects.ts';
-import { claimsOf, type Workload, workloadsOf } from '../../kube/workload.ts';
+import { findWorkloads, listClaims, type Workload } from '../../kube/workload.ts';
 import { at, type Data, listAt, listScalars, mapAt, textAt } from '../../lib/data.ts';
 import { type Finding, fault, risk } from '../../model/finding.ts';
 import { own as ownEntry } from '../../model/records.ts';
 import {
   type Attempt,
+  findPair,
+  findPhase,
   gather,
   isHookDeleted,
   isKept,
   type Kind,
   namespaceOf,
-  pairOf,
-  phaseOf,
   readList,
   readObject,
 } from './check.ts';
@@ -42,7 +42,7 @@ export function classOfClaim(claim: unknown): Reference[] {
   return at(claim, 'spec', 'volumeName') ? [] : required('StorageClass', at(claim, 'spec'), 'storageClassName');
 }
 
-function referencesOf({ object, pod, containers }: Workload): Reference[] {
+function listReferences({ object, pod, containers }: Workload): Reference[] {
   const spec = at(pod, 'spec');
   const inContainers = (list: string) => containers.flatMap((container) => listAt(container, list));
   const mounts = inContainers('volumeMounts').map((mount) => textAt(mount, 'name'));
@@ -73,7 +73,7 @@ function referencesOf({ object, pod, containers }: Workload): Reference[] {
     ...configuration.filter(({ name }) => name !== 'kube-root-ca.crt'),
     ...required('PriorityClass', spec, 'priorityClassName'),
     ...required('RuntimeClass', spec, 'runtimeClassName'),
-    ...claimsOf(spec).map((name): Reference => ({ kind: 'PersistentVolumeClaim', name })),
+    ...listClaims(spec).map((name): Reference => ({ kind: 'PersistentVolumeClaim', name })),
     ...volumes.flatMap((volume) => classOfClaim(at(volume, 'ephemeral', 'volumeClaimTemplate'))),
     ...listAt(object.body, 'spec', 'volumeClaimTemplates').flatMap(classOfClaim),
   ];
@@ -83,8 +83,11 @@ export function checkPodReferences(workload: Workload, attempt: Attempt): Promis
   // Without the Helm release, assume that the old Pods' references exist, as does the account that Epinio makes.
   const assumed = attempt.isReal
     ? []
-    : [{ kind: 'ServiceAccount', name: attempt.release.namespace }, ...workloadsOf(attempt.old).flatMap(referencesOf)];
-  return gather(referencesOf(workload), (reference) => {
+    : [
+        { kind: 'ServiceAccount', name: attempt.release.namespace },
+        ...findWorkloads(attempt.old).flatMap(listReferences),
+      ];
+  return gather(listReferences(workload), (reference) => {
     const isAssumed = assumed.some((each) => isDeepStrictEqual(each, reference));
     return checkReference(reference, workload.object, attempt, isAssumed);
   });
@@ -142,7 +145,7 @@ function runsLater(hook: KubeObject, other: KubeObject): boolean {
 /** Whether Helm has sent `other` by the time that `user` needs it, and has not deleted it again. */
 function isInPlace(other: KubeObject, user: KubeObject, { release }: Attempt): boolean {
   const [made = -1, needed = -1] = [other, user].map((each) =>
-    ['pre', 'main', 'post'].indexOf(phaseOf(each, release) ?? ''),
+    ['pre', 'main', 'post'].indexOf(findPhase(each, release) ?? ''),
   );
   const isGone = made < needed && isHookDeleted(other, 'hook-succeeded');
   const isLate = made === needed && user.isHook && runsLater(other, user);
@@ -176,7 +179,7 @@ export async function checkReference(
   const readLive = () => readObject(attempt, kind, namespace, name);
 
   const isIt = (object: KubeObject) => object.kind === kind && object.name === name;
-  const isEarly = phaseOf(user, release) === 'pre';
+  const isEarly = findPhase(user, release) === 'pre';
   const rendered = objects.find(isIt);
   const inPlace = objects.find((object) => isIt(object) && isInPlace(object, user, attempt));
   const deployed = old.find((object) => isIt(object) && !object.isHook);
@@ -202,7 +205,7 @@ export async function checkReference(
   // An operator has already made all that it will for an object that was deployed as it is now.
   const makers = objects.filter((object) => isCreatedFor(object, reference));
   const isUnchanged = (object: KubeObject) => {
-    const { before, after, isUpdate } = pairOf(object, attempt);
+    const { before, after, isUpdate } = findPair(object, attempt);
     return isUpdate && isDeepStrictEqual(before?.body.spec, after?.body.spec);
   };
   const mayComeLater = !rendered && (!makers.every(isUnchanged) || isWrittenByJob(reference, objects));

@@ -1,10 +1,10 @@
 // Does traffic still reach the app? Helm takes an Ingress that leads nowhere, and deletes one that a route needs.
-import { type Backend, backendsOf, findDeadEnd, ROUTER_KINDS, selectedBy } from '../../kube/backends.ts';
+import { type Backend, findDeadEnd, listBackends, ROUTER_KINDS, selectedBy } from '../../kube/backends.ts';
 import { type KubeObject, ofKind } from '../../kube/objects.ts';
-import { workloadsOf } from '../../kube/workload.ts';
+import { findWorkloads } from '../../kube/workload.ts';
 import { at, mentions, textAt } from '../../lib/data.ts';
 import { type Finding, fault, risk } from '../../model/finding.ts';
-import { type Attempt, gather, identify, pairOf, type ServerVerdicts } from './check.ts';
+import { type Attempt, findPair, gather, identify, type ServerVerdicts } from './check.ts';
 import { checkReference } from './references.ts';
 
 const isBalanced = (object?: KubeObject) =>
@@ -33,7 +33,7 @@ async function checkBackend(backend: Backend, known: readonly Backend[], attempt
   if (!deadEnd || (before && same.some((each) => findDeadEnd(each, before, old)?.fact === deadEnd))) return [];
   const fact = `the ${redactor.name(router)} ${deadEnd}`;
   const selectsOwnPods = (each: KubeObject | undefined, side: readonly KubeObject[]) =>
-    each !== undefined && selectedBy(each, workloadsOf(side)).length > 0;
+    each !== undefined && selectedBy(each, findWorkloads(side)).length > 0;
   return selectsOwnPods(service, objects) || selectsOwnPods(before, old)
     ? [
         fault(
@@ -50,18 +50,18 @@ function checkDomains(attempt: Attempt): Finding[] {
   const { objects, old, release } = attempt;
   const serves = (object: KubeObject, domain: string) =>
     object.kind === 'Ingress'
-      ? backendsOf(object).some(({ hosts }) => hosts.includes(domain))
+      ? listBackends(object).some(({ hosts }) => hosts.includes(domain))
       : ROUTER_KINDS.test(object.kind) && mentions(object.body.spec, domain);
   const lost = release.epinio.routes.filter(
     ({ domain }) => old.some((each) => serves(each, domain)) && !objects.some((each) => serves(each, domain)),
   );
   if (lost.length === 0) return [];
   // Such as a wildcard, a host that the chart derives, a load balancer, or a kind of router that is not known here.
-  const oldHosts = old.flatMap(backendsOf).flatMap(({ hosts }) => hosts);
+  const oldHosts = old.flatMap(listBackends).flatMap(({ hosts }) => hosts);
   const mayServe = (object: KubeObject) =>
     isBalanced(object) ||
-    backendsOf(object).some(({ hosts }) => hosts.length === 0 || hosts.some((host) => !oldHosts.includes(host))) ||
-    (/\.(?!k8s\.io$)/.test(object.group) && object.kind !== 'Certificate' && !pairOf(object, attempt).isUpdate);
+    listBackends(object).some(({ hosts }) => hosts.length === 0 || hosts.some((host) => !oldHosts.includes(host))) ||
+    (/\.(?!k8s\.io$)/.test(object.group) && object.kind !== 'Certificate' && !findPair(object, attempt).isUpdate);
   const fact = 'a route loses its Ingress, and no other object serves it';
   return [
     objects.some(mayServe) ? risk(fact) : fault('route-lost', '', fact, "keep it, or remove the apps' routes first"),
@@ -70,7 +70,7 @@ function checkDomains(attempt: Attempt): Finding[] {
 
 /** Helm creates the new Ingress before it deletes the old one. */
 function checkOverlap(ingress: KubeObject, known: readonly Backend[], { redactor }: Attempt): Finding[] {
-  const isTaken = backendsOf(ingress).some(({ hosts, path }) =>
+  const isTaken = listBackends(ingress).some(({ hosts, path }) =>
     known.some(
       (each) => each.router.kind === 'Ingress' && each.path === path && each.hosts.some((host) => hosts.includes(host)),
     ),
@@ -82,18 +82,18 @@ function checkOverlap(ingress: KubeObject, known: readonly Backend[], { redactor
 export async function checkRoutes(attempt: Attempt, verdicts: ServerVerdicts): Promise<Finding[]> {
   const objects = attempt.objects.filter(({ isHook }) => !isHook);
   const balancers = objects
-    .filter((object) => isBalanced(object) && !isBalanced(pairOf(object, attempt).before))
+    .filter((object) => isBalanced(object) && !isBalanced(findPair(object, attempt).before))
     .map((object) =>
       risk(`the deploy fails unless the cluster gives the ${attempt.redactor.name(object)} a load balancer in time`),
     );
   // The contract judges the routes of a new app.
   if (!attempt.release.isUpgrade) return balancers;
-  const known = attempt.old.flatMap(backendsOf);
+  const known = attempt.old.flatMap(listBackends);
   const added = ofKind(objects, 'networking.k8s.io', 'Ingress').filter(
-    (ingress) => !pairOf(ingress, attempt).isUpdate && !verdicts.has(ingress),
+    (ingress) => !findPair(ingress, attempt).isUpdate && !verdicts.has(ingress),
   );
   return [
-    ...(await gather(objects.flatMap(backendsOf), (backend) => checkBackend(backend, known, attempt))),
+    ...(await gather(objects.flatMap(listBackends), (backend) => checkBackend(backend, known, attempt))),
     ...checkDomains(attempt),
     ...added.flatMap((ingress) => checkOverlap(ingress, known, attempt)),
     ...balancers,

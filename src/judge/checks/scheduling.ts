@@ -1,11 +1,10 @@
 // Pods that no node of the cluster could take, however empty it were. No dry run reaches the scheduler.
 import { isDeepStrictEqual } from 'node:util';
-import { amountOf } from '../../kube/objects.ts';
-import type { WorkloadRollout } from '../../kube/rollout.ts';
-import { hasLabels, selects, type Workload, workloadsOf } from '../../kube/workload.ts';
+import { parseQuantity } from '../../kube/objects.ts';
+import { findWorkloads, hasLabels, selects, type Workload, type WorkloadRollout } from '../../kube/workload.ts';
 import { at, type Data, listAt, mapAt, textAt } from '../../lib/data.ts';
 import { type Finding, fault, risk } from '../../model/finding.ts';
-import { TOLERANCE, usageOf } from './admission.ts';
+import { podUsage, TOLERANCE } from './admission.ts';
 import { type Attempt, identify, namespaceOf, readList } from './check.ts';
 
 const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';
@@ -30,7 +29,7 @@ function mayAddNodes(nodes: readonly Data[], { evidence }: Attempt): boolean {
 }
 
 /** What a workload asks of nodes. Without one, what the most modest Pod asks. */
-function demandsOf(workload?: Workload) {
+function readDemands(workload?: Workload) {
   const { pod, containers = [], labels = {} } = workload ?? {};
   const spec = at(pod, 'spec');
   const resources = containers.flatMap((container) => Object.values(mapAt(container, 'resources')));
@@ -46,7 +45,7 @@ function demandsOf(workload?: Workload) {
       keys: spreads.map((spread) => textAt(spread, 'topologyKey')),
     },
     tolerations: listAt(spec, 'tolerations'),
-    requests: names.map((name) => [name, usageOf(pod, `requests.${name}`)] as const),
+    requests: names.map((name) => [name, podUsage(pod, `requests.${name}`)] as const),
     spreads: spreads.filter((spread) => at(spread, 'minDomains') && countsItself(spread)),
     apart: listAt(spec, 'affinity', 'podAntiAffinity', REQUIRED).filter(
       (term) => countsItself(term) && !at(term, 'matchLabelKeys') && !at(term, 'mismatchLabelKeys'),
@@ -58,7 +57,7 @@ function demandsOf(workload?: Workload) {
   };
 }
 
-type Demands = ReturnType<typeof demandsOf>;
+type Demands = ReturnType<typeof readDemands>;
 
 function hasItsLabels(node: Data, { labels: { selector, terms, keys } }: Demands): boolean {
   const labels = labelsOf(node);
@@ -81,7 +80,7 @@ function isTolerated(node: Data, { tolerations }: Demands): boolean {
 function roomIn(node: Data, { requests }: Demands): number {
   const shares = requests
     .filter(([name, amount]) => name !== 'ephemeral-storage' && amount > 0)
-    .map(([name, amount]) => amountOf(at(node, 'status', 'allocatable', name)) / amount);
+    .map(([name, amount]) => parseQuantity(at(node, 'status', 'allocatable', name)) / amount);
   return Math.floor(Math.min(...shares) * TOLERANCE);
 }
 
@@ -96,54 +95,57 @@ const FILTERS = [
 ] as const;
 
 /** How many Pods each demand leaves room for on `nodes`, and whether the deployed Pods take some of that room. */
-function* ceilings(nodes: readonly Data[], { workload, old }: WorkloadRollout): Iterable<[string, number, boolean]> {
-  const demands = demandsOf(workload);
-  const domainsOf = (term: unknown) => {
+function* listPodLimits(
+  nodes: readonly Data[],
+  { workload, old }: WorkloadRollout,
+): Iterable<[string, number, boolean]> {
+  const demands = readDemands(workload);
+  const countDomains = (term: unknown) => {
     const domains = new Set(nodes.map((node) => textAt(labelsOf(node), textAt(term, 'topologyKey'))));
     return domains.has('') ? Infinity : domains.size;
   };
   if (demands.hostPorts.length > 0) {
-    const isHeld = demandsOf(old).hostPorts.some((port) => demands.hostPorts.includes(port));
+    const isHeld = readDemands(old).hostPorts.some((port) => demands.hostPorts.includes(port));
     yield ['their host port needs more nodes than there are', nodes.length, isHeld];
   }
   for (const term of demands.apart) {
     const repelsOld = old !== undefined && selects(at(term, 'labelSelector'), old.labels);
-    yield ['their anti-affinity needs more nodes or zones than there are', domainsOf(term), repelsOld];
+    yield ['their anti-affinity needs more nodes or zones than there are', countDomains(term), repelsOld];
   }
-  for (const spread of demands.spreads.filter((each) => domainsOf(each) < Number(at(each, 'minDomains')))) {
-    const most = domainsOf(spread) * Number(at(spread, 'maxSkew'));
+  for (const spread of demands.spreads.filter((each) => countDomains(each) < Number(at(each, 'minDomains')))) {
+    const most = countDomains(spread) * Number(at(spread, 'maxSkew'));
     yield ['their spread needs more nodes or zones than there are', most, false];
   }
 }
 
-interface Obstacle {
-  obstacle: string;
+interface Unschedulable {
+  cause: string;
   /** Completes "unless …", where the obstacle is no proof. */
   unless?: string;
 }
 
-function findObstacle(all: readonly Data[], rollout: WorkloadRollout, attempt: Attempt): Obstacle | undefined {
-  const demands = demandsOf(rollout.workload);
-  const running = demandsOf(rollout.old ?? workloadsOf(attempt.old).find(({ object }) => !object.isHook));
+function whyUnschedulable(all: readonly Data[], rollout: WorkloadRollout, attempt: Attempt): Unschedulable | undefined {
+  const demands = readDemands(rollout.workload);
+  const running = readDemands(rollout.old ?? findWorkloads(attempt.old).find(({ object }) => !object.isHook));
   let unless = mayAddNodes(all, attempt) ? 'the cluster adds a node' : undefined;
   let nodes = all;
-  for (const [demand, fits, obstacle] of FILTERS) {
+  for (const [demand, fits, cause] of FILTERS) {
     const fitting = nodes.filter((node) => fits(node, demands));
     if (fitting.length > 0) nodes = fitting;
-    else if (all.some((node) => fits(node, running))) return { obstacle, unless };
+    else if (all.some((node) => fits(node, running))) return { cause, unless };
     else {
       // The deployed Pods meet the same obstacle and run, as on Fargate. So these nodes prove nothing.
       unless ??= 'the cluster places them as it did the deployed Pods';
-      if (!isDeepStrictEqual(demands[demand], running[demand])) return { obstacle, unless };
+      if (!isDeepStrictEqual(demands[demand], running[demand])) return { cause, unless };
     }
   }
   const { needed, oldPodsBeside } = rollout;
   if (nodes.reduce((sum, node) => sum + roomIn(node, demands), 0) < needed) {
-    return { obstacle: 'the nodes together are too small for their requests', unless };
+    return { cause: 'the nodes together are too small for their requests', unless };
   }
-  const [tightest] = [...ceilings(nodes, rollout)]
-    .map(([obstacle, most, countsOld]) => ({
-      obstacle,
+  const [tightest] = [...listPodLimits(nodes, rollout)]
+    .map(([cause, most, countsOld]) => ({
+      cause,
       most,
       spare: most - needed - (countsOld ? oldPodsBeside(needed) : 0),
     }))
@@ -157,47 +159,47 @@ function findObstacle(all: readonly Data[], rollout: WorkloadRollout, attempt: A
 async function checkNodes(
   rollout: WorkloadRollout,
   attempt: Attempt,
-  report: (found: Obstacle) => Finding,
+  report: (found: Unschedulable) => Finding,
 ): Promise<Finding[]> {
   const { workload, old } = rollout;
-  const shapeOf = (each?: Workload) => [demandsOf(each), at(each?.object.body, 'spec', 'strategy')];
+  const shapeOf = (each?: Workload) => [readDemands(each), at(each?.object.body, 'spec', 'strategy')];
   // Only demands that are new are looked at, since the deployed Pods have found their nodes.
   const isKnown = old && rollout.newPods <= rollout.oldPods && isDeepStrictEqual(shapeOf(workload), shapeOf(old));
-  const isModest = !old && isDeepStrictEqual(demandsOf(workload), demandsOf());
+  const isModest = !old && isDeepStrictEqual(readDemands(workload), readDemands());
   if (isKnown || isModest || workload.object.kind === 'DaemonSet') return [];
   const nodes = await readList(attempt, 'Node');
   if (nodes.gap) return [nodes.gap];
   // In a cluster with no node at all, the change is not to blame.
-  const found = nodes.value.length > 0 ? findObstacle(nodes.value, rollout, attempt) : undefined;
+  const found = nodes.value.length > 0 ? whyUnschedulable(nodes.value, rollout, attempt) : undefined;
   return found ? [report(found)] : [];
 }
 
 async function checkNeighbours(
   { workload, old }: WorkloadRollout,
   attempt: Attempt,
-  report: (found: Obstacle) => Finding,
+  report: (found: Unschedulable) => Finding,
 ) {
-  const termsOf = (each?: Workload) => listAt(each?.pod, 'spec', 'affinity', 'podAffinity', REQUIRED);
-  const unmet = termsOf(workload)
-    .filter((term) => !termsOf(old).some((known) => isDeepStrictEqual(known, term)))
-    .filter((term) => !workloadsOf(attempt.objects).some(({ labels }) => selects(at(term, 'labelSelector'), labels)));
+  const listAffinityTerms = (each?: Workload) => listAt(each?.pod, 'spec', 'affinity', 'podAffinity', REQUIRED);
+  const unmet = listAffinityTerms(workload)
+    .filter((term) => !listAffinityTerms(old).some((known) => isDeepStrictEqual(known, term)))
+    .filter((term) => !findWorkloads(attempt.objects).some(({ labels }) => selects(at(term, 'labelSelector'), labels)));
   if (unmet.length === 0) return [];
-  const unseen = report({ obstacle: 'their affinity asks for other Pods', unless: 'those run' });
+  const unseen = report({ cause: 'their affinity asks for other Pods', unless: 'those run' });
   if (unmet.some((term) => at(term, 'namespaces') || at(term, 'namespaceSelector'))) return [unseen];
   const pods = await readList(attempt, 'Pod', namespaceOf(workload.object, attempt));
   if (pods.gap) return [pods.gap, unseen];
   const isMet = (term: unknown) => pods.value.some((pod) => selects(at(term, 'labelSelector'), labelsOf(pod)));
-  return unmet.every(isMet) ? [] : [report({ obstacle: 'their affinity asks for Pods that do not exist' })];
+  return unmet.every(isMet) ? [] : [report({ cause: 'their affinity asks for Pods that do not exist' })];
 }
 
 export async function checkScheduling(rollout: WorkloadRollout, attempt: Attempt): Promise<Finding[]> {
   const { object } = rollout.workload;
-  function report({ obstacle, unless }: Obstacle): Finding {
-    const fact = `the Pods of the ${attempt.redactor.name(object)} cannot be scheduled: ${obstacle}`;
+  function report({ cause, unless }: Unschedulable): Finding {
+    const fact = `the Pods of the ${attempt.redactor.name(object)} cannot be scheduled: ${cause}`;
     if (unless) return risk(`unless ${unless}, ${fact}`);
     return fault(
       'pod-unschedulable',
-      `${identify(object, attempt)} ${obstacle}`,
+      `${identify(object, attempt)} ${cause}`,
       fact,
       'add what they need, or ask for less',
     );

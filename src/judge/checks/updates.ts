@@ -1,9 +1,9 @@
 // What follows from the difference between the deployed objects and the new ones.
 import { isDeepStrictEqual } from 'node:util';
 import { immutableCustomFields, immutableFields } from '../../kube/immutable.ts';
-import { type KubeObject, keyOf, VARIES } from '../../kube/objects.ts';
+import { type KubeObject, objectKey, VARIES } from '../../kube/objects.ts';
 import type { Pair } from '../../kube/pairs.ts';
-import { claimsOf, controllerOf, workloadsOf } from '../../kube/workload.ts';
+import { findController, findWorkloads, listClaims } from '../../kube/workload.ts';
 import { at, listAt, listScalars, mapAt, textAt } from '../../lib/data.ts';
 import { type Finding, fault, risk } from '../../model/finding.ts';
 import { groupBy } from '../../model/records.ts';
@@ -11,6 +11,7 @@ import { listSome } from '../../model/wording.ts';
 import {
   type Attempt,
   apiVersionOf,
+  findPair,
   gather,
   identify,
   isKept,
@@ -18,7 +19,6 @@ import {
   isVolumeClaim,
   MOVE_APPS,
   namespaceOf,
-  pairOf,
   readObject,
   type ServerVerdicts,
 } from './check.ts';
@@ -83,7 +83,7 @@ function mergedLists(object: KubeObject): Map<string, Map<string, unknown[]>> {
   const byKey = (items: unknown[], key: string) => groupBy(items, (item) => textAt(item, key));
   const lists = new Map<string, Map<string, unknown[]>>();
   if (object.kind === 'Service') lists.set('ports', byKey(listAt(object.body, 'spec', 'ports'), 'port'));
-  for (const container of workloadsOf([object]).flatMap(({ containers }) => containers)) {
+  for (const container of findWorkloads([object]).flatMap(({ containers }) => containers)) {
     lists.set(`${textAt(container, 'name')} env`, byKey(listAt(container, 'env'), 'name'));
     lists.set(`${textAt(container, 'name')} ports`, byKey(listAt(container, 'ports'), 'containerPort'));
   }
@@ -123,7 +123,7 @@ function* checkMerge(before: KubeObject, after: KubeObject, attempt: Attempt, is
 export function checkUpdates(attempt: Attempt, verdicts: ServerVerdicts): Promise<Finding[]> {
   const { evidence, redactor } = attempt;
   return gather(attempt.objects, async (object) => {
-    const { before, after, isUpdate } = pairOf(object, attempt);
+    const { before, after, isUpdate } = findPair(object, attempt);
     if (!before || !after || !isUpdate || before.name === VARIES) return [];
     const found = verdicts.has(object) ? [] : await checkEmptiedFields(before, after, object, attempt);
     if (isDeepStrictEqual(before.body, after.body)) return found;
@@ -139,19 +139,19 @@ export function checkUpdates(attempt: Attempt, verdicts: ServerVerdicts): Promis
 
 // Deploys that Helm carries out, and that take the app's Pods or data away
 
-const podSpecOf = (object: KubeObject | undefined) => mapAt(workloadsOf(object ? [object] : [])[0]?.pod, 'spec');
+const podSpecOf = (object: KubeObject | undefined) => mapAt(findWorkloads(object ? [object] : [])[0]?.pod, 'spec');
 
 function lostController({ pairs, release, redactor }: Attempt): string | undefined {
   const [before, after] = (['before', 'after'] as const).map((side) =>
-    controllerOf(
+    findController(
       pairs.flatMap((pair) => pair[side] ?? []),
       release.epinio.imageURL,
     ),
   );
   if (!before) return undefined;
-  const identity = keyOf(before, release.namespace);
+  const identity = objectKey(before, release.namespace);
   // Of several that run the app's image, another may rank first now.
-  if (pairs.some((pair) => pair.after && keyOf(pair.after, release.namespace) === identity)) return undefined;
+  if (pairs.some((pair) => pair.after && objectKey(pair.after, release.namespace) === identity)) return undefined;
   const controller = `the controller, ${redactor.name(before)},`;
   if (!after) return `${controller} disappears`;
   const change = after.kind === before.kind ? 'gets another name' : `becomes a ${redactor.kind(after)}`;
@@ -162,7 +162,7 @@ function checkData({ before, after, isUpdate }: Pair, { redactor }: Attempt): Fi
   if (!before) return [];
   const name = () => redactor.name(after ?? before);
   const lost = (fact: string) => [fault('data-lost', before.name, `${fact}, so the app loses its data`, MOVE_APPS)];
-  const templatesOf = (object?: KubeObject) =>
+  const listClaimTemplates = (object?: KubeObject) =>
     listAt(object?.body, 'spec', 'volumeClaimTemplates').map((claim) => textAt(claim, 'metadata', 'name'));
   // A hook, or an object that is named anew at each deploy, is never updated.
   if (!before.isHook && before.name !== VARIES) {
@@ -170,11 +170,12 @@ function checkData({ before, after, isUpdate }: Pair, { redactor }: Attempt): Fi
     if (isVolumeClaim(before) && !updated && (after || !isKept(before))) {
       return lost(`the ${name()} disappears or gets another name`);
     }
-    if (templatesOf(before).some((claim) => !templatesOf(updated).includes(claim))) {
+    if (listClaimTemplates(before).some((claim) => !listClaimTemplates(updated).includes(claim))) {
       return lost(`a volume claim of the ${name()} disappears`);
     }
   }
-  const isUnmounted = after && claimsOf(podSpecOf(before)).some((claim) => !claimsOf(podSpecOf(after)).includes(claim));
+  const isUnmounted =
+    after && listClaims(podSpecOf(before)).some((claim) => !listClaims(podSpecOf(after)).includes(claim));
   return isUnmounted ? [risk(`the Pods of the ${name()} no longer mount a volume claim that they had`)] : [];
 }
 
@@ -211,7 +212,7 @@ export function grantsIn(object: KubeObject | undefined): string[] {
   ];
 }
 
-function accountOf(object: KubeObject): string {
+function readServiceAccount(object: KubeObject): string {
   const spec = podSpecOf(object);
   return textAt(spec, 'serviceAccountName') || textAt(spec, 'serviceAccount') || 'default';
 }
@@ -226,8 +227,8 @@ export function checkPrivileges({ pairs, redactor }: Attempt): Finding[] {
         risk(`new RBAC: the ${redactor.name(after)} grants ${listSome(grants.map(redactor.maskUnlessShown), 10)}`),
       ];
     }
-    if (!before || accountOf(before) === accountOf(after)) return [];
-    const account = redactor.maskUnlessShown(accountOf(after));
+    if (!before || readServiceAccount(before) === readServiceAccount(after)) return [];
+    const account = redactor.maskUnlessShown(readServiceAccount(after));
     return [risk(`the Pods of the ${redactor.name(after)} run as another service account, ${account}`)];
   });
 }

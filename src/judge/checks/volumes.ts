@@ -1,17 +1,17 @@
 // Does each volume claim get its volume? Helm waits until a new claim is bound.
-import { amountOf, type KubeObject, requestedBytes } from '../../kube/objects.ts';
-import { claimsOf } from '../../kube/workload.ts';
+import { type KubeObject, parseQuantity, requestedBytes } from '../../kube/objects.ts';
+import { listClaims } from '../../kube/workload.ts';
 import { at, type Data, mentions, textAt } from '../../lib/data.ts';
 import { type Finding, fault, type Read, risk } from '../../model/finding.ts';
 import { defaultClassIn, limitsFor } from './admission.ts';
 import {
   type Attempt,
+  findPair,
   gather,
   identify,
   isVolumeClaim,
   MOVE_APPS,
   namespaceOf,
-  pairOf,
   readList,
   readObject,
   type ServerVerdicts,
@@ -43,7 +43,7 @@ async function checkBinding(claim: KubeObject, attempt: Attempt): Promise<Findin
   // A CronJob starts no Pod now, and a late hook starts only after the wait.
   const isMounted = rolloutsIn(attempt)
     .filter(({ workload: { object } }) => object.kind !== 'CronJob' && !object.isHook)
-    .some(({ workload }) => claimsOf(workload.pod.spec).includes(claim.name));
+    .some(({ workload }) => listClaims(workload.pod.spec).includes(claim.name));
   if (isMounted || textAt(used.value, 'volumeBindingMode') !== 'WaitForFirstConsumer') return [];
   const fact = `no Pod of this deploy mounts the ${name}, so its StorageClass never binds it, and Helm waits in vain`;
   return attempt.objects.some(({ group, body }) => group.includes('.') && mentions(body.spec, claim.name))
@@ -57,7 +57,8 @@ async function checkLimits(claim: KubeObject, attempt: Attempt): Promise<Finding
   const bytes = requestedBytes(claim.body);
   const isOutside = limitsFor('PersistentVolumeClaim', ranges.value).some(
     (item) =>
-      bytes < amountOf(at(item, 'min', 'storage')) || bytes > (amountOf(at(item, 'max', 'storage')) || Infinity),
+      bytes < parseQuantity(at(item, 'min', 'storage')) ||
+      bytes > (parseQuantity(at(item, 'max', 'storage')) || Infinity),
   );
   const fact = `the size of the ${attempt.redactor.name(claim)} is outside a LimitRange of its namespace`;
   return isOutside ? [fault('object-refused', `${identify(claim, attempt)} size`, fact)] : [];
@@ -87,7 +88,7 @@ async function checkResize(claim: KubeObject, before: KubeObject, attempt: Attem
 export function checkVolumeClaims(attempt: Attempt, verdicts: ServerVerdicts): Promise<Finding[]> {
   const claims = attempt.objects.filter((object) => isVolumeClaim(object) && !object.isHook);
   return gather(claims, async (claim) => {
-    const { before, isUpdate } = pairOf(claim, attempt);
+    const { before, isUpdate } = findPair(claim, attempt);
     if (before && isUpdate) return verdicts.has(claim) ? [] : checkResize(claim, before, attempt);
     return [
       ...(await gather(classOfClaim(claim.body), (reference) => checkReference(reference, claim, attempt))),

@@ -1,7 +1,7 @@
 // Rules about the chart as a whole.
 import { gzipSync } from 'node:zlib';
 import type { Release } from '../../epinio/release.ts';
-import { actionsOf, type TemplateAction } from '../../helm/templates.ts';
+import { parseActions, type TemplateAction } from '../../helm/templates.ts';
 import type { KubeObject } from '../../kube/objects.ts';
 import { chartViolation, type Quote, type Violation } from '../../kube/violation.ts';
 import type { Workload } from '../../kube/workload.ts';
@@ -11,7 +11,7 @@ import type { Chart } from '../../model/chart.ts';
 import { escapeRegExp } from '../../model/wording.ts';
 
 /** Helm keeps the chart's own files and the rendered objects in one Secret, as base64 of gzipped JSON. */
-export function* checkReleaseSize({ chart, objects }: Subject): Iterable<Violation> {
+export function* checkReleaseSize({ chart, objects }: RenderedSample): Iterable<Violation> {
   const files = [...chart.files].filter(([path]) => !path.startsWith('charts/'));
   const stored = files.map(([path, bytes]) => bytes.toString(path === 'values.yaml' ? 'utf8' : 'base64'));
   const release = JSON.stringify([stored, objects.map(({ body }) => body)]);
@@ -28,14 +28,14 @@ export const NOT_FOR_EPINIO = chartViolation('epinio-values', {
 });
 
 /** A packed subchart can read the values unseen, which the app's image in the output would show. */
-export function ignoresEpinio({ chart, objects, release }: Subject): boolean {
+export function ignoresEpinio({ chart, objects, release }: RenderedSample): boolean {
   const bodies = objects.map(({ body }) => body);
   if (mentions(bodies, release.epinio.imageURL)) return false;
-  return !actionsOf(chart).some(({ text }) => /(?<![\w-])epinio(?![\w-]|\.io)/.test(text));
+  return !parseActions(chart).some(({ text }) => /(?<![\w-])epinio(?![\w-]|\.io)/.test(text));
 }
 
 /** What one release rendered. */
-export interface Subject {
+export interface RenderedSample {
   chart: Chart;
   release: Release;
   objects: readonly KubeObject[];
@@ -43,7 +43,7 @@ export interface Subject {
   quote: Quote;
 }
 
-export type Rule = (subject: Subject) => Iterable<Violation>;
+export type Rule = (sample: RenderedSample) => Iterable<Violation>;
 
 // The templates' text only names suspects. Where Helm is at hand, a render decides.
 
@@ -73,7 +73,7 @@ export function settingUse(chart: Chart): SettingUse {
   let variables: string[] = [];
   let depth = 0;
   let path = '';
-  for (const action of actionsOf(chart)) {
+  for (const action of parseActions(chart)) {
     const { text } = action;
     if (action.path !== path) [variables, depth, path] = [[], 0, action.path];
     const direct = namesIn(text, '\\buserConfig');

@@ -39,9 +39,9 @@ function outline(text: string): TemplateEntry[] {
   return documents;
 }
 
-const childrenOf = (entry: TemplateEntry | undefined, key: string) =>
+const findChildren = (entry: TemplateEntry | undefined, key: string) =>
   entry?.children.filter((each) => each.key === key) ?? [];
-const written = (entry: TemplateEntry | undefined, key: string) => childrenOf(entry, key)[0]?.value ?? '';
+const written = (entry: TemplateEntry | undefined, key: string) => findChildren(entry, key)[0]?.value ?? '';
 
 /** The one that can have given `name`, if there is just one. */
 function byName(
@@ -54,8 +54,8 @@ function byName(
   return fitting.length === 1 ? fitting[0] : undefined;
 }
 
-function itemOf(list: TemplateEntry, rendered: readonly unknown[], index: number): TemplateEntry | undefined {
-  const items = childrenOf(list, '-');
+function findItem(list: TemplateEntry, rendered: readonly unknown[], index: number): TemplateEntry | undefined {
+  const items = findChildren(list, '-');
   const name = textAt(rendered[index], 'name');
   const named = name ? byName(items, name, (item) => written(item, 'name')) : undefined;
   if (named) return named;
@@ -63,13 +63,13 @@ function itemOf(list: TemplateEntry, rendered: readonly unknown[], index: number
   return items.length === 1 && !name ? items[0] : undefined;
 }
 
-function documentOf(text: string, { kind, name }: KubeObject): TemplateEntry | undefined {
+function findDocument(text: string, { kind, name }: KubeObject): TemplateEntry | undefined {
   const documents = outline(text);
   const sure = documents.filter((document) => written(document, 'kind') === kind);
   const fitting = sure.length > 0 ? sure : documents.filter((document) => written(document, 'kind').includes('{{'));
   return fitting.length === 1
     ? fitting[0]
-    : byName(fitting, name, (each) => written(childrenOf(each, 'metadata')[0], 'name'));
+    : byName(fitting, name, (each) => written(findChildren(each, 'metadata')[0], 'name'));
 }
 
 /** For a template that leaves the whole object to one helper. */
@@ -78,15 +78,15 @@ function lineOfOnlyCall(text: string): number | undefined {
   return calls.length === 1 ? calls[0] : undefined;
 }
 
-export function lineOf(template: string, object: KubeObject, path: FieldPath): number | undefined {
-  let entry = documentOf(template, object);
+export function findLine(template: string, object: KubeObject, path: FieldPath): number | undefined {
+  let entry = findDocument(template, object);
   if (!entry) return lineOfOnlyCall(template);
-  let line = childrenOf(entry, 'kind')[0]?.line ?? entry.line;
+  let line = findChildren(entry, 'kind')[0]?.line ?? entry.line;
   let value: unknown = object.body;
   for (const step of path) {
     const list = Array.isArray(value) ? value : [];
     const found: (TemplateEntry | undefined)[] =
-      typeof step === 'number' ? [itemOf(entry, list, step)] : childrenOf(entry, step);
+      typeof step === 'number' ? [findItem(entry, list, step)] : findChildren(entry, step);
     // A key that is written twice stands in the branches of an `if`.
     if (!found[0] || found.length > 1) break;
     [entry, line] = [found[0], found[0].line];

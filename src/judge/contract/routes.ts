@@ -1,17 +1,24 @@
 // The way from each route to the Pods.
 
 import type { Route } from '../../epinio/release.ts';
-import { type Backend, backendsOf, findDeadEnd, isNamedAfter, ROUTER_KINDS, selectedBy } from '../../kube/backends.ts';
+import {
+  type Backend,
+  findDeadEnd,
+  isNamedAfter,
+  listBackends,
+  ROUTER_KINDS,
+  selectedBy,
+} from '../../kube/backends.ts';
 import { type KubeObject, ofKind } from '../../kube/objects.ts';
 import { chartViolation, type Violation, violation } from '../../kube/violation.ts';
 import { at, listScalars, mentions, textAt } from '../../lib/data.ts';
-import type { Subject } from './chart.ts';
-import { identityLabels } from './pods.ts';
-import { SAMPLE_TEXT } from './scenarios.ts';
+import type { RenderedSample } from './chart.ts';
+import { identityLabels } from './controller.ts';
+import { SAMPLE_TEXT } from './samples.ts';
 
-function* checkIngress(ingress: KubeObject, subject: Subject): Iterable<Violation> {
-  const { release } = subject;
-  for (const [key, value, from] of identityLabels(subject)) {
+function* checkIngress(ingress: KubeObject, sample: RenderedSample): Iterable<Violation> {
+  const { release } = sample;
+  for (const [key, value, from] of identityLabels(sample)) {
     if (textAt(ingress.body, 'metadata', 'labels', key) === value) continue;
     const message = { fact: `the Ingress's label ${key} is missing or wrong`, advice: `set it to ${from}` };
     yield violation('ingress-labels', ingress, message, ['metadata', 'labels', key]);
@@ -27,7 +34,7 @@ function* checkIngress(ingress: KubeObject, subject: Subject): Iterable<Violatio
   }
 }
 
-function* checkTls(ingress: KubeObject, { objects, release: { epinio } }: Subject): Iterable<Violation> {
+function* checkTls(ingress: KubeObject, { objects, release: { epinio } }: RenderedSample): Iterable<Violation> {
   const bodies = objects.map(({ body }) => body);
   if (epinio.routes.some(({ secret }) => secret && !mentions(bodies, secret))) {
     const message = { fact: "a route's own secret is not used", advice: 'set the TLS secretName from its .secret' };
@@ -42,17 +49,17 @@ function* checkTls(ingress: KubeObject, { objects, release: { epinio } }: Subjec
   }
 }
 
-export function* checkRoutes(subject: Subject): Iterable<Violation> {
-  const { objects, main, release } = subject;
+export function* checkRoutes(sample: RenderedSample): Iterable<Violation> {
+  const { objects, main, release } = sample;
   const { routes } = release.epinio;
   if (routes.length === 0 || main?.object.group === 'serving.knative.dev') return;
   const ingresses = objects.filter(({ kind }) => kind === 'Ingress');
   const routers = objects.filter(({ kind }) => ROUTER_KINDS.test(kind));
   const serving = ingresses.filter((ingress) =>
-    routes.some((route) => backendsOf(ingress).some((backend) => serves(backend, route))),
+    routes.some((route) => listBackends(ingress).some((backend) => serves(backend, route))),
   );
   const isServed = (route: Route) =>
-    serving.some((ingress) => backendsOf(ingress).some((backend) => serves(backend, route))) ||
+    serving.some((ingress) => listBackends(ingress).some((backend) => serves(backend, route))) ||
     routers.some(({ body }) => mentions(body.spec, route.domain));
 
   if (!routes.every(isServed)) {
@@ -67,12 +74,12 @@ export function* checkRoutes(subject: Subject): Iterable<Violation> {
         advice: 'add an Ingress for each, unless this is a worker',
       });
   }
-  for (const ingress of serving) yield* checkIngress(ingress, subject);
-  if (serving[0]) yield* checkTls(serving[0], subject);
+  for (const ingress of serving) yield* checkIngress(ingress, sample);
+  if (serving[0]) yield* checkTls(serving[0], sample);
 
   const services = ofKind(objects, '', 'Service');
   // A broken backend has an error of its own.
-  if (!main || [...checkBackends(subject)].length > 0) return;
+  if (!main || [...checkBackends(sample)].length > 0) return;
   const own = services.filter((service) => selectedBy(service, [main]).length > 0);
   if (own.length === 0) {
     const message = { fact: "no Service selects the app's Pods", advice: 'add one, unless this is a worker' };
@@ -98,8 +105,8 @@ function isBelow({ path }: Backend, route: Route): boolean {
 }
 
 /** Judges the backends that serve a route, and any other that can only mean a Service of this app. */
-export function* checkBackends({ objects, main, release: { epinio } }: Subject): Iterable<Violation> {
-  for (const backend of main ? objects.flatMap(backendsOf) : []) {
+export function* checkBackends({ objects, main, release: { epinio } }: RenderedSample): Iterable<Violation> {
+  for (const backend of main ? objects.flatMap(listBackends) : []) {
     const { router, service: name, port, field } = backend;
     // A setting may name a Service or a port that exists for the app that sets it.
     if (name === undefined || mentions([name, port], SAMPLE_TEXT)) continue;

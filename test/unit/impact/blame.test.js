@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { blame, settle } from '../../../src/judge/verdict.ts';
+import { blame, settleConflicts } from '../../../src/judge/verdict.ts';
 import { blamesChange, fault } from '../../../src/model/finding.ts';
 
 const missing = (name) => fault('reference-missing', name, 'it needs the Secret (hidden), which does not exist');
@@ -9,6 +9,6 @@ test.for([
   ['old', 'new'],
 ])('a new fault is not lost behind an old one that reads alike: %s, %s', (names) => {
   const withChange = blame(names.map(missing), [missing('old')]);
-  const [{ findings }] = settle([{ app: {}, withChange, without: [] }], () => false);
+  const [{ findings }] = settleConflicts([{ app: {}, withChange, without: [] }], () => false);
   expect(findings.filter(blamesChange)).toEqual([missing('new')]);
 });

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { expectedOf } from '../../../src/epinio/standing.ts';
+import { buildExpected } from '../../../src/epinio/app-state.ts';
 import { isAccountedFor, REACHES_HELM_MS } from '../../../src/rollout/deploy.ts';
-import { undeployedChanges } from '../../../src/rollout/obstacles.ts';
-import { faultBetween, findTrouble, readController, readPod, whyUnsettled } from '../../../src/rollout/pods.ts';
-import { inOrderOfProof, parseWaves, planWaves, selectApps } from '../../../src/rollout/selection.ts';
+import { faultBetween, findPodProblem, readController, readPod, whyNotStable } from '../../../src/rollout/pods.ts';
+import { orderCandidates, parseWaves, planWaves, selectApps } from '../../../src/rollout/selection.ts';
+import { undeployedChanges } from '../../../src/rollout/skip-reasons.ts';
 
 test.each([
   ['1,25%', 9, [1, 2, 2, 2, 3, 3, 3, 4, 4]],
@@ -17,7 +17,7 @@ test.each([
 
 test('apps that get new Pods go first, and one that keeps its Pods is not in the first wave', () => {
   const candidates = [{ app: 'paused', keepsPods: true }, { app: 'same', replacesPods: false }, { app: 'new' }];
-  expect([...planWaves(inOrderOfProof(candidates), parseWaves('100%'))]).toEqual([
+  expect([...planWaves(orderCandidates(candidates), parseWaves('100%'))]).toEqual([
     ['new', 1],
     ['same', 1],
     ['paused', 2],
@@ -68,7 +68,7 @@ test.each([
 });
 
 test("ready old Pods do not pass for new ones, and a Job's Pod does not count", () => {
-  const why = (pods, ...controllers) => whyUnsettled({ pods, controllers });
+  const why = (pods, ...controllers) => whyNotStable({ pods, controllers });
   expect(why([pod(), pod({ generation: 'old' })])).toMatch(/side by side/);
   expect(
     why([pod(), pod({ generation: 'old', isGone: true }), pod({ controller: 'worker', generation: 'other' })]),
@@ -146,7 +146,7 @@ test.each([
 });
 
 test('a restart of long ago is mentioned, and stops no rollout', () => {
-  const isAcute = (now) => findTrouble([pod({ restarts: 1, restartedAt: 0 })], now).isUnhealthy;
+  const isAcute = (now) => findPodProblem([pod({ restarts: 1, restartedAt: 0 })], now).isUnhealthy;
   expect([isAcute(60_000), isAcute(86_400_000)]).toEqual([true, false]);
 });
 
@@ -157,7 +157,7 @@ test.each([
   const startedAt = '2026-03-02T09:00:00Z';
   const container = { restartCount: 2, lastState: {}, state: { [state]: { startedAt } } };
   const pods = [readPod({ status: { conditions: [{ type: 'Ready', status: 'True' }], [list]: [container] } })];
-  const isAcute = (later) => findTrouble(pods, Date.parse(startedAt) + later).isUnhealthy;
+  const isAcute = (later) => findPodProblem(pods, Date.parse(startedAt) + later).isUnhealthy;
   expect([isAcute(60_000), isAcute(86_400_000)]).toEqual([true, false]);
 });
 
@@ -190,5 +190,5 @@ test.each([
   [{ helmRepo: 'https://example.com', helmChart: 'web:1.2.0' }, '1.2.0'],
   [{ helmRepo: 'https://example.com', helmChart: 'web:^1.2.0' }, undefined],
 ])('the version that %j names', (spec, version) => {
-  expect(expectedOf(spec).version).toBe(version);
+  expect(buildExpected(spec).version).toBe(version);
 });

@@ -9,12 +9,12 @@ import { failed, type Reason, reason } from '../model/reason.ts';
 import type { Runtime } from '../model/runtime.ts';
 import { type Installation, type StoredChart, serverFaultAt, type Target } from '../model/target.ts';
 import type { Options } from '../options/table.ts';
-import { lookFor } from './sources.ts';
+import { probeChart } from './sources.ts';
 
 /** Every plan asks after the external charts in use, so a host that is out of reach gets one short try. */
 const LOOK_TIMEOUT_MS = 5000;
 
-interface Examination {
+interface FaultSearch {
   runtime: Runtime;
   options: Options;
   target: Target;
@@ -25,25 +25,25 @@ interface Examination {
 }
 
 /** Undefined when the stored chart is the one that the marks record. */
-function damageOf(stored: StoredChart, { marks }: LiveAppChart, version: string): Reason | undefined {
+function findDamage(stored: StoredChart, { marks }: LiveAppChart, version: string): Reason | undefined {
   if (stored.state !== 'present') return reason('chart-lost', `chart ${version} is not in the registry`);
   if (!stored.digest) return reason('chart-unreadable', `chart ${version} cannot be read from the registry`);
   const isOther = marks?.digest && marks.digest !== stored.digest;
   return isOther ? reason('chart-overwritten', `chart ${version} was overwritten in the registry`) : undefined;
 }
 
-async function examinePushed(examination: Examination, live: LiveAppChart): Promise<ChartFault | undefined> {
-  const { target, desired } = examination;
+async function checkPushed(search: FaultSearch, live: LiveAppChart): Promise<ChartFault | undefined> {
+  const { target, desired } = search;
   const { name, marks } = live;
   const { version } = splitChartReference(live.spec.helmChart);
   const declared = desired.appCharts.find((appChart) => appChart.name === name);
-  const known = declared?.chart?.metadata.version === version ? examination.stored.get(name) : undefined;
+  const known = declared?.chart?.metadata.version === version ? search.stored.get(name) : undefined;
   const stored = known ?? (await target.inspect(name, version, live));
   if (stored.state === 'unknown' || stored.state === 'denied') {
     // The change of a declared chart says so itself.
     return known ? undefined : { isCertain: false, reason: reason('registry-unreachable', stored.reason) };
   }
-  const damage = damageOf(stored, live, version);
+  const damage = findDamage(stored, live, version);
   if (!damage) return undefined;
   const fault = { isCertain: true, reason: damage, stored };
   if (declared || live.awaitedFinalizers) return fault;
@@ -56,30 +56,30 @@ async function examinePushed(examination: Examination, live: LiveAppChart): Prom
   };
 }
 
-async function examine(
-  examination: Examination,
+async function checkLocation(
+  search: FaultSearch,
   remote: RemoteCharts,
   live: LiveAppChart,
 ): Promise<ChartFault | undefined> {
-  const { registry, limits } = examination.installation;
+  const { registry, limits } = search.installation;
   const { name, spec } = live;
-  const server = serverFaultAt(examination.installation, spec);
+  const server = serverFaultAt(search.installation, spec);
   if (server) return { isCertain: server.code !== 'chart-server-unchecked', reason: server };
   if ('url' in registry && isPushed(registry.url, name, spec) && splitChartReference(spec.helmChart).version) {
-    return limits.hidesStoredCharts ? undefined : examinePushed(examination, live);
+    return limits.hidesStoredCharts ? undefined : checkPushed(search, live);
   }
   // Only Epinio's login could tell about a chart that may be in its registry.
   if ('unknown' in registry && splitChartReference(spec.helmChart).chart === repositoryName(name)) return undefined;
-  const { absence } = await lookFor(examination, remote, spec);
+  const { absence } = await probeChart(search, remote, spec);
   return absence && { isCertain: true, reason: absence };
 }
 
 /** By name, what is wrong with the chart that each of these AppCharts points at now. */
-export async function observeHealth(
+export async function findChartFaults(
   inUse: readonly LiveAppChart[],
-  examination: Examination,
+  search: FaultSearch,
 ): Promise<Map<string, ChartFault>> {
-  const { runtime, options } = examination;
+  const { runtime, options } = search;
   const requestTimeout = Math.min(options.requestTimeout, LOOK_TIMEOUT_MS);
   // A client repeats no request once it is stopping.
   const noRetries = { ...runtime, stopping: AbortSignal.abort() };
@@ -92,7 +92,7 @@ export async function observeHealth(
     () => 0,
     async (live) => {
       runtime.stopping.throwIfAborted();
-      const fault = await examine(examination, remote, live);
+      const fault = await checkLocation(search, remote, live);
       if (fault) faults.set(live.name, fault);
     },
   );

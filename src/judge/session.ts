@@ -1,20 +1,20 @@
 // What the apps of one question share while they are judged: the cluster, Helm, and what may be printed.
 
+import { buildExpected, type Expected } from '../epinio/app-state.ts';
 import {
+  type AppChartChange,
+  type ChartAndSpec,
   type Deploy,
   type NextDeploys,
   neutralRelease,
   nextDeploysTo,
-  type Side,
-  type Sides,
 } from '../epinio/deploy.ts';
 import type { Release } from '../epinio/release.ts';
-import { type Expected, expectedOf } from '../epinio/standing.ts';
 import { askedApis } from '../helm/emulate.ts';
 import type { Helm } from '../helm/helm.ts';
 import { dependsOnLookup, lookupFiles } from '../helm/lookup.ts';
-import type { Allowance } from '../helm/render.ts';
-import { capabilitiesOf, sampleCapabilities } from '../kube/capabilities.ts';
+import type { FailureBudget } from '../helm/render.ts';
+import { clusterCapabilities, sampleCapabilities } from '../kube/capabilities.ts';
 import { closing } from '../lib/async.ts';
 import { once } from '../lib/memo.ts';
 import type { App } from '../model/appchart.ts';
@@ -23,7 +23,7 @@ import type { Runtime } from '../model/runtime.ts';
 import { createRedactors, findConfidential, type Redactor } from '../report/hide-values.ts';
 import { type DeployRenderer, deployRenderer } from './render.ts';
 
-export interface Judge {
+export interface JudgeOptions {
   helm: Helm;
   evidence: Evidence;
   epinioVersion?: string;
@@ -32,7 +32,7 @@ export interface Judge {
   runtime?: Pick<Runtime, 'log' | 'stopping'>;
 }
 
-export interface Question extends Sides {
+export interface JudgeRequest extends AppChartChange {
   apps: readonly App[];
   /** Apps that do not exist, whose first install is tried. Their verdicts come last. */
   newApps?: readonly App[];
@@ -41,7 +41,7 @@ export interface Question extends Sides {
 }
 
 /** The AppChart before or after the change, with what is read from its chart once. */
-export interface TrialSide extends Side {
+export interface PreparedChart extends ChartAndSpec {
   expected: Expected;
   deployFor: NextDeploys;
   lookupFiles: ReadonlySet<string>;
@@ -49,11 +49,11 @@ export interface TrialSide extends Side {
   askedApis: readonly string[];
 }
 
-export interface Trial extends DeployRenderer {
-  question: Question;
-  next: TrialSide;
+export interface JudgeSession extends DeployRenderer {
+  request: JudgeRequest;
+  next: PreparedChart;
   /** Absent when there is no change, and when the chart cannot be had. */
-  current?: TrialSide;
+  current?: PreparedChart;
   /** Absent at the level `samples`. */
   evidence?: ClusterEvidence;
   /** Whether `lookup` gets the cluster. */
@@ -64,27 +64,27 @@ export interface Trial extends DeployRenderer {
 }
 
 /** Throws when the cluster cannot be read. */
-export async function openTrial(judge: Judge, question: Question): Promise<Trial & AsyncDisposable> {
+export async function openSession(judge: JudgeOptions, request: JudgeRequest): Promise<JudgeSession & AsyncDisposable> {
   const { helm, epinioVersion, showValues = false } = judge;
-  const { apps, newApps = [], publicValues = [], current: live } = question;
+  const { apps, newApps = [], publicValues = [], current: live } = request;
   const evidence = await judge.evidence.open?.();
   const classes = evidence?.facts.classes;
-  const prepare = (side: Side): TrialSide => ({
+  const prepare = (side: ChartAndSpec): PreparedChart => ({
     ...side,
-    expected: expectedOf(side.spec, side.chart),
+    expected: buildExpected(side.spec, side.chart),
     deployFor: nextDeploysTo(side, epinioVersion, classes),
     lookupFiles: lookupFiles(side.chart),
     dependsOnLookup: dependsOnLookup(side.chart),
     askedApis: askedApis(side.chart),
   });
-  const next = prepare(question.next);
+  const next = prepare(request.next);
   const current = live && !live.chart.gap ? prepare({ spec: live.spec, chart: live.chart.value }) : undefined;
   const sides = current ? [current, next] : [next];
   const charts = [...new Set(sides.map(({ chart }) => chart))];
 
   const looksUp = judge.evidence.level === 'dry-run' && sides.some((side) => side.lookupFiles.size > 0);
   const access = looksUp ? await evidence?.cluster.openReadOnly() : undefined;
-  const capabilities = evidence ? capabilitiesOf(evidence.facts) : sampleCapabilities(...charts);
+  const capabilities = evidence ? clusterCapabilities(evidence.facts) : sampleCapabilities(...charts);
   const renderer = deployRenderer(helm, capabilities, access);
 
   const specs = live ? [live.spec, next.spec] : [next.spec];
@@ -103,19 +103,19 @@ export async function openTrial(judge: Judge, question: Question): Promise<Trial
   const neutralRenderer = access ? deployRenderer(helm, capabilities) : renderer;
   const redactors = once(async () => {
     await neutralRenderer.render(neutralDeploys);
-    const objects = neutralDeploys.flatMap((deploy) => neutralRenderer.resultOf(deploy).stable ?? []);
+    const objects = neutralDeploys.flatMap((deploy) => neutralRenderer.getResult(deploy).stable ?? []);
     return createRedactors(sides, { release: neutral, objects }, showValues, valuesThatAre(true));
   });
 
   return closing({
     ...renderer,
-    render(deploys: readonly Deploy[], allowance?: Allowance) {
+    render(deploys: readonly Deploy[], budget?: FailureBudget) {
       const riders = access
         ? []
         : neutralDeploys.filter(({ chart }) => deploys.some((deploy) => deploy.chart === chart));
-      return renderer.render([...deploys, ...riders], allowance);
+      return renderer.render([...deploys, ...riders], budget);
     },
-    question,
+    request,
     next,
     current,
     evidence,

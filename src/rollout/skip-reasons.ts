@@ -1,7 +1,7 @@
 // Why an app must not be deployed now. rollout leaves it out for that reason, and status gives the same one.
 import { isDeepStrictEqual } from 'node:util';
-import { type Expected, standingAgainst } from '../epinio/standing.ts';
-import { documentsOf, type KubeObject, objectsOf } from '../kube/objects.ts';
+import { type Expected, findAppState } from '../epinio/app-state.ts';
+import { type KubeObject, parseManifest, toObjects } from '../kube/objects.ts';
 import { mainWorkload } from '../kube/workload.ts';
 import { at, type Data, listAt, mapAt, textAt } from '../lib/data.ts';
 import type { App } from '../model/appchart.ts';
@@ -12,8 +12,8 @@ import { ProblemError } from '../model/problem.ts';
 import { type Reason, reason } from '../model/reason.ts';
 import { readSetting } from '../model/setting.ts';
 import { listSome } from '../model/wording.ts';
-import { type AppSnapshot, podLabelsOf } from './app-reader.ts';
-import { living, whyUnsettled } from './pods.ts';
+import { type AppSnapshot, epinioPodLabels } from './app-reader.ts';
+import { activePods, whyNotStable } from './pods.ts';
 
 /** Where a rollout takes its apps. */
 export interface Goal {
@@ -31,7 +31,7 @@ export function createGoal(expected: Expected, epinioVersion: string | undefined
 /** With `extra-values`, the release differs only by values that the AppChart no longer has. */
 export function compareRelease(release: HelmRelease, { expected }: Goal): 'same' | 'extra-values' | 'other' {
   const holds = (values: Expected['values']) =>
-    standingAgainst({ level: 'releases', release }, { ...expected, values }).state === 'current';
+    findAppState({ level: 'releases', release }, { ...expected, values }).state === 'current';
   if (holds(expected.values)) return 'same';
   const own = mapAt(release.values, 'chartConfig') as Expected['values'];
   return holds({ ...own, ...expected.values }) ? 'extra-values' : 'other';
@@ -144,7 +144,7 @@ export function whyNotDeployable(snapshot: AppSnapshot, goal?: Goal): Reason | u
 /** The objects of a release. One whose manifest cannot be read has none, and the verdict says so. */
 export function releasedObjects(release: HelmRelease | undefined): KubeObject[] {
   try {
-    return objectsOf(documentsOf(release?.manifest ?? ''));
+    return toObjects(parseManifest(release?.manifest ?? ''));
   } catch (thrown) {
     if (thrown instanceof ProblemError) return [];
     throw thrown;
@@ -153,7 +153,7 @@ export function releasedObjects(release: HelmRelease | undefined): KubeObject[] 
 
 /** How the labels of an app's Pods differ from those by which Epinio finds them, in the words of `check`. */
 export function findLabelFault(app: App, labels: Data | undefined): Reason | undefined {
-  const wanted = Object.entries(labels ? podLabelsOf(app) : {});
+  const wanted = Object.entries(labels ? epinioPodLabels(app) : {});
   const [key, value] = wanted.find(([name, text]) => textAt(labels, name) !== text) ?? [];
   if (!key) return undefined;
   const fact = textAt(labels, key) ? `the Pods' label ${key} is wrong` : `the Pods lack the label ${key}`;
@@ -179,18 +179,18 @@ export function whyNoPods({ stored, release }: AppSnapshot, moveTo?: string): Re
 }
 
 /** `nextLabels` are those that the deploy would give its Pods, where they are known. */
-export function findObstacle(snapshot: AppSnapshot, goal: Goal, nextLabels?: Data): Reason | undefined {
+export function findSkipReason(snapshot: AppSnapshot, goal: Goal, nextLabels?: Data): Reason | undefined {
   const { stored, release, running } = snapshot;
   const forbidden = whyNotDeployable(snapshot, goal);
   if (forbidden) return forbidden;
   if (goal.keepsOldValues && release && compareRelease(release, goal) === 'extra-values') return VALUES_KEPT;
-  if (running && living(running.pods).length === 0) return whyNoPods(snapshot, goal.moveTo);
+  if (running && activePods(running.pods).length === 0) return whyNoPods(snapshot, goal.moveTo);
   const hidden = stored && findLabelFault(stored, nextLabels);
   if (hidden) {
     const fact = `after the deploy, neither Epinio nor chartsync would find its Pods: ${hidden.fact}`;
     return reason(hidden.code, fact, `${hidden.wayOut}, or ${deployByHand(goal.moveTo)}`);
   }
-  const unsettled = running && whyUnsettled(running);
+  const unstable = running && whyNotStable(running);
   const wayOut = `fix it first, or deploy it as it is with epinio app update --app-chart ${goal.moveTo ?? stored?.chart}`;
-  return unsettled ? reason('unhealthy', `it is already unhealthy: ${unsettled}`, wayOut) : undefined;
+  return unstable ? reason('unhealthy', `it is already unhealthy: ${unstable}`, wayOut) : undefined;
 }

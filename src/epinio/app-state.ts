@@ -60,7 +60,7 @@ function hasContent({ files: stored }: HelmRelease, { files }: Expected): boolea
 }
 
 /** Without the chart, the version is the one that the location names. */
-export function expectedOf(spec: AppChartSpec, chart?: Pick<Chart, 'metadata'> & Partial<Chart>): Expected {
+export function buildExpected(spec: AppChartSpec, chart?: Pick<Chart, 'metadata'> & Partial<Chart>): Expected {
   const { values } = spec;
   const defaults = readDefaults(chart?.files?.get('values.yaml'));
   if (chart)
@@ -76,7 +76,7 @@ export function versionInLabel(label = ''): ChartVersion | undefined {
   return chart && version ? { chart, version: version.replaceAll('_', '+') } : undefined;
 }
 
-export function standingAgainst(
+export function findAppState(
   facts: AppFacts,
   expected: Expected,
 ): Pick<Verdict, 'state' | 'deployed' | 'hasOtherContent'> {
@@ -95,7 +95,7 @@ export function standingAgainst(
 const APPS_AT_ONCE = 20;
 
 /** Releases are large, so only those of one chunk are held at a time. */
-export async function mapFacts<App, Facts, T>(
+export async function mapInChunks<App, Facts, T>(
   apps: readonly App[],
   read: (chunk: readonly App[]) => Promise<Facts[]>,
   keep: (facts: Facts, app: App) => T,

@@ -5,12 +5,12 @@ import { chartViolation, type Violation, violation } from '../../kube/violation.
 import { containerPath, customController, runsImage, type Workload } from '../../kube/workload.ts';
 import { at, listAt, listScalars, mapAt, mentions, textAt } from '../../lib/data.ts';
 import type { RuleId } from '../../model/rule-ids.ts';
-import type { Subject } from './chart.ts';
+import type { RenderedSample } from './chart.ts';
 
 /** The key, its right value, and how a template gets that. Without a value, any will do. */
 type ExpectedLabel = [key: string, value: string | undefined, from: string];
 
-export function identityLabels({ release }: Subject): ExpectedLabel[] {
+export function identityLabels({ release }: RenderedSample): ExpectedLabel[] {
   return [
     ['app.kubernetes.io/name', release.epinio.appName, '.Values.epinio.appName'],
     ['app.kubernetes.io/part-of', release.namespace, '.Release.Namespace'],
@@ -48,9 +48,9 @@ function* checkAppContainer({ object, pod, podPath, labels }: Workload, imageURL
   }
 }
 
-export function* checkPods(subject: Subject): Iterable<Violation> {
-  const { objects, main, quote } = subject;
-  const { imageURL, appName, stageID, username, start } = subject.release.epinio;
+export function* checkPods(sample: RenderedSample): Iterable<Violation> {
+  const { objects, main, quote } = sample;
+  const { imageURL, appName, stageID, username, start } = sample.release.epinio;
   const isRun = main?.containers.some((container) => runsImage(container, imageURL));
   const custom = customController(objects, imageURL);
   if (!isRun && custom) {
@@ -77,7 +77,7 @@ export function* checkPods(subject: Subject): Iterable<Violation> {
       path,
     );
   }
-  yield* checkMetadata('pod-identity', main, 'label', identityLabels(subject));
+  yield* checkMetadata('pod-identity', main, 'label', identityLabels(sample));
   yield* checkAppContainer(main, imageURL);
 
   const documented: ExpectedLabel[] = [
@@ -102,7 +102,7 @@ export function* checkPods(subject: Subject): Iterable<Violation> {
 const SCALERS = ['HorizontalPodAutoscaler', 'ScaledObject', 'HTTPScaledObject'];
 const SCALED = ['Deployment', 'StatefulSet', 'ReplicaSet', 'ReplicationController', 'Rollout'];
 
-function entriesOf(objects: readonly KubeObject[], kind: string, name: string): [string, string][] {
+function readEntries(objects: readonly KubeObject[], kind: string, name: string): [string, string][] {
   const body = ofKind(objects, '', kind).find((object) => object.name === name)?.body;
   const entries = (field: string, encoding: BufferEncoding) =>
     Object.keys(mapAt(body, field)).map((key): [string, string] => [
@@ -113,21 +113,21 @@ function entriesOf(objects: readonly KubeObject[], kind: string, name: string): 
 }
 
 /** What the container gets, directly or through the chart's own Secrets and ConfigMaps. */
-function environmentOf(container: unknown, objects: readonly KubeObject[]): [string, string][] {
+function resolveEnvironment(container: unknown, objects: readonly KubeObject[]): [string, string][] {
   const imported = listAt(container, 'envFrom').flatMap((source) => [
-    ...entriesOf(objects, 'Secret', textAt(source, 'secretRef', 'name')),
-    ...entriesOf(objects, 'ConfigMap', textAt(source, 'configMapRef', 'name')),
+    ...readEntries(objects, 'Secret', textAt(source, 'secretRef', 'name')),
+    ...readEntries(objects, 'ConfigMap', textAt(source, 'configMapRef', 'name')),
   ]);
   const listed = listAt(container, 'env').map((entry): [string, string] => {
     const kind = at(entry, 'valueFrom', 'secretKeyRef') ? 'Secret' : 'ConfigMap';
     const reference = at(entry, 'valueFrom', kind === 'Secret' ? 'secretKeyRef' : 'configMapKeyRef');
-    const referred = new Map(entriesOf(objects, kind, textAt(reference, 'name'))).get(textAt(reference, 'key'));
+    const referred = new Map(readEntries(objects, kind, textAt(reference, 'name'))).get(textAt(reference, 'key'));
     return [textAt(entry, 'name'), referred ?? textAt(entry, 'value')];
   });
   return [...imported, ...listed];
 }
 
-export function* checkFields({ objects, main, release: { epinio } }: Subject): Iterable<Violation> {
+export function* checkFields({ objects, main, release: { epinio } }: RenderedSample): Iterable<Violation> {
   const running = main?.containers.filter((container) => runsImage(container, epinio.imageURL)) ?? [];
   if (!main || running.length === 0) return;
   const { object, pod, containers } = main;
@@ -145,7 +145,9 @@ export function* checkFields({ objects, main, release: { epinio } }: Subject): I
     yield violation('replicas', object, message, ['spec', 'replicas']);
   }
 
-  const environment = new Map([...containers, ...running].flatMap((container) => environmentOf(container, objects)));
+  const environment = new Map(
+    [...containers, ...running].flatMap((container) => resolveEnvironment(container, objects)),
+  );
   const missing = epinio.env.some(({ name }) => !environment.has(name));
   const altered = epinio.env.find(({ name, value }) => (environment.get(name) ?? value) !== value);
   if (missing) {
@@ -182,7 +184,7 @@ export function* checkFields({ objects, main, release: { epinio } }: Subject): I
 
 const IMMUTABLE = ['selector', 'volumeClaimTemplates'];
 
-export function* checkImmutable({ chart: { metadata }, objects, release, quote }: Subject): Iterable<Violation> {
+export function* checkImmutable({ chart: { metadata }, objects, release, quote }: RenderedSample): Iterable<Violation> {
   const { stageID, start } = release.epinio;
   const version = metadata.version.split('+')[0] ?? '';
   const changing: [what: string, failing: string, isIn: (text: string) => boolean][] = [

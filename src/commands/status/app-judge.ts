@@ -1,46 +1,48 @@
 // What status, rollout and watch share: the installation's apps, each judged against an AppChart.
 import { openRemoteCharts } from '../../clients/chart-hosts/downloads.ts';
-import { type Expected, expectedOf, mapFacts, standingAgainst } from '../../epinio/standing.ts';
+import { buildExpected, type Expected, findAppState, mapInChunks } from '../../epinio/app-state.ts';
 import { findHelm } from '../../helm/helm.ts';
 import { judgeDeploys } from '../../judge/judge.ts';
 import { closing } from '../../lib/async.ts';
-import type { App, LiveAppChart } from '../../model/appchart.ts';
+import { type App, appId, type LiveAppChart } from '../../model/appchart.ts';
+import { type AppRow, releaseBusy, withReasons } from '../../model/apps-report.ts';
 import type { Chart } from '../../model/chart.ts';
-import type { AppFacts, Evidence } from '../../model/evidence.ts';
+import type { Cluster } from '../../model/cluster.ts';
+import { type AppFacts, type Evidence, isAtLeast } from '../../model/evidence.ts';
 import { type Fault, failure, fault, type Gap, isFailure, isFault, isGap, limit } from '../../model/finding.ts';
 import { UserError } from '../../model/problem.ts';
-import { describeReason, type Reason } from '../../model/reason.ts';
+import { describeReason, type Reason, reason } from '../../model/reason.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { type Installation, serverFaultAt, type Target } from '../../model/target.ts';
 import { classifyNextDeploy, type Verdict } from '../../model/verdict.ts';
 import { listSome, suggest } from '../../model/wording.ts';
 import { chartSources, otherVersions } from '../../observe/sources.ts';
 import type { Options } from '../../options/table.ts';
-import type { AppStanding } from './rows.ts';
+import { readActiveRollout } from '../../targets/cluster/rollout-lock.ts';
 
-export interface Judged {
+export interface JudgedAppChart {
   expected: Expected;
   /** Absent when it cannot be fetched, and when there is no app to judge. */
   chart?: Chart;
-  findings: AppStanding[];
+  findings: AppStatus[];
 }
 
-export interface Survey {
+export interface AppJudge {
   installation: Installation;
   /** Throws when there is none of that name. */
   appChart(name: string): LiveAppChart;
   /** What it points at, as far as its chart can be fetched. */
-  expectedOf(live: LiveAppChart): Promise<Expected>;
+  readExpected(live: LiveAppChart): Promise<Expected>;
   /** Why next deploys cannot be judged, if so. */
   whyNotRendered?: Reason;
   /** Without `live`, the apps name an AppChart that does not exist. */
-  judge(apps: readonly App[], live: LiveAppChart | undefined, evidence: Evidence): Promise<Judged>;
+  judge(apps: readonly App[], live: LiveAppChart | undefined, evidence: Evidence): Promise<JudgedAppChart>;
 }
 
 const MAX_NAMES_SHOWN = 10;
 
 /** What `status` and `rollout` take from the verdict that a plan would get. */
-function summarize({ findings, diff: _, pending: __, ...verdict }: Verdict): AppStanding {
+function summarize({ findings, diff: _, pending: __, ...verdict }: Verdict): AppStatus {
   const faults = findings.filter(isFault);
   // With no change to block, a cluster that cannot be read ends the command.
   const outage = findings.filter(isFailure).find(({ code }) => code === 'read-failed');
@@ -55,14 +57,14 @@ function summarize({ findings, diff: _, pending: __, ...verdict }: Verdict): App
 
 async function withoutRendering(apps: readonly App[], expected: Expected, evidence: Evidence, why: Fault | Gap) {
   const cluster = apps.length > 0 ? await evidence.open?.() : undefined;
-  return mapFacts(
+  return mapInChunks(
     apps,
     async (chunk): Promise<AppFacts[]> => cluster?.readApps(chunk) ?? chunk.map(() => ({ level: 'samples' })),
     (facts, app) =>
       summarize({
         app,
         evidence: facts.level,
-        ...standingAgainst(facts, expected),
+        ...findAppState(facts, expected),
         releaseStatus: facts.release?.status,
         findings: [why],
       }),
@@ -77,11 +79,11 @@ function explainUnfetched(cause: Reason & Partial<Pick<Gap, 'kind'>>): Fault | G
   return isCertain ? fault(code, '', fact) : { kind, code, fact };
 }
 
-export async function openSurvey(
+export async function openAppJudge(
   runtime: Runtime,
   options: Options,
   target: Target,
-): Promise<Survey & AsyncDisposable> {
+): Promise<AppJudge & AsyncDisposable> {
   const installation = await target.observe();
   if (installation.appsUnknown) throw new UserError(installation.appsUnknown);
   const remote = openRemoteCharts(runtime, options);
@@ -106,7 +108,11 @@ export async function openSurvey(
     throw new UserError(`there is no AppChart ${name} in the ${target.name.name}`, next);
   }
 
-  async function judge(apps: readonly App[], live: LiveAppChart | undefined, evidence: Evidence): Promise<Judged> {
+  async function judge(
+    apps: readonly App[],
+    live: LiveAppChart | undefined,
+    evidence: Evidence,
+  ): Promise<JudgedAppChart> {
     if (!live) {
       const why = fault(
         'appchart-absent',
@@ -117,17 +123,17 @@ export async function openSurvey(
       const findings = await withoutRendering(apps, { values: {} }, evidence, why);
       return {
         expected: { values: {} },
-        findings: findings.map((each): AppStanding => (each.deployed ? { ...each, state: 'unknown' } : each)),
+        findings: findings.map((each): AppStatus => (each.deployed ? { ...each, state: 'unknown' } : each)),
       };
     }
     const { spec } = live;
-    if (apps.length === 0) return { expected: expectedOf(spec), findings: [] };
+    if (apps.length === 0) return { expected: buildExpected(spec), findings: [] };
     const fetched = await sources.at(spec);
     const chart = fetched.gap ? undefined : fetched.value;
-    const expected = expectedOf(spec, chart);
-    const trouble = serverFaultAt(installation, spec) ?? fetched.gap;
-    if (trouble || !chart || !helm) {
-      const why = trouble ? explainUnfetched(trouble) : whyNotRendered;
+    const expected = buildExpected(spec, chart);
+    const unavailable = serverFaultAt(installation, spec) ?? fetched.gap;
+    if (unavailable || !chart || !helm) {
+      const why = unavailable ? explainUnfetched(unavailable) : whyNotRendered;
       return { expected, chart, findings: await withoutRendering(apps, expected, evidence, why) };
     }
     const verdicts = await judgeDeploys(
@@ -141,12 +147,77 @@ export async function openSurvey(
   return closing({
     installation,
     appChart,
-    expectedOf: async ({ spec }: LiveAppChart) => {
+    readExpected: async ({ spec }: LiveAppChart) => {
       const fetched = await sources.at(spec);
-      return expectedOf(spec, fetched.gap ? undefined : fetched.value);
+      return buildExpected(spec, fetched.gap ? undefined : fetched.value);
     },
     judge,
     whyNotRendered: helm ? undefined : whyNotRendered,
     close,
   });
+}
+
+export interface AppStatus
+  extends Pick<
+    Verdict,
+    'app' | 'evidence' | 'state' | 'deployed' | 'hasOtherContent' | 'releaseStatus' | 'replacesPods' | 'podLabels'
+  > {
+  nextDeploy: AppRow['nextDeploy'];
+  /** A failure kept the next deploy from being checked. */
+  isUnchecked: boolean;
+  /** Why the next deploy breaks, or is not known. */
+  reasons: Reason[];
+}
+
+/** Why an app that looks current may not be. */
+function whyUncertain({ state, evidence, releaseStatus }: AppStatus, { values }: Expected): Reason | undefined {
+  if (releaseStatus && releaseStatus !== 'deployed') return releaseBusy(releaseStatus);
+  if (state !== 'current' || isAtLeast(evidence, 'releases') || Object.keys(values).length === 0) return undefined;
+  const fact = "it runs this chart version, and the AppChart's values that it was deployed with cannot be seen";
+  return reason('values-unseen', fact, 'the evidence level releases shows them');
+}
+
+function stateReasons(
+  { state, deployed, evidence, hasOtherContent }: AppStatus,
+  { chart, version }: Expected,
+): Reason[] {
+  if (state === 'unknown' && !deployed) {
+    const fact = `the evidence level ${evidence} does not show which chart it runs`;
+    return [reason('version-unseen', fact, 'the level releases does')];
+  }
+  if (hasOtherContent)
+    return [reason('other-content', 'it runs this chart version as it was before it was overwritten')];
+  const hasChart = deployed?.version === version && deployed?.chart === (chart ?? deployed?.chart);
+  return state === 'behind' && hasChart
+    ? [reason('other-values', "it runs with other values than the AppChart's")]
+    : [];
+}
+
+export function buildRow(finding: AppStatus, expected: Expected): AppRow {
+  const { app, state, deployed, nextDeploy, reasons } = finding;
+  const doubt = whyUncertain(finding, expected);
+  const row: AppRow = {
+    app: appId(app),
+    appChart: app.chart,
+    deployed: deployed?.version,
+    deployedChart: deployed?.chart,
+    target: expected.version,
+    state: doubt && state === 'current' ? 'unknown' : state,
+    nextDeploy,
+    reasons: [],
+    reasonCodes: [],
+  };
+  return withReasons(row, [...reasons, ...stateReasons(finding, expected), ...(doubt ? [doubt] : [])]);
+}
+
+/** A release that is busy because a rollout is deploying it needs no repair. */
+export async function nameActiveRollout(cluster: Cluster, namespace: string, rows: AppRow[]): Promise<AppRow[]> {
+  const isBusy = ({ reasonCodes }: AppRow) => reasonCodes.includes('release-busy');
+  const active = rows.some(isBusy) ? await readActiveRollout(cluster, namespace) : undefined;
+  const fact = `a rollout is deploying it now: ${active?.holder}`;
+  return rows.map((row) =>
+    active?.apps.has(row.app)
+      ? { ...row, reasons: row.reasons.map((text, index) => (row.reasonCodes[index] === 'release-busy' ? fact : text)) }
+      : row,
+  );
 }
