@@ -42,7 +42,7 @@ async function run(command: AppsCommand, given: Partial<Options>, outer: Runtime
   return rollout({ appCharts: names, options, runtime, confirm });
 }
 
-function outputsOf({ apps }: AppsReport, reportFile: string): Record<keyof typeof APPS_OUTPUTS, string> {
+function buildOutputs({ apps }: AppsReport, reportFile: string): Record<keyof typeof APPS_OUTPUTS, string> {
   const names = (test: (row: AppRow) => boolean) => JSON.stringify(apps.filter(test).map(({ app }) => app));
   return {
     behind: names(({ state }) => state === 'behind'),
@@ -83,7 +83,7 @@ export async function runAppsStep(runtime: Runtime, command: AppsCommand, folder
   const shown = redact(report, runtime.secrets);
   const reportFile = join(folder, `${command}.json`);
   writeAtomically(reportFile, renderJson(shown));
-  for (const [name, value] of Object.entries(outputsOf(shown, reportFile))) core.setOutput(name, value);
+  for (const [name, value] of Object.entries(buildOutputs(shown, reportFile))) core.setOutput(name, value);
   print(report, runtime);
   annotate(shown);
   const exitStatus = appsExitStatus(report, options.detailedExitcode ?? false);

@@ -9,9 +9,10 @@ import type { Request } from '../commands/shared/run.ts';
 import { parseJson } from '../lib/data.ts';
 import { sourcePath } from '../lib/paths.ts';
 import { MIB, sha256 } from '../model/bytes.ts';
+import { findRunUrl } from '../model/marks.ts';
 import type { Plan } from '../model/plan.ts';
 import { messageOf, UserError } from '../model/problem.ts';
-import type { ProcessEnv, Runtime } from '../model/runtime.ts';
+import type { Runtime } from '../model/runtime.ts';
 import { withDefaults } from '../options/parse.ts';
 import type { Options } from '../options/table.ts';
 import { renderMarkdown } from '../report/markdown.ts';
@@ -134,21 +135,19 @@ function commentMarker(subject: string, { path, options, runtime: { cwd } }: Req
   return `<!-- chartsync:1:${sha256(identity).slice(0, 16)} -->\n`;
 }
 
-function runLink({ GITHUB_SERVER_URL: server, GITHUB_REPOSITORY: repository, GITHUB_RUN_ID: run }: ProcessEnv): string {
-  return server && run ? `[the run](${server}/${repository}/actions/runs/${run})` : 'the run';
-}
-
 /** Never fails the step: the summary holds the same plan. */
 export async function commentOnPullRequest(plan: Plan, request: Request, { number }: PullRequest): Promise<void> {
   const { runtime } = request;
   const options = withDefaults(request.options);
   // A cancelled run has usually made way for a newer one.
   if (!options.comment || !options.githubToken || runtime.stopping.aborted) return;
+  const runUrl = findRunUrl(runtime.env);
+  const run = runUrl ? `[the run](${runUrl})` : 'the run';
   try {
     const marker = commentMarker(await nameTarget(plan, request, options), request);
     const markdown = renderMarkdown(redact(plan, runtime.secrets), {
       maxLength: MAX_COMMENT_LENGTH - marker.length,
-      wholePlan: `in the file that the output \`plan-file\` names; the summary of ${runLink(runtime.env)} has room for more`,
+      wholePlan: `in the file that the output \`plan-file\` names; the summary of ${run} has room for more`,
     });
     const comment = { pullRequest: number, marker, body: marker + markdown };
     await upsertComment(runtime, { ...comment, token: options.githubToken, timeoutMs: options.requestTimeout });

@@ -10,7 +10,7 @@ import type { NamedOption, OptionKey, Options } from '../options/table.ts';
 import { ACTION_COMMANDS, type ActionCommand, ARGUMENT_INPUTS, NOT_SET, OPTION_INPUTS } from './interface.ts';
 import { actionLog } from './publish.ts';
 
-export interface Inputs {
+interface Inputs {
   path: string;
   /** The inputs, over the `CHARTSYNC_*` variables. */
   options: Partial<Options>;

@@ -1,4 +1,4 @@
-// The plan as the step's outputs, log, annotations and job summary.
+// What a step shows on GitHub: its log, outputs, annotations and job summary.
 
 import { existsSync, realpathSync } from 'node:fs';
 import { appendFile } from 'node:fs/promises';
@@ -7,6 +7,7 @@ import * as core from '@actions/core';
 import { savePlan } from '../apply/saved-plan.ts';
 import type { Request } from '../commands/shared/run.ts';
 import { isInside, sourcePath } from '../lib/paths.ts';
+import { MIB } from '../model/bytes.ts';
 import { type Action, type Change, isWrite, type Plan } from '../model/plan.ts';
 import { error, messageOf, type Problem, warning } from '../model/problem.ts';
 import { isYamlName } from '../model/repository.ts';
@@ -46,7 +47,7 @@ export function actionLog(secrets: Secrets, verbose: boolean): Log {
 }
 
 /** After an apply, only what was done counts as created, updated or deleted. */
-function outputsOf(plan: Plan, planFile: string): Record<keyof typeof PLAN_OUTPUTS, string> {
+function buildOutputs(plan: Plan, planFile: string): Record<keyof typeof PLAN_OUTPUTS, string> {
   const names = (changes: Change[]) => JSON.stringify(changes.map(({ name }) => name));
   const isUnfinished = (change: Change) => plan.command === 'apply' && isWrite(change) && change.outcome !== 'done';
   const effective = plan.changes.filter((change) => !isUnfinished(change));
@@ -92,7 +93,7 @@ function annotate(plan: Plan, request: Request | undefined): void {
 }
 
 /** Past this, the runner drops the whole summary. */
-export const MAX_SUMMARY_BYTES = 1024 * 1024;
+export const MAX_SUMMARY_BYTES = MIB;
 
 /** Everything that needs no token. The outputs come first, since a cancelled job has seconds left. */
 export async function publish(
@@ -102,7 +103,7 @@ export async function publish(
 ): Promise<void> {
   const shown = redact(plan, runtime.secrets);
   if (!existsSync(planFile)) savePlan(planFile, plan, { given: request?.options ?? {}, secrets: runtime.secrets });
-  for (const [name, value] of Object.entries(outputsOf(shown, planFile))) core.setOutput(name, value);
+  for (const [name, value] of Object.entries(buildOutputs(shown, planFile))) core.setOutput(name, value);
 
   core.info(renderText(shown, { colour: false }).trimEnd());
   annotate(shown, request);

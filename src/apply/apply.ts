@@ -13,10 +13,10 @@ import type { Lock, Target, WriteResult } from '../model/target.ts';
 import { listSome } from '../model/wording.ts';
 import { redact } from '../report/redact.ts';
 
-/** A value that was cut or wrapped is known by its words. Shorter ones are too common to tell anything. */
+/** A server may cut or wrap a value, so its words are hidden too. Shorter words are too common to hide. */
 const MIN_WORD_LENGTH = 8;
 
-function secretsOf({ values, helmChart, helmRepo }: AppChartSpec): string[] {
+function listSecrets({ values, helmChart, helmRepo }: AppChartSpec): string[] {
   const inUrls = [helmChart, helmRepo].flatMap((url) => [/:\/\/([^/]*)@/.exec(url)?.[1], url.split('?')[1]]);
   return [...Object.values(values), ...inUrls].flatMap((text = '') => [
     text.replace(/\s+/g, ' ').trim(),
@@ -29,10 +29,10 @@ function secretsOf({ values, helmChart, helmRepo }: AppChartSpec): string[] {
  * A server that refuses an AppChart may quote it. Its values do not join the run's secrets, since `true` or `nginx`
  * would then be hidden in every message.
  */
-function withoutValues(message: string, operation: Operation): string {
+function maskValues(message: string, operation: Operation): string {
   const appCharts = operation.kind === 'put' ? [operation.put.appChart, operation.put.live] : [operation.removal.live];
   const secrets = createSecrets();
-  for (const secret of appCharts.flatMap((appChart) => (appChart ? secretsOf(appChart.spec) : []))) {
+  for (const secret of appCharts.flatMap((appChart) => (appChart ? listSecrets(appChart.spec) : []))) {
     if (message.includes(secret)) secrets.add(secret);
   }
   return secrets.redact(message);
@@ -44,9 +44,9 @@ function wentUnanswered(thrown: unknown): boolean {
 }
 
 /** Never throws: even after a bug of ours, the changes that were done have to be reported. */
-function describeFailure(thrown: unknown, operation: Operation): string {
+function describeWriteFailure(thrown: unknown, operation: Operation): string {
   const isBug = thrown instanceof Error && !(thrown instanceof UserError) && !isSystemError(thrown);
-  const cause = withoutValues(isBug ? `a bug in chartsync: ${thrown.stack}` : messageOf(thrown), operation);
+  const cause = maskValues(isBug ? `a bug in chartsync: ${thrown.stack}` : messageOf(thrown), operation);
   return wentUnanswered(thrown)
     ? withWayOut(cause, 'it may be partly or wholly done, and the next run finishes it')
     : cause;
@@ -83,7 +83,7 @@ async function write(
   });
 }
 
-/** Accounts for the changes that an apply did not come to, or had to leave. */
+/** Marks as skipped the changes that are blocked, or that the apply did not reach. */
 export function skipRest(changes: readonly Change[]): Change[] {
   return changes.map((change) =>
     !change.outcome && (isWrite(change) || change.action === 'blocked') ? { ...change, outcome: 'skipped' } : change,
@@ -127,7 +127,7 @@ export async function applyChanges(
       const { warning, leftTags } = await write(target, operation, lock, writer);
       return { outcome: 'done', detail: warning, leftTags };
     } catch (thrown) {
-      return { outcome: 'failed', detail: describeFailure(thrown, operation) };
+      return { outcome: 'failed', detail: describeWriteFailure(thrown, operation) };
     }
   }
 

@@ -1,9 +1,12 @@
+// A saved plan is the printed plan with a seal: hashes of all that it was based on. `apply --plan` plans again, and
+// goes ahead only if the hashes are the same.
+
 import { randomBytes, scryptSync } from 'node:crypto';
 import { readFileSync, statSync } from 'node:fs';
 import { canonicalJson, isMap } from '../lib/data.ts';
 import { writeAtomically } from '../lib/write-files.ts';
 import { appId, type DeclaredAppChart } from '../model/appchart.ts';
-import { decodeText, sha256 } from '../model/bytes.ts';
+import { decodeText, MIB, sha256 } from '../model/bytes.ts';
 import type { Desired } from '../model/desired.ts';
 import { parseServedUrl } from '../model/location.ts';
 import type { Change, Plan } from '../model/plan.ts';
@@ -24,13 +27,13 @@ export interface PlanInputs {
   target: string;
 }
 
-function declaration(declared: DeclaredAppChart) {
+function pickDeclared(declared: DeclaredAppChart) {
   const { name, spec, labels, annotations, source, chart, inUse, skippedRules, ignoredValues } = declared;
   return { name, spec, labels, annotations, source, digest: chart?.digest, inUse, skippedRules, ignoredValues };
 }
 
 /** What an operation found on the target. `knownUsers` tells an AppChart without apps from one whose apps are unseen. */
-function findings(operation: Operation) {
+function pickPreconditions(operation: Operation) {
   const { name, knownUsers } = operation;
   const { live, removeTags = false } = operation.kind === 'put' ? operation.put : operation.removal;
   const found = { name, knownUsers, revision: live?.revision, removeTags };
@@ -58,8 +61,8 @@ export function collectPlanInputs(
     .map((app) => [appId(app), app.chart, app.settings, app.routes]);
   const actions = decisions.map(({ change }) => [change.name, change.action, change.push]);
   return {
-    repository: canonicalJson([desired.formerOwner ?? desired.owner, desired.appCharts.map(declaration)]),
-    target: canonicalJson([actions, operations.map(findings), users]),
+    repository: canonicalJson([desired.formerOwner ?? desired.owner, desired.appCharts.map(pickDeclared)]),
+    target: canonicalJson([actions, operations.map(pickPreconditions), users]),
   };
 }
 
@@ -71,10 +74,10 @@ export function hasChanged(first: Installation, second: Installation): boolean {
   return revisions(first) !== revisions(second) || apps(first) !== apps(second);
 }
 
-const MAX_PLAN_BYTES = 256 * 1024 * 1024;
+const MAX_PLAN_BYTES = 256 * MIB;
 const NOT_SAVED = '(not saved: it may show values)';
 
-export interface SavedPlan extends Plan {
+interface SavedPlan extends Plan {
   seal: Seal;
 }
 
@@ -84,11 +87,11 @@ function fingerprint(text: string, salt: string): string {
 }
 
 /** Finds an edit or damage, whatever has indented or reordered the file. It is no signature. */
-function checksumOf(content: object): string {
+function computeChecksum(content: object): string {
   return sha256(canonicalJson({ ...content, checksum: undefined }));
 }
 
-function sealOf(inputs: PlanInputs, given: Partial<Options>): Seal {
+function createSeal(inputs: PlanInputs, given: Partial<Options>): Seal {
   const salt = randomBytes(16).toString('hex');
   const options = OPTION_LIST.flatMap(({ key, name, policy }) => {
     const value = given[key];
@@ -125,17 +128,17 @@ function withoutValues(change: Change): Change {
   };
 }
 
-interface Saving {
+interface SaveOptions {
   /** Without these the file can be read, and not applied. */
   inputs?: PlanInputs;
   given: Partial<Options>;
   secrets: Secrets;
 }
 
-export function savePlan(path: string, plan: Plan, { inputs, given, secrets }: Saving): void {
+export function savePlan(path: string, plan: Plan, { inputs, given, secrets }: SaveOptions): void {
   const changes = given.showValues ? plan.changes.map(withoutValues) : plan.changes;
-  const content = { ...redact({ ...plan, changes }, secrets), seal: inputs && sealOf(inputs, given) };
-  const checked = { ...content, checksum: inputs && checksumOf(content) };
+  const content = { ...redact({ ...plan, changes }, secrets), seal: inputs && createSeal(inputs, given) };
+  const checked = { ...content, checksum: inputs && computeChecksum(content) };
   writeAtomically(path, renderJson(checked));
 }
 
@@ -152,7 +155,7 @@ export function loadPlan(path: string): SavedPlan {
   const { data } = planSchema.safeParse(content);
   if (!data) throw refuse('is not a plan');
   if (!data.seal) throw refuse('is the report of a run, and cannot be applied');
-  if (content.checksum !== checksumOf(content)) throw refuse('was edited after it was saved');
+  if (content.checksum !== computeChecksum(content)) throw refuse('was edited after it was saved');
   return { ...data, seal: data.seal };
 }
 

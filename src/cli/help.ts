@@ -1,3 +1,5 @@
+// The text of --help.
+
 import type { Command } from '../options/definition.ts';
 import type { NamedOption, OptionKey } from '../options/table.ts';
 
@@ -123,7 +125,7 @@ An option comes from its flag, else from CHARTSYNC_<OPTION>, else, for policy, f
 Exit status: 0 done; 1 ${failures}.`;
 }
 
-/** Listed first, in this order. */
+/** The options that a command's help lists first, in this order. */
 const COMMON: Partial<Record<Command, OptionKey[]>> = {
   plan: ['env', 'context', 'base', 'prune', 'inUse', 'out', 'format', 'detailedExitcode'],
   apply: ['env', 'context', 'prune', 'inUse', 'adopt', 'plan', 'yes', 'dryRun'],

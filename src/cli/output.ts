@@ -1,11 +1,11 @@
-// All that the command line prints as a result goes through here.
+// All that the command line prints goes through here: results, questions and the log.
 
 import { createInterface } from 'node:readline/promises';
 import type { AppsReport } from '../model/apps-report.ts';
 import type { Plan } from '../model/plan.ts';
 import type { Log, ProcessEnv, Runtime, Secrets } from '../model/runtime.ts';
 import type { Options } from '../options/table.ts';
-import { renderAppsText } from '../report/apps.ts';
+import { renderAppsMarkdown, renderAppsText } from '../report/apps.ts';
 import { plainLine, printable, type Redacted, redact, renderJson } from '../report/redact.ts';
 import { indentLaterLines } from '../report/summary.ts';
 import { renderText } from '../report/text.ts';
@@ -59,10 +59,10 @@ export function showForConfirmation({ secrets, env }: Runtime, plan: Plan): void
   process.stderr.write(`${renderText(redact(plan, secrets), { colour: usesColour(process.stderr, env) })}\n`);
 }
 
-export async function printApps({ secrets, env }: Runtime, report: AppsReport, { format }: Partial<Options>) {
+export function printApps({ secrets, env }: Runtime, report: AppsReport, { format }: Partial<Options>) {
   const shown = redact(report, secrets);
   if (format === 'json') process.stdout.write(renderJson(shown));
-  else if (format === 'markdown') process.stdout.write((await import('../report/apps.ts')).renderAppsMarkdown(shown));
+  else if (format === 'markdown') process.stdout.write(renderAppsMarkdown(shown));
   else process.stdout.write(renderAppsText(shown, { colour: usesColour(process.stdout, env) }));
 }
 

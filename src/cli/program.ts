@@ -18,7 +18,7 @@ export function usageError(text: string): string {
   return `${start}${name ? `'${name}'` : '(not shown, since it may be a secret)'}${suggestion}\n`;
 }
 
-export interface Invocation {
+interface Invocation {
   command: Command;
   argument: string;
   words: string[];

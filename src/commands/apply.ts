@@ -5,23 +5,29 @@ import type { Plan } from '../model/plan.ts';
 import { UserError } from '../model/problem.ts';
 import type { Target } from '../model/target.ts';
 import { refuseUncommitted } from './shared/guards.ts';
-import { makePlan, type Planned, type PlanPurpose, type Scanned, scanRepository } from './shared/planning.ts';
+import {
+  makePlan,
+  type PlanPurpose,
+  type PlanResult,
+  type ScannedRepository,
+  scanRepository,
+} from './shared/planning.ts';
 import { emptyReport, saveReport, withFailure, withPlan, withScan } from './shared/report.ts';
 import { openRun, openRunTarget, type Request, type Run } from './shared/run.ts';
 
 /** A plan that is ready to be carried out. */
-interface Ready {
+interface ReadyPlan {
   run: Run;
-  desired: Scanned;
+  desired: ScannedRepository;
   target: Target;
-  planned: Planned;
+  planned: PlanResult;
   purpose: PlanPurpose;
   /** Someone has approved this very plan, so no other may take its place. */
   isReviewed: boolean;
 }
 
 /** The lock is taken only when there is something to write, so another apply may have run since the plan was made. */
-async function carryOut(report: Plan, ready: Ready, { beforeWriting }: Request): Promise<Plan> {
+async function carryOut(report: Plan, ready: ReadyPlan, { beforeWriting }: Request): Promise<Plan> {
   const { run, desired, target, planned, purpose, isReviewed } = ready;
   await target.prepare?.();
   const lock = await target.lock?.();

@@ -4,7 +4,7 @@ import type { Catalogue, CatalogueEntry } from '../report/catalogue.ts';
 import { exactVersionOf } from '../scan/declare.ts';
 import { openRun, type Request, readDeclarations, stopAtErrors } from './shared/run.ts';
 
-function entryOf({ name, spec, chart, settingNotes = {} }: DeclaredAppChart): CatalogueEntry {
+function toCatalogueEntry({ name, spec, chart, settingNotes = {} }: DeclaredAppChart): CatalogueEntry {
   return {
     name,
     version: chart?.metadata.version ?? exactVersionOf(spec),
@@ -23,5 +23,5 @@ export async function docs(request: Request): Promise<Catalogue> {
   await using run = openRun(request);
   const { appCharts, problems } = await readDeclarations(run);
   stopAtErrors(run, problems);
-  return { environment: run.options.env, entries: appCharts.map(entryOf) };
+  return { environment: run.options.env, entries: appCharts.map(toCatalogueEntry) };
 }

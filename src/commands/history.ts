@@ -4,7 +4,7 @@ import { versionNamedBy } from '../model/location.ts';
 import { listWrites } from '../model/marks.ts';
 import { UserError } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
-import { suggest } from '../model/wording.ts';
+import { alignColumns, suggest } from '../model/wording.ts';
 import { withDefaults } from '../options/parse.ts';
 import type { Options } from '../options/table.ts';
 import { openTarget } from '../targets/open.ts';
@@ -51,11 +51,5 @@ export function historyLines({ writes }: History): string[] {
   const rows = writes.map(({ time, version, commit, dirty, by, run }) =>
     [time, version, commit && `${commit.slice(0, 12)}${dirty ? '+dirty' : ''}`, by, run].map((cell) => cell ?? '-'),
   );
-  const width = (column: number) => Math.max(...rows.map((cells) => cells[column]?.length ?? 0));
-  return rows.map((cells) =>
-    cells
-      .map((cell, column) => cell.padEnd(width(column)))
-      .join('  ')
-      .trimEnd(),
-  );
+  return alignColumns(rows);
 }

@@ -1,7 +1,7 @@
 // Reading parsed JSON or YAML, which can have any shape. An absent field reads as an empty one.
-import { byText } from '../model/records.ts';
+import { byText, type Data } from '../model/records.ts';
 
-export type Data = Record<string, unknown>;
+export type { Data };
 
 export function isMap(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);

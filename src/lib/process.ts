@@ -1,3 +1,5 @@
+// What each entry point sets up for its process: signals, and the standard streams.
+
 import { setMaxListeners } from 'node:events';
 import { fstatSync, writeFileSync } from 'node:fs';
 import { UserError } from '../model/problem.ts';
@@ -23,7 +25,7 @@ export function listenForSignals(): Pick<Runtime, 'stopping' | 'signal'> {
 }
 
 /** Node's stream for a file takes a short write for a whole one, so a disk that fills up would cut a result silently. */
-function writeWhole(descriptor: number, chunk: Buffer, done: (failure?: Error) => void): void {
+function writeFully(descriptor: number, chunk: Buffer, done: (failure?: Error) => void): void {
   try {
     writeFileSync(descriptor, chunk);
   } catch (thrown) {
@@ -40,7 +42,7 @@ function writeWhole(descriptor: number, chunk: Buffer, done: (failure?: Error) =
 export function guardStandardStreams(running: NodeJS.Process): void {
   const { stdout, stderr } = running;
   let failure: NodeJS.ErrnoException | null = null;
-  if (fstatSync(stdout.fd).isFile()) stdout._write = (chunk, _encoding, done) => writeWhole(stdout.fd, chunk, done);
+  if (fstatSync(stdout.fd).isFile()) stdout._write = (chunk, _encoding, done) => writeFully(stdout.fd, chunk, done);
   stderr.on('error', () => {});
   stdout.on('error', (thrown) => {
     failure ??= thrown;

@@ -18,7 +18,7 @@ function isProgram(path: string): boolean {
   }
 }
 
-function spellingsOf(path: string, platform: NodeJS.Platform): string[] {
+function listFileNames(path: string, platform: NodeJS.Platform): string[] {
   // Windows cannot run the shell script that often lies beside `NAME.cmd`. WSL can run `NAME.exe`.
   if (platform !== 'win32') return [path, `${path}.exe`];
   const hasEnding = WINDOWS_ENDINGS.some((ending) => path.toLowerCase().endsWith(ending));
@@ -37,10 +37,10 @@ export function findProgram(
   const folders = (env.PATH ?? env.Path ?? DEFAULT_PATH).split(delimiter).map((folder) => folder.replaceAll('"', ''));
   const paths =
     basename(name) === name ? folders.filter(isAbsolute).map((folder) => join(folder, name)) : [resolve(cwd, name)];
-  return paths.flatMap((path) => spellingsOf(path, platform)).find(isProgram);
+  return paths.flatMap((path) => listFileNames(path, platform)).find(isProgram);
 }
 
-export interface ProgramCall {
+interface ProgramCall {
   env: ProcessEnv;
   cwd: string;
   signal: AbortSignal;
@@ -50,7 +50,7 @@ export interface ProgramCall {
   maxBytes?: number;
 }
 
-export type ProgramEnding =
+type ProgramEnding =
   | { how: 'exited'; status: number }
   | { how: 'killed'; signal: string }
   | { how: 'not-started'; code: string }

@@ -1,3 +1,5 @@
+// Keeps credentials out of messages.
+
 import { UserError } from '../model/problem.ts';
 import type { Secrets } from '../model/runtime.ts';
 
@@ -27,6 +29,8 @@ export function createSecrets(onAdd: (secret: string) => void = () => {}): Secre
     },
   };
 }
+
+// A secret's content is easily given where its path, or some other word, belongs. No message may repeat it.
 
 const BASE64 = /^[A-Za-z0-9+/ ]{40,}={0,2}$/;
 const GZIP_IN_BASE64 = 'H4sI';

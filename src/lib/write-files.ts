@@ -26,7 +26,7 @@ export const DRAFT_FOLDER = /^\.chartsync-draft-(\d+)$/;
 const LOCK_WAIT_MS = 3000;
 
 /** The system's message would name the draft, or no file at all. */
-function naming<T>(path: string, write: () => T): T {
+function withPathInError<T>(path: string, write: () => T): T {
   try {
     return write();
   } catch (thrown) {
@@ -58,12 +58,12 @@ export function replaceFiles(files: ReadonlyMap<string, Content>, { mode }: { mo
   });
   try {
     for (const { path, content, draft } of drafts) {
-      naming(path, () => {
+      withPathInError(path, () => {
         mkdirSync(dirname(path), { recursive: true });
         writeDraft(draft, path, content, mode);
       });
     }
-    for (const { path, draft } of drafts) naming(path, () => renameSync(draft, path));
+    for (const { path, draft } of drafts) withPathInError(path, () => renameSync(draft, path));
   } finally {
     for (const { draft } of drafts) if (pathExists(draft)) rmSync(draft);
   }
@@ -73,7 +73,7 @@ export function replaceFiles(files: ReadonlyMap<string, Content>, { mode }: { mo
 export function writeAtomically(path: string, content: Content, options: { mode?: number } = {}): void {
   // A pipe or a device, such as /dev/stdout, cannot be replaced.
   const isStream = existsSync(path) && (!statSync(path).isFile() || /^\/dev\/(stdout|stderr|fd\/)/.test(path));
-  if (isStream) naming(path, () => writeFileSync(path, content));
+  if (isStream) withPathInError(path, () => writeFileSync(path, content));
   else replaceFiles(new Map([[path, content]]), options);
 }
 
@@ -95,7 +95,7 @@ export async function updateFile(given: string, change: () => Content): Promise<
   const path = followLink(given);
   const lock = `${path}.lock`;
   const deadline = performance.now() + LOCK_WAIT_MS;
-  while (!naming(path, () => tryLock(lock, statSync(path, { throwIfNoEntry: false })?.mode))) {
+  while (!withPathInError(path, () => tryLock(lock, statSync(path, { throwIfNoEntry: false })?.mode))) {
     if (performance.now() > deadline) {
       throw new UserError(`another process is writing ${path}`, `try again, or delete ${lock} if none is running`);
     }
@@ -103,7 +103,7 @@ export async function updateFile(given: string, change: () => Content): Promise<
   }
   try {
     const content = change();
-    naming(path, () => {
+    withPathInError(path, () => {
       writeDraft(lock, path, content);
       renameSync(lock, path);
     });
@@ -144,7 +144,7 @@ export function createFiles(root: string, files: ReadonlyMap<string, Content>): 
       const folder = join(dirname(firstNew), `.chartsync-draft-${process.pid}`);
       const draft = join(folder, 'new', basename(firstNew));
       drafts.set(firstNew, draft);
-      naming(file, () => {
+      withPathInError(file, () => {
         if (!draftFolders.has(folder)) {
           draftFolders.add(folder);
           openDraftFolder(dirname(firstNew), folder);
@@ -155,7 +155,7 @@ export function createFiles(root: string, files: ReadonlyMap<string, Content>): 
       });
     }
     for (const [path, draft] of drafts) {
-      naming(path, () => renameSync(draft, path));
+      withPathInError(path, () => renameSync(draft, path));
       created.push(path);
     }
   } catch (thrown) {

@@ -1,3 +1,5 @@
+// Parses YAML as Helm and kubectl do, within limits, and with the line of each entry for messages.
+
 import {
   constructFromEvents,
   EVENT_ID,
@@ -9,13 +11,15 @@ import {
 } from 'js-yaml';
 import { error, ProblemError, withWayOut } from '../model/problem.ts';
 
+// Helm and kubectl accept some YAML that the standard forbids, and people write it. Each such error is repaired.
+
 /** Each repair parses the text again, so this many characters are parsed at most. */
 const MAX_REPARSED = 20_000_000;
 const MAX_REPAIRS = 2000;
 const INDENT = ' '.repeat(64);
 
 /** The same data on the same lines, or undefined when Helm would refuse it too. */
-function repaired(text: string, { reason, mark }: YAMLException): string | undefined {
+function repairSyntax(text: string, { reason, mark }: YAMLException): string | undefined {
   if (!mark) return undefined;
   const [before, after] = [text.slice(0, mark.position), text.slice(mark.position)];
   if (reason === 'deficient indentation') {
@@ -40,7 +44,7 @@ export function readEvents(text: string, maxDepth: number): { source: string; ev
       return { source, events: parseEvents(source, { maxDepth }) };
     } catch (thrown) {
       const hasRoom = repairs < MAX_REPAIRS && repairs * source.length < MAX_REPARSED;
-      const next = hasRoom && thrown instanceof YAMLException && repaired(source, thrown);
+      const next = hasRoom && thrown instanceof YAMLException && repairSyntax(source, thrown);
       if (!next) throw thrown;
       source = next;
     }
@@ -54,7 +58,7 @@ interface YamlEntry {
   children: Map<string, YamlEntry>;
 }
 
-function outline(text: string, events: readonly Event[]): YamlEntry {
+function buildOutline(text: string, events: readonly Event[]): YamlEntry {
   let next = 0;
   const more = () => next < events.length && events[next]?.type !== EVENT_ID.POP;
 
@@ -88,7 +92,7 @@ function outline(text: string, events: readonly Event[]): YamlEntry {
 function lineFinder(text: string, events: readonly Event[]): (path: YamlPath) => number {
   let root: YamlEntry | undefined;
   return (path) => {
-    root ??= outline(text, events);
+    root ??= buildOutline(text, events);
     let entry = root;
     for (const step of path) {
       const child = entry.children.get(String(step));
@@ -100,9 +104,9 @@ function lineFinder(text: string, events: readonly Event[]): (path: YamlPath) =>
 }
 
 export const MAX_YAML_DEPTH = 100;
-export const MAX_YAML_ALIASES = 10_000;
+const MAX_YAML_ALIASES = 10_000;
 /** A few aliases can stand for billions of values, so what they expand to is limited too. */
-export const MAX_ALIASED_VALUES = 1_000_000;
+const MAX_ALIASED_VALUES = 1_000_000;
 
 export interface YamlDocument {
   value: unknown;
@@ -110,7 +114,7 @@ export interface YamlDocument {
   lineOf(path: YamlPath): number;
 }
 
-export interface YamlOptions {
+interface YamlOptions {
   /** Names the file in errors. */
   file: string;
   schema: Schema;
@@ -139,7 +143,7 @@ function expandedSize(value: unknown, sizes: Map<object, number>): number {
   return size;
 }
 
-function explain(thrown: YAMLException, text: string): string {
+function explainSyntaxError(thrown: YAMLException, text: string): string {
   if (text.includes('\0')) return withWayOut('the file holds NUL bytes, as UTF-16 does', 'save it as UTF-8');
   const failed = thrown.mark?.line ?? 0;
   const lines = text.split('\n', failed + 1);
@@ -175,7 +179,9 @@ export function parseYaml(text: string, { file, schema, allowDuplicateKeys }: Ya
       throw new ProblemError(
         error('yaml', withWayOut('not valid YAML: git left a merge conflict here', 'resolve it'), { file, line }),
       );
-    throw new ProblemError(error('yaml', explain(thrown, text), { file, line: (thrown.mark?.line ?? 0) + 1 }));
+    throw new ProblemError(
+      error('yaml', explainSyntaxError(thrown, text), { file, line: (thrown.mark?.line ?? 0) + 1 }),
+    );
   }
   if (text.includes('*') && expandedSize(values, new Map()) > events.length + sizeOfText(text) + MAX_ALIASED_VALUES) {
     const message = withWayOut(

@@ -38,7 +38,7 @@ export interface Marks {
   environment?: string;
   /** The content digest of a pushed chart. */
   digest?: string;
-  /** The digest of the OCI manifest that held that content, so that one HEAD request can vouch for it. */
+  /** The digest of the OCI manifest that held that content, so that one HEAD request shows whether it changed. */
   manifest?: string;
   keep?: boolean;
   /** The last writes, newest first. */

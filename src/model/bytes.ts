@@ -1,3 +1,5 @@
+// Sizes, hashes, and bytes as text.
+
 import { createHash } from 'node:crypto';
 export const MIB = 1024 * 1024;
 

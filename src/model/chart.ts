@@ -1,3 +1,5 @@
+import { MIB } from './bytes.ts';
+
 export interface ChartDependency {
   name: string;
   version?: string;
@@ -45,7 +47,7 @@ export interface SourceChart {
 }
 
 /** Epinio's limit on a pushed archive. */
-export const MAX_ARCHIVE_BYTES = 32 * 1024 * 1024;
+export const MAX_ARCHIVE_BYTES = 32 * MIB;
 
 export function withFiles(chart: Chart, files: Iterable<readonly [string, string | Buffer | undefined]>): Chart {
   const changed = new Map(chart.files);

@@ -1,8 +1,7 @@
 // What can be asked of the Kubernetes cluster behind a target. Nothing here stores anything.
-import type { Gap, Read } from './finding.ts';
-import { failure, limit } from './finding.ts';
 
-type Data = Record<string, unknown>;
+import { failure, type Gap, limit, type Read } from './finding.ts';
+import type { Data } from './records.ts';
 
 export interface ServedKind {
   apiVersion: string;
@@ -53,7 +52,10 @@ export interface Refusal {
 export type Answer<T> =
   { value: T; warnings: string[]; refusal?: undefined } | { value?: undefined; warnings?: undefined; refusal: Refusal };
 
-/** For a refusal that says nothing about a chart. `subject` completes "ask about …". Mask `message` first if it can hold a value. */
+/**
+ * For a refusal that says nothing about a chart. `subject` is what was asked about, such as `the nodes`.
+ * Mask `message` first if it can hold a value.
+ */
 export function refusalToGap({ kind, message }: Pick<Refusal, 'kind' | 'message'>, subject: string): Gap {
   if (kind === 'no-dry-run') return limit('no-answer', `a webhook takes no dry run of ${subject}`);
   return kind === 'denied'

@@ -1,3 +1,5 @@
+// What a scan gives the planner: the declared AppCharts, and ways to ask about the rest of the repository and its history.
+
 import type { DeclaredAppChart, LiveAppChart } from './appchart.ts';
 import type { SourceChart } from './chart.ts';
 import type { Problem } from './problem.ts';

@@ -25,7 +25,7 @@ export type BreakCode =
   | 'route-lost'
   | 'data-lost';
 
-/** Proof that the deploy fails or loses data: the word of Helm or the API server, or a rule whose inputs were all read. */
+/** Proof that the deploy fails or loses data: an error from Helm or the API server, or a rule whose inputs were all read. */
 export interface Fault extends Reason<BreakCode> {
   kind: 'fault';
   /** Names the cause, so it is the same only for the same cause with another version of the chart. It is never printed. */

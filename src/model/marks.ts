@@ -1,10 +1,14 @@
-import { createHash } from 'node:crypto';
+// Marks are what chartsync records on each AppChart that it writes: who owns it, where it came from, and its last writes.
+// They are a stored format, which docs/reference/formats.md describes.
+
 import type { MARK_ANNOTATIONS } from './annotations.ts';
 import type { DeclaredAppChart, LiveAppChart, Location, Marks, RecordedWrite } from './appchart.ts';
+import { sha256 } from './bytes.ts';
 import type { Desired } from './desired.ts';
 import { versionNamedBy } from './location.ts';
 import { pick } from './records.ts';
 import type { ProcessEnv } from './runtime.ts';
+import { unicodeEscape } from './wording.ts';
 
 /**
  * The newest format of marks. Format 1 has no name, commit time or environment. A new mark needs a new format, since a
@@ -18,7 +22,7 @@ export function chooseMarksFormat({ name }: Marks): number {
 
 /** Stored beside the name, since a copy that is made by search and replace gets the new name in its marks too. */
 export function hashOfName(name: string): string {
-  return createHash('sha256').update(name).digest('hex').slice(0, 12);
+  return sha256(name).slice(0, 12);
 }
 
 function hashOfValue(key: string, value: string): string {
@@ -26,7 +30,7 @@ function hashOfValue(key: string, value: string): string {
 }
 
 /**
- * Whether the marks vouch that this value was public when it was written. `chartsync/public-values` alone cannot, since
+ * Whether the marks show that this value was public when it was written. `chartsync/public-values` alone cannot, since
  * any pull request can add a key to it.
  */
 export function wasPublic(marks: Marks | undefined, key: string, value: string): boolean {
@@ -56,7 +60,7 @@ export function readAddedMarks(textOf: (mark: keyof typeof MARK_ANNOTATIONS) => 
   };
 }
 
-/** The marks that an apply writes, but for the manifest's digest, which only the target knows. */
+/** The marks that an apply writes, except the manifest's digest, which only the target knows. */
 export function buildMarks(
   declared: DeclaredAppChart,
   {
@@ -89,6 +93,8 @@ export function buildMarks(
   };
 }
 
+// The history is one of the marks, so it is stored together with the change that it describes.
+
 const HISTORY_FORMAT = 1;
 const WRITES_KEPT = 20;
 /** All of an object's annotations must fit in 256 KB, whatever a variable of the CI holds. */
@@ -96,21 +102,19 @@ const MAX_TEXT_LENGTH = 300;
 
 export type Writer = Pick<RecordedWrite, 'by' | 'run'>;
 
-/** Who is writing, as GitHub Actions, GitLab CI or Jenkins tell, or else the user and the machine. */
+/** The link to this run of GitHub Actions, GitLab CI or Jenkins, without a login. */
+export function findRunUrl(env: ProcessEnv): string | undefined {
+  const { GITHUB_SERVER_URL: server, GITHUB_REPOSITORY: repository, GITHUB_RUN_ID: id } = env;
+  const attempt = Number(env.GITHUB_RUN_ATTEMPT) > 1 ? `/attempts/${env.GITHUB_RUN_ATTEMPT}` : '';
+  const github = server && repository && id && `${server}/${repository}/actions/runs/${id}${attempt}`;
+  return (github || env.CI_JOB_URL || env.BUILD_URL)?.replace(/(:\/\/)[^/]*@/, '$1');
+}
+
+/** Who is writing, as the CI tells, or else the user and the machine. */
 export function findWriter(env: ProcessEnv, hostname: string): Writer {
-  const {
-    GITHUB_SERVER_URL: github,
-    GITHUB_REPOSITORY: repository,
-    GITHUB_RUN_ID: id,
-    GITHUB_RUN_ATTEMPT: attempt,
-  } = env;
-  const githubRun = github && repository && id && `${github}/${repository}/actions/runs/${id}`;
-  const run = githubRun
-    ? githubRun + (Number(attempt) > 1 ? `/attempts/${attempt}` : '')
-    : env.CI_JOB_URL || env.BUILD_URL;
   const local = [env.USER || env.USERNAME, hostname].filter(Boolean).join('@');
   const by = env.GITHUB_TRIGGERING_ACTOR || env.GITHUB_ACTOR || env.GITLAB_USER_LOGIN || local;
-  return { by, run: run?.replace(/(:\/\/)[^/]*@/, '$1') };
+  return { by, run: findRunUrl(env) };
 }
 
 /** Drops all that is not a field of a write, since anyone who may edit the AppChart can edit its record. */
@@ -189,8 +193,7 @@ interface SplitDescription {
 /** As JSON when it is no plain word, with all that could end a line or hide in one escaped. */
 function quote(text: string): string {
   if (/^[\w./:@+~-]+$/.test(text)) return text;
-  const escaped = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return JSON.stringify(text).replace(/[\p{C}\p{Zl}\p{Zp}]/gu, (char) => char.split('').map(escaped).join(''));
+  return JSON.stringify(text).replace(/[\p{C}\p{Zl}\p{Zp}]/gu, unicodeEscape);
 }
 
 function readPairs(text: string): Map<string, string> | undefined {

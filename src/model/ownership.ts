@@ -1,3 +1,5 @@
+// Which live AppCharts this repository may change. The owner in their marks tells, unless the marks were copied.
+
 import { posix } from 'node:path';
 import type { LiveAppChart, Marks } from './appchart.ts';
 import type { Desired } from './desired.ts';

@@ -1,3 +1,6 @@
+// What goes into the planner beside `Desired`, and what comes out: it takes what was observed, sends inquiries to the
+// judge, gets reviews back, and makes decisions.
+
 import type { App, AppChartSpec, DeclaredAppChart, LiveAppChart } from './appchart.ts';
 import type { SourceChart } from './chart.ts';
 import type { Finding } from './finding.ts';
@@ -17,7 +20,7 @@ export interface ChartFault {
   recorded?: Result<SourceChart>;
 }
 
-/** What speaks against deleting an AppChart that the scan did not find. */
+/** The reasons not to delete an AppChart that the scan did not find. */
 export interface Absence {
   /** Where the repository declares it now. */
   declaredAt?: string;
@@ -29,9 +32,9 @@ export interface Absence {
 export interface Observed extends Installation {
   /** By name, what is stored under each pushed chart's version. */
   stored: ReadonlyMap<string, StoredChart>;
-  /** By name, for the AppCharts of ours that are in use. Those whose chart is sound are left out. */
+  /** By name, for the AppCharts of ours that are in use. Those whose chart is fine are left out. */
   chartFaults?: ReadonlyMap<string, ChartFault>;
-  /** By name, the host's word that the external chart which an AppChart is to move to is not there. */
+  /** By name, for AppCharts that are to move to an external chart, its host's answer that there is no such chart. */
   missingCharts?: ReadonlyMap<string, Reason>;
   /** By name, for the AppCharts that would change, why this commit may be older than what the target has. */
   newerWrites?: ReadonlyMap<string, Reason>;
@@ -77,17 +80,17 @@ export interface Review {
   findings: Finding[];
 }
 
-interface Guards {
+interface OperationBase {
   name: string;
-  /** The apps that the plan reckoned with. Any other that has come to use the AppChart stops the operation. */
+  /** The apps that used it when the plan was made. Any other that has come to use the AppChart stops the operation. */
   knownUsers?: string[];
 }
 
 /** The writes behind one change. They hold `spec.values`, so they are kept out of the plan that is printed. */
 export type Operation =
-  | (Guards & { kind: 'put'; put: Omit<Put, 'chart'>; chart?: SourceChart })
+  | (OperationBase & { kind: 'put'; put: Omit<Put, 'chart'>; chart?: SourceChart })
   /** `successor` is the new version of a versioned AppChart, which has to be in place first. */
-  | (Guards & { kind: 'remove'; removal: Removal; successor?: string });
+  | (OperationBase & { kind: 'remove'; removal: Removal; successor?: string });
 
 /** What the planner says of one AppChart: what people see, and the writes behind it. */
 export interface Decision {

@@ -1,3 +1,6 @@
+/** A map of parsed JSON or YAML. */
+export type Data = Record<string, unknown>;
+
 /** Reads a key that a user chose, which may be `constructor` or `__proto__`. */
 export function own<T>(record: Readonly<Record<string, T>>, key: string): T | undefined {
   return Object.hasOwn(record, key) ? record[key] : undefined;

@@ -26,10 +26,10 @@ export function pickSettingNotes(
   return notes.length > 0 ? Object.fromEntries(notes) : undefined;
 }
 
-export type SettingValue = string | boolean | number | bigint;
+type SettingValue = string | boolean | number | bigint;
 
 /** `refused` never quotes the app's value, which may be a secret. */
-export type SettingResult = { value: SettingValue } | { refused: string };
+type SettingResult = { value: SettingValue } | { refused: string };
 
 const TRUE = ['1', 't', 'T', 'TRUE', 'true', 'True'];
 const FALSE = ['0', 'f', 'F', 'FALSE', 'false', 'False'];

@@ -107,7 +107,7 @@ export interface Lock {
 export interface Target {
   readonly name: TargetName;
   observe(): Promise<Installation>;
-  /** Costs one request when `live` has marks that still vouch for the stored chart. */
+  /** Takes one request when the stored manifest is still the one that the marks of `live` record. */
   inspect(name: string, version: string, live: LiveAppChart | undefined): Promise<StoredChart>;
   /** Undefined when the chart is absent, or this target cannot show charts. */
   pull(name: string, version: string): Promise<Chart | undefined>;
@@ -124,7 +124,7 @@ export interface Target {
   remove(removal: Removal): Promise<WriteResult>;
   /** Keeps other applies out until released. */
   lock?(): Promise<Lock>;
-  /** Leaves word of a finished change where operators look for it. Never throws. */
+  /** Records a finished change as a Kubernetes Event. Never throws. */
   announce?(name: string, action: Action, message: string): Promise<void>;
   close(): Promise<void>;
 }

@@ -1,3 +1,5 @@
+// Helpers for the text of messages, and for escaping text.
+
 export function count(amount: number, noun: string): string {
   return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
 }
@@ -12,7 +14,7 @@ export function withoutCredentials(text: string): string {
   return text.replace(/(:\/\/)[^/\s]*@/, '$1***@').replace(/(:\/\/[^?\s]*\?)\S+/, '$1***');
 }
 
-function distance(a: string, b: string): number {
+function editDistance(a: string, b: string): number {
   let row = Array.from({ length: b.length + 1 }, (_, index) => index);
   for (const [i, letter] of [...a].entries()) {
     const next = [i + 1];
@@ -24,21 +26,23 @@ function distance(a: string, b: string): number {
   return row.at(-1) ?? 0;
 }
 
-const MAX_SLIPS = 2;
+const MAX_TYPOS = 2;
 
-function slips(word: string, known: string): number {
+function countTypos(word: string, known: string): number {
   const bare = (text: string) => text.slice(0, 64).toLowerCase().replace(/[-_ ]/g, '');
-  return distance(bare(word), bare(known));
+  return editDistance(bare(word), bare(known));
 }
 
 export function isTypoOf(word: string, known: string): boolean {
-  return slips(word, known) <= MAX_SLIPS;
+  return countTypos(word, known) <= MAX_TYPOS;
 }
 
 /** The next step after a word that is not one of `known`. */
 export function suggest(word: string, known: readonly string[]): string {
   if (known.length === 0) return '';
-  const [closest] = known.filter((each) => isTypoOf(word, each)).sort((a, b) => slips(word, a) - slips(word, b));
+  const [closest] = known
+    .filter((each) => isTypoOf(word, each))
+    .sort((a, b) => countTypos(word, a) - countTypos(word, b));
   return closest ? `did you mean ${closest}?` : `use one of ${known.join(', ')}`;
 }
 
@@ -49,4 +53,15 @@ export function unicodeEscape(text: string): string {
 
 export function escapeRegExp(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+}
+
+/** One line for each row, with its cells padded to the widest of their column. */
+export function alignColumns(rows: readonly (readonly string[])[]): string[] {
+  const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((cells) => cells[column]?.length ?? 0)));
+  return rows.map((cells) =>
+    cells
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join('  ')
+      .trimEnd(),
+  );
 }

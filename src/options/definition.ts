@@ -25,7 +25,7 @@ export interface OptionDefinition {
   /** Names the value in `--help`. */
   value?: string;
   choices?: readonly string[];
-  /** What a list may hold. Commas and spaces then part its items too. */
+  /** What a list may hold. Commas and spaces then separate its items too. */
   words?: readonly string[];
   default?: string;
   short?: string;
@@ -33,10 +33,11 @@ export interface OptionDefinition {
   policy?: true;
   /** Has no flag, since other users of a machine can read a command line. */
   credential?: true;
-  /** Exists in one shell only. */
+  /** Exists only on the command line, or only in the Action. */
   only?: 'cli' | 'action';
 }
 
+// The commands that plan, that scan a repository, that load charts, that connect to a target, and that report a plan.
 export const PLANS = ['plan', 'apply', 'watch'] as const;
 export const SCANS = [...PLANS, 'check'] as const;
 export const LOADS = [...SCANS, 'package', 'promote', 'render', 'bump', 'docs'] as const;

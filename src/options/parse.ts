@@ -79,7 +79,7 @@ export function optionsFromEnvironment(command: Command, env: ProcessEnv): Parti
   );
 }
 
-function defaultOf(option: NamedOption): Value {
+function defaultValue(option: NamedOption): Value {
   if (option.default !== undefined) return parseValue(option, option.default, option.name);
   if (option.type === 'list') return [];
   return option.type === 'boolean' ? false : undefined;
@@ -87,5 +87,5 @@ function defaultOf(option: NamedOption): Value {
 
 /** Later layers win. */
 export function withDefaults(...layers: Partial<Options>[]): Options {
-  return Object.assign(Object.fromEntries(OPTION_LIST.map((option) => [option.key, defaultOf(option)])), ...layers);
+  return Object.assign(Object.fromEntries(OPTION_LIST.map((option) => [option.key, defaultValue(option)])), ...layers);
 }

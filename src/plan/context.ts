@@ -28,7 +28,7 @@ export interface Usage {
   usedBy: string[];
   /** Why apps that are not listed may use it too. */
   doubt?: string;
-  /** Completes "it is …" when the AppChart counts as in use. */
+  /** Set when the AppChart counts as in use, to a text such as `used by team/shop`. */
   inUse?: string;
 }
 
@@ -40,12 +40,12 @@ export interface PlanContext extends Ownership {
   live(name: string): LiveAppChart | undefined;
   use(name: string): Usage;
   /** Other AppCharts, live or declared, that point into the repository of `name`. */
-  borrowers(name: string): AppChart[];
+  othersPointingAt(name: string): AppChart[];
   /** Whether the repository declares a pushed chart that goes to that location. */
   willStore(location: Location): boolean;
 }
 
-export function planContext(desired: Desired, observed: Observed, policy: Policy): PlanContext {
+export function createPlanContext(desired: Desired, observed: Observed, policy: Policy): PlanContext {
   const live = new Map(observed.appCharts.map((appChart) => [appChart.name, appChart]));
   const apps = groupBy(observed.apps.toSorted(byText(appId)), (app) => app.chart);
   const registry = 'url' in observed.registry ? observed.registry.url : undefined;
@@ -59,7 +59,7 @@ export function planContext(desired: Desired, observed: Observed, policy: Policy
     policy,
     live: (name) => live.get(name),
     ...findOwnership(observed.appCharts, desired),
-    borrowers: (name) => byRepository.get(repositoryName(name))?.filter((other) => other.name !== name) ?? [],
+    othersPointingAt: (name) => byRepository.get(repositoryName(name))?.filter((other) => other.name !== name) ?? [],
     willStore: (location) =>
       isInRegistry(registry, location) &&
       desired.appCharts.some(({ name, chart }) => chart && namesVersion(location, name, chart.metadata.version)),
@@ -75,7 +75,7 @@ export function planContext(desired: Desired, observed: Observed, policy: Policy
 }
 
 /** An entry of the plan, with no details yet. */
-export function changeOf(
+export function buildChange(
   context: PlanContext,
   { name, source }: Pick<Change, 'name' | 'source'>,
   action: Action,

@@ -1,15 +1,17 @@
+// Decides about one AppChart that the repository declares, and words the reasons.
+
 import type { DeclaredAppChart, LiveAppChart } from '../model/appchart.ts';
 import type { Action, Change } from '../model/plan.ts';
 import type { Decision, Inquiry, Review } from '../model/planner.ts';
 import { type Reason, reason } from '../model/reason.ts';
 import { listSome } from '../model/wording.ts';
-import { changeOf, firstAnswer, type PlanContext } from './context.ts';
+import { buildChange, firstAnswer, type PlanContext } from './context.ts';
 import { fieldGroups } from './fields.ts';
-import { impactOf, warningsOf } from './impact.ts';
+import { buildImpact, buildWarnings } from './impact.ts';
 import { planLocation } from './location.ts';
-import { changesNothing, inquiryFor, operationFor, type Proposal, propose, type Reviewed } from './proposal.ts';
-import { describeOwner, onlyOurs, PRECONDITIONS, SAFETY_RULES, staleIndex } from './rules.ts';
-import { stillRefused } from './settings.ts';
+import { buildInquiry, buildOperation, changesNothing, type Proposal, propose, type Reviewed } from './proposal.ts';
+import { describeOwner, explainStaleIndex, onlyOurs, PRECONDITIONS, SAFETY_RULES } from './rules.ts';
+import { describeStillRefused } from './settings.ts';
 import { findBrokenDeploys, findUnchecked } from './verdicts.ts';
 
 function explainEdits(context: PlanContext, live: LiveAppChart, { location, fields, marks }: Proposal): Reason[] {
@@ -38,7 +40,7 @@ function explainCreation({ declared, location, use: { apps } }: Proposal): Reaso
   return [
     ...(declared.chart ? location.reasons : [reason('new-external', 'external chart')]),
     ...(apps.length > 0 ? [awaited] : []),
-    ...stillRefused(declared.spec.settings, apps).map((fact) => reason('still-fails', fact)),
+    ...describeStillRefused(declared.spec.settings, apps).map((fact) => reason('still-fails', fact)),
   ];
 }
 
@@ -49,22 +51,27 @@ function explain(context: PlanContext, proposal: Reviewed): Reason[] {
   const otherType = `apps' settings stay valid, and reach the chart as another type (${listSome(retyped)})`;
   return [
     ...(live ? explainEdits(context, live, proposal) : explainCreation(proposal)),
-    ...staleIndex(context, proposal),
+    ...explainStaleIndex(context, proposal),
     ...(retyped.length > 0 && broken.length === 0 ? [reason('settings-retyped', otherType)] : []),
     ...broken.map(({ fact }) => reason('breaking-allowed', `allowed, though it ${fact}`)),
     ...findUnchecked(context, proposal).map(({ fact }) => reason('unchecked-allowed', `allowed, though it ${fact}`)),
   ];
 }
 
-function actionOf({ live, location }: Proposal): Action {
+function chooseAction({ live, location }: Proposal): Action {
   if (!live) return 'create';
   return location.switchesKind ? 'replace' : 'update';
 }
 
-function detailsOf({ fields, review, use, changesRendering }: Reviewed): Pick<Change, 'fields' | 'files' | 'impact'> {
+function collectDetails({
+  fields,
+  review,
+  use,
+  changesRendering,
+}: Reviewed): Pick<Change, 'fields' | 'files' | 'impact'> {
   const { files, verdicts } = review;
   const doubt = changesRendering ? use.doubt : undefined;
-  return { fields, files, impact: verdicts.length > 0 || doubt ? impactOf(verdicts, doubt) : undefined };
+  return { fields, files, impact: verdicts.length > 0 || doubt ? buildImpact(verdicts, doubt) : undefined };
 }
 
 /** Most ways out are an edit of the spec or the chart, which by itself does not reach a pinned environment. */
@@ -82,7 +89,7 @@ type Draft = { proposal: Proposal; notOurs: Reason[]; change?: undefined } | { c
 function draft(context: PlanContext, declared: DeclaredAppChart, review?: Review): Draft {
   // Someone else's AppChart still gets a proposal, so that the plan shows what taking it over would do.
   const notOurs = [onlyOurs(context, declared) ?? []].flat();
-  const blocked = (cause: Reason) => ({ change: changeOf(context, declared, 'blocked', [...notOurs, cause]) });
+  const blocked = (cause: Reason) => ({ change: buildChange(context, declared, 'blocked', [...notOurs, cause]) });
   const unmet = firstAnswer(PRECONDITIONS, (precondition) => precondition(context, declared));
   if (unmet) return blocked(unmet);
   const location = planLocation(context, declared, review);
@@ -91,33 +98,33 @@ function draft(context: PlanContext, declared: DeclaredAppChart, review?: Review
   // This repository cannot declare another's values public.
   const proposal = propose(context, notOurs.length > 0 ? { ...declared, publicValues: [] } : declared, location.value);
   if (notOurs.length > 0 || !changesNothing(context, proposal)) return { proposal, notOurs };
-  return { change: changeOf(context, declared, 'unchanged', []) };
+  return { change: buildChange(context, declared, 'unchanged', []) };
 }
 
 export function inquireAbout(context: PlanContext, declared: DeclaredAppChart): Inquiry[] {
   const drafted = draft(context, declared);
-  return drafted.change ? [] : [inquiryFor(drafted.proposal)];
+  return drafted.change ? [] : [buildInquiry(drafted.proposal)];
 }
 
-/** Decides about one AppChart that the repository declares. A new safety rule goes into a list in rules/index.ts. */
+/** Decides about one AppChart that the repository declares. A new safety rule goes into a list in rules.ts. */
 export function planDeclared(context: PlanContext, declared: DeclaredAppChart, review: Review | undefined): Decision {
   const drafted = draft(context, declared, review);
   if (drafted.change) return drafted;
   if (!review) throw new Error(`the change to ${declared.name} was not reviewed`);
 
   const proposal = { ...drafted.proposal, review };
-  const details = detailsOf(proposal);
-  const problems = warningsOf(review.verdicts, declared);
+  const details = collectDetails(proposal);
+  const problems = buildWarnings(review.verdicts, declared);
   const blockers = [...drafted.notOurs, ...SAFETY_RULES.flatMap((rule) => rule(context, proposal))];
   if (blockers.length > 0) {
     const reasons = [...blockers, ...pinAdvice(context, declared)];
-    return { change: { ...changeOf(context, declared, 'blocked', reasons), ...details }, problems };
+    return { change: { ...buildChange(context, declared, 'blocked', reasons), ...details }, problems };
   }
 
-  const change = changeOf(context, declared, actionOf(proposal), explain(context, proposal));
+  const change = buildChange(context, declared, chooseAction(proposal), explain(context, proposal));
   return {
     change: { ...change, ...details, push: proposal.location.push },
     problems,
-    operation: operationFor(context, proposal),
+    operation: buildOperation(context, proposal),
   };
 }

@@ -15,7 +15,7 @@ function describeSetting({ type, minimum, maximum, enum: choices }: Setting): st
   return [type, ...limits].filter(Boolean).join('; ');
 }
 
-function fieldsOf(appChart: AppChart | undefined): Map<string, string> {
+function flattenFields(appChart: AppChart | undefined): Map<string, string> {
   if (!appChart) return new Map();
   const { values, settings, ...texts } = appChart.spec;
   const under = (group: string, entries: [string, string][]) =>
@@ -39,7 +39,7 @@ export function compareFields(
   showValues: boolean,
   publicValues: readonly string[] = [],
 ): FieldChange[] {
-  const [old, next] = [fieldsOf(before), fieldsOf(after)];
+  const [old, next] = [flattenFields(before), flattenFields(after)];
   return [...new Set([...next.keys(), ...old.keys()])].flatMap((field): FieldChange[] => {
     const [from, to] = [old.get(field), next.get(field)];
     if (from === to) return [];

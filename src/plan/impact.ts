@@ -24,7 +24,7 @@ function withNames(text: string, apps: readonly App[]): string {
 }
 
 /** Each wanted finding once, with the apps that have it. */
-export function byFinding<Wanted extends Finding>(
+export function groupByFinding<Wanted extends Finding>(
   verdicts: readonly Verdict[],
   isWanted: (found: Finding) => found is Wanted,
 ) {
@@ -70,7 +70,7 @@ function groupAlike(entries: readonly GroupEntry[]): Required<ImpactGroup>[] {
 const hasEffect = ({ diff, findings }: Verdict) => diff !== undefined || findings.some(blamesChange);
 
 /** `doubt` says why there may be more apps, for which nothing was rendered. */
-export function impactOf(verdicts: readonly Verdict[], doubt?: string): Impact {
+export function buildImpact(verdicts: readonly Verdict[], doubt?: string): Impact {
   const effects = verdicts.filter(hasEffect).map(({ app, diff = '', findings }) => ({
     app,
     diff,
@@ -81,7 +81,7 @@ export function impactOf(verdicts: readonly Verdict[], doubt?: string): Impact {
     pending ? [{ app, diff: pending.diff, findings: pending.risks }] : [],
   );
   const pending = groupAlike(behind).map(({ apps, diff, risks }) => ({ apps, diff, risks }));
-  const unseen = byFinding(
+  const unseen = groupByFinding(
     verdicts.filter((verdict) => !hasEffect(verdict)),
     isGap,
   );
@@ -97,14 +97,14 @@ const happensAnyway = (found: Finding): found is Fault => isFault(found) && !bla
 /** A failure is among the change's reasons, and the impact says what was not compared. */
 const isOtherLimit = (found: Finding): found is Gap => found.kind === 'limit' && found.code !== 'not-compared';
 
-export function warningsOf(verdicts: readonly Verdict[], { name, place }: DeclaredAppChart): Problem[] {
-  const failing = byFinding(verdicts, happensAnyway).map(({ apps, finding }) =>
+export function buildWarnings(verdicts: readonly Verdict[], { name, place }: DeclaredAppChart): Problem[] {
+  const failing = groupByFinding(verdicts, happensAnyway).map(({ apps, finding }) =>
     warning(
       'fails-anyway',
       `the next deploy of ${listSome(apps, 20)} fails with or without this change: ${describeReason(finding)}`,
     ),
   );
-  const limits = byFinding(verdicts, isOtherLimit).map(({ apps, finding }) =>
+  const limits = groupByFinding(verdicts, isOtherLimit).map(({ apps, finding }) =>
     warning('not-checked', `not checked for ${listSome(apps)}: ${describeReason(finding)}`),
   );
   return [...failing, ...limits].map((problem) => ({ ...problem, ...place, chart: name }));

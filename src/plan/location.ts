@@ -1,3 +1,5 @@
+// Decides where an AppChart will point, and what has to be stored in the registry or removed from it.
+
 import { posix } from 'node:path';
 import type { AppChartSpec, DeclaredAppChart, LiveAppChart, Location } from '../model/appchart.ts';
 import type { SourceChart } from '../model/chart.ts';
@@ -39,7 +41,7 @@ export function ownsTags({ observed: { registry, limits } }: PlanContext, live: 
 
 /** Tags stay while another AppChart points at one of them. It fails on a target that cannot leave them there. */
 export function planTagCleanup(context: PlanContext, name: string): Result<TagCleanup> {
-  const others = listSome([...new Set(context.borrowers(name).map((other) => other.name))]);
+  const others = listSome([...new Set(context.othersPointingAt(name).map((other) => other.name))]);
   if (!others) {
     return { value: { removeTags: true, reason: reason('tags-removed', 'its tags are removed from the registry') } };
   }
@@ -98,7 +100,7 @@ function explainRepair(stored: StoredChart, version: string): Reason {
 
 /** New content needs a new version, unless --overwrite is on. */
 function planContent(
-  { policy, borrowers }: PlanContext,
+  { policy, othersPointingAt }: PlanContext,
   { name, chart, registry, stored, live }: PushedChart,
   review: Review | undefined,
 ): ContentPlan {
@@ -109,10 +111,10 @@ function planContent(
   const say = (code: string, fact: string) => content.reasons.push(reason(code, fact));
 
   const isLive = live !== undefined && namesVersion(live.spec, name, version);
-  const others = borrowers(name).filter(({ spec }) => namesVersion(spec, name, version));
+  const others = othersPointingAt(name).filter(({ spec }) => namesVersion(spec, name, version));
   const liveVersion =
     live && isPushed(registry, name, live.spec) ? splitChartReference(live.spec.helmChart).version : undefined;
-  // The record holds in whichever registry the chart was stored.
+  // The recorded digest counts even if the chart was stored in another registry.
   const recorded = isLive ? live.marks?.digest : undefined;
   const isRepair = recorded === chart.digest;
   if (push && storedDigest && !isRepair && others.length > 0) {
@@ -163,7 +165,7 @@ function planContent(
   if (liveVersion !== version) return content;
   if (isRepair) content.reasons.push(explainRepair(stored, version));
   else say('content-unrecorded', `no content is on record for chart ${version}, so it is stored`);
-  // What cannot be read here may be a chart that Epinio deploys.
+  // We may be unable to read a chart that Epinio can deploy, so replacing it counts as a change for the apps.
   return { ...content, rewritesLive: !isRepair && stored.state === 'present', filesAgainst: storedDigest && version };
 }
 

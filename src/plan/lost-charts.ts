@@ -1,3 +1,5 @@
+// For AppCharts in use whose chart is missing or damaged: stores the chart again, or reports an error.
+
 import { DIRECTIVES } from '../model/annotations.ts';
 import type { LiveAppChart, Marks } from '../model/appchart.ts';
 import type { SourceChart } from '../model/chart.ts';
@@ -6,7 +8,7 @@ import type { ChartFault, Decision } from '../model/planner.ts';
 import { error, type Problem, warning, withWayOut } from '../model/problem.ts';
 import { describeReason, type Reason, reason } from '../model/reason.ts';
 import { serverFaultAt } from '../model/target.ts';
-import { changeOf, type PlanContext } from './context.ts';
+import { buildChange, type PlanContext } from './context.ts';
 
 /** Whether an operation moves the AppChart away from its chart, or stores a chart where it points. */
 function isFixedBy(decisions: readonly Decision[], live: LiveAppChart): boolean {
@@ -28,7 +30,7 @@ function restore(
   const annotations = { ...(marks.keep && { [DIRECTIVES.keep]: 'true' }), ...live.annotations };
   const again = { ...fault.reason, fact: `${fault.reason.fact}, and is stored again as its marks record it` };
   return {
-    change: { ...changeOf(context, { name, source: marks.source }, 'update', [again]), push: true },
+    change: { ...buildChange(context, { name, source: marks.source }, 'update', [again]), push: true },
     operation: {
       kind: 'put',
       name,
@@ -44,7 +46,7 @@ function obstacleToRestoring({ policy }: PlanContext, { stored, recorded }: Char
   return reason('stored-by-other', 'another installation stored what is there now', 'pass --overwrite to replace it');
 }
 
-function problemOf(context: PlanContext, live: LiveAppChart, fault: ChartFault, obstacle?: Reason): Problem {
+function buildProblem(context: PlanContext, live: LiveAppChart, fault: ChartFault, obstacle?: Reason): Problem {
   const { name } = live;
   const subject = `${name} is ${context.use(name).inUse}`;
   const cause = describeReason(fault.reason);
@@ -71,9 +73,9 @@ export function withLostCharts(context: PlanContext, decisions: readonly Decisio
     const chart = obstacle ? undefined : fault.recorded?.value;
     // One whose source this run does not scan has no entry in the plan yet.
     const decision = byName.get(name) ?? {
-      change: changeOf(context, { name, source: marks?.source }, 'kept', [fault.reason]),
+      change: buildChange(context, { name, source: marks?.source }, 'kept', [fault.reason]),
     };
-    const problems = [...(decision.problems ?? []), problemOf(context, live, fault, obstacle)];
+    const problems = [...(decision.problems ?? []), buildProblem(context, live, fault, obstacle)];
     byName.set(name, chart && marks ? restore(context, { ...live, marks }, fault, chart) : { ...decision, problems });
   }
   return [...byName.values()];

@@ -1,3 +1,5 @@
+// The planner's two steps: `inquire` lists what the judge has to review, and `decide` turns the reviews into decisions.
+
 import type { LiveAppChart } from '../model/appchart.ts';
 import type { Desired } from '../model/desired.ts';
 import { sameOwner } from '../model/ownership.ts';
@@ -7,14 +9,14 @@ import { error, withWayOut } from '../model/problem.ts';
 import { reason } from '../model/reason.ts';
 import { byText } from '../model/records.ts';
 import { listSome } from '../model/wording.ts';
-import { changeOf, type PlanContext, type Policy, planContext } from './context.ts';
+import { buildChange, createPlanContext, type PlanContext, type Policy } from './context.ts';
 import { inquireAbout, planDeclared } from './declared.ts';
 import { withLostCharts } from './lost-charts.ts';
-import { planGone } from './prune.ts';
-import { otherVersions, withIgnoredValues } from './values.ts';
+import { planPrune } from './prune.ts';
+import { listOtherVersions, withIgnoredValues } from './values.ts';
 
 /** The AppCharts which show that this repository wrote the target for another environment. */
-function writtenForOthers({ desired, observed, policy }: PlanContext): LiveAppChart[] {
+function findWrittenForOtherEnvironments({ desired, observed, policy }: PlanContext): LiveAppChart[] {
   const owners = [desired.owner ?? '', ...(desired.environmentOwners ?? [])];
   const declared = new Set(desired.appCharts.map(({ name }) => name));
   return observed.appCharts.filter(({ name, marks }) => {
@@ -29,7 +31,7 @@ function writtenForOthers({ desired, observed, policy }: PlanContext): LiveAppCh
 /** On another environment's target, everything is blocked: the credentials are most likely the wrong ones. */
 function blockOtherEnvironment(context: PlanContext): Decision[] | undefined {
   const { appCharts, environment } = context.desired;
-  const others = writtenForOthers(context).sort(byText(({ name }) => name));
+  const others = findWrittenForOtherEnvironments(context).sort(byText(({ name }) => name));
   const theirs = others[0]?.marks?.environment;
   if (!theirs) return undefined;
   const names = others.filter(({ marks }) => marks?.environment === theirs).map(({ name }) => name);
@@ -41,12 +43,12 @@ function blockOtherEnvironment(context: PlanContext): Decision[] | undefined {
   );
   const subjects =
     appCharts.length > 0 ? appCharts : others.map(({ name, marks }) => ({ name, source: marks?.source }));
-  return subjects.map((subject) => ({ change: changeOf(context, subject, 'blocked', [wrong]) }));
+  return subjects.map((subject) => ({ change: buildChange(context, subject, 'blocked', [wrong]) }));
 }
 
 /** What has to be reviewed before `decide` can be called: one inquiry for each AppChart that would be written. */
 export function inquire(desired: Desired, observed: Observed, policy: Policy): Inquiry[] {
-  const context = planContext(desired, observed, policy);
+  const context = createPlanContext(desired, observed, policy);
   if (blockOtherEnvironment(context)) return [];
   return desired.appCharts.flatMap((appChart) =>
     inquireAbout(context, withIgnoredValues(appChart, context.live(appChart.name))),
@@ -60,7 +62,7 @@ export function decide(
   policy: Policy,
   reviews: ReadonlyMap<string, Review>,
 ): Decision[] {
-  const context = planContext(desired, observed, policy);
+  const context = createPlanContext(desired, observed, policy);
   const refused = blockOtherEnvironment(context);
   if (refused) return refused;
   const declared = desired.appCharts.map((appChart) =>
@@ -69,7 +71,7 @@ export function decide(
       withIgnoredValues(
         appChart,
         context.live(appChart.name),
-        appChart.ignoredValues && otherVersions(context, appChart),
+        appChart.ignoredValues && listOtherVersions(context, appChart),
       ),
       reviews.get(appChart.name),
     ),
@@ -77,20 +79,21 @@ export function decide(
   const blocked = new Set(
     declared.filter(({ change }) => change.action === 'blocked').map(({ change }) => change.name),
   );
-  const gone = planGone(context, blocked).sort(byText(({ change }) => change.name));
+  const gone = planPrune(context, blocked).sort(byText(({ change }) => change.name));
   return withLostCharts(context, [...declared, ...gone]);
 }
 
 type ReviewsByName = ReadonlyMap<string, Review>;
 
-const HELD_BACK = withWayOut('the saved plan does not hold this change', 'plan again');
+const NOT_IN_SAVED_PLAN = withWayOut('the saved plan does not hold this change', 'plan again');
 
 function withVerdict(review: Review, isBlocked: boolean): Review {
-  if (isBlocked) return { ...review, problems: [error('saved-plan', HELD_BACK)] };
+  if (isBlocked) return { ...review, problems: [error('saved-plan', NOT_IN_SAVED_PLAN)] };
   return { ...review, problems: [], verdicts: [], findings: [] };
 }
 
 /**
+ * A saved plan may be applied on other evidence than it was made on. That can block a change, and never adds one.
  * `asSaved` is what the planner decides with the saved plan's verdicts, to tell whether anything else has changed.
  * `decisions` writes only what both the saved and the new verdicts allow.
  */
@@ -106,7 +109,13 @@ export function decideWithinSaved(
     if (!operation || writing.has(operation.name)) return { change, operation, problems };
     return {
       problems,
-      change: { ...change, action: 'blocked', push: false, reasons: [HELD_BACK], reasonCodes: ['not-in-saved-plan'] },
+      change: {
+        ...change,
+        action: 'blocked',
+        push: false,
+        reasons: [NOT_IN_SAVED_PLAN],
+        reasonCodes: ['not-in-saved-plan'],
+      },
     };
   });
   return { asSaved, decisions };

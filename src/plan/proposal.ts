@@ -8,7 +8,7 @@ import { pick } from '../model/records.ts';
 import type { PlanContext, Usage } from './context.ts';
 import { compareFields, fieldGroups } from './fields.ts';
 import type { LocationPlan } from './location.ts';
-import { retypedInUse } from './settings.ts';
+import { findRetypedSettings } from './settings.ts';
 
 /** The AppChart to write: what is declared, with the labels and annotations that others added. */
 function mergeMetadata(
@@ -38,11 +38,11 @@ function mergeMetadata(
 }
 
 /**
- * For marks that are ours. A new format, commit, manifest or spelling of the owner is not worth a write by itself. The
- * commit of what was applied uncommitted is.
+ * Whether our marks need no write. Another format, commit, manifest or spelling of the owner alone is no reason to
+ * write. Committing what was applied with --allow-dirty is.
  */
 function sameMarks(live: Marks, wanted: Marks): boolean {
-  const essence = (marks: Marks) =>
+  const comparable = (marks: Marks) =>
     JSON.stringify([
       marks.source,
       marks.environment,
@@ -53,7 +53,7 @@ function sameMarks(live: Marks, wanted: Marks): boolean {
       marks.labelKeys ?? [],
       marks.annotationKeys ?? [],
     ]);
-  return essence(live) === essence(wanted) && !(live.dirty && !wanted.dirty && wanted.commit);
+  return comparable(live) === comparable(wanted) && !(live.dirty && !wanted.dirty && wanted.commit);
 }
 
 /** The write that would make one AppChart as declared, with all that the safety rules judge it by. */
@@ -92,7 +92,7 @@ export function propose(context: PlanContext, declared: DeclaredAppChart, locati
   const groups = fieldGroups(fields);
   const changesChart = live !== undefined && (!sameLocation(live.spec, spec) || location.rewritesLive);
   const changesValues = groups.includes('values');
-  const retyped = retypedInUse(live?.spec.settings ?? {}, spec.settings, use.apps);
+  const retyped = findRetypedSettings(live?.spec.settings ?? {}, spec.settings, use.apps);
   return {
     declared,
     live,
@@ -115,7 +115,7 @@ export function changesNothing({ isOurs }: PlanContext, { live, marks, fields, l
   );
 }
 
-export function operationFor({ observed }: PlanContext, proposal: Reviewed): Operation {
+export function buildOperation({ observed }: PlanContext, proposal: Reviewed): Operation {
   const { declared, live, use, location, appChart, marks, changesChart, changesValues, changesSettings } = proposal;
   const touchesApps = live && !observed.appsUnknown && (changesChart || changesValues || changesSettings);
   return {
@@ -128,7 +128,7 @@ export function operationFor({ observed }: PlanContext, proposal: Reviewed): Ope
 }
 
 /** What the review has to find out before the safety rules can judge a proposal. */
-export function inquiryFor(proposal: Proposal): Inquiry {
+export function buildInquiry(proposal: Proposal): Inquiry {
   const { declared, live, use, location, changesChart, changesValues, changesSettings, changesRendering } = proposal;
   return {
     declared,

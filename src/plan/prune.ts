@@ -1,13 +1,15 @@
+// Decides about AppCharts that this repository wrote and no longer declares.
+
 import { describeDeletion, type LiveAppChart } from '../model/appchart.ts';
 import type { Action } from '../model/plan.ts';
 import type { Decision } from '../model/planner.ts';
 import { warning } from '../model/problem.ts';
 import { describeReason, type Reason, reason } from '../model/reason.ts';
 import { listSome } from '../model/wording.ts';
-import { changeOf, firstAnswer, type PlanContext } from './context.ts';
+import { buildChange, firstAnswer, type PlanContext } from './context.ts';
 import { ownsTags, planTagCleanup } from './location.ts';
-import { UNNEST } from './rules.ts';
-import { valuesOnlyOn } from './values.ts';
+import { NESTED_SPEC_ADVICE } from './rules.ts';
+import { findValuesOnlyOn } from './values.ts';
 
 /** An AppChart of ours that the scan did not find. */
 interface Undeclared {
@@ -53,7 +55,7 @@ const sourceStillThere: DeleteRule = ({ observed }, { live: { marks } }) => {
 const nestedSpec: DeleteRule = ({ desired }, { live: { name, marks }, successor }) => {
   const file = !successor && desired.nestedSpecs?.get(marks?.versionOf ?? name);
   if (!file) return undefined;
-  return kept('spec-in-list', `${file} has its spec inside a list, where it is not read`, UNNEST);
+  return kept('spec-in-list', `${file} has its spec inside a list, where it is not read`, NESTED_SPEC_ADVICE);
 };
 
 const declaredElsewhere: DeleteRule = ({ observed }, { live: { name, marks } }) => {
@@ -91,7 +93,7 @@ const successorBlocked: DeleteRule = (_context, { successor, gone }) =>
   successor?.isBlocked ? kept('successor-blocked', `${gone}, which is blocked`) : undefined;
 
 const holdsOnlyCopy: DeleteRule = (context, { live, successor, gone }) => {
-  const keys = successor ? valuesOnlyOn(context, live, successor.name) : [];
+  const keys = successor ? findValuesOnlyOn(context, live, successor.name) : [];
   if (keys.length === 0) return undefined;
   const fact = `${gone}, which lacks what was set here for ${listSome(keys)}`;
   return kept('holds-ignored-values', fact, 'set that there too, or delete this one by hand');
@@ -119,11 +121,11 @@ const DELETE_RULES: readonly DeleteRule[] = [
   stillInUse,
 ];
 
-function planOne(context: PlanContext, undeclared: Undeclared): Decision {
+function planDelete(context: PlanContext, undeclared: Undeclared): Decision {
   const { live, gone, successor } = undeclared;
   const { name } = live;
   const decide = (action: Action, ...reasons: Reason[]): Decision => ({
-    change: changeOf(context, { name, source: live.marks?.source }, action, reasons),
+    change: buildChange(context, { name, source: live.marks?.source }, action, reasons),
   });
   const objection = firstAnswer(DELETE_RULES, (rule) => rule(context, undeclared));
   if (objection) {
@@ -162,12 +164,12 @@ function limitDeletes(context: PlanContext, decisions: Decision[]): Decision[] {
     `if that is meant, pass --max-deletes ${deletes}`,
   );
   return decisions.map((decision) =>
-    decision.operation ? { change: changeOf(context, decision.change, 'blocked', [tooMany]) } : decision,
+    decision.operation ? { change: buildChange(context, decision.change, 'blocked', [tooMany]) } : decision,
   );
 }
 
 /** Decides about our AppCharts whose source this run scanned, and no longer found them in. */
-export function planGone(context: PlanContext, blocked: ReadonlySet<string>): Decision[] {
+export function planPrune(context: PlanContext, blocked: ReadonlySet<string>): Decision[] {
   const { desired, observed } = context;
   const declared = new Set(desired.appCharts.map(({ name }) => name));
   const successors = new Map(
@@ -181,6 +183,6 @@ export function planGone(context: PlanContext, blocked: ReadonlySet<string>): De
   const decisions = observed.appCharts
     .filter((live) => context.isOurs(live) && !live.untouchable && !declared.has(live.name))
     .filter(({ marks }) => marks?.source && desired.covers(marks.source))
-    .map((live) => planOne(context, describe(live)));
+    .map((live) => planDelete(context, describe(live)));
   return limitDeletes(context, decisions);
 }

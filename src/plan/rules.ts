@@ -1,3 +1,6 @@
+// The safety rules for an AppChart that the repository declares. The lists at the end give their order.
+// The rules that need the judge's verdicts are in verdicts.ts, and those for deleting in prune.ts.
+
 import { type DeclaredAppChart, describeDeletion, hasNoSpec, type LiveAppChart } from '../model/appchart.ts';
 import { FIRST_WITH_PUSH, isKnownOlder } from '../model/epinio-version.ts';
 import { sameLocation, splitChartReference, versionNamedBy } from '../model/location.ts';
@@ -9,9 +12,9 @@ import type { Proposal, Reviewed } from './proposal.ts';
 import { noPlaceholder } from './values.ts';
 import { chartMustWork, noBrokenDeploys, nothingUnchecked } from './verdicts.ts';
 
-export const UNNEST = 'write it as a document of its own, or --ignore that file';
+export const NESTED_SPEC_ADVICE = 'write it as a document of its own, or --ignore that file';
 
-/** Completes "it …" for an AppChart that is not ours. */
+/** Why an AppChart is not ours, such as `belongs to example.com/acme/charts`. */
 export function describeOwner({ isCopy }: PlanContext, live: LiveAppChart): string {
   const { marks } = live;
   if (!marks) return 'was not made by chartsync';
@@ -53,7 +56,8 @@ function wholeSourceScanned(
   const recorded = live(declared.name)?.marks?.source ?? '';
   if (policy.adopt || recorded === declared.source) return undefined;
   const list = recorded && hasNoSpec(declared) && desired.nestedSpecs?.get(declared.versionOf ?? declared.name);
-  if (list) return reason('spec-in-list', `${list} has its spec inside a list, where it is not read`, UNNEST);
+  if (list)
+    return reason('spec-in-list', `${list} has its spec inside a list, where it is not read`, NESTED_SPEC_ADVICE);
   if (observed.unscannedSources.has(recorded)) {
     const fact = `it comes from ${recorded}, which this run does not scan or cannot read`;
     return reason('source-not-scanned', fact, 'scan that too, or pass --adopt to move it here');
@@ -99,7 +103,7 @@ function overlayWasPromoted(context: PlanContext, { declared, live, fields }: Pr
       (other) => (other.marks?.versionOf ?? other.name) === versionOf && other.marks?.commit === pinnedAt,
     );
   const before = live ?? otherName();
-  // The lock's digest vouches for a pushed chart.
+  // The lock has the digest of a pushed chart, so its location cannot change without a promotion.
   const changed = live
     ? fields.map(({ field }) => field).filter((field) => !chart || !/^helm/.test(field))
     : ['the name'];
@@ -115,7 +119,7 @@ function overlayWasPromoted(context: PlanContext, { declared, live, fields }: Pr
   ];
 }
 
-const BESIDE = 'chartsync/in-use: versioned publishes the new version beside it, for chartsync rollout --to';
+const VERSIONED_ADVICE = 'chartsync/in-use: versioned publishes the new version beside it, for chartsync rollout --to';
 
 /** While apps use an AppChart, its chart and location change only as its in-use policy allows. */
 function noChangeBehindApps({ observed }: PlanContext, proposal: Proposal): Reason[] {
@@ -129,13 +133,19 @@ function noChangeBehindApps({ observed }: PlanContext, proposal: Proposal): Reas
       : 'the versioned policy needs an exact version in helmChart';
     return [reason('in-use', fact, wayOut)];
   }
-  if (fixedWhileInUse) return [reason('in-use', `${fact}, which this target refuses`, `the annotation ${BESIDE}`)];
+  if (fixedWhileInUse)
+    return [reason('in-use', `${fact}, which this target refuses`, `the annotation ${VERSIONED_ADVICE}`)];
   if (declared.inUse === 'update') return [];
-  return [reason('in-use', fact, `the annotation chartsync/in-use: update changes it in place, and ${BESIDE}`)];
+  return [
+    reason('in-use', fact, `the annotation chartsync/in-use: update changes it in place, and ${VERSIONED_ADVICE}`),
+  ];
 }
 
-/** What would be lost if the chart were not there. */
-function stakeOf({ observed, isOurs }: PlanContext, { declared, live, use, location }: Proposal): string | undefined {
+/** Why it would do harm to point the AppChart at a chart that is missing. Undefined when it would do none. */
+function describeWhatDependsOnIt(
+  { observed, isOurs }: PlanContext,
+  { declared, live, use, location }: Proposal,
+): string | undefined {
   if (use.inUse) return `it is ${use.inUse}`;
   if (location.removeTags) return 'its stored chart would be removed';
   if (live) return undefined;
@@ -153,11 +163,11 @@ function stakeOf({ observed, isOurs }: PlanContext, { declared, live, use, locat
 function newChartExists(context: PlanContext, proposal: Proposal): Reason[] {
   const missing = context.observed.missingCharts?.get(proposal.declared.name);
   if (!missing || context.willStore(proposal.location.spec)) return [];
-  const stake = stakeOf(context, proposal);
+  const stake = describeWhatDependsOnIt(context, proposal);
   return stake ? [reason('chart-absent', `${stake}, and the new chart is not there: ${describeReason(missing)}`)] : [];
 }
 
-/** Where the dates show that an app may have made Epinio read the index before the version was in it. */
+/** Epinio reads a Helm repository's index once, so it cannot deploy a version that was published after that. */
 function indexIsFresh({ observed, policy, use }: PlanContext, { declared, location }: Proposal): Reason[] {
   const { helmRepo, helmChart } = location.spec;
   if (policy.allowUnchecked || !observed.newerThanEpinio?.has(declared.name)) return [];
@@ -170,8 +180,8 @@ function indexIsFresh({ observed, policy, use }: PlanContext, { declared, locati
   return [reason('index-cached', fact, wayOut)];
 }
 
-/** The same, as a remark on a change that goes ahead. */
-export function staleIndex({ observed }: PlanContext, { live, location }: Proposal): Reason[] {
+/** Warns of that cached index on a change that goes ahead, since the dates are not always known. */
+export function explainStaleIndex({ observed }: PlanContext, { live, location }: Proposal): Reason[] {
   const { helmRepo, helmChart } = location.spec;
   const isHelmRepository = helmRepo !== '' && !helmRepo.startsWith('oci://');
   if (!isHelmRepository || (live && sameLocation(live.spec, location.spec))) return [];

@@ -1,3 +1,5 @@
+// What a change to `spec.settings` does to the values that apps have set.
+
 import { type App, appId } from '../model/appchart.ts';
 import { type Reason, reason } from '../model/reason.ts';
 import { groupBy, own } from '../model/records.ts';
@@ -20,12 +22,12 @@ function narrows(before: Setting, after: Setting | undefined): boolean {
   return after.type !== 'bool' && (lowest(after) > lowest(before) || highest(after) < highest(before));
 }
 
-export function breaks(apps: readonly string[], cause: string): string {
+export function describeBreak(apps: readonly string[], cause: string): string {
   return `breaks the next deploy of ${listSome(apps, 20)}: ${cause}`;
 }
 
 /** Each cause for which `after` refuses a value that `before` took, with its apps. */
-function refusalsBy(after: Settings, apps: readonly App[], before?: Settings): [apps: string[], cause: string][] {
+function groupRefusals(after: Settings, apps: readonly App[], before?: Settings): [apps: string[], cause: string][] {
   const refusals = apps.flatMap((app) =>
     describeRefusals(after, before ? acceptedValues(before, app.settings) : app.settings).map((cause) => ({
       app,
@@ -39,16 +41,16 @@ function refusalsBy(after: Settings, apps: readonly App[], before?: Settings): [
 }
 
 /** Apps cannot deploy while their AppChart is missing, so creating it breaks none, and may not fix all. */
-export function stillRefused(settings: Settings, apps: readonly App[]): string[] {
-  return refusalsBy(settings, apps).map(
+export function describeStillRefused(settings: Settings, apps: readonly App[]): string[] {
+  return groupRefusals(settings, apps).map(
     ([ids, cause]) => `the next deploy of ${listSome(ids, 20)} still fails: ${cause}`,
   );
 }
 
 /** Why next deploys would fail on the new declarations. A value that is refused already is not this change's doing. */
-export function brokenBySettings(before: Settings, after: Settings, { apps, doubt }: Usage): Reason[] {
-  const causes = refusalsBy(after, apps, before).map(([ids, cause]) =>
-    reason('breaks-apps', breaks(ids, cause), 'change those apps first'),
+export function findBrokenBySettings(before: Settings, after: Settings, { apps, doubt }: Usage): Reason[] {
+  const causes = groupRefusals(after, apps, before).map(([ids, cause]) =>
+    reason('breaks-apps', describeBreak(ids, cause), 'change those apps first'),
   );
   const narrowed = doubt
     ? Object.entries(before).flatMap(([name, setting]) => (narrows(setting, own(after, name)) ? [name] : []))
@@ -59,7 +61,7 @@ export function brokenBySettings(before: Settings, after: Settings, { apps, doub
 }
 
 /** The settings that apps keep, but that now reach the chart as another type. */
-export function retypedInUse(before: Settings, after: Settings, apps: readonly App[]): string[] {
+export function findRetypedSettings(before: Settings, after: Settings, apps: readonly App[]): string[] {
   const names = new Set(apps.flatMap((app) => Object.keys(app.settings)));
   return [...names].filter((name) => own(before, name) && own(after, name) && before[name]?.type !== after[name]?.type);
 }

@@ -11,7 +11,7 @@ import type { Proposal } from './proposal.ts';
 const inVersionOrder = new Intl.Collator('en', { numeric: true }).compare;
 
 /** The live AppCharts that `declared` follows under the `versioned` policy, the last written first. */
-export function otherVersions(
+export function listOtherVersions(
   { observed, isOurs }: PlanContext,
   { name, versionOf = name }: DeclaredAppChart,
 ): LiveAppChart[] {
@@ -22,13 +22,16 @@ export function otherVersions(
 }
 
 /** The ignored values that a live AppChart holds in place of those in the spec. */
-function setByOthers({ ignoredValues = [], spec }: DeclaredAppChart, live: LiveAppChart): Record<string, string> {
+function pickValuesSetByOthers(
+  { ignoredValues = [], spec }: DeclaredAppChart,
+  live: LiveAppChart,
+): Record<string, string> {
   return pick(live.spec.values, (key, value) => ignoredValues.includes(key) && value !== own(spec.values, key));
 }
 
 /**
- * They stay as the target has them, and a new version takes them over. The spec's serve only for the first create. A value
- * that comes from the target is public only if it was written as that.
+ * Ignored values stay as the target has them, and a new version inherits them. The spec's own values are used only when
+ * the AppChart is first created. A value from the target may be printed only if chartsync wrote it as public.
  */
 export function withIgnoredValues(
   declared: DeclaredAppChart,
@@ -37,7 +40,7 @@ export function withIgnoredValues(
 ): DeclaredAppChart {
   const { ignoredValues, spec } = declared;
   if (!ignoredValues) return declared;
-  const inherited = () => versions.map((other) => Object.entries(setByOthers(declared, other)));
+  const inherited = () => versions.map((other) => Object.entries(pickValuesSetByOthers(declared, other)));
   const values = live
     ? {
         ...pick(spec.values, (key) => !ignoredValues.includes(key)),
@@ -53,12 +56,12 @@ export function withIgnoredValues(
 }
 
 /** The ignored keys that someone has set on an old version, and not on the one that takes its place. */
-export function valuesOnlyOn(context: PlanContext, old: LiveAppChart, successor: string): string[] {
+export function findValuesOnlyOn(context: PlanContext, old: LiveAppChart, successor: string): string[] {
   const declared = context.desired.appCharts.find(({ name }) => name === successor);
   const live = context.live(successor);
   if (!declared || !live) return [];
-  const taken = setByOthers(declared, live);
-  return Object.keys(setByOthers(declared, old)).filter((key) => !Object.hasOwn(taken, key));
+  const taken = pickValuesSetByOthers(declared, live);
+  return Object.keys(pickValuesSetByOthers(declared, old)).filter((key) => !Object.hasOwn(taken, key));
 }
 
 /** The placeholder that `import` wrote for a credential must not become what apps get. A git revision has no apps. */

@@ -5,9 +5,9 @@ import { blamesChange, type Gap, isFailure, isFault } from '../model/finding.ts'
 import { type Reason, reason } from '../model/reason.ts';
 import { listSome } from '../model/wording.ts';
 import type { PlanContext } from './context.ts';
-import { byFinding } from './impact.ts';
+import { groupByFinding } from './impact.ts';
 import type { Reviewed } from './proposal.ts';
-import { breaks, brokenBySettings } from './settings.ts';
+import { describeBreak, findBrokenBySettings } from './settings.ts';
 
 /** A chart in which the checks found an error is not published. */
 export function chartMustWork(_context: PlanContext, { review }: Reviewed): Reason[] {
@@ -27,10 +27,10 @@ export function chartMustWork(_context: PlanContext, { review }: Reviewed): Reas
 export function findBrokenDeploys({ live, use, location, review }: Reviewed): Reason[] {
   return [
     // Settings can break apps in a change that renders nothing, so the planner judges them itself.
-    ...(live ? brokenBySettings(live.spec.settings, location.spec.settings, use) : []),
-    ...byFinding(review.verdicts, blamesChange)
+    ...(live ? findBrokenBySettings(live.spec.settings, location.spec.settings, use) : []),
+    ...groupByFinding(review.verdicts, blamesChange)
       .filter(({ finding }) => finding.code !== 'setting-refused')
-      .map(({ apps, finding }) => reason('breaks-apps', breaks(apps, finding.fact), finding.wayOut)),
+      .map(({ apps, finding }) => reason('breaks-apps', describeBreak(apps, finding.fact), finding.wayOut)),
     ...review.findings
       .filter(isFault)
       .map(({ fact, wayOut }) => reason('breaks-new-apps', `breaks the first deploy of a new app: ${fact}`, wayOut)),
@@ -67,7 +67,7 @@ function findAppsGap({ observed }: PlanContext, { use, changesRendering, changes
 /** Each failure that kept the change from being checked. */
 export function findUnchecked(context: PlanContext, proposal: Reviewed): Reason[] {
   const { review } = proposal;
-  const ofApps = byFinding(review.verdicts, isFailure);
+  const ofApps = groupByFinding(review.verdicts, isFailure);
   const others = [...review.findings, ...findVersionGap(context, proposal), ...findAppsGap(context, proposal)]
     .filter(isFailure)
     .filter(({ fact }) => !ofApps.some(({ finding }) => finding.fact === fact));

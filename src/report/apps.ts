@@ -1,28 +1,29 @@
-// What the text and the Markdown of status and rollout both say.
+// The report of status and rollout, as text and as Markdown.
+
 import { type AppChartRow, type AppRow, type AppsReport, isLeftOut, UNDER_WAY } from '../model/apps-report.ts';
 import { hasErrors, type Problem, warning } from '../model/problem.ts';
 import { groupBy } from '../model/records.ts';
-import { count, listSome } from '../model/wording.ts';
+import { alignColumns, count, listSome } from '../model/wording.ts';
 import {
   bullets,
   code,
-  firstOf,
-  fittingLimits,
   message,
-  NO_LIMITS,
   names,
   paragraphs,
   prose,
+  renderFirst,
+  renderToFit,
   type SizeLimits,
+  table,
 } from './markdown-text.ts';
 import type { Redacted } from './redact.ts';
 import { describeEvidence } from './summary.ts';
 import { indent, type Line, paragraph, printSections, problemLines, type Style } from './text-lines.ts';
 
-export type Tone = 'good' | 'pending' | 'bad' | 'neutral';
+type Tone = 'good' | 'pending' | 'bad' | 'neutral';
 
 /** How the apps of one AppChart are spread over versions. */
-export interface Spread {
+interface VersionCounts {
   name: string;
   version: string;
   /** Without those that are not deployed, which run nothing that could be out of date. */
@@ -33,31 +34,34 @@ export interface Spread {
 }
 
 /** Apps of which the same is to be said. */
-export interface Group {
+interface AppGroup {
   /** Such as `web, 1.0.0 -> 1.1.0`. */
   subject: string;
   apps: string[];
   reasons: string[];
 }
 
-export interface Section {
+interface Section {
   title: string;
   tone: Tone;
-  groups: Group[];
+  groups: AppGroup[];
 }
 
 /** The chart's name shows only where it is not that of the AppChart's chart. */
-function runs({ deployed, deployedChart }: AppRow, { chart }: Partial<AppChartRow> = {}): string | undefined {
+function describeDeployed(
+  { deployed, deployedChart }: AppRow,
+  { chart }: Partial<AppChartRow> = {},
+): string | undefined {
   return deployed && chart && chart !== deployedChart ? `${deployedChart} ${deployed}` : deployed;
 }
 
-export function spreadsOf({ command, appCharts, apps }: AppsReport): Spread[] {
+function countVersions({ command, appCharts, apps }: AppsReport): VersionCounts[] {
   const users = groupBy(apps, ({ appChart }) => appChart);
   return (command === 'status' ? appCharts : []).map((appChart) => {
     const own = users.get(appChart.name) ?? [];
     const partOf = (row: AppRow) => {
       if (!row.deployed) return row.state === 'not-deployed' ? 'not deployed' : 'not known';
-      return `on ${runs(row, appChart)}${row.reasonCodes.includes('other-values') ? ' with other values' : ''}`;
+      return `on ${describeDeployed(row, appChart)}${row.reasonCodes.includes('other-values') ? ' with other values' : ''}`;
     };
     const parts = [...groupBy(own, partOf)].sort(([a], [b]) => b.localeCompare(a, 'en', { numeric: true }));
     return {
@@ -72,7 +76,7 @@ export function spreadsOf({ command, appCharts, apps }: AppsReport): Spread[] {
   });
 }
 
-export function barOf({ apps, current }: Spread, width = 10): string {
+function drawBar({ apps, current }: VersionCounts, width = 10): string {
   if (apps === 0) return '';
   // A full bar means all, and an empty one none.
   const filled = Math.max(Math.min(current, 1), Math.floor((width * current) / apps));
@@ -115,22 +119,26 @@ const ORDER = [
 ];
 
 /** Such as `web, 1.0.0 -> 1.1.0`, or `web 1.0.0 -> web-2 2.0.0` for an app that is to move. */
-function subjectOf(row: AppRow, appChart: AppChartRow | undefined): string {
+function describeSubject(row: AppRow, appChart: AppChartRow | undefined): string {
   const joined = (separator: string, ...parts: (string | false | undefined)[]) =>
     [...new Set(parts.filter(Boolean))].join(separator);
   if (appChart && appChart.name !== row.appChart) {
     return `${joined(' ', row.appChart, row.deployed)} -> ${joined(' ', appChart.name, row.target)}`;
   }
-  return joined(', ', row.appChart, joined(' -> ', runs(row, appChart), row.state === 'behind' && row.target));
+  return joined(
+    ', ',
+    row.appChart,
+    joined(' -> ', describeDeployed(row, appChart), row.state === 'behind' && row.target),
+  );
 }
 
-export function sectionsOf({ command, apps, appCharts }: AppsReport): Section[] {
+function buildSections({ command, apps, appCharts }: AppsReport): Section[] {
   const byName = new Map(appCharts.map((each) => [each.name, each]));
   const entries = apps.flatMap((row) => {
     const heading = command === 'status' ? statusHeading(row) : rolloutHeading(row);
     // A move lists only the AppChart where its apps go.
     const appChart = byName.get(row.appChart) ?? (command === 'rollout' ? appCharts[0] : undefined);
-    return heading ? [{ row, heading, subject: subjectOf(row, appChart) }] : [];
+    return heading ? [{ row, heading, subject: describeSubject(row, appChart) }] : [];
   });
   const rank = (title: string) => ORDER.findIndex((start) => title.startsWith(start));
   return [...groupBy(entries, ({ heading }) => heading[0])]
@@ -149,18 +157,18 @@ export function sectionsOf({ command, apps, appCharts }: AppsReport): Section[] 
 }
 
 /** The sections give each app's reasons, so one warning stands for all the apps that are left out. */
-export function shownProblems({ problems, apps }: AppsReport): Problem[] {
+function shownProblems({ problems, apps }: AppsReport): Problem[] {
   const others = problems.filter(({ rule }) => rule !== 'left-out');
   if (others.length === problems.length) return problems;
   const names = apps.filter(isLeftOut).map(({ app }) => app);
   return [...others, warning('left-out', `${count(names.length, 'app')} left out: ${listSome(names)}`)];
 }
 
-export function wayBackOf({ wayBack }: AppsReport): string[] {
+function wayBackLines({ wayBack }: AppsReport): string[] {
   return wayBack ? [`The way back: ${wayBack}`] : [];
 }
 
-export function remarksOf({ notes, evidence, apps }: AppsReport): string[] {
+function listRemarks({ notes, evidence, apps }: AppsReport): string[] {
   // The evidence is that of the forecast. After real deploys, "dry-run" would read as if there had been none.
   const hasDeployed = apps.some(({ outcome }) => outcome === 'done' || outcome === 'failed');
   return [...notes.map((note) => `Note: ${note}`), ...(evidence && !hasDeployed ? [describeEvidence(evidence)] : [])];
@@ -210,17 +218,13 @@ const MAX_NAMES = 50;
 
 const STYLES: Record<Tone, Style> = { good: 'green', pending: 'yellow', bad: 'red', neutral: 'bold' };
 
-function spreadLines(spreads: readonly Spread[]): Line[] {
-  if (spreads.length === 0) return [];
+function versionLines(versions: readonly VersionCounts[]): Line[] {
+  if (versions.length === 0) return [];
   const rows = [
     ['AppChart', 'Version', 'Current', 'Apps'],
-    ...spreads.map((spread) => [spread.name, spread.version, barOf(spread), spread.parts.join(', ') || 'none']),
+    ...versions.map((counts) => [counts.name, counts.version, drawBar(counts), counts.parts.join(', ') || 'none']),
   ];
-  const widths = [0, 1, 2].map((column) => Math.max(...rows.map((cells) => cells[column]?.length ?? 0)));
-  return rows.map((cells, index) => ({
-    text: cells.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join('  '),
-    style: index === 0 ? 'dim' : undefined,
-  }));
+  return alignColumns(rows).map((text, index) => ({ text, style: index === 0 ? 'dim' : undefined }));
 }
 
 function sectionLines({ title, tone, groups }: Section): Line[] {
@@ -235,11 +239,11 @@ export function renderAppsText(report: Redacted<AppsReport>, { colour }: { colou
   return printSections(
     [
       report.target ? [{ text: `Target: ${report.target.name}`, style: 'dim' }] : [],
-      spreadLines(spreadsOf(report)),
-      ...sectionsOf(report).map(sectionLines),
+      versionLines(countVersions(report)),
+      ...buildSections(report).map(sectionLines),
       shownProblems(report).flatMap(problemLines),
-      wayBackOf(report).flatMap((text) => paragraph(text)),
-      remarksOf(report).flatMap((text) => paragraph(text, 'dim')),
+      wayBackLines(report).flatMap((text) => paragraph(text)),
+      listRemarks(report).flatMap((text) => paragraph(text, 'dim')),
       [{ text: appsTally(report), style: 'bold' }],
     ],
     colour,
@@ -248,23 +252,24 @@ export function renderAppsText(report: Redacted<AppsReport>, { colour }: { colou
 
 const SIGNS: Record<Tone, string> = { good: '🟢', pending: '🟡', bad: '⛔', neutral: '⚪' };
 
-function spreadTable(spreads: readonly Spread[], limits: SizeLimits): string | false {
-  const row = (cells: string[]) => `| ${cells.join(' | ')} |`;
-  const rows = firstOf(spreads, limits.rows, (spread) =>
-    row([code(spread.name), code(spread.version), barOf(spread), prose(spread.parts.join(', ') || 'none')]),
-  );
-  const titles = ['AppChart', 'Version', 'Current', 'Apps'];
-  return spreads.length > 0 && [row(titles), row(titles.map(() => '---')), ...rows].join('\n');
+function versionTable(versions: readonly VersionCounts[], limits: SizeLimits): string | false {
+  const columns: Record<string, (counts: VersionCounts) => string> = {
+    AppChart: ({ name }) => code(name),
+    Version: ({ version }) => code(version),
+    Current: drawBar,
+    Apps: ({ parts }) => prose(parts.join(', ') || 'none'),
+  };
+  return versions.length > 0 && table(columns, versions, limits.rows);
 }
 
-function groupEntry({ subject, apps, reasons }: Group, limits: SizeLimits): string {
-  const causes = firstOf(reasons, limits.entries, (reason) => message(reason, limits));
+function groupEntry({ subject, apps, reasons }: AppGroup, limits: SizeLimits): string {
+  const causes = renderFirst(reasons, limits.entries, (reason) => message(reason, limits));
   return [`${code(subject)}: ${names(apps, limits.entries)}`, ...causes].join('\n  - ');
 }
 
 /** GitHub-flavoured Markdown. To fit `maxLength`, lists of names are cut first and errors last. */
 export function renderAppsMarkdown(report: Redacted<AppsReport>, maxLength = Infinity): string {
-  const [spreads, sections] = [spreadsOf(report), sectionsOf(report)];
+  const [versions, sections] = [countVersions(report), buildSections(report)];
   const render = (limits: SizeLimits) =>
     paragraphs(
       `### chartsync ${report.command}`,
@@ -275,18 +280,13 @@ export function renderAppsMarkdown(report: Redacted<AppsReport>, maxLength = Inf
         limits.blockers,
         (each) => `**${each.severity}:** ${message(each.message, limits)}`,
       ),
-      ...wayBackOf(report).map((text) => message(text, limits)),
-      spreadTable(spreads, limits),
+      ...wayBackLines(report).map((text) => message(text, limits)),
+      versionTable(versions, limits),
       ...sections.flatMap(({ title, tone, groups }) => [
         `#### ${SIGNS[tone]} ${title}`,
         bullets(groups, tone === 'bad' ? limits.blockers : limits.remarks, (group) => groupEntry(group, limits)),
       ]),
-      ...remarksOf(report).map((remark) => message(remark, limits)),
+      ...listRemarks(report).map((remark) => message(remark, limits)),
     );
-  const whole = `${render(NO_LIMITS)}\n`;
-  if (Buffer.byteLength(whole) <= maxLength) return whole;
-  const notice = '**This report is cut to fit.** All of it is in the file that the output `report-file` names.\n';
-  const renderCut = (limits: SizeLimits) => paragraphs(render(limits), notice);
-  const limits = fittingLimits(maxLength, renderCut);
-  return limits ? renderCut(limits) : notice;
+  return renderToFit(maxLength, 'All of it is in the file that the output `report-file` names.', render);
 }

@@ -1,8 +1,8 @@
 // The page that tells developers which AppCharts there are.
+import { pick } from '../model/records.ts';
 import { readSetting, type Setting, type SettingNote } from '../model/setting.ts';
-import { code, paragraphs, prose } from './markdown-text.ts';
-import type { Redacted } from './redact.ts';
-import { plainLine } from './redact.ts';
+import { code, paragraphs, prose, table } from './markdown-text.ts';
+import { plainLine, type Redacted } from './redact.ts';
 
 /** It holds no `spec.values` and no location, since either can hold a secret. */
 export interface CatalogueEntry {
@@ -19,10 +19,6 @@ export interface Catalogue {
 }
 
 type Described = CatalogueEntry['settings'][number];
-
-function table(heads: string[], rows: string[][]): string {
-  return [heads, heads.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
-}
 
 /** Quotes show what code alone would not: an empty text, or the spaces at its ends. */
 function literal(text: string): string {
@@ -46,11 +42,8 @@ function settingsTable(settings: Described[]): string {
     Description: ({ description = '' }) => prose(description),
     Example: ({ example }) => (example ? literal(example) : ''),
   };
-  const used = Object.entries(columns).filter(([, cell]) => settings.some(cell));
-  return table(
-    used.map(([head]) => head),
-    settings.map((setting) => used.map(([, cell]) => cell(setting))),
-  );
+  const used = pick(columns, (_title, cell) => settings.some(cell));
+  return table(used, settings);
 }
 
 /** Epinio's CLI reads the flag as a line of CSV, and splits each field at its first `=`. */
@@ -76,14 +69,14 @@ function section({ name, version, shortDescription, description, settings }: Cat
 }
 
 export function renderCatalogue({ environment, entries }: Redacted<Catalogue>): string {
-  const overview = entries.map(({ name, shortDescription }) => [
-    `[${code(name)}](#${name.replaceAll('.', '')})`,
-    prose(shortDescription),
-  ]);
+  const overview: Record<string, (entry: CatalogueEntry) => string> = {
+    AppChart: ({ name }) => `[${code(name)}](#${name.replaceAll('.', '')})`,
+    Summary: ({ shortDescription }) => prose(shortDescription),
+  };
   const page = paragraphs(
     `# Application charts${environment ? ` in ${code(environment)}` : ''}`,
     'Choose a chart with `--app-chart`, and give each setting that you need as `--chart-value NAME=VALUE`.',
-    entries.length > 0 ? table(['AppChart', 'Summary'], overview) : 'There are none.',
+    entries.length > 0 ? table(overview, entries) : 'There are none.',
     ...entries.map(section),
   );
   return `${page}\n`;

@@ -10,7 +10,7 @@ export interface Document {
 }
 
 /** Where `plain` would have to alter the data, JSON says the same in escapes that a parser undoes. */
-function yamlOf(body: object): string {
+function toYaml(body: object): string {
   const yaml = dump(body, { lineWidth: -1, noRefs: true });
   if (plain(yaml) === yaml) return yaml;
   // YAML has no escapes for the halves of a surrogate pair, so those stay as they are.
@@ -19,6 +19,6 @@ function yamlOf(body: object): string {
 
 export function renderDocuments(documents: Redacted<Document[]>): string {
   return documents
-    .map(({ source, body }) => `${source ? `---\n# Source: ${plainLine(source)}\n` : ''}${yamlOf(body)}`)
+    .map(({ source, body }) => `${source ? `---\n# Source: ${plainLine(source)}\n` : ''}${toYaml(body)}`)
     .join('');
 }

@@ -1,18 +1,18 @@
-// The one place where values are hidden: an AppChart's, an app's settings and environment, and rendered Secrets.
-// A template can turn a secret into any text, so text is not searched for secrets alone:
-// it may be shown when each of its words is known to come from somewhere else.
+// Hides values in rendered objects and in messages about them: an AppChart's values, an app's settings and environment,
+// and the data of Secrets.
 
 import type { ChartAndSpec } from '../epinio/deploy.ts';
 import { type Release, releaseName } from '../epinio/release.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { type Data, isMap, listAt, mapValues, textAt } from '../lib/data.ts';
+import { lazy } from '../lib/memo.ts';
 import { fromBase64 } from '../model/bytes.ts';
 import type { Chart } from '../model/chart.ts';
 import type { AppFacts } from '../model/evidence.ts';
 import { pick } from '../model/records.ts';
 import { escapeRegExp } from '../model/wording.ts';
-import { HIDDEN, oneLine, vocabularyOf, wordsOf } from './mask.ts';
-import { linesOf, type ObjectLine, printLine } from './object-lines.ts';
+import { buildVocabulary, HIDDEN, oneLine, splitWords } from './mask.ts';
+import { type ObjectLine, printLine, toLines } from './object-lines.ts';
 
 // An app's diff and findings
 
@@ -30,14 +30,14 @@ export interface Redactor {
 }
 
 /** What the cluster showed of an app. It is never printed, with or without `--show-values`. */
-export interface Confidential {
+interface AppEnvironment {
   /** The names of its environment variables. */
   variables: readonly string[];
   values: readonly string[];
 }
 
 /** What the charts render with no values and no settings, so its lines are safe to print for any app. */
-export interface Neutral {
+interface NeutralRender {
   release: Release;
   objects: readonly KubeObject[];
 }
@@ -55,32 +55,24 @@ function namePattern(names: readonly string[]): RegExp {
   return new RegExp(forms.sort((a, b) => b.length - a.length).join('|') || '(?!)');
 }
 
-function lazy<T>(make: () => T): () => T {
-  let made: T | undefined;
-  return () => {
-    made ??= make();
-    return made;
-  };
-}
-
-export type Redactors = (release: Release, values: readonly string[], confidential?: Confidential) => Redactor;
+type Redactors = (release: Release, values: readonly string[], confidential?: AppEnvironment) => Redactor;
 
 export function createRedactors(
   sides: readonly ChartAndSpec[],
-  neutral: Neutral,
+  neutral: NeutralRender,
   showValues: boolean,
   publicValues: readonly string[],
 ): Redactors {
   const names = sides.flatMap(({ spec }) => [...Object.keys(spec.values), ...Object.keys(spec.settings)]);
-  const vocabulary = vocabularyOf(
+  const vocabulary = buildVocabulary(
     sides.map(({ chart }) => chart),
     [...names, ...publicValues, JSON.stringify(neutral.release)],
   );
-  const placed = (line: ObjectLine, general: (text: string) => string) =>
-    `${line.path} ${printLine({ ...line, lead: '' }, general)}`;
-  const generalNeutral = generalizer(neutral.release, vocabulary.has);
-  const neutralLines = neutral.objects.flatMap(({ kind, body }) => linesOf(kind, body));
-  const safeLines = new Set(neutralLines.map((line) => placed(line, generalNeutral)));
+  const placed = (line: ObjectLine, anonymize: (text: string) => string) =>
+    `${line.path} ${printLine({ ...line, lead: '' }, anonymize)}`;
+  const anonymizeNeutral = createAnonymizer(neutral.release, vocabulary.has);
+  const neutralLines = neutral.objects.flatMap(({ kind, body }) => toLines(kind, body));
+  const safeLines = new Set(neutralLines.map((line) => placed(line, anonymizeNeutral)));
   const safePaths = new Set(neutralLines.map(({ path }) => path));
   const safeKinds = new Set(neutral.objects.map(({ kind }) => kind));
 
@@ -89,19 +81,19 @@ export function createRedactors(
     const variables = confidential?.variables ?? [];
     const never = confidential ? [ANY_SECRET, ...confidential.values] : [];
     const isShown = (text: string) => showValues && settings.some((setting) => setting.includes(text));
-    const general = lazy(() => generalizer(release, vocabulary.has));
+    const anonymize = lazy(() => createAnonymizer(release, vocabulary.has));
     const mask = lazy(() => vocabulary.masker([...settings, ...never]));
     // The name of a variable can be made of the chart's own words.
     const privateNames = lazy(() => namePattern(variables.filter((name) => !vocabulary.has(name))));
     const withoutNames = (text: string, masked: (part: string) => string) =>
       text.split(privateNames()).map(masked).join(HIDDEN);
-    const hide = (text: string) => withoutNames(general()(text), mask());
+    const hide = (text: string) => withoutNames(anonymize()(text), mask());
     const maskAlways = (text: string) => oneLine(hide(text));
     const kind = (object: KubeObject) => (safeKinds.has(object.kind) ? object.kind : maskAlways(object.kind));
 
-    const opener = lazy(() => {
-      const open = generalizer(release, (text) => vocabulary.has(text) || isShown(text));
-      const words = new Set(settings.flatMap(wordsOf));
+    const maskWithValuesShown = lazy(() => {
+      const open = createAnonymizer(release, (text) => vocabulary.has(text) || isShown(text));
+      const words = new Set(settings.flatMap(splitWords));
       const keep = vocabulary.masker(never, (word) => words.has(word));
       return (text: string) => withoutNames(open(text), keep);
     });
@@ -109,7 +101,7 @@ export function createRedactors(
     function secretEntry(text: string, { path }: ObjectLine): string {
       if (!showValues) return HIDDEN;
       const content = path.startsWith('Secret.data.') ? fromBase64(text) : text;
-      return !confidential || !opener()(content).includes(HIDDEN) ? text : HIDDEN;
+      return !confidential || !maskWithValuesShown()(content).includes(HIDDEN) ? text : HIDDEN;
     }
 
     function line(shown: ObjectLine): string {
@@ -119,27 +111,27 @@ export function createRedactors(
         const isPublic = part === 'name' && vocabulary.has(variable);
         return printLine(shown, (text, isKey) => (isKey || isPublic ? text : HIDDEN));
       }
-      const isSafe = !shown.isSecret && (!showValues || confidential) && safeLines.has(placed(shown, general()));
-      if (isSafe) return printLine(shown, general());
-      const show = showValues ? opener() : hide;
+      const isSafe = !shown.isSecret && (!showValues || confidential) && safeLines.has(placed(shown, anonymize()));
+      if (isSafe) return printLine(shown, anonymize());
+      const show = showValues ? maskWithValuesShown() : hide;
       return printLine(shown, (text, isKey) => {
-        if (isKey) return safePaths.has(shown.path) ? general()(text) : show(text);
+        if (isKey) return safePaths.has(shown.path) ? anonymize()(text) : show(text);
         return shown.isSecret ? secretEntry(text, shown) : show(text);
       });
     }
 
     function maskServerMessage(text: string, about: unknown): string {
-      const sent = new Set(wordsOf(JSON.stringify(about).replace(/\\[nrt]/g, ' ')));
+      const sent = new Set(splitWords(JSON.stringify(about).replace(/\\[nrt]/g, ' ')));
       const secrets = [...settings, ...never, ANY_SECRET];
       const isPartOfSecret = (word: string) =>
         word.length > 3 && secrets.some((each) => each.toLowerCase().includes(word));
       const isHarmless = (word: string) => PLAIN_WORD.test(word) && !sent.has(word) && !isPartOfSecret(word);
-      return oneLine(withoutNames(general()(text), vocabulary.masker(secrets, isHarmless)));
+      return oneLine(withoutNames(anonymize()(text), vocabulary.masker(secrets, isHarmless)));
     }
 
     return {
       maskAlways,
-      maskUnlessShown: (text) => (showValues ? oneLine(opener()(text)) : maskAlways(text)),
+      maskUnlessShown: (text) => (showValues ? oneLine(maskWithValuesShown()(text)) : maskAlways(text)),
       maskServerMessage,
       name: (object) => `${kind(object)} (${object.source})`,
       kind,
@@ -148,12 +140,12 @@ export function createRedactors(
   };
 }
 
-// An app's own names give way to placeholders, so that apps which change alike get the same text.
+// An app's own names are replaced by placeholders, so that apps which change alike get the same text.
 
 const HASH = /(?<![a-z0-9])(?:([a-z0-9-]{1,30})-)?((?=\d*[a-f])(?=[a-f]*\d)[a-f0-9]{8,})(?![a-z0-9])/g;
 
 /** `isLiteral` tells text that stands in the chart. An app named `http` is not what a port of that name refers to. */
-export function generalizer({ namespace, epinio }: Release, isLiteral: (text: string) => boolean) {
+function createAnonymizer({ namespace, epinio }: Release, isLiteral: (text: string) => boolean) {
   const { appName, routes } = epinio;
   const named: [string, string][] = [
     ...routes.flatMap(({ id, domain, path }): [string, string][] => [
@@ -186,7 +178,7 @@ export function generalizer({ namespace, epinio }: Release, isLiteral: (text: st
 export function findConfidential(
   { release, data }: Pick<AppFacts, 'release' | 'data'>,
   lookedUp?: ReadonlySet<string>,
-): Confidential | undefined {
+): AppEnvironment | undefined {
   if (!release && !data?.environment && !lookedUp) return undefined;
   const last = listAt(release?.values, 'epinio', 'env').map(
     (entry) => [textAt(entry, 'name'), textAt(entry, 'value')] as const,
@@ -203,7 +195,7 @@ export function findConfidential(
  * the chart's own, or a plain word that is part of no value.
  */
 export function createDeployErrorMask(chart: Chart, known: readonly string[]) {
-  const vocabulary = vocabularyOf([chart], known);
+  const vocabulary = buildVocabulary([chart], known);
   return (said: string, facts: Pick<AppFacts, 'release' | 'data'>, others: readonly string[]): string => {
     const { variables = [], values: environment = [] } = findConfidential(facts) ?? {};
     const values = [...environment, ...others];
@@ -219,7 +211,7 @@ export function createDeployErrorMask(chart: Chart, known: readonly string[]) {
 // Whole objects, as `render` prints them
 
 /** The keys that are no secret: those of `chartsync/public-values`, and the settings that the user has just typed. */
-export type PublicKeys = Record<'chartConfig' | 'userConfig', readonly string[]>;
+type PublicKeys = Record<'chartConfig' | 'userConfig', readonly string[]>;
 
 export interface Hiding {
   secrets: string[];

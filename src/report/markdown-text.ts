@@ -44,7 +44,7 @@ export function paragraphs(...parts: (string | false | undefined)[]): string {
 }
 
 /** What is cut to make a report fit, first to last, and how much of each is left before the next is touched. */
-const FLOORS = {
+const MIN_LIMITS = {
   /** Characters of one message. */
   message: 2000,
   /** Entries of one list of apps, fields or reasons. */
@@ -60,14 +60,14 @@ const FLOORS = {
   blockers: 0,
 };
 
-export type SizeLimits = Record<keyof typeof FLOORS, number>;
+export type SizeLimits = Record<keyof typeof MIN_LIMITS, number>;
 
-const KINDS = Object.keys(FLOORS) as (keyof SizeLimits)[];
+const KINDS = Object.keys(MIN_LIMITS) as (keyof SizeLimits)[];
 
-export const NO_LIMITS = Object.fromEntries(KINDS.map((kind) => [kind, Infinity])) as SizeLimits;
+const NO_LIMITS = Object.fromEntries(KINDS.map((kind) => [kind, Infinity])) as SizeLimits;
 
 /** Doubles before it halves, so that no attempt is much larger than the result. */
-function largest(from: number, to: number, fits: (value: number) => boolean): number {
+function findLargest(from: number, to: number, fits: (value: number) => boolean): number {
   let best = from;
   let step = 1;
   for (; best < to && fits(best + step); step *= 2) best += step;
@@ -76,31 +76,49 @@ function largest(from: number, to: number, fits: (value: number) => boolean): nu
 }
 
 /** The most generous limits that fit, or undefined when none do. */
-export function fittingLimits(maxLength: number, render: (limits: SizeLimits) => string): SizeLimits | undefined {
+function fittingLimits(maxLength: number, render: (limits: SizeLimits) => string): SizeLimits | undefined {
   const fits = (limits: SizeLimits) => Buffer.byteLength(render(limits)) <= maxLength;
   const limits = { ...NO_LIMITS };
   for (const kind of KINDS) {
-    limits[kind] = FLOORS[kind];
+    limits[kind] = MIN_LIMITS[kind];
     if (!fits(limits)) continue;
-    return { ...limits, [kind]: largest(limits[kind], maxLength, (value) => fits({ ...limits, [kind]: value })) };
+    return { ...limits, [kind]: findLargest(limits[kind], maxLength, (value) => fits({ ...limits, [kind]: value })) };
   }
   return undefined;
 }
 
+/** The whole report if it fits in `maxLength` bytes, and else as much as does, followed by `notice`. */
+export function renderToFit(maxLength: number, notice: string, render: (limits: SizeLimits) => string): string {
+  const whole = `${render(NO_LIMITS)}\n`;
+  if (Buffer.byteLength(whole) <= maxLength) return whole;
+  const ending = `**This report is cut to fit.** ${notice}\n`;
+  const renderCut = (limits: SizeLimits) => paragraphs(render(limits), ending);
+  const limits = fittingLimits(maxLength, renderCut);
+  return limits ? renderCut(limits) : ending;
+}
+
 /** Renders the first `limit` items, and counts the rest. */
-export function firstOf<Item>(items: readonly Item[], limit: number, render: (item: Item) => string): string[] {
+export function renderFirst<Item>(items: readonly Item[], limit: number, render: (item: Item) => string): string[] {
   const shown = items.slice(0, limit).map((item) => render(item));
   return items.length > limit ? [...shown, `… ${items.length - limit} more`] : shown;
 }
 
 export function bullets<Item>(items: readonly Item[], limit: number, render: (item: Item) => string): string {
-  return firstOf(items, limit, render)
+  return renderFirst(items, limit, render)
     .map((line) => `- ${line}`)
     .join('\n');
 }
 
+/** `columns` has the way to render each cell, by the column's title. */
+export function table<Item>(columns: Record<string, (item: Item) => string>, items: readonly Item[], limit = Infinity) {
+  const row = (cells: string[]) => `| ${cells.join(' | ')} |`;
+  const titles = Object.keys(columns);
+  const rows = renderFirst(items, limit, (item) => row(Object.values(columns).map((cell) => cell(item))));
+  return [row(titles), row(titles.map(() => '---')), ...rows].join('\n');
+}
+
 export function names(all: readonly string[], limit: number): string {
-  return firstOf(all, limit, code).join(', ');
+  return renderFirst(all, limit, code).join(', ');
 }
 
 function clip(text: string, length: number): string {

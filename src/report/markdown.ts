@@ -16,19 +16,19 @@ import {
   bullets,
   code,
   diff,
-  firstOf,
-  fittingLimits,
   htmlCode,
   message,
-  NO_LIMITS,
   names,
   paragraphs,
+  renderFirst,
+  renderToFit,
   type SizeLimits,
+  table,
 } from './markdown-text.ts';
 import type { Redacted } from './redact.ts';
 import { behindLine, describePending, evidenceLine, ruleToShow, tally, withoutRepeatedDiffs } from './summary.ts';
 
-export interface MarkdownOptions {
+interface MarkdownOptions {
   /** In UTF-8 bytes, which are never fewer than the characters. */
   maxLength?: number;
   /** Trusted Markdown that completes "The whole plan is …". */
@@ -65,13 +65,13 @@ function problemEntry(problem: Problem): RenderEntry {
 
 function changeEntry(change: Change, verb: string, causes: readonly string[]): RenderEntry {
   return (limits) => {
-    const lines = firstOf(causes, limits.entries, (cause) => message(cause, limits));
+    const lines = renderFirst(causes, limits.entries, (cause) => message(cause, limits));
     const separator = lines.length > 1 ? '\n  - ' : ' ';
     return [`${code(change.name)} ${verb}:`, ...lines].join(separator);
   };
 }
 
-function blockersOf({ problems, changes }: Plan): RenderEntry[] {
+function blockerEntries({ problems, changes }: Plan): RenderEntry[] {
   return [
     ...problems.filter((problem) => problem.severity === 'error').map(problemEntry),
     ...changes.flatMap((change) => {
@@ -89,11 +89,11 @@ function riskEntry({ appChart, text, apps }: Risk): RenderEntry {
 function riskEntries({ problems, changes }: Plan): RenderEntry[] {
   return [
     ...problems.filter(({ rule }) => rule === 'risk').map(problemEntry),
-    ...changes.flatMap(risksOf).map(riskEntry),
+    ...changes.flatMap(listRisks).map(riskEntry),
   ];
 }
 
-function warningsOf({ problems }: Plan): RenderEntry[] {
+function warningEntries({ problems }: Plan): RenderEntry[] {
   return problems
     .filter((problem) => problem.severity === 'warning' && problem.rule !== 'risk' && !isCosmetic(problem))
     .map(problemEntry);
@@ -110,7 +110,7 @@ function section(title: string, entries: readonly RenderEntry[], limit: number, 
   return entries.length > 0 && paragraphs(`#### ${title}`, list);
 }
 
-function context({ target, environment, owner, commit }: Plan, limits: SizeLimits): string {
+function contextLine({ target, environment, owner, commit }: Plan, limits: SizeLimits): string {
   const facts = [
     environment && `Environment: ${code(environment)}`,
     target && `${target.kind === 'revision' ? 'Compared with' : 'Target:'} ${message(target.name, limits)}`,
@@ -120,14 +120,14 @@ function context({ target, environment, owner, commit }: Plan, limits: SizeLimit
   return facts.filter(Boolean).join(' · ');
 }
 
-function table(changes: readonly Change[], limits: SizeLimits): string {
+function changesTable(changes: readonly Change[], limits: SizeLimits): string {
   const columns: Record<string, (change: Change) => string> = {
     AppChart: ({ name }) => code(name),
     Action: ({ action }) => ACTION_LABELS[action].replace(' ', '&nbsp;'),
     Why: ({ action, reasons }) =>
       action === 'blocked'
         ? 'see above'
-        : firstOf(reasons, limits.entries, (reason) => message(reason, limits)).join('<br>'),
+        : renderFirst(reasons, limits.entries, (reason) => message(reason, limits)).join('<br>'),
   };
   if (changes.some(({ usedBy }) => usedBy.length > 0)) {
     columns['Used by'] = ({ usedBy }) =>
@@ -137,62 +137,21 @@ function table(changes: readonly Change[], limits: SizeLimits): string {
     columns.Outcome = ({ outcome, detail }) =>
       [outcome && OUTCOME_LABELS[outcome], detail && message(detail, limits)].filter(Boolean).join(': ');
   }
-  const row = (cells: string[]) => `| ${cells.join(' | ')} |`;
-  const titles = Object.keys(columns);
-  const rows = firstOf(changes, limits.rows, (change) => row(Object.values(columns).map((cell) => cell(change))));
-  return [row(titles), row(titles.map(() => '---')), ...rows].join('\n');
+  return table(columns, changes, limits.rows);
 }
 
 function nameFold(summary: string, all: readonly string[], limits: SizeLimits): string | false {
   return all.length > 0 && fold(`${all.length} ${summary}`, names(all, limits.entries));
 }
 
-function render(plan: Plan, limits: SizeLimits): string {
-  const changes = plan.changes
-    .filter(({ action }) => action !== 'unchanged')
-    .sort((a, b) => ACTION_ORDER.indexOf(a.action) - ACTION_ORDER.indexOf(b.action));
-  const unchanged = plan.changes.filter(({ action }) => action === 'unchanged').map(({ name }) => name);
-  const notes = plan.notes.map((note) => () => message(note, limits));
-  return paragraphs(
-    `### chartsync ${plan.command}`,
-    `**${tally(plan)}**`,
-    context(plan, limits),
-    ...behindLine(plan),
-    ...evidenceLine(plan),
-    plan.target?.kind === 'revision' && '**The cluster was not consulted.**',
-    section('⛔ Blockers', blockersOf(plan), limits.blockers, limits),
-    section('⚠️ Risks', riskEntries(plan), limits.risks, limits),
-    changes.length > 0 && paragraphs('#### Changes', table(changes, limits)),
-    ...firstOf(withoutRepeatedDiffs(changes.filter(hasDetails)), limits.folds, (change) => changeFold(change, limits)),
-    nameFold('unchanged', unchanged, limits),
-    nameFold('checked', plan.checked ?? [], limits),
-    cosmeticFold(plan, limits),
-    section('Warnings', warningsOf(plan), limits.remarks, limits),
-    section('Notes', notes, limits.remarks, limits),
-  );
-}
-
-/** GitHub-flavoured Markdown. To fit `maxLength`, diffs are cut first and blockers last. */
-export function renderMarkdown(plan: Redacted<Plan>, options: MarkdownOptions = {}): string {
-  const { maxLength = Infinity, wholePlan = 'in the output of `--format json`' } = options;
-  const whole = `${render(plan, NO_LIMITS)}\n`;
-  if (Buffer.byteLength(whole) <= maxLength) return whole;
-  const notice = `**This report is cut to fit.** The whole plan is ${wholePlan}.\n`;
-  const renderCut = (limits: SizeLimits) => paragraphs(render(plan, limits), notice);
-  const limits = fittingLimits(maxLength, renderCut);
-  return limits ? renderCut(limits) : notice;
-}
-
-// What a reviewer must see without opening a fold, and what may wait in one.
-
 /** No app runs worse for one of these. A warning of any other rule stays in view. */
 const COSMETIC_RULES = ['pod-label', 'pod-annotation', 'setting-unread', 'setting-ignored', 'spec-copy', 'spread-zone'];
 
-export function isCosmetic({ severity, rule }: Problem): boolean {
+function isCosmetic({ severity, rule }: Problem): boolean {
   return severity === 'warning' && COSMETIC_RULES.includes(rule);
 }
 
-export interface Risk {
+interface Risk {
   appChart: string;
   text: string;
   /** Empty when the text names them. */
@@ -200,7 +159,7 @@ export interface Risk {
 }
 
 /** Each risk of a change once, though its apps may fall into several groups. */
-export function risksOf({ name, impact }: Change): Risk[] {
+function listRisks({ name, impact }: Change): Risk[] {
   const entries = (impact?.groups ?? []).flatMap(({ apps, risks = [] }) => risks.map((text) => ({ text, apps })));
   return [
     ...[...groupBy(entries, ({ text }) => text)].map(([text, alike]) => ({
@@ -214,7 +173,7 @@ export function risksOf({ name, impact }: Change): Risk[] {
   ];
 }
 
-export function fold(summaryHtml: string, body: string): string {
+function fold(summaryHtml: string, body: string): string {
   return paragraphs(`<details><summary>${summaryHtml}</summary>`, body, '</details>');
 }
 
@@ -245,7 +204,7 @@ function groupPart(group: ImpactGroup, limits: SizeLimits): string {
 }
 
 function pendingFold(groups: readonly PendingGroup[], limits: SizeLimits): string {
-  const parts = firstOf(groups, limits.parts, (group) =>
+  const parts = renderFirst(groups, limits.parts, (group) =>
     groupPart({ ...group, breaking: [], notes: group.risks }, limits),
   );
   return fold(describePending(groups), paragraphs(...parts));
@@ -256,12 +215,12 @@ function impactPart({ groups, pending, notCompared }: Impact, limits: SizeLimits
   return paragraphs(
     '**Effect on apps.** Nothing rolls until each app next deploys.',
     notCompared && `Not compared: ${message(notCompared, limits)}`,
-    ...firstOf(breakingFirst, limits.parts, (group) => groupPart(group, limits)),
+    ...renderFirst(breakingFirst, limits.parts, (group) => groupPart(group, limits)),
     pending && pendingFold(pending, limits),
   );
 }
 
-export function hasDetails({ fields, files, impact, usedBy, action }: Change): boolean {
+function hasDetails({ fields, files, impact, usedBy, action }: Change): boolean {
   return fields.length + files.length > 0 || impact !== undefined || (action !== 'unchanged' && usedBy.length > 0);
 }
 
@@ -270,12 +229,12 @@ function filesPart(files: readonly FileChange[], limits: SizeLimits): string {
   const others = files.filter((file) => !file.diff);
   return paragraphs(
     '**Files of the chart**',
-    ...firstOf(withDiff, limits.parts, (file) => paragraphs(filePart(file, limits), diff(file.diff ?? '', limits))),
+    ...renderFirst(withDiff, limits.parts, (file) => paragraphs(filePart(file, limits), diff(file.diff ?? '', limits))),
     bullets(others, limits.entries, (file) => filePart(file, limits)),
   );
 }
 
-function contentsOf({ fields, files, impact, usedBy }: Change): string {
+function describeContents({ fields, files, impact, usedBy }: Change): string {
   const parts = [
     fields.length > 0 && count(fields.length, 'field'),
     files.length > 0 && count(files.length, 'file'),
@@ -285,10 +244,10 @@ function contentsOf({ fields, files, impact, usedBy }: Change): string {
 }
 
 /** One change, folded away. Its files come last, since a pull request shows those too. */
-export function changeFold(change: Change, limits: SizeLimits): string {
+function changeFold(change: Change, limits: SizeLimits): string {
   const { name, fields, files, impact, usedBy } = change;
   return fold(
-    `${htmlCode(name)} ${contentsOf(change)}`,
+    `${htmlCode(name)} ${describeContents(change)}`,
     paragraphs(
       fields.length > 0 && diff(fields.flatMap(fieldLines).join('\n'), limits),
       usedBy.length > 0 && !impact?.groups.length && `Used by ${names(usedBy, limits.entries)}`,
@@ -296,4 +255,37 @@ export function changeFold(change: Change, limits: SizeLimits): string {
       files.length > 0 && filesPart(files, limits),
     ),
   );
+}
+
+function render(plan: Plan, limits: SizeLimits): string {
+  const changes = plan.changes
+    .filter(({ action }) => action !== 'unchanged')
+    .sort((a, b) => ACTION_ORDER.indexOf(a.action) - ACTION_ORDER.indexOf(b.action));
+  const unchanged = plan.changes.filter(({ action }) => action === 'unchanged').map(({ name }) => name);
+  const notes = plan.notes.map((note) => () => message(note, limits));
+  return paragraphs(
+    `### chartsync ${plan.command}`,
+    `**${tally(plan)}**`,
+    contextLine(plan, limits),
+    ...behindLine(plan),
+    ...evidenceLine(plan),
+    plan.target?.kind === 'revision' && '**The cluster was not consulted.**',
+    section('⛔ Blockers', blockerEntries(plan), limits.blockers, limits),
+    section('⚠️ Risks', riskEntries(plan), limits.risks, limits),
+    changes.length > 0 && paragraphs('#### Changes', changesTable(changes, limits)),
+    ...renderFirst(withoutRepeatedDiffs(changes.filter(hasDetails)), limits.folds, (change) =>
+      changeFold(change, limits),
+    ),
+    nameFold('unchanged', unchanged, limits),
+    nameFold('checked', plan.checked ?? [], limits),
+    cosmeticFold(plan, limits),
+    section('Warnings', warningEntries(plan), limits.remarks, limits),
+    section('Notes', notes, limits.remarks, limits),
+  );
+}
+
+/** GitHub-flavoured Markdown. To fit `maxLength`, diffs are cut first and blockers last. */
+export function renderMarkdown(plan: Redacted<Plan>, options: MarkdownOptions = {}): string {
+  const { maxLength = Infinity, wholePlan = 'in the output of `--format json`' } = options;
+  return renderToFit(maxLength, `The whole plan is ${wholePlan}.`, (limits) => render(plan, limits));
 }

@@ -1,3 +1,6 @@
+// Hides secrets in text. A template can turn a secret into any other text, so searching for the secrets is not enough.
+// A word is shown only if it is known to come from somewhere else, such as the chart's own files.
+
 import type { Chart } from '../model/chart.ts';
 import { escapeRegExp } from '../model/wording.ts';
 
@@ -32,7 +35,7 @@ interface Vocabulary {
   /** Whether the charts' own files hold this text, and not just as part of a longer word. */
   has(text: string): boolean;
   /**
-   * Gives the way to rid text of the secrets, and of any word that could be made from one.
+   * Gives a function that hides the secrets in a text, and any word that could be made from one.
    * `isHarmless` names further words that may be shown, in lower case.
    */
   masker(secrets: readonly string[], isHarmless?: (word: string) => boolean): (text: string) => string;
@@ -44,7 +47,7 @@ export function oneLine(text: string): string {
   return line.length > MAX_MESSAGE_LENGTH ? `${line.slice(0, MAX_MESSAGE_LENGTH)}...` : line;
 }
 
-export function wordsOf(text: string): string[] {
+export function splitWords(text: string): string[] {
   return text.toLowerCase().match(WORD) ?? [];
 }
 
@@ -54,7 +57,7 @@ function queryEscaped(text: string): string {
   return text.replace(/[^\w .~-]/gu, percents).replaceAll(' ', '+');
 }
 
-function formOf(line: string): string {
+function toPattern(line: string): string {
   const form = escapeRegExp(line.slice(0, 200)).replace(/\s+/g, '\\s+');
   if (line.length >= MIN_SUBSTRING_LENGTH || /^[^\p{L}\p{N}]+$|%/u.test(line)) return form;
   // A number may get a unit, as in 512Mi, but is no part of a version.
@@ -69,12 +72,12 @@ function secretPattern(secrets: readonly string[]): RegExp {
   // A few signs are a secret as a whole value, and not as a line of one. One sign is more likely a separator or a path.
   const signs = secrets.map((secret) => secret.trim()).filter((secret) => /^[^\p{L}\p{N}]{2,}$/u.test(secret));
   const escaped = secrets.map(queryEscaped).filter((form, index) => form !== secrets[index]);
-  const forms = [...new Set([...wordy, ...signs, ...escaped])].sort((a, b) => b.length - a.length).map(formOf);
+  const forms = [...new Set([...wordy, ...signs, ...escaped])].sort((a, b) => b.length - a.length).map(toPattern);
   return new RegExp(forms.join('|') || '(?!)', 'gi');
 }
 
 /** `others` is more text that is no secret, such as the names of settings. */
-export function vocabularyOf(charts: readonly Chart[], others: readonly string[]): Vocabulary {
+export function buildVocabulary(charts: readonly Chart[], others: readonly string[]): Vocabulary {
   const files = charts
     .flatMap((chart) => [...chart.files])
     .map(([path, bytes]) => (bytes.length > MAX_FILE_BYTES || bytes.includes(0) ? path : `${path} ${bytes}`))
@@ -82,7 +85,7 @@ export function vocabularyOf(charts: readonly Chart[], others: readonly string[]
   let words: Set<string> | undefined;
 
   function isKnown(word: string): boolean {
-    words ??= new Set([MESSAGE_WORDS, ...others, files].flatMap(wordsOf));
+    words ??= new Set([MESSAGE_WORDS, ...others, files].flatMap(splitWords));
     return words.has(word);
   }
 
@@ -90,9 +93,9 @@ export function vocabularyOf(charts: readonly Chart[], others: readonly string[]
     if (secrets.length === 0) return (text) => text;
     const pattern = secretPattern(secrets);
     // A template may change the signs between a secret's words.
-    const parts = new Set(secrets.flatMap(wordsOf).filter((word) => word.length >= MIN_PART_LENGTH));
+    const parts = new Set(secrets.flatMap(splitWords).filter((word) => word.length >= MIN_PART_LENGTH));
     const isSafe = (run: string) =>
-      wordsOf(run).every((word) => (isKnown(word) || isHarmless(word)) && !parts.has(word));
+      splitWords(run).every((word) => (isKnown(word) || isHarmless(word)) && !parts.has(word));
     return (text) =>
       text
         .split(pattern)
@@ -112,11 +115,11 @@ export function vocabularyOf(charts: readonly Chart[], others: readonly string[]
   return { has, masker };
 }
 
-/** Gives the way to a message without `secrets`, and without any word that is neither the chart's nor in `known`. */
+/** Gives a function that hides `secrets` in a message, and any word that is neither the chart's nor in `known`. */
 export function createMask(
   chart: Chart,
   secrets: readonly string[],
   known: readonly string[],
 ): (text: string) => string {
-  return vocabularyOf([chart], known).masker(secrets);
+  return buildVocabulary([chart], known).masker(secrets);
 }

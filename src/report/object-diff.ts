@@ -5,7 +5,7 @@ import type { Pair } from '../kube/pairs.ts';
 import type { Data } from '../lib/data.ts';
 import { isMap } from '../lib/data.ts';
 import type { Redactor } from './hide-values.ts';
-import { linesOf, type ObjectLine } from './object-lines.ts';
+import { type ObjectLine, toLines } from './object-lines.ts';
 
 /** Diffing takes time with the square of the edits. Past this, the whole object is shown as replaced. */
 const MAX_EDITED_LINES = 1000;
@@ -13,16 +13,16 @@ const MAX_DIFF_LINES = 2000;
 
 type Row = { sign: ' '; old: ObjectLine; line: ObjectLine } | { sign: '+' | '-'; line: ObjectLine };
 
-const identityOf = ({ lead, path, owners, value, block }: ObjectLine) =>
+const lineKey = ({ lead, path, owners, value, block }: ObjectLine) =>
   `${lead}${path} ${owners} ${block ?? JSON.stringify(value)}`;
 
-function rowsOf(before: readonly ObjectLine[], after: readonly ObjectLine[]): Row[] {
+function diffLines(before: readonly ObjectLine[], after: readonly ObjectLine[]): Row[] {
   const [old, current] = [[...before], [...after]];
   const everything = [
     { removed: true, added: false, count: old.length },
     { removed: false, added: true, count: current.length },
   ];
-  const parts = diffArrays(old.map(identityOf), current.map(identityOf), { maxEditLength: MAX_EDITED_LINES });
+  const parts = diffArrays(old.map(lineKey), current.map(lineKey), { maxEditLength: MAX_EDITED_LINES });
   return (parts ?? everything).flatMap(({ added, removed, count }): Row[] => {
     const gone = added ? [] : old.splice(0, count);
     if (removed) return gone.map((line) => ({ sign: '-', line }));
@@ -34,7 +34,7 @@ function rowsOf(before: readonly ObjectLine[], after: readonly ObjectLine[]): Ro
 }
 
 /** Both maps, without the entries that they share. Most of an object stays the same, and need not be laid out. */
-function differences(before: Data, after: Data): [Data, Data] {
+function dropEqualEntries(before: Data, after: Data): [Data, Data] {
   const [old, current] = [new Map(Object.entries(before)), new Map(Object.entries(after))];
   for (const [key, from] of old) {
     const to = current.get(key);
@@ -42,7 +42,7 @@ function differences(before: Data, after: Data): [Data, Data] {
       old.delete(key);
       current.delete(key);
     } else if (isMap(from) && isMap(to)) {
-      const [removed, added] = differences(from, to);
+      const [removed, added] = dropEqualEntries(from, to);
       old.set(key, removed);
       current.set(key, added);
     }
@@ -50,11 +50,11 @@ function differences(before: Data, after: Data): [Data, Data] {
   return [Object.fromEntries(old), Object.fromEntries(current)];
 }
 
-function hunkOf({ before, after }: Pair, redactor: Redactor): string[] {
+function renderHunk({ before, after }: Pair, redactor: Redactor): string[] {
   const object = after ?? before;
   if (!object) return [];
-  const [old, current] = differences(before?.body ?? {}, after?.body ?? {});
-  const rows = rowsOf(linesOf(object.kind, old), linesOf(object.kind, current));
+  const [old, current] = dropEqualEntries(before?.body ?? {}, after?.body ?? {});
+  const rows = diffLines(toLines(object.kind, old), toLines(object.kind, current));
   const wanted = new Set<ObjectLine>();
   for (const row of rows.filter(({ sign }) => sign !== ' ')) {
     for (let line: ObjectLine | undefined = row.line; line; line = line.parent) wanted.add(line);
@@ -70,7 +70,7 @@ function hunkOf({ before, after }: Pair, redactor: Redactor): string[] {
 
 /** Objects that change alike, such as the Ingresses of several routes, are shown once. */
 export function diffObjects(pairs: readonly Pair[], redactor: Redactor): string {
-  const lines = [...new Set(pairs.flatMap((pair) => hunkOf(pair, redactor)))].flatMap((hunk) => hunk.split('\n'));
+  const lines = [...new Set(pairs.flatMap((pair) => renderHunk(pair, redactor)))].flatMap((hunk) => hunk.split('\n'));
   const rest = lines.splice(MAX_DIFF_LINES).length;
   return [...lines, ...(rest > 0 ? [`@@ ${rest} more lines are not shown @@`] : [])].join('\n');
 }

@@ -25,7 +25,7 @@ export interface ObjectLine {
 const FIRST_KEYS = ['apiVersion', 'name', 'kind'];
 const SECRET_DATA = /^Secret\.(data|stringData)$/;
 
-function keysOf(map: object): string[] {
+function sortKeys(map: object): string[] {
   const keys = Object.keys(map).sort();
   return [...FIRST_KEYS.filter((key) => keys.includes(key)), ...keys.filter((key) => !FIRST_KEYS.includes(key))];
 }
@@ -35,7 +35,7 @@ function inside(parent: ObjectLine): ObjectLine {
   return { lead: ' '.repeat(lead.length + 2), path, owners, parent, isSecret: false };
 }
 
-export function linesOf(kind: string, body: Data): ObjectLine[] {
+export function toLines(kind: string, body: Data): ObjectLine[] {
   const lines: ObjectLine[] = [];
 
   /** `line` is the place of a key or of a list item, which `value` fills. */
@@ -55,7 +55,7 @@ export function linesOf(kind: string, body: Data): ObjectLine[] {
   function addEntries(place: ObjectLine, entries: object): void {
     if (Array.isArray(entries)) {
       for (const item of entries) addItem({ ...place, lead: `${place.lead}- ` }, item);
-    } else for (const key of keysOf(entries)) addKey(place, key, entries);
+    } else for (const key of sortKeys(entries)) addKey(place, key, entries);
   }
 
   function addKey(place: ObjectLine, key: string, map: object): void {
@@ -65,7 +65,7 @@ export function linesOf(kind: string, body: Data): ObjectLine[] {
 
   /** The first line of an item stands for it. */
   function addItem(place: ObjectLine, item: unknown): void {
-    const [first, ...rest] = isMap(item) ? keysOf(item) : [];
+    const [first, ...rest] = isMap(item) ? sortKeys(item) : [];
     if (!isMap(item) || first === undefined) {
       addValue(place, item);
       return;

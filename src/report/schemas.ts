@@ -1,3 +1,5 @@
+// The JSON of a plan, and of status and rollout. scripts/generate.js writes schemas/ from these.
+
 import * as z from 'zod/mini';
 import { APP_STATES, type AppsReport, HEALTHS, NEXT_DEPLOYS } from '../model/apps-report.ts';
 import { EVIDENCE_LEVELS } from '../model/evidence.ts';

@@ -8,7 +8,7 @@ import { findHelm } from '../../src/helm/helm.ts';
 import { judgeDeploys } from '../../src/judge/judge.ts';
 import { completeSpec } from '../../src/model/appchart.ts';
 import { SAMPLES_ONLY } from '../../src/model/evidence.ts';
-import { impactOf } from '../../src/plan/impact.ts';
+import { buildImpact } from '../../src/plan/impact.ts';
 import { testRuntime } from './runtime.js';
 import { ROOT, tools } from './tools.js';
 
@@ -60,7 +60,7 @@ export const side = (files, spec) => ({ chart: chartOf(files), spec: specOf(spec
 export async function assessImpact(helm, { before, after, apps, ...options }) {
   const current = before.gap ? { spec: after.spec, chart: before } : { ...before, chart: { value: before.chart } };
   const question = { current, next: after, apps };
-  return impactOf(await judgeDeploys({ helm, evidence: SAMPLES_ONLY, ...options }, question));
+  return buildImpact(await judgeDeploys({ helm, evidence: SAMPLES_ONLY, ...options }, question));
 }
 
 export function app(name, more) {

@@ -22,14 +22,14 @@ import { notesOnUncommitted, withNewerWrites } from './guards.ts';
 import type { Run } from './run.ts';
 import { findWaiverRisks } from './waivers.ts';
 
-export interface Scanned extends Desired {
+export interface ScannedRepository extends Desired {
   warnings: Problem[];
   notes: string[];
 }
 
-export interface Planned {
+export interface PlanResult {
   /** What the report shows. */
-  findings: Pick<Plan, 'changes' | 'problems' | 'notes' | 'evidence' | 'appsBehind'>;
+  shown: Pick<Plan, 'changes' | 'problems' | 'notes' | 'evidence' | 'appsBehind'>;
   /** The changes as they would be on the evidence of the saved plan, if there is one. */
   changesAsSaved: Plan['changes'];
   /** The writes behind the changes. */
@@ -39,7 +39,7 @@ export interface Planned {
 }
 
 /** An error in the repository must write nothing, so this then throws all its problems. */
-export async function scanRepository(run: Run): Promise<Scanned> {
+export async function scanRepository(run: Run): Promise<ScannedRepository> {
   const { repository, options } = run;
   const environments = repository.environments?.byName;
   if (environments && !options.env) {
@@ -105,7 +105,7 @@ async function review(inquiries: readonly Inquiry[], context: ReviewContext): Pr
 }
 
 /** Undefined when the run has no use for any. */
-async function evidenceFor(
+async function chooseEvidence(
   { options }: Run,
   target: Target,
   inquiries: readonly Inquiry[],
@@ -125,14 +125,14 @@ export async function makePlan(
   target: Target,
   installation: Installation,
   { saved, namesEvidence }: PlanPurpose = {},
-): Promise<Planned> {
+): Promise<PlanResult> {
   const { runtime, options } = run;
   const found = await observeCharts(run, target, installation, scanned);
   const desired = await asPublished(scanned, found);
   const observed = await withNewerWrites(run, desired, target, found);
 
   const inquiries = inquire(desired, observed, options);
-  const evidence = await evidenceFor(run, target, inquiries, installation, namesEvidence);
+  const evidence = await chooseEvidence(run, target, inquiries, installation, namesEvidence);
   const context = { ...run, target, installation, lookup: desired.lookup, evidence: evidence ?? SAMPLES_ONLY };
   const { reviews, notes, lacksHelm } = await review(inquiries, context);
   const level = lacksHelm ? undefined : evidence?.level;
@@ -154,7 +154,7 @@ export async function makePlan(
   runtime.stopping.throwIfAborted();
   const inUse = installation.appsUnknown ? [`every AppChart counts as in use: ${installation.appsUnknown}`] : [];
   return {
-    findings: {
+    shown: {
       evidence: level,
       appsBehind,
       changes,

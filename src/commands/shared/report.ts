@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { type PlanInputs, savePlan } from '../../apply/saved-plan.ts';
 import type { Plan } from '../../model/plan.ts';
 import { type Problem, problemsOf, sortProblems } from '../../model/problem.ts';
-import type { Planned, Scanned } from './planning.ts';
+import type { PlanResult, ScannedRepository } from './planning.ts';
 import type { Request } from './run.ts';
 
 export function emptyReport(command: Plan['command']): Plan {
@@ -19,17 +19,17 @@ export function withFailure(report: Plan, thrown: unknown): Plan {
   return withProblems(report, problemsOf(thrown, 'run'));
 }
 
-export function withScan(report: Plan, { owner, commit, warnings }: Scanned): Plan {
+export function withScan(report: Plan, { owner, commit, warnings }: ScannedRepository): Plan {
   return withProblems({ ...report, owner, commit }, warnings);
 }
 
 /** Replaces what an earlier plan of the same run found. */
-export function withPlan(report: Plan, { warnings, notes }: Scanned, { findings }: Planned): Plan {
+export function withPlan(report: Plan, { warnings, notes }: ScannedRepository, { shown }: PlanResult): Plan {
   return {
     ...report,
-    ...findings,
-    problems: sortProblems([...warnings, ...findings.problems]),
-    notes: [...notes, ...findings.notes],
+    ...shown,
+    problems: sortProblems([...warnings, ...shown.problems]),
+    notes: [...notes, ...shown.notes],
   };
 }
 

@@ -72,6 +72,7 @@ export async function openRunTarget(run: Run): Promise<Target & AsyncDisposable>
   return closing(await openTarget(runtime, options, openBase));
 }
 
+/** The scan of the commands that only read what the repository declares. */
 export async function readDeclarations(run: Run): Promise<EnvironmentScan> {
   const { runtime, repository, options } = run;
   if (repository.environments && !options.env) {

@@ -10,7 +10,7 @@ import { chooseSource } from '../../observe/sources.ts';
 import { withDefaults } from '../../options/parse.ts';
 import { OPTION_LIST, type OptionKey, type Options } from '../../options/table.ts';
 
-export interface Planning {
+interface PlanningState {
   desired: Desired;
   installation: Installation;
   inquiries: readonly Inquiry[];
@@ -35,7 +35,7 @@ function namesWritten(decisions: readonly Decision[]): string[] {
 }
 
 /** The AppCharts whose write would have been checked further, or not been made, without the option. */
-function findAffected(key: keyof typeof WAIVERS, options: Options, planning: Planning): string[] {
+function findAffected(key: keyof typeof WAIVERS, options: Options, planning: PlanningState): string[] {
   const { desired, installation, inquiries, decisions, decideUnder } = planning;
   const written = namesWritten(decisions);
   const without = { ...options, [key]: withDefaults()[key] };
@@ -66,7 +66,7 @@ function findAffected(key: keyof typeof WAIVERS, options: Options, planning: Pla
   }
 }
 
-export function findWaiverRisks(options: Options, planning: Planning): Problem[] {
+export function findWaiverRisks(options: Options, planning: PlanningState): Problem[] {
   return OPTION_LIST.flatMap(({ key, name }) => {
     const place = options.fromFile?.[key];
     if (!place || !Object.hasOwn(WAIVERS, key)) return [];
