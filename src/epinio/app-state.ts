@@ -2,14 +2,13 @@
 
 import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import { readData } from '../kube/objects.ts';
+import { readDefaults } from '../kube/chart-values.ts';
 import { type Data, mapAt } from '../lib/data.ts';
 import { memoized } from '../lib/memo.ts';
 import type { AppChartSpec } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
 import { type AppFacts, type ChartVersion, type HelmRelease, isAtLeast } from '../model/evidence.ts';
 import { CHART_VERSION, versionNamedBy } from '../model/location.ts';
-import { ProblemError } from '../model/problem.ts';
 import { pick } from '../model/records.ts';
 import type { Verdict } from '../model/verdict.ts';
 
@@ -19,20 +18,6 @@ export interface Expected extends Partial<ChartVersion> {
   /** The chart's values.yaml. */
   defaults?: Data;
   files?: Chart['files'];
-}
-
-const parsedDefaults = new WeakMap<Buffer, Data>();
-
-function readDefaults(file: Buffer | undefined): Data | undefined {
-  if (!file) return undefined;
-  try {
-    if (!parsedDefaults.has(file)) parsedDefaults.set(file, readData(file, 'values.yaml'));
-    return parsedDefaults.get(file);
-  } catch (thrown) {
-    // The render reports a values.yaml that does not parse.
-    if (thrown instanceof ProblemError) return undefined;
-    throw thrown;
-  }
 }
 
 /** Epinio lints a chart before it deploys it, which merges the chart's defaults into each map of values that it passes. */
@@ -62,7 +47,7 @@ function hasContent({ files: stored }: HelmRelease, { files }: Expected): boolea
 /** Without the chart, the version is the one that the location names. */
 export function buildExpected(spec: AppChartSpec, chart?: Pick<Chart, 'metadata'> & Partial<Chart>): Expected {
   const { values } = spec;
-  const defaults = readDefaults(chart?.files?.get('values.yaml'));
+  const defaults = chart?.files?.has('values.yaml') ? readDefaults(chart.files) : undefined;
   if (chart)
     return { chart: chart.metadata.name, version: chart.metadata.version, values, defaults, files: chart.files };
   return { version: versionNamedBy(spec), values };

@@ -1,18 +1,9 @@
 // The values that Epinio would give an app's next deploy.
 
 import { isDeepStrictEqual } from 'node:util';
-import { splitFiles } from '../chart/content.ts';
-import { loadMetadata } from '../chart/metadata.ts';
-import {
-  asYaml,
-  createSharing,
-  type KubeObject,
-  parseManifest,
-  readData,
-  type Share,
-  toObjects,
-} from '../kube/objects.ts';
-import { at, type Data, isMap, mapAt, mapValues, textAt } from '../lib/data.ts';
+import { mergeValues, readAllDefaults, unlessMalformed } from '../kube/chart-values.ts';
+import { asYaml, createSharing, type KubeObject, parseManifest, type Share, toObjects } from '../kube/objects.ts';
+import { at, type Data, isMap, mapAt, textAt } from '../lib/data.ts';
 import { createMemo } from '../lib/memo.ts';
 import type { App, AppChartSpec } from '../model/appchart.ts';
 import { type Chart, withFiles } from '../model/chart.ts';
@@ -20,7 +11,6 @@ import type { EpinioClasses } from '../model/cluster.ts';
 import { FIRST_WITH_FRESH_VALUES, isKnownOlder } from '../model/epinio-version.ts';
 import { type AppFacts, type ChartVersion, type HelmRelease, isAtLeast } from '../model/evidence.ts';
 import { failure, type Gap, note, type Read, type Remark, risk } from '../model/finding.ts';
-import { ProblemError } from '../model/problem.ts';
 import { pick } from '../model/records.ts';
 import { versionInLabel } from './app-state.ts';
 import {
@@ -164,12 +154,8 @@ function fromRelease(release: HelmRelease, share: Share): Deployed {
     const fact = `its Helm release is ${release.status}, so Epinio uninstalls it and installs it again`;
     return { from: 'nothing', remark: note(fact) };
   }
-  try {
-    return { from: 'release', release, objects: toObjects(share(parseManifest(release.manifest))) };
-  } catch (thrown) {
-    if (thrown instanceof ProblemError) return UNREADABLE;
-    throw thrown;
-  }
+  const objects = unlessMalformed(() => toObjects(share(parseManifest(release.manifest))));
+  return objects ? { from: 'release', release, objects } : UNREADABLE;
 }
 
 export async function findDeployed(facts: AppFacts, sides: AppChartChange, share = createSharing()): Promise<Deployed> {
@@ -185,45 +171,20 @@ export async function findDeployed(facts: AppFacts, sides: AppChartChange, share
 // With Helm's reuse-values, the old chart's defaults take the place of the new values.yaml, and old values stay set.
 
 /** The new AppChart, as an app that is deployed already gets it. */
-export interface Reuse extends ChartAndSpec {
+interface Reuse extends ChartAndSpec {
   /** False when it depends on Epinio's version, which is not known. */
   isCertain: boolean;
 }
 
-export function mergeValues(base: Data, top: Data): Data {
-  const merged = (value: unknown, key: string) => (isMap(value) ? mergeValues(mapAt(base, key), value) : value);
-  return { ...base, ...mapValues(top, merged) };
-}
-
-/** With those of its subcharts, as a release stores them. */
-export function mergeDefaults({ metadata, files }: Chart): Data {
-  const inherited = [...splitFiles(files).folders.values()].flatMap((inside) => {
-    const subchart = { metadata: loadMetadata(inside), files: inside };
-    const defaults = mergeDefaults(subchart);
-    return (metadata.dependencies ?? [])
-      .filter(({ name }) => name === subchart.metadata.name && Object.keys(defaults).length > 0)
-      .map(({ name, alias }) => [alias ?? name, defaults]);
-  });
-  return mergeValues(
-    Object.fromEntries(inherited),
-    readData(files.get('values.yaml') ?? Buffer.alloc(0), 'values.yaml'),
-  );
-}
-
-function withOldDefaults(before: Chart, after: Chart): Chart {
-  try {
-    const defaults = mergeDefaults(before);
-    if (isDeepStrictEqual(defaults, mergeDefaults(after))) return after;
-    return withFiles(after, [['values.yaml', asYaml(defaults)]]);
-  } catch (thrown) {
-    // The plain renders report a values.yaml that does not parse.
-    if (thrown instanceof ProblemError) return after;
-    throw thrown;
-  }
+/** The same chart if it has those defaults already, or its own do not parse. */
+function withDefaults(chart: Chart, defaults: Data | undefined): Chart {
+  const own = readAllDefaults(chart);
+  if (!own || !defaults || isDeepStrictEqual(own, defaults)) return chart;
+  return withFiles(chart, [['values.yaml', asYaml(defaults)]]);
 }
 
 /** `values` is the AppChart's, as it was at the last deploy. */
-export function reusesValues(
+function reusesValues(
   deployed: ChartVersion & { values: Data },
   { chart, spec }: ChartAndSpec,
   epinioVersion: string | undefined,
@@ -238,17 +199,13 @@ export function reusesValues(
 }
 
 /** Undefined where Epinio does not reuse values, or where that makes no difference. */
-export function findReuse(
-  before: ChartAndSpec,
-  after: ChartAndSpec,
-  epinioVersion: string | undefined,
-): Reuse | undefined {
+function findReuse(before: ChartAndSpec, after: ChartAndSpec, epinioVersion: string | undefined): Reuse | undefined {
   const { name, version } = before.chart.metadata;
   const reuses = reusesValues({ chart: name, version, values: before.spec.values }, after, epinioVersion);
   if (reuses === 'no') return undefined;
   const isCertain = reuses === 'yes';
 
-  const chart = withOldDefaults(before.chart, after.chart);
+  const chart = withDefaults(after.chart, readAllDefaults(before.chart));
   const keepsValues = Object.keys(before.spec.values).some((key) => at(after.spec.values, key) === undefined);
   if (chart === after.chart && !keepsValues) return undefined;
   return { chart, spec: { ...after.spec, values: { ...before.spec.values, ...after.spec.values } }, isCertain };
@@ -271,16 +228,6 @@ function withoutEpinioKeys(values: Data, defaults: Data): Data {
   return { ...pick(values, (key) => !VALUE_KEYS.some((each) => each === key)), ...Object.fromEntries(emptied) };
 }
 
-function hasDefaults(chart: Chart, defaults: Data): boolean {
-  try {
-    return isDeepStrictEqual(mergeDefaults(chart), defaults);
-  } catch (thrown) {
-    // The render reports a values.yaml that does not parse.
-    if (thrown instanceof ProblemError) return true;
-    throw thrown;
-  }
-}
-
 export function nextDeploysTo(
   side: ChartAndSpec,
   epinioVersion: string | undefined,
@@ -295,9 +242,7 @@ export function nextDeploysTo(
     if (answer === 'no') return undefined;
     const old = mergeValues(last.defaults, last.values);
     const defaults = withoutEpinioKeys(old, last.defaults);
-    const chart = charts([defaults], () =>
-      hasDefaults(side.chart, defaults) ? side.chart : withFiles(side.chart, [['values.yaml', asYaml(defaults)]]),
-    );
+    const chart = charts([defaults], () => withDefaults(side.chart, defaults));
     const merged = VALUE_KEYS.map((key) => [key, mergeValues(mapAt(old, key), { ...fresh.release[key] })]);
     const release: Release = { ...fresh.release, ...Object.fromEntries(merged) };
     const isSame = chart === side.chart && isDeepStrictEqual(release, fresh.release);

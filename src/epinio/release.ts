@@ -55,6 +55,15 @@ export function releaseName(appName: string): string {
   return [safe.slice(0, 12), createHash('sha1').update(appName).digest('hex')].filter(Boolean).join('-');
 }
 
+/** The labels by which Epinio finds an app's Pods and routes: each key, its value, and how a template gets that. */
+export function listAppLabels(appName: string, namespace: string): [key: string, value: string, from: string][] {
+  return [
+    ['app.kubernetes.io/name', appName, '.Values.epinio.appName'],
+    ['app.kubernetes.io/part-of', namespace, '.Release.Namespace'],
+    ['app.kubernetes.io/component', 'application', '"application"'],
+  ];
+}
+
 /** The exact name wins, then the longest wildcard. Unlike in TLS, `*` also spans dots. */
 function secretFor(domain: string, certificates: readonly RoutingCertificate[]): string | undefined {
   const offers = certificates.flatMap(({ secret, domains }) => domains.map((name) => ({ secret, name })));

@@ -4,11 +4,11 @@
 import { posix } from 'node:path';
 import { splitFiles } from '../chart/content.ts';
 import { loadMetadata } from '../chart/metadata.ts';
-import { asYaml, type ManifestDocument, readData } from '../kube/objects.ts';
+import { readDefaults, unlessMalformed } from '../kube/chart-values.ts';
+import { asYaml, type ManifestDocument } from '../kube/objects.ts';
 import { at, type Data, isMap, listAt, mapAt, textAt } from '../lib/data.ts';
 import { fromBase64 } from '../model/bytes.ts';
 import { type Chart, withFiles } from '../model/chart.ts';
-import { ProblemError } from '../model/problem.ts';
 import { pick } from '../model/records.ts';
 import type { ReleaseInput } from './helm.ts';
 
@@ -65,14 +65,8 @@ export function batcherFor(
   chart: Chart,
   valueKeys: readonly string[],
 ): ((releases: readonly ReleaseInput[]) => Batch) | undefined {
-  let defaults: Data;
-  try {
-    if (!hasOnlyPlainLibraries(chart, valueKeys)) return undefined;
-    defaults = readData(chart.files.get('values.yaml') ?? Buffer.alloc(0), 'values.yaml');
-  } catch (thrown) {
-    if (thrown instanceof ProblemError) return undefined;
-    throw thrown;
-  }
+  const defaults = readDefaults(chart.files);
+  if (!defaults || !unlessMalformed(() => hasOnlyPlainLibraries(chart, valueKeys))) return undefined;
   const schema = schemaForBatch(chart.files.get('values.schema.json'), valueKeys);
   if (schema === undefined) return undefined;
 

@@ -2,11 +2,10 @@
 // of any version, give what that would.
 
 import type { Capabilities } from '../kube/capabilities.ts';
-import { asYaml, readData } from '../kube/objects.ts';
+import { mergeValues, readDefaults } from '../kube/chart-values.ts';
+import { asYaml } from '../kube/objects.ts';
 import { type Data, isMap } from '../lib/data.ts';
-import { memoized } from '../lib/memo.ts';
 import { type Chart, withFiles } from '../model/chart.ts';
-import { ProblemError } from '../model/problem.ts';
 import { parseActions, rewriteCode } from './templates.ts';
 
 const HELM_4_ONLY =
@@ -56,27 +55,11 @@ function splitNulls(values: Data): { nulls: Data; others: Data } {
   return { nulls: Object.fromEntries(nulls), others: Object.fromEntries(others) };
 }
 
-const defaultsIn = memoized((bytes: Buffer) => {
-  try {
-    return splitNulls(readData(bytes, 'values.yaml'));
-  } catch (thrown) {
-    // Helm reports a file that does not parse.
-    if (thrown instanceof ProblemError) return splitNulls({});
-    throw thrown;
-  }
-});
-
-function over(base: unknown, top: unknown): unknown {
-  if (!isMap(base) || !isMap(top)) return top;
-  return { ...base, ...Object.fromEntries(Object.entries(top).map(([key, value]) => [key, over(base[key], value)])) };
-}
-
 /** Helm 3.19 keeps the nulls of values.yaml. Later versions drop them, but keep a null that is passed in. */
 export function withNullDefaults(chart: Chart, values: object): [Chart, unknown] {
-  const bytes = chart.files.get('values.yaml');
-  const { nulls, others } = bytes ? defaultsIn(bytes) : splitNulls({});
+  const { nulls, others } = splitNulls(readDefaults(chart.files) ?? {});
   if (Object.keys(nulls).length === 0) return [chart, values];
-  return [withFiles(chart, [['values.yaml', asYaml(others)]]), over(nulls, values)];
+  return [withFiles(chart, [['values.yaml', asYaml(others)]]), mergeValues(nulls, { ...values })];
 }
 
 /** The API versions that the chart asks the cluster about by name. */

@@ -33,7 +33,7 @@ function extractCause(message: string): string {
 }
 
 /** Reads the error texts of Helm 3 and 4. */
-export function readFailure(text: string, chart: Chart): HelmFailure {
+function readFailure(text: string, chart: Chart): HelmFailure {
   const message = text
     .replace(/\s*Use --debug flag to render out invalid YAML\s*$/, '')
     .replace(/\s+/g, ' ')

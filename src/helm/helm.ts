@@ -162,7 +162,7 @@ export function externalSchemas(chart: Chart): string[] {
 }
 
 /** The chart as Helm may have it. A broken schema stays for Helm to report, but with no keyword that it could follow. */
-export function withoutExternalSchemas(chart: Chart): Chart {
+function withoutExternalSchemas(chart: Chart): Chart {
   const changed = listSchemas(chart)
     .filter(({ kind }) => kind !== 'whole')
     .map(({ path, text, kind }) => [path, kind === 'broken' ? text.replace(/\$|\\u0024/g, '_') : undefined] as const);

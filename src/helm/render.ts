@@ -31,7 +31,7 @@ const BATCH_SHARE_OF_TIME = 0.2;
 const MAX_FAILURES_IN_A_ROW = 2;
 const MAX_WORKERS = 8;
 
-export interface Renderer {
+interface Renderer {
   helm: Helm;
   chart: Chart;
   capabilities: Capabilities;
@@ -39,7 +39,7 @@ export interface Renderer {
   valueKeys: readonly string[];
 }
 
-export type Rendered = { objects: KubeObject[]; failure?: undefined } | { objects?: undefined; failure: HelmFailure };
+type Rendered = { objects: KubeObject[]; failure?: undefined } | { objects?: undefined; failure: HelmFailure };
 
 /** Helm stops at its first error, so each release that fails costs a process. This counts down how many more may. */
 export interface FailureBudget {
@@ -47,10 +47,7 @@ export interface FailureBudget {
 }
 
 /** A release is missing from the result only when the allowance ran out before its turn. */
-export type Render<Result> = (
-  releases: readonly ReleaseInput[],
-  budget?: FailureBudget,
-) => Promise<Map<ReleaseInput, Result>>;
+type Render<Result> = (releases: readonly ReleaseInput[], budget?: FailureBudget) => Promise<Map<ReleaseInput, Result>>;
 
 /** A plain `helm template`. Every failure of Helm's that is reported comes from here. */
 async function runAlone(

@@ -1,19 +1,29 @@
 // One deploy of one app: what it starts from, what Helm made of it, and what the checks find.
+
 import { isDeepStrictEqual } from 'node:util';
 import type { Deploy, Deployed, NextDeploy } from '../epinio/deploy.ts';
 import type { HelmFailure } from '../helm/failure.ts';
-import { BUILT_IN_KINDS } from '../kube/capabilities.ts';
-import type { KubeObject } from '../kube/objects.ts';
-import { VARIES } from '../kube/objects.ts';
-import type { Pair } from '../kube/pairs.ts';
-import { pairUp, withoutVolatile } from '../kube/pairs.ts';
+import { BUILT_IN_KINDS, listCrdFiles } from '../kube/capabilities.ts';
+import { type KubeObject, VARIES } from '../kube/objects.ts';
+import { type Pair, pairUp, withoutVolatile } from '../kube/pairs.ts';
 import type { App } from '../model/appchart.ts';
-import type { Chart } from '../model/chart.ts';
 import { READ_NOT_ANSWERED } from '../model/cluster.ts';
 import { FIRST_WITH_FRESH_VALUES } from '../model/epinio-version.ts';
 import type { AppFacts } from '../model/evidence.ts';
-import type { Finding, Gap, Read, Remark } from '../model/finding.ts';
-import { failure, fault, isFailure, isFault, isGap, limit, note, risk } from '../model/finding.ts';
+import {
+  type Finding,
+  failure,
+  fault,
+  type Gap,
+  isFailure,
+  isFault,
+  isGap,
+  limit,
+  note,
+  type Read,
+  type Remark,
+  risk,
+} from '../model/finding.ts';
 import type { Redactor } from '../report/hide-values.ts';
 import type { Attempt, CheckResult, SharedReads } from './checks/check.ts';
 import { checkDeploy } from './checks/index.ts';
@@ -112,8 +122,6 @@ function lateApiRisks(session: JudgeSession, side: PreparedChart, { old, objects
     );
 }
 
-const hasOwnCrds = ({ files }: Chart) => [...files.keys()].some((path) => /^(charts\/[^/]+\/)*crds\//.test(path));
-
 async function check(
   session: JudgeSession,
   side: PreparedChart,
@@ -136,7 +144,7 @@ async function check(
     isNamedAnew: (object) => stable[objects.indexOf(object)]?.name === VARIES,
     isGuessed: ({ source }) => (!session.seesCluster || denied !== undefined) && side.dependsOnLookup(source),
     isReal,
-    hasOwnCrds: hasOwnCrds(deploy.chart),
+    hasOwnCrds: listCrdFiles(deploy.chart).length > 0,
     usesLookup: ({ source }) => side.dependsOnLookup(source),
     level: facts.level,
     ...(facts.level !== 'samples' && { evidence: session.evidence, reads }),

@@ -25,6 +25,9 @@ import {
   settleConflicts,
 } from './verdict.ts';
 
+/** More apps of one AppChart than this keep Helm and the API server busy, and take memory as a large chart does. */
+export const MANY_APPS = 30;
+
 /** Releases and rendered objects are held for these apps only, so memory does not grow with their number. */
 const MAX_CHUNK = 60;
 const MIN_CHUNK = 4;

@@ -6,41 +6,27 @@ import { findHelm, type Helm } from '../helm/helm.ts';
 import { clusterCapabilities } from '../kube/capabilities.ts';
 import { validatorFor } from '../kube/validator.ts';
 import { closing, mapCharts } from '../lib/async.ts';
-import { textAt } from '../lib/data.ts';
 import { once } from '../lib/memo.ts';
-import type { App, AppChartSpec } from '../model/appchart.ts';
+import type { AppChartSpec } from '../model/appchart.ts';
 import type { Chart } from '../model/chart.ts';
-import { answerToRead } from '../model/cluster.ts';
 import type { RepositoryLookup } from '../model/desired.ts';
 import { type Evidence, SAMPLES_ONLY } from '../model/evidence.ts';
-import {
-  blamesChange,
-  type Finding,
-  failure,
-  type Gap,
-  isFailure,
-  isFault,
-  isGap,
-  limit,
-  type Read,
-  tryRead,
-} from '../model/finding.ts';
+import { blamesChange, failure, type Gap, isFailure, isFault, limit, type Read, tryRead } from '../model/finding.ts';
 import { isInRegistry, namesVersion } from '../model/location.ts';
 import { printableValues } from '../model/marks.ts';
 import type { Inquiry, Review } from '../model/planner.ts';
-import { hasErrors, type Problem, UserError, warning, withWayOut } from '../model/problem.ts';
+import { hasErrors, type Problem, warning, withWayOut } from '../model/problem.ts';
 import { describeReason } from '../model/reason.ts';
 import type { Runtime } from '../model/runtime.ts';
-import { describeRefusals } from '../model/setting.ts';
 import type { Installation, Target } from '../model/target.ts';
-import { unknownVerdict, type Verdict } from '../model/verdict.ts';
+import { unknownVerdict } from '../model/verdict.ts';
 import { type ChartSources, chartSources, otherVersions } from '../observe/sources.ts';
 import { describeSwitch, type Options } from '../options/table.ts';
 import { checkChart } from './contract/contract.ts';
 import { HELM_FAILED } from './contract/samples.ts';
-import { judgeDeploys } from './judge.ts';
+import { findNamespace, inventApps, judgeFirstInstall } from './first-install.ts';
+import { judgeDeploys, MANY_APPS } from './judge.ts';
 import type { JudgeRequest } from './session.ts';
-import { distinct } from './verdict.ts';
 
 export const NO_HELM = withWayOut(
   'charts were not rendered, since there is no helm on PATH',
@@ -48,22 +34,6 @@ export const NO_HELM = withWayOut(
 );
 export const describeNoRender = (options: Options) =>
   `charts were not rendered or checked, since ${describeSwitch(options, 'noRender')}`;
-
-/** The apps of one AppChart keep Helm and the API server busy, and take memory as a large chart does. */
-const MANY_APPS = 30;
-const NEW_APP = 'zq7newapplication';
-const MIN_NAME_LENGTH = 3;
-/** Each costs a few access reviews. */
-const MAX_NAMESPACES_TRIED = 20;
-
-/** A new AppChart may be meant for other namespaces than the one that it was tried in. */
-const OF_THE_NAMESPACE: readonly string[] = [
-  'object-refused',
-  'name-taken',
-  'pod-refused',
-  'pod-unschedulable',
-  'reference-missing',
-];
 
 export interface ReviewContext {
   runtime: Runtime;
@@ -120,58 +90,6 @@ function openCharts({ sources, lookup }: Reviewer, { declared, spec, live, sameC
   return { next, current };
 }
 
-/** A namespace in which to try the first install of a new app: one of these apps', or else any of Epinio's. */
-async function findNamespace({ level, open }: Evidence, apps: readonly App[]): Promise<string | undefined> {
-  if (!open) return undefined;
-  const { cluster, levelIn } = await open();
-  let candidates = apps.map(({ namespace }) => namespace);
-  if (apps.length === 0) {
-    const selection = { labels: 'app.kubernetes.io/component=epinio-namespace', metadataOnly: true };
-    const listed = answerToRead(
-      await cluster.list({ apiVersion: 'v1', plural: 'namespaces' }, selection),
-      "Epinio's namespaces",
-    );
-    if (listed.gap?.kind === 'failure') throw new UserError(listed.gap.fact);
-    candidates = listed.gap ? [] : listed.value.map((each) => textAt(each, 'metadata', 'name'));
-  }
-  for (const namespace of [...new Set(candidates)].sort().slice(0, MAX_NAMESPACES_TRIED)) {
-    if ((await levelIn(namespace)) === level) return namespace;
-  }
-  return undefined;
-}
-
-/** One with no settings, and one with those of the app that has most. No name is longer than a real app's. */
-function inventApps({ declared, apps, spec }: Inquiry, namespace: string): App[] {
-  const shortest = apps.reduce((least, { name }) => Math.min(least, name.length), NEW_APP.length);
-  const name = NEW_APP.slice(0, Math.max(MIN_NAME_LENGTH, shortest));
-  const hasRoutes = apps.length === 0 || apps.some(({ routes }) => routes.length > 0);
-  const plain = {
-    namespace,
-    name,
-    chart: declared.name,
-    settings: {},
-    routes: hasRoutes ? [`${name}.example.com`] : [],
-  };
-  const [busiest] = apps.toSorted((a, b) => Object.keys(b.settings).length - Object.keys(a.settings).length);
-  const settings = busiest?.settings ?? {};
-  const isUsable = Object.keys(settings).length > 0 && describeRefusals(spec.settings, settings).length === 0;
-  return isUsable ? [plain, { ...plain, settings }] : [plain];
-}
-
-/** Gives what blocks the change. What holds only in the namespace that was tried becomes a note of the plan. */
-function judgeFirstInstall({ notes }: Reviewer, { declared, live }: Inquiry, verdicts: readonly Verdict[]): Finding[] {
-  const findings = distinct(verdicts.flatMap((verdict) => verdict.findings));
-  // The contract judges the templates of a new AppChart, and a full quota is no fault of a chart.
-  const faults = findings
-    .filter(blamesChange)
-    .filter(({ code }) => code !== 'quota-exceeded' && (live || code !== 'render-fails'));
-  const local = faults.filter(({ code }) => !live && OF_THE_NAMESPACE.includes(code));
-  const contested = findings.filter(isGap).filter(({ code }) => code === 'name-contested');
-  const where = `a new app of ${declared.name} could not be installed in the namespace ${verdicts[0]?.app.namespace}`;
-  notes.push(...[...local, ...contested].map(({ fact }) => `${where}: ${fact}`));
-  return [...faults.filter((each) => !local.includes(each)), ...findings.filter(isFailure)];
-}
-
 async function reviewApps(
   reviewer: Reviewer,
   inquiry: Inquiry,
@@ -205,7 +123,8 @@ async function reviewApps(
   const said = new Set(
     verdicts.flatMap(({ findings }) => findings.filter(blamesChange).map(({ code }) => code as string)),
   );
-  const findings = judgeFirstInstall(reviewer, inquiry, all.slice(apps.length));
+  const { findings, notes } = judgeFirstInstall(inquiry, all.slice(apps.length));
+  reviewer.notes.push(...notes);
   return { verdicts, findings: findings.filter((each) => !isFault(each) || !said.has(each.code)) };
 }
 

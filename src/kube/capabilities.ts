@@ -66,6 +66,11 @@ export function sampleCapabilities(...charts: Chart[]): Capabilities {
   return { kubeVersion: kubeVersionFor(charts), apiVersions: API_VERSIONS };
 }
 
+/** The files under `crds/`, which Helm installs with a new release before it looks for the kinds of other objects. */
+export function listCrdFiles({ files }: Chart): Buffer[] {
+  return [...files].filter(([path]) => /^(charts\/[^/]+\/)*crds\//.test(path)).map(([, bytes]) => bytes);
+}
+
 export function capabilityFlags({ kubeVersion, apiVersions }: Capabilities): string[] {
   return [`--kube-version=${kubeVersion}`, `--api-versions=${apiVersions.join(',')}`];
 }

@@ -1,5 +1,7 @@
 // Kubernetes' Pod Security Standards. Where versions differ in what they allow, the most lenient one counts.
+
 import { at, type Data, listAt, listScalars, mapAt, textAt } from '../lib/data.ts';
+import { listContainers } from './workload.ts';
 
 const BASELINE_CAPABILITIES =
   /^(AUDIT_WRITE|CHOWN|DAC_OVERRIDE|FOWNER|FSETID|KILL|MKNOD|NET_BIND_SERVICE|SETFCAP|SETGID|SETPCAP|SETUID|SYS_CHROOT)$/;
@@ -14,7 +16,7 @@ const COMPLETE_SINCE = 23;
 export function podSecurityViolations(pod: Data, standard = '', version = ''): string[] {
   if (standard !== 'baseline' && standard !== 'restricted') return [];
   const spec = mapAt(pod, 'spec');
-  const containers = [...listAt(spec, 'containers'), ...listAt(spec, 'initContainers')];
+  const containers = listContainers(pod);
   const shared = mapAt(spec, 'securityContext');
   const contexts = containers.map((container) => mapAt(container, 'securityContext'));
   const anywhere = (...path: string[]) => [shared, ...contexts].map((context) => at(context, ...path));

@@ -132,7 +132,7 @@ function builtInType(schemaName: string): string | undefined {
 }
 
 /** Another schema is referred to by `schemaName`, and `builtInType` names the type whose rules apply. */
-export function toJsonSchema(name: string, original: Data): Data {
+function toJsonSchema(name: string, original: Data): Data {
   const type = builtInType(name);
   if (type === 'Quantity') return QUANTITY;
   // The server ignores a status that comes with an object.

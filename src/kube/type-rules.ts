@@ -1,31 +1,34 @@
+// What the API server demands of fields together, which no schema says. Each rule runs wherever its type occurs.
+
 import { isIP } from 'node:net';
 import { at, type Data, isMap, listAt, mapAt, parseObject, textAt } from '../lib/data.ts';
 import { fromBase64 } from '../model/bytes.ts';
 import { type FormatName, formatFault } from './formats.ts';
 import { parseQuantity } from './objects.ts';
 import { badField, type FieldFault } from './violation.ts';
+import { findUnknownProbePorts } from './workload.ts';
 
 /** Judges a value of one built-in type. Paths are from that value. */
-export type TypeRule = (value: Data) => Iterable<FieldFault>;
+type TypeRule = (value: Data) => Iterable<FieldFault>;
 
-export function isSet(value: unknown, ...path: string[]): boolean {
+function isSet(value: unknown, ...path: string[]): boolean {
   return (at(value, ...path) ?? '') !== '';
 }
 
-export function exactlyOne(...keys: string[]): TypeRule {
+function exactlyOne(...keys: string[]): TypeRule {
   return (value) =>
     keys.filter((key) => isSet(value, key)).length === 1
       ? []
       : [badField([], `needs exactly one of ${keys.join(', ')}`, 'give it just one')];
 }
 
-export function notBoth(one: string, other: string): TypeRule {
+function notBoth(one: string, other: string): TypeRule {
   return (value) =>
     isSet(value, one) && isSet(value, other) ? [badField([], `has both ${one} and ${other}`, 'remove one')] : [];
 }
 
 /** The items of the list at `key` that have the same `field` as an earlier one. `beside` gives what may tell them apart. */
-export function* repeats(value: Data, key: string, field: string, beside = (_: unknown) => ''): Iterable<FieldFault> {
+function* repeats(value: Data, key: string, field: string, beside = (_: unknown) => ''): Iterable<FieldFault> {
   const seen = new Set<string>();
   for (const [index, item] of listAt(value, key).entries()) {
     const identity = `${textAt(item, field)}\n${beside(item)}`;
@@ -35,7 +38,7 @@ export function* repeats(value: Data, key: string, field: string, beside = (_: u
   }
 }
 
-export function* keyFaults(
+function* keyFaults(
   value: Data,
   field: string,
   format: FormatName,
@@ -47,9 +50,11 @@ export function* keyFaults(
   }
 }
 
-export function countBytes(map: Data, encoding: BufferEncoding = 'utf8'): number {
+function countBytes(map: Data, encoding: BufferEncoding = 'utf8'): number {
   return Object.keys(map).reduce((sum, key) => sum + Buffer.byteLength(textAt(map, key), encoding), 0);
 }
+
+// Containers
 
 function* container(value: Data): Iterable<FieldFault> {
   yield* repeats(value, 'ports', 'name');
@@ -71,13 +76,8 @@ function* container(value: Data): Iterable<FieldFault> {
     );
   }
   // The API server accepts this, and the Pod never becomes ready.
-  const ports = listAt(value, 'ports').map((port) => at(port, 'name'));
-  for (const probe of ['readinessProbe', 'startupProbe']) {
-    for (const handler of ['httpGet', 'tcpSocket']) {
-      const port = at(value, probe, handler, 'port');
-      if (typeof port !== 'string' || !/[a-z]/.test(port) || ports.includes(port)) continue;
-      yield badField([probe, handler, 'port'], 'names no port of its container', 'name the port, or use its number');
-    }
+  for (const path of findUnknownProbePorts(value)) {
+    yield badField(path, 'names no port of its container', 'name the port, or use its number');
   }
 }
 
@@ -137,21 +137,7 @@ function* profile(value: Data): Iterable<FieldFault> {
   }
 }
 
-export const CONTAINER_RULES: Record<string, TypeRule> = {
-  Container: container,
-  Probe: exactlyOne('httpGet', 'tcpSocket', 'exec', 'grpc'),
-  LifecycleHandler: exactlyOne('httpGet', 'tcpSocket', 'exec', 'sleep'),
-  EnvVar: notBoth('value', 'valueFrom'),
-  EnvVarSource: envSource,
-  EnvFromSource: exactlyOne('secretRef', 'configMapRef'),
-  ResourceRequirements: resources,
-  ResourceFieldSelector: resourceField,
-  DownwardAPIVolumeFile: volumeField,
-  VolumeMount: notBoth('subPath', 'subPathExpr'),
-  SecurityContext: securityContext,
-  SeccompProfile: profile,
-  AppArmorProfile: profile,
-};
+// Pods
 
 const LONG_LIVED_ONLY = ['livenessProbe', 'readinessProbe', 'startupProbe', 'lifecycle'];
 
@@ -220,13 +206,7 @@ function* requirement(value: Data): Iterable<FieldFault> {
   }
 }
 
-export const POD_RULES: Record<string, TypeRule> = {
-  PodSpec: podSpec,
-  Volume: volume,
-  Toleration: toleration,
-  LabelSelectorRequirement: requirement,
-  NodeSelectorRequirement: requirement,
-};
+// Controllers and autoscalers
 
 const POD = ['template', 'spec'];
 
@@ -290,26 +270,7 @@ function* metric(value: Data): Iterable<FieldFault> {
   if (isKnown && !isSet(value, key)) yield badField([], `lacks ${key}, which its type names`, 'add it');
 }
 
-export const CONTROLLER_RULES: Record<string, TypeRule> = {
-  DeploymentSpec: deployment,
-  StatefulSetSpec: longLived,
-  DaemonSetSpec: longLived,
-  ReplicaSetSpec: longLived,
-  JobSpec: job,
-  DeploymentStrategy: strategy,
-  StatefulSetUpdateStrategy: strategy,
-  RollingUpdateDeployment: rollingUpdate,
-  HorizontalPodAutoscalerSpec: autoscaler,
-  MetricSpec: metric,
-  ResourceMetricSource: (value) =>
-    at(value, 'target') ? exactlyOne('averageUtilization', 'averageValue')(mapAt(value, 'target')) : [],
-  PodsMetricSource: ({ target }) =>
-    target && !isSet(target, 'averageValue') ? [badField(['target'], 'lacks averageValue', 'add it')] : [],
-  PodDisruptionBudgetSpec: (spec) => [
-    ...notBoth('minAvailable', 'maxUnavailable')(spec),
-    ...percentages(spec, 'minAvailable', 'maxUnavailable'),
-  ],
-};
+// Services, routes and network policies
 
 function* servicePorts(spec: Data, type: string): Iterable<FieldFault> {
   const ports = listAt(spec, 'ports');
@@ -375,22 +336,7 @@ function* policyPort({ port, endPort }: Data): Iterable<FieldFault> {
   }
 }
 
-export const NETWORK_RULES: Record<string, TypeRule> = {
-  NetworkPolicyPort: policyPort,
-  NetworkPolicyPeer: (peer) => [
-    ...notBoth('ipBlock', 'podSelector')(peer),
-    ...notBoth('ipBlock', 'namespaceSelector')(peer),
-  ],
-  ServiceSpec: service,
-  Ingress: ingress,
-  IngressRule: (rule) =>
-    isIP(textAt(rule, 'host')) ? [badField(['host'], 'is an IP address', 'use a host name')] : [],
-  HTTPIngressPath: ingressPath,
-  IngressBackend: exactlyOne('service', 'resource'),
-  ServiceBackendPort: ({ name, number }) => exactlyOne('name', 'number')({ name, number: number || undefined }),
-};
-
-// What the API server demands of fields together, which no schema says. Each rule runs wherever its type occurs.
+// Metadata, configuration and rights
 
 const KIB = 1024;
 
@@ -432,10 +378,58 @@ function* subject({ kind, apiGroup }: Data): Iterable<FieldFault> {
 }
 
 const RULES: Record<string, TypeRule> = {
-  ...CONTAINER_RULES,
-  ...POD_RULES,
-  ...CONTROLLER_RULES,
-  ...NETWORK_RULES,
+  Container: container,
+  Probe: exactlyOne('httpGet', 'tcpSocket', 'exec', 'grpc'),
+  LifecycleHandler: exactlyOne('httpGet', 'tcpSocket', 'exec', 'sleep'),
+  EnvVar: notBoth('value', 'valueFrom'),
+  EnvVarSource: envSource,
+  EnvFromSource: exactlyOne('secretRef', 'configMapRef'),
+  ResourceRequirements: resources,
+  ResourceFieldSelector: resourceField,
+  DownwardAPIVolumeFile: volumeField,
+  VolumeMount: notBoth('subPath', 'subPathExpr'),
+  SecurityContext: securityContext,
+  SeccompProfile: profile,
+  AppArmorProfile: profile,
+
+  PodSpec: podSpec,
+  Volume: volume,
+  Toleration: toleration,
+  LabelSelectorRequirement: requirement,
+  NodeSelectorRequirement: requirement,
+
+  DeploymentSpec: deployment,
+  StatefulSetSpec: longLived,
+  DaemonSetSpec: longLived,
+  ReplicaSetSpec: longLived,
+  JobSpec: job,
+  DeploymentStrategy: strategy,
+  StatefulSetUpdateStrategy: strategy,
+  RollingUpdateDeployment: rollingUpdate,
+  HorizontalPodAutoscalerSpec: autoscaler,
+  MetricSpec: metric,
+  ResourceMetricSource: (value) =>
+    at(value, 'target') ? exactlyOne('averageUtilization', 'averageValue')(mapAt(value, 'target')) : [],
+  PodsMetricSource: ({ target }) =>
+    target && !isSet(target, 'averageValue') ? [badField(['target'], 'lacks averageValue', 'add it')] : [],
+  PodDisruptionBudgetSpec: (spec) => [
+    ...notBoth('minAvailable', 'maxUnavailable')(spec),
+    ...percentages(spec, 'minAvailable', 'maxUnavailable'),
+  ],
+
+  NetworkPolicyPort: policyPort,
+  NetworkPolicyPeer: (peer) => [
+    ...notBoth('ipBlock', 'podSelector')(peer),
+    ...notBoth('ipBlock', 'namespaceSelector')(peer),
+  ],
+  ServiceSpec: service,
+  Ingress: ingress,
+  IngressRule: (rule) =>
+    isIP(textAt(rule, 'host')) ? [badField(['host'], 'is an IP address', 'use a host name')] : [],
+  HTTPIngressPath: ingressPath,
+  IngressBackend: exactlyOne('service', 'resource'),
+  ServiceBackendPort: ({ name, number }) => exactlyOne('name', 'number')({ name, number: number || undefined }),
+
   ObjectMeta: metadata,
   ConfigMap: (value) => entries(value, 'data', 'binaryData'),
   Secret: secret,

@@ -11,7 +11,7 @@ import type { Validate } from './schemas.ts';
 import { badField, type FieldFault, fieldViolation, type Quote, type Violation, violation } from './violation.ts';
 
 /** Where schemas come from: a cluster, or the set that is built in. */
-export interface SchemaSource {
+interface SchemaSource {
   /** The OpenAPI v3 document that a cluster has at `/openapi/v3/apis/GROUP/VERSION`. Undefined when there is none. */
   schemasOf(apiVersion: string): Promise<Data | undefined>;
   /** Undefined when that is not known. */
@@ -70,7 +70,7 @@ export function createValidator(source: SchemaSource = BUILT_IN): Validator {
 let document: Promise<Data> | undefined;
 
 /** The schemas of Kubernetes' own kinds, with no cluster to ask. */
-export const BUILT_IN: SchemaSource = {
+const BUILT_IN: SchemaSource = {
   async schemasOf(apiVersion) {
     if (!BUILT_IN_KINDS.has(apiVersion)) return undefined;
     document ??= import('./client-models.ts').then(({ clientDocument }) => clientDocument());
@@ -151,14 +151,14 @@ function follow(body: unknown, pointer: string): { path: FieldPath; value: unkno
 }
 
 /** To the API server, a field that is null is absent. */
-export function withoutNulls(value: unknown): unknown {
+function withoutNulls(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutNulls);
   if (!isMap(value)) return value;
   const given = Object.entries(value).filter(([, inner]) => inner !== null);
   return Object.fromEntries(given.map(([key, inner]) => [key, withoutNulls(inner)]));
 }
 
-export function schemaViolations(object: KubeObject, errors: readonly ErrorObject[], quote: Quote): Violation[] {
+function schemaViolations(object: KubeObject, errors: readonly ErrorObject[], quote: Quote): Violation[] {
   return errors.flatMap((error) => {
     const { path, value } = follow(object.body, error.instancePath);
     // Each branch of a choice fails in its own way, and the choice itself has an error too.

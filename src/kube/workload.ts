@@ -24,14 +24,26 @@ export function findWorkloads(objects: readonly KubeObject[]): Workload[] {
     const podPath = kind === 'Pod' ? [] : POD_PATHS.find((path) => at(body, ...path, 'spec', 'containers'));
     if (!podPath) return [];
     const pod = mapAt(body, ...podPath);
-    const containers = [...listAt(pod, 'spec', 'containers'), ...listAt(pod, 'spec', 'initContainers')];
-    return [{ object, pod, podPath, labels: mapAt(pod, 'metadata', 'labels'), containers }];
+    return [{ object, pod, podPath, labels: mapAt(pod, 'metadata', 'labels'), containers: listContainers(pod) }];
   });
 }
 
 export function containerPath({ pod, podPath }: Workload, container: unknown): FieldPath {
   const key = listAt(pod, 'spec', 'containers').includes(container) ? 'containers' : 'initContainers';
   return [...podPath, 'spec', key, listAt(pod, 'spec', key).indexOf(container)];
+}
+
+/** With the init containers last. */
+export function listContainers(pod: unknown): unknown[] {
+  return [...listAt(pod, 'spec', 'containers'), ...listAt(pod, 'spec', 'initContainers')];
+}
+
+/** The fields in which a probe that gates readiness names a port that its container lacks. */
+export function findUnknownProbePorts(container: unknown): FieldPath[] {
+  const names = listAt(container, 'ports').map((port) => textAt(port, 'name'));
+  return ['readinessProbe', 'startupProbe']
+    .flatMap((probe) => ['httpGet', 'tcpSocket'].map((handler) => [probe, handler, 'port']))
+    .filter((path) => /[a-z]/.test(textAt(container, ...path)) && !names.includes(textAt(container, ...path)));
 }
 
 export function listClaims(podSpec: unknown): string[] {

@@ -106,7 +106,7 @@ export function describeRights(level: EvidenceLevel): string {
 }
 
 /** Gives the way to the deepest level, up to `most`, that is allowed in one namespace, or in all. */
-export function levelFinder(cluster: Cluster, most: EvidenceLevel): (namespace?: string) => Promise<EvidenceLevel> {
+function levelFinder(cluster: Cluster, most: EvidenceLevel): (namespace?: string) => Promise<EvidenceLevel> {
   const memo = createMemo<Promise<boolean>>();
   const candidates = EVIDENCE_LEVELS.filter((level) => isAtLeast(most, level)).reverse();
 

@@ -113,7 +113,7 @@ export async function observeCharts(
  * Looks for what speaks against deleting the AppCharts of ours that the scan did not find. History is read only for
  * those that `--prune` would otherwise delete, or call blocked.
  */
-export async function observeAbsences(
+async function observeAbsences(
   ours: readonly LiveAppChart[],
   desired: Desired,
   { prune, isInUse }: { prune: boolean; isInUse(live: LiveAppChart): boolean },

@@ -15,7 +15,7 @@ import type { Target } from '../model/target.ts';
 
 const MAX_RELEASE_BYTES = 64 * 1024 * 1024;
 
-export function unpackRelease(secret: Data): Data | undefined {
+function unpackRelease(secret: Data): Data | undefined {
   const packed = Buffer.from(fromBase64(textAt(secret, 'data', 'release')), 'base64');
   try {
     return parseObject(gunzipSync(packed, { maxOutputLength: MAX_RELEASE_BYTES }).toString());

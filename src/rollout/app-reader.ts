@@ -1,5 +1,5 @@
 // Reads from the cluster what apps run, and what Epinio has stored about them.
-import { releaseName } from '../epinio/release.ts';
+import { listAppLabels, releaseName } from '../epinio/release.ts';
 import { type Data, listAt, readLabel, textAt } from '../lib/data.ts';
 import { createMemo } from '../lib/memo.ts';
 import { API_VERSION, type App, appId, type LiveAppChart } from '../model/appchart.ts';
@@ -12,7 +12,7 @@ import { type AppResource, readApp } from '../targets/apps.ts';
 import { type AppPods, readController, readPod } from './pods.ts';
 
 /** An App as it is stored now. */
-export interface StoredApp extends App {
+interface StoredApp extends App {
   image: string;
   createdAt: string;
 }
@@ -46,11 +46,6 @@ export const GET_RIGHTS = 'run as the identity that chartsync setup --identity r
 const NAME = 'app.kubernetes.io/name';
 const NAMES_AT_ONCE = 60;
 const CONTROLLER_KINDS = ['Deployment', 'StatefulSet', 'DaemonSet'];
-
-/** The labels by which Epinio finds an app's Pods. */
-export function epinioPodLabels({ namespace, name }: App): Record<string, string> {
-  return { [NAME]: name, 'app.kubernetes.io/part-of': namespace, 'app.kubernetes.io/component': 'application' };
-}
 
 const createdAt = (object: Data) => textAt(object, 'metadata', 'creationTimestamp');
 
@@ -107,11 +102,8 @@ export function createAppReader(
   }
 
   async function readRunning(batch: readonly App[]): Promise<[string, AppPods][]> {
-    const [first] = batch as [App];
-    const { namespace } = first;
-    const labels = Object.entries(epinioPodLabels(first)).flatMap(([key, value]) =>
-      key === NAME ? [] : `${key}=${value}`,
-    );
+    const [{ name: first, namespace }] = batch as [App];
+    const labels = listAppLabels(first, namespace).flatMap(([key, value]) => (key === NAME ? [] : `${key}=${value}`));
     const found = await listByApp({ apiVersion: 'v1', plural: 'pods', namespace }, batch, labels);
     if (!found) return [];
     const pods = batch.map(({ name }) => (found.get(name) ?? []).flatMap((pod) => readPod(pod) ?? []));

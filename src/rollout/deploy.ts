@@ -23,7 +23,7 @@ export const REACHES_HELM_MS = 5 * 60_000;
 const POD_LOOK_MS = 1000;
 
 /** It has both when Helm succeeded, and Epinio then failed. */
-export interface DeployOutcome {
+interface DeployOutcome {
   /** The release that this deploy made. */
   release?: HelmRelease;
   failure?: Reason;

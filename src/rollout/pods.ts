@@ -24,7 +24,7 @@ export interface Pod {
 }
 
 /** All that is kept of a Deployment, a StatefulSet or a DaemonSet. */
-export interface Controller {
+interface Controller {
   /** As `Pod.controller`. */
   id: string;
   /** Why it leaves old Pods running when its template changes. */

@@ -1,6 +1,9 @@
 // Why an app must not be deployed now. rollout leaves it out for that reason, and status gives the same one.
+
 import { isDeepStrictEqual } from 'node:util';
 import { type Expected, findAppState } from '../epinio/app-state.ts';
+import { listAppLabels } from '../epinio/release.ts';
+import { unlessMalformed } from '../kube/chart-values.ts';
 import { type KubeObject, parseManifest, toObjects } from '../kube/objects.ts';
 import { mainWorkload } from '../kube/workload.ts';
 import { at, type Data, listAt, mapAt, textAt } from '../lib/data.ts';
@@ -8,11 +11,10 @@ import type { App } from '../model/appchart.ts';
 import { releaseBusy } from '../model/apps-report.ts';
 import { FIRST_WITH_FRESH_VALUES, isKnownOlder } from '../model/epinio-version.ts';
 import type { HelmRelease } from '../model/evidence.ts';
-import { ProblemError } from '../model/problem.ts';
 import { type Reason, reason } from '../model/reason.ts';
 import { readSetting } from '../model/setting.ts';
 import { listSome } from '../model/wording.ts';
-import { type AppSnapshot, epinioPodLabels } from './app-reader.ts';
+import type { AppSnapshot } from './app-reader.ts';
 import { activePods, whyNotStable } from './pods.ts';
 
 /** Where a rollout takes its apps. */
@@ -143,22 +145,16 @@ export function whyNotDeployable(snapshot: AppSnapshot, goal?: Goal): Reason | u
 
 /** The objects of a release. One whose manifest cannot be read has none, and the verdict says so. */
 export function releasedObjects(release: HelmRelease | undefined): KubeObject[] {
-  try {
-    return toObjects(parseManifest(release?.manifest ?? ''));
-  } catch (thrown) {
-    if (thrown instanceof ProblemError) return [];
-    throw thrown;
-  }
+  return unlessMalformed(() => toObjects(parseManifest(release?.manifest ?? ''))) ?? [];
 }
 
 /** How the labels of an app's Pods differ from those by which Epinio finds them, in the words of `check`. */
 export function findLabelFault(app: App, labels: Data | undefined): Reason | undefined {
-  const wanted = Object.entries(labels ? epinioPodLabels(app) : {});
-  const [key, value] = wanted.find(([name, text]) => textAt(labels, name) !== text) ?? [];
+  const wanted = labels ? listAppLabels(app.name, app.namespace) : [];
+  const [key, , from] = wanted.find(([name, value]) => textAt(labels, name) !== value) ?? [];
   if (!key) return undefined;
   const fact = textAt(labels, key) ? `the Pods' label ${key} is wrong` : `the Pods lack the label ${key}`;
-  const right = key.endsWith('/component') ? `"${value}"` : `the app's ${key.endsWith('/name') ? 'name' : 'namespace'}`;
-  return reason('pod-identity', fact, `have the chart set it to ${right}`);
+  return reason('pod-identity', fact, `have the chart set it to ${from}`);
 }
 
 export function releasedPodLabels(release: HelmRelease | undefined): Data | undefined {

@@ -29,7 +29,7 @@ export interface PlannedRollout extends Pick<Rollout, 'from' | 'to' | 'goal' | '
   isInUse: boolean;
 }
 
-export interface Prepared {
+interface Prepared {
   findings: Pick<AppsReport, 'evidence' | 'appCharts' | 'apps' | 'problems' | 'notes'>;
   /** Absent when no app is concerned. */
   reader?: AppReader;

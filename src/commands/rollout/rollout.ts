@@ -23,7 +23,7 @@ import { openClusterTarget } from '../../targets/cluster/index.ts';
 import { openEpinioApi } from '../../targets/epinio/api.ts';
 import { assertCanMove, type PlannedRollout, prepare } from './prepare.ts';
 
-export interface RolloutRequest {
+interface RolloutRequest {
   /** None with `--all`. */
   appCharts: readonly string[];
   options: Partial<Options>;

@@ -20,7 +20,7 @@ import { chartSources, otherVersions } from '../../observe/sources.ts';
 import type { Options } from '../../options/table.ts';
 import { readActiveRollout } from '../../targets/cluster/rollout-lock.ts';
 
-export interface JudgedAppChart {
+interface JudgedAppChart {
   expected: Expected;
   /** Absent when it cannot be fetched, and when there is no app to judge. */
   chart?: Chart;

@@ -12,7 +12,7 @@ import { type AppReader, type AppSnapshot, splitIntoBatches } from '../../rollou
 import { type AppPods, activePods, findPodProblem, whyOldPods } from '../../rollout/pods.ts';
 import { findSkipReason, type Goal, whyNoPods } from '../../rollout/skip-reasons.ts';
 
-export interface JudgedApp extends Pick<Verdict, 'app' | 'podLabels'> {
+interface JudgedApp extends Pick<Verdict, 'app' | 'podLabels'> {
   row: AppRow;
   /** Absent where its release cannot be read, or its AppChart is gone. */
   goal?: Goal;

@@ -1,3 +1,4 @@
+import { MANY_APPS } from '../../judge/judge.ts';
 import { closing, mapCharts } from '../../lib/async.ts';
 import { type AppRow, type AppsReport, emptyAppsReport } from '../../model/apps-report.ts';
 import { isAtLeast } from '../../model/evidence.ts';
@@ -13,9 +14,6 @@ import { createGoal } from '../../rollout/skip-reasons.ts';
 import { openClusterTarget } from '../../targets/cluster/index.ts';
 import { buildRow, nameActiveRollout, openAppJudge } from './app-judge.ts';
 import { addHealth } from './health.ts';
-
-/** The apps of one AppChart keep Helm and the API server busy, and take memory as a large chart does. */
-const MANY_APPS = 30;
 
 /** Without `names`, it covers every AppChart, and the apps whose AppChart is gone. */
 export async function readStatus(runtime: Runtime, options: Options, target: Target, names?: readonly string[]) {

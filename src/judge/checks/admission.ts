@@ -1,8 +1,9 @@
 // Does the namespace admit the new Pods and objects? Pod Security, limit ranges and quotas decide that.
 // A dry run asks about one object beside all that exist now, so the sums for a quota are always our own.
+
 import { type KubeObject, parseQuantity, requestedBytes } from '../../kube/objects.ts';
 import { podSecurityViolations } from '../../kube/pod-security.ts';
-import { findWorkloads, modelRollout, type WorkloadRollout } from '../../kube/workload.ts';
+import { findWorkloads, listContainers, modelRollout, type WorkloadRollout } from '../../kube/workload.ts';
 import { at, type Data, listAt, mapAt, readLabel, textAt } from '../../lib/data.ts';
 import { type Finding, fault, risk } from '../../model/finding.ts';
 import {
@@ -26,8 +27,6 @@ import { faultsIn, serverFor, tryPod } from './dry-run.ts';
 /** Against rounding in sums such as 0.1 + 0.2. */
 export const TOLERANCE = 1 + 1e-9;
 const ENFORCE = 'pod-security.kubernetes.io/enforce';
-
-const containersOf = (pod: unknown) => [...listAt(pod, 'spec', 'containers'), ...listAt(pod, 'spec', 'initContainers')];
 
 /** What one Pod counts against an entry of a quota, such as `limits.cpu`. */
 export function podUsage(pod: unknown, entry: string): number {
@@ -73,7 +72,7 @@ function withDefaults(pod: Data, ranges: readonly Data[]): Data {
 }
 
 function* limitViolations(pod: Data, ranges: readonly Data[]): Iterable<string> {
-  const alone = containersOf(pod).map((container) => ({ spec: { containers: [container] } }));
+  const alone = listContainers(pod).map((container) => ({ spec: { containers: [container] } }));
   for (const [type, parts] of Object.entries({ Container: alone, Pod: [pod] })) {
     for (const [item, part] of limitsFor(type, ranges).flatMap((item) => parts.map((part) => [item, part]))) {
       const bounds = ['min', 'max', 'default', 'maxLimitRequestRatio'].map((field) => mapAt(item, field));
@@ -114,7 +113,10 @@ const isExceeded = ({ peak, room }: QuotaShare) => peak > 0 && peak > room;
 function* unstatedAmounts(pod: Data, quotas: readonly Data[]): Iterable<string> {
   for (const entry of quotas.filter(isUnscoped).flatMap((quota) => Object.keys(mapAt(quota, 'status', 'hard')))) {
     const [, bound = 'requests', resource] = /^(?:(requests|limits)\.)?(cpu|memory)$/.exec(entry) ?? [];
-    if (resource && containersOf(pod).some((container) => at(container, 'resources', bound, resource) === undefined)) {
+    if (
+      resource &&
+      listContainers(pod).some((container) => at(container, 'resources', bound, resource) === undefined)
+    ) {
       yield `a container has no ${bound}.${resource}, which a ResourceQuota demands`;
     }
   }

@@ -40,7 +40,7 @@ export interface Attempt {
 export type ServerVerdicts = ReadonlyMap<KubeObject, 'accepted' | 'refused'>;
 
 /** What a deploy takes of something that apps share. The judge settles these once all apps have been tried. */
-export type Demand = Claim | QuotaShare;
+type Demand = Claim | QuotaShare;
 
 export type CheckResult = Finding | Demand;
 

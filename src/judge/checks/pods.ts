@@ -1,7 +1,15 @@
 // Do the new Pods become ready? Helm waits for that, and a dry run reaches no kubelet.
+
 import { isDeepStrictEqual } from 'node:util';
 import { type KubeObject, objectKey } from '../../kube/objects.ts';
-import { findWorkloads, listClaims, modelRollout, type Workload, type WorkloadRollout } from '../../kube/workload.ts';
+import {
+  findUnknownProbePorts,
+  findWorkloads,
+  listClaims,
+  modelRollout,
+  type Workload,
+  type WorkloadRollout,
+} from '../../kube/workload.ts';
 import { at, listAt, mapAt, textAt } from '../../lib/data.ts';
 import { type Finding, fault, isFault, risk } from '../../model/finding.ts';
 import { checkAdmission } from './admission.ts';
@@ -51,11 +59,7 @@ function* findStartFailures({ pod, containers }: Workload): Iterable<[string, st
     if (user.runAsNonRoot === true && user.runAsUser === 0) {
       yield ['runAsNonRoot forbids runAsUser 0', 'use another user, or remove runAsNonRoot'];
     }
-    const ports = listAt(container, 'ports').map((port) => textAt(port, 'name'));
-    const probed = listProbes(container).map(
-      (probe) => textAt(probe, 'httpGet', 'port') || textAt(probe, 'tcpSocket', 'port'),
-    );
-    if (probed.some((port) => /[a-z]/.test(port) && !ports.includes(port))) {
+    if (findUnknownProbePorts(container).length > 0) {
       yield ['a probe names no port of its container', 'name the port, or use its number'];
     }
   }

@@ -21,7 +21,7 @@ import {
 } from './check.ts';
 import { grantsIn } from './updates.ts';
 
-export interface Reference {
+interface Reference {
   kind: Kind;
   name: string;
   /** An entry that it must have. */

@@ -47,7 +47,7 @@ export type Rule = (sample: RenderedSample) => Iterable<Violation>;
 
 // The templates' text only names suspects. Where Helm is at hand, a render decides.
 
-export interface SettingUse {
+interface SettingUse {
   /** The settings that templates read by name, with the first place of each. */
   named: Map<string, TemplateAction>;
   /** Names that may be settings, such as fields inside `with .Values.userConfig`. */

@@ -166,7 +166,7 @@ function locateViolation({ rule, source, field, line }: Violation, declared: Dec
   return { file: inChart(source), ...(found ? { line: found } : {}) };
 }
 
-export function toProblem(found: Violation, declared: DeclaredAppChart, chart: Chart): Problem {
+function toProblem(found: Violation, declared: DeclaredAppChart, chart: Chart): Problem {
   const { rule, fact, advice, source } = found;
   const inside = source?.startsWith('charts/') ? ` (in ${source})` : '';
   return {

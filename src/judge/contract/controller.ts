@@ -1,5 +1,6 @@
 // The main controller, and the labels and annotations of its Pods.
 
+import { listAppLabels } from '../../epinio/release.ts';
 import { type KubeObject, ofKind } from '../../kube/objects.ts';
 import { chartViolation, type Violation, violation } from '../../kube/violation.ts';
 import { containerPath, customController, runsImage, type Workload } from '../../kube/workload.ts';
@@ -9,14 +10,6 @@ import type { RenderedSample } from './chart.ts';
 
 /** The key, its right value, and how a template gets that. Without a value, any will do. */
 type ExpectedLabel = [key: string, value: string | undefined, from: string];
-
-export function identityLabels({ release }: RenderedSample): ExpectedLabel[] {
-  return [
-    ['app.kubernetes.io/name', release.epinio.appName, '.Values.epinio.appName'],
-    ['app.kubernetes.io/part-of', release.namespace, '.Release.Namespace'],
-    ['app.kubernetes.io/component', 'application', '"application"'],
-  ];
-}
 
 function* checkMetadata(
   rule: RuleId,
@@ -77,7 +70,7 @@ export function* checkPods(sample: RenderedSample): Iterable<Violation> {
       path,
     );
   }
-  yield* checkMetadata('pod-identity', main, 'label', identityLabels(sample));
+  yield* checkMetadata('pod-identity', main, 'label', listAppLabels(appName, sample.release.namespace));
   yield* checkAppContainer(main, imageURL);
 
   const documented: ExpectedLabel[] = [

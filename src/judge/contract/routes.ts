@@ -1,6 +1,6 @@
 // The way from each route to the Pods.
 
-import type { Route } from '../../epinio/release.ts';
+import { listAppLabels, type Route } from '../../epinio/release.ts';
 import {
   type Backend,
   findDeadEnd,
@@ -13,12 +13,10 @@ import { type KubeObject, ofKind } from '../../kube/objects.ts';
 import { chartViolation, type Violation, violation } from '../../kube/violation.ts';
 import { at, listScalars, mentions, textAt } from '../../lib/data.ts';
 import type { RenderedSample } from './chart.ts';
-import { identityLabels } from './controller.ts';
 import { SAMPLE_TEXT } from './samples.ts';
 
-function* checkIngress(ingress: KubeObject, sample: RenderedSample): Iterable<Violation> {
-  const { release } = sample;
-  for (const [key, value, from] of identityLabels(sample)) {
+function* checkIngress(ingress: KubeObject, { release }: RenderedSample): Iterable<Violation> {
+  for (const [key, value, from] of listAppLabels(release.epinio.appName, release.namespace)) {
     if (textAt(ingress.body, 'metadata', 'labels', key) === value) continue;
     const message = { fact: `the Ingress's label ${key} is missing or wrong`, advice: `set it to ${from}` };
     yield violation('ingress-labels', ingress, message, ['metadata', 'labels', key]);

@@ -11,7 +11,7 @@ import {
 } from '../../epinio/release.ts';
 import type { HelmFailure } from '../../helm/failure.ts';
 import type { Helm } from '../../helm/helm.ts';
-import { type Capabilities, sampleCapabilities } from '../../kube/capabilities.ts';
+import { type Capabilities, listCrdFiles, sampleCapabilities } from '../../kube/capabilities.ts';
 import { createValidator, type Validator } from '../../kube/validator.ts';
 import type { Violation } from '../../kube/violation.ts';
 import { mainWorkload } from '../../kube/workload.ts';
@@ -59,7 +59,7 @@ const BUSY: Partial<EpinioValues> = {
 export const SAMPLE_TEXT = 'sample-text';
 
 /** What Epinio's own configuration adds to every deploy. */
-export type Classes = Pick<EpinioValues, 'ingress' | 'gateway' | 'tlsIssuer'>;
+type Classes = Pick<EpinioValues, 'ingress' | 'gateway' | 'tlsIssuer'>;
 
 export interface Scenario {
   /** Completes "the chart does not render …". */
@@ -108,7 +108,7 @@ export function scenariosFor(spec: AppChartSpec, classes?: Classes) {
 }
 
 /** The same deploy for an app with short names and one instance, and without an invented number. */
-export function withSmallValues({ release, invented }: Scenario): Release {
+function withSmallValues({ release, invented }: Scenario): Release {
   const { epinio } = release;
   const configurations = epinio.configurations.slice(0, 1).map(() => 'db');
   return {
@@ -173,11 +173,9 @@ export interface KnownCluster {
   classes?: Classes;
 }
 
-/** Helm installs the CRDs in `crds/` before it looks for the kinds of the other objects. */
 function comesWithChart({ rule, field }: Violation, chart: Chart): boolean {
-  const isDefinition = (path: string) => /^(charts\/[^/]+\/)*crds\//.test(path);
   const kind = rule === 'api-unserved' && field?.object.kind;
-  return Boolean(kind && [...chart.files].some(([path, bytes]) => isDefinition(path) && bytes.includes(kind)));
+  return Boolean(kind && listCrdFiles(chart).some((bytes) => bytes.includes(kind)));
 }
 
 function dependent(found: Violation, { epinio }: Release): Violation {
