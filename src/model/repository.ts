@@ -44,6 +44,8 @@ export interface Repository {
   /** The root folder's name, which names a chart that fills the whole repository. */
   name: string;
   isGit: boolean;
+  /** Neither a `.git` nor the user named the root, so a run from another folder may have another one. */
+  isRootGuessed?: boolean;
   /** The nearest folder with a `.git`, from `directory` up. */
   gitFolder?: string;
   files: RepositoryFiles;

@@ -68,7 +68,7 @@ const REPOSITORY_OPTIONS = group('Repository', {
     type: 'string',
     commands: [...REPORTS, 'package', 'promote', 'render', 'bump', 'docs'],
     value: 'DIR',
-    help: 'The root of a repository that has no .git.',
+    help: 'The top folder of a repository that has no .git. Pruning needs it there.',
   },
 });
 

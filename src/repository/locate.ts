@@ -41,6 +41,7 @@ export function locateRepository(
     scope: sourcePath(root, directory),
     name: basename(root),
     isGit: root === gitRoot,
+    isRootGuessed: known === undefined,
     gitFolder: gitRoot,
     files: DISK,
   };

@@ -167,12 +167,18 @@ function notCheckedOut(context: GitContext, { head, notCheckedOut: absent }: Che
   }
 }
 
+const ROOT_UNKNOWN = reason(
+  'root-unknown',
+  'this folder has no .git, so it may be only a part of the repository',
+  "pass --root with the repository's top folder, and use the same one in every run",
+);
+
 export async function findDeclaredElsewhere(context: GitContext): Promise<UnscannedDeclarations> {
   const { checkout } = context.origin;
   const onDisk = outsideScope(context);
   const inGit = checkout && notCheckedOut(context, checkout);
   return {
     declarations: [...onDisk.declarations, ...(inGit?.declarations ?? [])],
-    gap: onDisk.gap ?? inGit?.gap,
+    gap: context.repository.isRootGuessed ? ROOT_UNKNOWN : (onDisk.gap ?? inGit?.gap),
   };
 }

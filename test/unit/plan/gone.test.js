@@ -2,8 +2,9 @@
 import { renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { apply } from '../../../src/commands/apply.ts';
 import { plan } from '../../../src/commands/plan.ts';
-import { tempDir, testRuntime } from '../../support/index.js';
+import { tempDir, testRuntime, writeTree } from '../../support/index.js';
 import { changeOf, OWNER, smallChart, specText, syncedRepo } from '../../support/repository.js';
 import { directorySite, fileStates } from '../../support/sites.js';
 
@@ -88,6 +89,21 @@ describe('a chart that has left the scanned folder', () => {
     expect(verdictOf(await repo.plan({ prune: true }))).toBe('kept: repository-unread');
     expect(verdictOf(await repo.plan({ prune: true, ignore: ['vendor'] }))).toBe('delete: gone');
   });
+});
+
+test('with no .git, a prune needs --root, so that runs from two folders do not delete what the other wrote', async () => {
+  const dir = writeTree(tempDir('plain'), { ...chartIn('a', 'web'), ...chartIn('b', 'api') });
+  const shared = { targetDir: tempDir('target'), noRender: true, prune: true, owner: OWNER };
+  const applyIn = (folder, options) =>
+    apply({ path: '.', options: { ...shared, ...options }, runtime: testRuntime({ cwd: join(dir, folder) }) });
+  await applyIn('a');
+  const report = await applyIn('b');
+  expect(verdictOf(report)).toBe('kept: root-unknown');
+  expect(report.problems).toMatchObject([{ severity: 'warning', message: expect.stringContaining('\npass --root') }]);
+
+  await applyIn('.', { root: '.' });
+  writeTree(dir, { a: null });
+  expect(verdictOf(await applyIn('.', { root: '.' }))).toBe('delete: gone');
 });
 
 test('nothing is deleted from a checkout that git cannot read, whichever folder is its root', async () => {
