@@ -55,14 +55,15 @@ function describeInput(option: NamedOption): string {
 function reportUnused({ env, log }: Runtime, command: ActionCommand): void {
   for (const option of OPTION_INPUTS) {
     const raw = input(env, option.name);
-    if (!raw || option.commands.includes(command)) continue;
+    // The runner fills in github-token for every step.
+    if (!raw || option.commands.includes(command) || option.key === 'githubToken') continue;
     const commands = ACTION_COMMANDS.filter((other) => option.commands.includes(other)).join(' or ');
     const fact = `${describeInput(option)} is for command: ${commands}, and this step's command is ${command}`;
     const isRollingOut = command === 'rollout' && option.key === 'targetDir';
     if ((isRollingOut || NEVER_IGNORED.includes(option.key)) && parseValue(option, raw, describeInput(option))) {
       throw new UserError(fact, 'change the command, or remove the input');
     }
-    log.warn(`${fact}; it has no effect`);
+    log.warn(`${fact}, so it has no effect`);
   }
 }
 

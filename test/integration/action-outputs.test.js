@@ -144,6 +144,11 @@ onEachNode('outputs', (runAction, node) => {
     expect(JSON.stringify(plan)).not.toContain('marker-value');
   });
 
+  test("the job's token, which the runner gives to every step, causes no warning in a status", async () => {
+    const step = await runAction({ command: 'status', 'github-token': 'ghs_job_token' }, { workspace: tempDir() });
+    expect([step.warnings, step.errors]).toEqual([[], [expect.stringContaining('no credentials')]]);
+  });
+
   test('check needs no credentials and no git', async () => {
     const workspace = writeTree(tempDir('workspace'), chartFiles('web'));
     const passed = await runAction({ command: 'check', 'no-render': 'true' }, { workspace });
