@@ -84,6 +84,21 @@ needs('stack')("whole runs against the stand-in for Epinio's API", () => {
     expect(await hostsAsked({ NO_PROXY: '.invalid' })).toEqual([]);
   });
 
+  test('with no Helm, a change to the values of an AppChart in use is not published', async () => {
+    const { installation, epinio, repo } = await scene();
+    await repo.apply();
+    await installation.createApp({ name: 'shop', chart: 'web' });
+    repo.write(web({ values: { tier: 'silver' } }));
+    const before = epinio.writes().length;
+    expect(changeOf(await repo.apply({ noRender: false }), 'web')).toMatchObject({
+      action: 'blocked',
+      reasonCodes: ['unchecked'],
+      reasons: [expect.stringContaining('no helm on PATH')],
+    });
+    expect(epinio.writes()).toHaveLength(before);
+    expect(changeOf(await repo.apply({ noRender: false, allowUnchecked: true }), 'web').outcome).toBe('done');
+  });
+
   test('Epinio 1.14.2 takes external charts, and pushed ones are blocked', async () => {
     const { repo } = await scene({ version: 'v1.14.2' });
     const result = await repo.apply();

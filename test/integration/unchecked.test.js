@@ -1,4 +1,5 @@
 // A change that could not be checked is not published.
+import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { chartsync } from '../support/chartsync.js';
@@ -6,7 +7,7 @@ import { DEPLOYMENT, EXTRA, edited, NEXT_VERSION } from '../support/check-charts
 import { deployApps, LABELLED } from '../support/deployed-apps.js';
 import { faultyHelm } from '../support/faults/helm.js';
 import { startHelmRepository } from '../support/helm-repository.js';
-import { needs, startEpinioStack, startProxy, tools } from '../support/index.js';
+import { needs, startEpinioStack, startProxy, tempDir, tools } from '../support/index.js';
 import { changeOf, specText, syncedRepo } from '../support/repository.js';
 
 const SELECTOR = { [DEPLOYMENT]: ['    matchLabels:\n', '    matchLabels:\n      epinio.io/app-container: main\n'] };
@@ -67,6 +68,21 @@ needs(
     ]);
     expect(verdictOf(await repo.plan({ helm: undefined, noRender: true }))).toEqual(['update', 'version-changed']);
     expect(verdictOf(await repo.plan({ allowUnchecked: true }))).toEqual(BREAKING);
+  });
+
+  test('a saved plan does not let it through', async () => {
+    const repo = await change(inPod('terminationGracePeriodSeconds: 60'));
+    const file = join(tempDir(), 'plan.json');
+    expect(verdictOf(await repo.plan({ out: file }))[0]).toBe('update');
+
+    const noHelm = await repo.apply({ plan: file, helm: undefined });
+    expect([...verdictOf(noHelm), changeOf(noHelm, 'good').outcome]).toEqual([...UNCHECKED, 'skipped']);
+
+    cluster.intercept = failing(/deployments.*dryRun/);
+    const noAnswer = await repo.apply({ plan: file });
+    expect(verdictOf(noAnswer)).toEqual(UNCHECKED);
+    expect(noAnswer.problems).toMatchObject([{ message: expect.stringContaining('the saved plan is refused') }]);
+    expect(await site.tags('good')).toEqual(['1.0.0']);
   });
 
   test('chartsync.yaml cannot allow it', async () => {
