@@ -11,11 +11,11 @@ import type { Runtime } from '../model/runtime.ts';
 import { refuseEmpty } from '../options/empty.ts';
 import type { Options } from '../options/table.ts';
 import { renderAppsMarkdown, renderAppsText } from '../report/apps.ts';
-import { plain, redact, renderJson } from '../report/redact.ts';
+import { redact, renderJson } from '../report/redact.ts';
 import { appsExitStatus, describeFailure } from '../report/summary.ts';
 import { appChartInput, emptyInputs, readInputs, runtimeWithoutInputs } from './inputs.ts';
 import type { APPS_OUTPUTS } from './interface.ts';
-import { MAX_SUMMARY_BYTES, writeSummary } from './publish.ts';
+import { annotate, MAX_SUMMARY_BYTES, writeSummary } from './publish.ts';
 import { hasCredentials, withKubeconfig } from './target.ts';
 
 type AppsCommand = AppsReport['command'];
@@ -57,17 +57,15 @@ function buildOutputs({ apps }: AppsReport, reportFile: string): Record<keyof ty
 /** GitHub shows no more errors than this for a step. The summary and the report have them all. */
 const MAX_ANNOTATIONS = 10;
 
-function annotate({ apps, problems }: AppsReport): void {
+function annotateApps({ apps, problems }: AppsReport): void {
   const failed = apps.filter(({ outcome }) => outcome === 'failed');
   const breaking = apps.filter(({ nextDeploy }) => nextDeploy === 'breaks');
   const ofApps = [...failed, ...breaking]
     .slice(0, MAX_ANNOTATIONS)
     .map(({ app, outcome, reasons }) =>
-      error(outcome === 'failed' ? 'failed' : 'next deploy breaks', `${app}: ${reasons.join('\n')}`),
+      error(outcome === 'failed' ? 'failed' : 'next deploy breaks', `${app}: ${reasons.join('\n\n')}`),
     );
-  for (const { severity, rule, message } of [...problems, ...ofApps]) {
-    (severity === 'error' ? core.error : core.warning)(plain(message), { title: plain(`chartsync: ${rule}`) });
-  }
+  for (const problem of [...problems, ...ofApps]) annotate(problem);
 }
 
 /** Resolves to the exit status. `folder` is for later steps. */
@@ -85,7 +83,7 @@ export async function runAppsStep(runtime: Runtime, command: AppsCommand, folder
   writeAtomically(reportFile, renderJson(shown));
   for (const [name, value] of Object.entries(buildOutputs(shown, reportFile))) core.setOutput(name, value);
   print(report, runtime);
-  annotate(shown);
+  annotateApps(shown);
   const exitStatus = appsExitStatus(report, options.detailedExitcode ?? false);
   if (exitStatus === 2) core.error('apps are behind, and detailed-exitcode is on');
   await writeSummary(runtime, renderAppsMarkdown(shown, MAX_SUMMARY_BYTES));

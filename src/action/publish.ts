@@ -65,7 +65,7 @@ function buildOutputs(plan: Plan, planFile: string): Record<keyof typeof PLAN_OU
 
 function problemsOfChange({ name, action, reasons, outcome, detail, source }: Change): Problem[] {
   const place = { file: source && (isYamlName(source) ? source : posix.join(source, 'Chart.yaml')) };
-  if (action === 'blocked') return [error('blocked', `${name} is blocked: ${reasons.join('\n')}`, place)];
+  if (action === 'blocked') return [error('blocked', `${name} is blocked: ${reasons.join('\n\n')}`, place)];
   if (outcome === 'failed') return [error('failed', `${name} failed: ${detail}`, place)];
   return outcome && detail ? [warning(outcome, `${name}: ${detail}`, place)] : [];
 }
@@ -82,13 +82,17 @@ function workspacePaths({ path, options, fallbackRoot, runtime }: Request): (fil
   }
 }
 
-function annotate(plan: Plan, request: Request | undefined): void {
+/** `path` is the problem's file, from the workspace. */
+export function annotate({ severity, rule, message, line }: Problem, path?: string): void {
+  const place = path ? { file: plain(path), startLine: line } : {};
+  const report = severity === 'error' ? core.error : core.warning;
+  report(plain(message), { title: plain(`chartsync: ${rule}`), ...place });
+}
+
+function annotatePlan(plan: Plan, request: Request | undefined): void {
   const inWorkspace = request && workspacePaths(request);
-  for (const { severity, rule, message, file, line } of [...plan.problems, ...plan.changes.flatMap(problemsOfChange)]) {
-    const path = file && inWorkspace?.(file);
-    const place = path ? { file: plain(path), startLine: line } : {};
-    const report = severity === 'error' ? core.error : core.warning;
-    report(plain(message), { title: plain(`chartsync: ${rule}`), ...place });
+  for (const problem of [...plan.problems, ...plan.changes.flatMap(problemsOfChange)]) {
+    annotate(problem, problem.file && inWorkspace?.(problem.file));
   }
 }
 
@@ -106,7 +110,7 @@ export async function publish(
   for (const [name, value] of Object.entries(buildOutputs(shown, planFile))) core.setOutput(name, value);
 
   core.info(renderText(shown, { colour: false }).trimEnd());
-  annotate(shown, request);
+  annotatePlan(shown, request);
   if (status === 2) core.error('changes are pending, and detailed-exitcode is on');
 
   const wholePlan = 'in the file that the output `plan-file` names';

@@ -37,7 +37,10 @@ export function withKubeconfig(runtime: Runtime, options: Partial<Options>, fold
   const content = [given, decoded].find((text) => KUBECONFIG_KEY.test(text));
   if (content === undefined) {
     // It may be a damaged secret, so it is not quoted.
-    throw new UserError('the input kubeconfig is neither a file that exists nor a kubeconfig, plain or base64');
+    throw new UserError(
+      'the input kubeconfig is neither a file that exists nor a kubeconfig, plain or base64',
+      "store the file's whole content in the secret",
+    );
   }
   // The runner masks each line of a value, so masking the YAML would hide `{` and `name: epinio` everywhere.
   // The credentials in it are masked as it is read.
@@ -101,7 +104,7 @@ async function fetchIfMissing(runtime: Runtime, git: Git, commit: string, option
 }
 
 const ADVICE =
-  'set kubeconfig, or epinio-url with a token or password; a secret that is misnamed, or withheld from this run, arrives empty';
+  'set kubeconfig, or epinio-url with a token or password (a secret that is misnamed, or withheld from this run, arrives empty)';
 
 /** Completes the options that choose the target. A pull request's plan falls back on its base; nothing else does. */
 export async function chooseTarget(

@@ -6,7 +6,7 @@ import type { Plan } from '../model/plan.ts';
 import type { Log, ProcessEnv, Runtime, Secrets } from '../model/runtime.ts';
 import type { Options } from '../options/table.ts';
 import { renderAppsMarkdown, renderAppsText } from '../report/apps.ts';
-import { plainLine, printable, type Redacted, redact, renderJson } from '../report/redact.ts';
+import { plain, printable, type Redacted, redact, renderJson } from '../report/redact.ts';
 import { indentLaterLines } from '../report/summary.ts';
 import { renderText } from '../report/text.ts';
 
@@ -33,10 +33,12 @@ export async function ask(question: string, signal: AbortSignal): Promise<boolea
   return /^y(es)?$/i.test(answer?.trim() ?? '');
 }
 
-export function printLines({ secrets }: Runtime, lines: readonly string[]): void {
+/** A text may be a message with a way out. Its later lines are set in as far as its first, and marked. */
+export function printLines({ secrets }: Runtime, texts: readonly string[]): void {
+  const layOut = (text: string) => indentLaterLines(plain(text)).replaceAll('\n', `\n${/^ */.exec(text)?.[0]}`);
   process.stdout.write(
-    redact(lines, secrets)
-      .map((line) => `${plainLine(line)}\n`)
+    redact(texts, secrets)
+      .map((text) => `${layOut(text)}\n`)
       .join(''),
   );
 }

@@ -7,6 +7,7 @@ import type { Runtime } from '../model/runtime.ts';
 import { alignColumns, suggest } from '../model/wording.ts';
 import { withDefaults } from '../options/parse.ts';
 import type { Options } from '../options/table.ts';
+import { plainLine } from '../report/redact.ts';
 import { openTarget } from '../targets/open.ts';
 
 export interface History {
@@ -49,7 +50,9 @@ export async function history(name: string, given: Partial<Options>, runtime: Ru
 /** One line for each write, in columns. */
 export function historyLines({ writes }: History): string[] {
   const rows = writes.map(({ time, version, commit, dirty, by, run }) =>
-    [time, version, commit && `${commit.slice(0, 12)}${dirty ? '+dirty' : ''}`, by, run].map((cell) => cell ?? '-'),
+    [time, version, commit && `${commit.slice(0, 12)}${dirty ? '+dirty' : ''}`, by, run].map((cell) =>
+      plainLine(cell ?? '-'),
+    ),
   );
   return alignColumns(rows);
 }

@@ -115,17 +115,19 @@ function readConfig(repository: Repository): Config {
   const path = findConfig(repository);
   if (!path) return none;
   const file = sourcePath(repository.root, path);
-  const refuse = (message: string) => new ProblemError(error('config', message, { file }));
+  const refuse = (fact: string, wayOut?: string) =>
+    new ProblemError(error('config', withWayOut(fact, wayOut), { file }));
   const { root, files } = repository;
   const real = files.realPath(path);
-  if (!real) throw refuse(withWayOut('this link leads to nothing', 'correct it'));
-  if (!isInside(root, real)) throw refuse(withWayOut('this link leaves the repository', 'copy the file in'));
+  if (!real) throw refuse('this link leads to nothing', 'correct it');
+  if (!isInside(root, real)) throw refuse('this link leaves the repository', 'copy the file in');
   if (files.size(real) > MAX_CONFIG_BYTES) throw refuse('this file may hold 1 MiB at most');
   const documents = parseYaml(decodeText(files.read(real)), { file, schema: FAILSAFE_SCHEMA });
   const [document, ...more] = documents.filter(({ value }) => value !== '' && value !== null);
   if (!document) return none;
-  if (more.length > 0) throw refuse(withWayOut('this file has several documents', 'write all options in one'));
-  if (!isMap(document.value)) throw refuse('write one option on each line, such as "prune: true"');
+  if (more.length > 0) throw refuse('this file has several documents', 'write all options in one');
+  if (!isMap(document.value))
+    throw refuse('this file is not a map of options', 'write one option on each line, such as "prune: true"');
 
   const problems: Problem[] = [];
   const attempt: TryStep = (at, step) => {

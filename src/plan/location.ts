@@ -76,7 +76,7 @@ interface PushedChart {
 function describeFiles(review: Review | undefined): string {
   const { files = [], dependencies = [], onlyLineEnds } = review ?? {};
   if (onlyLineEnds) {
-    return ` (only line ends differ, in ${listSome(files.map(({ path }) => path))}: check out with core.autocrlf=false, or put "* -text" in .gitattributes)`;
+    return ` (only line ends differ, in ${listSome(files.map(({ path }) => path))})`;
   }
   const parts = [
     ...dependencies.map((name) => `the dependency ${name}`),
@@ -87,7 +87,7 @@ function describeFiles(review: Review | undefined): string {
 
 function bumpAdvice({ marks }: LiveAppChart): string {
   const base = /^[0-9a-f]{12}/.exec(marks?.commit ?? '')?.[0] ?? 'REF';
-  return `"chartsync bump --base ${base}" raises each chart that needs it`;
+  return ` ("chartsync bump --base ${base}" does that for each chart that needs it)`;
 }
 
 function explainRepair(stored: StoredChart, version: string): Reason {
@@ -134,8 +134,10 @@ function planContent(
     const whose = replacesOthers ? ', for another installation that shares this registry path' : '';
     const fact = `version ${version} is already published with other content${describeFiles(review)}${whose}`;
     // bump sees only a change since a commit that has this version, which the main branch may be past.
-    const bump = isLive && !isRepair ? `; ${bumpAdvice(live)}` : '';
-    const wayOut = `raise the version in ${posix.join(chart.directory, 'Chart.yaml')}, or pass --overwrite${bump}`;
+    const bump = isLive && !isRepair ? bumpAdvice(live) : '';
+    const wayOut = review?.onlyLineEnds
+      ? 'check out with core.autocrlf=false, or put "* -text" in .gitattributes'
+      : `raise the version in ${posix.join(chart.directory, 'Chart.yaml')}${bump}, or pass --overwrite`;
     if (policy.overwrite) say('overwrites', `${fact}, and is overwritten`);
     else content.blockers.push(reason(replacesOthers ? 'stored-by-other' : 'version-taken', fact, wayOut));
   }
@@ -147,7 +149,10 @@ function planContent(
       say('replaces-leftover', `replaces the chart ${version} that was left in the registry`);
     }
     if (stored.state === 'denied') {
-      say('registry-denied', 'the registry does not tell whether the chart exists; it is asked again before the push');
+      say(
+        'registry-denied',
+        'the registry does not tell whether the chart exists, so it is asked again before the push',
+      );
     }
     return content;
   }

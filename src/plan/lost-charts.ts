@@ -57,8 +57,9 @@ function buildProblem(context: PlanContext, live: LiveAppChart, fault: ChartFaul
     return { ...error(fault.reason.code, `${subject}, and Epinio cannot download its chart: ${cause}`), chart: name };
   }
   const unfixed = obstacle ? `. It is not stored again, since ${obstacle.fact}` : '';
+  const fact = `${subject}, and cannot be deployed as it was: ${fault.reason.fact}${unfixed}`;
   const wayOut = obstacle?.wayOut ?? 'publish that chart again, or move the apps to another AppChart';
-  const message = withWayOut(`${subject}, and cannot be deployed as it was: ${cause}${unfixed}`, wayOut);
+  const message = withWayOut(fact, wayOut);
   return { ...error('chart-lost', message), chart: name };
 }
 

@@ -39,7 +39,7 @@ function blockOtherEnvironment(context: PlanContext): Decision[] | undefined {
   const wrong = reason(
     'other-environment',
     `this target was written for the environment ${theirs} (${listSome(names, 3)}), and this run ${ours}`,
-    `check --env and the kubeconfig or address; if ${theirs} was renamed or removed, pass --adopt-env ${theirs}`,
+    `check --env and the kubeconfig or address, or pass --adopt-env ${theirs} if that was renamed or removed`,
   );
   const subjects =
     appCharts.length > 0 ? appCharts : others.map(({ name, marks }) => ({ name, source: marks?.source }));

@@ -136,7 +136,7 @@ function planDelete(context: PlanContext, undeclared: Undeclared): Decision {
   const hasTags = ownsTags(context, live);
   const cleanup = hasTags.value ? planTagCleanup(context, name) : undefined;
   const failure = hasTags.failure ?? cleanup?.failure;
-  if (failure) return decide('blocked', { ...failure, fact: `${gone}; ${failure.fact}` });
+  if (failure) return decide('blocked', { ...failure, fact: `${gone}, and ${failure.fact}` });
   return {
     ...decide(
       'delete',

@@ -67,7 +67,7 @@ export function behindLine({ appsBehind }: Plan): string[] {
   if (!appsBehind) return [];
   const apps = `${appsBehind.isExact ? '' : 'At least '}${count(appsBehind.count, 'app')}`;
   return [
-    `${apps} ${appsBehind.count === 1 ? 'is' : 'are'} behind; see chartsync status, and chartsync rollout to redeploy.`,
+    `${apps} ${appsBehind.count === 1 ? 'is' : 'are'} behind. See chartsync status, and chartsync rollout to redeploy.`,
   ];
 }
 

@@ -4,7 +4,7 @@ import { githubLogin } from '../../clients/git/commits.ts';
 import type { GitCall } from '../../clients/git/git.ts';
 import { closing } from '../../lib/async.ts';
 import type { Plan } from '../../model/plan.ts';
-import { describePlace, type Problem, ProblemError, UserError } from '../../model/problem.ts';
+import { describePlace, type Problem, ProblemError, UserError, withWayOut } from '../../model/problem.ts';
 import { describeUnknown, type Repository } from '../../model/repository.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Target } from '../../model/target.ts';
@@ -77,7 +77,9 @@ export async function readDeclarations(run: Run): Promise<EnvironmentScan> {
   const { runtime, repository, options } = run;
   if (repository.environments && !options.env) {
     const names = [...repository.environments.byName.keys()].join(', ');
-    runtime.log.info(`No overlay or pin is applied; to see an environment, add --env with one of: ${names}`);
+    runtime.log.info(
+      withWayOut('No overlay or pin is applied', `to see an environment, add --env with one of: ${names}`),
+    );
   }
   const found = await runtime.log.phase('Scan', () => scanEnvironment(run));
   for (const note of found.notes) runtime.log.info(`Note: ${note}`);
