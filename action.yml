@@ -29,7 +29,7 @@ inputs:
     description: Who owns the AppCharts that are written. By default the origin remote, as host/org/repo. For plan and apply.
     default: (not set)
   root:
-    description: The root of a repository that has no .git. For plan, apply and check.
+    description: The top folder of a repository that has no .git. Pruning needs it there. For plan, apply and check.
   prune:
     description: Delete our AppCharts that are gone from the repository. true or false. For plan and apply.
   max-deletes:

@@ -29,10 +29,10 @@ function documentOf({ rules, ...object }, rights) {
 }
 
 /** The content of each file, by its path. */
-export function rbacFiles({ identityManifests, rightsOf, DRY_RUN_WRITES }) {
+export function rbacFiles({ identityManifests, listRights, DRY_RUN_WRITES }) {
   const entries = Object.entries(PURPOSES).map(([name, purpose]) => {
     const { objects, guarded } = identityManifests(name, SETTINGS);
-    const rights = [...Object.values(rightsOf(name, SETTINGS)).flat(), ...DRY_RUN_WRITES];
+    const rights = [...Object.values(listRights(name, SETTINGS)).flat(), ...DRY_RUN_WRITES];
     const documents = [...(guarded?.policy ?? []), ...objects].map((object) => documentOf(object, rights));
     return [`examples/rbac/${name}.yaml`, `${comment(`${purpose}\n\n${NOTICE}`)}\n${documents.join('---\n')}`];
   });
