@@ -1,6 +1,7 @@
 // The safety rules for an AppChart that the repository declares. The lists at the end give their order.
 // The rules that need the judge's verdicts are in verdicts.ts, and those for deleting in prune.ts.
 
+import { DIRECTIVES } from '../model/annotations.ts';
 import { type DeclaredAppChart, describeDeletion, hasNoSpec, type LiveAppChart } from '../model/appchart.ts';
 import { FIRST_WITH_PUSH, isKnownOlder } from '../model/epinio-version.ts';
 import { sameLocation, splitChartReference, versionNamedBy } from '../model/location.ts';
@@ -119,8 +120,6 @@ function overlayWasPromoted(context: PlanContext, { declared, live, fields }: Pr
   ];
 }
 
-const VERSIONED_ADVICE = 'chartsync/in-use: versioned publishes the new version beside it, for chartsync rollout --to';
-
 /** While apps use an AppChart, its chart and location change only as its in-use policy allows. */
 function noChangeBehindApps({ observed }: PlanContext, proposal: Proposal): Reason[] {
   const { declared, live, use, location, changesChart } = proposal;
@@ -133,12 +132,12 @@ function noChangeBehindApps({ observed }: PlanContext, proposal: Proposal): Reas
       : 'the versioned policy needs an exact version in helmChart';
     return [reason('in-use', fact, wayOut)];
   }
+  const versioned = 'versioned to publish the new version beside it, for chartsync rollout --to';
+  const where = `in chartsync.yaml, or as the spec's annotation ${DIRECTIVES.inUse}`;
   if (fixedWhileInUse)
-    return [reason('in-use', `${fact}, which this target refuses`, `the annotation ${VERSIONED_ADVICE}`)];
+    return [reason('in-use', `${fact}, which this target refuses`, `set in-use: ${versioned} (${where})`)];
   if (declared.inUse === 'update') return [];
-  return [
-    reason('in-use', fact, `the annotation chartsync/in-use: update changes it in place, and ${VERSIONED_ADVICE}`),
-  ];
+  return [reason('in-use', fact, `set in-use: update to change it in place, or ${versioned} (${where})`)];
 }
 
 /** Why it would do harm to point the AppChart at a chart that is missing. Undefined when it would do none. */

@@ -26,7 +26,7 @@ import {
   table,
 } from './markdown-text.ts';
 import type { Redacted } from './redact.ts';
-import { behindLine, describePending, evidenceLine, ruleToShow, tally, withoutRepeatedDiffs } from './summary.ts';
+import { behindLine, describePending, evidenceLine, ruleToShow, tally, withoutRepetition } from './summary.ts';
 
 interface MarkdownOptions {
   /** In UTF-8 bytes, which are never fewer than the characters. */
@@ -273,9 +273,7 @@ function render(plan: Plan, limits: SizeLimits): string {
     section('⛔ Blockers', blockerEntries(plan), limits.blockers, limits),
     section('⚠️ Risks', riskEntries(plan), limits.risks, limits),
     changes.length > 0 && paragraphs('#### Changes', changesTable(changes, limits)),
-    ...renderFirst(withoutRepeatedDiffs(changes.filter(hasDetails)), limits.folds, (change) =>
-      changeFold(change, limits),
-    ),
+    ...renderFirst(withoutRepetition(changes).filter(hasDetails), limits.folds, (change) => changeFold(change, limits)),
     nameFold('unchanged', unchanged, limits),
     nameFold('checked', plan.checked ?? [], limits),
     cosmeticFold(plan, limits),

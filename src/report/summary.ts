@@ -2,10 +2,12 @@
 
 import type { AppRow, AppsReport } from '../model/apps-report.ts';
 import type { EvidenceLevel } from '../model/evidence.ts';
+import { parseServedUrl } from '../model/location.ts';
 import {
   ACTIONS,
   type Action,
   type Change,
+  type FieldChange,
   type FileChange,
   isWrite,
   type PendingGroup,
@@ -100,8 +102,15 @@ export function evidenceLine({ evidence, changes }: Plan): string[] {
 /** From the innermost subchart on, since one library can lie at several depths. */
 const IN_SUBCHART = /^(?:charts\/[^/]+\/)*charts\/([^/]+\/.+)$/s;
 
-/** For people: a library's diff stays with the first chart that has it, and the others refer to that chart. */
-export function withoutRepeatedDiffs(changes: readonly Change[]): Change[] {
+/** A new version of a chart has a new URL on the chart server. That is long, and the reason has both versions. */
+function isNewServedVersion({ field, from = '', to = '' }: FieldChange): boolean {
+  const [before, after] = field === 'helmChart' ? [from, to].map(parseServedUrl) : [];
+  if (!before || !after) return false;
+  return before.server === after.server && before.name === after.name && before.version !== after.version;
+}
+
+/** Leaves out what people need not read twice. A library's diff stays with the first chart that has it. */
+export function withoutRepetition(changes: readonly Change[]): Change[] {
   const shownFor = new Map<string, string>();
   function once(file: FileChange, name: string): FileChange {
     const [, path] = IN_SUBCHART.exec(file.path) ?? [];
@@ -112,7 +121,11 @@ export function withoutRepeatedDiffs(changes: readonly Change[]): Change[] {
     shownFor.set(key, name);
     return file;
   }
-  return changes.map((change) => ({ ...change, files: change.files.map((file) => once(file, change.name)) }));
+  return changes.map((change) => ({
+    ...change,
+    fields: change.fields.filter((field) => !isNewServedVersion(field)),
+    files: change.files.map((file) => once(file, change.name)),
+  }));
 }
 
 export function exitStatus({ changes, problems }: Plan, detailed: boolean): 0 | 1 | 2 {

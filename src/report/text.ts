@@ -1,7 +1,7 @@
 import type { Action, Change, Edit, FieldChange, FileChange, Impact, Plan } from '../model/plan.ts';
 import { count, listSome } from '../model/wording.ts';
 import type { Redacted } from './redact.ts';
-import { behindLine, describePending, evidenceLine, tally, withoutRepeatedDiffs } from './summary.ts';
+import { behindLine, describePending, evidenceLine, tally, withoutRepetition } from './summary.ts';
 import { indent, type Line, paragraph, printSections, problemLines, type Style } from './text-lines.ts';
 
 const MAX_DIFF_LINES = 200;
@@ -110,7 +110,7 @@ export function renderText(
         plan.owner && `Owner:  ${plan.owner}`,
       ]
     : [];
-  const changes = withoutRepeatedDiffs(plan.changes.filter(({ action }) => action !== 'unchanged')).map((each) =>
+  const changes = withoutRepetition(plan.changes.filter(({ action }) => action !== 'unchanged')).map((each) =>
     changeLines(each, brief),
   );
   const sections: Line[][] = [

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { apply } from '../../../src/commands/apply.ts';
 import { check } from '../../../src/commands/check.ts';
+import { servedLocation } from '../../../src/model/location.ts';
 import { exitStatus } from '../../../src/report/summary.ts';
 import { renderText } from '../../../src/report/text.ts';
 import { tempDir, testRuntime, writeTree } from '../../support/index.js';
@@ -29,6 +30,17 @@ test('with --no-render, check and a plan say that charts were not checked', asyn
   const repo = await syncedRepo(smallChart('web'), { targetDir: tempDir() });
   expect((await repo.apply()).notes).toEqual([note]);
   expect((await repo.plan()).notes).toEqual([]);
+});
+
+test("a chart server's URL is shown only when more than the version changes", () => {
+  const url = (server, version) => servedLocation(server, 'web', version, `v1:sha256:${'a'.repeat(64)}`).helmChart;
+  const textFor = (to) => {
+    const fields = [{ field: 'helmChart', edit: 'changed', from: url('http://one', '1.0.0'), to }];
+    const change = { name: 'web', action: 'update', reasons: [], usedBy: [], fields, files: [] };
+    return textOf({ command: 'plan', changes: [change], problems: [], notes: [] });
+  };
+  expect(textFor(url('http://one', '1.1.0'))).not.toContain('helmChart');
+  expect(textFor(url('http://two', '1.1.0'))).toContain('-> http://two/');
 });
 
 test('a plan that is not confirmed is no error, and still exits with 1', async () => {
