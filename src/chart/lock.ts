@@ -1,3 +1,4 @@
+import { dump } from 'js-yaml';
 import { satisfies } from '../lib/version-range.ts';
 import { sha256 } from '../model/bytes.ts';
 import type { ChartDependency } from '../model/chart.ts';
@@ -53,13 +54,29 @@ function onlyLocalVersionsMoved(declared: readonly ChartDependency[], pins: read
   return moved.length > 0 && moved.every(({ repository }) => isLocal(repository));
 }
 
+function withoutNicknames(
+  dependencies: readonly ChartDependency[],
+  pins: readonly LockedDependency[],
+): ChartDependency[] {
+  return dependencies.map((dependency, index) =>
+    isNickname(dependency.repository) ? { ...dependency, repository: pins[index]?.repository } : dependency,
+  );
+}
+
+/** A lock as `helm dependency update` writes it. */
+export function formatLock(dependencies: readonly ChartDependency[], pins: readonly LockedDependency[]): Buffer {
+  const locked = pins.map(asHelmWrites);
+  const digest = lockDigest([withoutNicknames(dependencies, pins).map(asHelmWrites), locked]);
+  return Buffer.from(
+    dump({ dependencies: locked, digest, generated: new Date().toISOString() }, { skipInvalid: true }),
+  );
+}
+
 export function lockProblem(
   { file, digest, pins }: ChartLock,
   dependencies: readonly ChartDependency[],
 ): Problem | undefined {
-  const declared = dependencies.map((dependency, index) =>
-    isNickname(dependency.repository) ? { ...dependency, repository: pins[index]?.repository } : dependency,
-  );
+  const declared = withoutNicknames(dependencies, pins);
   const sameSources =
     declared.length === pins.length &&
     declared.every(

@@ -175,7 +175,7 @@ const WORDING: Partial<Record<OptionKey, Partial<Record<Command | 'others', stri
   },
   offline: {
     promote: 'Pin external charts by their location, without downloading them.',
-    check: 'Changes nothing here: check fetches no external chart, and still downloads dependencies.',
+    check: 'Download nothing: take dependencies only from charts/ and the cache.',
   },
   detailedExitcode: {
     status: 'Exit with 2 when apps are behind.',

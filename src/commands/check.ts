@@ -6,6 +6,7 @@ import type { Plan } from '../model/plan.ts';
 import { type Problem, warning } from '../model/problem.ts';
 import { listSome } from '../model/wording.ts';
 import { type EnvironmentVariant, placeFindings, scanAllEnvironments } from '../scan/all-environments.ts';
+import type { Scanning } from '../scan/pinned.ts';
 import { emptyReport, withFailure, withProblems } from './shared/report.ts';
 import { openRun, type Request, type Run } from './shared/run.ts';
 
@@ -28,13 +29,22 @@ function graded({ options }: Run, problems: Problem[]): Problem[] {
   return options.strict ? problems.map((problem) => ({ ...problem, severity: 'error' })) : problems;
 }
 
+/** `offline` in chartsync.yaml is meant for the plans, which still download dependencies, so it does not count here. */
+function chooseDependencySource({ options, remote }: Run): Scanning['remote'] {
+  if (!options.offline || options.fromFile?.offline) return remote;
+  return { dependency: (wanted) => remote.dependency(wanted, { cachedOnly: true }) };
+}
+
 /** Validates specs and charts, and renders the charts as Epinio would. Needs no target. */
 export async function check(request: Request): Promise<Plan> {
   let report = emptyReport('check');
   try {
     await using run = openRun(request);
     const { runtime, options } = run;
-    const { forms, problems, notes } = await runtime.log.phase('Scan', () => scanAllEnvironments(run, request.options));
+    const scanning = { ...run, remote: chooseDependencySource(run) };
+    const { forms, problems, notes } = await runtime.log.phase('Scan', () =>
+      scanAllEnvironments(scanning, request.options),
+    );
     report = withProblems({ ...report, environment: options.env, notes }, graded(run, problems));
 
     const pushed = forms.filter(({ declared }) => declared.chart);
@@ -52,7 +62,7 @@ export async function check(request: Request): Promise<Plan> {
     const skipped = [
       ...(pushed.length > 0 && options.noRender ? [describeNoRender(options)] : []),
       ...(external.length > 0
-        ? [`external charts were not fetched or rendered (${listSome(external)}); plan does that`]
+        ? [`external charts are fetched and rendered by plan, and not by check: ${listSome(external)}`]
         : []),
     ];
     const rendered = helm ? namesOf(pushed) : [];

@@ -124,7 +124,12 @@ export interface DeclaredAppChart extends AppChart {
   /** The commit that it was read from, in a pinned environment. */
   pinnedAt?: string;
   /** For a pinned external chart, the content digest that it was promoted with, and where the lock records that. */
-  pinnedContent?: { digest: string; place?: Place };
+  pinnedContent?: {
+    digest: string;
+    place?: Place;
+    /** The download to compare it with has failed. */
+    isUnchecked?: boolean;
+  };
   /** Set when its pin is from format 1 of the lock, and so takes the work tree's overlay. */
   unpinnedOverlay?: {
     /** Whether the pinned commit has the same overlay. */

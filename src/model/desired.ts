@@ -56,7 +56,7 @@ export interface OrderDoubt extends Reason {
   isCertain?: boolean;
 }
 
-/** The default branch on the remote, where it has moved past the commit of this run. */
+/** A commit of the remote's default branch that descends from the commit of this run. */
 export interface LaterCommit {
   commit: string;
   appCharts: DeclaredAppChart[];
@@ -71,7 +71,11 @@ export interface RepositoryLookup {
   doubtsFromHistory(appCharts: readonly LiveAppChart[]): Promise<Map<string, Reason>>;
   /** The same for changing them. */
   doubtsAboutWriting(appCharts: readonly LiveAppChart[]): Promise<Map<string, OrderDoubt>>;
-  laterCommit(): Promise<LaterCommit | undefined>;
+  /** By name, the changes that a later commit of the default branch has taken back, or may have. */
+  findTakenBack<T extends { name: string }>(
+    changes: readonly T[],
+    isTakenBack: (change: T, later: LaterCommit) => boolean,
+  ): Promise<Map<string, Reason>>;
   /** The chart with the digest that its marks record, as it was at the commit that they record. */
   recordedChart(live: LiveAppChart): Promise<Result<SourceChart>>;
 }

@@ -41,6 +41,16 @@ export function withWayOut(fact: string, wayOut?: string): string {
   return wayOut ? `${fact}\n${wayOut}` : fact;
 }
 
+/** For quoting a message in one that has a way out of its own. */
+export function withoutWayOut(message: string): string {
+  return message.replace(/\n.*/s, '');
+}
+
+/** Adds a remark, such as the environment, in brackets at the end of the problem's fact. */
+export function withRemark(problem: Problem, remark: string): Problem {
+  return { ...problem, message: problem.message.replace(/$/m, () => ` (${remark})`) };
+}
+
 /** A failure that the user can act on. It is printed without a stack; anything else is a bug of ours. */
 export class UserError extends Error {
   constructor(fact: string, wayOut?: string) {

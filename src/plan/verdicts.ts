@@ -1,7 +1,8 @@
 // The safety rules that rest on the review: the contract, broken deploys, and what could not be checked.
+
 import { DIRECTIVES } from '../model/annotations.ts';
 import type { DeclaredAppChart } from '../model/appchart.ts';
-import { blamesChange, type Gap, isFailure, isFault } from '../model/finding.ts';
+import { blamesChange, failure, type Gap, isFailure, isFault } from '../model/finding.ts';
 import { type Reason, reason } from '../model/reason.ts';
 import { listSome } from '../model/wording.ts';
 import type { PlanContext } from './context.ts';
@@ -64,11 +65,21 @@ function findAppsGap({ observed }: PlanContext, { use, changesRendering, changes
   return observed.appsGap && use.doubt && (changesRendering || changesSettings) ? [observed.appsGap] : [];
 }
 
+function findPinGap({ declared }: Reviewed): Gap[] {
+  const fact = 'its chart cannot be downloaded, and so may not be the one that was promoted';
+  return declared.pinnedContent?.isUnchecked ? [failure('read-failed', fact)] : [];
+}
+
 /** Each failure that kept the change from being checked. */
 export function findUnchecked(context: PlanContext, proposal: Reviewed): Reason[] {
   const { review } = proposal;
   const ofApps = groupByFinding(review.verdicts, isFailure);
-  const others = [...review.findings, ...findVersionGap(context, proposal), ...findAppsGap(context, proposal)]
+  const others = [
+    ...review.findings,
+    ...findVersionGap(context, proposal),
+    ...findAppsGap(context, proposal),
+    ...findPinGap(proposal),
+  ]
     .filter(isFailure)
     .filter(({ fact }) => !ofApps.some(({ finding }) => finding.fact === fact));
   return [...ofApps, ...others.map((finding) => ({ finding, apps: [] }))].map(({ apps, finding }) =>

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { fetchCommit, isShallow } from '../clients/git/commits.ts';
 import { findCommit, type GitCall, gitIn } from '../clients/git/git.ts';
 import { createMemo } from '../lib/memo.ts';
-import { problemsOf, UserError } from '../model/problem.ts';
+import { problemsOf, UserError, withoutWayOut } from '../model/problem.ts';
 import { failed, type Result } from '../model/reason.ts';
 import type { Repository } from '../model/repository.ts';
 import type { Runtime } from '../model/runtime.ts';
@@ -55,7 +55,7 @@ export function openCommits(runtime: Runtime, repository: Repository, fetching: 
 
   function causeOf(thrown: unknown): string {
     runtime.stopping.throwIfAborted();
-    return problemsOf(thrown, 'git')[0]?.message ?? '';
+    return withoutWayOut(problemsOf(thrown, 'git')[0]?.message ?? '');
   }
 
   function isHeld(commit: string): boolean {

@@ -1,6 +1,6 @@
 import { canonicalJson } from '../lib/data.ts';
 import type { DeclaredAppChart } from '../model/appchart.ts';
-import { type Problem, problemsOf, warning, withWayOut } from '../model/problem.ts';
+import { type Problem, problemsOf, warning, withRemark, withWayOut } from '../model/problem.ts';
 import { groupBy } from '../model/records.ts';
 import { isPinned } from '../model/repository.ts';
 import { configure } from '../options/config.ts';
@@ -31,7 +31,7 @@ function aboutPin({ form: { declared, environments }, problem }: FormFinding): P
   // A warning can only be fixed in the work tree, where it is reported if it is still there.
   if (!declared.pinnedAt || problem.severity !== 'error') return [];
   const where = `in ${environments.join(', ')}, as pinned at ${declared.pinnedAt.slice(0, 7)}`;
-  return [{ ...problem, message: `${problem.message} (${where})` }];
+  return [withRemark(problem, where)];
 }
 
 /** Reports a fault of the work tree once, and names its environments unless each form of the AppChart has it. */
@@ -49,7 +49,7 @@ export function placeFindings(forms: EnvironmentVariant[], findings: FormFinding
       .get(first.form.declared.name)
       ?.every((form) => having.has(form) || !isInWorkTree(form));
     const where = isEverywhere ? '' : [...having].flatMap(({ environments }) => environments).join(', ');
-    return [where ? { ...first.problem, message: `${first.problem.message} (in ${where})` } : first.problem];
+    return [where ? withRemark(first.problem, `in ${where}`) : first.problem];
   });
   return [...once, ...findings.flatMap(aboutPin)];
 }

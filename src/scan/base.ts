@@ -1,4 +1,4 @@
-import { readCommit } from '../clients/git/commits.ts';
+import { findMergeBase, readCommit } from '../clients/git/commits.ts';
 import { findCommit, type Git, gitIn } from '../clients/git/git.ts';
 import type { BaseRevision } from '../model/desired.ts';
 import { UserError, withWayOut } from '../model/problem.ts';
@@ -27,10 +27,7 @@ async function findFork(git: Git, tip: string): Promise<string | undefined> {
   if (!head || head.parents.includes(tip)) return tip;
   // In the middle of a merge, the work tree holds the other side too.
   const merging = await findCommit(git, 'MERGE_HEAD');
-  return git(['merge-base', tip, head.id, ...(merging ? [merging] : [])]).then(
-    (id) => id.trim(),
-    () => undefined,
-  );
+  return findMergeBase(git, tip, head.id, ...(merging ? [merging] : []));
 }
 
 /** What a sparse checkout leaves out of the work tree is left out of the base too. */

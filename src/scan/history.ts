@@ -2,7 +2,16 @@
 
 import { join } from 'node:path';
 import { FAILSAFE_SCHEMA } from 'js-yaml';
-import { ancestryOf, type Commit, isCommitId, isShallow, readCommit, withoutFetching } from '../clients/git/commits.ts';
+import {
+  ancestryOf,
+  askDefaultBranchName,
+  type Commit,
+  findDefaultBranch,
+  isCommitId,
+  isShallow,
+  readCommit,
+  withoutFetching,
+} from '../clients/git/commits.ts';
 import { type Git, gitIn } from '../clients/git/git.ts';
 import { textAt } from '../lib/data.ts';
 import { createMemo, once } from '../lib/memo.ts';
@@ -10,7 +19,7 @@ import { sourcePath } from '../lib/paths.ts';
 import { parseYaml } from '../lib/yaml.ts';
 import type { LiveAppChart, Marks } from '../model/appchart.ts';
 import type { OrderDoubt } from '../model/desired.ts';
-import { UserError } from '../model/problem.ts';
+import { UserError, withoutWayOut } from '../model/problem.ts';
 import { failed, type Reason, type Result, reason } from '../model/reason.ts';
 import { isYamlName } from '../model/repository.ts';
 import { type Checkout, type GitContext, type OriginCopy, openOriginCopy } from './origin.ts';
@@ -36,9 +45,6 @@ interface CommitHistory {
   remoteHead(): Promise<string | undefined>;
 }
 
-const REMOTE_HEAD = 'refs/remotes/origin/HEAD';
-const USUAL_DEFAULTS = ['refs/remotes/origin', 'refs/heads'].flatMap((refs) => [`${refs}/main`, `${refs}/master`]);
-
 const ALLOW = 'or pass --allow-older';
 
 function newer({ id }: WritingCommit): Reason {
@@ -46,7 +52,7 @@ function newer({ id }: WritingCommit): Reason {
 }
 
 function unproven({ id }: WritingCommit, cause: string): Reason {
-  const fact = `the commit ${id} wrote it, and may be newer than this one (${cause})`;
+  const fact = `the commit ${id} wrote it, and may be newer than this one (${withoutWayOut(cause)})`;
   return reason('history-unknown', fact, `fetch the whole history, as fetch-depth: 0 does, ${ALLOW}`);
 }
 
@@ -95,17 +101,6 @@ async function onOtherBranch(
   return reason('newer-commit', fact, `merge that branch first, ${ALLOW}`);
 }
 
-/** A clone records it. A checkout that was fetched into, as in a workflow, does not. */
-async function findDefaultBranch({ remoteHead }: CommitHistory, git: Git): Promise<string | undefined> {
-  const firstOf = async (wanted: string[]) => {
-    const refs = (await git(['for-each-ref', '--format=%(refname)', ...wanted])).split('\n');
-    return wanted.find((ref) => refs.includes(ref));
-  };
-  if (await firstOf([REMOTE_HEAD])) return REMOTE_HEAD;
-  const name = await remoteHead();
-  return firstOf([...(name ? [`refs/remotes/origin/${name}`] : []), ...USUAL_DEFAULTS]);
-}
-
 /**
  * For a writer that this commit does not include, and that does not include this one. Unless the default branch has it,
  * a force-push has dropped it or a squash merge has taken its place, or it is on a branch that was tried out.
@@ -116,7 +111,7 @@ async function doubtAfterFork(
   writer: WritingCommit,
   changesSource: () => Promise<boolean>,
 ): Promise<OrderDoubt | undefined> {
-  const branch = history.followsRef ? undefined : await findDefaultBranch(history, git);
+  const [branch] = history.followsRef ? [] : await findDefaultBranch(git, history.remoteHead);
   if (branch && (await ancestryOf(git, branch, writer.id)) === 'includes') {
     const fact = `the commit ${writer.id} of the default branch wrote it, and this commit does not include that one`;
     return { ...reason('newer-commit', fact, `merge that branch first, ${ALLOW}`), isCertain: true };
@@ -220,8 +215,8 @@ export async function findDoubtsInHistory(
   const local = withoutFetching(gitIn(context.runtime, workTree));
   let copy: OriginCopy | undefined;
   const askRemoteHead: CommitHistory['remoteHead'] = once(async () => {
-    const listing = await (await history?.remote())?.value?.git(['ls-remote', '--symref', 'origin', 'HEAD']);
-    return /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(listing ?? '')?.[1];
+    const remote = await history?.remote();
+    return remote?.value && askDefaultBranchName(remote.value.git);
   });
   const history: CommitHistory | undefined = head && {
     head,

@@ -1,83 +1,114 @@
 // A newer run that wrote nothing, or only deleted, leaves no marks. Only the remote's default branch tells of it.
+
 import { existsSync } from 'node:fs';
-import { join, relative } from 'node:path';
-import { ancestryOf, type Commit, isShallow, readCommit, withoutFetching } from '../clients/git/commits.ts';
+import { join } from 'node:path';
+import { type Commit, isShallow, readCommit, readOriginUrl, withoutFetching } from '../clients/git/commits.ts';
 import { gitIn } from '../clients/git/git.ts';
 import { ancestors, isInside } from '../lib/paths.ts';
 import type { LaterCommit } from '../model/desired.ts';
-import { hasErrors, problemsOf } from '../model/problem.ts';
+import { hasErrors, ProblemError, UserError, withoutWayOut } from '../model/problem.ts';
 import { type Reason, reason } from '../model/reason.ts';
 import { isPinned } from '../model/repository.ts';
 import { configure } from '../options/config.ts';
-import { openCommits } from '../repository/commits.ts';
 import { scanCommit } from './base-scan.ts';
 import { readLock } from './lock.ts';
-import { type Checkout, type GitContext, openOriginCopy } from './origin.ts';
+import { type Checkout, type GitContext, type OriginCopy, openOriginCopy } from './origin.ts';
 
-export function takenBack({ commit }: LaterCommit): Reason {
-  const fact = `the newer commit ${commit} of the default branch has taken this change back`;
-  return reason('newer-commit', fact, 'run on that commit or a later one, or pass --allow-older');
-}
+/** Each of them is scanned, and a revert usually follows soon. */
+const MAX_LATER_COMMITS = 20;
 
-/** The tip of the default branch, if it descends from `head`. The checkout's own refs may be old, or reset to `head`. */
-async function findTipAfter(context: GitContext, checkout: Checkout, head: Commit): Promise<string | undefined> {
+/** The tip of the default branch and its first commits after `head`. The checkout's own refs may be old, or reset to `head`. */
+async function listLaterCommits(context: GitContext, checkout: Checkout, head: Commit): Promise<string[]> {
   const local = withoutFetching(gitIn(context.runtime, checkout.workTree));
   const shallow = await isShallow(local);
-  const isPushed =
-    shallow || (await local(['for-each-ref', '--count=1', `--contains=${head.id}`, 'refs/remotes/origin']));
-  if (!isPushed) return undefined;
+  const mayBePushed = shallow
+    ? await readOriginUrl(local)
+    : await local(['for-each-ref', '--count=1', `--contains=${head.id}`, 'refs/remotes/origin']);
+  if (!mayBePushed) return [];
   await using origin = await openOriginCopy(context, checkout, head.id);
   const tip = /^(\w+)\tHEAD$/m.exec(await origin.git(['ls-remote', 'origin', 'HEAD']))?.[1];
-  if (!tip || tip === head.id || head.parents.includes(tip)) return undefined;
-  if (!shallow && (await readCommit(local, tip))) {
-    return (await ancestryOf(local, head.id, tip)) === 'precedes' ? tip : undefined;
-  }
+  if (!tip || tip === head.id || head.parents.includes(tip)) return [];
+  const isHeld = !shallow && (await readCommit(local, tip));
   // This brings the tip's ancestors, and no other commit.
-  await origin.fetch('--filter=tree:0', 'origin', tip);
-  return (await readCommit(withoutFetching(origin.git), head.id)) && tip;
+  if (!isHeld) await origin.fetch('--filter=tree:0', 'origin', tip);
+  const git = isHeld ? local : withoutFetching(origin.git);
+  if (!(await readCommit(git, head.id))) return [];
+  const listing = await git(['rev-list', '--reverse', '--first-parent', '--ancestry-path', `${head.id}..${tip}`]);
+  const ids = listing.match(/\w+/g);
+  return ids ? [...new Set([tip, ...ids.slice(0, MAX_LATER_COMMITS)])] : [];
 }
 
-async function scanAtOrigin(context: GitContext, checkout: Checkout, commit: string): Promise<LaterCommit> {
-  const { runtime, repository, options } = context;
-  await using origin = await openOriginCopy(context, checkout, commit);
-  await origin.fetch('--depth=1', 'origin', commit);
-  const inCopy = (path: string) => join(origin.folder, relative(checkout.workTree, path));
-  const copy = { ...repository, root: inCopy(repository.root), gitFolder: origin.folder };
-  const commits = openCommits(runtime, copy, { call: () => ({}) });
-  const located = { ...commits.openPart(commit), directory: inCopy(repository.directory), scope: repository.scope };
-  const isThere = located.files.kindOf(located.directory) === 'folder';
-  if (!isThere) return { commit, appCharts: [], wouldShow: () => !isInSubmodule(repository.directory) };
-  const atCommit = configure(located, {}).repository;
-  if (isPinned(atCommit.environments, options.env)) {
-    const pinned = readLock(atCommit)
+/** Undefined for a commit whose chartsync.yaml or lock has an error, since no run has applied that. */
+async function scanLaterCommit(
+  context: GitContext,
+  checkout: Checkout,
+  origin: OriginCopy,
+  commit: string,
+): Promise<LaterCommit | undefined> {
+  const { repository, options } = context;
+  const { commits } = origin;
+  // The copy has no submodules.
+  const isInSubmodule = (path: string) =>
+    ancestors(path).some((folder) => !isInside(folder, checkout.workTree) && existsSync(join(folder, '.git')));
+  const located = {
+    ...commits.openPart(commit),
+    directory: origin.locate(repository.directory),
+    scope: repository.scope,
+  };
+  if (located.files.kindOf(located.directory) !== 'folder') {
+    return { commit, appCharts: [], wouldShow: () => !isInSubmodule(repository.directory) };
+  }
+  try {
+    const atCommit = configure(located, {}).repository;
+    const pinned = (isPinned(atCommit.environments, options.env) ? readLock(atCommit) : [])
       .filter(({ environment }) => environment === options.env)
       .flatMap(({ commit, overlay }) => (typeof overlay === 'object' ? [commit, overlay.commit] : [commit]));
     if (pinned.length > 0) await origin.fetch('--depth=1', 'origin', ...new Set(pinned));
-  }
-  const { appCharts, problems } = await scanCommit(atCommit, { ...context, repository: atCommit, commits });
-  const wouldShow = (source: string) => !hasErrors(problems) && !isInSubmodule(join(repository.root, source));
-  return { commit, appCharts, wouldShow };
-
-  /** The copy has none. */
-  function isInSubmodule(path: string): boolean {
-    return ancestors(path).some((folder) => !isInside(folder, checkout.workTree) && existsSync(join(folder, '.git')));
+    const { appCharts, problems } = await scanCommit(atCommit, { ...context, repository: atCommit, commits });
+    const wouldShow = (source: string) => !hasErrors(problems) && !isInSubmodule(join(repository.root, source));
+    return { commit, appCharts, wouldShow };
+  } catch (thrown) {
+    if (thrown instanceof ProblemError) return undefined;
+    throw thrown;
   }
 }
 
-/** A remote that cannot be asked leaves only the marks to go by, with a warning. */
-export async function findLaterCommit(context: GitContext): Promise<LaterCommit | undefined> {
+async function* scanLaterCommits(context: GitContext, checkout: Checkout, head: Commit): AsyncGenerator<LaterCommit> {
+  const ids = await listLaterCommits(context, checkout, head);
+  if (ids.length === 0) return;
+  await using origin = await openOriginCopy(context, checkout, head.id);
+  await origin.fetch('--depth=1', 'origin', ...ids);
+  for (const id of ids) {
+    const later = await scanLaterCommit(context, checkout, origin, id);
+    if (later) yield later;
+  }
+}
+
+export async function findTakenBack<T extends { name: string }>(
+  context: GitContext,
+  changes: readonly T[],
+  isTakenBack: (change: T, later: LaterCommit) => boolean,
+): Promise<Map<string, Reason>> {
   const { runtime, options, origin, followsRef } = context;
   const { checkout } = origin;
-  if (!checkout?.head || options.offline || options.allowOlder || options.base || followsRef) return undefined;
+  const found = new Map<string, Reason>();
+  const isSkipped = options.offline || options.allowOlder || options.base || followsRef;
+  if (changes.length === 0 || !checkout?.head || isSkipped) return found;
+  const remaining = () => changes.filter(({ name }) => !found.has(name));
   try {
-    const tip = await findTipAfter(context, checkout, checkout.head);
-    return tip ? await scanAtOrigin(context, checkout, tip) : undefined;
+    for await (const later of scanLaterCommits(context, checkout, checkout.head)) {
+      const fact = `the newer commit ${later.commit} of the default branch has taken this change back`;
+      const takenBack = reason('newer-commit', fact, 'run on that commit or a later one, or pass --allow-older');
+      for (const change of remaining()) if (isTakenBack(change, later)) found.set(change.name, takenBack);
+      if (remaining().length === 0) break;
+    }
   } catch (thrown) {
     runtime.stopping.throwIfAborted();
-    const cause = problemsOf(thrown, 'git')[0]?.message;
-    runtime.log.warn(
-      `the default branch of origin was not read, so a change that it has taken back may be applied: ${cause}`,
-    );
-    return undefined;
+    if (!(thrown instanceof UserError)) throw thrown;
+    const fact = `the default branch of origin cannot be read, and may have taken this change back: ${withoutWayOut(thrown.message)}`;
+    const wayOut = 'let git reach origin, or pass --allow-unchecked, or --offline if it never can';
+    if (options.allowUnchecked) runtime.log.warn(fact);
+    else for (const { name } of remaining()) found.set(name, reason('history-unknown', fact, wayOut));
   }
+  return found;
 }

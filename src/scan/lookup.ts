@@ -1,18 +1,17 @@
 // Questions about the rest of the repository and its history, which most runs do not ask.
 
-import { join, relative } from 'node:path';
 import { isCommitId } from '../clients/git/commits.ts';
 import { findCommit, gitIn } from '../clients/git/git.ts';
 import { once } from '../lib/memo.ts';
 import type { LiveAppChart } from '../model/appchart.ts';
 import type { SourceChart } from '../model/chart.ts';
-import type { RepositoryLookup } from '../model/desired.ts';
+import type { LaterCommit, RepositoryLookup } from '../model/desired.ts';
 import { splitChartReference } from '../model/location.ts';
-import { UserError } from '../model/problem.ts';
+import { UserError, withoutWayOut } from '../model/problem.ts';
 import { failed, type Reason, type Result } from '../model/reason.ts';
-import { type Commits, openCommits } from '../repository/commits.ts';
+import type { Commits } from '../repository/commits.ts';
 import { findDoubtsInHistory } from './history.ts';
-import { findLaterCommit, takenBack } from './later-commit.ts';
+import { findTakenBack } from './later-commit.ts';
 import { type Checkout, type GitContext, openOriginCopy } from './origin.ts';
 import { type Recorded, rebuild } from './rebuild.ts';
 import { findDeclaredElsewhere } from './unscanned.ts';
@@ -38,12 +37,9 @@ async function chartAtOrigin(
   checkout: Checkout,
   recorded: RecordedChart,
 ): Promise<Result<SourceChart>> {
-  const { runtime, repository } = context;
   await using origin = await openOriginCopy(context, checkout, recorded.commit);
   await origin.fetch('--depth=1', 'origin', recorded.commit);
-  const root = join(origin.folder, relative(checkout.workTree, repository.root));
-  const commits = openCommits(runtime, { ...repository, root, gitFolder: origin.folder }, { call: () => ({}) });
-  const found = await chartIn(commits, context, recorded);
+  const found = await chartIn(origin.commits, context, recorded);
   if (found.failure) return found;
   // Read now, since the copy is gone by the time of the push.
   const chart = await found.value.load();
@@ -67,7 +63,7 @@ async function findRecordedChart(
     const isHeld = await findCommit(gitIn(context.runtime, checkout.workTree), commit);
     return await (isHeld ? chartIn(context.commits, context, recorded) : chartAtOrigin(context, checkout, recorded));
   } catch (thrown) {
-    if (thrown instanceof UserError) return unreadable(thrown.message);
+    if (thrown instanceof UserError) return unreadable(withoutWayOut(thrown.message));
     throw thrown;
   }
 }
@@ -76,23 +72,19 @@ export function openLookup(context: GitContext): RepositoryLookup {
   const { checkout } = context.origin;
   const askHistory = (write: 'change' | 'delete') => async (appCharts: readonly LiveAppChart[]) =>
     checkout ? findDoubtsInHistory(context, checkout, appCharts, write) : new Map();
-  const laterCommit = once(() => findLaterCommit(context));
 
   async function doubtsAboutDeleting(appCharts: readonly LiveAppChart[]): Promise<Map<string, Reason>> {
     const doubts: Map<string, Reason> = await askHistory('delete')(appCharts);
-    const undoubted = appCharts.filter(({ name }) => !doubts.has(name));
-    const later = undoubted.length > 0 ? await laterCommit() : undefined;
-    for (const { name } of undoubted) {
-      if (later?.appCharts.some((declared) => declared.name === name)) doubts.set(name, takenBack(later));
-    }
-    return doubts;
+    const others = appCharts.filter(({ name }) => !doubts.has(name));
+    const isRestored = ({ name }: LiveAppChart, later: LaterCommit) => later.appCharts.some((one) => one.name === name);
+    return new Map([...doubts, ...(await findTakenBack(context, others, isRestored))]);
   }
 
   return {
     declaredElsewhere: once(async () => findDeclaredElsewhere(context)),
     doubtsFromHistory: doubtsAboutDeleting,
     doubtsAboutWriting: askHistory('change'),
-    laterCommit,
+    findTakenBack: (changes, isTakenBack) => findTakenBack(context, changes, isTakenBack),
     recordedChart: (live) => findRecordedChart(context, live),
   };
 }

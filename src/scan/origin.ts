@@ -2,9 +2,9 @@
 
 import { mkdtemp, realpath, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
-import { type Commit, githubLogin, readCommit } from '../clients/git/commits.ts';
+import { type Commit, githubLogin, readCommit, readOriginUrl } from '../clients/git/commits.ts';
 import { type Git, type GitCall, gitIn } from '../clients/git/git.ts';
 import { closing } from '../lib/async.ts';
 import { canonicalOwner } from '../model/ownership.ts';
@@ -12,7 +12,7 @@ import { UserError } from '../model/problem.ts';
 import type { Repository } from '../model/repository.ts';
 import type { Runtime } from '../model/runtime.ts';
 import { describeSwitch, type Options } from '../options/table.ts';
-import type { Commits } from '../repository/commits.ts';
+import { type Commits, openCommits } from '../repository/commits.ts';
 import type { NotCheckedOut, WorkTree } from '../repository/work-tree.ts';
 
 export interface Checkout {
@@ -61,7 +61,7 @@ export async function readOrigin(run: {
   const git = gitIn(runtime, workTree);
   const [remote, head] = await Promise.all([
     // Where --root names another folder than the checkout's, the checkout's remote does not speak for it.
-    repository.isGit ? git(['config', '--default=', '--get', 'remote.origin.url']).then((url) => url.trim()) : '',
+    repository.isGit ? readOriginUrl(git) : '',
     readCommit(git, 'HEAD'),
   ]);
   const checkout = { workTree, head, notCheckedOut: files.notCheckedOut() };
@@ -83,9 +83,12 @@ export interface GitContext {
 
 /** An empty repository with the checkout's `origin` remote. Fetching into it leaves the checkout as it is. */
 export interface OriginCopy extends AsyncDisposable {
-  folder: string;
   git: Git;
   fetch(...args: string[]): Promise<void>;
+  /** Reads the commits that were fetched. */
+  commits: Commits;
+  /** Where a path of the checkout lies in those. */
+  locate(path: string): string;
 }
 
 /** The settings of a checkout that say how its remote is reached. */
@@ -124,7 +127,7 @@ async function remoteSettings(context: GitContext, checkout: Checkout): Promise<
 
 /** Throws a `UserError` when the remote may not or cannot be asked. `commit` tells the kind of ids that it uses. */
 export async function openOriginCopy(context: GitContext, checkout: Checkout, commit: string): Promise<OriginCopy> {
-  const { runtime, options } = context;
+  const { runtime, repository, options } = context;
   // A run that follows a ref has just fetched it from there.
   if (options.offline && !context.followsRef)
     throw new UserError(`the origin remote is not asked, since ${describeSwitch(options, 'offline')}`);
@@ -140,5 +143,13 @@ export async function openOriginCopy(context: GitContext, checkout: Checkout, co
   }
   // Progress keeps git from counting as silent.
   const flags = ['--progress', '--no-tags', '--no-auto-gc', '--no-recurse-submodules'];
-  return { ...scratch, git, fetch: async (...args) => void (await git(['fetch', ...flags, ...args])) };
+  const locate = (path: string) => join(scratch.folder, relative(checkout.workTree, path));
+  const copy = { ...repository, root: locate(repository.root), gitFolder: scratch.folder };
+  return {
+    ...scratch,
+    git,
+    fetch: async (...args) => void (await git(['fetch', ...flags, ...args])),
+    commits: openCommits(runtime, copy, { call: () => ({}) }),
+    locate,
+  };
 }

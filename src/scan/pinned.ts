@@ -21,7 +21,6 @@ import { describeReason, failed, type Reason, type Result } from '../model/reaso
 import { byText, groupBy } from '../model/records.ts';
 import { isPinned, type Repository } from '../model/repository.ts';
 import { listSome, withoutCredentials } from '../model/wording.ts';
-import { configure } from '../options/config.ts';
 import type { Options } from '../options/table.ts';
 import type { Commits } from '../repository/commits.ts';
 import { CHARTS_AT_ONCE, checkNames, exactVersionOf } from './declare.ts';
@@ -159,7 +158,7 @@ export async function downloadExternal(remote: RemoteCharts, location: Location)
 
 /**
  * A host can replace what it serves under one URL or version, and apps would get that with no change of the AppChart.
- * Epinio may reach hosts that this run cannot, so a download that fails is only a warning.
+ * A download that fails is noted in `pinnedContent`, so that it blocks a change of that AppChart and no other.
  */
 export async function checkPinnedContent(
   { remote, options }: { remote: RemoteCharts; options: Options },
@@ -175,6 +174,7 @@ export async function checkPinnedContent(
       return [error('pin', withWayOut(fact, `restore it on its host, or review it and promote ${name} again`), place)];
     } catch (thrown) {
       const cause = problemsOf(thrown, 'pin')[0]?.message;
+      pinnedContent.isUnchecked = true;
       return [warning('pin', `the chart of ${name} was not compared with its pinned digest: ${cause}`, place)];
     }
   });
@@ -193,21 +193,20 @@ export function checkOnePerName(candidates: SpecCandidate[], environment: string
   );
 }
 
-/** The one option of `chartsync.yaml` that changes what is declared, and so belongs to a pin. */
-export function namingPolicyOf(repository: Repository, env: string): LockEntry['inUse'] {
-  return configure(repository, { env }).options.inUse === 'versioned' ? 'versioned' : undefined;
+/** The one option that changes what is declared, and so belongs to a pin. */
+export function namingPolicyOf({ inUse }: Options): LockEntry['inUse'] {
+  return inUse === 'versioned' ? inUse : undefined;
 }
 
-function checkNamingPolicy(repository: Repository, env: string, entries: readonly LockEntry[]): Problem[] {
-  const policy = namingPolicyOf(repository, env);
+function checkNamingPolicy(options: Options, entries: readonly LockEntry[]): Problem[] {
+  const policy = namingPolicyOf(options);
   // Format 1 does not record it. There the plan blocks a new name.
   const stale = entries.filter(({ overlay, inUse }) => overlay && inUse !== policy);
   if (!stale[0]) return [];
   const names = listSome(stale.map(({ name }) => name));
-  const fact = `chartsync.yaml ${policy ? 'now' : 'no longer'} gives ${env} the policy in-use: versioned, which would rename ${names} without a promotion`;
-  return [
-    error('pin', withWayOut(fact, `undo that, or run chartsync promote --to ${env} --overlay-only`), stale[0].place),
-  ];
+  const fact = `${options.env} was promoted ${policy ? 'without' : 'with'} in-use: versioned, so in-use: ${options.inUse} would rename ${names} without a promotion`;
+  const wayOut = `undo that, or set it in chartsync.yaml and run chartsync promote --to ${options.env} --overlay-only`;
+  return [error('pin', withWayOut(fact, wayOut), stale[0].place)];
 }
 
 /** Of the work tree this reads only specs and overlays, so a chart that is broken there stops no rollback. */
@@ -231,7 +230,7 @@ async function scanPinned(scanning: Scanning, env: string): Promise<EnvironmentS
   const problems = [
     ...found.problems,
     ...results.flatMap((result) => result.problems),
-    ...checkNamingPolicy(repository, env, scanned),
+    ...checkNamingPolicy(options, scanned),
     ...checkOnePerName(candidates, env),
     ...checkNames(appCharts),
     ...checkOverlays(found, env, pinned),

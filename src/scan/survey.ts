@@ -1,4 +1,5 @@
-import { basename } from 'node:path';
+import { existsSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
 import { textAt } from '../lib/data.ts';
 import { isInside, sourcePath } from '../lib/paths.ts';
@@ -74,6 +75,29 @@ function checkIgnored(path: string, repository: Repository, env: string | undefi
   return [warning('git-ignored', message, place)];
 }
 
+/**
+ * The files in folders that git ignores which hold an overlay that the environment would otherwise lack. Such folders
+ * often hold copies of the repository's own files, so nothing else in them is reported.
+ */
+function findIgnoredOverlays(
+  folders: string[],
+  repository: Repository,
+  { ignore, env }: Pick<Options, 'ignore'> & { env?: string },
+  seen: WrittenSpec[],
+): string[] {
+  if (!env || isPinned(repository.environments, env)) return [];
+  const isCheckout = (path: string) => existsSync(join(path, '.git'));
+  const onDisk = { ...repository, files: { ...DISK, isIgnored: isCheckout } };
+  const isOverlayHere = (written: WrittenSpec) => isOverlay(written) && appliesIn(written, env);
+  const names = new Set(seen.filter(isOverlayHere).map(({ name }) => name));
+  return folders
+    .filter((folder) => !isCheckout(folder))
+    .flatMap((directory) => walk({ ...onDisk, directory }, ignore).yamlFiles)
+    .filter((path) =>
+      readSpecDocuments(path, onDisk).documents.some((one) => isOverlayHere(one) && !names.has(one.name)),
+    );
+}
+
 export function survey(
   repository: Repository,
   { ignore, env }: Pick<Options, 'ignore'> & { env?: string },
@@ -83,7 +107,7 @@ export function survey(
   const scanned = walk(repository, ignore);
   const isNarrow = environments !== undefined && environments.folder !== directory;
   const whole = isNarrow ? walk({ ...repository, directory: environments.folder }, ignore) : undefined;
-  const withOutside = (list: 'yamlFiles' | 'ignoredYamlFiles' | 'chartFolders') => [
+  const withOutside = (list: 'yamlFiles' | 'ignoredYamlFiles' | 'ignoredFolders' | 'chartFolders') => [
     ...scanned[list],
     ...(whole?.[list].filter((path) => !isInside(directory, path)) ?? []),
   ];
@@ -110,6 +134,10 @@ export function survey(
   const fileProblems = files.flatMap(({ path, problems, hidesOverlay }) =>
     hidesOverlay || isInside(directory, path) ? problems : [],
   );
+  const ignoredFiles = [
+    ...withOutside('ignoredYamlFiles'),
+    ...findIgnoredOverlays(withOutside('ignoredFolders'), repository, { ignore, env }, overlays),
+  ];
   const isScanned = ({ source }: Pick<SpecCandidate, 'source'>) => isInside(repository.scope, source);
   return {
     repository,
@@ -121,7 +149,7 @@ export function survey(
     problems: [
       ...scanned.problems,
       ...fileProblems,
-      ...withOutside('ignoredYamlFiles').flatMap((path) => checkIgnored(path, repository, env)),
+      ...ignoredFiles.flatMap((path) => checkIgnored(path, repository, env)),
       ...checkEnvironments([...specs.filter(isScanned), ...overlays], environments),
     ],
     reader,

@@ -1,9 +1,10 @@
 // Which AppCharts the work tree declares otherwise than HEAD does.
+
 import { canonicalJson } from '../lib/data.ts';
 import { isInside, sourcePath } from '../lib/paths.ts';
 import type { DeclaredAppChart } from '../model/appchart.ts';
 import type { Uncommitted } from '../model/desired.ts';
-import { hasErrors, UserError } from '../model/problem.ts';
+import { hasErrors, UserError, withoutWayOut } from '../model/problem.ts';
 import { scanCommit } from './base-scan.ts';
 import type { Origin } from './origin.ts';
 import type { Scanning } from './pinned.ts';
@@ -75,7 +76,7 @@ export async function findUncommitted(
     if (repository) atHead = await scanCommit(repository, scanning);
   } catch (thrown) {
     if (!(thrown instanceof UserError)) throw thrown;
-    return { filesOf: () => [], unknown: thrown.message };
+    return { filesOf: () => [], unknown: withoutWayOut(thrown.message) };
   }
   const byName = (list: DeclaredAppChart[]) => new Map(list.map((declared) => [declared.name, declared]));
   const [now, before] = [byName(appCharts), byName(atHead.appCharts)];

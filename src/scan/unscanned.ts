@@ -1,5 +1,6 @@
 // What the repository declares where the scan did not read: that is unknown, not gone. No chart is loaded here, and
 // faults count only if they hide a name.
+
 import { existsSync, lstatSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, posix } from 'node:path';
 import { readMetadata } from '../chart/metadata.ts';
@@ -9,7 +10,7 @@ import { DIRECTIVES } from '../model/annotations.ts';
 import type { Location } from '../model/appchart.ts';
 import type { ChartMetadata } from '../model/chart.ts';
 import type { UnscannedAppChart, UnscannedDeclarations } from '../model/desired.ts';
-import { error, isSystemError, messageOf, type Problem, UserError, withWayOut } from '../model/problem.ts';
+import { error, isSystemError, type Problem, UserError, withoutWayOut, withWayOut } from '../model/problem.ts';
 import { type Reason, reason } from '../model/reason.ts';
 import { isPinned, isYamlName, type Repository } from '../model/repository.ts';
 import { DIRECTORY_TARGET_FILE } from '../model/target.ts';
@@ -162,7 +163,7 @@ function notCheckedOut(context: GitContext, { head, notCheckedOut: absent }: Che
     return { declarations: found.declarations, gap: gap ?? found.gap };
   } catch (thrown) {
     if (!(thrown instanceof UserError)) throw thrown;
-    const fact = `what this sparse checkout leaves out cannot be read (${messageOf(thrown)})`;
+    const fact = `what this sparse checkout leaves out cannot be read (${withoutWayOut(thrown.message)})`;
     return { declarations: [], gap: gapAt(fact, 'check that out') };
   }
 }

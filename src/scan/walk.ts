@@ -48,6 +48,8 @@ export interface Findings {
   yamlFiles: string[];
   /** YAML files that git ignores, outside the folders that it ignores. */
   ignoredYamlFiles: string[];
+  /** Also other checkouts. */
+  ignoredFolders: string[];
   /** A spec in one of these is not read, but keeps its AppChart from being pruned. */
   jsonFiles: string[];
   problems: Problem[];
@@ -78,7 +80,14 @@ function checkLink(link: string, { root, boundary, directory, files }: Repositor
 export function walk(repository: Repository, ignore: readonly string[]): Findings {
   const { root, directory, files } = repository;
   const isLeftOut = ignoreRules(ignore, repository);
-  const found: Findings = { chartFolders: [], yamlFiles: [], ignoredYamlFiles: [], jsonFiles: [], problems: [] };
+  const found: Findings = {
+    chartFolders: [],
+    yamlFiles: [],
+    ignoredYamlFiles: [],
+    ignoredFolders: [],
+    jsonFiles: [],
+    problems: [],
+  };
 
   /** Only the entries that can matter, since there may be very many others. */
   function listFolder(folder: string): FolderEntry[] {
@@ -104,10 +113,12 @@ export function walk(repository: Repository, ignore: readonly string[]): Finding
     const isInChart = isChart || isBelowChart;
     for (const { name, kind } of entries) {
       const path = join(folder, name);
+      if (kind === 'folder' && HELM_FOLDERS.includes(name) && holdsChart(folder, files)) continue;
       if (files.isIgnored(path)) {
+        if (kind === 'folder') found.ignoredFolders.push(path);
         if (kind === 'file' && isYamlName(name)) found.ignoredYamlFiles.push(path);
       } else if (kind === 'folder') {
-        if (!(HELM_FOLDERS.includes(name) && holdsChart(folder, files))) visit(path, isInChart);
+        visit(path, isInChart);
       } else {
         const isFile = (kind === 'link' ? findTarget(files, path)?.kind : kind) === 'file';
         if (isFile && isYamlName(name) && name !== 'Chart.yaml') found.yamlFiles.push(path);

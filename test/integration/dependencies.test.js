@@ -3,6 +3,7 @@ import { basename, join } from 'node:path';
 import { dump } from 'js-yaml';
 import { afterAll, beforeAll, beforeEach, expect, it } from 'vitest';
 import { apply } from '../../src/commands/apply.ts';
+import { check } from '../../src/commands/check.ts';
 import { packageChart } from '../../src/commands/package.ts';
 import { plan } from '../../src/commands/plan.ts';
 import { startHelmRepository } from '../support/helm-repository.js';
@@ -62,6 +63,18 @@ needs(
     contacts();
     return repo;
   }
+
+  it('are not downloaded by check --offline, which takes them from the cache', async () => {
+    await publish('1.0.0');
+    const repo = await gitRepo(chartWith('web', both('1.0.0')));
+    expect(rulesOf(await run(check, repo, { offline: true }))).toEqual(['dependency', 'dependency']);
+    expect(contacts()).toEqual([]);
+    repo.write({ 'chartsync.yaml': 'offline: true\n' });
+    expect(rulesOf(await run(check, repo))).toEqual([]);
+    expect(contacts()).not.toEqual([]);
+    expect(rulesOf(await run(check, repo, { offline: true }))).toEqual([]);
+    expect(contacts()).toEqual([]);
+  });
 
   it.each(helms('helm4'))('render as after "dependency build" by %s, which also published them', async (name) => {
     const upstream = tempDir('upstream');

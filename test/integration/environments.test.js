@@ -134,8 +134,8 @@ needs('helm4')('check', () => {
     await repo.promote([], { overlayOnly: true });
     const { problems } = await repo.check({ noRender: false, helm: tools.helm4 });
     expect(messagesOf({ problems: problems.filter(({ severity }) => severity === 'error') })).toEqual([
-      expect.stringMatching(/a size is needed.*\(in staging\)$/),
-      expect.stringMatching(/a tier is needed.*\(in production, as pinned at \w{7}\)$/),
+      expect.stringMatching(/a size is needed.*\(in staging\)$/m),
+      expect.stringMatching(/a tier is needed.*\(in production, as pinned at \w{7}\)$/m),
     ]);
 
     repo.write(webChart('1.1.0', 'note: {{ fail "wrong everywhere" }}'));

@@ -153,16 +153,28 @@ describe('the policy in-use: versioned in chartsync.yaml', () => {
     expect(new Set(changes.map(({ action }) => action))).toEqual(new Set(['blocked', 'kept']));
   });
 
+  test('is not replaced by a flag', async () => {
+    const repo = await environmentsRepo({ ...PINNED, ...smallChart('web', '1.0.0') });
+    const refusal = [expect.stringContaining('would rename web without a promotion')];
+    await repo.promote();
+    expect(messagesOf(await repo.apply('production', { inUse: 'versioned' }))).toEqual(refusal);
+    await repo.commit(versioned(repo));
+    await repo.promote([], { overlayOnly: true });
+    expect(messagesOf(await repo.apply('production', { inUse: 'update' }))).toEqual(refusal);
+  });
+
   test('takes a promotion, to turn it on and to turn it off', async () => {
     const repo = await environmentsRepo({ ...PINNED, ...smallChart('web', '1.0.0') });
     await repo.promote();
     await repo.commit(versioned(repo));
-    expect(messagesOf(await repo.apply('production'))).toEqual([expect.stringMatching(/now gives .* rename web /)]);
+    expect(messagesOf(await repo.apply('production'))).toEqual([
+      expect.stringMatching(/promoted without .* rename web /),
+    ]);
     const { lines } = await repo.promote([], { overlayOnly: true });
     expect(lines[0]).toMatch(/^~ web: stays at 1.0.0 \(\w+\), now with in-use: versioned$/);
     expect(actionsOf(await repo.apply('production'))).toEqual({ 'web-1-0-0': 'create' });
     await repo.commit(PINNED);
-    expect(messagesOf(await repo.apply('production'))).toEqual([expect.stringContaining('no longer gives')]);
+    expect(messagesOf(await repo.apply('production'))).toEqual([expect.stringContaining('promoted with in-use')]);
     expect(repo.live('production', 'web')).toBeUndefined();
   });
 });
@@ -235,6 +247,19 @@ describe('a pinned external chart', () => {
     expect(messagesOf(await repo.plan('production', ONLINE))).toEqual([expect.stringMatching(/has other content/)]);
   });
 
+  test('whose host is out of reach is not written, and does not stop the others', async () => {
+    const repo = await hosted({ ...PINNED, ...smallChart('web') });
+    await repo.promote([], ONLINE);
+    await repo.server.stop();
+    const report = await repo.apply('production', ONLINE);
+    expect(actionsOf(report)).toEqual({ vendor: 'blocked', web: 'create' });
+    expect(changeOf(report, 'vendor').reasonCodes).toContain('unchecked');
+    expect(changeOf(await repo.apply('production', { ...ONLINE, allowUnchecked: true }), 'vendor').action).toBe(
+      'create',
+    );
+    expect(changeOf(await repo.plan('production', ONLINE), 'vendor').action).toBe('unchanged');
+  });
+
   test('whose host is out of reach gets a warning from plan, and is pinned by its location only on request', async () => {
     const repo = await hosted();
     await repo.promote([], ONLINE);
@@ -242,7 +267,7 @@ describe('a pinned external chart', () => {
     const { problems } = await repo.plan('production', ONLINE);
     expect(problems).toMatchObject([{ severity: 'warning', message: expect.stringMatching(/was not compared/) }]);
     await repo.promote(['vendor'], { remove: true });
-    await expect(repo.promote([], ONLINE)).rejects.toThrow(/cannot be downloaded .* pass --offline/);
+    await expect(repo.promote([], ONLINE)).rejects.toThrow(/cannot be downloaded .*\n.* pass --offline/);
     expect((await repo.promote()).warnings).toEqual([expect.stringMatching(/covers its location and not its content/)]);
   });
 });

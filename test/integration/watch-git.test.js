@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { findProgram } from '../../src/lib/program.ts';
 import { chartsync, gitRepo, serve, tempDir, waitFor, writeTree } from '../support/index.js';
 import { shareOf } from '../support/size.js';
 import { chartAt, startWatch } from '../support/watch.js';
@@ -178,4 +179,25 @@ test('a start that cannot work ends with one JSON line', async () => {
     expect(status).toBe(1);
     expect(JSON.parse(stderr)).toMatchObject({ level: 'error', message: expect.stringContaining(message) });
   }
+});
+
+test('blocks a change that could not be checked, applies the others, and counts the cycle as failed', async () => {
+  const repository = await gitRepo(chartAt('web', '1.0.0'));
+  const PATH = tempDir('only-git');
+  symlinkSync(findProgram('git', { env: process.env, cwd: PATH }), join(PATH, 'git'));
+  const watch = await watching(repository.dir, ['--in-use', 'update'], { env: { PATH } });
+  await watch.line({ event: 'cycle', result: 'success' });
+  const metadata = { name: 'shop', namespace: 'workspace' };
+  const app = { apiVersion: 'application.epinio.io/v1', kind: 'App', metadata, spec: { chartname: 'web' } };
+  writeTree(watch.target, { 'apps/shop.yaml': JSON.stringify(app) });
+
+  const commit = await repository.commit({ ...chartAt('web', '2.0.0'), ...chartAt('api', '1.0.0') });
+  expect(await watch.line({ event: 'cycle', commit })).toMatchObject({ result: 'failure' });
+  expect(await watch.line({ chart: 'web', commit })).toMatchObject({
+    action: 'blocked',
+    message: expect.stringMatching(/^could not be checked .*no helm on PATH/),
+  });
+  expect(watch.stored()).toEqual(['api', 'web']);
+  expect(watch.manifest('web')).toContain('epinio_appchart_web:1.0.0');
+  expect(await watch.metrics()).toMatchObject({ blocked_charts: 1 });
 });

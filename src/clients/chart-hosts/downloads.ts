@@ -114,10 +114,14 @@ function openDependencies(runtime: Runtime, options: Options): Pick<RemoteCharts
     return archive;
   }
 
-  async function resolve(dependency: RemoteDependency): Promise<Download> {
+  async function resolve(dependency: RemoteDependency, cachedOnly = false): Promise<Download> {
     const { repository, name, version: wanted } = dependency;
     const pinned = parseVersion(wanted) && (await cache.pinned(dependency));
     if (pinned) return pinned;
+    if (cachedOnly) {
+      const fact = `${name} ${wanted} is not in the cache, and --offline keeps it from being downloaded`;
+      throw new UserError(fact, 'lock its version and run once without --offline, or put the chart in charts/');
+    }
     const release = await (await sources.repository(repository)).find(name, wanted);
     const { version } = release;
     const download = { version, archive: await archiveOnce([repository, name, version], () => fetchArchive(release)) };
@@ -127,9 +131,11 @@ function openDependencies(runtime: Runtime, options: Options): Pick<RemoteCharts
   }
 
   return {
-    async dependency({ name, version, repository: written }) {
+    async dependency({ name, version, repository: written }, how) {
       const repository = withoutLastSlash(written);
-      return resolveOnce([repository, name, version], () => resolve({ repository, name, version })).catch((thrown) => {
+      return resolveOnce([repository, name, version], () =>
+        resolve({ repository, name, version }, how?.cachedOnly),
+      ).catch((thrown) => {
         if (!(thrown instanceof AccessError)) throw thrown;
         // Many registries refuse a chart that does not exist, as they do a private one.
         throw repository.startsWith('oci:')

@@ -19,7 +19,7 @@ export interface Download {
 /** Charts on other hosts. Each is downloaded once for as long as this is open. Failures are `UserError`s. */
 export interface RemoteCharts {
   /** With the user's credentials, and through the cache on disk. */
-  dependency(dependency: RemoteDependency): Promise<Download>;
+  dependency(dependency: RemoteDependency, how?: { cachedOnly: boolean }): Promise<Download>;
   /** As Epinio would fetch it: anonymously. */
   external(location: Location): Promise<Buffer>;
   /** Throws as `external` does, and downloads no archive that an index or a manifest vouches for. */

@@ -1,6 +1,6 @@
 import type { Runtime } from '../../model/runtime.ts';
 import { basicAuth } from '../http/request.ts';
-import type { Git, GitCall } from './git.ts';
+import { findCommit, type Git, type GitCall } from './git.ts';
 
 export interface Commit {
   id: string;
@@ -32,6 +32,41 @@ export async function ancestryOf(git: Git, head: string, other: string): Promise
   const [ahead, behind] = counts.trim().split(/\s+/).map(Number);
   if (behind === 0) return 'includes';
   return ahead === 0 ? 'precedes' : 'diverged';
+}
+
+/** Undefined when `a` and the others have none in common, or the repository lacks a commit. */
+export async function findMergeBase(git: Git, a: string, b: string, ...more: string[]): Promise<string | undefined> {
+  try {
+    return (await git(['merge-base', a, b, ...more])).trim();
+  } catch (thrown) {
+    // It also fails when the answer is "none". A real failure must not pass for that.
+    if (!(await findCommit(git, a)) || !(await findCommit(git, b))) return undefined;
+    const count = (...range: string[]) => git(['rev-list', '--count', ...range]);
+    if ((await count(a, b)) === (await count(`${a}...${b}`))) return undefined;
+    throw thrown;
+  }
+}
+
+/** Empty when there is no such remote. */
+export async function readOriginUrl(git: Git): Promise<string> {
+  return (await git(['config', '--default=', '--get', 'remote.origin.url'])).trim();
+}
+
+export async function askDefaultBranchName(git: Git, call?: GitCall): Promise<string | undefined> {
+  return /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(await git(['ls-remote', '--symref', 'origin', 'HEAD'], call))?.[1];
+}
+
+/**
+ * The refs of the default branch that the repository has, the remote's first. A clone records its name. A checkout that
+ * was fetched into, as in a workflow, does not: there `askName` gives it, or else it is main or master.
+ */
+export async function findDefaultBranch(git: Git, askName?: () => Promise<string | undefined>): Promise<string[]> {
+  const recorded = await git(['for-each-ref', '--format=%(symref:lstrip=3)', 'refs/remotes/origin/HEAD']);
+  const name = recorded.trim() || (await askName?.());
+  const names = name ? [name] : ['main', 'master'];
+  const wanted = ['refs/remotes/origin', 'refs/heads'].flatMap((refs) => names.map((each) => `${refs}/${each}`));
+  const present = (await git(['for-each-ref', '--format=%(refname)', ...wanted])).split('\n');
+  return wanted.filter((ref) => present.includes(ref));
 }
 
 export async function isShallow(git: Git): Promise<boolean> {

@@ -16,7 +16,7 @@ export async function bump(request: Request): Promise<VersionEdit[]> {
     throw new UserError('bump needs the revision that is published', 'add --base, as in --base origin/main');
   const base = await findBase(run);
   const findNewVersions = openVersions(run, base);
-  const { edited, contents, edits, warnings, setVersion, followDependencies } = openEdits(repository);
+  const { edited, contents, edits, setVersion, followDependencies } = openEdits(repository);
 
   // A chart cannot be loaded while it asks for the old version of a library that was raised by hand.
   const { chartFolders } = walk({ ...repository, directory: repository.boundary }, []);
@@ -34,7 +34,7 @@ export async function bump(request: Request): Promise<VersionEdit[]> {
     hasDependents =
       chartFolders.filter((folder) => followDependencies(folder, (used) => versions.get(used))).length > 0;
   }
-  stopAtErrors(run, sortProblems([...problems, ...warnings]));
+  stopAtErrors(run, sortProblems(problems));
   replaceFiles(contents);
   return edits.sort(byText(({ file }) => file));
 }

@@ -1,15 +1,20 @@
-// The changes to Chart.yaml files that new versions need. Nothing is written here.
-import { join, resolve } from 'node:path';
+// The changes to Chart.yaml and Chart.lock files that new versions need. Nothing is written here.
+
+import { dirname, join, resolve } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { isLocal } from '../../chart/content.ts';
+import { formatLock, lockProblem, readLock } from '../../chart/lock.ts';
 import { DECLARING_FILES, loadMetadata, metadataIfValid, withField } from '../../chart/metadata.ts';
 import { accepts } from '../../chart/vendored.ts';
 import { sourcePath } from '../../lib/paths.ts';
 import { parseVersion } from '../../lib/version-range.ts';
 import type { ChartMetadata } from '../../model/chart.ts';
-import { type Problem, UserError, warning, withWayOut } from '../../model/problem.ts';
+import { UserError } from '../../model/problem.ts';
 import type { Repository, RepositoryFiles } from '../../model/repository.ts';
 import type { Options } from '../../options/table.ts';
 import { DISK, findTarget, readIfThere } from '../../repository/files.ts';
+
+const LOCK_FILES = ['Chart.lock', 'requirements.lock'];
 
 export interface VersionEdit {
   /** From the repository's root. */
@@ -57,7 +62,6 @@ export function metadataIn(folder: string, files: RepositoryFiles): ChartMetadat
 export function openEdits(repository: Repository) {
   const contents = new Map<string, Buffer>();
   const edits: VersionEdit[] = [];
-  const warnings: Problem[] = [];
   const withEdits = (files: RepositoryFiles): RepositoryFiles => ({
     ...files,
     read: (file) => contents.get(file) ?? files.read(file),
@@ -80,6 +84,22 @@ export function openEdits(repository: Repository) {
     edits.push({ file: nameOf(folder, edited.file), ...(dependency && { dependency }), from, to });
   }
 
+  /** `helm dependency build` fails on a lock that names an old version. `versions` has the new ones, by position. */
+  function updateLock(path: string, versions: (string | undefined)[]): void {
+    const bytes = readIfThere(onDisk, path);
+    if (!bytes) return;
+    const lock = readLock(bytes, sourcePath(repository.root, path));
+    const dependencies = metadataIn(dirname(path), onDisk)?.dependencies ?? [];
+    // A new digest must not hide that the lock was out of date for another reason.
+    if (lockProblem(lock, dependencies)) return;
+    const pins = lock.pins.map((pin, index) => {
+      const [from = '', to = from] = [pin.version, versions[index]];
+      if (from !== to) edits.push({ file: lock.file, dependency: pin.name, from, to });
+      return from === to ? pin : { ...pin, version: to };
+    });
+    if (!isDeepStrictEqual(pins, lock.pins)) contents.set(DISK.realPath(path) ?? path, formatLock(dependencies, pins));
+  }
+
   /**
    * Lets the chart in `folder` take the new versions of its `file://` dependencies. `newVersionIn` gives the version in
    * a folder if that is new. The result tells whether there was one.
@@ -95,13 +115,8 @@ export function openEdits(repository: Repository) {
       if (!version || accepts(dependency, version)) continue;
       const range = rangeFor(version, dependency.version ?? '');
       edit(folder, (chart) => chart.dependencies?.[index]?.version, range, dependency.alias ?? dependency.name);
-      const lock = ['Chart.lock', 'requirements.lock'].find((file) => DISK.kindOf(join(folder, file)));
-      const message = withWayOut(
-        `it names the old version of ${dependency.name}`,
-        'chartsync does not mind, but before "helm dependency build", run "helm dependency update"',
-      );
-      if (lock) warnings.push(warning('lock', message, { file: nameOf(folder, lock) }));
     }
+    if (versions.some(Boolean)) for (const file of LOCK_FILES) updateLock(join(folder, file), versions);
     return versions.some(Boolean);
   }
 
@@ -111,7 +126,6 @@ export function openEdits(repository: Repository) {
     /** The new content, by absolute path. */
     contents,
     edits,
-    warnings,
     setVersion: (folder: string, version: string) => edit(folder, (chart) => chart.version, version),
     followDependencies,
   };

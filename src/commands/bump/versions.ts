@@ -1,13 +1,15 @@
 // Finds the charts that this branch changed under a version that is taken, and chooses a free one for each.
+
 import { join } from 'node:path';
 import pLimit from 'p-limit';
+import { findDefaultBranch } from '../../clients/git/commits.ts';
 import { gitIn } from '../../clients/git/git.ts';
 import { textAt } from '../../lib/data.ts';
-import { lazy } from '../../lib/memo.ts';
+import { lazy, once } from '../../lib/memo.ts';
 import { isInside, sourcePath } from '../../lib/paths.ts';
 import { compareVersions, parseVersion } from '../../lib/version-range.ts';
 import type { SourceChart } from '../../model/chart.ts';
-import { type Problem, warning } from '../../model/problem.ts';
+import { type Problem, warning, withoutWayOut } from '../../model/problem.ts';
 import { groupBy } from '../../model/records.ts';
 import type { Repository } from '../../model/repository.ts';
 import { holdsChart } from '../../repository/files.ts';
@@ -19,9 +21,6 @@ import { type RepositorySurvey, survey } from '../../scan/survey.ts';
 import { CHART_ANNOTATION, claimedFolder } from '../../scan/written-spec.ts';
 import type { Run } from '../shared/run.ts';
 import { metadataIn, raised } from './edits.ts';
-
-/** A hotfix starts at an old commit, and must not take a version that these have used since. */
-const DEFAULT_BRANCHES = ['origin/HEAD', 'origin/main', 'origin/master', 'main', 'master'];
 
 /** An AppChart's name, and the folder of its chart from the repository's root. */
 interface Use {
@@ -79,7 +78,7 @@ async function readHistory({ runtime, repository, commits }: Run, { folders }: C
   const git = gitIn(runtime, gitFolder);
   const files = folders.map((folder) => join(folder, 'Chart.yaml'));
   const paths = files.map((file) => `:(literal)${sourcePath(gitFolder, file)}`);
-  const edits = await git(['rev-list', '--full-history', '--ignore-missing', ...revisions, '--', ...paths]);
+  const edits = await git(['rev-list', '--full-history', ...revisions, '--', ...paths]);
   const withParents = edits && (await git(['rev-list', '--no-walk', '--parents', '--stdin'], { input: edits }));
   const ids = [...new Set(withParents.match(/\w+/g))];
   commits.preload(ids.flatMap((commit) => files.map((file) => ({ commit, path: sourcePath(root, file) }))));
@@ -95,6 +94,7 @@ async function readHistory({ runtime, repository, commits }: Run, { folders }: C
 /** Gives a function that finds the charts that need a version, and chooses it. It adds to `problems`. */
 export function openVersions(run: Run, base: Base) {
   const { repository, options, remote } = run;
+  const defaultBranch = once(() => findDefaultBranch(gitIn(run.runtime, repository.gitFolder ?? repository.root)));
   const atFork = openCommit(run, base.repository);
   const atTip = lazy(() => (base.tip === base.commit ? atFork : openCommit(run, base.atTip)));
   // A hotfix is pinned from a branch of its own, so its version is in no history here.
@@ -117,7 +117,8 @@ export function openVersions(run: Run, base: Base) {
   }
 
   async function firstUnusedAfter(changed: Changed, highest: string): Promise<string> {
-    const history = await readHistory(run, changed, [base.tip, 'HEAD', ...DEFAULT_BRANCHES]);
+    // A hotfix starts at an old commit, and must not take a version that the default branch has used since.
+    const history = await readHistory(run, changed, [base.tip, 'HEAD', ...(await defaultBranch())]);
     const used = [...history, ...pins().filter(({ name }) => changed.names.includes(name))];
     let next = raised(highest, options.level);
     while (used.some(({ version }) => version === next)) next = raised(next, options.level);
@@ -132,7 +133,8 @@ export function openVersions(run: Run, base: Base) {
     const differing = sameVersion.find((old) => old.chart?.digest !== digest);
     if (sameVersion.length > 0 && !differing) return undefined;
     if (differing && !differing.chart) {
-      const message = `it counts as changed, since it does not load at the base: ${differing.problems[0]?.message}`;
+      const cause = withoutWayOut(differing.problems[0]?.message ?? '');
+      const message = `it counts as changed, since it does not load at the base: ${cause}`;
       problems.push(warning('base', message, { file: directory }));
     }
 

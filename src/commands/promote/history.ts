@@ -1,5 +1,11 @@
 // What promote asks git: which commit to take from, and which commits will still be there later.
-import { isShallow } from '../../clients/git/commits.ts';
+import {
+  askDefaultBranchName,
+  findDefaultBranch,
+  findMergeBase,
+  isShallow,
+  readOriginUrl,
+} from '../../clients/git/commits.ts';
 import { findCommit, gitIn } from '../../clients/git/git.ts';
 import { createMemo } from '../../lib/memo.ts';
 import { UserError } from '../../model/problem.ts';
@@ -13,15 +19,17 @@ export interface PinHistory {
   merged: string[];
   /** Undefined when the two have none, or the checkout lacks one of them. */
   mergeBase(a: string, b: string): Promise<string | undefined>;
-  /** False when that is not known, as in a shallow clone. */
+  isShallow: boolean;
+  /** In a shallow clone, also true when the history that would tell is missing. */
   lacks(commit: string, other: string): Promise<boolean>;
-  /** Whether only a branch holds the commit, so that a squash merge, a rebase or deleting the branch would drop it. */
+  /** Whether neither the default branch nor a tag is known to hold the commit, so that a squash merge, a rebase or deleting the branch would drop it. */
   isOnlyOnBranch(commit: string): Promise<boolean>;
   /** Whether the remote's default branch is known, and neither it nor a tag holds the commit. */
   isUnpushed(commit: string): Promise<boolean>;
 }
 
-export async function openHistory({ runtime, repository, options: { ref } }: Run): Promise<PinHistory> {
+export async function openHistory({ runtime, repository, options }: Run): Promise<PinHistory> {
+  const { ref, offline, requestTimeout } = options;
   if (!repository.gitFolder)
     throw new UserError('promote records a commit, so it needs git and a git checkout: this folder is not in one');
   const git = gitIn(runtime, repository.gitFolder);
@@ -32,24 +40,16 @@ export async function openHistory({ runtime, repository, options: { ref } }: Run
 
   const askOnce = createMemo<Promise<string | undefined>>();
   const ask = (...args: string[]) => askOnce(args, async () => (await git(args)).trim() || undefined);
-  const mergeBase = (a: string, b: string) =>
-    askOnce([a, b], () =>
-      ask('merge-base', a, b).catch(async (thrown) => {
-        // It also fails when the answer is "none". A real failure must not pass for that.
-        if (!(await findCommit(git, a)) || !(await findCommit(git, b))) return undefined;
-        const [all, unshared] = [
-          await ask('rev-list', '--count', a, b),
-          await ask('rev-list', '--count', `${a}...${b}`),
-        ];
-        if (all === unshared) return undefined;
-        throw thrown;
-      }),
-    );
+  const mergeBase = (a: string, b: string) => askOnce([a, b], () => findMergeBase(git, a, b));
 
-  const named = await ask('for-each-ref', '--format=%(symref:lstrip=3)', 'refs/remotes/origin/HEAD');
-  const names = named ? [named] : ['main', 'master'];
-  const remote = names.map((name) => `refs/remotes/origin/${name}`);
-  const branches = [...remote, ...names.map((name) => `refs/heads/${name}`)];
+  const hasOrigin = (await readOriginUrl(git)) !== '';
+  let branches = await findDefaultBranch(git);
+  if (branches.length === 0 && hasOrigin && !offline) {
+    // Without an answer, only a tag vouches for a commit.
+    const askName = () => askDefaultBranchName(git, { timeoutMs: requestTimeout }).catch(() => undefined);
+    branches = await findDefaultBranch(git, askName);
+  }
+  const remote = branches.filter((branch) => branch.startsWith('refs/remotes/'));
   const holds = (commit: string, refs: string[]) =>
     ask('for-each-ref', '--count=1', `--contains=${commit}`, 'refs/tags', ...refs);
   const merged = (await Promise.all(branches.map((branch) => mergeBase(tip, branch)))).flatMap((base) => base ?? []);
@@ -59,9 +59,14 @@ export async function openHistory({ runtime, repository, options: { ref } }: Run
     tip,
     merged: [...new Set(merged)],
     mergeBase,
-    lacks: async (commit, other) => !shallow && ![other, undefined].includes(await mergeBase(commit, other)),
-    // Without a default branch there is nothing that this branch would be merged into.
-    isOnlyOnBranch: async (commit) => merged.length > 0 && !(await holds(commit, branches)),
-    isUnpushed: async (commit) => !!(await ask('for-each-ref', ...remote)) && !(await holds(commit, remote)),
+    isShallow: shallow,
+    async lacks(commit, other) {
+      const base = await mergeBase(commit, other);
+      // In a whole clone, no merge base means that the other commit was lost, and promoting again is the way out.
+      return base !== other && (shallow || base !== undefined);
+    },
+    // With neither a remote nor a default branch, there is nothing that this branch would be merged into.
+    isOnlyOnBranch: async (commit) => (hasOrigin || merged.length > 0) && !(await holds(commit, branches)),
+    isUnpushed: async (commit) => remote.length > 0 && !(await holds(commit, remote)),
   };
 }

@@ -7,6 +7,7 @@ import {
   problemsOf,
   sortProblems,
   UserError,
+  withRemark,
   withWayOut,
 } from '../../model/problem.ts';
 import { byText } from '../../model/records.ts';
@@ -60,8 +61,7 @@ async function sourcesAtTip({ run, to, history, workTree }: Promoting, names: re
   const found = ref ? await surveyAt(run, history.tip) : workTree;
   // A chart whose spec cannot be read looks like one that has none.
   const unread = found.problems.filter(({ file = '' }) => found.unreadSpecs.includes(file));
-  if (unread.length > 0)
-    throw new ProblemError(...unread.map((one) => ({ ...one, message: `${one.message} (at ${ref})` })));
+  if (unread.length > 0) throw new ProblemError(...unread.map((one) => withRemark(one, `at ${ref}`)));
   const { candidates } = found;
   const chosen = named(candidatesIn(candidatesIn(candidates, to), from), names, (name) =>
     candidates.some((candidate) => candidate.name === name)

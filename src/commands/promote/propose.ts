@@ -15,6 +15,7 @@ import {
   problemsOf,
   UserError,
   warning,
+  withoutWayOut,
   withWayOut,
 } from '../../model/problem.ts';
 import { describeReason } from '../../model/reason.ts';
@@ -91,10 +92,15 @@ async function chooseCommit(
     if (isBelowTip && (await holdsSame(commit)) && !(await history.isOnlyOnBranch(commit))) return commit;
   }
   if (!(await history.isOnlyOnBranch(tip))) return tip;
-  const fact = `${subject} is in a commit that only a branch has, and a squash merge, a rebase or deleting the branch would drop it`;
+  const where = merged.length > 0 ? 'that only a branch has' : 'that this clone does not show on the default branch';
+  const fact = `${subject} is in a commit ${where}, and a squash merge, a rebase or deleting the branch would drop it`;
   // The branch that carries the lock is about to be merged. That of a hotfix can stay.
   if ((await history.mergeBase(history.head, tip)) === tip) {
-    const wayOut = 'merge the change first and promote again, or tag the commit and push the tag';
+    const first =
+      merged.length > 0
+        ? 'merge the change first and promote again'
+        : 'fetch the default branch and run "git remote set-head origin --auto"';
+    const wayOut = `${first}, or tag the commit and push the tag`;
     throw new ProblemError(error('promote', withWayOut(fact, wayOut)));
   }
   warnings.push(warning('promote', withWayOut(fact, `keep it with a tag: git tag NAME ${short(tip)}, and push that`)));
@@ -140,7 +146,12 @@ async function chooseOverlay(
     const wayOut = 'pass --overlay-only and --ref with a commit that has it, or --remove';
     throw new UserError(`${name} has left the repository, so its overlay is not known`, wayOut);
   }
-  if (!before || !pinned || allowOlder || isSameOverlay(offered.written, pinned.written)) return offered;
+  if (!before || allowOlder || (pinned && isSameOverlay(offered.written, pinned.written))) return offered;
+  const overlayCommit = typeof before.overlay === 'object' && before.overlay.commit;
+  if (history.isShallow && overlayCommit && (await history.lacks(history.tip, overlayCommit))) {
+    return { ...offered, isOlder: true };
+  }
+  if (!pinned) return offered;
   const pinnedAt = pinned.pin === 'none' ? ref && before.commit : pinned.pin.commit;
   const base = pinnedAt && (await history.mergeBase(history.tip, pinnedAt));
   const atBase = base && (await overlayIn(promoting, name, base));
@@ -219,29 +230,35 @@ async function digestOf(
   try {
     return chartDigest(await downloadExternal(run.remote, spec));
   } catch (thrown) {
-    const fact = `the chart of ${name} cannot be downloaded for its digest (${problemsOf(thrown, 'promote')[0]?.message})`;
+    const cause = withoutWayOut(problemsOf(thrown, 'promote')[0]?.message ?? '');
+    const fact = `the chart of ${name} cannot be downloaded for its digest (${cause})`;
     throw new ProblemError(error('promote', withWayOut(fact, 'try again, or pass --offline to pin only its location')));
   }
 }
 
-/** Says how the new chart and spec are older than the pinned ones, if they are. */
-async function describeOlder(
+/** Says how the new pin is older than the one that it replaces, if it is. */
+async function describeStepBack(
   { history, warnings }: Promoting,
   { before, after }: { before: LockEntry; after: LockEntry },
-  isSame: boolean,
-  takenFrom: string,
+  facts: { hasSameChartAndSpec: boolean; hasOlderOverlay?: boolean; takenFrom: string },
 ): Promise<string | undefined> {
+  const allow = 'pass --allow-older to go back';
   const [old, next] = [before, after].map(({ version = '' }) => parseVersion(version));
   const order = old && next ? compareVersions(next, old) : 0;
-  if (order < 0) return 'its version is older than the pinned one';
-  if (isSame || !(await history.lacks(takenFrom, before.commit))) return undefined;
+  if (order < 0) return withWayOut('its version is older than the pinned one', allow);
+  const lacksPinned = !facts.hasSameChartAndSpec && (await history.lacks(facts.takenFrom, before.commit));
+  const mayUndo = lacksPinned && order === 0;
+  if (history.isShallow) {
+    const fact = 'this shallow clone does not show that it includes what is pinned';
+    return mayUndo || facts.hasOlderOverlay ? withWayOut(fact, `run "git fetch --unshallow", or ${allow}`) : undefined;
+  }
   const fact = `it does not include the pinned commit ${short(before.commit)}`;
-  if (order === 0) return `${fact}, and its version is not newer`;
-  const message = withWayOut(
-    `${after.name} ${after.version} is newer, but ${fact}`,
-    'check that it has what that commit fixed',
-  );
-  return void warnings.push(warning('promote', message));
+  if (mayUndo) return withWayOut(`${fact}, and its version is not newer`, allow);
+  if (lacksPinned) {
+    const newer = `${after.name} ${after.version} is newer, but ${fact}`;
+    warnings.push(warning('promote', withWayOut(newer, 'check that it has what that commit fixed')));
+  }
+  return facts.hasOlderOverlay ? withWayOut('its overlay lacks a change that the pinned one has', allow) : undefined;
 }
 
 async function describeFiles({ run }: Promoting, old: Pinned, next: Built, overlay: Overlay): Promise<string[]> {
@@ -288,7 +305,7 @@ export async function propose(promoting: Promoting, from: PinSource, before: Loc
     overlayPin = { commit: await chooseCommit(promoting, `the overlay of ${name}`, preferred, holdsSame), source };
   }
   const digest = await digestOf(promoting, built.declared, [taken?.declared, old?.declared]);
-  const inUse = namingPolicyOf(run.repository, to);
+  const inUse = namingPolicyOf(run.options);
   const after = { name, environment: to, version, commit, digest, overlay: overlayPin, inUse, source };
 
   const move: Move = { name, before, after };
@@ -303,16 +320,16 @@ export async function propose(promoting: Promoting, from: PinSource, before: Loc
   }
   if (!before || !old) return move;
   if (!run.options.allowOlder) {
-    const isSame = isSameChartAndSpec(built, old);
-    const older =
-      (await describeOlder(
-        promoting,
-        { before: { ...before, version: old.declared?.version ?? before.version }, after },
-        isSame,
-        pin?.commit ?? history.tip,
-      )) ??
-      (overlay.isOlder && 'its overlay lacks a change that the pinned one has');
-    if (older) move.refusal = withWayOut(older, 'pass --allow-older to go back');
+    const pinned = { ...before, version: old.declared?.version ?? before.version };
+    move.refusal = await describeStepBack(
+      promoting,
+      { before: pinned, after },
+      {
+        hasSameChartAndSpec: isSameChartAndSpec(built, old),
+        hasOlderOverlay: overlay.isOlder,
+        takenFrom: pin?.commit ?? history.tip,
+      },
+    );
   }
   if (run.options.dryRun) move.files = await describeFiles(promoting, old, built, overlay);
   return move;

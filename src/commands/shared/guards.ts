@@ -11,7 +11,6 @@ import { listSome } from '../../model/wording.ts';
 import { compareFields } from '../../plan/fields.ts';
 import { inquire } from '../../plan/plan.ts';
 import { withIgnoredValues } from '../../plan/values.ts';
-import { takenBack } from '../../scan/later-commit.ts';
 import type { Run } from './run.ts';
 
 function describeUncommitted({ uncommitted }: Desired, { name, source }: Change): string | undefined {
@@ -107,9 +106,8 @@ export async function withNewerWrites(
     changing.map(({ name }) => name),
   );
   const open = changing.filter(({ name }) => !newerWrites.has(name) && !desired.uncommitted?.filesOf(name));
-  const later = open.length > 0 ? await desired.lookup.laterCommit() : undefined;
-  for (const declared of open) {
-    if (later && isTakenBack(declared, later, observed)) newerWrites.set(declared.name, takenBack(later));
-  }
-  return { ...observed, newerWrites };
+  const takenBack = await desired.lookup.findTakenBack(open, (declared, later) =>
+    isTakenBack(declared, later, observed),
+  );
+  return { ...observed, newerWrites: new Map([...newerWrites, ...takenBack]) };
 }

@@ -123,7 +123,7 @@ test('a chart that depends on a raised one still loads, with a range, an exact v
       chartYaml(name).replace('1.0.0', '1.1.0') + needing('web', range),
     );
   }
-  expect(repo.runtime.logs).toContainEqual({ level: 'warn', message: expect.stringMatching(/exact\/Chart.lock: /) });
+  expect(repo.read('charts/exact/Chart.lock')).toContain('version: 1.1.0');
   expect(actionsOf(await repo.plan())).toEqual({ web: 'update', exact: 'update', tilde: 'update', wide: 'update' });
 });
 

@@ -28,6 +28,20 @@ describe('an overlay', () => {
     expect((await repo.plan('production', { ignore: ['*.local.yaml'] })).problems).toEqual([]);
   });
 
+  test('in a folder that git ignores does so too, unless it is a copy or in another checkout', async () => {
+    const local = overlayText('web', 'production', { values: { tier: 'top' } });
+    const repo = await environmentsRepo({ ...WEB, '.gitignore': 'local/\n', 'local/envs/web.yaml': local });
+    await repo.git('init', '--quiet', 'local/other');
+    repo.write({ 'local/other/web.yaml': local });
+    expect((await repo.apply('production', { path: 'charts' })).problems).toMatchObject([
+      { severity: 'error', rule: 'git-ignored', file: 'local/envs/web.yaml' },
+    ]);
+    expect((await repo.plan('staging')).problems).toEqual([]);
+    expect((await repo.plan('production', { ignore: ['local'] })).problems).toEqual([]);
+    await repo.commit({ 'production.yaml': local });
+    expect((await repo.plan('production')).problems).toEqual([]);
+  });
+
   test.each([
     ['sets a value as typed', 'values: {tier: 1.10}', { tier: '1.10', debug: 'on' }],
     ['removes a key with null', 'values: {debug: null}', { tier: 'low' }],

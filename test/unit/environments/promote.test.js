@@ -2,6 +2,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { environmentsRepo, limitedText, messagesOf, overlayText, PINNED } from '../../support/environments.js';
+import { tempDir, writeTree } from '../../support/files.js';
 import { smallChart, specText } from '../../support/repository.js';
 
 const charts = (version, ...names) => Object.assign({}, ...names.map((name) => smallChart(name, version)));
@@ -136,6 +137,24 @@ test("a branch's own commit is refused, since a squash would drop it, and the re
   expect(repo.lock().api.production.commit).toBe(main);
 });
 
+test('origin names a default branch that the clone does not know, and without it only a tag will do', async () => {
+  const repo = await environmentsRepo({ ...PINNED, ...charts('1.0.0', 'web') });
+  await repo.git('branch', '--move', 'trunk');
+  const cwd = tempDir('clone');
+  const git = (...args) => repo.git('-C', cwd, ...args);
+  await repo.git('clone', '--quiet', `file://${repo.dir}`, cwd);
+  await git('remote', 'set-head', 'origin', '--delete');
+  await expect(repo.promote([], { cwd })).rejects.toThrow('git remote set-head origin --auto');
+  const online = { cwd, offline: false, dryRun: true };
+  expect((await repo.promote([], online)).lines[0]).toMatch(/^\+ web/);
+  await git('switch', '--quiet', '--create', 'topic');
+  writeTree(cwd, charts('2.0.0', 'web'));
+  await git('commit', '--quiet', '--all', '--message', 'Change');
+  await expect(repo.promote([], online)).rejects.toThrow('merge the change first');
+  await git('tag', 'release');
+  expect((await repo.promote([], { cwd })).lines[0]).toMatch(/^\+ web/);
+});
+
 test('a history that git cannot read stops the promotion, and is not taken for no default branch', async () => {
   const repo = await environmentsRepo({ ...PINNED, ...charts('1.0.0', 'web') });
   await repo.git('switch', '--quiet', '--create', 'topic');
@@ -234,6 +253,19 @@ describe('a hotfix', () => {
     expect(repo.lock().web.production).toMatchObject({ version, digest });
     await repo.apply('production');
     expect(repo.live('production', 'web').spec.values).toEqual({ tier: 'low', size: '1' });
+  });
+
+  test.for([
+    ['spec', spec('fixed'), {}],
+    ['overlay', overlay('fixed'), charts('1.1.0', 'web')],
+  ])('with a new %s is not undone from a shallow clone', async ([, changes, onMain]) => {
+    const repo = await withFix(changes);
+    await repo.promote(['web'], { ref: 'fix' });
+    await repo.commit({ ...onMain, ...charts('1.1.0', 'api') });
+    const cwd = tempDir('clone');
+    await repo.git('clone', '--quiet', '--depth=1', `file://${repo.dir}`, cwd);
+    await expect(repo.promote(['web'], { cwd })).rejects.toThrow(/shallow clone does not show .*\n.*--unshallow/);
+    expect((await repo.promote(['api'], { cwd })).lines[0]).toMatch(/^~ api: 1.0.0 .* -> 1.1.0/);
   });
 
   test('is shown by --dry-run with its versions, commits and files', async () => {

@@ -149,7 +149,8 @@ describe('the commit that wrote an AppChart', () => {
     const later = await clone('--depth=1');
     renameSync(join(repo.dir, '.git'), join(repo.dir, 'moved'));
     expect(verdictOf(await pruneIn(old), 'new')).toBe('kept: newer-commit');
-    expect(verdictOf(await pruneIn(later), 'new')).toBe('delete: gone');
+    expect(verdictOf(await pruneIn(later), 'new')).toBe('kept: history-unknown');
+    expect(verdictOf(await pruneIn(later, { allowUnchecked: true }), 'new')).toBe('delete: gone');
   });
 
   test('does not keep it from a revert that a shallow clone sees with an earlier date', async () => {

@@ -87,6 +87,32 @@ describe.each(Object.keys(CHECKOUTS))('in %s', (kind) => {
     expect(actionsOf(allowed)).toEqual({ back: 'delete', old: 'create', web: 'update' });
   });
 
+  test('a revert counts also when later commits change the AppChart again, or break chartsync.yaml', async () => {
+    const { repo, applyAt, refusedAt, first } = await start();
+    await applyAt(first);
+    const late = await repo.commit(web('1.1.0'));
+    const revert = await repo.commit(web('1.0.0'));
+    await applyAt(revert);
+    await repo.commit(web('1.2.0'));
+    await repo.commit({ 'chartsync.yaml': 'no-such-option: true\n' });
+    expect(changeOf(await refusedAt(late), 'web').reasons).toEqual([
+      expect.stringContaining(`${revert} of the default branch has taken this change back`),
+    ]);
+  });
+
+  test('nothing is changed or pruned while origin cannot be asked, unless that is accepted', async () => {
+    const { repo, at, applyAt, first } = await start({ ...web('1.0.0'), ...smallChart('old') });
+    await applyAt(first);
+    const options = { ...(await at(await repo.commit({ ...web('1.1.0'), 'charts/old': null }))), prune: true };
+    await repo.git('-C', options.path, 'remote', 'set-url', 'origin', `file://${tempDir('gone')}`);
+    const report = await repo.apply(options);
+    expect(actionsOf(report)).toEqual({ old: 'kept', web: 'blocked' });
+    expect(changeOf(report, 'web').reasons).toEqual([expect.stringMatching(/origin cannot be read.*\n.*--offline/)]);
+    for (const accepted of [{ allowUnchecked: true }, { offline: true }]) {
+      expect(actionsOf(await repo.plan({ ...options, ...accepted }))).toEqual({ old: 'delete', web: 'update' });
+    }
+  });
+
   test.each(['block', 'versioned'])(
     'a commit that the default branch has gone on from is applied, under %s',
     async (inUse) => {
