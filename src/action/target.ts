@@ -1,8 +1,8 @@
 // Which target a step has: the one that its credentials reach or, for a pull request without any, the base commit.
 import { existsSync, readFileSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';
-import { fetchCommit, githubLogin, isCommitId } from '../clients/git/commits.ts';
 import { findCommit, type Git, gitIn } from '../clients/git/git.ts';
+import { fetchCommit, githubLogin, isCommitId } from '../clients/git/history.ts';
 import type { Request } from '../commands/shared/run.ts';
 import { homeFolder } from '../lib/paths.ts';
 import { messageOf, UserError } from '../model/problem.ts';

@@ -27,7 +27,7 @@ async function report(plan: Plan, { options, runtime }: Request, brief = false):
 
 /** For the commands that run until they are stopped. */
 async function withJsonLog(runtime: Runtime, { verbose = false }: Partial<Options>) {
-  const { createJsonLog } = await import('../commands/watch/json-log.ts');
+  const { createJsonLog } = await import('../report/json-log.ts');
   return { ...runtime, log: createJsonLog((line) => process.stderr.write(line), runtime.secrets, verbose) };
 }
 

@@ -2,11 +2,11 @@
 // login. It leaves out the code for kubeconfigs, so that its bundle fits into ConfigMaps.
 import { podContext } from '../clients/kube/context.ts';
 import { serve } from '../commands/serve/serve.ts';
-import { createJsonLog } from '../commands/watch/json-log.ts';
 import { guardStandardStreams, listenForSignals } from '../lib/process.ts';
 import { createSecrets } from '../lib/secrets.ts';
 import { UserError } from '../model/problem.ts';
 import { optionsFromEnvironment, withDefaults } from '../options/parse.ts';
+import { createJsonLog } from '../report/json-log.ts';
 
 guardStandardStreams(process);
 const { env } = process;

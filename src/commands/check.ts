@@ -6,31 +6,31 @@ import type { Plan } from '../model/plan.ts';
 import { type Problem, warning } from '../model/problem.ts';
 import { listSome } from '../model/wording.ts';
 import { type EnvironmentVariant, placeFindings, scanAllEnvironments } from '../scan/all-environments.ts';
-import type { Scanning } from '../scan/pinned.ts';
+import type { ScanContext } from '../scan/pinned.ts';
 import { emptyReport, withFailure, withProblems } from './shared/report.ts';
 import { openRun, type Request, type Run } from './shared/run.ts';
 
 async function checkCharts({ runtime }: Run, helm: Helm | undefined, pushed: EnvironmentVariant[]): Promise<Problem[]> {
   const sizeOf = ({ declared }: EnvironmentVariant) => declared.chart?.size;
-  const findings = await mapCharts(runtime, 'Checking charts', pushed, sizeOf, async (form) => {
+  const findings = await mapCharts(runtime, 'Checking charts', pushed, sizeOf, async (variant) => {
     runtime.stopping.throwIfAborted();
-    const { declared } = form;
+    const { declared } = variant;
     const found = declared.chart ? await checkChart(helm, declared, await declared.chart.load()) : [];
-    return found.map((problem) => ({ form, problem }));
+    return found.map((problem) => ({ variant, problem }));
   });
   return placeFindings(pushed, findings.flat());
 }
 
-function namesOf(forms: EnvironmentVariant[]): string[] {
-  return [...new Set(forms.map(({ declared }) => declared.name))].sort();
+function listNames(variants: EnvironmentVariant[]): string[] {
+  return [...new Set(variants.map(({ declared }) => declared.name))].sort();
 }
 
-function graded({ options }: Run, problems: Problem[]): Problem[] {
+function applyStrict({ options }: Run, problems: Problem[]): Problem[] {
   return options.strict ? problems.map((problem) => ({ ...problem, severity: 'error' })) : problems;
 }
 
 /** `offline` in chartsync.yaml is meant for the plans, which still download dependencies, so it does not count here. */
-function chooseDependencySource({ options, remote }: Run): Scanning['remote'] {
+function chooseDependencySource({ options, remote }: Run): ScanContext['remote'] {
   if (!options.offline || options.fromFile?.offline) return remote;
   return { dependency: (wanted) => remote.dependency(wanted, { cachedOnly: true }) };
 }
@@ -42,32 +42,32 @@ export async function check(request: Request): Promise<Plan> {
     await using run = openRun(request);
     const { runtime, options } = run;
     const scanning = { ...run, remote: chooseDependencySource(run) };
-    const { forms, problems, notes } = await runtime.log.phase('Scan', () =>
+    const { variants, problems, notes } = await runtime.log.phase('Scan', () =>
       scanAllEnvironments(scanning, request.options),
     );
-    report = withProblems({ ...report, environment: options.env, notes }, graded(run, problems));
+    report = withProblems({ ...report, environment: options.env, notes }, applyStrict(run, problems));
 
-    const pushed = forms.filter(({ declared }) => declared.chart);
+    const pushed = variants.filter(({ declared }) => declared.chart);
     const renders = pushed.length > 0 && !options.noRender;
     const found = renders ? await findHelm(runtime, options) : undefined;
     await using helm = found && closing(found);
     if (renders && !helm) {
       report = options.strict
-        ? withProblems(report, graded(run, [warning('no-helm', NO_HELM)]))
+        ? withProblems(report, applyStrict(run, [warning('no-helm', NO_HELM)]))
         : { ...report, notes: [...notes, NO_HELM] };
     }
 
     const findings = await runtime.log.phase('Check', () => checkCharts(run, helm, pushed));
-    const external = namesOf(forms.filter(({ declared }) => !declared.chart));
+    const external = listNames(variants.filter(({ declared }) => !declared.chart));
     const skipped = [
       ...(pushed.length > 0 && options.noRender ? [describeNoRender(options)] : []),
       ...(external.length > 0
         ? [`external charts are fetched and rendered by plan, and not by check: ${listSome(external)}`]
         : []),
     ];
-    const rendered = helm ? namesOf(pushed) : [];
-    report = { ...report, checked: namesOf(forms), rendered, notes: [...report.notes, ...skipped] };
-    return withProblems(report, graded(run, findings));
+    const rendered = helm ? listNames(pushed) : [];
+    report = { ...report, checked: listNames(variants), rendered, notes: [...report.notes, ...skipped] };
+    return withProblems(report, applyStrict(run, findings));
   } catch (thrown) {
     return withFailure(report, thrown);
   }

@@ -1,13 +1,13 @@
 import type { DeclaredAppChart } from '../model/appchart.ts';
 import { own } from '../model/records.ts';
 import type { Catalogue, CatalogueEntry } from '../report/catalogue.ts';
-import { exactVersionOf } from '../scan/declare.ts';
+import { findExactVersion } from '../scan/scan.ts';
 import { openRun, type Request, readDeclarations, stopAtErrors } from './shared/run.ts';
 
 function toCatalogueEntry({ name, spec, chart, settingNotes = {} }: DeclaredAppChart): CatalogueEntry {
   return {
     name,
-    version: chart?.metadata.version ?? exactVersionOf(spec),
+    version: chart?.metadata.version ?? findExactVersion(spec),
     shortDescription: spec.shortDescription,
     description: spec.description,
     settings: Object.entries(spec.settings).map(([key, setting]) => ({

@@ -52,8 +52,8 @@ export function followLinks(
   kindOf: RepositoryFiles['kindOf'],
   readLink: (link: string) => string,
 ): string | undefined {
-  const stepsOf = (text: string) => text.slice(parse(text).root.length).split(sep === '/' ? '/' : /[\\/]/);
-  const steps = stepsOf(path);
+  const splitPath = (text: string) => text.slice(parse(text).root.length).split(sep === '/' ? '/' : /[\\/]/);
+  const steps = splitPath(path);
   let real = parse(path).root;
   let links = 0;
   for (let step = steps.shift(); step !== undefined; step = steps.shift()) {
@@ -67,7 +67,7 @@ export function followLinks(
     if (++links > MAX_LINKS) throw fileError('ELOOP', path);
     const target = readLink(next);
     if (isAbsolute(target)) real = parse(target).root;
-    steps.unshift(...stepsOf(target));
+    steps.unshift(...splitPath(target));
   }
   return real;
 }

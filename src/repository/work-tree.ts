@@ -11,7 +11,7 @@ import type { FileKind, RepositoryFiles } from '../model/repository.ts';
 import type { Runtime } from '../model/runtime.ts';
 import { DISK, followLinks, LINK_MODE, SUBMODULE_MODE } from './files.ts';
 
-interface Tracked {
+interface TrackedFile {
   mode: string;
   id: string;
   /** A sparse checkout leaves it out. */
@@ -22,7 +22,7 @@ interface Tracked {
 interface CheckoutState {
   folder: string;
   git: BlockingGit;
-  tracked: Map<string, Tracked>;
+  tracked: Map<string, TrackedFile>;
   /** Modified, staged, deleted or untracked. */
   changed: Set<string>;
   /** Files, and folders with all that they hold. */
@@ -58,7 +58,7 @@ function readStatus(git: BlockingGit): string[] {
 
 function readCheckout(runtime: Runtime, folder: string): CheckoutState {
   const git = blockingGitIn(runtime, folder);
-  const tracked = new Map<string, Tracked>();
+  const tracked = new Map<string, TrackedFile>();
   const linkNames = new Set<string>();
   const submodules: CheckoutState['submodules'] = new Map();
   for (const record of records(git(['ls-files', '-t', '--stage', '-z']))) {
@@ -130,7 +130,7 @@ function asCommitted(checkout: CheckoutState, path: string, bytes: Buffer): Buff
 }
 
 /** Only git can tell which files it ignores, so the disk never stands in for it. */
-function readTop(runtime: Runtime, folder: string): CheckoutState {
+function readTopCheckout(runtime: Runtime, folder: string): CheckoutState {
   try {
     return readCheckout(runtime, folder);
   } catch (thrown) {
@@ -142,7 +142,7 @@ function readTop(runtime: Runtime, folder: string): CheckoutState {
 
 /** `directory` is read even if git ignores it, since the user has named it. */
 export function openWorkTree(runtime: Runtime, gitFolder: string, directory: string): WorkTree {
-  const top = readTop(runtime, gitFolder);
+  const top = readTopCheckout(runtime, gitFolder);
   for (const path of top.ignored) if (isInside(join(gitFolder, path), directory)) top.ignored.delete(path);
   const prefix = join(gitFolder, sep);
   const changedAndRead = new Set<string>();

@@ -6,55 +6,55 @@ import { isPinned } from '../model/repository.ts';
 import { configure } from '../options/config.ts';
 import type { Options } from '../options/table.ts';
 import { readLock } from './lock.ts';
-import { type Scanning, scanEnvironment } from './pinned.ts';
+import { type ScanContext, scanEnvironment } from './pinned.ts';
 import { scan } from './scan.ts';
 
-/** One form of an AppChart, with the environments that have it so. None are named where there is no other form. */
+/** An AppChart as some environments have it. `environments` is empty when all of them have it so. */
 export interface EnvironmentVariant {
   declared: DeclaredAppChart;
   environments: string[];
 }
 
-export interface WholeScan {
-  forms: EnvironmentVariant[];
+export interface AllEnvironmentsScan {
+  variants: EnvironmentVariant[];
   problems: Problem[];
   notes: string[];
 }
 
-export interface FormFinding {
-  form: EnvironmentVariant;
+export interface VariantFinding {
+  variant: EnvironmentVariant;
   problem: Problem;
 }
 
 /** The place of a pinned chart's fault is in its commit, and not in the work tree. */
-function aboutPin({ form: { declared, environments }, problem }: FormFinding): Problem[] {
+function placeInPin({ variant: { declared, environments }, problem }: VariantFinding): Problem[] {
   // A warning can only be fixed in the work tree, where it is reported if it is still there.
   if (!declared.pinnedAt || problem.severity !== 'error') return [];
   const where = `in ${environments.join(', ')}, as pinned at ${declared.pinnedAt.slice(0, 7)}`;
   return [withRemark(problem, where)];
 }
 
-/** Reports a fault of the work tree once, and names its environments unless each form of the AppChart has it. */
-export function placeFindings(forms: EnvironmentVariant[], findings: FormFinding[]): Problem[] {
+/** Reports a fault of the work tree once, and names its environments unless each variant of the AppChart has it. */
+export function placeFindings(variants: EnvironmentVariant[], findings: VariantFinding[]): Problem[] {
   const isInWorkTree = ({ declared }: EnvironmentVariant) => !declared.pinnedAt;
-  const formsOf = groupBy(forms, ({ declared }) => declared.name);
+  const variantsByName = groupBy(variants, ({ declared }) => declared.name);
   const alike = groupBy(
-    findings.filter(({ form }) => isInWorkTree(form)),
-    ({ form, problem }) => canonicalJson([form.declared.name, problem]),
+    findings.filter(({ variant }) => isInWorkTree(variant)),
+    ({ variant, problem }) => canonicalJson([variant.declared.name, problem]),
   );
   const once = [...alike.values()].flatMap(([first, ...others]) => {
     if (!first) return [];
-    const having = new Set([first, ...others].map(({ form }) => form));
-    const isEverywhere = formsOf
-      .get(first.form.declared.name)
-      ?.every((form) => having.has(form) || !isInWorkTree(form));
+    const having = new Set([first, ...others].map(({ variant }) => variant));
+    const isEverywhere = variantsByName
+      .get(first.variant.declared.name)
+      ?.every((variant) => having.has(variant) || !isInWorkTree(variant));
     const where = isEverywhere ? '' : [...having].flatMap(({ environments }) => environments).join(', ');
     return [where ? withRemark(first.problem, `in ${where}`) : first.problem];
   });
-  return [...once, ...findings.flatMap(aboutPin)];
+  return [...once, ...findings.flatMap(placeInPin)];
 }
 
-function distinctForms(found: { declared: DeclaredAppChart; env: string }[]): EnvironmentVariant[] {
+function groupVariants(found: { declared: DeclaredAppChart; env: string }[]): EnvironmentVariant[] {
   return [...groupBy(found, ({ declared }) => declared.name).values()].flatMap((ofName) => {
     const groups = groupBy(ofName, ({ declared: { spec, chart, skippedRules } }) =>
       canonicalJson([spec, chart?.digest, skippedRules]),
@@ -68,7 +68,7 @@ function distinctForms(found: { declared: DeclaredAppChart; env: string }[]): En
   });
 }
 
-function unusedEntries({ repository }: Scanning): Problem[] {
+function unusedEntries({ repository }: ScanContext): Problem[] {
   return readLock(repository)
     .filter(({ environment }) => !isPinned(repository.environments, environment))
     .map(({ name, environment, place }) =>
@@ -81,11 +81,14 @@ function unusedEntries({ repository }: Scanning): Problem[] {
 }
 
 /** Reads what every environment has, or the one in `given`, and what a promotion would give those that are pinned. */
-export async function scanAllEnvironments(scanning: Scanning, given: Partial<Options>): Promise<WholeScan> {
+export async function scanAllEnvironments(
+  scanning: ScanContext,
+  given: Partial<Options>,
+): Promise<AllEnvironmentsScan> {
   const { repository, remote } = scanning;
   if (!repository.environments) {
     const { appCharts, problems } = await scan(repository, scanning.options, remote);
-    return { forms: appCharts.map((declared) => ({ declared, environments: [] })), problems, notes: [] };
+    return { variants: appCharts.map((declared) => ({ declared, environments: [] })), problems, notes: [] };
   }
   const found: { declared: DeclaredAppChart; env: string }[] = [];
   const problems: Problem[] = [];
@@ -106,5 +109,5 @@ export async function scanAllEnvironments(scanning: Scanning, given: Partial<Opt
     found.push(...scans.flatMap(({ appCharts }) => appCharts.map((declared) => ({ declared, env }))));
     problems.push(...scans.flatMap((each) => each.problems));
   }
-  return { forms: distinctForms(found), problems, notes };
+  return { variants: groupVariants(found), problems, notes };
 }

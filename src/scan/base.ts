@@ -1,15 +1,76 @@
-import { findMergeBase, readCommit } from '../clients/git/commits.ts';
+// Scans the repository as another commit has it, and finds that commit for `--base`.
+
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { findCommit, type Git, gitIn } from '../clients/git/git.ts';
-import type { BaseRevision } from '../model/desired.ts';
-import { UserError, withWayOut } from '../model/problem.ts';
+import { findMergeBase, readCommit } from '../clients/git/history.ts';
+import { isInside } from '../lib/paths.ts';
+import type { DeclaredAppChart } from '../model/appchart.ts';
+import type { BaseRevision, BaseScan } from '../model/desired.ts';
+import { problemsOf, UserError, withWayOut } from '../model/problem.ts';
 import type { Repository } from '../model/repository.ts';
 import type { Runtime } from '../model/runtime.ts';
+import { configure } from '../options/config.ts';
+import type { Options } from '../options/table.ts';
 import type { WorkTree } from '../repository/work-tree.ts';
-import { scanBase } from './base-scan.ts';
 import { readOrigin } from './origin.ts';
-import type { Scanning } from './pinned.ts';
+import { type ScanContext, scanEnvironment } from './pinned.ts';
+import type { Scan } from './scan.ts';
+import { walk } from './walk.ts';
 
-type BaseRun = Scanning & { runtime: Runtime; workTree?: WorkTree };
+/** The base's own `chartsync.yaml` takes the place of the work tree's. What overrode that one overrides this one. */
+function configureBase({ repository, options }: ScanContext, base: Repository) {
+  const configured = configure(repository, { env: options.env }).options;
+  const overrides = Object.entries(options).filter(
+    ([key, value]) => !isDeepStrictEqual(value, configured[key as keyof Options]),
+  );
+  return configure(base, { ...Object.fromEntries(overrides), env: options.env, allowEmpty: true });
+}
+
+/** Scans what `current` scans, as a commit has it. */
+export async function scanCommit(
+  atCommit: Repository,
+  current: ScanContext,
+): Promise<Pick<Scan, 'appCharts' | 'problems'>> {
+  const nothing = { appCharts: [], problems: [] };
+  const { directory, scope } = current.repository;
+  if (atCommit.files.kindOf(directory) !== 'folder') return nothing;
+  // A commit that cannot be read is no error of that commit.
+  walk({ ...atCommit, directory, scope }, current.options.ignore);
+  try {
+    const base = configureBase(current, { ...atCommit, directory, scope });
+    const { environments } = base.repository;
+    // A base from before there were environments stands for each of them. One that has others lacks this one.
+    if (base.options.env && environments && !environments.byName.has(base.options.env)) return nothing;
+    return await scanEnvironment({ ...current, ...base });
+  } catch (thrown) {
+    return { ...nothing, problems: problemsOf(thrown, 'base') };
+  }
+}
+
+/** Scans the repository at the base. Its errors are not the current change's to answer for. */
+async function scanBase(base: Repository, current: ScanContext): Promise<BaseScan> {
+  const { appCharts, problems } = await scanCommit(base, current);
+  const errors = problems.filter(({ severity }) => severity === 'error');
+  if (errors.length === 0) return { appCharts, errors, unknown: [] };
+
+  const now = (await scanEnvironment(current)).appCharts;
+  const namesNow = new Set(now.map(({ name }) => name));
+  const readable = appCharts.filter(({ name, source, chart }) => {
+    // A chart whose spec does not parse looks like one that has none, and gets its folder's name.
+    if (source === chart?.directory && !namesNow.has(name)) return false;
+    return !errors.some(({ file }) => file && (file === source || (chart && isInside(chart.directory, file))));
+  });
+  const readableNames = new Set(readable.map(({ name }) => name));
+  const mayHaveMoved = errors.some(({ file }) => file && !existsSync(join(current.repository.root, file)));
+  const mayHaveExisted = ({ source, chart }: DeclaredAppChart) =>
+    mayHaveMoved || [source, chart?.directory].some((path) => path && base.files.kindOf(join(base.root, path)));
+  const unknown = now.filter((declared) => !readableNames.has(declared.name) && mayHaveExisted(declared));
+  return { appCharts: readable, errors, unknown };
+}
+
+type BaseRun = ScanContext & { runtime: Runtime; workTree?: WorkTree };
 
 export interface Base {
   /** Where this branch left `--base`, so that what came after is the branch's own. */

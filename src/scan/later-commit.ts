@@ -2,15 +2,15 @@
 
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Commit, isShallow, readCommit, readOriginUrl, withoutFetching } from '../clients/git/commits.ts';
 import { gitIn } from '../clients/git/git.ts';
+import { type Commit, isShallow, readCommit, readOriginUrl, withoutFetching } from '../clients/git/history.ts';
 import { ancestors, isInside } from '../lib/paths.ts';
 import type { LaterCommit } from '../model/desired.ts';
 import { hasErrors, ProblemError, UserError, withoutWayOut } from '../model/problem.ts';
 import { type Reason, reason } from '../model/reason.ts';
 import { isPinned } from '../model/repository.ts';
 import { configure } from '../options/config.ts';
-import { scanCommit } from './base-scan.ts';
+import { scanCommit } from './base.ts';
 import { readLock } from './lock.ts';
 import { type Checkout, type GitContext, type OriginCopy, openOriginCopy } from './origin.ts';
 

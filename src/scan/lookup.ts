@@ -1,7 +1,7 @@
 // Questions about the rest of the repository and its history, which most runs do not ask.
 
-import { isCommitId } from '../clients/git/commits.ts';
 import { findCommit, gitIn } from '../clients/git/git.ts';
+import { isCommitId } from '../clients/git/history.ts';
 import { once } from '../lib/memo.ts';
 import type { LiveAppChart } from '../model/appchart.ts';
 import type { SourceChart } from '../model/chart.ts';
@@ -10,15 +10,15 @@ import { splitChartReference } from '../model/location.ts';
 import { UserError, withoutWayOut } from '../model/problem.ts';
 import { failed, type Reason, type Result } from '../model/reason.ts';
 import type { Commits } from '../repository/commits.ts';
-import { findDoubtsInHistory } from './history.ts';
+import { checkCommitOrder } from './commit-order.ts';
 import { findTakenBack } from './later-commit.ts';
 import { type Checkout, type GitContext, openOriginCopy } from './origin.ts';
-import { type Recorded, rebuild } from './rebuild.ts';
+import { type RecordedAppChart, rebuild } from './rebuild.ts';
 import { findDeclaredElsewhere } from './unscanned.ts';
 
-type RecordedChart = Recorded & { digest: string };
+type RecordedChart = RecordedAppChart & { digest: string };
 
-async function chartIn(
+async function rebuildChart(
   commits: Commits,
   { options, remote }: GitContext,
   recorded: RecordedChart,
@@ -32,14 +32,14 @@ async function chartIn(
 }
 
 /** For a checkout that lacks the commit, as a shallow clone does. */
-async function chartAtOrigin(
+async function rebuildChartAtOrigin(
   context: GitContext,
   checkout: Checkout,
   recorded: RecordedChart,
 ): Promise<Result<SourceChart>> {
   await using origin = await openOriginCopy(context, checkout, recorded.commit);
   await origin.fetch('--depth=1', 'origin', recorded.commit);
-  const found = await chartIn(origin.commits, context, recorded);
+  const found = await rebuildChart(origin.commits, context, recorded);
   if (found.failure) return found;
   // Read now, since the copy is gone by the time of the push.
   const chart = await found.value.load();
@@ -61,7 +61,9 @@ async function findRecordedChart(
   const recorded = { name: versionOf, commit, source, digest, version: splitChartReference(spec.helmChart).version };
   try {
     const isHeld = await findCommit(gitIn(context.runtime, checkout.workTree), commit);
-    return await (isHeld ? chartIn(context.commits, context, recorded) : chartAtOrigin(context, checkout, recorded));
+    return await (isHeld
+      ? rebuildChart(context.commits, context, recorded)
+      : rebuildChartAtOrigin(context, checkout, recorded));
   } catch (thrown) {
     if (thrown instanceof UserError) return unreadable(withoutWayOut(thrown.message));
     throw thrown;
@@ -71,7 +73,7 @@ async function findRecordedChart(
 export function openLookup(context: GitContext): RepositoryLookup {
   const { checkout } = context.origin;
   const askHistory = (write: 'change' | 'delete') => async (appCharts: readonly LiveAppChart[]) =>
-    checkout ? findDoubtsInHistory(context, checkout, appCharts, write) : new Map();
+    checkout ? checkCommitOrder(context, checkout, appCharts, write) : new Map();
 
   async function doubtsAboutDeleting(appCharts: readonly LiveAppChart[]): Promise<Map<string, Reason>> {
     const doubts: Map<string, Reason> = await askHistory('delete')(appCharts);

@@ -4,8 +4,8 @@ import { mkdtemp, realpath, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
-import { type Commit, githubLogin, readCommit, readOriginUrl } from '../clients/git/commits.ts';
 import { type Git, type GitCall, gitIn } from '../clients/git/git.ts';
+import { type Commit, githubLogin, readCommit, readOriginUrl } from '../clients/git/history.ts';
 import { closing } from '../lib/async.ts';
 import { canonicalOwner } from '../model/ownership.ts';
 import { UserError } from '../model/problem.ts';
@@ -31,7 +31,7 @@ export interface Origin {
   checkout?: Checkout;
 }
 
-function hostAndPathOf(remote: string): string {
+function normalizeRemote(remote: string): string {
   const [, host = 'local', path = remote.replace(/^file:\/\//, '').replaceAll('\\', '/')] =
     /^[a-z][a-z+]*:\/\/(?:.*@)?([^/:@]+|\[[^\]]+\])(?::\d*)?(\/[^?#]*)/i.exec(remote) ??
     /^(?:[^/]*@)?([^/\\:@]{2,}):(?!\/\/)(.*)$/.exec(remote) ??
@@ -46,8 +46,8 @@ function hostAndPathOf(remote: string): string {
 }
 
 /** `host/org/repo`, the same for every way to write one remote, and without its credentials. */
-export function ownerOf(remote: string): string {
-  return canonicalOwner(hostAndPathOf(remote));
+export function deriveOwner(remote: string): string {
+  return canonicalOwner(normalizeRemote(remote));
 }
 
 export async function readOrigin(run: {
@@ -65,7 +65,7 @@ export async function readOrigin(run: {
     readCommit(git, 'HEAD'),
   ]);
   const checkout = { workTree, head, notCheckedOut: files.notCheckedOut() };
-  return remote ? { owner: ownerOf(remote), formerOwner: hostAndPathOf(remote), checkout } : { checkout };
+  return remote ? { owner: deriveOwner(remote), formerOwner: normalizeRemote(remote), checkout } : { checkout };
 }
 
 /** What it takes to ask git about one repository. */
@@ -99,7 +99,7 @@ async function openScratch({ env }: Runtime) {
   return closing({ folder, close: () => rm(folder, { recursive: true, force: true }) });
 }
 
-async function settingsOf({ runtime }: GitContext, { workTree }: Checkout): Promise<[string, string][]> {
+async function readGitConfig({ runtime }: GitContext, { workTree }: Checkout): Promise<[string, string][]> {
   const listing = await gitIn(runtime, workTree)(['config', '--local', '--includes', '--list', '-z']);
   return listing.split('\0').map((entry) => {
     const [key = '', ...value] = entry.split('\n');
@@ -108,20 +108,20 @@ async function settingsOf({ runtime }: GitContext, { workTree }: Checkout): Prom
 }
 
 /** The settings to add to the checkout's own. */
-export async function loginFor(context: GitContext, checkout: Checkout): Promise<[string, string][]> {
+export async function chooseLogin(context: GitContext, checkout: Checkout): Promise<[string, string][]> {
   const { runtime, options, gitLogin } = context;
-  if ((await settingsOf(context, checkout)).some(([key]) => key.endsWith('.extraheader'))) return [];
+  if ((await readGitConfig(context, checkout)).some(([key]) => key.endsWith('.extraheader'))) return [];
   return gitLogin ?? githubLogin(runtime, options.githubToken) ?? [];
 }
 
 async function remoteSettings(context: GitContext, checkout: Checkout): Promise<[string, string][]> {
-  const all = await settingsOf(context, checkout);
+  const all = await readGitConfig(context, checkout);
   const url = all.findLast(([key]) => key === 'remote.origin.url')?.[1];
   if (!url) throw new UserError('the checkout has no origin remote');
   return [
     ['remote.origin.url', url.startsWith('.') ? join(checkout.workTree, url) : url],
     ...all.filter(([key]) => REACHES_REMOTE.test(key)),
-    ...(await loginFor(context, checkout)),
+    ...(await chooseLogin(context, checkout)),
   ];
 }
 

@@ -23,16 +23,23 @@ import { isPinned, type Repository } from '../model/repository.ts';
 import { listSome, withoutCredentials } from '../model/wording.ts';
 import type { Options } from '../options/table.ts';
 import type { Commits } from '../repository/commits.ts';
-import { CHARTS_AT_ONCE, checkNames, exactVersionOf } from './declare.ts';
 import { type LockEntry, type OverlayPin, readLock } from './lock.ts';
-import { preloadRecorded, type Rebuilt, rebuild } from './rebuild.ts';
-import { checkOverlays, nothingFound, type Scan, scan } from './scan.ts';
+import { preloadRecorded, type RebuiltAppChart, rebuild } from './rebuild.ts';
+import {
+  CHARTS_AT_ONCE,
+  checkNames,
+  checkOverlays,
+  emptyScanError,
+  findExactVersion,
+  type Scan,
+  scan,
+} from './scan.ts';
 import { readSpecDocuments } from './spec-documents.ts';
 import { candidatesIn, overlayFor, type RepositorySurvey, type SpecCandidate, survey } from './survey.ts';
-import { coverage } from './walk.ts';
+import { createScopeFilter } from './walk.ts';
 import { appliesIn, isOverlay, NAME, type WrittenSpec } from './written-spec.ts';
 
-export interface Scanning {
+export interface ScanContext {
   repository: Repository;
   options: Options;
   remote: Pick<RemoteCharts, 'dependency'>;
@@ -46,11 +53,11 @@ export interface EnvironmentScan extends Scan {
 }
 
 /** An AppChart as a pin gives it, with the overlay that went into it. */
-export interface Pinned extends Rebuilt {
+export interface PinnedAppChart extends RebuiltAppChart {
   overlay?: WrittenSpec;
 }
 
-export const short = (commit: string) => commit.slice(0, 7);
+export const shortId = (commit: string) => commit.slice(0, 7);
 
 export function isSameOverlay(a: WrittenSpec | undefined, b: WrittenSpec | undefined): boolean {
   return isDeepStrictEqual([a?.source, a?.value, a?.withNulls], [b?.source, b?.value, b?.withNulls]);
@@ -59,7 +66,7 @@ export function isSameOverlay(a: WrittenSpec | undefined, b: WrittenSpec | undef
 const surveys = new WeakMap<Repository, RepositorySurvey>();
 
 /** What this run would find if that commit were checked out. It reads every YAML file, so a plan avoids it. */
-export function surveyCommit({ repository, options, remote }: Scanning, atCommit: Repository): RepositorySurvey {
+export function surveyCommit({ repository, options, remote }: ScanContext, atCommit: Repository): RepositorySurvey {
   const { directory, scope, environments } = repository;
   const found = surveys.get(atCommit) ?? survey({ ...atCommit, directory, scope, environments }, options, remote);
   surveys.set(atCommit, found);
@@ -67,7 +74,7 @@ export function surveyCommit({ repository, options, remote }: Scanning, atCommit
 }
 
 export async function readOverlay(
-  scanning: Scanning,
+  scanning: ScanContext,
   { name, environment }: Pick<LockEntry, 'name' | 'environment'>,
   pin: OverlayPin,
 ): Promise<Result<WrittenSpec | undefined>> {
@@ -81,7 +88,7 @@ export async function readOverlay(
   if (value) return { value };
   return failed(
     'overlay-missing',
-    `at ${short(pin.commit)}, ${pin.source} has no overlay of ${name} for ${environment}`,
+    `at ${shortId(pin.commit)}, ${pin.source} has no overlay of ${name} for ${environment}`,
   );
 }
 
@@ -91,8 +98,8 @@ function describeMismatch(entry: LockEntry, declared: DeclaredAppChart, written?
   const version =
     declared.chart || entry.overlay
       ? declared.version
-      : exactVersionOf({ helmChart: field('helmChart'), helmRepo: field('helmRepo') });
-  const at = `at ${short(entry.commit)}`;
+      : findExactVersion({ helmChart: field('helmChart'), helmRepo: field('helmRepo') });
+  const at = `at ${shortId(entry.commit)}`;
   if (version !== entry.version) {
     const fact = `its version ${at} is ${version ?? 'not fixed'}, and the lock says ${entry.version ?? 'none'}`;
     return withWayOut(fact, 'change the lock with chartsync promote, not by hand');
@@ -107,17 +114,24 @@ function describeMismatch(entry: LockEntry, declared: DeclaredAppChart, written?
 }
 
 /** The errors of an AppChart that was read from a commit. Warnings are dropped, since nobody can fix them there. */
-export function errorsAt({ commit, overlay }: LockEntry, { problems, overlayProblems = [] }: Rebuilt): string[] {
+export function describeErrorsAtCommit(
+  { commit, overlay }: LockEntry,
+  { problems, overlayProblems = [] }: RebuiltAppChart,
+): string[] {
   return problems
     .filter(({ severity }) => severity === 'error')
     .map((problem) => {
       const at = typeof overlay === 'object' && overlayProblems.includes(problem) ? overlay.commit : commit;
-      return `${describePlace(problem)} at ${short(at)} has an error: ${problem.message}`;
+      return `${describePlace(problem)} at ${shortId(at)} has an error: ${problem.message}`;
     });
 }
 
 /** Rebuilds what an entry records. `unpinnedOverlay` is for an entry from format 1, which records none. */
-export async function readPinned(scanning: Scanning, entry: LockEntry, unpinnedOverlay?: WrittenSpec): Promise<Pinned> {
+export async function readPinned(
+  scanning: ScanContext,
+  entry: LockEntry,
+  unpinnedOverlay?: WrittenSpec,
+): Promise<PinnedAppChart> {
   const refuse = (message: string) =>
     error('pin', `${entry.name} is pinned in ${entry.environment}, but ${message}`, entry.place);
   const lost = (failure: Reason) => ({
@@ -132,7 +146,7 @@ export async function readPinned(scanning: Scanning, entry: LockEntry, unpinnedO
   const { declared, written } = rebuilt;
   const inWorkTree = entry.overlay ? [] : (rebuilt.overlayProblems ?? []);
   const inCommits = rebuilt.problems.filter((problem) => !inWorkTree.includes(problem));
-  const problems = [...inWorkTree, ...errorsAt(entry, { ...rebuilt, problems: inCommits }).map(refuse)];
+  const problems = [...inWorkTree, ...describeErrorsAtCommit(entry, { ...rebuilt, problems: inCommits }).map(refuse)];
   if (!declared || hasErrors(problems)) return { problems };
   const chart = (entry.digest && (await declared.chart?.withDigest(entry.digest))) || declared.chart;
   const pinned: DeclaredAppChart = { ...declared, chart, pinnedAt: entry.commit };
@@ -194,12 +208,12 @@ export function checkOnePerName(candidates: SpecCandidate[], environment: string
 }
 
 /** The one option that changes what is declared, and so belongs to a pin. */
-export function namingPolicyOf({ inUse }: Options): LockEntry['inUse'] {
+export function pickNamingPolicy({ inUse }: Options): LockEntry['inUse'] {
   return inUse === 'versioned' ? inUse : undefined;
 }
 
 function checkNamingPolicy(options: Options, entries: readonly LockEntry[]): Problem[] {
-  const policy = namingPolicyOf(options);
+  const policy = pickNamingPolicy(options);
   // Format 1 does not record it. There the plan blocks a new name.
   const stale = entries.filter(({ overlay, inUse }) => overlay && inUse !== policy);
   if (!stale[0]) return [];
@@ -210,13 +224,13 @@ function checkNamingPolicy(options: Options, entries: readonly LockEntry[]): Pro
 }
 
 /** Of the work tree this reads only specs and overlays, so a chart that is broken there stops no rollback. */
-async function scanPinned(scanning: Scanning, env: string): Promise<EnvironmentScan> {
+async function scanPinned(scanning: ScanContext, env: string): Promise<EnvironmentScan> {
   const { repository, options, remote } = scanning;
   const entries = readLock(repository).filter(({ environment }) => environment === env);
   const found = survey(repository, options, remote);
   const candidates = candidatesIn(found.candidates, env);
   const names = new Set(candidates.map(({ name }) => name));
-  const covers = coverage(options.ignore, repository);
+  const covers = createScopeFilter(options.ignore, repository);
   const scanned = entries.filter(({ name, source }) => names.has(name) || covers(source));
   await preloadRecorded(scanning.commits, scanned);
   const results = await pLimit(CHARTS_AT_ONCE).map(scanned, (entry) =>
@@ -240,7 +254,7 @@ async function scanPinned(scanning: Scanning, env: string): Promise<EnvironmentS
     ),
   ];
   if (found.candidates.length + scanned.length === 0 && !hasErrors(problems) && !options.allowEmpty) {
-    problems.push(nothingFound(found));
+    problems.push(emptyScanError(found));
   }
   const unpinned = [...names].filter((name) => !pinned.has(name)).sort();
   const lingering = scanned.map(({ name }) => name).filter((name) => !known.has(name));
@@ -277,7 +291,7 @@ async function scanPinned(scanning: Scanning, env: string): Promise<EnvironmentS
 }
 
 /** What `options.env` is to have: what the lock records if it is pinned, and else what the work tree declares. */
-export async function scanEnvironment(scanning: Scanning): Promise<EnvironmentScan> {
+export async function scanEnvironment(scanning: ScanContext): Promise<EnvironmentScan> {
   const { repository, options, remote } = scanning;
   if (options.env && isPinned(repository.environments, options.env)) return scanPinned(scanning, options.env);
   return { ...(await scan(repository, options, remote)), leftOut: new Set(), notes: [] };

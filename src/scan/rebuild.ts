@@ -7,15 +7,15 @@ import { isYamlName, type Repository } from '../model/repository.ts';
 import type { Options } from '../options/table.ts';
 import type { Commits } from '../repository/commits.ts';
 import { holdsChart } from '../repository/files.ts';
-import { type ReadCandidate, readCandidate } from './declare.ts';
 import type { LockEntry } from './lock.ts';
+import { type ReadCandidate, readCandidate } from './scan.ts';
 import { type ChartReader, createChartReader } from './source-charts.ts';
 import { readSpecDocuments } from './spec-documents.ts';
 import type { SpecCandidate } from './survey.ts';
 import { appliesIn, claimedFolder, isOverlay, type WrittenSpec } from './written-spec.ts';
 
 /** An AppChart as a lock or a mark records it. */
-export interface Recorded {
+export interface RecordedAppChart {
   /** As the spec gives it, without what the `versioned` policy adds. */
   name: string;
   commit: string;
@@ -24,12 +24,12 @@ export interface Recorded {
   version?: string;
 }
 
-export interface Rebuilt extends ReadCandidate {
+export interface RebuiltAppChart extends ReadCandidate {
   /** The spec at that commit, before the overlay. */
   written?: WrittenSpec;
 }
 
-function candidatesAt(repository: Repository, { name, source }: Recorded, env?: string): SpecCandidate[] {
+function findCandidates(repository: Repository, { name, source }: RecordedAppChart, env?: string): SpecCandidate[] {
   const path = join(repository.root, source);
   if (!isInside('.', source)) return [];
   // The spec that claims such a chart may have been left out with --ignore.
@@ -47,7 +47,7 @@ export async function preloadRecorded(commits: Commits, entries: readonly LockEn
   for (const entry of entries) {
     const { value: repository } = await commits.open(entry.commit);
     if (!repository) continue;
-    for (const { written } of candidatesAt(repository, entry, entry.environment)) {
+    for (const { written } of findCandidates(repository, entry, entry.environment)) {
       if (!written || textAt(written.value, 'spec', 'helmChart')) continue;
       folders.push({ commit: entry.commit, path: sourcePath(repository.root, claimedFolder(written, repository)) });
     }
@@ -69,16 +69,16 @@ export async function rebuild(
     remote: Pick<RemoteCharts, 'dependency'>;
     options: Pick<Options, 'namespace' | 'inUse' | 'skipRules' | 'env'>;
   },
-  recorded: Recorded,
+  recorded: RecordedAppChart,
   overlay?: WrittenSpec,
-): Promise<Result<Rebuilt>> {
+): Promise<Result<RebuiltAppChart>> {
   const opened = await commits.open(recorded.commit);
   if (opened.failure) return opened;
   const repository = opened.value;
   const reader = readers.get(repository) ?? createChartReader(repository, remote);
   readers.set(repository, reader);
-  const results: Rebuilt[] = [];
-  for (const candidate of candidatesAt(repository, recorded, options.env)) {
+  const results: RebuiltAppChart[] = [];
+  for (const candidate of findCandidates(repository, recorded, options.env)) {
     results.push({
       ...(await readCandidate({ repository, reader }, candidate, overlay, options)),
       written: candidate.written,

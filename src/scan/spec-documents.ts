@@ -156,7 +156,7 @@ function read(path: string, file: string, repository: Repository): SpecDocuments
 }
 
 /** Whether the file shows all the AppCharts that it declares: it holds specs, other resources or nothing. */
-export function isLegible(path: string): boolean {
+export function showsAllSpecs(path: string): boolean {
   try {
     if (statSync(path).size > MAX_SPEC_BYTES) return false;
     const values = parseYaml(decodeText(readFileSync(path)), { file: path, schema: AS_TYPED }).map(

@@ -90,7 +90,7 @@ export const specSchema = z.strictObject({
 export type SpecDocument = z.infer<typeof specSchema>;
 
 /** Reports a problem at a path in one spec. */
-export type Report = (path: YamlPath, rule: string, message: string, severity?: 'warning') => void;
+export type ReportFault = (path: YamlPath, rule: string, message: string, severity?: 'warning') => void;
 
 const COLLECTIONS = ['spec', 'metadata.labels', 'metadata.annotations', 'spec.values', 'spec.settings'];
 
@@ -127,7 +127,7 @@ function describeWrongType(field: string, expected: string, input: unknown): str
 }
 
 /** Undefined when the document lacks the shape of a spec; each fault has then been reported. */
-export function readShape(value: unknown, report: Report): SpecDocument | undefined {
+export function readShape(value: unknown, report: ReportFault): SpecDocument | undefined {
   const document = withoutEmptyCollections(value);
   const result = specSchema.safeParse(document, { reportInput: true });
   // zod's copy would drop a key named __proto__.

@@ -1,14 +1,31 @@
-// Validates a spec that has the right shape: its location, settings and values, alone and with its overlay.
-
+// Validates a spec that has the right shape: its metadata, location, settings and values, alone and with its overlay.
 import { isInside, sourcePath } from '../lib/paths.ts';
-import { parseRange } from '../lib/version-range.ts';
+import { parseRange, parseVersion } from '../lib/version-range.ts';
 import type { YamlPath } from '../lib/yaml.ts';
-import { DIRECTIVES } from '../model/annotations.ts';
-import { type AppChartSpec, completeSpec, type Location } from '../model/appchart.ts';
+import {
+  DIRECTIVES,
+  HELM_RELEASE_ANNOTATION,
+  isMarkAnnotation,
+  isTrue,
+  LAST_APPLIED_ANNOTATION,
+  MANAGED_BY_LABEL,
+  MARK_ANNOTATIONS,
+  splitList,
+} from '../model/annotations.ts';
+import {
+  type AppChartSpec,
+  completeSpec,
+  IN_USE_POLICIES,
+  type InUsePolicy,
+  isAppChartName,
+  type Location,
+  NAME_RULE,
+} from '../model/appchart.ts';
 import { splitChartReference } from '../model/location.ts';
 import { type Place, type Problem, withWayOut } from '../model/problem.ts';
-import { own } from '../model/records.ts';
+import { own, pick } from '../model/records.ts';
 import type { Repository } from '../model/repository.ts';
+import { RULE_IDS } from '../model/rule-ids.ts';
 import {
   parseNumber,
   pickSettingNotes,
@@ -19,20 +36,116 @@ import {
 } from '../model/setting.ts';
 import { suggest } from '../model/wording.ts';
 import { holdsChart } from '../repository/files.ts';
-import { sets, withOverlay } from './overlay.ts';
-import { readSpecMetadata, type SpecMetadata } from './spec-metadata.ts';
-import { type Report, readShape } from './spec-schema.ts';
-import { CHART_ANNOTATION, claimedFolder, NAME, type WrittenSpec } from './written-spec.ts';
+import { type ReportFault, readShape, type SpecDocument } from './spec-schema.ts';
+import { CHART_ANNOTATION, claimedFolder, NAME, setsField, type WrittenSpec, withOverlay } from './written-spec.ts';
+
+const LABEL_TEXT = /^[a-z0-9]([\w.-]{0,61}[a-z0-9])?$/i;
+
+interface SpecMetadata {
+  name: string;
+  labels: Record<string, string>;
+  annotations: Record<string, string>;
+  chartPath?: string;
+  inUse?: InUsePolicy;
+  keep: boolean;
+  breakingVersion?: string;
+  skippedRules: string[];
+  ignoredValues?: string[];
+  publicValues?: string[];
+}
+
+function isKey(key: string): boolean {
+  const [name = '', prefix, ...more] = key.split('/').reverse();
+  return LABEL_TEXT.test(name) && more.length === 0 && (prefix === undefined || isAppChartName(prefix));
+}
+
+function checkKeys(labels: Record<string, string>, annotations: Record<string, string>, report: ReportFault): void {
+  const shape = 'at most 63 letters, digits, ".", "_" and "-", starting and ending with a letter or digit';
+  const directives = Object.values<string>(DIRECTIVES);
+  for (const [field, entries] of Object.entries({ labels, annotations })) {
+    for (const [key, value] of Object.entries(entries)) {
+      const refuse = (message: string) => report(['metadata', field, key], 'metadata', message);
+      if (key === HELM_RELEASE_ANNOTATION || (key === MANAGED_BY_LABEL && value === 'Helm')) {
+        refuse(withWayOut(`${key} would mark the AppChart as a Helm release's`, 'remove it'));
+      } else if (/^chartsync[/.]/i.test(key) && field === 'labels' && directives.includes(key)) {
+        refuse(withWayOut(`${key} is an annotation`, 'move it under metadata.annotations'));
+      } else if (/^chartsync[/.]/i.test(key) && field === 'annotations' && !directives.includes(key)) {
+        refuse(withWayOut(`chartsync knows no annotation ${key}`, suggest(key, directives)));
+      } else if (!isKey(key)) {
+        refuse(withWayOut(`Kubernetes refuses the key "${key}"`, `after an optional DOMAIN/ it takes ${shape}`));
+      } else if (field === 'labels' && value && !LABEL_TEXT.test(value)) {
+        refuse(withWayOut(`Kubernetes refuses the value of the label ${key}`, `it takes ${shape}`));
+      }
+    }
+  }
+}
+
+function readSpecMetadata(metadata: SpecDocument['metadata'], namespace: string, report: ReportFault): SpecMetadata {
+  const { name, labels = {} } = metadata;
+  if (!isAppChartName(name))
+    report(['metadata', 'name'], 'name', withWayOut(`"${name}" cannot name an AppChart`, NAME_RULE));
+  if (metadata.namespace && metadata.namespace !== namespace) {
+    const advice = `remove this line, or pass --namespace ${metadata.namespace}`;
+    report(
+      ['metadata', 'namespace'],
+      'namespace',
+      withWayOut(`Epinio's namespace is ${namespace}, not ${metadata.namespace}`, advice),
+    );
+  }
+  // A spec copied from the cluster still has the marks. In any other, chartsync/environment is a slip for the plural.
+  const { annotations = {} } = metadata;
+  const isTypo = (key: string) => key === MARK_ANNOTATIONS.environment && !annotations[MARK_ANNOTATIONS.format];
+  const written = pick<string>(
+    annotations,
+    (key) => (!isMarkAnnotation(key) || isTypo(key)) && key !== LAST_APPLIED_ANNOTATION,
+  );
+  checkKeys(labels, written, report);
+
+  const checkChoice = (key: string, word: string | undefined, choices: readonly string[]) => {
+    if (word === undefined || choices.includes(word)) return;
+    report(
+      ['metadata', 'annotations', key],
+      'metadata',
+      withWayOut(`${key} cannot be "${word}"`, suggest(word, choices)),
+    );
+  };
+  const readList = (key: string) => (written[key] ? splitList(written[key]) : undefined);
+  const skippedRules = readList(DIRECTIVES.skipRules) ?? [];
+  for (const rule of skippedRules) checkChoice(DIRECTIVES.skipRules, rule, RULE_IDS);
+  checkChoice(DIRECTIVES.inUse, written[DIRECTIVES.inUse], IN_USE_POLICIES);
+  checkChoice(DIRECTIVES.keep, written[DIRECTIVES.keep]?.toLowerCase(), ['true', 'false', 'yes', 'no']);
+  const breakingVersion = written[DIRECTIVES.allowBreaking];
+  if (breakingVersion !== undefined && !parseVersion(breakingVersion)) {
+    const message = withWayOut(
+      `${DIRECTIVES.allowBreaking} takes the one chart version that may break apps`,
+      'write one such as 2.0.0',
+    );
+    report(['metadata', 'annotations', DIRECTIVES.allowBreaking], 'metadata', message);
+  }
+  return {
+    name,
+    labels,
+    // `keep` has to outlive the spec, so it goes to the AppChart.
+    annotations: pick(written, (key) => key === DIRECTIVES.keep || !key.startsWith('chartsync/')),
+    chartPath: written[DIRECTIVES.chart],
+    inUse: IN_USE_POLICIES.find((policy) => policy === written[DIRECTIVES.inUse]),
+    keep: isTrue(written[DIRECTIVES.keep]),
+    breakingVersion,
+    skippedRules,
+    ignoredValues: readList(DIRECTIVES.ignoreValues),
+    publicValues: readList(DIRECTIVES.publicValues),
+  };
+}
 
 const OCI_PATH = /^(\/[a-z0-9]+(?:(?:\.|__?|-+)[a-z0-9]+)*)+$/;
 
-function urlOf(text: string): URL | undefined {
+function parseUrl(text: string): URL | undefined {
   return /^(https?|oci):\/\/[^\s/]\S*$/.test(text) && URL.canParse(text) ? new URL(text) : undefined;
 }
 
 function tarballFault(helmChart: string): string | undefined {
   if (helmChart.startsWith('oci://')) return 'put oci://HOST/PATH in helmRepo, and NAME:VERSION in helmChart';
-  return urlOf(helmChart) ? undefined : 'without helmRepo it must be the http(s) URL of a chart archive';
+  return parseUrl(helmChart) ? undefined : 'without helmRepo it must be the http(s) URL of a chart archive';
 }
 
 function referenceFault({ helmChart, helmRepo }: Location): string | undefined {
@@ -49,7 +162,7 @@ function referenceFault({ helmChart, helmRepo }: Location): string | undefined {
 }
 
 function repositoryFault(helmRepo: string): string | undefined {
-  const url = urlOf(helmRepo);
+  const url = parseUrl(helmRepo);
   if (!url) return 'it must start with https://, http:// or oci://';
   if (url.pathname.endsWith('/index.yaml')) return 'leave /index.yaml out';
   if (url.protocol !== 'oci:') return undefined;
@@ -61,14 +174,14 @@ function repositoryFault(helmRepo: string): string | undefined {
 }
 
 /** Validates the location of an external spec. Messages do not repeat a URL, which may hold credentials. */
-function checkLocation(location: Location, report: Report): void {
+function checkLocation(location: Location, report: ReportFault): void {
   const faults = {
     helmChart: location.helmRepo ? referenceFault(location) : tarballFault(location.helmChart),
     helmRepo: location.helmRepo ? repositoryFault(location.helmRepo) : undefined,
   };
   for (const field of ['helmChart', 'helmRepo'] as const) {
     if (faults[field]) report(['spec', field], 'location', `Epinio cannot use this ${field}: ${faults[field]}`);
-    else if (urlOf(location[field])?.username) {
+    else if (parseUrl(location[field])?.username) {
       report(
         ['spec', field],
         'location-credentials',
@@ -79,7 +192,7 @@ function checkLocation(location: Location, report: Report): void {
   }
 }
 
-const USUAL_SLIPS: Record<string, string> = {
+const COMMON_TYPOS: Record<string, string> = {
   boolean: 'bool',
   int: 'integer',
   float: 'number',
@@ -88,11 +201,11 @@ const USUAL_SLIPS: Record<string, string> = {
 };
 
 /** Reports what Epinio could not use. The CRD accepts all of it, and an app's deploy would fail later. */
-function checkSetting(name: string, setting: Setting, report: Report): void {
+function checkSetting(name: string, setting: Setting, report: ReportFault): void {
   const at = (field: string) => ['spec', 'settings', name, field];
   const { type } = setting;
   if (!SETTING_TYPES.some((known) => known === type)) {
-    const advice = suggest(own(USUAL_SLIPS, type.toLowerCase()) ?? type, SETTING_TYPES);
+    const advice = suggest(own(COMMON_TYPOS, type.toLowerCase()) ?? type, SETTING_TYPES);
     report(
       at('type'),
       'setting-type',
@@ -138,7 +251,12 @@ function checkSetting(name: string, setting: Setting, report: Report): void {
   }
 }
 
-function checkExample(settings: Record<string, Setting>, name: string, { example }: SettingNote, report: Report): void {
+function checkExample(
+  settings: Record<string, Setting>,
+  name: string,
+  { example }: SettingNote,
+  report: ReportFault,
+): void {
   const result = example ? readSetting(settings, name, example) : undefined;
   if (!result || !('refused' in result)) return;
   const message = withWayOut(
@@ -157,7 +275,7 @@ export interface Spec extends SpecMetadata {
   chartFolder?: string;
 }
 
-function findChartFolder(written: WrittenSpec, named: string | undefined, repository: Repository, report: Report) {
+function findChartFolder(written: WrittenSpec, named: string | undefined, repository: Repository, report: ReportFault) {
   const real = claimedFolder(written, repository);
   if (!isInside(repository.boundary, real)) {
     report(CHART_ANNOTATION, 'chart-folder', withWayOut(`${named} leaves the repository`, 'move the chart into it'));
@@ -180,7 +298,7 @@ function findChartFolder(written: WrittenSpec, named: string | undefined, reposi
 /** `${NAME}`, `${NAME:-default}`, and GitHub's `${{ secrets.NAME }}`. */
 const PLACEHOLDER = /\$\{([A-Za-z_]\w*(:?[-=?][^}$]*)?\}|\{\s*(secrets|vars|env)\.)/;
 
-function checkValues(values: Record<string, string>, report: Report): void {
+function checkValues(values: Record<string, string>, report: ReportFault): void {
   for (const [key, value] of Object.entries(values)) {
     if (!PLACEHOLDER.test(value)) continue;
     const fact = `the value ${key} seems to name a variable, but nothing expands it, so the chart gets it as typed`;
@@ -200,7 +318,7 @@ function validate(
   namespace: string,
 ): { spec?: Spec; faults: SpecFault[] } {
   const faults: SpecFault[] = [];
-  const report: Report = (at, rule, message, severity) =>
+  const report: ReportFault = (at, rule, message, severity) =>
     faults.push({ severity: severity ?? 'error', rule, at, message });
 
   const shape = readShape(written.value, report);
@@ -256,7 +374,7 @@ export function readSpec(
   const isNew = ({ message }: SpecFault) => alone.spec && !alone.faults.some((fault) => fault.message === message);
   const placed = faults.map((fault) => {
     const { at, ...problem } = fault;
-    const cause = overlay && (sets(overlay, at) || isNew(fault)) ? overlay : base;
+    const cause = overlay && (setsField(overlay, at) || isNew(fault)) ? overlay : base;
     return { cause, problem: { ...problem, ...cause.placeOf(at) } };
   });
   return {

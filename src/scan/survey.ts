@@ -8,11 +8,18 @@ import { groupBy } from '../model/records.ts';
 import { isPinned, type Repository } from '../model/repository.ts';
 import type { Options } from '../options/table.ts';
 import { DISK } from '../repository/files.ts';
-import { checkEnvironments, withOverlay } from './overlay.ts';
 import { type ChartReader, createChartReader } from './source-charts.ts';
 import { readSpecDocuments } from './spec-documents.ts';
 import { walk } from './walk.ts';
-import { appliesIn, claimedFolder, includedGlobs, isOverlay, type WrittenSpec } from './written-spec.ts';
+import {
+  appliesIn,
+  checkEnvironments,
+  claimedFolder,
+  includedGlobs,
+  isOverlay,
+  type WrittenSpec,
+  withOverlay,
+} from './written-spec.ts';
 
 /** What may become an AppChart: a spec, or a chart folder that no spec claims. */
 export interface SpecCandidate {
@@ -48,12 +55,12 @@ export function overlayFor({ overlays }: RepositorySurvey, name: string, environ
 
 /** A chart that a spec claims in one environment is not published under its folder's name in another. */
 function claimedFolders(specs: WrittenSpec[], overlays: WrittenSpec[], repository: Repository): Set<string> {
-  const overlaysOf = groupBy(overlays, ({ name }) => name);
-  const forms = specs.flatMap((spec) => [
+  const overlaysByName = groupBy(overlays, ({ name }) => name);
+  const variants = specs.flatMap((spec) => [
     spec,
-    ...(overlaysOf.get(spec.name) ?? []).map((one) => withOverlay(spec, one)),
+    ...(overlaysByName.get(spec.name) ?? []).map((one) => withOverlay(spec, one)),
   ]);
-  const pushed = forms.filter(({ value }) => !textAt(value, 'spec', 'helmChart'));
+  const pushed = variants.filter(({ value }) => !textAt(value, 'spec', 'helmChart'));
   return new Set(pushed.map((spec) => claimedFolder(spec, repository)));
 }
 

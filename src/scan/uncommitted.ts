@@ -5,16 +5,16 @@ import { isInside, sourcePath } from '../lib/paths.ts';
 import type { DeclaredAppChart } from '../model/appchart.ts';
 import type { Uncommitted } from '../model/desired.ts';
 import { hasErrors, UserError, withoutWayOut } from '../model/problem.ts';
-import { scanCommit } from './base-scan.ts';
+import { scanCommit } from './base.ts';
 import type { Origin } from './origin.ts';
-import type { Scanning } from './pinned.ts';
+import type { ScanContext } from './pinned.ts';
 import type { Scan } from './scan.ts';
 
 /**
  * The scan of the work tree downloads through `first`, and that of HEAD through `again`, which asks no host for anything
  * more. A chart that needs another dependency at HEAD has changed.
  */
-export function shareDownloads(remote: Scanning['remote']): Record<'first' | 'again', Scanning['remote']> {
+export function shareDownloads(remote: ScanContext['remote']): Record<'first' | 'again', ScanContext['remote']> {
   const asked = new Set<string>();
   return {
     first: {
@@ -33,7 +33,7 @@ export function shareDownloads(remote: Scanning['remote']): Record<'first' | 'ag
 }
 
 /** All that an apply writes of it. */
-function contentOf(declared: DeclaredAppChart): string {
+function fingerprint(declared: DeclaredAppChart): string {
   const { spec, labels, annotations, source, chart, versionOf, ignoredValues, pinnedAt } = declared;
   return canonicalJson({
     spec,
@@ -48,11 +48,15 @@ function contentOf(declared: DeclaredAppChart): string {
 }
 
 /** The changed files of the AppChart's own. Without any, the cause is a library, an overlay, the lock or the options. */
-function blame({ source, chart, pinnedAt }: DeclaredAppChart, changed: string[], all: DeclaredAppChart[]): string[] {
-  const isOf = (path: string, folder: string | undefined) => folder !== undefined && isInside(folder, path);
-  const own = pinnedAt ? [] : changed.filter((path) => path === source || isOf(path, chart?.directory));
+function findChangedFiles(
+  { source, chart, pinnedAt }: DeclaredAppChart,
+  changed: string[],
+  all: DeclaredAppChart[],
+): string[] {
+  const isIn = (path: string, folder: string | undefined) => folder !== undefined && isInside(folder, path);
+  const own = pinnedAt ? [] : changed.filter((path) => path === source || isIn(path, chart?.directory));
   if (own.length > 0) return own;
-  const shared = changed.filter((path) => !all.some((other) => isOf(path, other.chart?.directory)));
+  const shared = changed.filter((path) => !all.some((other) => isIn(path, other.chart?.directory)));
   return shared.length > 0 ? shared : changed;
 }
 
@@ -61,7 +65,7 @@ function blame({ source, chart, pinnedAt }: DeclaredAppChart, changed: string[],
  * changes no AppChart does not count. HEAD is read only when a file that the scan has read differs from it.
  */
 export async function findUncommitted(
-  scanning: Scanning,
+  scanning: ScanContext,
   { checkout }: Origin,
   appCharts: DeclaredAppChart[],
 ): Promise<Uncommitted> {
@@ -83,9 +87,9 @@ export async function findUncommitted(
   return {
     filesOf(name, source) {
       const [current, former] = [now.get(name), before.get(name)];
-      if (current && former && contentOf(current) === contentOf(former)) return undefined;
+      if (current && former && fingerprint(current) === fingerprint(former)) return undefined;
       const declared = current ?? former;
-      if (declared) return blame(declared, changed, [...appCharts, ...atHead.appCharts]);
+      if (declared) return findChangedFiles(declared, changed, [...appCharts, ...atHead.appCharts]);
       // HEAD may declare it in a form that could not be read.
       const edited = source && hasErrors(atHead.problems) ? changed.filter((path) => isInside(source, path)) : [];
       return edited.length > 0 ? edited : undefined;

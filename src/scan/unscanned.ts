@@ -15,13 +15,13 @@ import { type Reason, reason } from '../model/reason.ts';
 import { isPinned, isYamlName, type Repository } from '../model/repository.ts';
 import { DIRECTORY_TARGET_FILE } from '../model/target.ts';
 import { readIfThere } from '../repository/files.ts';
-import { versionedName } from './declare.ts';
 import { lockPath } from './lock.ts';
 import type { Checkout, GitContext } from './origin.ts';
+import { versionedName } from './scan.ts';
 import { readSpec } from './spec.ts';
-import { isLegible, nestedSpecsIn, readSpecDocuments } from './spec-documents.ts';
+import { nestedSpecsIn, readSpecDocuments, showsAllSpecs } from './spec-documents.ts';
 import { candidatesIn, type SpecCandidate, survey } from './survey.ts';
-import { ignoreRules, walk } from './walk.ts';
+import { createIgnoreFilter, walk } from './walk.ts';
 import { claimedFolder, isOverlay } from './written-spec.ts';
 
 /**
@@ -33,7 +33,7 @@ export function isUnread({ root }: Repository, visited: ReadonlySet<string>, sou
   if (existsSync(join(path, 'Chart.yaml'))) return !visited.has(realpathSync.native(path));
   if (!isYamlName(source) || !existsSync(join(dirname(path), '/'))) return false;
   const file = join(realpathSync.native(dirname(path)), basename(path));
-  return lstatSync(file, { throwIfNoEntry: false }) !== undefined && !(visited.has(file) && isLegible(file));
+  return lstatSync(file, { throwIfNoEntry: false }) !== undefined && !(visited.has(file) && showsAllSpecs(file));
 }
 
 /** Whether the commit has the source, and a sparse checkout or a missing submodule leaves it out. */
@@ -58,7 +58,7 @@ export function checkSparseCheckout({ repository, options, origin, commits }: Gi
   const { root, environments } = repository;
   if (!environments || !origin.checkout?.head) return [];
   const { head, notCheckedOut } = origin.checkout;
-  const isIgnored = ignoreRules(options.ignore, repository);
+  const isIgnored = createIgnoreFilter(options.ignore, repository);
   const unread = [...notCheckedOut.files].filter(
     (path) => isYamlName(path) && isInside(environments.folder, path) && !isIgnored(sourcePath(root, path)),
   );
@@ -79,7 +79,7 @@ export function checkSparseCheckout({ repository, options, origin, commits }: Gi
 /** The rules of the errors that leave it clear what is declared. */
 const HIDE_NO_NAME = ['symlink', 'environment', 'overlay-duplicate'];
 
-function gapAt(fact: string, wayOut: string): Reason {
+function unreadReason(fact: string, wayOut: string): Reason {
   return reason('repository-unread', fact, `${wayOut}, or --ignore it`);
 }
 
@@ -94,9 +94,9 @@ function metadataIn(folder: string, { files }: Repository): ChartMetadata | unde
   }
 }
 
-function declarationOf({ name, source, written }: SpecCandidate, repository: Repository): UnscannedAppChart {
-  const textOf = (field: keyof Location) => textAt(written?.value, 'spec', field);
-  const location = { helmChart: textOf('helmChart'), helmRepo: textOf('helmRepo') };
+function toDeclaration({ name, source, written }: SpecCandidate, repository: Repository): UnscannedAppChart {
+  const readField = (field: keyof Location) => textAt(written?.value, 'spec', field);
+  const location = { helmChart: readField('helmChart'), helmRepo: readField('helmRepo') };
   const folder = written ? claimedFolder(written, repository) : join(repository.root, source);
   const version = location.helmChart ? undefined : metadataIn(folder, repository)?.version;
   return { names: [name, versionedName(name, location, version) ?? name], source };
@@ -120,8 +120,8 @@ function declaredBelow(
     found.problems.find(({ severity, rule }) => severity === 'error' && !HIDE_NO_NAME.includes(rule))?.file ??
     candidates.find(({ name }) => !name)?.source;
   return {
-    declarations: [...candidates.map((candidate) => declarationOf(candidate, repository)), ...nestedIn(found.problems)],
-    gap: unread ? gapAt(`${unread} cannot be read`, 'fix it') : undefined,
+    declarations: [...candidates.map((candidate) => toDeclaration(candidate, repository)), ...nestedIn(found.problems)],
+    gap: unread ? unreadReason(`${unread} cannot be read`, 'fix it') : undefined,
   };
 }
 
@@ -146,11 +146,11 @@ function outsideScope(context: GitContext): UnscannedDeclarations {
 function notCheckedOut(context: GitContext, { head, notCheckedOut: absent }: Checkout): UnscannedDeclarations {
   const { repository, options, commits } = context;
   const { root } = repository;
-  const isIgnored = ignoreRules(options.ignore, repository);
+  const isIgnored = createIgnoreFilter(options.ignore, repository);
   const counts = (path: string) => isInside(root, path) && !isIgnored(sourcePath(root, path));
   const submodule = absent.submodules.find((path) => counts(join(path, 'Chart.yaml')));
   const gap = submodule
-    ? gapAt(`the submodule ${sourcePath(root, submodule)} is not checked out`, 'check it out')
+    ? unreadReason(`the submodule ${sourcePath(root, submodule)} is not checked out`, 'check it out')
     : undefined;
   const wanted = new Set(
     [...absent.files].filter((path) => (isYamlName(path) || basename(path) === DIRECTORY_TARGET_FILE) && counts(path)),
@@ -164,7 +164,7 @@ function notCheckedOut(context: GitContext, { head, notCheckedOut: absent }: Che
   } catch (thrown) {
     if (!(thrown instanceof UserError)) throw thrown;
     const fact = `what this sparse checkout leaves out cannot be read (${withoutWayOut(thrown.message)})`;
-    return { declarations: [], gap: gapAt(fact, 'check that out') };
+    return { declarations: [], gap: unreadReason(fact, 'check that out') };
   }
 }
 

@@ -11,7 +11,7 @@ import { findTarget, holdsChart } from '../repository/files.ts';
 const ALWAYS_LEFT_OUT = ['.git', 'node_modules'];
 
 /** Tells whether a path from the root is left out. A glob may start at the root or at the scanned folder. */
-export function ignoreRules(globs: readonly string[], { scope }: Repository): (path: string) => boolean {
+export function createIgnoreFilter(globs: readonly string[], { scope }: Repository): (path: string) => boolean {
   const patterns = globs.map((glob) => {
     const cleaned = glob
       .replaceAll('\\', '/')
@@ -31,8 +31,8 @@ export function ignoreRules(globs: readonly string[], { scope }: Repository): (p
 }
 
 /** Tells whether this run would have found an AppChart that is declared at `source`. */
-export function coverage(globs: readonly string[], repository: Repository): (source: string) => boolean {
-  const isIgnored = ignoreRules(globs, repository);
+export function createScopeFilter(globs: readonly string[], repository: Repository): (source: string) => boolean {
+  const isIgnored = createIgnoreFilter(globs, repository);
   const { scope } = repository;
   return (source) =>
     (scope === '.' || source === scope || source.startsWith(`${scope}/`)) &&
@@ -42,7 +42,7 @@ export function coverage(globs: readonly string[], repository: Repository): (sou
 /** What a chart holds for Helm, and so never searched for specs. */
 export const HELM_FOLDERS = ['templates', 'charts', 'crds'];
 
-export interface Findings {
+export interface WalkResult {
   /** Absolute and sorted, like `yamlFiles`. */
   chartFolders: string[];
   yamlFiles: string[];
@@ -77,10 +77,10 @@ function checkLink(link: string, { root, boundary, directory, files }: Repositor
 }
 
 /** Lists the chart folders, and the YAML files that may hold specs. A directory target holds neither. */
-export function walk(repository: Repository, ignore: readonly string[]): Findings {
+export function walk(repository: Repository, ignore: readonly string[]): WalkResult {
   const { root, directory, files } = repository;
-  const isLeftOut = ignoreRules(ignore, repository);
-  const found: Findings = {
+  const isLeftOut = createIgnoreFilter(ignore, repository);
+  const found: WalkResult = {
     chartFolders: [],
     yamlFiles: [],
     ignoredYamlFiles: [],

@@ -49,7 +49,7 @@ function stallVariables(timeoutMs: number | undefined): Record<string, string> {
   return { GIT_HTTP_LOW_SPEED_LIMIT: '1', GIT_HTTP_LOW_SPEED_TIME: String(Math.ceil(timeoutMs / 1000) + 1) };
 }
 
-function causeOf(said: string): string {
+function findCause(said: string): string {
   const [cause = ''] = /^(fatal|error|ssh): .*/m.exec(said) ?? said.trim().split('\n');
   return cause.trim();
 }
@@ -93,7 +93,7 @@ export function blockingGitIn(runtime: Pick<Runtime, 'env' | 'signal'>, folder: 
     const { status, stdout, stderr, error } = spawnSync(binary, [...settings, ...args], how);
     if (status === 0) return stdout;
     throw new UserError(
-      `git ${args[0]} failed (${causeOf(String(stderr ?? '')) || error?.message || 'it ended early'})`,
+      `git ${args[0]} failed (${findCause(String(stderr ?? '')) || error?.message || 'it ended early'})`,
     );
   };
 }
@@ -143,7 +143,7 @@ export function gitIn(runtime: Pick<Runtime, 'env' | 'signal'>, folder: string):
     } catch (thrown) {
       const said = (await printed?.stderr) || messageOf(thrown);
       signal.throwIfAborted();
-      throw new UserError(`git ${args[0]} failed (${call.signal.reason?.message ?? causeOf(said)})`);
+      throw new UserError(`git ${args[0]} failed (${call.signal.reason?.message ?? findCause(said)})`);
     } finally {
       clearTimeout(silence);
       signal.removeEventListener('abort', stop);

@@ -26,7 +26,7 @@ export interface VersionEdit {
 }
 
 /** A `v` and build metadata stay. At the level `patch`, a prerelease gives the next prerelease, not the release. */
-export function raised(text: string, level: Options['level']): string {
+export function raiseVersion(text: string, level: Options['level']): string {
   const version = parseVersion(text);
   if (!version) throw new Error(`${text} was read as a version, and is none`);
   const { major, minor, patch, prerelease } = version;
@@ -54,7 +54,7 @@ function declaringFiles(folder: string, files: RepositoryFiles): Map<string, Buf
   );
 }
 
-export function metadataIn(folder: string, files: RepositoryFiles): ChartMetadata | undefined {
+export function readChartMetadata(folder: string, files: RepositoryFiles): ChartMetadata | undefined {
   return metadataIfValid(declaringFiles(folder, files));
 }
 
@@ -89,7 +89,7 @@ export function openEdits(repository: Repository) {
     const bytes = readIfThere(onDisk, path);
     if (!bytes) return;
     const lock = readLock(bytes, sourcePath(repository.root, path));
-    const dependencies = metadataIn(dirname(path), onDisk)?.dependencies ?? [];
+    const dependencies = readChartMetadata(dirname(path), onDisk)?.dependencies ?? [];
     // A new digest must not hide that the lock was out of date for another reason.
     if (lockProblem(lock, dependencies)) return;
     const pins = lock.pins.map((pin, index) => {
@@ -105,7 +105,7 @@ export function openEdits(repository: Repository) {
    * a folder if that is new. The result tells whether there was one.
    */
   function followDependencies(folder: string, newVersionIn: (folder: string) => string | undefined): boolean {
-    const dependencies = metadataIn(folder, onDisk)?.dependencies ?? [];
+    const dependencies = readChartMetadata(folder, onDisk)?.dependencies ?? [];
     const versions = dependencies.map(({ repository: url }) => {
       const source = isLocal(url) && findTarget(repository.files, resolve(folder, url.slice('file://'.length)));
       return source ? newVersionIn(source.real) : undefined;

@@ -16,7 +16,7 @@ import { API_VERSION, isAppChartName, type LiveAppChart } from '../../model/appc
 import type { Chart } from '../../model/chart.ts';
 import { ProblemError, UserError } from '../../model/problem.ts';
 import { groupBy, own, pick } from '../../model/records.ts';
-import { exactVersionOf, versionedName } from '../../scan/declare.ts';
+import { findExactVersion, versionedName } from '../../scan/scan.ts';
 import { sparseSpec } from '../../targets/appchart-resource.ts';
 import { isCredential } from './credentials.ts';
 
@@ -41,7 +41,7 @@ export function findDeclaredName({ name, spec, marks }: LiveAppChart, chartVersi
 export function chooseBaseNames(appCharts: readonly LiveAppChart[]): Map<string, string> {
   const stems = new Map(appCharts.map(({ name }) => [name, name]));
   for (const [declared, family] of groupBy(appCharts, (live) => findDeclaredName(live) ?? '')) {
-    const versions = family.map(({ spec }) => exactVersionOf(spec) ?? '');
+    const versions = family.map(({ spec }) => findExactVersion(spec) ?? '');
     const newest =
       family.length === 1 ? family[0] : family[versions.indexOf(highestMatch(versions, '>=0.0.0-0') ?? '')];
     if (declared && newest && !stems.has(declared)) stems.set(newest.name, declared);

@@ -1,12 +1,13 @@
 // What promote asks git: which commit to take from, and which commits will still be there later.
+
+import { findCommit, gitIn } from '../../clients/git/git.ts';
 import {
   askDefaultBranchName,
   findDefaultBranch,
   findMergeBase,
   isShallow,
   readOriginUrl,
-} from '../../clients/git/commits.ts';
-import { findCommit, gitIn } from '../../clients/git/git.ts';
+} from '../../clients/git/history.ts';
 import { createMemo } from '../../lib/memo.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Run } from '../shared/run.ts';

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Problem } from '../../model/problem.ts';
 import { count } from '../../model/wording.ts';
 import type { LockEntry } from '../../scan/lock.ts';
-import { short } from '../../scan/pinned.ts';
+import { shortId } from '../../scan/pinned.ts';
 
 /** One entry of the lock. Without `after`, it is removed. */
 export interface Move {
@@ -35,11 +35,11 @@ export function hasMoved({ before, after }: Move): boolean {
 }
 
 function describeOverlay({ overlay }: LockEntry): string {
-  return typeof overlay === 'object' ? `${overlay.source} (${short(overlay.commit)})` : (overlay ?? 'not pinned');
+  return typeof overlay === 'object' ? `${overlay.source} (${shortId(overlay.commit)})` : (overlay ?? 'not pinned');
 }
 
 function describeChart({ version = 'no fixed version', commit }: LockEntry): string {
-  return `${version} (${short(commit)})`;
+  return `${version} (${shortId(commit)})`;
 }
 
 export function describeEntry(entry: LockEntry): string {
@@ -52,7 +52,7 @@ export function describeStep(before: LockEntry, after: LockEntry): string {
   const hasNewChart = !isSamePin(before, { ...after, overlay: before.overlay, inUse: before.inUse });
   const steps = [
     hasNewChart
-      ? `${describeChart(before)} -> ${describeChart(after)}${remarkOn(before, after)}`
+      ? `${describeChart(before)} -> ${describeChart(after)}${describeSameVersion(before, after)}`
       : `stays at ${describeChart(after)}`,
     !isDeepStrictEqual(before.overlay, after.overlay) &&
       `overlay ${describeOverlay(before)} -> ${describeOverlay(after)}`,
@@ -62,7 +62,7 @@ export function describeStep(before: LockEntry, after: LockEntry): string {
 }
 
 /** Says why an entry moves when its version does not. */
-function remarkOn(before: LockEntry, after: LockEntry): string {
+function describeSameVersion(before: LockEntry, after: LockEntry): string {
   if (before.version !== after.version || !after.digest) return '';
   if (!before.digest) return ', now with the digest of its content';
   return before.digest === after.digest

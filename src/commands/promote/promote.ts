@@ -18,11 +18,11 @@ import { type LockEntry, lockPath, lockText, readLock } from '../../scan/lock.ts
 import { checkOnePerName } from '../../scan/pinned.ts';
 import { preloadRecorded, rebuild } from '../../scan/rebuild.ts';
 import { candidatesIn, survey } from '../../scan/survey.ts';
-import { coverage } from '../../scan/walk.ts';
+import { createScopeFilter } from '../../scan/walk.ts';
 import { openRun, type Request, type Run } from '../shared/run.ts';
 import { openHistory } from './history.ts';
 import { describeStep, hasMoved, isSamePin, type Move, type Promotion } from './moves.ts';
-import { type PinSource, type Promoting, propose, surveyAt } from './propose.ts';
+import { type PinSource, type PromoteContext, propose, surveyAt } from './propose.ts';
 
 /** Gives the environment to promote to. */
 function checkOptions({ to, from, ref, overlayOnly, remove }: Options, { environments }: Repository): string {
@@ -39,7 +39,7 @@ function checkOptions({ to, from, ref, overlayOnly, remove }: Options, { environ
 }
 
 /** Those of `offered` that were named, or all if none were. `lacks` says why another name is not on offer. */
-function named<T extends { name: string }>(
+function selectNamed<T extends { name: string }>(
   offered: T[],
   names: readonly string[],
   lacks: (name: string) => string,
@@ -56,14 +56,17 @@ function findEntry(lock: LockEntry[], name: string, environment: string): LockEn
 }
 
 /** An environment that is not pinned runs what HEAD has, so promoting from it only narrows the choice. */
-async function sourcesAtTip({ run, to, history, workTree }: Promoting, names: readonly string[]): Promise<PinSource[]> {
+async function sourcesAtTip(
+  { run, to, history, workTree }: PromoteContext,
+  names: readonly string[],
+): Promise<PinSource[]> {
   const { from, ref } = run.options;
   const found = ref ? await surveyAt(run, history.tip) : workTree;
   // A chart whose spec cannot be read looks like one that has none.
   const unread = found.problems.filter(({ file = '' }) => found.unreadSpecs.includes(file));
   if (unread.length > 0) throw new ProblemError(...unread.map((one) => withRemark(one, `at ${ref}`)));
   const { candidates } = found;
-  const chosen = named(candidatesIn(candidatesIn(candidates, to), from), names, (name) =>
+  const chosen = selectNamed(candidatesIn(candidatesIn(candidates, to), from), names, (name) =>
     candidates.some((candidate) => candidate.name === name)
       ? `chartsync/environments keeps ${name} out of ${[to, from].filter(Boolean).join(' or ')}`
       : `${ref ?? 'the work tree'} declares no AppChart ${name}`,
@@ -74,17 +77,17 @@ async function sourcesAtTip({ run, to, history, workTree }: Promoting, names: re
 }
 
 async function sourcesInLock(
-  { run, workTree }: Promoting,
+  { run, workTree }: PromoteContext,
   names: readonly string[],
   entries: LockEntry[],
   environment: string,
 ): Promise<PinSource[]> {
-  const covers = coverage(run.options.ignore, run.repository);
+  const covers = createScopeFilter(run.options.ignore, run.repository);
   const offered = entries.filter(
     ({ name, source }) => covers(source) || workTree.candidates.some((candidate) => candidate.name === name),
   );
   const sources: PinSource[] = [];
-  for (const pin of named(offered, names, (name) => `${name} was never promoted to ${environment}`)) {
+  for (const pin of selectNamed(offered, names, (name) => `${name} was never promoted to ${environment}`)) {
     const isLimitedToOthers = names.length === 0 && (await rebuild(run, pin)).failure?.code === 'not-at-commit';
     if (!isLimitedToOthers) sources.push({ name: pin.name, pin });
   }
@@ -96,13 +99,13 @@ async function planMoves(run: Run, to: string, names: readonly string[], lock: L
   const workTree = survey(repository, options, remote);
   if (!options.ref && hasErrors(workTree.problems)) throw new ProblemError(...sortProblems(workTree.problems));
   const history = await openHistory(run);
-  const promoting: Promoting = { run, to, history, workTree, warnings: [] };
+  const context: PromoteContext = { run, to, history, workTree, warnings: [] };
   const from = options.overlayOnly ? to : options.from;
   const entries = lock.filter(({ environment }) => environment === from);
   const sources =
     from && isPinned(repository.environments, from)
-      ? await sourcesInLock(promoting, names, entries, from)
-      : await sourcesAtTip(promoting, names);
+      ? await sourcesInLock(context, names, entries, from)
+      : await sourcesAtTip(context, names);
   if (sources.length === 0)
     throw new UserError(`${from ?? options.ref ?? 'this folder'} has no AppChart that ${to} could take`);
 
@@ -111,10 +114,10 @@ async function planMoves(run: Run, to: string, names: readonly string[], lock: L
     lock.filter(({ environment }) => environment === to || environment === from),
   );
   const moves: Move[] = [];
-  const problems = promoting.warnings;
+  const problems = context.warnings;
   for (const source of sources.sort(byText(({ name }) => name))) {
     try {
-      moves.push(await propose(promoting, source, findEntry(lock, source.name, to)));
+      moves.push(await propose(context, source, findEntry(lock, source.name, to)));
     } catch (thrown) {
       problems.push(...problemsOf(thrown, 'promote'));
     }
@@ -130,7 +133,7 @@ async function planMoves(run: Run, to: string, names: readonly string[], lock: L
 function planRemovals(to: string, names: readonly string[], lock: LockEntry[]) {
   if (names.length === 0) throw new UserError('--remove needs the names of the AppCharts to take out');
   const entries = lock.filter(({ environment }) => environment === to);
-  const chosen = named(entries, names, (name) => `${name} is not pinned in ${to}`);
+  const chosen = selectNamed(entries, names, (name) => `${name} is not pinned in ${to}`);
   return { moves: chosen.map((before): Move => ({ name: before.name, before })), warnings: [] };
 }
 

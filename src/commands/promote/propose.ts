@@ -20,20 +20,20 @@ import {
 } from '../../model/problem.ts';
 import { describeReason } from '../../model/reason.ts';
 import { listSome } from '../../model/wording.ts';
-import { readCandidate } from '../../scan/declare.ts';
 import type { LockEntry, OverlayPin } from '../../scan/lock.ts';
 import {
+  describeErrorsAtCommit,
   downloadExternal,
-  errorsAt,
   isSameOverlay,
-  namingPolicyOf,
-  type Pinned,
+  type PinnedAppChart,
+  pickNamingPolicy,
   readOverlay,
   readPinned,
-  short,
+  shortId,
   surveyCommit,
 } from '../../scan/pinned.ts';
-import { type Rebuilt, type Recorded, rebuild } from '../../scan/rebuild.ts';
+import { type RebuiltAppChart, type RecordedAppChart, rebuild } from '../../scan/rebuild.ts';
+import { readCandidate } from '../../scan/scan.ts';
 import { candidatesIn, overlayFor, type RepositorySurvey, type SpecCandidate } from '../../scan/survey.ts';
 import type { WrittenSpec } from '../../scan/written-spec.ts';
 import { isServerPath } from '../shared/live-chart.ts';
@@ -41,7 +41,7 @@ import type { Run } from '../shared/run.ts';
 import type { PinHistory } from './history.ts';
 import { hasMoved, type Move } from './moves.ts';
 
-export interface Promoting {
+export interface PromoteContext {
   run: Run;
   to: string;
   history: PinHistory;
@@ -53,9 +53,9 @@ export interface Promoting {
 /** The chart and spec come from the tip, or from a pin: another environment's, or with `--overlay-only` its own. */
 export type PinSource = { name: string; candidate: SpecCandidate; pin?: undefined } | { name: string; pin: LockEntry };
 
-type Built = Rebuilt & { declared: DeclaredAppChart };
+type BuiltAppChart = RebuiltAppChart & { declared: DeclaredAppChart };
 
-interface Overlay {
+interface ChosenOverlay {
   pin: OverlayPin;
   written?: WrittenSpec;
 }
@@ -66,9 +66,9 @@ export async function surveyAt(run: Run, commit: string): Promise<RepositorySurv
   return surveyCommit(run, value);
 }
 
-function isSameChartAndSpec(a: Rebuilt, b: Rebuilt | undefined): boolean {
-  const essence = ({ declared, written }: Rebuilt) => [declared?.chart?.digest, written?.value];
-  return b?.declared !== undefined && isDeepStrictEqual(essence(a), essence(b));
+function isSameChartAndSpec(a: RebuiltAppChart, b: RebuiltAppChart | undefined): boolean {
+  const content = ({ declared, written }: RebuiltAppChart) => [declared?.chart?.digest, written?.value];
+  return b?.declared !== undefined && isDeepStrictEqual(content(a), content(b));
 }
 
 function refuseUncommitted(name: string, paths: string[]): never {
@@ -81,7 +81,7 @@ function refuseUncommitted(name: string, paths: string[]): never {
  * branch outlives a squash merge of this branch.
  */
 async function chooseCommit(
-  { history, warnings }: Promoting,
+  { history, warnings }: PromoteContext,
   subject: string,
   preferred: (string | undefined)[],
   holdsSame: (commit: string) => Promise<boolean>,
@@ -103,37 +103,42 @@ async function chooseCommit(
     const wayOut = `${first}, or tag the commit and push the tag`;
     throw new ProblemError(error('promote', withWayOut(fact, wayOut)));
   }
-  warnings.push(warning('promote', withWayOut(fact, `keep it with a tag: git tag NAME ${short(tip)}, and push that`)));
+  warnings.push(
+    warning('promote', withWayOut(fact, `keep it with a tag: git tag NAME ${shortId(tip)}, and push that`)),
+  );
   return tip;
 }
 
-async function overlayIn({ run, to }: Promoting, name: string, commit: string): Promise<Overlay> {
+async function overlayIn({ run, to }: PromoteContext, name: string, commit: string): Promise<ChosenOverlay> {
   const written = overlayFor(await surveyAt(run, commit), name, to);
   return { written, pin: written ? { commit, source: written.source } : 'none' };
 }
 
 /** What the environment has now. Undefined when it has nothing, or the overlay's commit is lost. */
-async function pinnedOverlay(promoting: Promoting, before: LockEntry | undefined): Promise<Overlay | undefined> {
+async function pinnedOverlay(
+  context: PromoteContext,
+  before: LockEntry | undefined,
+): Promise<ChosenOverlay | undefined> {
   if (!before) return undefined;
-  if (!before.overlay) return overlayIn(promoting, before.name, promoting.history.head);
-  const { value, failure } = await readOverlay(promoting.run, before, before.overlay);
+  if (!before.overlay) return overlayIn(context, before.name, context.history.head);
+  const { value, failure } = await readOverlay(context.run, before, before.overlay);
   return failure ? undefined : { pin: before.overlay, written: value };
 }
 
 /** The tip's overlay, unless the pinned one has a change that the tip lacks. */
 async function chooseOverlay(
-  promoting: Promoting,
+  context: PromoteContext,
   { name, pin }: PinSource,
   before: LockEntry | undefined,
-): Promise<Overlay & { isOlder?: boolean }> {
-  const { run, to, history, workTree } = promoting;
+): Promise<ChosenOverlay & { isOlder?: boolean }> {
+  const { run, to, history, workTree } = context;
   const { ref, overlayOnly, allowOlder } = run.options;
-  const offered = await overlayIn(promoting, name, history.tip);
+  const offered = await overlayIn(context, name, history.tip);
   const checkedOut = overlayFor(workTree, name, to);
   if (!ref && !isSameOverlay(checkedOut, offered.written)) {
     refuseUncommitted(name, [(checkedOut ?? offered.written)?.source ?? '']);
   }
-  const pinned = await pinnedOverlay(promoting, before);
+  const pinned = await pinnedOverlay(context, before);
   const { candidates, outside } = await surveyAt(run, history.tip);
   // An AppChart that is being retired has lost its overlay with its spec. That is no wish for the spec's own values.
   if (
@@ -141,7 +146,7 @@ async function chooseOverlay(
     !offered.written &&
     !candidatesIn([...candidates, ...outside], to).some((candidate) => candidate.name === name)
   ) {
-    if (!before) return overlayIn(promoting, name, pin.commit);
+    if (!before) return overlayIn(context, name, pin.commit);
     if (before.overlay && pinned) return pinned;
     const wayOut = 'pass --overlay-only and --ref with a commit that has it, or --remove';
     throw new UserError(`${name} has left the repository, so its overlay is not known`, wayOut);
@@ -154,29 +159,37 @@ async function chooseOverlay(
   if (!pinned) return offered;
   const pinnedAt = pinned.pin === 'none' ? ref && before.commit : pinned.pin.commit;
   const base = pinnedAt && (await history.mergeBase(history.tip, pinnedAt));
-  const atBase = base && (await overlayIn(promoting, name, base));
+  const atBase = base && (await overlayIn(context, name, base));
   if (!atBase || isSameOverlay(atBase.written, pinned.written)) return offered;
   // A hotfix starts at the pinned commit, and leaves alone an overlay that was promoted since.
   if (ref && !overlayOnly && isSameOverlay(atBase.written, offered.written)) return pinned;
   return { ...offered, isOlder: true };
 }
 
-async function build({ run, to }: Promoting, recorded: Recorded, overlay: Overlay): Promise<Built> {
+async function build(
+  { run, to }: PromoteContext,
+  recorded: RecordedAppChart,
+  overlay: ChosenOverlay,
+): Promise<BuiltAppChart> {
   const { name, commit } = recorded;
   const { value, failure } = await rebuild(run, recorded, overlay.written);
   if (value?.declared && !hasErrors(value.problems)) return { ...value, declared: value.declared };
   const entry = { ...recorded, environment: to, overlay: overlay.pin };
-  const causes = failure ? [describeReason(failure)] : errorsAt(entry, value);
-  const fact = `${name} cannot be built from the commit ${short(commit)}`;
+  const causes = failure ? [describeReason(failure)] : describeErrorsAtCommit(entry, value);
+  const fact = `${name} cannot be built from the commit ${shortId(commit)}`;
   throw new ProblemError(...causes.map((cause) => error('promote', `${fact}: ${cause}`)));
 }
 
 /** Builds the tip's AppChart. Without `--ref`, the work tree must have the same. */
-async function buildFromTip(promoting: Promoting, candidate: SpecCandidate, overlay: Overlay): Promise<Built> {
-  const { run, history, workTree, warnings } = promoting;
+async function buildFromTip(
+  context: PromoteContext,
+  candidate: SpecCandidate,
+  overlay: ChosenOverlay,
+): Promise<BuiltAppChart> {
+  const { run, history, workTree, warnings } = context;
   const { name, source } = candidate;
   const recorded = { name, source, commit: history.tip };
-  if (run.options.ref) return build(promoting, recorded, overlay);
+  if (run.options.ref) return build(context, recorded, overlay);
   const { declared, problems } = await readCandidate(workTree, candidate, overlay.written, run.options);
   if (!declared || hasErrors(problems)) throw new ProblemError(...problems);
   warnings.push(...problems);
@@ -187,7 +200,7 @@ async function buildFromTip(promoting: Promoting, candidate: SpecCandidate, over
   ) {
     refuseUncommitted(name, [source]);
   }
-  const built = await build(promoting, recorded, overlay);
+  const built = await build(context, recorded, overlay);
   const [here, there] = [declared.chart, built.declared.chart];
   if (here && there && here.digest !== there.digest) {
     const { files } = compareCharts(await there.load(), await here.load());
@@ -200,7 +213,7 @@ async function buildFromTip(promoting: Promoting, candidate: SpecCandidate, over
 }
 
 /** What an entry gives. One from format 1 needs the work tree's overlay, or its commit's if that now names another chart. */
-async function readEntry({ run, workTree }: Promoting, entry: LockEntry): Promise<Pinned> {
+async function readEntry({ run, workTree }: PromoteContext, entry: LockEntry): Promise<PinnedAppChart> {
   const { name, environment, commit } = entry;
   const pinned = await readPinned(run, entry, overlayFor(workTree, name, environment));
   const atCommit = !pinned.declared && !entry.overlay && (await run.commits.open(commit)).value;
@@ -208,8 +221,8 @@ async function readEntry({ run, workTree }: Promoting, entry: LockEntry): Promis
 }
 
 /** Undefined for an external chart that cannot be downloaded from here. */
-async function digestOf(
-  promoting: Promoting,
+async function chooseDigest(
+  context: PromoteContext,
   { name, chart, spec }: DeclaredAppChart,
   known: (DeclaredAppChart | undefined)[],
 ): Promise<string | undefined> {
@@ -218,7 +231,7 @@ async function digestOf(
     for (const one of known) if (one?.chart && (await chart.withDigest(one.chart.digest))) return one.chart.digest;
     return chart.digest;
   }
-  const { run, warnings } = promoting;
+  const { run, warnings } = context;
   const canDownload = !run.options.offline && !isServerPath(spec);
   const [taken, pinned] = known.map((one) => (one && sameLocation(one.spec, spec) ? one.pinnedContent : undefined));
   // What another environment has tested must not be swapped for what the host serves today.
@@ -238,7 +251,7 @@ async function digestOf(
 
 /** Says how the new pin is older than the one that it replaces, if it is. */
 async function describeStepBack(
-  { history, warnings }: Promoting,
+  { history, warnings }: PromoteContext,
   { before, after }: { before: LockEntry; after: LockEntry },
   facts: { hasSameChartAndSpec: boolean; hasOlderOverlay?: boolean; takenFrom: string },
 ): Promise<string | undefined> {
@@ -252,7 +265,7 @@ async function describeStepBack(
     const fact = 'this shallow clone does not show that it includes what is pinned';
     return mayUndo || facts.hasOlderOverlay ? withWayOut(fact, `run "git fetch --unshallow", or ${allow}`) : undefined;
   }
-  const fact = `it does not include the pinned commit ${short(before.commit)}`;
+  const fact = `it does not include the pinned commit ${shortId(before.commit)}`;
   if (mayUndo) return withWayOut(`${fact}, and its version is not newer`, allow);
   if (lacksPinned) {
     const newer = `${after.name} ${after.version} is newer, but ${fact}`;
@@ -261,7 +274,12 @@ async function describeStepBack(
   return facts.hasOlderOverlay ? withWayOut('its overlay lacks a change that the pinned one has', allow) : undefined;
 }
 
-async function describeFiles({ run }: Promoting, old: Pinned, next: Built, overlay: Overlay): Promise<string[]> {
+async function describeFiles(
+  { run }: PromoteContext,
+  old: PinnedAppChart,
+  next: BuiltAppChart,
+  overlay: ChosenOverlay,
+): Promise<string[]> {
   if (!old.declared) return ['what is pinned cannot be read, so no files are compared'];
   const load = async ({ chart, spec }: DeclaredAppChart) => {
     if (chart || run.options.offline || isServerPath(spec)) return chart?.load();
@@ -281,19 +299,19 @@ async function describeFiles({ run }: Promoting, old: Pinned, next: Built, overl
 }
 
 /** Throws a `ProblemError` when the AppChart cannot be promoted. */
-export async function propose(promoting: Promoting, from: PinSource, before: LockEntry | undefined): Promise<Move> {
-  const { run, to, history } = promoting;
+export async function propose(context: PromoteContext, from: PinSource, before: LockEntry | undefined): Promise<Move> {
+  const { run, to, history } = context;
   const { name, pin } = from;
-  const taken = pin && (await readEntry(promoting, pin));
+  const taken = pin && (await readEntry(context, pin));
   if (taken && !taken.declared) throw new ProblemError(...taken.problems);
-  const old = before && (await readEntry(promoting, before));
-  const overlay = await chooseOverlay(promoting, from, before);
-  const built = pin ? await build(promoting, pin, overlay) : await buildFromTip(promoting, from.candidate, overlay);
+  const old = before && (await readEntry(context, before));
+  const overlay = await chooseOverlay(context, from, before);
+  const built = pin ? await build(context, pin, overlay) : await buildFromTip(context, from.candidate, overlay);
   const { source, version } = built.declared;
 
   const commit =
     pin?.commit ??
-    (await chooseCommit(promoting, name, [before?.commit], async (commit) =>
+    (await chooseCommit(context, name, [before?.commit], async (commit) =>
       isSameChartAndSpec(built, (await rebuild(run, { name, source, commit }, overlay.written)).value),
     ));
   let overlayPin = overlay.pin;
@@ -302,10 +320,10 @@ export async function propose(promoting: Promoting, from: PinSource, before: Loc
     const preferred = [typeof before?.overlay === 'object' ? before.overlay.commit : undefined, commit];
     const holdsSame = async (commit: string) =>
       isSameOverlay(overlay.written, (await readOverlay(run, { name, environment: to }, { commit, source })).value);
-    overlayPin = { commit: await chooseCommit(promoting, `the overlay of ${name}`, preferred, holdsSame), source };
+    overlayPin = { commit: await chooseCommit(context, `the overlay of ${name}`, preferred, holdsSame), source };
   }
-  const digest = await digestOf(promoting, built.declared, [taken?.declared, old?.declared]);
-  const inUse = namingPolicyOf(run.options);
+  const digest = await chooseDigest(context, built.declared, [taken?.declared, old?.declared]);
+  const inUse = pickNamingPolicy(run.options);
   const after = { name, environment: to, version, commit, digest, overlay: overlayPin, inUse, source };
 
   const move: Move = { name, before, after };
@@ -313,16 +331,16 @@ export async function propose(promoting: Promoting, from: PinSource, before: Loc
   for (const id of new Set([commit, ...(overlayPin === 'none' ? [] : [overlayPin.commit])])) {
     if (!(await history.isUnpushed(id)) || (await history.isOnlyOnBranch(id))) continue;
     const message = withWayOut(
-      `the commit ${short(id)} is not pushed yet`,
+      `the commit ${shortId(id)} is not pushed yet`,
       'push it as it is, since a rebase would drop it',
     );
-    promoting.warnings.push(warning('promote', message));
+    context.warnings.push(warning('promote', message));
   }
   if (!before || !old) return move;
   if (!run.options.allowOlder) {
     const pinned = { ...before, version: old.declared?.version ?? before.version };
     move.refusal = await describeStepBack(
-      promoting,
+      context,
       { before: pinned, after },
       {
         hasSameChartAndSpec: isSameChartAndSpec(built, old),
@@ -331,6 +349,6 @@ export async function propose(promoting: Promoting, from: PinSource, before: Loc
       },
     );
   }
-  if (run.options.dryRun) move.files = await describeFiles(promoting, old, built, overlay);
+  if (run.options.dryRun) move.files = await describeFiles(context, old, built, overlay);
   return move;
 }

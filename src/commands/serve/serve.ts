@@ -13,7 +13,7 @@ import { MIB } from '../../model/bytes.ts';
 import { messageOf, problemsOf, UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Options } from '../../options/table.ts';
-import type { JsonLog } from '../watch/json-log.ts';
+import type { JsonLog } from '../../report/json-log.ts';
 import { type FindContext, openRefreshingRegistry, type RefreshingRegistry } from './registry.ts';
 import { createRoutes, type RouteHandler, type ServerReply, text } from './routes.ts';
 

@@ -17,7 +17,7 @@ import { checkPinnedContent, scanEnvironment } from '../../scan/pinned.ts';
 import { nestedSpecsIn } from '../../scan/spec-documents.ts';
 import { findUncommitted, shareDownloads } from '../../scan/uncommitted.ts';
 import { chartsClaimedBy, checkSparseCheckout, isAbsent, isUnread } from '../../scan/unscanned.ts';
-import { coverage } from '../../scan/walk.ts';
+import { createScopeFilter } from '../../scan/walk.ts';
 import { notesOnUncommitted, withNewerWrites } from './guards.ts';
 import type { Run } from './run.ts';
 import { findWaiverRisks } from './waivers.ts';
@@ -65,7 +65,7 @@ export async function scanRepository(run: Run): Promise<ScannedRepository> {
     );
   }
   if (hasErrors(problems)) throw new ProblemError(...problems);
-  const isInScope = coverage(options.ignore, repository);
+  const isInScope = createScopeFilter(options.ignore, repository);
   const { head } = origin.checkout ?? {};
   const isNotCheckedOut = (source: string) => isAbsent(repository, origin.checkout, source);
   return {

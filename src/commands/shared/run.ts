@@ -1,7 +1,7 @@
 import { openRemoteCharts } from '../../clients/chart-hosts/downloads.ts';
 import type { RemoteCharts } from '../../clients/chart-hosts/remote-charts.ts';
-import { githubLogin } from '../../clients/git/commits.ts';
 import type { GitCall } from '../../clients/git/git.ts';
+import { githubLogin } from '../../clients/git/history.ts';
 import { closing } from '../../lib/async.ts';
 import type { Plan } from '../../model/plan.ts';
 import { describePlace, type Problem, ProblemError, UserError, withWayOut } from '../../model/problem.ts';

@@ -8,7 +8,7 @@ import { isInside } from '../../lib/paths.ts';
 import { messageOf, UserError, withWayOut } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Options } from '../../options/table.ts';
-import { ownerOf } from '../../scan/origin.ts';
+import { deriveOwner } from '../../scan/origin.ts';
 
 const LOGIN_VARIABLES = 'CHARTSYNC_GIT_USERNAME and CHARTSYNC_GIT_PASSWORD';
 
@@ -83,12 +83,12 @@ export interface Clone {
 }
 
 /** What a ref names on the remote: a commit, or an annotated tag. */
-interface Tip {
+interface RemoteRef {
   id: string;
   name: string;
 }
 
-function explain(url: string, failure: string): string {
+function describeFetchFailure(url: string, failure: string): string {
   if (/could not read (Username|Password)|Authentication failed|error: 40[13]/.test(failure)) {
     return withWayOut(`${url} refuses access`, `set ${LOGIN_VARIABLES} to a login that can read it`);
   }
@@ -105,7 +105,7 @@ function explain(url: string, failure: string): string {
 export function openClone(runtime: Runtime, remote: GitRemote, ref: string, timeoutMs: number): Clone {
   const parent = realpathSync.native(mkdtempSync(join(tmpdir(), 'chartsync-watch-')));
   // A chart that fills the repository is named after this folder.
-  const folder = join(parent, posix.basename(ownerOf(remote.url)).replace(/^\.*$/, 'repository'));
+  const folder = join(parent, posix.basename(deriveOwner(remote.url)).replace(/^\.*$/, 'repository'));
   // Nothing that git does here is worth finishing after a stop.
   const run = gitIn({ env: runtime.env, signal: runtime.stopping }, folder);
   // Were .git lost, git would look for another repository further up.
@@ -119,11 +119,11 @@ export function openClone(runtime: Runtime, remote: GitRemote, ref: string, time
       return await run(args, { env, config: remote.config, timeoutMs });
     } catch (thrown) {
       runtime.stopping.throwIfAborted();
-      throw new UserError(explain(remote.url, messageOf(thrown)));
+      throw new UserError(describeFetchFailure(remote.url, messageOf(thrown)));
     }
   }
 
-  async function remoteTip(): Promise<Tip> {
+  async function remoteTip(): Promise<RemoteRef> {
     const names = [ref, `refs/heads/${ref}`, `refs/tags/${ref}`];
     const listed = (await ask('ls-remote', '--', remote.url, ...names)).split('\n').map((line) => line.split('\t'));
     const [id, name] = names.flatMap((wanted) => listed.filter((entry) => entry[1] === wanted))[0] ?? [];
@@ -131,7 +131,7 @@ export function openClone(runtime: Runtime, remote: GitRemote, ref: string, time
     return { id, name };
   }
 
-  async function startAfresh({ id }: Tip): Promise<void> {
+  async function startAfresh({ id }: RemoteRef): Promise<void> {
     rmSync(folder, { recursive: true, force: true });
     mkdirSync(folder);
     await git('init', '--quiet', `--object-format=${id.length === 64 ? 'sha256' : 'sha1'}`);
@@ -139,7 +139,7 @@ export function openClone(runtime: Runtime, remote: GitRemote, ref: string, time
     commits = 0;
   }
 
-  async function fetch({ name }: Tip): Promise<{ tip: string; commit: string }> {
+  async function fetch({ name }: RemoteRef): Promise<{ tip: string; commit: string }> {
     await ask('fetch', '--progress', '--no-auto-gc', '--no-tags', '--depth=1', '--', 'origin', name);
     const [tip = '', commit = ''] = (await git('rev-parse', 'FETCH_HEAD', 'FETCH_HEAD^{commit}')).split('\n');
     commits++;

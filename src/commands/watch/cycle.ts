@@ -4,11 +4,11 @@ import type { Change, Plan } from '../../model/plan.ts';
 import { type Problem, UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Options } from '../../options/table.ts';
+import type { JsonLog, LogFields, LogLevel } from '../../report/json-log.ts';
 import { BUG_RULE, describeFailure, exitStatus, tally } from '../../report/summary.ts';
 import { apply } from '../apply.ts';
 import { emptyReport, withProblems } from '../shared/report.ts';
 import type { Clone } from './clone.ts';
-import type { JsonLog, Level, LogFields } from './json-log.ts';
 
 export const RESULTS = ['success', 'failure', 'superseded'] as const;
 
@@ -70,11 +70,11 @@ export async function runCycle(
 }
 
 interface LogEntry {
-  level: Level;
+  level: LogLevel;
   message: string;
   fields: LogFields;
   /** Only worth knowing, and so not said again while it lasts. */
-  isAside: boolean;
+  isInformational: boolean;
 }
 
 function changeEntry({ name, action, outcome, reasons, detail }: Change): LogEntry {
@@ -83,17 +83,22 @@ function changeEntry({ name, action, outcome, reasons, detail }: Change): LogEnt
     level: outcome === 'failed' ? 'error' : level,
     message: [...reasons, detail].filter(Boolean).join('\n'),
     fields: { event: 'change', chart: name, action, outcome },
-    isAside: action === 'kept',
+    isInformational: action === 'kept',
   };
 }
 
-function entriesOf({ problems, notes, changes }: Plan): LogEntry[] {
+function listLogEntries({ problems, notes, changes }: Plan): LogEntry[] {
   return [
     ...problems.map(({ severity, message, ...place }): LogEntry => {
-      const isAside = severity === 'warning';
-      return { level: isAside ? 'warn' : 'error', message, fields: { event: 'problem', ...place }, isAside };
+      const isInformational = severity === 'warning';
+      return {
+        level: isInformational ? 'warn' : 'error',
+        message,
+        fields: { event: 'problem', ...place },
+        isInformational,
+      };
     }),
-    ...notes.map((message): LogEntry => ({ level: 'info', message, fields: { event: 'note' }, isAside: true })),
+    ...notes.map((message): LogEntry => ({ level: 'info', message, fields: { event: 'note' }, isInformational: true })),
     ...changes.filter(({ action }) => action !== 'unchanged').map(changeEntry),
   ];
 }
@@ -105,10 +110,10 @@ export function logCycle(log: JsonLog, { plan, result, seconds }: Cycle, last: C
     log.record('info', 'A newer commit has arrived, so this one was not applied.', summary);
     return;
   }
-  const said = last && last.result !== 'superseded' ? entriesOf(last.plan) : [];
-  const known = new Set(said.map((entry) => JSON.stringify(entry)));
-  for (const entry of entriesOf(plan)) {
-    const level = entry.isAside && known.has(JSON.stringify(entry)) ? 'debug' : entry.level;
+  const previous = last && last.result !== 'superseded' ? listLogEntries(last.plan) : [];
+  const known = new Set(previous.map((entry) => JSON.stringify(entry)));
+  for (const entry of listLogEntries(plan)) {
+    const level = entry.isInformational && known.has(JSON.stringify(entry)) ? 'debug' : entry.level;
     log.record(level, entry.message, { ...entry.fields, commit });
   }
   // A bug loses the plan, whose tally would then say that nothing was written.

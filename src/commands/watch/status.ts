@@ -1,16 +1,60 @@
-// What watch tells about itself: health, readiness and metrics.
-
+// What watch tells about itself and the apps: health, readiness and metrics.
 import { createServer } from 'node:http';
+import { closing } from '../../lib/async.ts';
 import { listenOn } from '../../lib/listen.ts';
 import { isWrite, OUTCOMES, type Plan } from '../../model/plan.ts';
-import { hasErrors } from '../../model/problem.ts';
-import type { AppCounts } from './app-counts.ts';
+import { hasErrors, messageOf } from '../../model/problem.ts';
+import { openClusterTarget } from '../../targets/cluster/index.ts';
+import { openRun, type Request } from '../shared/run.ts';
+import { readStatus } from '../status/status.ts';
 import { type Cycle, RESULTS } from './cycle.ts';
+
+interface AppCounts {
+  behind: number;
+  breaking: number;
+  unhealthy: number;
+  healthUnknown: number;
+}
+
+/** After a count, this many times its duration pass before the next, unless a cycle writes. */
+const REST_FACTOR = 10;
+
+async function countApps(request: Request, { changes }: Plan): Promise<AppCounts> {
+  const names = changes.filter(({ usedBy }) => usedBy.length > 0).map(({ name }) => name);
+  // Also with no names: a plan shows no users where the apps could not be listed, and that is no count of 0.
+  await using run = openRun(request);
+  await using target = closing(await openClusterTarget(run.runtime, run.options));
+  const { apps } = await readStatus(run.runtime, run.options, target, names);
+  return {
+    behind: apps.filter(({ state }) => state === 'behind').length,
+    breaking: apps.filter(({ nextDeploy }) => nextDeploy === 'breaks').length,
+    unhealthy: apps.filter(({ health }) => health === 'unhealthy').length,
+    healthUnknown: apps.filter(({ health }) => health === 'unknown').length,
+  };
+}
+
+/** Gives the way to the counts for a cycle's AppCharts, or to undefined where they are not known. It never throws. */
+export function createAppCounter(): (request: Request, plan: Plan) => Promise<AppCounts | undefined> {
+  let last: AppCounts | undefined;
+  let due = 0;
+  return async (request, plan) => {
+    const began = performance.now();
+    if (plan.target?.kind !== 'cluster') return undefined;
+    if (began < due && !plan.changes.some(({ outcome }) => outcome === 'done')) return last;
+    last = await countApps(request, plan).catch((thrown) => {
+      const { log, stopping } = request.runtime;
+      if (!stopping.aborted) log.warn(`the apps were not counted: ${messageOf(thrown)}`);
+      return undefined;
+    });
+    due = performance.now() + REST_FACTOR * (performance.now() - began);
+    return last;
+  };
+}
 
 type MetricSamples = [labels: string, value: number][];
 
 /** What the runner knows about its own cycles. */
-export interface Status {
+export interface RunnerStatus {
   record(cycle: Cycle): void;
   recordApps(counts: AppCounts | undefined): void;
   /** Whether the last cycle got as far as a plan. */
@@ -30,7 +74,7 @@ function metric(name: string, type: 'counter' | 'gauge', help: string, samples: 
   return `# HELP chartsync_${name} ${help}\n# TYPE chartsync_${name} ${type}\n${lines.join('')}`;
 }
 
-export function createStatus(): Status {
+export function createStatus(): RunnerStatus {
   const cycles = new Map(RESULTS.map((result) => [`result="${result}"`, 0]));
   const changes = new Map(
     ['create', 'update', 'replace', 'delete'].flatMap((action) =>
@@ -100,7 +144,7 @@ export function createStatus(): Status {
   };
 }
 
-function answer(path: string | undefined, status: Status): [code: number, body: string] {
+function answer(path: string | undefined, status: RunnerStatus): [code: number, body: string] {
   switch (path) {
     case '/healthz':
       return [200, 'ok\n'];
@@ -113,7 +157,7 @@ function answer(path: string | undefined, status: Status): [code: number, body: 
   }
 }
 
-export async function serveStatus(address: string, status: Status): Promise<{ port: number; close(): void }> {
+export async function serveStatus(address: string, status: RunnerStatus): Promise<{ port: number; close(): void }> {
   const server = createServer((request, response) => {
     const [code, body] = answer(request.url?.split('?')[0], status);
     response.writeHead(code, { 'content-type': 'text/plain; version=0.0.4; charset=utf-8' }).end(body);

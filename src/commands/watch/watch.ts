@@ -4,18 +4,17 @@ import { problemsOf, UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { withDefaults } from '../../options/parse.ts';
 import type { Options } from '../../options/table.ts';
-import { appCounter } from './app-counts.ts';
+import type { JsonLog } from '../../report/json-log.ts';
 import { type Clone, gitRemote, openClone } from './clone.ts';
 import { type Cycle, logCycle, runCycle } from './cycle.ts';
-import type { JsonLog } from './json-log.ts';
-import { createStatus, hasPlan, type Status, serveStatus } from './status.ts';
+import { createAppCounter, createStatus, hasPlan, type RunnerStatus, serveStatus } from './status.ts';
 
 type WatchRuntime = Runtime & { log: JsonLog };
 
-async function loop(clone: Clone, status: Status, given: Partial<Options>, runtime: WatchRuntime): Promise<void> {
+async function loop(clone: Clone, status: RunnerStatus, given: Partial<Options>, runtime: WatchRuntime): Promise<void> {
   const { log, stopping } = runtime;
   const { path, interval, listen } = withDefaults(given);
-  const countApps = appCounter();
+  const countApps = createAppCounter();
   let last: Cycle | undefined;
   while (!stopping.aborted) {
     const cycle = await runCycle(clone, path, given, runtime);
@@ -27,9 +26,9 @@ async function loop(clone: Clone, status: Status, given: Partial<Options>, runti
       status.recordApps(await countApps({ path: clone.locate(path), options: given, runtime }, cycle.plan));
     }
     // Only once in a row, so that a remote that answers in turns with two commits is not hammered.
-    const hurries = cycle.result === 'superseded' && last?.result !== 'superseded';
+    const skipsPause = cycle.result === 'superseded' && last?.result !== 'superseded';
     last = cycle;
-    if (!hurries) await sleep(interval, undefined, { signal: stopping }).catch(() => {});
+    if (!skipsPause) await sleep(interval, undefined, { signal: stopping }).catch(() => {});
   }
 }
 

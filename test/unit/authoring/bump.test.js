@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { bump } from '../../../src/commands/bump/bump.ts';
-import { raised } from '../../../src/commands/bump/edits.ts';
+import { raiseVersion } from '../../../src/commands/bump/edits.ts';
 import { renderMarkdown } from '../../../src/report/markdown.ts';
 import { renderText } from '../../../src/report/text.ts';
 import { environmentsRepo, PINNED } from '../../support/environments.js';
@@ -36,7 +36,7 @@ test.each([
   ['1.2.0-beta', 'patch', '1.2.0-beta.1'],
   ['1.2.0-rc.1', 'minor', '1.3.0'],
 ])('%s is raised at the level %s to %s', (from, level, to) => {
-  expect(raised(from, level)).toBe(to);
+  expect(raiseVersion(from, level)).toBe(to);
 });
 
 test('a changed library shows once in the plan, and bump raises its users and nothing else', async () => {

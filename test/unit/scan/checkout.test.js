@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { globSync } from 'glob';
 import { expect, test } from 'vitest';
 import { plan } from '../../../src/commands/plan.ts';
-import { ownerOf } from '../../../src/scan/origin.ts';
+import { deriveOwner } from '../../../src/scan/origin.ts';
 import { tempDir, testRuntime } from '../../support/index.js';
 import { actionsOf, changeOf, OWNER, smallChart, specText, syncedRepo } from '../../support/repository.js';
 import { directorySite, fileStates } from '../../support/sites.js';
@@ -18,7 +18,7 @@ test.each([
   'https::https://user:secret@git.example.com/acme/charts',
   'persistent-https://user:secret@git.example.com/acme/charts',
 ])('the remote %s has the one owner', (remote) => {
-  expect(ownerOf(remote)).toBe(OWNER);
+  expect(deriveOwner(remote)).toBe(OWNER);
 });
 
 test.each([
@@ -32,7 +32,7 @@ test.each([
   ['acme@vs-ssh.visualstudio.com:v3/acme/ops/charts', 'dev.azure.com/acme/ops/charts'],
   ['git@ssh.dev.azure.com:v3/acme/ops/charts', 'dev.azure.com/acme/ops/charts'],
 ])('the remote %s has the owner %s', (remote, owner) => {
-  expect(ownerOf(remote)).toBe(owner);
+  expect(deriveOwner(remote)).toBe(owner);
 });
 
 async function appliedAndChanged() {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { logCycle, runCycle } from '../../../src/commands/watch/cycle.ts';
-import { createJsonLog } from '../../../src/commands/watch/json-log.ts';
+import { createJsonLog } from '../../../src/report/json-log.ts';
 import { tempDir, testRuntime } from '../../support/index.js';
 
 test('a bug fails its cycle only, and is logged on one line without secrets', async () => {

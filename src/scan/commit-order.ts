@@ -2,17 +2,17 @@
 
 import { join } from 'node:path';
 import { FAILSAFE_SCHEMA } from 'js-yaml';
+import { type Git, gitIn } from '../clients/git/git.ts';
 import {
-  ancestryOf,
   askDefaultBranchName,
   type Commit,
+  compareCommits,
   findDefaultBranch,
   isCommitId,
   isShallow,
   readCommit,
   withoutFetching,
-} from '../clients/git/commits.ts';
-import { type Git, gitIn } from '../clients/git/git.ts';
+} from '../clients/git/history.ts';
 import { textAt } from '../lib/data.ts';
 import { createMemo, once } from '../lib/memo.ts';
 import { sourcePath } from '../lib/paths.ts';
@@ -47,26 +47,26 @@ interface CommitHistory {
 
 const ALLOW = 'or pass --allow-older';
 
-function newer({ id }: WritingCommit): Reason {
+function newerCommitReason({ id }: WritingCommit): Reason {
   return reason('newer-commit', `the newer commit ${id} wrote it`, `run on that commit or a later one, ${ALLOW}`);
 }
 
-function unproven({ id }: WritingCommit, cause: string): Reason {
+function unknownOrderReason({ id }: WritingCommit, cause: string): Reason {
   const fact = `the commit ${id} wrote it, and may be newer than this one (${withoutWayOut(cause)})`;
   return reason('history-unknown', fact, `fetch the whole history, as fetch-depth: 0 does, ${ALLOW}`);
 }
 
-function descendant(writer: WritingCommit): OrderDoubt {
-  return { ...newer(writer), isCertain: true };
+function descendantReason(writer: WritingCommit): OrderDoubt {
+  return { ...newerCommitReason(writer), isCertain: true };
 }
 
 /** For commits of which neither descends from the other, as after a force-push. */
-function byDate(head: Commit, writer: WritingCommit): Reason | undefined {
-  return writer.time !== undefined && writer.time > head.time ? newer(writer) : undefined;
+function checkDates(head: Commit, writer: WritingCommit): Reason | undefined {
+  return writer.time !== undefined && writer.time > head.time ? newerCommitReason(writer) : undefined;
 }
 
 /** How this commit's date stands to the writer's. Undefined when nothing on record dates that. */
-function ageAgainst(head: Commit, { time, appliedAt }: WritingCommit): 'later' | 'same' | 'earlier' | undefined {
+function compareDates(head: Commit, { time, appliedAt }: WritingCommit): 'later' | 'same' | 'earlier' | undefined {
   const latest = time ?? appliedAt;
   if (latest === undefined) return undefined;
   if (head.time === latest) return 'same';
@@ -84,7 +84,7 @@ function orFailure<T>(work: Promise<T>): Promise<Result<T>> {
  * A branch that lacks an AppChart because another branch added it later has not deleted it. `git` holds the remote's
  * branches, and `changesSource` tells whether this commit's own history has been at the AppChart's source.
  */
-async function onOtherBranch(
+async function checkOtherBranches(
   git: Git,
   writer: WritingCommit,
   changesSource: () => Promise<boolean>,
@@ -105,26 +105,26 @@ async function onOtherBranch(
  * For a writer that this commit does not include, and that does not include this one. Unless the default branch has it,
  * a force-push has dropped it or a squash merge has taken its place, or it is on a branch that was tried out.
  */
-async function doubtAfterFork(
+async function checkDiverged(
   history: CommitHistory,
   git: Git,
   writer: WritingCommit,
   changesSource: () => Promise<boolean>,
 ): Promise<OrderDoubt | undefined> {
   const [branch] = history.followsRef ? [] : await findDefaultBranch(git, history.remoteHead);
-  if (branch && (await ancestryOf(git, branch, writer.id)) === 'includes') {
+  if (branch && (await compareCommits(git, branch, writer.id)) === 'includes') {
     const fact = `the commit ${writer.id} of the default branch wrote it, and this commit does not include that one`;
     return { ...reason('newer-commit', fact, `merge that branch first, ${ALLOW}`), isCertain: true };
   }
-  const doubt = byDate(history.head, writer);
-  return doubt ?? (history.write === 'delete' ? onOtherBranch(git, writer, changesSource) : undefined);
+  const doubt = checkDates(history.head, writer);
+  return doubt ?? (history.write === 'delete' ? checkOtherBranches(git, writer, changesSource) : undefined);
 }
 
-async function changes(git: Git, range: string[], path: string): Promise<boolean> {
+async function changesPath(git: Git, range: string[], path: string): Promise<boolean> {
   return (await git(['rev-list', '-1', ...range, '--', `:(literal)${path}`])) !== '';
 }
 
-async function askRemote(
+async function checkOrderAtOrigin(
   history: CommitHistory,
   { git, fetch }: OriginCopy,
   writer: WritingCommit,
@@ -140,24 +140,24 @@ async function askRemote(
   // A force-push has taken the commit off every branch, and what the ref names now is what is wanted.
   if (followsRef && !(await readCommit(withoutFetching(git), writer.id))) return undefined;
   const [written, isPushed] = [await find(writer.id), await find(head.id)];
-  const ancestry = written && isPushed ? await ancestryOf(git, head.id, writer.id) : 'diverged';
-  if (ancestry !== 'diverged') return ancestry === 'precedes' ? descendant(writer) : undefined;
+  const ancestry = written && isPushed ? await compareCommits(git, head.id, writer.id) : 'diverged';
+  if (ancestry !== 'diverged') return ancestry === 'precedes' ? descendantReason(writer) : undefined;
   if (written) {
     // No one repository holds both commits when this one is not pushed yet.
     const changesSource = () =>
       isPushed
-        ? changes(git, [`${writer.id}..${head.id}`], path)
-        : changes(local, [`--since=@${written.time}`, head.id], path);
-    return doubtAfterFork(history, git, written, changesSource);
+        ? changesPath(git, [`${writer.id}..${head.id}`], path)
+        : changesPath(local, [`--since=@${written.time}`, head.id], path);
+    return checkDiverged(history, git, written, changesSource);
   }
-  if (writer.time !== undefined) return byDate(head, writer);
+  if (writer.time !== undefined) return checkDates(head, writer);
   // The commit was rewritten and has no date on record. What is newest on a branch now came after it.
-  const age = ageAgainst(head, writer);
+  const age = compareDates(head, writer);
   const isNewest = isPushed ? (await git(['for-each-ref', `--points-at=${head.id}`])) !== '' : age !== 'earlier';
-  return isNewest || age === 'later' ? undefined : unproven(writer, 'the origin remote no longer has it');
+  return isNewest || age === 'later' ? undefined : unknownOrderReason(writer, 'the origin remote no longer has it');
 }
 
-async function doubtFromOrder(
+async function checkOrder(
   history: CommitHistory,
   recorded: WritingCommit,
   path: string,
@@ -166,24 +166,24 @@ async function doubtFromOrder(
   if (recorded.id === head.id || head.parents.includes(recorded.id)) return undefined;
   const held = await readCommit(local, recorded.id);
   const writer = held ?? recorded;
-  const ancestry = held && (await ancestryOf(local, head.id, writer.id));
+  const ancestry = held && (await compareCommits(local, head.id, writer.id));
   if (ancestry === 'includes') return undefined;
-  if (ancestry === 'precedes' && !history.followsRef) return descendant(writer);
+  if (ancestry === 'precedes' && !history.followsRef) return descendantReason(writer);
 
   const isShallow = await history.isShallow();
   if (!isShallow && ancestry === 'diverged') {
-    return doubtAfterFork(history, local, writer, () => changes(local, [`${writer.id}..${head.id}`], path));
+    return checkDiverged(history, local, writer, () => changesPath(local, [`${writer.id}..${head.id}`], path));
   }
   const remote = await history.remote();
-  if (remote.value) return askRemote(history, remote.value, writer, path);
+  if (remote.value) return checkOrderAtOrigin(history, remote.value, writer, path);
   // A whole clone that has never seen the commit has a history that was rewritten, unless the dates say otherwise.
-  const age = ageAgainst(head, writer);
+  const age = compareDates(head, writer);
   const mayBeOlder = isShallow ? age !== 'later' : age === 'earlier';
-  return byDate(head, writer) ?? (mayBeOlder ? unproven(writer, remote.failure.fact) : undefined);
+  return checkDates(head, writer) ?? (mayBeOlder ? unknownOrderReason(writer, remote.failure.fact) : undefined);
 }
 
 /** Marks of format 1 do not name their AppChart, but their commit tells which AppCharts their source declared. */
-async function asCopy(
+async function checkIsCopy(
   history: CommitHistory,
   name: string,
   marks: Marks,
@@ -205,7 +205,7 @@ async function fetchBranches(copy: OriginCopy): Promise<OriginCopy> {
   return copy;
 }
 
-export async function findDoubtsInHistory(
+export async function checkCommitOrder(
   context: GitContext,
   checkout: Checkout,
   appCharts: readonly LiveAppChart[],
@@ -233,25 +233,25 @@ export async function findDoubtsInHistory(
   };
   const compareOnce = createMemo<Promise<OrderDoubt | undefined>>();
 
-  async function doubtAbout({ name, marks, writtenAt }: LiveAppChart): Promise<OrderDoubt | undefined> {
+  async function checkAppChart({ name, marks, writtenAt }: LiveAppChart): Promise<OrderDoubt | undefined> {
     // A pin may go back, so in a pinned environment the commit of the lock counts.
     const id = marks?.lockCommit ?? marks?.commit;
     if (!marks || !id || !isCommitId(id)) return undefined;
     const writer = { id, time: marks.commitTime, appliedAt: writtenAt };
-    if (!history) return unproven(writer, 'this checkout has no commit');
+    if (!history) return unknownOrderReason(writer, 'this checkout has no commit');
     const path = sourcePath(workTree, join(context.repository.root, marks.source));
     const mayBeCopy = write === 'delete' && marks.name === undefined && isYamlName(path);
     const key = [id, write === 'delete' && path, writer.time ?? writtenAt];
-    const compare = () => compareOnce(key, () => doubtFromOrder(history, writer, path));
+    const compare = () => compareOnce(key, () => checkOrder(history, writer, path));
     const doubt = context.options.allowOlder ? undefined : await orFailure(compare());
-    if (doubt?.failure) return unproven(writer, doubt.failure.fact);
-    return doubt?.value ?? (mayBeCopy ? asCopy(history, name, marks, path) : undefined);
+    if (doubt?.failure) return unknownOrderReason(writer, doubt.failure.fact);
+    return doubt?.value ?? (mayBeCopy ? checkIsCopy(history, name, marks, path) : undefined);
   }
 
   const doubts = new Map<string, OrderDoubt>();
   try {
     for (const live of appCharts) {
-      const doubt = await doubtAbout(live);
+      const doubt = await checkAppChart(live);
       if (doubt) doubts.set(live.name, doubt);
     }
   } finally {

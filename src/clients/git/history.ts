@@ -1,3 +1,4 @@
+// Questions to git about commits, branches and the origin remote.
 import type { Runtime } from '../../model/runtime.ts';
 import { basicAuth } from '../http/request.ts';
 import { findCommit, type Git, type GitCall } from './git.ts';
@@ -27,7 +28,11 @@ export async function readCommit(git: Git, ref: string): Promise<Commit | undefi
 }
 
 /** How `head` stands to `other`. In a shallow clone, `diverged` may only mean that the link between them is cut. */
-export async function ancestryOf(git: Git, head: string, other: string): Promise<'includes' | 'precedes' | 'diverged'> {
+export async function compareCommits(
+  git: Git,
+  head: string,
+  other: string,
+): Promise<'includes' | 'precedes' | 'diverged'> {
   const counts = await git(['rev-list', '--count', '--left-right', `${head}...${other}`]);
   const [ahead, behind] = counts.trim().split(/\s+/).map(Number);
   if (behind === 0) return 'includes';

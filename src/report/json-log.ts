@@ -1,11 +1,11 @@
-import type { Log, Secrets } from '../../model/runtime.ts';
-import { redact, renderJson } from '../../report/redact.ts';
+import type { Log, Secrets } from '../model/runtime.ts';
+import { redact, renderJson } from './redact.ts';
 
-export type Level = 'debug' | 'info' | 'warn' | 'error';
+export type LogLevel = 'debug' | 'info' | 'warn' | 'error';
 export type LogFields = Record<string, string | number | undefined>;
 
 export interface JsonLog extends Log {
-  record(level: Level, message: string, fields?: LogFields): void;
+  record(level: LogLevel, message: string, fields?: LogFields): void;
 }
 
 /** One JSON object on each line: `time`, `level`, `message`, and the fields of the event. */
