@@ -77,7 +77,7 @@ async function write(
   const { marks, appChart, live } = operation.put;
   return target.put({
     ...operation.put,
-    marks: withWrite(marks, appChart.spec, live, writer, Date.now()),
+    marks: withWrite(marks, appChart.spec, live, { ...writer, isPush: chart !== undefined }, Date.now()),
     chart,
     assertAllowed,
   });

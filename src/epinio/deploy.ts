@@ -27,6 +27,8 @@ import {
 export interface ChartAndSpec {
   chart: Chart;
   spec: AppChartSpec;
+  /** When the chart's version was overwritten, if it was. */
+  overwrittenAt?: number;
 }
 
 export interface Deploy {

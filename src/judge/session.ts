@@ -71,7 +71,7 @@ export async function openSession(judge: JudgeOptions, request: JudgeRequest): P
   const classes = evidence?.facts.classes;
   const prepare = (side: ChartAndSpec): PreparedChart => ({
     ...side,
-    expected: buildExpected(side.spec, side.chart),
+    expected: buildExpected(side.spec, side.chart, side.overwrittenAt),
     deployFor: nextDeploysTo(side, epinioVersion, classes),
     lookupFiles: lookupFiles(side.chart),
     dependsOnLookup: dependsOnLookup(side.chart),

@@ -67,6 +67,8 @@ export interface RecordedWrite {
   by?: string;
   /** The link to the run of the CI. */
   run?: string;
+  /** When this version last got other content, in this write or an earlier one. */
+  overwrittenAt?: string;
 }
 
 export interface AppChart {

@@ -22,6 +22,8 @@ export interface HelmRelease extends ChartVersion {
   /** Such as `deployed`, `failed` or `pending-upgrade`. */
   status: string;
   revision: number;
+  /** In milliseconds since 1970. Absent for a rollback, whose chart is older than the revision. */
+  deployedAt?: number;
   /** The objects, and then the hooks, as `helm template` prints them. */
   manifest: string;
   /** What Epinio passed. */

@@ -119,7 +119,7 @@ export function findWriter(env: ProcessEnv, hostname: string): Writer {
 
 /** Drops all that is not a field of a write, since anyone who may edit the AppChart can edit its record. */
 export function readWrite(fields: Partial<Record<keyof RecordedWrite, unknown>>): RecordedWrite {
-  const texts = (['time', 'version', 'commit', 'by', 'run'] as const).flatMap((key) => {
+  const texts = (['time', 'version', 'commit', 'by', 'run', 'overwrittenAt'] as const).flatMap((key) => {
     const text = fields[key];
     return typeof text === 'string' && text !== '' ? [[key, text.slice(0, MAX_TEXT_LENGTH)]] : [];
   });
@@ -157,23 +157,36 @@ export function listWrites({ name, marks, spec, writtenAt }: LiveAppChart): Reco
   );
 }
 
-/** The marks for a write at `now` that points the AppChart at `location`. */
+/** When the version that the AppChart points at was last overwritten, in milliseconds since 1970. */
+export function findOverwriteTime(live: LiveAppChart): number | undefined {
+  const write = listWrites(live).find(({ version }) => version === versionNamedBy(live.spec));
+  return Date.parse(write?.overwrittenAt ?? '') || undefined;
+}
+
+/** The marks for a write at `now` that points the AppChart at `location`. With `isPush`, it also stores the chart. */
 export function withWrite(
   marks: Marks,
   location: Location,
   live: LiveAppChart | undefined,
-  writer: Writer,
+  { isPush, ...writer }: Writer & { isPush: boolean },
   now: number,
 ): Marks {
-  const { dirty } = marks;
+  const [time, version] = [isoTime(now), versionNamedBy(location)];
+  const earlier = live ? listWrites(live) : [];
+  const last = earlier.find((write) => write.version === version);
+  // Only the live version has its digest on record. An earlier one is pushed again only if the stored one differs.
+  const digestBefore = last === earlier[0] ? live?.marks?.digest : undefined;
+  const isOverwrite = last && marks.digest && (digestBefore ? digestBefore !== marks.digest : isPush);
+  const overwrittenAt = isOverwrite ? time : last?.overwrittenAt;
   const write = readWrite({
-    time: isoTime(now),
-    version: versionNamedBy(location),
+    time,
+    version,
     commit: appliedCommit(marks),
-    dirty,
+    dirty: marks.dirty,
     ...writer,
+    overwrittenAt,
   });
-  return { ...marks, history: [write, ...(live ? listWrites(live) : [])].slice(0, WRITES_KEPT) };
+  return { ...marks, history: [write, ...earlier].slice(0, WRITES_KEPT) };
 }
 
 // Epinio's API shows no annotations, so there the marks are the last line of the description:
@@ -226,6 +239,7 @@ export function withMarkLine(description: string, marks: Marks, { pushPending = 
     version: last?.version,
     by: last?.by,
     run: last?.run,
+    overwrittenAt: last?.overwrittenAt,
     ...(pushPending ? { push: 'pending' } : { digest: marks.digest }),
   };
   const pairs = Object.entries(fields).flatMap(([key, value]) => (value === undefined ? [] : `${key}=${quote(value)}`));

@@ -12,6 +12,8 @@ export interface Verdict {
   deployed?: ChartVersion;
   /** It is behind only because that version has been overwritten. */
   hasOtherContent?: boolean;
+  /** It got the overwritten version, and Epinio's reuse of values may have kept the defaults from before. */
+  hasOldDefaults?: boolean;
   /** Helm's status of the release, such as `deployed` or `pending-upgrade`. From the level `releases` on. */
   releaseStatus?: string;
   /** Faults and failures never hold a value. The others may, with `--show-values`. */

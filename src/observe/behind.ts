@@ -1,9 +1,11 @@
 // The one line of a plan about apps that do not run their AppChart's chart yet. It downloads and renders no chart.
+
 import pLimit from 'p-limit';
 import { buildExpected, type Expected, findAppState, mapInChunks } from '../epinio/app-state.ts';
-import type { App, AppChartSpec } from '../model/appchart.ts';
+import type { App, LiveAppChart } from '../model/appchart.ts';
 import type { Desired } from '../model/desired.ts';
 import { type EvidenceLevel, isAtLeast } from '../model/evidence.ts';
+import { findOverwriteTime } from '../model/marks.ts';
 import type { Plan } from '../model/plan.ts';
 import { UserError } from '../model/problem.ts';
 import { groupBy } from '../model/records.ts';
@@ -22,18 +24,20 @@ export async function countBehind(
   most: EvidenceLevel = 'releases',
 ): Promise<Plan['appsBehind']> {
   const declared = new Map(desired.appCharts.map(({ name, chart }) => [name, chart]));
-  const live = new Map(appCharts.flatMap(({ name, spec }) => (declared.has(name) ? [[name, spec] as const] : [])));
+  const live = new Map(
+    appCharts.flatMap((appChart) => (declared.has(appChart.name) ? [[appChart.name, appChart] as const] : [])),
+  );
   const users = apps.filter(({ chart }) => live.has(chart));
   const cluster = users.length > 0 && most !== 'samples' ? await target.cluster?.() : undefined;
   if (!cluster) return undefined;
   const read = appFactsReader(cluster);
   const readsReleases = isAtLeast(most, 'releases') && users.length <= MAX_RELEASES;
-  const recorded = new Map(appCharts.map(({ name, marks }) => [name, marks?.digest]));
   const expected = new Map<string, Expected>();
   for (const name of new Set(users.map(({ chart }) => chart))) {
-    const [spec, chart] = [live.get(name) as AppChartSpec, declared.get(name)];
-    const isStored = chart && chart.digest === recorded.get(name);
-    expected.set(name, buildExpected(spec, isStored ? (readsReleases ? await chart.load() : chart) : undefined));
+    const [appChart, chart] = [live.get(name) as LiveAppChart, declared.get(name)];
+    const isStored = chart && chart.digest === appChart.marks?.digest;
+    const known = isStored ? (readsReleases ? await chart.load() : chart) : undefined;
+    expected.set(name, buildExpected(appChart.spec, known, findOverwriteTime(appChart)));
   }
 
   /** A read that is refused or fails costs the plan nothing but this count's precision. */

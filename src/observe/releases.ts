@@ -32,11 +32,13 @@ export function lastRelease(revisions: readonly Data[]): HelmRelease | undefined
   const hooks = listAt(release, 'hooks').map(
     (hook) => `---\n# Source: ${textAt(hook, 'path')}\n${textAt(hook, 'manifest')}\n`,
   );
+  const isRollback = textAt(release, 'info', 'description').startsWith('Rollback');
   const files = [...listAt(release, 'chart', 'templates'), ...listAt(release, 'chart', 'files')];
   return {
     chart: textAt(release, 'chart', 'metadata', 'name'),
     version: textAt(release, 'chart', 'metadata', 'version'),
     status: textAt(release, 'info', 'status'),
+    deployedAt: isRollback ? undefined : Date.parse(textAt(release, 'info', 'last_deployed')) || undefined,
     revision: Number(textAt(release, 'version')),
     manifest: [textAt(release, 'manifest'), ...hooks].join('\n'),
     values: mapAt(release, 'config'),

@@ -32,8 +32,9 @@ export function createGoal(expected: Expected, epinioVersion: string | undefined
 
 /** With `extra-values`, the release differs only by values that the AppChart no longer has. */
 export function compareRelease(release: HelmRelease, { expected }: Goal): 'same' | 'extra-values' | 'other' {
+  // The time of an overwrite is from another machine's clock, so it must not fail a deploy that has just ended.
   const holds = (values: Expected['values']) =>
-    findAppState({ level: 'releases', release }, { ...expected, values }).state === 'current';
+    findAppState({ level: 'releases', release }, { ...expected, values, overwrite: undefined }).state === 'current';
   if (holds(expected.values)) return 'same';
   const own = mapAt(release.values, 'chartConfig') as Expected['values'];
   return holds({ ...own, ...expected.values }) ? 'extra-values' : 'other';

@@ -1,4 +1,5 @@
 // What status, rollout and watch share: the installation's apps, each judged against an AppChart.
+
 import { openRemoteCharts } from '../../clients/chart-hosts/downloads.ts';
 import { buildExpected, type Expected, findAppState, mapInChunks } from '../../epinio/app-state.ts';
 import { findHelm } from '../../helm/helm.ts';
@@ -10,6 +11,7 @@ import type { Chart } from '../../model/chart.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import { type AppFacts, type Evidence, isAtLeast } from '../../model/evidence.ts';
 import { type Fault, failure, fault, type Gap, isFailure, isFault, isGap, limit } from '../../model/finding.ts';
+import { findOverwriteTime } from '../../model/marks.ts';
 import { UserError } from '../../model/problem.ts';
 import { describeReason, type Reason, reason } from '../../model/reason.ts';
 import type { Runtime } from '../../model/runtime.ts';
@@ -130,7 +132,8 @@ export async function openAppJudge(
     if (apps.length === 0) return { expected: buildExpected(spec), findings: [] };
     const fetched = await sources.at(spec);
     const chart = fetched.gap ? undefined : fetched.value;
-    const expected = buildExpected(spec, chart);
+    const overwrittenAt = findOverwriteTime(live);
+    const expected = buildExpected(spec, chart, overwrittenAt);
     const unavailable = serverFaultAt(installation, spec) ?? fetched.gap;
     if (unavailable || !chart || !helm) {
       const why = unavailable ? explainUnfetched(unavailable) : whyNotRendered;
@@ -138,7 +141,7 @@ export async function openAppJudge(
     }
     const verdicts = await judgeDeploys(
       { helm, evidence, epinioVersion, runtime },
-      { apps, next: { chart, spec }, earlier: otherVersions(sources, spec, chart) },
+      { apps, next: { chart, spec, overwrittenAt }, earlier: otherVersions(sources, spec, chart) },
     );
     return { expected, chart, findings: verdicts.map(summarize) };
   }
@@ -157,11 +160,7 @@ export async function openAppJudge(
   });
 }
 
-export interface AppStatus
-  extends Pick<
-    Verdict,
-    'app' | 'evidence' | 'state' | 'deployed' | 'hasOtherContent' | 'releaseStatus' | 'replacesPods' | 'podLabels'
-  > {
+export interface AppStatus extends Omit<Verdict, 'findings' | 'diff' | 'pending'> {
   nextDeploy: AppRow['nextDeploy'];
   /** A failure kept the next deploy from being checked. */
   isUnchecked: boolean;
@@ -170,11 +169,24 @@ export interface AppStatus
 }
 
 /** Why an app that looks current may not be. */
-function whyUncertain({ state, evidence, releaseStatus }: AppStatus, { values }: Expected): Reason | undefined {
+function whyUncertain(status: AppStatus, { values, overwrite }: Expected): Reason | undefined {
+  const { state, evidence, releaseStatus, hasOldDefaults } = status;
   if (releaseStatus && releaseStatus !== 'deployed') return releaseBusy(releaseStatus);
-  if (state !== 'current' || isAtLeast(evidence, 'releases') || Object.keys(values).length === 0) return undefined;
+  if (state !== 'current') return undefined;
+  if (hasOldDefaults) {
+    const fact =
+      'it may still have the values.yaml from before this chart version was overwritten, since Epinio reuses values';
+    return reason('values-kept', fact, 'publish the change as a new version');
+  }
+  if (isAtLeast(evidence, 'releases')) return undefined;
+  if (overwrite) {
+    const fact = 'it runs this chart version, which was overwritten, and the content that it has cannot be seen';
+    return reason('content-unseen', fact, 'the evidence level releases shows it');
+  }
   const fact = "it runs this chart version, and the AppChart's values that it was deployed with cannot be seen";
-  return reason('values-unseen', fact, 'the evidence level releases shows them');
+  return Object.keys(values).length > 0
+    ? reason('values-unseen', fact, 'the evidence level releases shows them')
+    : undefined;
 }
 
 function stateReasons(
@@ -185,8 +197,7 @@ function stateReasons(
     const fact = `the evidence level ${evidence} does not show which chart it runs`;
     return [reason('version-unseen', fact, 'the level releases does')];
   }
-  if (hasOtherContent)
-    return [reason('other-content', 'it runs this chart version as it was before it was overwritten')];
+  if (hasOtherContent) return [reason('other-content', 'it was deployed before this chart version was overwritten')];
   const hasChart = deployed?.version === version && deployed?.chart === (chart ?? deployed?.chart);
   return state === 'behind' && hasChart
     ? [reason('other-values', "it runs with other values than the AppChart's")]
