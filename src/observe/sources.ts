@@ -11,7 +11,7 @@ import { type Reason, reason } from '../model/reason.ts';
 import type { Installation, Target } from '../model/target.ts';
 import { describeSwitch, type Options } from '../options/table.ts';
 
-/** The gap `chart-absent` is the host's word that there is no such chart. After `chart-unreachable`, that is not known. */
+/** Only the gap `chart-absent` says that there is no such chart. A host that refuses this machine may serve Epinio. */
 export interface ChartSources {
   /** Whether hosts other than the target's may be contacted for this location. */
   mayProbe(location: Location): boolean;
@@ -21,8 +21,8 @@ export interface ChartSources {
 
 function asGap(thrown: unknown): Read<Chart> {
   if (!(thrown instanceof UserError)) throw thrown;
-  const isAbsent = thrown instanceof MissingError || thrown instanceof AccessError;
-  return { gap: failure(isAbsent ? 'chart-absent' : 'chart-unreachable', thrown.message) };
+  if (thrown instanceof MissingError) return { gap: failure('chart-absent', thrown.message) };
+  return { gap: failure(thrown instanceof AccessError ? 'chart-denied' : 'chart-unreachable', thrown.message) };
 }
 
 const outOfSight = (fact: string): Read<Chart> => ({ gap: limit('chart-unreachable', fact) });
@@ -84,8 +84,9 @@ export function otherVersions(sources: ChartSources, location: Location, chart: 
     memo([version], async () => {
       const read = await fetch(version);
       if (!read?.gap) return read ?? { value: undefined };
-      // Its location is our guess, and hosts do remove old versions.
-      if (read.gap.kind === 'limit' || read.gap.code === 'chart-absent') return { value: undefined };
+      // Its location is our guess, and hosts do remove old versions. A bucket then answers 403.
+      if (read.gap.kind === 'limit' || ['chart-absent', 'chart-denied'].includes(read.gap.code))
+        return { value: undefined };
       return { gap: { ...read.gap, fact: `the chart ${version} that it runs is out of reach: ${read.gap.fact}` } };
     });
 }
