@@ -55,6 +55,25 @@ function readFailure(text: string, chart: Chart): HelmFailure {
   };
 }
 
+/** A schema can refuse several values at once. Each is a failure of its own, since a change may add or fix just one. */
+export function splitFailure(failure: HelmFailure): HelmFailure[] {
+  if (failure.source !== 'values.schema.json') return [failure];
+  const [heading, ...errors] = failure.cause.split(/ (?=- (?:at '|\S+: ))/);
+  const causes = errors.flatMap((error) => {
+    const [, before, names, after] = /^(.* (?:missing|additional) propert)(?:y|ies) ('.*')(.*)$/.exec(error) ?? [];
+    return names ? names.split(', ').map((name) => `${before}y ${name}${after}`) : [error];
+  });
+  // Such a line only introduces the errors below it.
+  const own = causes.filter((cause) => !cause.endsWith(': validation failed'));
+  return own.length > 0 ? own.map((cause) => ({ ...failure, cause: `${heading} ${cause}` })) : [failure];
+}
+
+/** The same for the same failure in another version of the chart, wherever its code has moved to. */
+export function identifyFailure({ kind, source, cause }: HelmFailure): string {
+  // The chart's own words tell its refusals apart. Helm's are often alike, and count lines.
+  return kind === 'refused' ? cause : `${source} ${cause.replace(/(?<=line |\.\w{3,4}:)\d+(:\d+)?/g, '')}`;
+}
+
 export function toFailure({ outcome, stderr }: HelmResult, chart: Chart): HelmFailure {
   if (outcome === 'cut-off') return { kind: 'cut-off', cause: stderr };
   // Warnings come first.

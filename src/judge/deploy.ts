@@ -2,7 +2,7 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import type { Deploy, Deployed, NextDeploy } from '../epinio/deploy.ts';
-import type { HelmFailure } from '../helm/failure.ts';
+import { type HelmFailure, identifyFailure, splitFailure } from '../helm/failure.ts';
 import { BUILT_IN_KINDS, listCrdFiles } from '../kube/capabilities.ts';
 import { type KubeObject, VARIES } from '../kube/objects.ts';
 import { type Pair, pairUp, withoutVolatile } from '../kube/pairs.ts';
@@ -79,17 +79,15 @@ function gapBehind(failed: HelmFailure, redactor: Redactor): Gap | undefined {
 function explainFailure(failed: HelmFailure, isReused: boolean, redactor: Redactor): Finding[] {
   const gap = gapBehind(failed, redactor);
   if (gap) return [gap];
-  const [safe, whole] = [
-    describeRenderFailure(failed, redactor.maskAlways),
-    describeRenderFailure(failed, redactor.maskUnlessShown),
-  ];
-  // An edit elsewhere in the file moves the lines, and leaves the cause as it is.
-  const cause = `${failed.source} ${failed.cause.replace(/(?<=line |\.\w{3,4}:)\d+(:\d+)?/g, '')}`;
-  const fact = `${FAILS}${isReused ? ` ${REUSED}` : ''}: ${safe}`;
-  return [
-    fault('render-fails', cause, fact, isReused ? REUSE_WAY_OUT : 'fix the chart'),
-    ...(whole === safe ? [] : [note(`Helm said: ${whole}`)]),
-  ];
+  return splitFailure(failed).flatMap((each) => {
+    const safe = describeRenderFailure(each, redactor.maskAlways);
+    const whole = describeRenderFailure(each, redactor.maskUnlessShown);
+    const fact = `${FAILS}${isReused ? ` ${REUSED}` : ''}: ${safe}`;
+    return [
+      fault('render-fails', identifyFailure(each), fact, isReused ? REUSE_WAY_OUT : 'fix the chart'),
+      ...(whole === safe ? [] : [note(`Helm said: ${whole}`)]),
+    ];
+  });
 }
 
 function readOldObjects(session: JudgeSession, { deployed, lastDeploy }: Baseline, redactor: Redactor): Read<Objects> {

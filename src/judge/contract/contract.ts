@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { toHelmValues } from '../../epinio/release.ts';
-import { type HelmFailure, lint } from '../../helm/failure.ts';
+import { type HelmFailure, lint, splitFailure } from '../../helm/failure.ts';
 import { externalSchemas, type Helm } from '../../helm/helm.ts';
 import { chartViolation, type Violation } from '../../kube/violation.ts';
 import type { AppChartSpec, DeclaredAppChart } from '../../model/appchart.ts';
@@ -37,23 +37,24 @@ import {
 const ALWAYS: Rule[] = [checkBackends, checkImmutable];
 const CONTRACT: Rule[] = [...ALWAYS, checkPods, checkFields, checkRoutes];
 
-/** One violation for each place at which a render fails. */
+/** Each place at which a render fails is reported for the first scenario that shows it. */
 function listRenderFailures(
   rendered: Samples,
   scenarios: Scenario[],
   ruleOf: (scenario: Scenario, failure: HelmFailure) => RuleId,
 ) {
-  const byPlace = new Map<string, Violation>();
+  const byPlace = new Map<string, Violation[]>();
   for (const scenario of scenarios) {
     const failure = rendered.getResult(scenario)?.failure;
     const place = `${failure?.source}:${failure?.line}`;
     if (!failure || byPlace.has(place)) continue;
+    const [rule, fact] = [ruleOf(scenario, failure), `the chart does not render ${scenario.title}`];
     byPlace.set(
       place,
-      rendered.failed(ruleOf(scenario, failure), `the chart does not render ${scenario.title}`, failure),
+      splitFailure(failure).map((each) => rendered.failed(rule, fact, each)),
     );
   }
-  return [...byPlace.values()];
+  return [...byPlace.values()].flat();
 }
 
 /** What these scenarios add to the `known` violations, each with the scenario that shows it. */

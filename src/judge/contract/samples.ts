@@ -9,7 +9,7 @@ import {
   typedSettings,
   type UserConfig,
 } from '../../epinio/release.ts';
-import type { HelmFailure } from '../../helm/failure.ts';
+import { type HelmFailure, identifyFailure } from '../../helm/failure.ts';
 import type { Helm } from '../../helm/helm.ts';
 import { type Capabilities, listCrdFiles, sampleCapabilities } from '../../kube/capabilities.ts';
 import { createValidator, type Validator } from '../../kube/validator.ts';
@@ -241,11 +241,11 @@ export async function renderSamples(
       return [...refused, ...rules.flatMap((rule) => [...rule(sample)])];
     },
 
-    failed(rule: RuleId, fact: string, { kind, cause, source, line, inside }: HelmFailure): Violation {
+    failed(rule: RuleId, fact: string, failure: HelmFailure): Violation {
+      const { kind, cause, source, line, inside } = failure;
       if (kind === 'cut-off') return { rule: 'render', id: HELM_FAILED, fact: cause };
       const why = quote(cause);
-      // Helm's message can count lines.
-      const id = [rule, source, fact, why.replace(/\d+/g, '')].join('\n');
+      const id = [rule, fact, identifyFailure(failure)].join('\n');
       return { rule, id, source, line, fact: `${fact}: ${why}${inside ? ` (in ${inside})` : ''}` };
     },
   };
