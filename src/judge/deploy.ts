@@ -17,7 +17,6 @@ import {
   type Gap,
   isFailure,
   isFault,
-  isGap,
   limit,
   note,
   type Read,
@@ -25,7 +24,7 @@ import {
   risk,
 } from '../model/finding.ts';
 import type { Redactor } from '../report/hide-values.ts';
-import type { Attempt, CheckResult, SharedReads } from './checks/check.ts';
+import { type Attempt, type CheckResult, isDemand, type SharedReads } from './checks/check.ts';
 import { checkDeploy } from './checks/index.ts';
 import { describeRenderFailure } from './render.ts';
 import type { JudgeSession, PreparedChart } from './session.ts';
@@ -153,8 +152,10 @@ async function check(
     : [];
   const found = [...(await runChecks(attempt)), ...unread];
   if (!old.gap) return { found: [...found, ...lateApiRisks(session, side, attempt)], objects: stable, pairs };
-  // Without the old objects, nothing tells which names, rights and shares of a quota are new.
-  return { found: [old.gap, ...found.filter((each) => isFault(each) || isGap(each))], objects: stable };
+  // Without the old objects, nothing tells which names and shares of a quota are new.
+  const findings = found.filter((each) => !isDemand(each));
+  const doubt = findings.some(({ kind }) => kind === 'risk') ? [note('the app may have these risks already')] : [];
+  return { found: [old.gap, ...findings, ...doubt], objects: stable };
 }
 
 /** `next` and the baseline's last deploy have to be rendered first. */

@@ -12,18 +12,10 @@ import { type AppFacts, type Evidence, isAtLeast } from '../model/evidence.ts';
 import { blamesChange, type Gap, isFault, isGap, limit, type Remark, risk, tryRead } from '../model/finding.ts';
 import { byText, pick } from '../model/records.ts';
 import { unknownVerdict, type Verdict } from '../model/verdict.ts';
-import { type CheckResult, sharedReads } from './checks/check.ts';
+import { type CheckResult, isDemand, sharedReads } from './checks/check.ts';
 import { type Baseline, type DeployResult, tryDeploy } from './deploy.ts';
 import { type JudgeOptions, type JudgeRequest, type JudgeSession, openSession } from './session.ts';
-import {
-  type AppFindings,
-  blame,
-  describeEffect,
-  isDemand,
-  replacesPods,
-  settingFaults,
-  settleConflicts,
-} from './verdict.ts';
+import { type AppFindings, blame, describeEffect, replacesPods, settingFaults, settleConflicts } from './verdict.ts';
 
 /** More apps of one AppChart than this keep Helm and the API server busy, and take memory as a large chart does. */
 export const MANY_APPS = 30;

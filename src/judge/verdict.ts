@@ -2,19 +2,16 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import type { KubeObject } from '../kube/objects.ts';
-import type { Pair } from '../kube/pairs.ts';
-import { foldVersionLabels, pairUp } from '../kube/pairs.ts';
+import { foldVersionLabels, type Pair, pairUp } from '../kube/pairs.ts';
 import { findWorkloads } from '../kube/workload.ts';
 import type { App, AppChartSpec } from '../model/appchart.ts';
-import type { Fault, Finding, Remark } from '../model/finding.ts';
-import { blamesChange, fault, isFault, limit, note } from '../model/finding.ts';
+import { blamesChange, type Fault, type Finding, fault, isFault, limit, note, type Remark } from '../model/finding.ts';
 import { groupBy, pick } from '../model/records.ts';
 import { acceptedValues, describeRefusals } from '../model/setting.ts';
 import type { Verdict } from '../model/verdict.ts';
 import type { Redactor } from '../report/hide-values.ts';
 import { diffObjects } from '../report/object-diff.ts';
-import type { CheckResult, Claim, QuotaShare } from './checks/check.ts';
-import { quotaFault } from './checks/check.ts';
+import { type CheckResult, type Claim, isDemand, type QuotaShare, quotaFault } from './checks/check.ts';
 import type { DeployResult } from './deploy.ts';
 
 /** What is kept of an app once its objects are gone. */
@@ -26,7 +23,6 @@ export interface AppFindings extends Omit<Verdict, 'findings'> {
 
 const isClaim = (found: CheckResult): found is Claim => found.kind === 'claim';
 const isShare = (found: CheckResult): found is QuotaShare => found.kind === 'quota';
-export const isDemand = (found: CheckResult) => isClaim(found) || isShare(found);
 
 /** A fault happens anyway only when the same app has it, for the same cause, without the change. */
 export function blame(withChange: readonly CheckResult[], without: readonly CheckResult[]): CheckResult[] {

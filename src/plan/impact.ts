@@ -71,7 +71,8 @@ const hasEffect = ({ diff, findings }: Verdict) => diff !== undefined || finding
 
 /** `doubt` says why there may be more apps, for which nothing was rendered. */
 export function buildImpact(verdicts: readonly Verdict[], doubt?: string): Impact {
-  const effects = verdicts.filter(hasEffect).map(({ app, diff = '', findings }) => ({
+  const isShown = (verdict: Verdict) => hasEffect(verdict) || verdict.findings.some(({ kind }) => kind === 'risk');
+  const effects = verdicts.filter(isShown).map(({ app, diff = '', findings }) => ({
     app,
     diff,
     findings: findings.filter((each) => !isGap(each) && !happensAnyway(each)),

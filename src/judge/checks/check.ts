@@ -44,6 +44,8 @@ type Demand = Claim | QuotaShare;
 
 export type CheckResult = Finding | Demand;
 
+export const isDemand = (found: CheckResult): found is Demand => found.kind === 'claim' || found.kind === 'quota';
+
 /** Gives faults, risks and gaps. It throws only for a bug, or when the run is stopped. */
 export type Check = (attempt: Attempt, verdicts: ServerVerdicts) => CheckResult[] | Promise<CheckResult[]>;
 
