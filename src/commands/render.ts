@@ -152,7 +152,7 @@ async function liveDeploy(
   const asked = { ...app, settings: { ...app.settings, ...settings } };
   const refusals = describeRefusals(spec.settings, asked.settings);
   if (refusals.length > 0)
-    throw new UserError(`Epinio would refuse to deploy ${id}: ${refusals.join('; ')}`, "change the app's settings");
+    throw new UserError(`Epinio would refuse to deploy ${id}: ${refusals.join(', and ')}`, "change the app's settings");
   const chart = await loadChart(run, declared, { target, installation, remote });
   const value = await previewDeploy(evidence, installation.epinioVersion, asked, { chart, spec });
   if (app.chart !== declared.name)

@@ -93,7 +93,11 @@ export function kubeVersionFailure({ metadata }: Chart, { kubeVersion }: Capabil
 function releaseTime(chart: Chart): HelmFailure[] {
   return [...chart.files]
     .filter(([path, bytes]) => path.startsWith('templates/') && bytes.includes('.Release.Time'))
-    .map(([source]) => ({ kind: 'broken', cause: '.Release.Time is not available; use now', source }));
+    .map(([source]) => ({
+      kind: 'broken',
+      cause: '.Release.Time is gone from Helm 3, which has the function now',
+      source,
+    }));
 }
 
 /** The errors of Helm 3's linter, whichever Helm this is. */

@@ -114,7 +114,7 @@ function lateApiRisks(session: JudgeSession, side: PreparedChart, { old, objects
     .filter((api) => release.isUpgrade && isAdded(api) && isNewToApp(api))
     .map((api) =>
       risk(
-        `the chart asks whether the cluster has ${api}; if that was installed after Epinio started, Epinio may say no until it restarts`,
+        `the chart asks whether the cluster has ${api}, and if that was installed after Epinio started, Epinio may say no until it restarts`,
       ),
     );
 }
@@ -178,9 +178,11 @@ export async function tryDeploy(
 
   const outcome = await check(session, side, baseline, deploy, redactor, runChecks);
   if (!reused || isDeepStrictEqual(session.getResult(reused).stable, withNewValues.stable)) return outcome;
-  const how = reused.isCertain ? REUSED : MAYBE_REUSED;
+  const reuses = reused.isCertain ? 'Epinio' : `Epinio before ${FIRST_WITH_FRESH_VALUES}`;
   const { failure: reuseFailure } = session.getResult(reused);
-  const kept = risk(`${how}, new defaults and removed values do not reach an app that is deployed already`);
+  const kept = risk(
+    `${reuses} reuses the values of the last deploy, so new defaults and removed values do not reach this app`,
+  );
   const found = reuseFailure ? outcome.found : [...outcome.found, kept];
   if (reused.isCertain) return { ...outcome, found };
 

@@ -108,10 +108,11 @@ async function conclude(
   const { current } = session.request;
   const pending = runsCurrent(session, each) || deployed.from === 'nothing' ? undefined : without;
   const redactor = await session.redactorFor(app, facts, each.next.fresh.release);
-  const { found, ...effect } =
-    current && !session.isNew(app) ? describeEffect(withChange, pending, app.namespace, redactor) : withChange;
-
   const refused = settingFaults(app, session.next.spec, current?.spec);
+  // Epinio never makes the deploy that was rendered without the refused settings, so its diff would mislead.
+  const hasDiff = current && !session.isNew(app) && !refused.some(blamesChange);
+  const { found, ...effect } = hasDiff ? describeEffect(withChange, pending, app.namespace, redactor) : withChange;
+
   // It was rendered without the refused settings, which the chart may well insist on.
   const isOwn = (one: CheckResult) => refused.length === 0 || withChange.objects !== undefined || isGap(one);
   const main = mainWorkload(withChange.objects ?? [], each.next.fresh.release.epinio.imageURL);

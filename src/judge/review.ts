@@ -182,7 +182,7 @@ async function reviewContract(
   const old = new Set((await check(live.spec, live.chart.value)).map(({ id }) => id));
   return problems.map((problem) =>
     isChartsFault(problem) && old.has(problem.id)
-      ? { ...problem, severity: 'warning', message: `${problem.message} (the live chart has this too)` }
+      ? { ...problem, severity: 'warning', message: problem.message.replace(/$/m, ' (the live chart has this too)') }
       : problem,
   );
 }

@@ -99,7 +99,7 @@ function underWay(why: string) {
   return failed(
     UNDER_WAY,
     `its deploy may still be running: ${why}`,
-    'do not push or restart it before "helm list --all" shows it as deployed; a new rollout waits for that',
+    'do not push or restart it before "helm list --all" shows it as deployed (a new rollout waits for that)',
   );
 }
 

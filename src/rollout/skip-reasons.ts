@@ -162,8 +162,9 @@ export function releasedPodLabels(release: HelmRelease | undefined): Data | unde
   return mainWorkload(releasedObjects(release), textAt(release?.values, 'epinio', 'imageURL'))?.labels;
 }
 
+/** An update does not deploy an app whose Pods Epinio cannot find, and a restart can change the image's tag. */
 function deployByHand(moveTo?: string): string {
-  return `${moveTo ? `run epinio app update --app-chart ${moveTo} --no-restart, and ` : ''}deploy it with epinio app restart`;
+  return `ask its owner to push it again${moveTo ? ` with --app-chart ${moveTo}` : ''}`;
 }
 
 /** Why no Pod is found for an app that should run. Epinio answers an update of such an app without deploying it. */

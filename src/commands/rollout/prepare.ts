@@ -257,8 +257,10 @@ export async function prepare(
   const nothing = { evidence: evidence.level, appCharts: [], apps: [], problems, notes };
   if (users.length === 0) return { findings: nothing, plans: [] };
   if (!evidence.open || !isAtLeast(evidence.level, 'releases')) {
-    const fact = `rollout has to read the apps' Helm releases, and the evidence level is ${evidence.level}`;
-    throw new UserError(fact, `${GET_RIGHTS}, and choose no --evidence below releases`);
+    const fact = "rollout has to read the apps' Helm releases";
+    throw options.evidence
+      ? new UserError(`${fact}, which --evidence ${options.evidence} does not`, 'leave it out, or choose releases')
+      : new UserError(`${fact}, and this identity may not`, GET_RIGHTS);
   }
   const cluster = await evidence.open();
   const reader = createAppReader(cluster, options.namespace, { needsRights: true });

@@ -27,10 +27,13 @@ const CHECKS: readonly Check[] = [
 export async function checkDeploy(attempt: Attempt): Promise<CheckResult[]> {
   const tried = await tryObjects(attempt);
   const found = [...tried.found, ...(await gather(CHECKS, (check) => check(attempt, tried.verdicts)))];
-  // The server and our own sums can both find that a quota is full.
-  const isRepeat = (each: CheckResult) =>
-    isFault(each) &&
-    each.code === 'quota-exceeded' &&
-    each !== found.filter(isFault).find(({ key }) => key === each.key);
+  const faults = found.filter(isFault);
+  function isRepeat(each: CheckResult): boolean {
+    if (!isFault(each)) return false;
+    // The server says only that a claim's spec is immutable, where a rule names the field.
+    if (each.code === 'immutable-field') return faults.some(({ key }) => key.startsWith(`${each.key}.`));
+    // The server and our own sums can both find that a quota is full.
+    return each.code === 'quota-exceeded' && each !== faults.find(({ key }) => key === each.key);
+  }
   return found.filter((each) => each !== BEYOND_LEVEL && !isRepeat(each));
 }

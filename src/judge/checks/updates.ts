@@ -125,7 +125,7 @@ export function checkUpdates(attempt: Attempt, verdicts: ServerVerdicts): Promis
   return gather(attempt.objects, async (object) => {
     const { before, after, isUpdate } = findPair(object, attempt);
     if (!before || !after || !isUpdate || before.name === VARIES) return [];
-    const found = verdicts.has(object) ? [] : await checkEmptiedFields(before, after, object, attempt);
+    const found = verdicts.get(object) === 'accepted' ? [] : await checkEmptiedFields(before, after, object, attempt);
     if (isDeepStrictEqual(before.body, after.body)) return found;
     found.push(...checkMerge(before, after, attempt, verdicts.has(object)));
     if (verdicts.has(object)) return found;
