@@ -92,8 +92,9 @@ function statusHeading({ state, nextDeploy, health, reasonCodes }: AppRow): Head
   if (health === 'unhealthy') return ['Unhealthy', 'bad'];
   if (state === 'behind') return ['Behind', 'pending'];
   if (reasonCodes.includes('old-pods')) return ['Old Pods still run', 'pending'];
+  if (state === 'unknown' || nextDeploy === 'unknown') return ['Not known', 'neutral'];
   const isHealthUnseen = reasonCodes.includes('pod-identity') || reasonCodes.includes('health-unread');
-  return state === 'unknown' || nextDeploy === 'unknown' || isHealthUnseen ? ['Not known', 'neutral'] : undefined;
+  return isHealthUnseen ? ['Health not known', 'neutral'] : undefined;
 }
 
 function rolloutHeading({ state, nextDeploy, wave, outcome, reasonCodes }: AppRow): Heading | undefined {

@@ -1,15 +1,20 @@
 // Reads from the cluster what apps run, and what Epinio has stored about them.
+import pLimit from 'p-limit';
+import { mapInChunks } from '../epinio/app-state.ts';
 import { listAppLabels, releaseName } from '../epinio/release.ts';
-import { type Data, listAt, readLabel, textAt } from '../lib/data.ts';
+import { unlessMalformed } from '../kube/chart-values.ts';
+import { type KubeObject, parseManifest, toObjects } from '../kube/objects.ts';
+import { findWorkloads } from '../kube/workload.ts';
+import { type Data, listAt, mapAt, readLabel, textAt } from '../lib/data.ts';
 import { createMemo } from '../lib/memo.ts';
 import { API_VERSION, type App, appId, type LiveAppChart } from '../model/appchart.ts';
-import type { Answer, Collection } from '../model/cluster.ts';
-import type { AppFacts, ClusterEvidence } from '../model/evidence.ts';
+import type { Answer, Collection, Selection } from '../model/cluster.ts';
+import type { AppFacts, ClusterEvidence, HelmRelease } from '../model/evidence.ts';
 import { UserError } from '../model/problem.ts';
 import { groupBy } from '../model/records.ts';
 import { type AppChartResource, readAppChart } from '../targets/appchart-resource.ts';
 import { type AppResource, readApp } from '../targets/apps.ts';
-import { type AppPods, readController, readPod } from './pods.ts';
+import { type AppPods, activePods, readController, readPod } from './pods.ts';
 
 /** An App as it is stored now. */
 interface StoredApp extends App {
@@ -46,6 +51,7 @@ export const GET_RIGHTS = 'run as the identity that chartsync setup --identity r
 const NAME = 'app.kubernetes.io/name';
 const NAMES_AT_ONCE = 60;
 const CONTROLLER_KINDS = ['Deployment', 'StatefulSet', 'DaemonSet'];
+const LISTS_AT_ONCE = 8;
 
 const createdAt = (object: Data) => textAt(object, 'metadata', 'creationTimestamp');
 
@@ -73,12 +79,57 @@ export function splitIntoBatches(apps: readonly App[]): App[][] {
   );
 }
 
+/** The objects of a release. One whose manifest cannot be read has none, and the verdict says so. */
+export function releasedObjects(release: HelmRelease | undefined): KubeObject[] {
+  return unlessMalformed(() => toObjects(parseManifest(release?.manifest ?? ''))) ?? [];
+}
+
+const controllersIn = (namespace: string, kind: string) => ({
+  apiVersion: 'apps/v1',
+  plural: `${kind.toLowerCase()}s`,
+  namespace,
+});
+
+/** A controller of an app's release whose Pods Epinio does not see, such as a worker with another component label. */
+interface OtherWorkload {
+  namespace: string;
+  kind: string;
+  name: string;
+  selector: string;
+}
+
+function findOtherWorkloads(app: App, release: AppFacts['release']): OtherWorkload[] {
+  const wanted = listAppLabels(app.name, app.namespace);
+  return findWorkloads(releasedObjects(release))
+    .filter(({ object: { group, kind, isHook } }) => group === 'apps' && CONTROLLER_KINDS.includes(kind) && !isHook)
+    .filter(({ labels }) => wanted.some(([key, value]) => textAt(labels, key) !== value))
+    .map(({ object: { kind, name, body } }) => ({
+      namespace: textAt(body, 'metadata', 'namespace') || app.namespace,
+      kind,
+      name,
+      selector: Object.entries(mapAt(body, 'spec', 'selector', 'matchLabels'))
+        .map((pair) => pair.join('='))
+        .join(','),
+    }));
+}
+
 /** A rollout needs the rights to see Pods and builds, and status says what it can without them. */
 export function createAppReader(
-  { cluster, readApps }: Pick<ClusterEvidence, 'cluster' | 'readApps'>,
+  evidence: Pick<ClusterEvidence, 'cluster' | 'readApps'>,
   epinioNamespace: string,
   { needsRights }: { needsRights: boolean },
 ): AppReader {
+  const { cluster } = evidence;
+  /** By `namespace/name`, as of the release that was read last. */
+  const otherWorkloads = new Map<string, OtherWorkload[]>();
+
+  async function readApps(apps: readonly App[]): Promise<AppFacts[]> {
+    const facts = await evidence.readApps(apps);
+    for (const [index, app] of apps.entries())
+      otherWorkloads.set(appId(app), findOtherWorkloads(app, facts[index]?.release));
+    return facts;
+  }
+
   // Only one object can be absent. A list is empty then, so its 404 is a failure, such as that of a proxy.
   async function get(objects: Collection, name: string) {
     const answer = await cluster.get(objects, name);
@@ -101,7 +152,7 @@ export function createAppReader(
     return undefined;
   }
 
-  async function readRunning(batch: readonly App[]): Promise<[string, AppPods][]> {
+  async function readLabelledBatch(batch: readonly App[]): Promise<[string, AppPods][]> {
     const [{ name: first, namespace }] = batch as [App];
     const labels = listAppLabels(first, namespace).flatMap(([key, value]) => (key === NAME ? [] : `${key}=${value}`));
     const found = await listByApp({ apiVersion: 'v1', plural: 'pods', namespace }, batch, labels);
@@ -110,8 +161,7 @@ export function createAppReader(
     const kinds = CONTROLLER_KINDS.filter((kind) => pods.flat().some(({ controller }) => controller.startsWith(kind)));
     const lists = await Promise.all(
       kinds.map(async (kind) => {
-        const objects = { apiVersion: 'apps/v1', plural: `${kind.toLowerCase()}s`, namespace };
-        const byApp = await listByApp(objects, batch, [], false);
+        const byApp = await listByApp(controllersIn(namespace, kind), batch, [], false);
         return [...(byApp?.values() ?? [])].flat().map((object) => readController(kind, object));
       }),
     );
@@ -122,8 +172,37 @@ export function createAppReader(
     });
   }
 
-  const running = async (apps: readonly App[]) =>
-    new Map((await Promise.all(splitIntoBatches(apps).map(readRunning))).flat());
+  const readLabelled = async (apps: readonly App[]) =>
+    new Map((await Promise.all(splitIntoBatches(apps).map(readLabelledBatch))).flat());
+
+  async function readOtherPods({ namespace, kind, name, selector }: OtherWorkload): Promise<AppPods> {
+    async function list(objects: Collection, selection: Selection, isRequired: boolean) {
+      const answer = await cluster.list(objects, selection);
+      return !isRequired && answer.refusal?.kind === 'denied' ? [] : (answered(answer, objects) ?? []);
+    }
+    const [pods, controllers] = await Promise.all([
+      list({ apiVersion: 'v1', plural: 'pods', namespace }, { labels: selector }, true),
+      list(controllersIn(namespace, kind), { fields: `metadata.name=${name}` }, false),
+    ]);
+    return {
+      pods: pods.flatMap((pod) => readPod(pod) ?? []).filter(({ controller }) => controller === `${kind} ${name}`),
+      controllers: controllers.map((object) => readController(kind, object)),
+    };
+  }
+
+  /** An app of which Epinio sees no Pod stays without any, since Epinio then does not redeploy it. */
+  async function addOtherPods(labelled: ReadonlyMap<string, AppPods>): Promise<Map<string, AppPods>> {
+    const entries = await pLimit(LISTS_AT_ONCE).map(labelled, async ([id, own]) => {
+      const workloads = activePods(own.pods).length > 0 ? (otherWorkloads.get(id) ?? []) : [];
+      const all = [own, ...(await Promise.all(workloads.map(readOtherPods)))];
+      const running = {
+        pods: all.flatMap(({ pods }) => pods),
+        controllers: all.flatMap(({ controllers }) => controllers),
+      };
+      return [id, running] as const;
+    });
+    return new Map(entries);
+  }
 
   async function findStaging(batch: readonly App[]): Promise<App[]> {
     const jobs = { apiVersion: 'batch/v1', plural: 'jobs', namespace: epinioNamespace };
@@ -140,13 +219,14 @@ export function createAppReader(
   }
 
   async function snapshots(apps: readonly App[], readStored = fromList): Promise<AppSnapshot[]> {
-    const [stored, runs, staging] = await Promise.all([
+    const [stored, labelled, staging] = await Promise.all([
       Promise.all(apps.map(readStored)),
-      running(apps),
+      readLabelled(apps),
       Promise.all(splitIntoBatches(apps).map(findStaging)),
     ]);
-    // Last, so that the release's status is as fresh as can be.
+    // After those, so that the release's status is as fresh as can be.
     const facts = await readApps(apps);
+    const runs = await addOtherPods(labelled);
     return apps.map((app, index) => ({
       stored: stored[index],
       release: facts[index]?.release,
@@ -158,7 +238,12 @@ export function createAppReader(
   }
 
   return {
-    running,
+    async running(apps) {
+      const labelled = await readLabelled(apps);
+      const unread = apps.filter((app) => labelled.has(appId(app)) && !otherWorkloads.has(appId(app)));
+      await mapInChunks(unread, readApps, () => {});
+      return addOtherPods(labelled);
+    },
     snapshots: (apps) => snapshots(apps),
     async snapshot(app) {
       const [found] = await snapshots([app], async () => readStoredApp(await get(appsIn(app.namespace), app.name)));

@@ -9,7 +9,7 @@ import { UserError } from '../model/problem.ts';
 import { type Reason, reason } from '../model/reason.ts';
 import { count, listSome } from '../model/wording.ts';
 import type { AppReply } from '../targets/epinio/replies.ts';
-import { type AppSnapshot, NOTHING_RUNS } from './app-reader.ts';
+import { type AppSnapshot, NOTHING_RUNS, releasedObjects } from './app-reader.ts';
 import {
   assertSameApp,
   assertUnchanged,
@@ -27,7 +27,6 @@ import {
   EPINIO_IS_BUSY,
   findLabelFault,
   findSkipReason,
-  releasedObjects,
   releasedPodLabels,
   STAGING,
   VALUES_KEPT,
@@ -62,6 +61,8 @@ interface Watched {
   running: AppPods;
   podsBefore: Pod[];
   hasNewTemplate: boolean;
+  /** Its Pod templates stayed the same, and no render had said so. Those of other apps may change. */
+  isUnaffected: boolean;
 }
 
 /** What the AppCharts of one run share, since a failure in one stops them all. */
@@ -149,8 +150,10 @@ async function deployOne(rollout: Rollout, candidate: Candidate, wave: number, p
   progress.results.set(appId(app), { ...now, outcome: 'done', reasons });
   // Old Pods may stop being ready while they are replaced.
   const pods = (before.running?.pods ?? []).map((pod) => ({ ...pod, isReady: false }));
-  const hasNewTemplate = !isDeepStrictEqual(listPodTemplates(before.release), listPodTemplates(release));
-  return [{ app, running: { pods, controllers: [] }, podsBefore: pods, hasNewTemplate }];
+  const templates = listPodTemplates(release);
+  const hasNewTemplate = !isDeepStrictEqual(listPodTemplates(before.release), templates);
+  const isUnaffected = templates.length > 0 && !hasNewTemplate && candidate.replacesPods === undefined;
+  return [{ app, running: { pods, controllers: [] }, podsBefore: pods, hasNewTemplate, isUnaffected }];
 }
 
 async function deployWave(rollout: Rollout, members: readonly Candidate[], wave: number, progress: Progress) {
@@ -262,7 +265,7 @@ async function runWave(
     }
     progress.watched = [...(await checkWatched(rollout, progress.watched, progress)), ...healthy];
     if (hasStopped(progress)) return;
-    const isProof = healthy.some((each) => !whyNoProof(each));
+    const isProof = healthy.some((each) => !whyNoProof(each) && !(wave === 1 && each.isUnaffected));
     const outcome = isProof ? 'its Pods stayed ready' : 'it proves nothing, since the old Pods still run';
     runtime.log.info(`Wave ${wave} of ${to.name}: ${outcome}; ${count(queue.length, 'app')} to go`);
     // Apps that are known to keep their Pods come last, when no other is left to prove anything.

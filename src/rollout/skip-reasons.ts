@@ -3,8 +3,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Expected, findAppState } from '../epinio/app-state.ts';
 import { listAppLabels } from '../epinio/release.ts';
-import { unlessMalformed } from '../kube/chart-values.ts';
-import { type KubeObject, parseManifest, toObjects } from '../kube/objects.ts';
 import { mainWorkload } from '../kube/workload.ts';
 import { at, type Data, listAt, mapAt, textAt } from '../lib/data.ts';
 import type { App } from '../model/appchart.ts';
@@ -14,7 +12,7 @@ import type { HelmRelease } from '../model/evidence.ts';
 import { type Reason, reason } from '../model/reason.ts';
 import { readSetting } from '../model/setting.ts';
 import { listSome } from '../model/wording.ts';
-import type { AppSnapshot } from './app-reader.ts';
+import { type AppSnapshot, releasedObjects } from './app-reader.ts';
 import { activePods, whyNotStable } from './pods.ts';
 
 /** Where a rollout takes its apps. */
@@ -142,11 +140,6 @@ export function whyNotDeployable(snapshot: AppSnapshot, goal?: Goal): Reason | u
   if (changes.length === 0) return undefined;
   const fact = `a deploy would also change its ${changes.join(' and ')}, since what Epinio has stored is not what it runs`;
   return reason('undeployed-changes', fact, 'ask its owner to push it again');
-}
-
-/** The objects of a release. One whose manifest cannot be read has none, and the verdict says so. */
-export function releasedObjects(release: HelmRelease | undefined): KubeObject[] {
-  return unlessMalformed(() => toObjects(parseManifest(release?.manifest ?? ''))) ?? [];
 }
 
 /** How the labels of an app's Pods differ from those by which Epinio finds them, in the words of `check`. */

@@ -101,6 +101,46 @@ needs('helm3', 'helm4')('the effect on apps', () => {
       });
     });
 
+    test('where the old chart cannot be had, the risks of the new one still show', async () => {
+      const [before, after] = [
+        { gap: { kind: 'limit', fact: 'it is gone' } },
+        side(edited(GOOD, { [EXTRA]: role('get') })),
+      ];
+      expect(await assessImpact(helm, { before, after, apps: [app('shop')] })).toMatchObject({
+        groups: [{ risks: [expect.stringContaining('grants get secrets')] }],
+        notCompared: 'it is gone',
+      });
+    });
+
+    const schema = (rules) => ({ 'values.schema.json': JSON.stringify(rules) });
+    const numbers = (...keys) =>
+      schema({
+        properties: { epinio: { properties: Object.fromEntries(keys.map((key) => [key, { type: 'number' }])) } },
+      });
+    const REQUIRED = '{{ required "give it a size" .Values.size }}';
+    test.for([
+      ['one of two wrong types is fixed', numbers('appName', 'stageID'), numbers('stageID'), 0],
+      ['a wrong type is added', numbers('stageID'), numbers('appName', 'stageID'), 1],
+      ['one of two missing keys is fixed', schema({ required: ['a', 'b'] }), schema({ required: ['b'] }), 0],
+      ['a missing key is added', schema({ required: ['b'] }), schema({ required: ['a', 'b'] }), 1],
+      ['a required moves down', { [EXTRA]: REQUIRED }, { [EXTRA]: `\n\n${REQUIRED}` }, 0],
+      ['a required moves to another file', { [EXTRA]: REQUIRED }, { [EXTRA]: null, 'templates/b.yaml': REQUIRED }, 0],
+      ['another required fails', { [EXTRA]: REQUIRED }, { [EXTRA]: ['size"', 'name"'] }, 1],
+    ])('for an app that fails anyway, %s', async ([, base, edits, count]) => {
+      const { groups } = await impact({ ...NEXT_VERSION, ...edits }, { base });
+      expect(groups.flatMap(({ breaking }) => breaking)).toHaveLength(count);
+    });
+
+    test('an app whose setting the change refuses gets no diff, since that deploy never runs', async () => {
+      const specs = [{}, { settings: { port: { type: 'integer', minimum: '1024' } } }];
+      const apps = [app('shop', { settings: { port: '80' } })];
+      const base = { [DEPLOYMENT]: ['value: plain', 'value: x{{ (.Values.userConfig).port }}'] };
+      expect(await only({}, { base, specs, apps })).toMatchObject({
+        breaking: [expect.stringContaining('1024')],
+        diff: '',
+      });
+    });
+
     test('a new object with a fixed name breaks the apps that share a namespace', async () => {
       const apps = [app('blog'), app('shop'), app('wiki', { namespace: 'team-b' })];
       expect((await impact({ [EXTRA]: CONFIG_MAP }, { apps })).groups).toMatchObject([

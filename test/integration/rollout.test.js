@@ -33,6 +33,60 @@ needs('stack', 'helm3')('rollout', () => {
     return scene;
   }
 
+  const deployment = (name, labels, image) => ({
+    apiVersion: 'apps/v1',
+    kind: 'Deployment',
+    metadata: { name },
+    spec: {
+      selector: { matchLabels: labels },
+      template: { metadata: { labels }, spec: { containers: [{ name, image }] } },
+    },
+  });
+  const epinioLabels = (name, namespace) => ({
+    'app.kubernetes.io/name': name,
+    'app.kubernetes.io/part-of': namespace,
+    'app.kubernetes.io/component': 'application',
+  });
+
+  test("a worker that lacks Epinio's labels is watched too, and counts for the app's health", async () => {
+    const labels = { role: 'worker' };
+    const objects = ({ name, namespace }) => [
+      deployment(name, epinioLabels(name, namespace), 'app'),
+      deployment('worker', labels, 'worker'),
+    ];
+    const scene = await sceneOf([{ name: 'a', objects }, { name: 'b' }]);
+    await stack.cluster.api('POST', `/api/v1/namespaces/${scene.namespace}/pods`, {
+      metadata: {
+        name: 'worker-5d9-x',
+        labels: { ...labels, 'pod-template-hash': '5d9' },
+        ownerReferences: [{ apiVersion: 'apps/v1', kind: 'ReplicaSet', name: 'worker-5d9', uid: '1' }],
+      },
+      spec: { serviceAccountName: scene.namespace, containers: [{ name: 'app', image: 'worker' }] },
+    });
+    await scene.setReady('worker-5d9-x', true);
+    scene.hold = () => scene.setReady('worker-5d9-x', true, { restartCount: 1 });
+    expect(byApp(await scene.rollout(), ({ outcome, reasons }) => [outcome, reasons.at(-1)])).toMatchObject({
+      a: ['failed', 'the Pod worker-5d9-x restarted'],
+      b: ['skipped', expect.anything()],
+    });
+    expect(byApp(await scene.status(), ({ health }) => health)).toEqual({ a: 'unhealthy', b: 'healthy' });
+    expect(messages(await scene.rollout())).toMatch(/\/a already runs .* worker-5d9-x has restarted/);
+    expect(scene.deploys).toEqual(['a']);
+  });
+
+  test('with --no-render, the first wave goes on until an app gets new Pods', async () => {
+    const objects = ({ name, namespace }) => [deployment(name, epinioLabels(name, namespace), 'same')];
+    const scene = await sceneOf([{ name: 'a', objects }, ...named('b', 'c', 'd')]);
+    expect(byApp(await scene.rollout({ waves: '1,100%' }), ({ wave }) => wave)).toEqual({ a: 1, b: 1, c: 2, d: 2 });
+  });
+
+  test("a chart's host that refuses this machine leaves the next deploy unknown", async () => {
+    const [scene, host] = await Promise.all([sceneOf(named('a')), startProxy({ intercept: () => ({ status: 403 }) })]);
+    onTestFinished(host.stop);
+    await scene.site.patchAppChart(scene.appChart, { spec: { helmChart: `${host.url}/web-1.1.0.tgz` } });
+    expect((await scene.status()).apps).toMatchObject([{ state: 'behind', nextDeploy: 'unknown' }]);
+  });
+
   test('leaves out, each with its reason, what a deploy would harm', async () => {
     const apps = [
       ...named('busy', 'fit', 'newimage', 'newsetting', 'spared', 'staging', 'unready'),

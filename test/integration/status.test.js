@@ -1,6 +1,8 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { status } from '../../src/commands/status/status.ts';
-import { deployApps } from '../support/deployed-apps.js';
+import { edited } from '../support/check-charts.js';
+import { deployApps, LABELLED } from '../support/deployed-apps.js';
 import { chartsync, needs, startEpinioStack, tools } from '../support/index.js';
 import { testRuntime } from '../support/runtime.js';
 import { startWatch } from '../support/watch.js';
@@ -55,6 +57,62 @@ needs('stack', 'helm3')('status', () => {
     }
     const watching = await startWatch(repo.dir, [...site.args, '--dry-run'], { helm: tools.helm3 });
     await expect.poll(() => watching.metrics()).toMatchObject({ apps_behind: 2, apps_breaking: 1, apps_unhealthy: 2 });
+  });
+
+  test('after an overwrite that a release cannot show, no app passes for current', async () => {
+    const other = await stack.newInstallation();
+    const library = 'charts/lib/templates/_a.tpl';
+    const files = edited(LABELLED, {
+      'Chart.yaml': `${LABELLED['Chart.yaml']}dependencies: [{ name: lib, version: 1.0.0 }]\n`,
+      'charts/lib/Chart.yaml': 'apiVersion: v2\nname: lib\nversion: 1.0.0\ntype: library\n',
+      'charts/lib/values.yaml': 'size: 1\nnone: null\n',
+      [library]: '{{ define "a" }}old{{ end }}',
+    });
+    const { change, redeploy } = await deployApps(other, [{ namespace: 'overwritten', name: 'blog' }], { files });
+    const stateOf = async (options) => {
+      const { apps } = await statusOf(['good'], { ...other.options, noRender: true, ...options });
+      const { state, reasonCodes } = apps.find(({ app }) => app === 'overwritten/blog');
+      return [state, ...reasonCodes.filter((code) => /content|values/.test(code))];
+    };
+    const overwrite = async (edits) => {
+      const repo = await change(edits, { version: '1.0.0' });
+      expect((await repo.apply({ overwrite: true, noRender: true })).changes).toMatchObject([{ outcome: 'done' }]);
+      // The record of the write is to the second.
+      await sleep(1000);
+    };
+
+    const newLibrary = { [library]: ['old', 'new'] };
+    await overwrite(newLibrary);
+    expect(await stateOf()).toEqual(['behind', 'other-content']);
+    expect(await stateOf({ noRender: false })).toEqual(['behind', 'other-content']);
+    expect(await stateOf({ evidence: 'cluster' })).toEqual(['unknown', 'content-unseen']);
+    await redeploy(newLibrary);
+    expect(await stateOf()).toEqual(['current']);
+
+    const newDefault = { ...newLibrary, 'values.yaml': ['IfNotPresent', 'Always'] };
+    await overwrite(newDefault);
+    expect(await stateOf()).toEqual(['behind', 'other-content']);
+    await redeploy(newDefault);
+    expect(await stateOf()).toEqual(['unknown', 'values-kept']);
+  });
+
+  test('a dry run that refuses a claim still names the field that was rendered empty', async () => {
+    const other = await stack.newInstallation();
+    const claim = `apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: { name: data }
+spec: { storageClassName: null, accessModes: [ReadWriteOnce], resources: { requests: { storage: 1Gi } } }`;
+    await deployApps(other, [{ namespace: 'claims', name: 'db' }], {
+      files: { ...LABELLED, 'templates/claim.yaml': claim },
+    });
+    const spec = { storageClassName: 'standard' };
+    await stack.cluster.api('PATCH', '/api/v1/namespaces/claims/persistentvolumeclaims/data', { spec });
+    const { evidence, apps } = await statusOf(['good'], other.options);
+    const { reasons } = apps.find(({ app }) => app === 'claims/db');
+    expect([evidence, ...reasons.filter((text) => text.includes('immutable'))]).toEqual([
+      'dry-run',
+      expect.stringMatching(/^spec.storageClassName of .* rendered empty.*\nhave the chart render/),
+    ]);
   });
 
   test('a misspelt AppChart is an error, and no empty report', async () => {

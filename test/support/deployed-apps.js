@@ -55,6 +55,14 @@ export async function deployApps(site, apps, { files = LABELLED, spec = SPEC } =
   await Promise.all(installs);
 
   return {
+    /** Deploys every app with the edited chart, as Epinio does while the version stays the same. */
+    async redeploy(edits) {
+      const chart = { dir: writeTree(tempDir('chart'), edited(files, edits)), spec };
+      for (const app of all) {
+        const { status, stderr } = await helmFor(cluster).upgrade(app, chart, ['--reuse-values']).done;
+        if (status !== 0) throw new Error(stderr);
+      }
+    },
     /** A repository with the chart at another version. Its plans render. */
     change: (edits = {}, { version = '1.1.0', values } = {}) =>
       syncedRepo(

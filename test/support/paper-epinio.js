@@ -14,7 +14,8 @@ const SPEC = { settings: { size: { type: 'integer' } } };
 
 /**
  * An installation with one AppChart at 1.1.0, whose `apps` run 1.0.0. `charts` is a `startChartHost`.
- * An app's `values` are those of the AppChart that its releases keep. `version` is Epinio's.
+ * An app's `values` are those of the AppChart that its releases keep. `objects(app)` gives those of its
+ * releases. `version` is Epinio's.
  */
 export async function paperScene(stack, charts, apps, { files, version = 'v1.14.3', keepApps } = {}) {
   const site = await stack.newInstallation({ version, keepApps });
@@ -37,7 +38,9 @@ export async function paperScene(stack, charts, apps, { files, version = 'v1.14.
       info: { status: state },
       chart,
       config: deployValues(app, { ...SPEC, values: app.values }),
-      manifest: '',
+      manifest: (app.objects?.(app) ?? [])
+        .map((object) => `---\n# Source: web/templates/a.yaml\n${JSON.stringify(object)}\n`)
+        .join(''),
     };
     const labels = { owner: 'helm', name, status: state, version: String(revision) };
     const metadata = { namespace, name: `sh.helm.release.v1.${name}.v${revision}`, labels };

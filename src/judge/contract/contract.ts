@@ -174,7 +174,7 @@ function toProblem(found: Violation, declared: DeclaredAppChart, chart: Chart): 
     severity: SEVERITIES[rule],
     rule,
     ...locateViolation(found, declared, chart),
-    message: `${advice ? withWayOut(fact, advice) : fact}${inside}`,
+    message: withWayOut(`${fact}${inside}`, advice),
     chart: declared.name,
     id: found.id === HELM_FAILED ? HELM_FAILED : sha256(found.id).slice(0, 16),
   };

@@ -245,7 +245,7 @@ export async function renderSamples(
       const { kind, cause, source, line, inside } = failure;
       if (kind === 'cut-off') return { rule: 'render', id: HELM_FAILED, fact: cause };
       const why = quote(cause);
-      const id = [rule, fact, identifyFailure(failure)].join('\n');
+      const id = [rule, fact, identifyFailure({ ...failure, cause: why })].join('\n');
       return { rule, id, source, line, fact: `${fact}: ${why}${inside ? ` (in ${inside})` : ''}` };
     },
   };
