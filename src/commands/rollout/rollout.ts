@@ -110,10 +110,16 @@ function withResults(
   return { ...report, apps, problems: [...report.problems, ...problems], wayBack: describeWayBack(plans, apps) };
 }
 
+/** These describe an app, and never keep it from being deployed. */
+const REMARKS = ['not-rendered', 'other-values', 'other-content'];
+
 /** A rollout that succeeds must not pass over an app in silence. */
 function warningsAbout(row: AppRow): Problem[] {
   const { app, outcome, reasons, reasonCodes } = row;
-  if (isLeftOut(row)) return [warning('left-out', `${app} is left out: ${reasons.join('\n')}`)];
+  if (isLeftOut(row)) {
+    const causes = reasons.filter((_, index) => !REMARKS.includes(reasonCodes[index] ?? ''));
+    return [warning('left-out', `${app} is left out: ${(causes.length > 0 ? causes : reasons).join('\n')}`)];
+  }
   const oldPods = reasons[reasonCodes.indexOf('old-pods')];
   return outcome === 'done' && oldPods ? [warning('old-pods', `${app} was deployed, and ${oldPods}`)] : [];
 }

@@ -193,7 +193,7 @@ function stateReasons(
   { state, deployed, evidence, hasOtherContent }: AppStatus,
   { chart, version }: Expected,
 ): Reason[] {
-  if (state === 'unknown' && !deployed) {
+  if (state === 'unknown' && !deployed && !isAtLeast(evidence, 'releases')) {
     const fact = `the evidence level ${evidence} does not show which chart it runs`;
     return [reason('version-unseen', fact, 'the level releases does')];
   }
