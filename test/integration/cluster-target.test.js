@@ -25,6 +25,11 @@ needs('stack')('the cluster target', () => {
   const inNamespace = (plural, name) => `/api/v1/namespaces/${epinio.namespace}/${plural}/${name}`;
 
   describe('observing', () => {
+    test("does not take a namespace for Epinio's when the read that would tell fails", async () => {
+      proxy.intercept = ({ path }) => (path.endsWith('/registry-creds') ? refusal(500, 'InternalError') : undefined);
+      await expect(observe({ ...epinio.options, namespace: 'default' })).rejects.toThrow('"registry-creds"');
+    });
+
     test('takes four requests', async () => {
       await epinio.createAppChart('web', { helmChart: 'https://charts.example.com/web.tgz' });
       await epinio.createApp({ name: 'shop', chart: 'web', settings: { size: '2' }, routes: ['shop.example.com'] });

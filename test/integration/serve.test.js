@@ -201,14 +201,18 @@ needs('stack')('chartsync serve', () => {
       expect(server.stderr + refused.text).not.toContain(secret);
   });
 
-  test("keeps trusting the registry's certificate when Epinio's Deployment cannot be read", async () => {
+  test.each([
+    ["Epinio's Deployment", 'epinio-server'],
+    ['its Secret', 'epinio-registry-tls'],
+  ])("keeps trusting the registry's certificate when %s cannot be read", async (_, name) => {
     const api = forThisTest(await startProxy({ upstream: stack.cluster }));
-    epinio = await stack.newInstallation({ registryVia: proxy, clusterVia: api });
-    const [{ path }, server] = [await store(), await serve()];
+    // A registry on loopback is not verified, so this one has another name, and is reached at its endpoint.
+    epinio = await stack.newInstallation({ registryVia: { host: 'registry.invalid', ca: proxy.ca }, clusterVia: api });
+    const [{ path }, server] = [await store(), await serve([...epinio.args, '--registry-endpoint', proxy.host])];
     expect((await get(server, path)).status).toBe(200);
-    api.intercept = (seen) => (seen.path.includes('/deployments/') ? { status: 500 } : undefined);
+    api.intercept = (seen) => (seen.path.endsWith(`/${name}`) ? { status: 500 } : undefined);
     proxy.intercept = () => ({ status: 500 });
-    await expect.poll(() => get(server, path).then(() => server.stderr), { timeout: 20_000 }).toMatch(/epinio-server/);
+    await expect.poll(() => get(server, path).then(() => server.stderr), { timeout: 20_000 }).toContain(name);
     proxy.intercept = undefined;
     expect((await get(server, path)).status).toBe(200);
   });

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { isMap, parseObject, textAt } from '../../lib/data.ts';
+import { at, isMap, parseObject, textAt } from '../../lib/data.ts';
 import { homeFolder } from '../../lib/paths.ts';
 import { findProgram, runProgram, succeeded } from '../../lib/program.ts';
 import { fromBase64 } from '../../model/bytes.ts';
@@ -43,19 +43,14 @@ function toCredentials(username: unknown, password: unknown): Credentials | unde
   return typeof username === 'string' && typeof password === 'string' && password ? { username, password } : undefined;
 }
 
-/** The field `auth` of an entry under `auths`: `user:password` in base64. */
-export function decodeAuth(entry: unknown): Credentials | undefined {
+/** An entry under `auths` can hold a login in three forms. `auth` is `user:password` in base64. */
+export function parseAuthEntry(entry: unknown): Partial<Record<'token' | 'encoded' | 'plain', Credentials>> {
   const [username, ...rest] = fromBase64(textAt(entry, 'auth')).trimEnd().split(':');
-  return toCredentials(username, rest.join(':'));
-}
-
-function readAuth(entry: unknown): Credentials | undefined {
-  if (!isMap(entry)) return undefined;
-  return (
-    toCredentials(IDENTITY_TOKEN_USER, entry.identitytoken) ??
-    decodeAuth(entry) ??
-    toCredentials(entry.username, entry.password)
-  );
+  return {
+    token: toCredentials(IDENTITY_TOKEN_USER, at(entry, 'identitytoken')),
+    encoded: toCredentials(username, rest.join(':')),
+    plain: toCredentials(at(entry, 'username'), at(entry, 'password')),
+  };
 }
 
 async function askHelper(runtime: Runtime, file: string, helper: string, host: string, timeoutMs: number) {
@@ -88,7 +83,8 @@ export async function storedLogin(
   if (!config) throw new UserError(`${file} is not a JSON object`, 'repair it, or log in again');
   const helper = entryFor(config.credHelpers, host) ?? config.credsStore;
   const asked = helper && typeof helper === 'string' ? askHelper(runtime, file, helper, host, timeoutMs) : undefined;
-  const login = (await asked) ?? readAuth(entryFor(config.auths, host));
+  const { token, encoded, plain } = parseAuthEntry(entryFor(config.auths, host));
+  const login = (await asked) ?? token ?? encoded ?? plain;
   runtime.secrets.add(login?.password);
   return login;
 }

@@ -59,23 +59,28 @@ export async function findEpinioNamespaces(api: KubeApi): Promise<string[] | und
   return (await attempt(api.list({ apiVersion: 'apps/v1', plural: 'deployments' }, readNamespace, query))).value;
 }
 
-/** For a namespace that has no server. Epinio would never read the AppCharts that are written to a wrong one. */
+/**
+ * Checks a namespace that has no Deployment of Epinio, since Epinio never reads AppCharts in a wrong one. The original
+ * registry Secret is proof enough. An identity that may not read it gets the benefit of the doubt.
+ */
 export async function assertEpinioNamespace(api: KubeApi, namespace: string): Promise<void> {
-  const secret = await attempt(api.get({ apiVersion: 'v1', plural: 'secrets', namespace }, REGISTRY_SECRET));
+  const read = api.get({ apiVersion: 'v1', plural: 'secrets', namespace }, REGISTRY_SECRET);
+  const secret = await unlessForbidden(read.then((value) => ({ value })));
+  if (!secret) return;
   const isCopy = COPY_ANNOTATIONS.some((key) => textAt(secret.value, 'metadata', 'annotations', key));
-  if (secret.failure || (secret.value && !isCopy)) return;
+  if (secret.value && !isCopy) return;
   const found = (await findEpinioNamespaces(api)) ?? [];
   const next = found.map((each) => `--namespace ${each}`).join(' or ');
   throw new UserError(
     `Epinio is not in the namespace ${namespace}, which has neither ${NAME} nor the original ${REGISTRY_SECRET}`,
-    `${next ? `pass ${next}` : "name Epinio's with --namespace"}`,
+    next ? `pass ${next}` : "name Epinio's with --namespace",
   );
 }
 
 /**
- * The ids by which stored charts name this installation. One match is enough, so it stays itself when one object is
- * made anew or may not be read. A server's address is the last resort: it changes with each proxy, and
- * clusters share addresses such as 10.96.0.1.
+ * The ids that a stored chart carries to say which installation pushed it. One match is enough, so the installation is
+ * still recognised after one of the objects was recreated, or when this identity may not read one. The API server's
+ * address is the last resort: it changes with each proxy, and clusters share addresses such as 10.96.0.1.
  */
 export async function installationIds(
   api: KubeApi,

@@ -2,15 +2,15 @@
 import type { V1Secret } from '@kubernetes/client-node';
 import { isInsideCluster } from '../../clients/http/request.ts';
 import { readCaFile } from '../../clients/http/trust.ts';
-import { attempt, isRefusal, type KubeApi, kubeApi } from '../../clients/kube/api.ts';
+import { isRefusal, type KubeApi, kubeApi } from '../../clients/kube/api.ts';
 import type { KubeSession } from '../../clients/kube/session.ts';
 import { openTunnel, type ServicePort, serviceToTunnel } from '../../clients/kube/tunnel.ts';
-import { decodeAuth } from '../../clients/oci/docker-config.ts';
+import { parseAuthEntry } from '../../clients/oci/docker-config.ts';
 import { type ChartStore, openOwnRegistry, openRegistry } from '../../clients/oci/registry.ts';
 import type { Credentials } from '../../clients/oci/session.ts';
 import { mapAt, parseObject, textAt } from '../../lib/data.ts';
 import { fromBase64 } from '../../model/bytes.ts';
-import { UserError } from '../../model/problem.ts';
+import { messageOf, UserError } from '../../model/problem.ts';
 import type { Runtime, Secrets } from '../../model/runtime.ts';
 import type { Options } from '../../options/table.ts';
 import { type EpinioServer, REGISTRY_SECRET } from './epinio-server.ts';
@@ -21,11 +21,6 @@ interface EpinioRegistry {
   credentials?: Credentials;
   plainHttp: boolean;
   secretUid?: string;
-}
-
-function readLogin(entry: unknown): Credentials | undefined {
-  const [username, password] = [textAt(entry, 'username'), textAt(entry, 'password')];
-  return username && password ? { username, password } : decodeAuth(entry);
 }
 
 /** Reads the registry that Epinio pushes to, by Epinio's own rules. */
@@ -41,7 +36,7 @@ async function readRegistryCreds(api: KubeApi, secrets: Secrets, namespace: stri
   if (!config) throw unusable('has no JSON under .dockerconfigjson', 'fix it');
   const auths = mapAt(config, 'auths');
   for (const entry of Object.values(auths)) {
-    for (const value of [textAt(entry, 'auth'), textAt(entry, 'password'), readLogin(entry)?.password]) {
+    for (const value of [textAt(entry, 'auth'), textAt(entry, 'password'), parseAuthEntry(entry).encoded?.password]) {
       secrets.add(value);
     }
   }
@@ -54,7 +49,9 @@ async function readRegistryCreds(api: KubeApi, secrets: Secrets, namespace: stri
   const path = secret.metadata?.annotations?.['epinio.io/registry-namespace'];
   const base = (path ? `${key}/${path}` : key).replace(/^(oci|https?):\/\//, '').replace(/\/$/, '');
   if (!URL.canParse(`https://${base}`)) throw unusable(`names "${key}", which is no address`, 'fix it');
-  const login = readLogin(auths[key]);
+  // Where the two forms disagree, Epinio takes the plain one. Docker and Helm take the encoded one.
+  const { plain, encoded: fallback } = parseAuthEntry(auths[key]);
+  const login = plain?.username ? plain : fallback;
   return {
     url: `oci://${base}`,
     credentials: login && { ...login, origin },
@@ -74,19 +71,26 @@ export interface ConnectedRegistry {
 export type RegistryAccess =
   (ConnectedRegistry & { notes: string[]; tunnelsTo?: ServicePort }) | { unknown: string; isDenied?: boolean };
 
-/** As for Epinio, a Secret that is missing leaves the system's authorities. */
-async function epinioCertificate(api: KubeApi, namespace: string, { certificateSecret }: EpinioServer) {
+/**
+ * Reads the certificate that Epinio trusts for its registry. Without the Secret, or without the right to read it, the
+ * system's authorities remain. Any other failure is thrown.
+ */
+async function readEpinioCertificate(api: KubeApi, namespace: string, { certificateSecret }: EpinioServer) {
   if (!certificateSecret) return { ca: [], notes: [] };
-  const { value, failure } = await attempt(
-    api.get<V1Secret>({ apiVersion: 'v1', plural: 'secrets', namespace }, certificateSecret),
-  );
-  const pem = fromBase64(value?.data?.['tls.crt'] ?? '');
-  return {
-    ca: pem ? [pem] : [],
-    notes: failure
-      ? [`The certificate that Epinio trusts for its registry was not read: ${failure}, or give --registry-ca.`]
-      : [],
-  };
+  try {
+    const secret = await api.get<V1Secret>({ apiVersion: 'v1', plural: 'secrets', namespace }, certificateSecret);
+    const pem = fromBase64(secret?.data?.['tls.crt'] ?? '');
+    return { ca: pem ? [pem] : [], notes: [] };
+  } catch (thrown) {
+    if (!isRefusal(thrown, 'Forbidden')) throw thrown;
+    const note = `The certificate that Epinio trusts for its registry was not read: ${messageOf(thrown)}, or give --registry-ca`;
+    return { ca: [], notes: [note] };
+  }
+}
+
+function toUnknown(thrown: unknown) {
+  if (!(thrown instanceof UserError)) throw thrown;
+  return { unknown: thrown.message, isDenied: isRefusal(thrown, 'Forbidden') };
 }
 
 /** Contacts the cluster only. The registry, and any tunnel to it, wait for their first use. */
@@ -100,10 +104,7 @@ export async function connectRegistry(
   const { namespace, registryEndpoint: endpoint, requestTimeout: timeoutMs } = options;
   const api = kubeApi(session);
   const ownCa = await readCaFile(runtime, options.registryCa, '--registry-ca');
-  const registry = await readRegistryCreds(api, runtime.secrets, namespace).catch((thrown) => {
-    if (thrown instanceof UserError) return { unknown: thrown.message, isDenied: isRefusal(thrown, 'Forbidden') };
-    throw thrown;
-  });
+  const registry = await readRegistryCreds(api, runtime.secrets, namespace).catch(toUnknown);
   if ('unknown' in registry) return registry;
 
   const { url, credentials } = registry;
@@ -111,16 +112,17 @@ export async function connectRegistry(
   const address = new URL(url.replace('oci:', plainHttp ? 'http:' : 'https:'));
   // Epinio's exemption is for traffic that stays inside, which traffic to an endpoint elsewhere does not.
   const insecure = isInsideCluster(address.host) && (!endpoint || isInsideCluster(endpoint));
-  const { ca, notes } = await epinioCertificate(api, namespace, insecure || plainHttp ? {} : await server);
+  const trust = await readEpinioCertificate(api, namespace, insecure || plainHttp ? {} : await server).catch(toUnknown);
+  if ('unknown' in trust) return trust;
   const service = endpoint ? undefined : serviceToTunnel(address, new URL(session.server), runtime.env);
   const tunnel = service && openTunnel(runtime, session, service, timeoutMs);
-  const reach = { endpoint, plainHttp, timeoutMs, insecure, ca: [...ownCa, ...ca], dial: tunnel?.dial };
+  const reach = { endpoint, plainHttp, timeoutMs, insecure, ca: [...ownCa, ...trust.ca], dial: tunnel?.dial };
   const store = openRegistry(runtime, { url, credentials, ...reach });
   return {
     url,
     secretUid: registry.secretUid,
     tunnelsTo: service,
-    notes: ownCa.length > 0 ? [] : notes,
+    notes: ownCa.length > 0 ? [] : trust.notes,
     store: { ...store, close: () => store.close().finally(tunnel?.close) },
   };
 }
