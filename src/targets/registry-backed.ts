@@ -10,26 +10,6 @@ import { UserError } from '../model/problem.ts';
 import type { Put, StoredChart, Target, WriteResult } from '../model/target.ts';
 import { listSome } from '../model/wording.ts';
 
-/** The other installations that keep charts under the same registry path. A `reference` is a tag or a manifest's digest. */
-function otherInstallations(charts: () => ChartStore, ownIds: () => Promise<string[]>) {
-  return {
-    async use(name: string, reference: string): Promise<boolean> {
-      return (await charts().shared?.isUsedByOthers(repositoryName(name), reference, await ownIds())) ?? false;
-    },
-
-    /** A registry that refuses the marker does not stop the change: a lost chart is stored again by the next apply. */
-    async share(name: string, reference: string): Promise<WriteResult> {
-      try {
-        await charts().shared?.markShared(repositoryName(name), reference);
-        return {};
-      } catch (thrown) {
-        if (!(thrown instanceof UserError)) throw thrown;
-        return { warning: `another installation may remove the chart that it shares with this one: ${thrown.message}` };
-      }
-    },
-  };
-}
-
 /** The AppChart resources of a target that keeps them apart from the charts. */
 export interface AppChartStore {
   get(name: string): Promise<LiveAppChart | undefined>;
@@ -56,18 +36,34 @@ function afterStep<T>(done: string, step: () => Promise<T>): Promise<T> {
 
 type ChartOperations = Pick<Target, 'inspect' | 'pull' | 'put' | 'remove' | 'lacks'>;
 
-/** Orders the writes to the two stores so that any prefix of them is safe. */
+/** Writes to the AppCharts and to the stored charts in an order that is safe to interrupt at any point. */
 export function registryBacked(
   appCharts: AppChartStore,
   charts: () => ChartStore,
   verify: boolean,
   installationIds: () => Promise<string[]> = async () => [],
 ): ChartOperations {
-  const others = otherInstallations(charts, installationIds);
+  /** Whether another installation on the same registry path uses a chart. `reference` is a tag or a manifest's digest. */
+  async function isUsedByOthers(name: string, reference: string): Promise<boolean> {
+    return (await charts().shared?.isUsedByOthers(repositoryName(name), reference, await installationIds())) ?? false;
+  }
+
+  /** Without the marker, one installation could prune the chart from under the other's apps. So a failure stops the change. */
+  async function markShared(name: string, chart: string | Buffer): Promise<void> {
+    await charts()
+      .shared?.markShared(repositoryName(name), chart)
+      .catch((thrown) => {
+        if (!(thrown instanceof UserError)) throw thrown;
+        throw new UserError(
+          `another installation uses the stored chart, and it cannot be marked as shared: ${thrown.message}`,
+          'if the registry refuses the marker for good, give each installation a registry path of its own',
+        );
+      });
+  }
 
   async function read(name: string, reference: string): Promise<Chart | undefined> {
     const archive = await charts().pull(repositoryName(name), reference);
-    // Bytes that Helm could not load are no chart, however they came there.
+    // An archive that Helm could not load counts as missing.
     return (
       archive &&
       unpackChart(archive).catch((thrown) => (thrown instanceof UserError ? undefined : Promise.reject(thrown)))
@@ -82,7 +78,7 @@ export function registryBacked(
         return { ...tag, digest: live.marks.digest };
       }
       const chart = await read(name, tag.manifest);
-      const usedByOthers = await others.use(name, tag.manifest);
+      const usedByOthers = await isUsedByOthers(name, tag.manifest);
       return { ...tag, digest: chart && chartDigest(chart), ...(usedByOthers && { usedByOthers }) };
     } catch (thrown) {
       if (thrown instanceof UserError) return { state: 'unknown', reason: thrown.message };
@@ -100,7 +96,7 @@ export function registryBacked(
       const isAsPlanned = stored?.state === 'present' && now.manifest === stored.manifest;
       const found = isAsPlanned ? undefined : await read(name, now.manifest);
       if (isAsPlanned || (found && chartDigest(found) === marks.digest))
-        return { isShared: await others.use(name, now.manifest) };
+        return { isShared: await isUsedByOthers(name, now.manifest) };
     } else if (now.state === 'unknown' || (now.state === 'denied' && !chart)) {
       throw new UserError(now.reason);
     } else if (chart) {
@@ -109,33 +105,25 @@ export function registryBacked(
     throw changedSincePlan(`the stored chart ${repositoryName(name)}:${version}`);
   }
 
-  async function push(put: Put, chart: Chart): Promise<WriteResult & { manifest: string }> {
+  /** Returns the digest of the manifest. */
+  async function push(put: Put, chart: Chart): Promise<string> {
     const { name } = put.appChart;
     const { metadata } = chart;
-    let replaced = { isShared: false };
-    // The registry has no preconditions, so a look between the upload and the tag stands in for them.
-    async function beforeTagging(): Promise<void> {
+    // A registry has no preconditions, so everything is checked again between the upload and the tag.
+    async function beforeTagging(manifest: Buffer): Promise<void> {
       await put.assertAllowed?.();
       if ((await appCharts.get(name))?.revision !== put.live?.revision) throw changedSincePlan(`the AppChart ${name}`);
-      replaced = await recheckTag(put, metadata.version);
+      // After an overwrite, the other installation's AppChart still points at the tag.
+      if ((await recheckTag(put, metadata.version)).isShared) await markShared(name, manifest);
     }
     const [archive, ids] = [await packChart(chart), await installationIds()];
-    const manifest = await charts().push(
-      repositoryName(name),
-      toOciTag(metadata.version),
-      archive,
-      metadata,
-      beforeTagging,
-      ids,
-    );
-    // The other installation's AppChart still points at that tag.
-    return { manifest, ...(replaced.isShared && (await others.share(name, manifest))) };
+    return charts().push(repositoryName(name), toOciTag(metadata.version), archive, metadata, beforeTagging, ids);
   }
 
   async function removeTags(name: string): Promise<WriteResult> {
     const left: string[] = [];
     const { refused } = await charts().removeAll(repositoryName(name), async (tag) => {
-      if (await others.use(name, tag)) left.push(tag);
+      if (await isUsedByOthers(name, tag)) left.push(tag);
       return left.includes(tag);
     });
     if (refused)
@@ -173,18 +161,17 @@ export function registryBacked(
       const { appChart, marks, live, chart, stored } = put;
       if (put.removeTags) return leaveRegistry(put);
       if (chart) {
-        const { manifest, ...result } = await push(put, chart);
+        const manifest = await push(put, chart);
         await afterStep(`chart ${chart.metadata.version} is already stored`, () =>
           appCharts.write(appChart, { ...marks, manifest }, live),
         );
-        return result;
+        return {};
       }
       const pointsAnew = stored && !(live && sameLocation(live.spec, appChart.spec));
       const { version } = splitChartReference(appChart.spec.helmChart);
-      const isShared = pointsAnew && (await recheckTag(put, version)).isShared;
-      const result = isShared ? await others.share(appChart.name, toOciTag(version)) : {};
+      if (pointsAnew && (await recheckTag(put, version)).isShared) await markShared(appChart.name, toOciTag(version));
       await appCharts.write(appChart, marks, live);
-      return result;
+      return {};
     },
 
     async remove({ live, removeTags: hasTags }) {

@@ -49,6 +49,30 @@ needs('stack')('a chart that two installations point at', () => {
     expect(await first.tags('web')).toEqual(['1.0.0']);
   });
 
+  test.each([
+    ['points at it', {}],
+    ['overwrites it', { 'templates/more.yaml': '# More\n' }],
+  ])('is marked before the second one %s, also after a failure', async (_, files) => {
+    const [first, second] = await sitesOnOneRegistry(stack);
+    const repo = await syncedRepo(smallChart('web'));
+    await repo.apply(first.options);
+    await repo.commit({ ...smallChart('web', '1.0.0', files), 'README.md': 'Charts\n' });
+    const options = { ...second.options, overwrite: true };
+
+    first.registryVia.intercept = ({ method, path }) =>
+      method === 'PUT' && path.endsWith('.shared') ? { status: 400 } : undefined;
+    expect((await repo.apply(options)).changes).toMatchObject([
+      { outcome: 'failed', detail: expect.stringContaining('cannot be marked as shared') },
+    ]);
+    expect(await second.appChart('web')).toBeUndefined();
+
+    first.registryVia.intercept = undefined;
+    expect((await repo.apply(options)).changes).toMatchObject([{ outcome: 'done' }]);
+    await repo.commit({ 'charts/web': null });
+    for (const site of [second, first]) await repo.apply({ ...site.options, prune: true, allowEmpty: true });
+    expect(await first.tags('web')).toEqual(['1.0.0', expect.stringMatching(MARKER_TAG)]);
+  });
+
   test('a marker whose chart is gone goes with the next prune', async () => {
     const { first, pruneFirst } = await shared();
     await first.loseChart('web', '1.0.0');

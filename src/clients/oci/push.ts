@@ -18,7 +18,7 @@ async function startUpload(repository: OciRepository): Promise<URL> {
   throw response.status === 404 ? new UserError(failure.message, 'create the repository there first') : failure;
 }
 
-/** Does not ask first whether the blob is there: a new chart's never is, and a lost one has to be sent anyway. */
+/** Does not check first whether the blob exists, since a chart is pushed only when it is new or lost. */
 export async function uploadBlob(
   repository: OciRepository,
   { bytes, digest }: OciBlob,
@@ -70,12 +70,12 @@ export async function pushArtifact(
   tag: string,
   { manifest, config, layer }: ChartArtifact,
   retryOptions: RetryOptions,
-  beforeTagging?: () => Promise<void>,
+  beforeTagging?: (manifest: Buffer) => Promise<void>,
 ): Promise<void> {
   // Both are awaited, so that no request outlives a failed push.
   const uploads = await Promise.allSettled([layer, config].map((blob) => uploadBlob(repository, blob, retryOptions)));
   for (const result of uploads) if (result.status === 'rejected') throw result.reason;
-  await beforeTagging?.();
+  await beforeTagging?.(manifest.bytes);
   try {
     await putManifest(repository, tag, manifest);
   } catch (thrown) {

@@ -20,12 +20,12 @@ export type Resolution =
   /** `denied` is a refusal that can also mean that the repository does not exist yet. */
   | { state: 'denied' | 'unknown'; reason: string };
 
-/** What a registry has over a folder: other installations and other charts may be in it. */
+/** The part of a store that only a registry has: unlike a directory, it can hold the charts of other installations. */
 interface SharedRegistry {
   /** Whether another installation than the one with `ownIds` stored the chart, or points at it. */
   isUsedByOthers(repository: string, reference: string, ownIds: readonly string[]): Promise<boolean>;
-  /** Keeps every installation from removing the chart, or replacing it unasked. */
-  markShared(repository: string, reference: string): Promise<void>;
+  /** Keeps every installation from pruning a chart. `chart` is its tag, or its manifest if that is not stored yet. */
+  markShared(repository: string, chart: string | Buffer): Promise<void>;
   /** Whether the registry says that it has no such tag. `path` is from the registry's top, not from the base path. */
   lacks(path: string, tag: string): Promise<boolean>;
 }
@@ -42,10 +42,10 @@ export interface ChartStore {
     tag: string,
     archive: Buffer,
     metadata: ChartMetadata,
-    beforeTagging?: () => Promise<void>,
+    beforeTagging?: (manifest: Buffer) => Promise<void>,
     installation?: readonly string[],
   ): Promise<string>;
-  /** Removes every tag with its manifest, but for those that it `keeps`. Throws when that failed, rather than was refused. */
+  /** Removes each tag and its manifest, unless `keeps` says otherwise. A refusal is returned, and a failure is thrown. */
   removeAll(repository: string, keeps?: (tag: string) => Promise<boolean>): Promise<{ refused?: string }>;
   shared?: SharedRegistry;
   close(): Promise<void>;
@@ -139,7 +139,7 @@ export function openRegistry(runtime: Runtime, options: RegistryOptions): ChartS
 
     shared: {
       isUsedByOthers: (name, reference, ownIds) => isUsedByOthers(open(name, repositoryFault), reference, ownIds),
-      markShared: (name, reference) => markShared(open(name, repositoryFault), reference, retryOptions),
+      markShared: (name, chart) => markShared(open(name, repositoryFault), chart, retryOptions),
       lacks: async (path, tag) =>
         !repositoryFault(path) && !tagFault(tag) && !(await new OciRepository(session, path).resolveDigest(tag)),
     },

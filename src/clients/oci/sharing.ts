@@ -35,7 +35,7 @@ export function chartMarkedBy(tag: string): string | undefined {
   return /^sha256-\w{64}(?=\.shared$)/.exec(tag)?.[0].replace('-', ':');
 }
 
-/** Whether another installation stored the chart, or has marked it as shared. One that names none counts as ours. */
+/** Whether another installation stored the chart, or has marked it as shared. A chart that names no installation counts as ours. */
 export async function isUsedByOthers(
   repository: OciRepository,
   reference: string,
@@ -50,10 +50,10 @@ export async function isUsedByOthers(
 
 export async function markShared(
   repository: OciRepository,
-  reference: string,
+  chart: string | Buffer,
   retryOptions: RetryOptions,
 ): Promise<void> {
-  const manifest = await repository.manifest(reference);
+  const manifest = typeof chart === 'string' ? await repository.manifest(chart) : chart;
   if (!manifest) return;
   const tag = markerTag(toBlob(manifest).digest);
   if (await repository.resolveDigest(tag)) return;

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
-import { chartArtifact, MANIFEST_TYPE, parseManifest, sha256Digest } from '../../clients/oci/manifest.ts';
+import { chartArtifact, isDigest, MANIFEST_TYPE, parseManifest, sha256Digest } from '../../clients/oci/manifest.ts';
 import type { ChartStore } from '../../clients/oci/registry.ts';
 import { writeAtomically } from '../../lib/write-files.ts';
 import { messageOf, UserError } from '../../model/problem.ts';
@@ -33,7 +33,7 @@ export function openLayouts(folder: string): ChartStore {
 
   /** A blob that is damaged is as good as missing: the next apply stores it again. */
   function readBlob(repository: string, digest: string | undefined): Buffer | undefined {
-    if (!digest || !/^sha256:[0-9a-f]{64}$/.test(digest) || !existsSync(blobPath(repository, digest))) return undefined;
+    if (!isDigest(digest) || !existsSync(blobPath(repository, digest))) return undefined;
     const bytes = readFileSync(blobPath(repository, digest));
     return sha256Digest(bytes) === digest ? bytes : undefined;
   }
@@ -48,10 +48,7 @@ export function openLayouts(folder: string): ChartStore {
     },
 
     async pull(repository, reference) {
-      const manifest = readBlob(
-        repository,
-        reference.startsWith('sha256:') ? reference : find(repository, reference)?.digest,
-      );
+      const manifest = readBlob(repository, isDigest(reference) ? reference : find(repository, reference)?.digest);
       return manifest && readBlob(repository, parseManifest(manifest).layerDigest);
     },
 
@@ -59,7 +56,7 @@ export function openLayouts(folder: string): ChartStore {
       const { manifest, config, layer } = chartArtifact(archive, metadata);
       for (const { digest, bytes } of [layer, config, manifest]) writeAtomically(blobPath(repository, digest), bytes);
       writeAtomically(join(folder, repository, 'oci-layout'), '{"imageLayoutVersion":"1.0.0"}\n');
-      await beforeTagging?.();
+      await beforeTagging?.(manifest.bytes);
       const entry = {
         mediaType: MANIFEST_TYPE,
         digest: manifest.digest,
