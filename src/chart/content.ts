@@ -11,7 +11,7 @@ export type Files = ReadonlyMap<string, Buffer>;
 
 const BOM = Buffer.from([0xef, 0xbb, 0xbf]);
 
-/** Helm cuts one each time that it loads a file, so only cutting all gives a result that lasts. */
+/** Helm strips one byte order mark each time it loads a file. Stripping all of them keeps the digest stable. */
 export function withoutBom(bytes: Buffer): Buffer {
   let start = 0;
   while (bytes[start] === BOM[0] && BOM.equals(bytes.subarray(start, start + 3))) start += 3;
@@ -37,7 +37,7 @@ export function isNoSubchart(name: string): boolean {
 
 const holdsSpec = memoized((bytes: Buffer) => mentionsSpec(decodeText(bytes)));
 
-/** Whether a file in a chart of the repository is addressed to chartsync rather than Helm. */
+/** Whether a file in a chart of the repository is meant for chartsync, and not for Helm. */
 export function isChartsyncFile(path: string, bytes: Buffer): boolean {
   if (path === 'chartsync.yaml' || path === LOCK_FILE) return true;
   return (

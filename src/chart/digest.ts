@@ -44,7 +44,7 @@ export function contentFiles(chart: Chart): ContentFile[] {
   return packagedFiles(chart).filter(({ name }) => !BOOKKEEPING.includes(name));
 }
 
-/** Compact, with the keys of every map sorted. */
+/** Compact, with the keys of every map sorted as text. `canonicalJson` puts numeric keys first, which would change digests. */
 function sortedJson(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(sortedJson).join(',')}]`;
   if (!isMap(value)) return JSON.stringify(value);

@@ -126,8 +126,8 @@ export function assertNotUtf16(bytes: Buffer, file: string): void {
 /** A parsed value takes about a hundred times the bytes of its punctuation, so that is counted first. */
 function isTooDense(text: string): boolean {
   if (text.length <= MAX_YAML_PUNCTUATION) return false;
-  let marks = 0;
-  for (const _ of text.matchAll(/[,[{]|[-:?]\s|^\.\.\./gm)) if (++marks > MAX_YAML_PUNCTUATION) return true;
+  let count = 0;
+  for (const _ of text.matchAll(/[,[{]|[-:?]\s|^\.\.\./gm)) if (++count > MAX_YAML_PUNCTUATION) return true;
   return false;
 }
 

@@ -5,7 +5,7 @@ import { decodeText } from '../model/bytes.ts';
 import { error, hasErrors, type Problem, ProblemError, warning, withWayOut } from '../model/problem.ts';
 import { assertNotUtf16 } from './helm-yaml.ts';
 
-/** A stretch of the pattern between stars. Each of its tests takes one character; a malformed stretch has none. */
+/** A part of the pattern between stars. Each of its tests takes one character. A malformed chunk has no tests. */
 interface GlobChunk {
   afterStar: boolean;
   tests?: ((character: string) => boolean)[];
@@ -51,13 +51,13 @@ const known = new BoundedCache<GlobChunk[]>(16 * 1024);
 
 /** The result is undefined when matching reaches a malformed part of the pattern. Names come split into characters. */
 export function compileGlob(pattern: string): (name: readonly string[]) => boolean | undefined {
-  const stretches = known.get(pattern) ?? parseChunks(pattern);
-  known.set(pattern, stretches, pattern.length);
+  const chunks = known.get(pattern) ?? parseChunks(pattern);
+  known.set(pattern, chunks, pattern.length);
   return (name) => {
     let at = 0;
-    for (const [index, { afterStar, tests }] of stretches.entries()) {
+    for (const [index, { afterStar, tests }] of chunks.entries()) {
       if (!tests) return undefined;
-      const isLast = index === stretches.length - 1;
+      const isLast = index === chunks.length - 1;
       const fits = () =>
         (isLast ? at + tests.length === name.length : at + tests.length <= name.length) &&
         tests.every((test, offset) => test(name[at + offset] ?? ''));
@@ -162,7 +162,10 @@ export function parseHelmignore(bytes: Buffer, file: string): Helmignore {
 export function describeHiding({ text }: IgnoreRule, what: string): string {
   const fact = `the rule "${text}" hides ${what}`;
   return text.startsWith('!')
-    ? `${fact}: in Helm, ! brings nothing back, and hides everything that does not match. Remove it, and list only what to leave out`
+    ? withWayOut(
+        `${fact}: in Helm, ! brings nothing back, and hides everything that does not match`,
+        'remove it, and list only what to leave out',
+      )
     : withWayOut(fact, 'remove the rule or make it narrower');
 }
 

@@ -190,7 +190,7 @@ function listFiles(tree: Tree, directory: string): ChartListing {
       } else if (target.fault !== undefined) {
         refuse(path, target.fault);
       } else if (!isGenerated && tree.omit(absolute, target.isFolder ? 'folder' : 'file')) {
-        // It is addressed to chartsync.
+        // It is meant for chartsync, and is not packaged.
       } else if (target.isFolder) {
         budget.spendFolder();
         if (ancestors.includes(target.real)) refuse(path, 'is a link to a folder that holds it');

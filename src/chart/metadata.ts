@@ -69,7 +69,7 @@ const REQUIREMENTS_YAML = record({ dependencies: DEPENDENCIES });
 
 export interface Declaration {
   metadata: ChartMetadata;
-  /** What Helm accepts, and the chart's author has to put right or should know. */
+  /** Errors and warnings about things that Helm itself accepts. */
   advice: Problem[];
   placeOfDependency(index: number): Place;
 }
@@ -165,7 +165,7 @@ export function readDeclaration(bytes: Buffer, file: string, requirements?: Buff
   };
 }
 
-/** For a Chart.yaml of the repository, which is held to more than Helm asks. */
+/** For a Chart.yaml of the repository, which is checked more strictly than Helm does. */
 export function readMetadata(bytes: Buffer, file: string): ChartMetadata {
   const { metadata, advice } = readDeclaration(bytes, file);
   if (hasErrors(advice)) throw new ProblemError(...advice);

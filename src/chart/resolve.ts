@@ -109,7 +109,7 @@ const DOWNLOADS_AT_ONCE = 4;
 interface LoadState {
   tree: Tree;
   sources: SourceCache;
-  /** Stops a web of libraries that multiplies. */
+  /** Stops libraries that include each other many times over. */
   budget: Budget;
   problems: Problem[];
 }
@@ -197,7 +197,7 @@ function suggestLocalChart({ sources, folder, tree }: FolderState, { name, versi
     );
   if (!neighbour) return '';
   const path = relative(folder.directory, neighbour.directory).replaceAll(sep, '/');
-  return `\n${tree.nameOf(neighbour.directory)} has ${name} ${neighbour.metadata.version}, but chartsync does not publish it there; to use that folder, write "repository: file://${path}"`;
+  return `\n${tree.nameOf(neighbour.directory)} has ${name} ${neighbour.metadata.version}, but chartsync does not publish it there. To use that folder, write "repository: file://${path}"`;
 }
 
 async function fromRemote(

@@ -2,7 +2,7 @@
 
 import { join } from 'node:path';
 import type { RemoteCharts, RemoteDependency } from '../clients/chart-hosts/remote-charts.ts';
-import { BoundedCache } from '../lib/memo.ts';
+import { BoundedCache, lazy } from '../lib/memo.ts';
 import { MIB } from '../model/bytes.ts';
 import type { Chart, ChartMetadata } from '../model/chart.ts';
 import { ProblemError } from '../model/problem.ts';
@@ -81,7 +81,6 @@ function findNeighbours({ boundary, files }: Tree): Neighbour[] {
 export function openSources(tree: Tree, remote: Pick<RemoteCharts, 'dependency'>): SourceCache {
   const folders = new BoundedCache<Promise<SourceFolder>>(CACHE_BYTES);
   const downloads = new BoundedCache<Promise<Chart>>(CACHE_BYTES);
-  let neighbours: Neighbour[] | undefined;
 
   const measureSource = ({ folder, vendored }: SourceFolder) =>
     sizeInMemory([folder, ...[...vendored.folders, ...vendored.archives].map(({ chart }) => chart)]);
@@ -109,9 +108,6 @@ export function openSources(tree: Tree, remote: Pick<RemoteCharts, 'dependency'>
       return downloads.get(key) ?? keep(downloads, key, fetch(), (chart) => sizeInMemory([chart]));
     },
 
-    neighbours() {
-      neighbours ??= findNeighbours(tree);
-      return neighbours;
-    },
+    neighbours: lazy(() => findNeighbours(tree)),
   };
 }

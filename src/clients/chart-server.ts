@@ -147,7 +147,10 @@ export function openChartServer(runtime: Runtime, session: KubeSession, url: str
     async assertServes(chartUrl) {
       const response = await send(chartUrl.slice(url.length));
       if (response.headers[SERVER_HEADER] && response.status === 200) return;
-      throw new UserError(`the chart server does not hand out ${chartUrl}: ${describeResponse(response)}`);
+      throw new UserError(
+        `the chart server does not hand out ${chartUrl}: ${describeResponse(response)}`,
+        'run chartsync setup to check the server, and apply again',
+      );
     },
 
     openStore: ({ registry }) => ({

@@ -27,9 +27,8 @@ const SMALL = 500;
 const MAX_REUSE_MS = 5000;
 
 /**
- * Lets the changes of an apply share looks at the apps. A listing is as old as it is slow by the time that it ends,
- * so whoever joins one under way gets an answer no older than their own would be. A large one serves for as long
- * again as it took, which keeps an apply from spending most of its time on listing.
+ * An apply lists the apps again before each change. Changes that run at the same time share one listing. A large
+ * listing is also reused for as long as it took, so that an apply does not spend most of its time on listing.
  */
 export function sharedListing<Listing extends { apps: readonly unknown[] }>(
   list: () => Promise<Listing>,

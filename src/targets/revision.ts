@@ -15,7 +15,7 @@ interface ApplyContext {
   environment?: string;
 }
 
-/** Stands for the chart of an AppChart that the base's errors hide, which is then neither new nor unchanged. */
+/** The chart of an AppChart that errors in the base made unreadable. It makes the plan show an update. */
 const UNKNOWN = 'unknown';
 
 function asApplied(declared: DeclaredAppChart, circumstances: ApplyContext, isKnown: boolean): LiveAppChart {
@@ -36,7 +36,9 @@ function describeErrors({ errors, unknown }: BaseScan): string[] {
   return [
     `the base has ${count(errors.length, 'error')} (${places}), so deletions may be missing from this plan`,
     ...(names
-      ? [`what the base declared for ${names} is unknown; that shows as an update, and may be less or more`]
+      ? [
+          `what the base declared for ${names} is unknown, so it shows as an update, and the real change may be smaller or larger`,
+        ]
       : []),
   ];
 }

@@ -247,7 +247,7 @@ users:
     });
 
     test.each([
-      ['a spent refresh token', () => oidc('spent'), /could not be refreshed \(invalid_grant\)\nlog in again/, 60_000],
+      ['a spent refresh token', () => oidc('spent'), /could not be refreshed: invalid_grant\nlog in again/, 60_000],
       [
         'an issuer that is not trusted',
         () => oidc(grant(), { 'idp-certificate-authority-data': undefined }),

@@ -62,7 +62,12 @@ needs('stack')("whole runs against the stand-in for Epinio's API", () => {
       ['a wrong password', {}, { CHARTSYNC_EPINIO_PASSWORD: 'mistyped' }, /401 .*\ncheck CHARTSYNC_EPINIO_USER and/],
       ['a token without Dex', { dex: false }, { CHARTSYNC_EPINIO_TOKEN: 'some-token' }, /without Dex takes no tokens/],
       ['a user without chart_write', {}, { CHARTSYNC_EPINIO_TOKEN: tokenOf('viewer') }, /viewer may not .*chart_write/],
-      ['an Epinio that cannot write', { version: 'v1.14.0' }, {}, /Epinio v1.14.0: this takes Epinio 1.14.1 or later/],
+      [
+        'an Epinio that cannot write',
+        { version: 'v1.14.0' },
+        {},
+        /Epinio v1.14.0\n.*this takes Epinio 1.14.1 or later/,
+      ],
     ])('%s stops the run before any write', async (_, serverOptions, env, message) => {
       const { epinio, run } = await scene(serverOptions);
       expect(await run('apply', { ...epinio.env, ...env })).toMatchObject(printed(1, message));
@@ -114,7 +119,7 @@ needs('stack')("whole runs against the stand-in for Epinio's API", () => {
       await repo.commit(web({ values: { tier: 'silver' } }));
       const result = await repo.apply(epinio.optionsAs('publisher'));
       expect(changeOf(result, 'web')).toMatchObject({ action: 'update', outcome: 'done' });
-      expect(result.notes.join()).toContain('Not all apps could be seen');
+      expect(result.notes.join()).toContain('not all apps could be seen');
       await repo.commit(web({}, '2.0.0'));
       expect(actionsOf(await repo.plan(epinio.optionsAs('publisher'))).web).toBe('blocked');
     });

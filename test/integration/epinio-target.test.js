@@ -101,7 +101,7 @@ needs('stack')("the target for Epinio's API, against a stand-in on the real serv
 
       const old = await epinioScene(stack, { version: 'v1.14.1' });
       await old.put(TARBALL);
-      await expect(old.put({}, ONE)).rejects.toThrow('Epinio v1.14.1: this takes Epinio 1.14.3 or later');
+      await expect(old.put({}, ONE)).rejects.toThrow('Epinio v1.14.1\nthis takes Epinio 1.14.3 or later');
       expect([...old.writes(), ...epinio.writes()]).toEqual([]);
     });
   });

@@ -3,6 +3,8 @@ import { join } from 'node:path';
 import { load } from 'js-yaml';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { apply } from '../../src/commands/apply.ts';
+import { copyLiveChart } from '../../src/commands/init/copy.ts';
+import { withDefaults } from '../../src/options/parse.ts';
 import { expectOnlyAdoption, importFrom, request } from '../support/importing.js';
 import {
   chartsync,
@@ -12,6 +14,7 @@ import {
   startEpinioApi,
   startEpinioStack,
   tempDir,
+  testRuntime,
   tools,
   writeTree,
 } from '../support/index.js';
@@ -187,5 +190,7 @@ needs(
 
     api.version = 'v1.13.0';
     await expect(importFrom(api.options)).rejects.toThrow('does not show spec.values');
+    const copy = copyLiveChart(testRuntime({ cwd: tempDir() }), withDefaults(api.options), 'vendor', 'mine');
+    await expect(copy).rejects.toThrow('does not show spec.values');
   });
 });

@@ -1,5 +1,5 @@
 // Connects to the Helm repository or OCI registry at an address, with the login that belongs to it.
-import { createMemo } from '../../lib/memo.ts';
+import { createMemo, lazy } from '../../lib/memo.ts';
 import { highestMatch, parseVersion } from '../../lib/version-range.ts';
 import { toOciTag } from '../../model/location.ts';
 import { UserError } from '../../model/problem.ts';
@@ -13,7 +13,7 @@ import { parseManifest } from '../oci/manifest.ts';
 import { apiHost, joinPath, parseRegistryUrl, repositoryFault, tagFault } from '../oci/reference.ts';
 import { OciRepository } from '../oci/repository.ts';
 import { createSession, RefusalError, type RegistrySession } from '../oci/session.ts';
-import { type AddedRepository, addedRepositories, registryLogin, repositoryAccess } from './helm-config.ts';
+import { addedRepositories, registryLogin, repositoryAccess } from './helm-config.ts';
 import { helmRepository, type WebServer } from './helm-repository.ts';
 import { AccessError, type ChartHost, type HostedVersion, MissingError, versionNotFound } from './remote-charts.ts';
 
@@ -88,7 +88,7 @@ export function openChartHosts(runtime: Runtime, options: Options, identity: Req
   const { secrets } = runtime;
   const timeoutMs = options.requestTimeout;
   const connections: Connection[] = [];
-  const addedOnce = createMemo<Promise<AddedRepository[]>>();
+  const readAdded = lazy(() => addedRepositories(runtime));
   const sendOnce = createMemo<Promise<Send>>();
   const sessionOnce = createMemo<Promise<RegistrySession>>();
   const sourceOnce = createMemo<Promise<ChartHost>>();
@@ -105,7 +105,7 @@ export function openChartHosts(runtime: Runtime, options: Options, identity: Req
   async function site(address: string): Promise<WebServer> {
     const url = URL.parse(address);
     if (!url || !/^https?:$/.test(url.protocol)) throw unsupported(address);
-    const known = identity === 'user' ? await addedOnce([], () => addedRepositories(runtime)) : [];
+    const known = identity === 'user' ? await readAdded() : [];
     const added = known.find((entry) => withoutLastSlash(entry.url ?? '') === withoutLastSlash(address));
     const access = added && (await repositoryAccess(runtime, added));
     const authorization = urlAuth(secrets, url) ?? access?.authorization;

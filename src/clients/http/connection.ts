@@ -32,7 +32,7 @@ const PORTABLE_HEADERS = ['accept', 'accept-encoding', 'content-type', 'user-age
 
 function redirected(request: HttpRequest, { status, headers }: HttpResponse): HttpRequest | undefined {
   const reads = request.method === 'GET' || request.method === 'HEAD';
-  // The others would turn a write into a GET, whose success would pass for that of the write.
+  // 301 to 303 turn a write into a GET, and its success would be mistaken for that of the write.
   const follows = status === 307 || status === 308 || (reads && [301, 302, 303].includes(status));
   const url = follows && headers.location ? URL.parse(headers.location, request.url.href) : null;
   if (!url) return undefined;
@@ -44,7 +44,7 @@ function redirected(request: HttpRequest, { status, headers }: HttpResponse): Ht
     );
     throw new NetworkError(message, 'rejected');
   }
-  // What is written may be a secret too.
+  // The body of a write may be secret, so it never goes to another host.
   if (!reads) return undefined;
   const portable = Object.entries(request.headers ?? {}).filter(([name]) => PORTABLE_HEADERS.includes(name));
   return { ...request, url, headers: Object.fromEntries(portable) };

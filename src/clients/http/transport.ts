@@ -13,7 +13,7 @@ import type { Connection, ConnectionOptions, HttpRequest, HttpResponse, TimeLimi
 import { createRouter, type NetworkRoute } from './route.ts';
 
 const DEFAULT_MAX_BYTES = 64 * MIB;
-/** Moving this much restarts the clock. A server that trickles less is as good as hung. */
+/** The time limit restarts whenever this much has been transferred. A server that sends less counts as hung. */
 const PROGRESS_BYTES = 64 * 1024;
 
 function timedOut(place: string, { timeoutMs, timeoutFlag = '--request-timeout' }: TimeLimit): NetworkError {

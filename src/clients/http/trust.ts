@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { createSecureContext, rootCertificates, type SecureContext } from 'node:tls';
+import { lazy } from '../../lib/memo.ts';
 import { refuseFileContent } from '../../lib/secrets.ts';
 import { decodeText } from '../../model/bytes.ts';
 import { messageOf, UserError, withWayOut } from '../../model/problem.ts';
@@ -56,13 +57,11 @@ function chooseAuthorities(runtime: Runtime, { ca = [], onlyCa, insecure }: Trus
 
 /** Parsing the authorities takes tens of milliseconds, so a context is built on first use and then shared. */
 export function lazySecureContext(runtime: Runtime, trust: Trust): () => SecureContext {
-  let context: SecureContext | undefined;
-  return () => {
+  return lazy(() => {
     try {
       // As in Go, a server's own certificate can be the trusted one. That is what Epinio's secret holds.
       const options = { cert: trust.cert, key: trust.key, allowPartialTrustChain: true };
-      context ??= createSecureContext({ ...options, ca: chooseAuthorities(runtime, trust) });
-      return context;
+      return createSecureContext({ ...options, ca: chooseAuthorities(runtime, trust) });
     } catch (thrown) {
       const message = withWayOut(
         `the client certificate cannot be used (${messageOf(thrown)})`,
@@ -70,5 +69,5 @@ export function lazySecureContext(runtime: Runtime, trust: Trust): () => SecureC
       );
       throw new NetworkError(message, 'rejected');
     }
-  };
+  });
 }

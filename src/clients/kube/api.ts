@@ -1,5 +1,5 @@
-// The one client of the Kubernetes API. `call`, `get` and `list` throw when the server refuses. `ask` and `askList` are
-// for evidence, where a refusal is an answer.
+// The client of the Kubernetes API. `call`, `get` and `list` throw when the server refuses. `ask` and `askList` return
+// the refusal instead: the checks of a deploy use them, and to those a refused dry run is a result.
 import type { V1ResourceAttributes } from '@kubernetes/client-node';
 import pLimit from 'p-limit';
 import { at, type Data, listAt, mapAt, parseObject, textAt } from '../../lib/data.ts';
@@ -11,13 +11,13 @@ import type { KubeSession } from './session.ts';
 
 const PAGE_SIZE = 500;
 const MAX_LISTINGS = 3;
-/** However many apps there are, the API server never has more requests for evidence to work on. */
+/** Limits the load that `ask` and `askList` put on the API server, however many apps are checked. */
 const EVIDENCE_REQUESTS_AT_ONCE = 8;
 
 const METHODS = { get: 'GET', list: 'GET', create: 'POST', update: 'PUT', patch: 'PATCH', delete: 'DELETE' } as const;
 type Verb = keyof typeof METHODS;
 
-/** One of the library's types as it travels: in JSON, a time is a text. */
+/** A type of the Kubernetes library as it is in JSON, where a date is a string. */
 export type Json<T> = T extends Date ? string : T extends object ? { [Key in keyof T]: Json<T[Key]> } : T;
 
 /** An object of a kind that the library has no type for. Its other fields are read through lib/data.ts. */
@@ -302,7 +302,7 @@ export async function attempt<T>(work: Promise<T>): Promise<OptionalRead<T>> {
   }
 }
 
-/** A missing right is the same in every run, so it may count as no answer. Any other failure may not. */
+/** Gives undefined when the right to read is missing, which is the same in every run. Any other failure is thrown. */
 export function unlessForbidden<T>(read: Promise<T>): Promise<T | undefined> {
   return read.catch((thrown) =>
     thrown instanceof ApiError && thrown.status === 403 ? undefined : Promise.reject(thrown),

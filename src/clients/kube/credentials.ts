@@ -128,7 +128,7 @@ async function obtainLogin(runtime: Runtime, context: KubeContext, timeoutMs: nu
 
 const WARNING_DAYS = 14;
 
-/** When the token of a service account ends. Other logins are renewed in other ways. */
+/** When the token of a service account expires. Other logins are renewed in other ways. */
 export function readTokenExpiry(token: string): Date | undefined {
   const claims = parseObject(Buffer.from(token.split('.')[1] ?? '', 'base64url'));
   const seconds = Number(textAt(claims, 'exp'));

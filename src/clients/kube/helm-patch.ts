@@ -49,6 +49,7 @@ const ORDER = '$setElementOrder/';
 /** No patch can be computed, or the API server would refuse to apply it. */
 export class PatchError extends Error {}
 
+/** Kubernetes' handling of a merge key that occurs twice is copied here, since real upgrades fail on it. */
 function sortByMergeKey(items: readonly unknown[], mergeKey: string, list: string): { key: string; item: Data }[] {
   const entries = items.map((item) => {
     if (!isMap(item) || !(mergeKey in item)) throw new PatchError(`an item of ${list} has no ${mergeKey}`);

@@ -17,7 +17,7 @@ type Lease = Json<V1Lease> | undefined;
 const readHolder = (lease: Lease) => lease?.spec?.holderIdentity ?? '';
 const readVersion = (lease: Lease) => lease?.metadata?.resourceVersion ?? '';
 
-/** The Lease as one would-be holder, `me`, reads and writes it. */
+/** Reads and writes the Lease under the holder name `me`. */
 interface LeaseClient {
   readonly me: string;
   /** For messages. */
@@ -127,7 +127,7 @@ function claim(record: LeaseClient, lease: Lease, seconds: number): Promise<Leas
   });
 }
 
-/** A Lease expires by the server's clock, or by standing still while we watch. Its holder's clock plays no part. */
+/** A Lease has expired when the server's clock says so, or when we saw no renewal for its duration. The holder's clock is not used. */
 async function acquire(
   { log, stopping }: Runtime,
   record: LeaseClient,
@@ -173,7 +173,7 @@ function keepRenewed(
   const durationMs = seconds * 1000;
   const interval = durationMs / RENEWALS_PER_DURATION;
   const again = `${command === 'rollout' ? 'roll out' : command} again`;
-  let failure = 'this process stood still';
+  let failure = 'this process was paused';
   let underWay: AbortController | undefined;
 
   async function renew(): Promise<void> {
@@ -217,7 +217,7 @@ function keepRenewed(
       assertOurs();
       // One interval before anybody else may take it.
       if (performance.now() - renewedAt > durationMs - interval) {
-        throw new UserError(`${record.title} could not be renewed (${failure})`, again);
+        throw new UserError(`${record.title} could not be renewed: ${failure}`, again);
       }
     },
     async release() {

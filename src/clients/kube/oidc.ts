@@ -64,7 +64,7 @@ async function keepTokens(
   try {
     await rewrite(userFile, entry.inFile, fresh);
     entry.inFile = fresh;
-    log.info(`${fact}. The new one is saved in ${userFile}; copies of that file may stop working.`);
+    log.info(`${fact}. The new one is saved in ${userFile}, and copies of that file may stop working.`);
   } catch (thrown) {
     log.warn(
       withWayOut(
@@ -164,10 +164,7 @@ export async function oidcToken(runtime: Runtime, context: KubeContext, timeoutM
   } catch (thrown) {
     runtime.signal.throwIfAborted();
     const next = "log in again, or use a service account's token: many issuers take a refresh token only once";
-    throw new UserError(
-      `the OIDC token of ${context.identity} could not be refreshed (${describeCause(thrown)})`,
-      next,
-    );
+    throw new UserError(`the OIDC token of ${context.identity} could not be refreshed: ${describeCause(thrown)}`, next);
   }
   return config['id-token'];
 }

@@ -17,7 +17,7 @@ interface KubeLogin {
   options: ConnectionOptions;
 }
 
-/** The authenticated line to the API server. */
+/** An authenticated connection to the API server. */
 export interface KubeSession extends Connection {
   /** Without credentials or a trailing slash. It may have a path, as behind Rancher. */
   readonly server: string;

@@ -112,7 +112,7 @@ export function openTunnel(runtime: Runtime, session: KubeSession, service: Serv
       if (stream.destroyed) throw stream.errored;
       return stream.on('close', end);
     } catch (thrown) {
-      // No other Pod would cure a missing right.
+      // Another Pod does not help when a right is missing.
       if (!(thrown instanceof NetworkError && thrown.failure === 'rejected')) giveUp();
       end();
       throw thrown;

@@ -49,7 +49,7 @@ export class OciRepository {
     return this.session.send(this.path, access, { maxBytes: MAX_MANIFEST_BYTES, ...request });
   }
 
-  /** The error for a response that `doing` did not expect. */
+  /** The error for an unexpected response. `doing` completes "could not …". */
   async failure(doing: string, response: HttpResponse): Promise<UserError> {
     const fact = `could not ${doing} ${this.name}: the registry answered ${this.session.describe(response)}`;
     if (!isUnauthorized(response)) {
@@ -74,7 +74,7 @@ export class OciRepository {
     if (isUnauthorized(response) || response.status === 429 || response.status >= 500) {
       throw await this.failure('read', response);
     }
-    // Only a body gives the digest that was left out, or the reason for a refusal.
+    // The registry sent no digest, or an unexpected status. A GET gives the manifest, or the reason.
     const manifest = await this.manifest(tag);
     return manifest && sha256Digest(manifest);
   }

@@ -187,7 +187,7 @@ export function createSession(connection: Send, secrets: Secrets, base: URL, log
   let tokens: Tokens | undefined;
   let wrongLogin: RefusalError | undefined;
 
-  /** Takes up a Bearer challenge, and returns its parameters. Only the registry itself may name a token server. */
+  /** Accepts a Bearer challenge, and returns its parameters. Only the registry itself may name a token server. */
   function acceptChallenge(response: HttpResponse): Map<string, string> | undefined {
     if (response.status !== 401 || response.url.origin !== base.origin) return undefined;
     const challenges = parseChallenges(response.headers['www-authenticate'] ?? '');

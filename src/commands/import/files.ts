@@ -37,7 +37,7 @@ export function findDeclaredName({ name, spec, marks }: LiveAppChart, chartVersi
     : undefined;
 }
 
-/** The stem of each AppChart's path. The newest of several versions is the one to go on with, and gets the plain name. */
+/** The name of each AppChart's file or folder. Of several versions, the newest gets the name without a version. */
 export function chooseBaseNames(appCharts: readonly LiveAppChart[]): Map<string, string> {
   const stems = new Map(appCharts.map(({ name }) => [name, name]));
   for (const [declared, family] of groupBy(appCharts, (live) => findDeclaredName(live) ?? '')) {

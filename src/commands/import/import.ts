@@ -19,7 +19,7 @@ import type { Options } from '../../options/table.ts';
 import { holdsChart } from '../../repository/files.ts';
 import { locateRepository } from '../../repository/locate.ts';
 import { scan } from '../../scan/scan.ts';
-import { FIRST_WITH_WRITES } from '../../targets/epinio/refusal.ts';
+import { assertShowsValues } from '../../targets/epinio/refusal.ts';
 import { openTarget } from '../../targets/open.ts';
 import { type WorkflowOptions, workflowFiles } from '../init/workflow.ts';
 import { type ChartSources, isServerPath, loadLiveChart, pullPushed } from '../shared/live-chart.ts';
@@ -197,7 +197,7 @@ async function readBack(
     if (errors.length > 0 || (chart && digest ? await chart.withDigest(digest) : !chart && !digest)) return errors;
     return [
       withWayOut(
-        'the folder does not package to the stored chart, often for a rule in its .helmignore',
+        'the folder does not package to the stored chart, often because of a rule in its .helmignore',
         'plan names the files',
       ),
     ];
@@ -214,10 +214,8 @@ interface ImportResult extends Partial<Pick<WrittenAppChart, 'withheld' | 'moves
 
 async function importAll(root: string, target: Target, options: Options, runtime: Runtime): Promise<ImportResult[]> {
   const installation = await target.observe();
-  const { appCharts, registry, epinioVersion } = installation;
-  if (target.name.kind === 'epinio' && isKnownOlder(epinioVersion, FIRST_WITH_WRITES)) {
-    throw new UserError(`the API of Epinio ${epinioVersion} does not show spec.values`, 'import with a kubeconfig');
-  }
+  const { appCharts, registry } = installation;
+  assertShowsValues(target, installation);
   await using remote = closing(openRemoteCharts(runtime, options));
   const unpack = options.unpack
     ? (live: LiveAppChart) => unpackTarball({ target, installation, remote }, live)

@@ -6,13 +6,12 @@ import { closing } from '../../lib/async.ts';
 import { pathExists } from '../../lib/paths.ts';
 import type { LiveAppChart } from '../../model/appchart.ts';
 import type { Chart } from '../../model/chart.ts';
-import { isKnownOlder } from '../../model/epinio-version.ts';
 import { problemsOf, UserError, withWayOut } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Installation } from '../../model/target.ts';
 import { suggest } from '../../model/wording.ts';
 import type { Options } from '../../options/table.ts';
-import { FIRST_WITH_WRITES } from '../../targets/epinio/refusal.ts';
+import { assertShowsValues } from '../../targets/epinio/refusal.ts';
 import { openTarget } from '../../targets/open.ts';
 import { keysToWithhold, pushedLayout, specText, toFolderFiles } from '../import/files.ts';
 import { isServerPath, loadLiveChart } from '../shared/live-chart.ts';
@@ -47,6 +46,7 @@ export async function copyLiveChart(runtime: Runtime, options: Options, from: st
   await using target = closing(await openTarget(runtime, options));
   await using remote = closing(openRemoteCharts(runtime, options));
   const installation = await target.observe();
+  assertShowsValues(target, installation);
   const live = findLive(installation, from);
   const chart = await loadLiveChart({ target, installation, remote }, live)
     .then((original) => renamed(original, name))
@@ -62,18 +62,15 @@ export async function copyLiveChart(runtime: Runtime, options: Options, from: st
     withheld.length > 0 &&
       withWayOut(
         `the spec has a placeholder for each value that looks like a credential (${withheld.join(', ')})`,
-        'replace it before you apply, such as with "", and then set the real value on the target; --show-values copies every value',
+        'replace it before you apply, such as with "", and then set the real value on the target. --show-values copies every value',
       ),
-    target.name.kind === 'epinio' &&
-      isKnownOlder(installation.epinioVersion, FIRST_WITH_WRITES) &&
-      `the API of Epinio ${installation.epinioVersion} does not show spec.values, so none were copied`,
     installation.appCharts.some((each) => each.name === name) &&
       withWayOut(`the target already has an AppChart ${name}`, 'plan shows whether this one can take its place'),
   ];
   for (const warning of warnings) if (warning) runtime.log.warn(warning);
 
   const { path, specFile, chartFolder = path } = pushedLayout(name, chart, isOccupied);
-  // Labels, annotations and marks say whose the original is.
+  // The labels, annotations and marks belong to the original.
   const copy = { ...live, name, labels: {}, annotations: {}, marks: undefined };
   const files = [...toFolderFiles(chart)].map(([file, bytes]) => [`${chartFolder}/${file}`, bytes] as const);
   const spec = specText(copy, { hasChart: true, chartPath: posix.relative(path, chartFolder), withheld });

@@ -1,4 +1,4 @@
-// The server's line to the registry. A Pod runs for months, and meanwhile logins are rotated and certificates renewed.
+// The server's connection to the registry. A Pod runs for months, and meanwhile logins are rotated and certificates renewed.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { attempt, kubeApi, unlessForbidden } from '../../clients/kube/api.ts';
 import type { KubeContext } from '../../clients/kube/context.ts';

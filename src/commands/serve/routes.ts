@@ -26,7 +26,8 @@ const STORED_PATH = /^\/v1\/(epinio_appchart_[a-z0-9.-]+)\/(tags|archives|users)
 export const text = (status: number, message: string): ServerReply => ({
   status,
   type: 'text/plain; charset=utf-8',
-  body: `${message}\n`,
+  // Clients quote the body inside a line of their own.
+  body: `${message.replaceAll('\n', '; ')}\n`,
 });
 const json = (value: object): ServerReply => ({ status: 200, type: 'application/json', body: JSON.stringify(value) });
 const archive = (body: Buffer): ServerReply => ({ status: 200, type: 'application/gzip', body });

@@ -18,7 +18,7 @@ import { accountName, DRY_RUN_WRITES, type IdentityName, type IdentitySettings, 
 import type { RbacRule } from './manifest.ts';
 import { CHECKSUM_ANNOTATION, POD_LABELS } from './server.ts';
 
-/** Who runs `setup`, and their connection to the cluster. */
+/** A run of `setup`, with the administrator's connection to the cluster. */
 export interface SetupContext {
   runtime: Runtime;
   options: Options;

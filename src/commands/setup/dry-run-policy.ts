@@ -76,6 +76,6 @@ export async function grantUnderPolicy(
   return reason(
     'policy-not-in-force',
     `it has no rights to send dry runs, since ${cause}`,
-    'it needs Kubernetes 1.30 or later, with the admission plugin ValidatingAdmissionPolicy; then run setup again',
+    'it needs Kubernetes 1.30 or later, with the admission plugin ValidatingAdmissionPolicy. Then run setup again',
   );
 }

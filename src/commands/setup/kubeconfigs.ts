@@ -124,7 +124,7 @@ export async function writeKubeconfig(admin: SetupContext, folder: string, name:
   const refusal = await findLoginFault(admin, await read());
   if (refusal) {
     const wayOut =
-      "a proxy such as Rancher's takes no token of a service account; run setup with a kubeconfig for the API server itself";
+      "a proxy such as Rancher's takes no token of a service account, so run setup with a kubeconfig for the API server itself";
     return { state: 'failed', subject, fact: `it does not work: ${refusal}`, wayOut };
   }
   // Many clusters give a shorter time than was asked for.
@@ -132,6 +132,6 @@ export async function writeKubeconfig(admin: SetupContext, folder: string, name:
   const fact = `it is written, and its token ends ${describeExpiry(end)}`;
   if (!expiresSoon(end)) return { state: 'ok', subject, fact };
   const wayOut =
-    "this cluster gives no longer tokens; log in through your cloud's action, as docs/guides/set-up.md shows";
+    "this cluster issues only short-lived tokens, so log in through your cloud's action, as docs/guides/set-up.md shows";
   return { state: 'warning', subject, fact, wayOut };
 }

@@ -31,7 +31,7 @@ const VERSION_UNNAMED = failure(
   'give its image a version as its tag, or its Pods the label app.kubernetes.io/version',
 );
 
-/** A missing right is a limit. Whatever else goes wrong is a failure. */
+/** Turns a failed read into a gap (model/finding.ts): a `limit` if a right is missing, and otherwise a `failure`. */
 async function orGap<T>(read: Promise<T>, code: string, lead = ''): Promise<Read<T>> {
   try {
     return { value: await read };
@@ -56,7 +56,7 @@ export async function openClusterTarget(runtime: Runtime, options: Options): Pro
   const listApps = () => api.list({ apiVersion: API_VERSION, plural: 'apps' }, readApp);
   const listAppsShared = sharedListing(async () => ({ apps: await listApps() }));
   const readServer = once(() => readEpinioServer(api, namespace));
-  // Both are found once, so that charts go to the registry that the plan names, and a second look is cheap.
+  // Both are found once, so that charts go to the registry that the plan names, and a second `observe` is cheap.
   let server: Promise<Read<EpinioServer>> | undefined;
   let registry: RegistryAccess | undefined;
 

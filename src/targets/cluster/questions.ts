@@ -1,3 +1,4 @@
+// The reads and dry runs with which a deploy is checked against the cluster.
 import { apiRoot, type KubeApi, resourcePath } from '../../clients/kube/api.ts';
 import { discover } from '../../clients/kube/discovery.ts';
 import { builtInSchema, helmPatch, type Patch, PatchError, type PatchSchema } from '../../clients/kube/helm-patch.ts';

@@ -43,7 +43,7 @@ export async function takeRolloutLock(runtime: Runtime, api: KubeApi, options: L
   };
 }
 
-/** A holder renews the Lease every few seconds. The rest allows for its clock, since this only chooses a wording. */
+/** A holder renews the Lease every few seconds. The margin is for clock skew. This only affects what `status` prints. */
 const ACTIVE_MS = 120_000;
 
 /** The rollout that is running, and the apps that it is deploying. Undefined also where the Lease cannot be read. */

@@ -2,12 +2,12 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { parseRegistryUrl } from '../../clients/oci/reference.ts';
 import { writeAtomically } from '../../lib/write-files.ts';
-import { appId } from '../../model/appchart.ts';
 import { BUNDLED_REGISTRY } from '../../model/location.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { DIRECTORY_TARGET_FILE, type Target } from '../../model/target.ts';
 import type { Options } from '../../options/table.ts';
+import { listAppsUsing } from '../apps.ts';
 import { registryBacked } from '../registry-backed.ts';
 import { openLayouts } from './layout.ts';
 import { listFolder, openManifests, readApps } from './manifests.ts';
@@ -55,10 +55,7 @@ export function openDirectoryTarget(runtime: Runtime, options: Options, name: st
         notes: [],
       };
     },
-    usersOf: async (chart) =>
-      apps()
-        .filter((app) => app.chart === chart)
-        .map(appId),
+    usersOf: async (chart) => listAppsUsing(apps(), chart),
     async prepare() {
       const marker = join(folder, DIRECTORY_TARGET_FILE);
       if (!existsSync(marker)) writeAtomically(marker, `${JSON.stringify({ formatVersion: FORMAT_VERSION })}\n`);

@@ -9,6 +9,7 @@ import { type ConnectionOptions, type HttpRequest, type HttpResponse, isLoopback
 import { openTransport } from '../../clients/http/transport.ts';
 import { readCaFile } from '../../clients/http/trust.ts';
 import { isMap, parseJson, textAt } from '../../lib/data.ts';
+import { once } from '../../lib/memo.ts';
 import { type App, appId } from '../../model/appchart.ts';
 import { MAX_ARCHIVE_BYTES } from '../../model/chart.ts';
 import { UserError } from '../../model/problem.ts';
@@ -16,7 +17,7 @@ import type { Runtime } from '../../model/runtime.ts';
 import type { Setting } from '../../model/setting.ts';
 import type { Options } from '../../options/table.ts';
 import { findCredentials, readEpinioUrl } from './credentials.ts';
-import { CHECK_THE_URL, type EpinioOperation, EpinioRefusal, errorTitle, explainRefusal } from './refusal.ts';
+import { CHECK_THE_URL, type EpinioOperation, errorTitle, explainRefusal, isEpinioStatus } from './refusal.ts';
 import {
   type ApiAppChart,
   type AppReply,
@@ -77,7 +78,10 @@ function readDeployReply(response: HttpResponse): FirstReply {
   return { end: 'unknown', why: `${url.host} answered ${status} ${STATUS_CODES[status] ?? ''} in Epinio's place` };
 }
 
-/** With no retry and no redirect, and on a new connection, since an idle one may just be closing. */
+/**
+ * Sends the request that makes Epinio deploy an app. A second one during the deploy would uninstall the app, so there
+ * is no retry and no redirect. It uses a new connection, since an idle one may just be closing.
+ */
 async function sendDeploy(runtime: Runtime, options: ConnectionOptions, request: HttpRequest): Promise<FirstReply> {
   const transport = openTransport(runtime, { ...options, timeoutFlag: '--deploy-timeout' });
   try {
@@ -100,7 +104,7 @@ export interface ChartFields {
   settings?: Record<string, Setting>;
 }
 
-/** One method for each route. A write is sent once; any status but a success is a `EpinioRefusal`. */
+/** One method for each route. A write is sent once; any status but a success is an `EpinioRefusal`. */
 export interface EpinioApi {
   url: string;
   /** This and `user` are asked for once. */
@@ -132,11 +136,9 @@ function notEpinio(attempt: string, { url }: HttpResponse): UserError {
   return new UserError(`could not ${attempt}: the answer of ${url.host} is not that of Epinio's API`, CHECK_THE_URL);
 }
 
-/** The 404 of an ingress that has lost its backend says nothing about what was asked for. */
-function unlessAbsent(thrown: unknown): undefined {
-  if (thrown instanceof EpinioRefusal && thrown.response.status === 404 && errorTitle(thrown.response))
-    return undefined;
-  throw thrown;
+export function unlessAbsent(thrown: unknown): undefined {
+  if (!isEpinioStatus(thrown, 404)) throw thrown;
+  return undefined;
 }
 
 export async function openEpinioApi(runtime: Runtime, options: Options): Promise<EpinioApi> {
@@ -188,19 +190,10 @@ export async function openEpinioApi(runtime: Runtime, options: Options): Promise
   const appPath = ({ namespace, name }: App) =>
     `/namespaces/${encodeURIComponent(namespace)}/applications/${encodeURIComponent(name)}`;
 
-  let version: string | undefined;
-  let user: User | undefined;
-
   return {
     url,
-    async version() {
-      version ??= (await read("read Epinio's version", '/info', infoReply)).version;
-      return version;
-    },
-    async user() {
-      user ??= await read("read the user's roles", '/me', userReply);
-      return user;
-    },
+    version: once(async () => (await read("read Epinio's version", '/info', infoReply)).version),
+    user: once(() => read("read the user's roles", '/me', userReply)),
     async apps() {
       const apps = await read('list the apps', '/applications', appsReply);
       return apps.map(({ meta, configuration: { appchart, settings, routes } }) => ({

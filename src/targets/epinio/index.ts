@@ -21,7 +21,7 @@ export async function openEpinioTarget(runtime: Runtime, options: Options): Prom
   async function assertVersion(attempt: string, first: string): Promise<void> {
     const actual = await api.version();
     if (!isKnownOlder(actual, first)) return;
-    throw new UserError(`cannot ${attempt} through the API of Epinio ${actual}: ${needsVersion(first)}`);
+    throw new UserError(`cannot ${attempt} through the API of Epinio ${actual}`, needsVersion(first));
   }
 
   return {
@@ -34,7 +34,7 @@ export async function openEpinioTarget(runtime: Runtime, options: Options): Prom
       return installation;
     },
 
-    // The registry is out of sight. The recorded digest speaks for the live version; any other is pushed anew.
+    // The registry cannot be read. The live version has its recorded digest, and any other version is pushed again.
     async inspect(name, chartVersion, live) {
       const digest = live?.marks?.digest;
       const isLive =

@@ -9,7 +9,7 @@ import { byText } from '../../model/records.ts';
 import type { Installation } from '../../model/target.ts';
 import { listAppsUsing, sharedListing } from '../apps.ts';
 import type { EpinioApi } from './api.ts';
-import { EpinioRefusal, errorTitle, FIRST_WITH_WRITES } from './refusal.ts';
+import { FIRST_WITH_WRITES, isEpinioStatus } from './refusal.ts';
 import type { ApiAppChart, User } from './replies.ts';
 
 /** A role that is bound to a namespace counts for nothing outside it. */
@@ -33,7 +33,7 @@ interface VisibleApps {
   apps: App[];
   /** Why there may be more. */
   partial?: string;
-  /** Set unless that is for the user's rights. */
+  /** Set when the cause is a failure, and not the user's rights. */
   gap?: Gap;
 }
 
@@ -46,12 +46,12 @@ async function visibleApps(api: EpinioApi): Promise<VisibleApps> {
     return { apps, partial: `the user ${user.user} sees only the apps of their own namespaces` };
   } catch (thrown) {
     if (!(thrown instanceof UserError)) throw thrown;
-    const isDenied = thrown instanceof EpinioRefusal && thrown.response.status === 403 && errorTitle(thrown.response);
+    const isDenied = isEpinioStatus(thrown, 403);
     return { apps, partial: thrown.message, gap: isDenied ? undefined : failure('apps-unknown', thrown.message) };
   }
 }
 
-/** `hadHiddenUsers` tells whether the plan already reckoned with apps that it could not list. */
+/** `hadHiddenUsers` tells whether the plan already allowed for apps that it could not list. */
 export function usersLookup(
   api: EpinioApi,
   hadHiddenUsers: (name: string) => boolean,
@@ -70,7 +70,7 @@ export function usersLookup(
   };
 }
 
-/** Stands for Epinio's registry while no AppChart gives it away. It is never sent. */
+/** A placeholder for Epinio's registry until an AppChart shows its address. It is never sent. */
 export const UNSEEN_REGISTRY = 'oci://epinio-registry.invalid';
 
 function wasPushedByUs({ live, pushPending }: ApiAppChart): boolean {
@@ -78,29 +78,28 @@ function wasPushedByUs({ live, pushPending }: ApiAppChart): boolean {
 }
 
 /**
- * The API does not say where its registry is, so the AppCharts that look pushed must. Those that we pushed prove it,
- * and the newest counts, since a registry can move. Other people's may only have a name like that, and external ones
- * of ours say nothing.
+ * The API does not say where its registry is, so the address is taken from an AppChart. The best source is the newest
+ * one that chartsync pushed, since a registry can move. The fallback is one that looks pushed and has no marks.
  */
 export function inferRegistry(charts: readonly ApiAppChart[]): string {
   const candidates = charts
     .filter(({ live: { name, spec } }) => spec.helmRepo.startsWith('oci://') && isPushed(spec.helmRepo, name, spec))
     .sort(byText((chart) => chart.createdAt));
   const others = candidates.filter((chart) => !chart.live.marks);
-  const witness =
+  const source =
     candidates.findLast(wasPushedByUs) ??
     others.find((chart) => chart.live.spec.helmRepo === BUNDLED_REGISTRY) ??
     others.at(-1);
-  return witness?.live.spec.helmRepo ?? UNSEEN_REGISTRY;
+  return source?.live.spec.helmRepo ?? UNSEEN_REGISTRY;
 }
 
 function describeLimits(version: string, registry: string, partial: string | undefined): string[] {
   const isOld = isKnownOlder(version, FIRST_WITH_WRITES);
   return [
     "Epinio's API shows no stored charts, so this plan has no file diffs and cannot see drift in the registry. It neither shows nor sets labels and annotations.",
-    registry === UNSEEN_REGISTRY && `Epinio's API does not tell its registry's address; ${registry} stands for it.`,
+    registry === UNSEEN_REGISTRY && `Epinio's API does not tell its registry's address, so plans show ${registry}.`,
     isOld && `Epinio ${version} does not show spec.values, and its API cannot write AppCharts.`,
-    partial && !isOld && `Not all apps could be seen (${partial}). Epinio still tells which AppCharts are in use.`,
+    partial && !isOld && `Epinio tells which AppCharts are in use, but not all apps could be seen: ${partial}`,
   ].filter((note) => typeof note === 'string');
 }
 

@@ -1,9 +1,10 @@
 import { describeResponse } from '../../clients/http/errors.ts';
 import type { HttpResponse } from '../../clients/http/request.ts';
 import { parseJson } from '../../lib/data.ts';
-import { FIRST_WITH_PUSH } from '../../model/epinio-version.ts';
+import { FIRST_WITH_PUSH, isKnownOlder } from '../../model/epinio-version.ts';
 import { UserError, withWayOut } from '../../model/problem.ts';
 import type { Secrets } from '../../model/runtime.ts';
+import type { Installation, Target } from '../../model/target.ts';
 import type { EpinioCredentials } from './credentials.ts';
 import { errorReply } from './replies.ts';
 
@@ -29,22 +30,33 @@ export function errorTitle({ body }: HttpResponse): string | undefined {
   return errorReply.safeParse(parseJson(body)).data?.errors[0]?.title;
 }
 
+/** Whether Epinio itself answered with `status`. A 404 or 403 from an ingress says nothing about the request. */
+export function isEpinioStatus(thrown: unknown, status: number): boolean {
+  return thrown instanceof EpinioRefusal && thrown.response.status === status && Boolean(errorTitle(thrown.response));
+}
+
 export function needsRole(action: string): string {
   const example = action === 'chart_write' ? ', such as system_manager' : '';
   return `give the user a global role that has the action ${action}${example}`;
 }
 
+/** An older API leaves `spec.values` out, so a spec that is written from it would silently lack them. */
+export function assertShowsValues({ name }: Target, { epinioVersion }: Installation): void {
+  if (name.kind !== 'epinio' || !isKnownOlder(epinioVersion, FIRST_WITH_WRITES)) return;
+  throw new UserError(`the API of Epinio ${epinioVersion} does not show spec.values`, 'use a kubeconfig');
+}
+
 export function needsVersion(version: string): string {
-  return `this takes Epinio ${version} or later; upgrade it`;
+  return `this takes Epinio ${version} or later, so upgrade it`;
 }
 
 function wayOutOfConflict(operation: EpinioOperation, title: string): string {
   if (!title.includes('already exists')) {
-    return 'apps use it; move them to another AppChart first with chartsync rollout --to, or publish beside it with --in-use versioned';
+    return 'apps use it, so move them to another AppChart first with chartsync rollout --to, or publish beside it with --in-use versioned';
   }
   return operation === 'push'
-    ? 'Epinio does not count the AppChart of that name as pushed, as when its registry has moved; delete it with "epinio app chart delete", and apply again'
-    : 'it was created after planning; plan again';
+    ? 'Epinio does not count the AppChart of that name as pushed, as when its registry has moved. Delete it with "epinio app chart delete", and apply again'
+    : 'it was created after planning, so plan again';
 }
 
 function findWayOut(operation: EpinioOperation, response: HttpResponse, credentials: EpinioCredentials): string {
@@ -67,8 +79,8 @@ function findWayOut(operation: EpinioOperation, response: HttpResponse, credenti
   }
   if (status === 403) return needsRole(operation === 'apps' ? 'app_read' : reads ? 'chart_read' : 'chart_write');
   if (status === 409) return wayOutOfConflict(operation, title);
-  if (status === 404 && !reads) return 'it was deleted after planning; plan again';
-  if (status === 400 && operation === 'push') return 'correct the chart; "chartsync check" may tell more';
+  if (status === 404 && !reads) return 'it was deleted after planning, so plan again';
+  if (status === 400 && operation === 'push') return 'correct the chart, with the help of "chartsync check"';
   if (status === 400 && operation === 'update') {
     return 'if Epinio counts it as pushed, its location cannot change: delete it with "epinio app chart delete", and apply again';
   }

@@ -11,8 +11,8 @@ import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Put } from '../../model/target.ts';
 import { changedSincePlan } from '../registry-backed.ts';
-import { type ChartFields, chartUpload, type EpinioApi } from './api.ts';
-import { EpinioRefusal, errorTitle } from './refusal.ts';
+import { type ChartFields, chartUpload, type EpinioApi, unlessAbsent } from './api.ts';
+import { EpinioRefusal } from './refusal.ts';
 import { type ApiAppChart, toShortDescription } from './replies.ts';
 
 const MAX_ATTEMPTS = 3;
@@ -30,16 +30,16 @@ interface GuardedWrite {
   isDone: Condition;
 }
 
-/** Whether the failure may pass, and may have come after the write took effect. */
+/** Whether the failure is transient, and may have come after the write took effect. */
 function isUncertain(thrown: unknown): boolean {
-  // The connection has already been patient with a 429 and an unreachable host.
+  // The connection has already retried a 429 and an unreachable host.
   if (thrown instanceof EpinioRefusal) return thrown.response.status !== 429 && isTransient(thrown.response);
   return thrown instanceof NetworkError && thrown.failure !== 'unreachable' && isTransient(thrown);
 }
 
 /**
- * The API has no preconditions, so a look just before each attempt stands in for them.
- * The same look tells what became of an attempt whose reply was lost.
+ * The API has no preconditions, so the AppChart is read again just before each attempt.
+ * That read also shows whether an attempt whose reply was lost took effect.
  */
 async function guardedWrite(api: EpinioApi, { stopping }: Runtime, write: GuardedWrite): Promise<void> {
   let failure: unknown;
@@ -115,10 +115,7 @@ export function remove({ api, runtime }: EpinioSession, live: LiveAppChart): Pro
     isDone: (now) => !now,
     async send(now) {
       assertUnused(now);
-      await api.delete(live.name).catch((thrown) => {
-        const isGone = thrown instanceof EpinioRefusal && thrown.response.status === 404 && errorTitle(thrown.response);
-        if (!isGone) throw thrown;
-      });
+      await api.delete(live.name).catch(unlessAbsent);
     },
   });
 }
@@ -187,7 +184,7 @@ async function putWithChart(session: EpinioSession, put: Put, chart: Chart): Pro
       isDone: () => false,
       async send(now) {
         assertUnused(now);
-        // Were a push to fail after it overwrote the version, the old digest would vouch for other content.
+        // A push can fail after it overwrote the version. The old digest must not be left on the new content.
         if (now?.live.marks?.digest && now.live.spec.helmChart === helmChart) await overwrite(now);
         else await api.push(name, upload);
       },

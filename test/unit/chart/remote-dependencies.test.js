@@ -125,7 +125,7 @@ test('a version that a sibling folder has and the registry does not yet suggests
     chartFolder('common', { version: '1.1.0', type: 'library' }),
   );
   expect((await load(root, 'web', hostOf('1.0.0'))).problems).toEqual([
-    'error web/Chart.yaml:5: dependency common: oci://registry.example.com/charts has no version 1.1.0 of common\ncommon has common 1.1.0, but chartsync does not publish it there; to use that folder, write "repository: file://../common"',
+    'error web/Chart.yaml:5: dependency common: oci://registry.example.com/charts has no version 1.1.0 of common\ncommon has common 1.1.0, but chartsync does not publish it there. To use that folder, write "repository: file://../common"',
   ]);
 });
 
