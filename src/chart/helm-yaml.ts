@@ -1,4 +1,5 @@
 // YAML as Helm reads it: typed by YAML 1.1 first, and only then turned into text where a field is a string.
+// The second half reads such values into the types of Helm's own structures, and collects what does not fit.
 import {
   defineMappingTag,
   defineScalarTag,

@@ -42,6 +42,7 @@ export function builtInSchema(document: Data | undefined, apiVersion: string, ki
   return name ? patchSchema(schemas[name], schemas) : undefined;
 }
 
+/** A three-way patch has two halves: what the chart no longer renders, and what must be set on the live object. */
 type PatchHalf = 'removals' | 'settings';
 
 const ORDER = '$setElementOrder/';

@@ -1,3 +1,4 @@
+// The store of charts as the targets use it, and its implementation on an OCI registry.
 import type { ChartMetadata } from '../../model/chart.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
