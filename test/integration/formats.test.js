@@ -142,7 +142,7 @@ test('a stored chart names its installation, and is shared when a manifest of a 
   const [id] = JSON.parse(manifest).annotations['chartsync.v1.installation'].split(',');
   const holding = (...digests) => ({
     manifest: async () => manifest,
-    digestOf: async (digest) => digests.find((each) => each === digest),
+    resolveDigest: async (digest) => digests.find((each) => each === digest),
   });
   expect(await isUsedByOthers(holding(), '1.0.0', ['new', id])).toBe(false);
   expect(await isUsedByOthers(holding(), '1.0.0', ['another'])).toBe(true);
