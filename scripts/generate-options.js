@@ -68,21 +68,33 @@ function optionRow(option, inputs) {
 
 const INTRODUCTION = `# Options and limits
 
-An option has one name wherever it is set. The first of these that gives a value wins.
+An option has the same name wherever you set it. If it is set in several places, the first of these wins.
 
 | Set by | Example | Note |
 | --- | --- | --- |
 | A flag, or the Action's input | \`--max-deletes 10\`, \`max-deletes: 10\` | Credentials have no flag, since other users of a machine can read a command line. |
 | A variable | \`CHARTSYNC_MAX_DELETES=10\` | |
-| The file \`chartsync.yaml\` | \`max-deletes: 10\` | Policy only, since a pull request can edit it. |
+| The file \`chartsync.yaml\` | \`max-deletes: 10\` | Only options that list "file" below. A pull request can edit this file, so it cannot hold a credential or choose the target. |
 
-An option that shows no value below is a credential or a switch. A switch is \`true\` or \`false\`, and off unless it says
-otherwise. A \`DURATION\` is written as \`90\`, \`90s\`, \`5m\` or \`1h\`, up to a week. For several \`ignore\` patterns, repeat the
-flag, or put one on each line of the input or variable.
+\`chartsync COMMAND --help\` lists the options of one command, with the common ones first.
 
-An empty flag is an error. In a command that reaches a target, so is an empty argument, an empty \`KUBECONFIG\`, and an empty
-variable or input that names the target, the owner, a revision or a plan. Any other empty value counts as not given.
-If you pass a file's content in place of a path or a name, the error does not repeat it.`;
+| Kind of option | How to write it |
+| --- | --- |
+| A switch, which shows no value below | \`--prune\` as a flag, and \`true\` or \`false\` elsewhere. It is off unless its row says otherwise. \`--no-prune\` turns off what a variable or the file turned on. |
+| A \`DURATION\` | \`90\`, \`90s\`, \`5m\` or \`1h\`, up to a week |
+| A list, such as \`ignore\` | Repeat the flag, or put one item on each line of the input or variable. The file takes a YAML list. |
+
+A secret or shell variable that is misnamed arrives empty. If that counted as "not given", a run could go to the wrong cluster. So
+an empty flag is an error. In a command that reaches a target, so is an empty argument, an empty \`KUBECONFIG\`, and an empty variable
+or input that names the target, the owner, a revision or a plan. Any other empty value counts as not given.
+
+If you pass a file's content in place of a path or a name, the error does not repeat it.
+
+The tables use these words:
+
+- The [target](targets.md) is where AppCharts are written, usually the cluster.
+- [Marks](plan.md#ownership) are the annotations that chartsync puts on each AppChart that it writes. One of them is the owner, a name for the repository.
+- [Evidence](impact.md#evidence) is how much of the cluster a run looks at when it checks an app's next deploy.`;
 
 const LIMITS = `## Limits
 
