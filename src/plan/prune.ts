@@ -70,8 +70,10 @@ const declaredElsewhere: DeleteRule = ({ observed }, { live: { name, marks } }) 
 };
 
 /** A delete needs proof that no other part of the repository declares it, and that no newer commit wrote it. */
-const notProvenGone: DeleteRule = ({ observed }, { live }) => {
+const notProvenGone: DeleteRule = ({ observed }, { live, successor }) => {
   const doubt = observed.absences?.get(live.name)?.doubt;
+  // This folder declares the new version, so the old one came from here, wherever the root is.
+  if (successor && doubt?.code === 'root-unknown') return undefined;
   return doubt && { ...kept(doubt.code, `not found by this scan, but ${doubt.fact}`, doubt.wayOut), warns: true };
 };
 

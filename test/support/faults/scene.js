@@ -30,7 +30,7 @@ const AFTER = {
 export const ACTIONS = { fresh: 'create', inward: 'replace', outward: 'replace', web: 'update', old: 'delete' };
 
 const POLICY = { owner: OWNER, prune: true, noRender: true, offline: true };
-const FLAGS = ['--owner', OWNER, '--prune', '--no-render', '--offline'];
+const FLAGS = ['--owner', OWNER, '--root', '.', '--prune', '--no-render', '--offline'];
 
 /** A registry without TLS and logins keeps hundreds of runs cheap. */
 export const startStack = () => startEpinioStack({ registry: { tls: false, auth: 'none' } });
@@ -99,7 +99,7 @@ function sceneOf({ installation, proxies, behind, args, options, env }, dir) {
   const inProcess =
     (command) =>
     ({ path = '.', ...more } = {}) =>
-      command({ path, options: { ...POLICY, ...options, ...more }, runtime: testRuntime({ cwd: dir }) });
+      command({ path, options: { ...POLICY, root: path, ...options, ...more }, runtime: testRuntime({ cwd: dir }) });
   const { cluster, namespace } = installation;
   const leasePath = `/apis/coordination.k8s.io/v1/namespaces/${namespace}/leases/chartsync`;
   return {

@@ -69,11 +69,11 @@ test('a checkout that git cannot read gets no plan, which could show an ignored 
   ]);
 });
 
-test('a folder with no .git gives the same plan once the owner is named, and cannot prune without', async () => {
+test('a folder with no .git gives the same plan once the owner and the root are named, and cannot prune without', async () => {
   const { repo, copy, planOfCopy, expected } = await appliedAndChanged();
   cpSync(repo.dir, copy, { recursive: true });
   rmSync(join(copy, '.git'), { recursive: true });
-  expect((await planOfCopy({ owner: OWNER })).changes).toEqual(expected);
+  expect((await planOfCopy({ owner: OWNER, root: '.' })).changes).toEqual(expected);
   expect((await planOfCopy()).problems).toMatchObject([{ rule: 'owner', message: expect.stringContaining('--owner') }]);
 });
 

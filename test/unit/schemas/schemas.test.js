@@ -95,7 +95,7 @@ test('real plans are valid, and the schema names all their fields', async () => 
     ...chartAt('api', '1.0.0'),
     ...chartAt('old', '1.0.0'),
   });
-  const options = { targetDir: tempDir(), owner: 'platform', prune: true };
+  const options = { targetDir: tempDir(), owner: 'platform', root: dir, prune: true };
   const out = join(tempDir(), 'plan.json');
   const plans = [await check(request(dir)), await apply(request(dir, options))];
   writeTree(dir, { ...chartAt('web', '2.0.0', { description: 'Second' }), 'charts/api/a.txt': '', 'charts/old': null });
