@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { completeSpec } from '../../src/model/appchart.ts';
 import { UserError } from '../../src/model/problem.ts';
+import { readEpinioUrl } from '../../src/targets/epinio/credentials.ts';
 import { readApiAppChart } from '../../src/targets/epinio/replies.ts';
 import { chartOf, MARKS, openTarget, TARBALL } from '../support/epinio-target.js';
 import { basic, needs, startProxy, tempDir, testRuntime, writeTree } from '../support/index.js';
@@ -106,11 +107,16 @@ describe('--epinio-url', () => {
   test.each([
     ['localhost:8030', 'is not an http or https URL'],
     ['https://ci:hunter2@localhost', 'holds credentials'],
+    ['http://epinio.invalid', 'would get the Epinio login unencrypted'],
   ])('%s is refused', async (epinioUrl, message) => {
     const error = await openTarget({ ...LOGIN, epinioUrl }).catch((thrown) => thrown);
     expect(error.message).toContain(message);
     expect(error.message).not.toContain('hunter2');
   });
+});
+
+test('plain HTTP is accepted for a Service inside the cluster', () => {
+  expect(readEpinioUrl('http://epinio-server.epinio.svc/')).toBe('http://epinio-server.epinio.svc');
 });
 
 test('--registry is refused, not passed over', async () => {

@@ -5,7 +5,7 @@ import { STATUS_CODES } from 'node:http';
 import type * as z from 'zod/mini';
 import { openConnection, withLog } from '../../clients/http/connection.ts';
 import { NetworkError } from '../../clients/http/errors.ts';
-import { type ConnectionOptions, type HttpRequest, type HttpResponse, isLoopback } from '../../clients/http/request.ts';
+import type { ConnectionOptions, HttpRequest, HttpResponse } from '../../clients/http/request.ts';
 import { openTransport } from '../../clients/http/transport.ts';
 import { readCaFile } from '../../clients/http/trust.ts';
 import { isMap, parseJson, textAt } from '../../lib/data.ts';
@@ -146,8 +146,6 @@ export async function openEpinioApi(runtime: Runtime, options: Options): Promise
   const credentials = await findCredentials(runtime, options, url);
   const ca = [...credentials.ca, ...(await readCaFile(runtime, options.epinioCa, '--epinio-ca'))];
   const connection = openConnection(runtime, { timeoutMs: options.requestTimeout, ca });
-  const { protocol, host } = new URL(url);
-  if (protocol === 'http:' && !isLoopback(host)) runtime.log.warn(`${url} has no TLS: credentials travel in the clear`);
 
   function requestTo(path: string, request: EpinioRequest): HttpRequest {
     const headers = { accept: 'application/json', authorization: credentials.authorization, ...request.headers };

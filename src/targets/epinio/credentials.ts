@@ -4,7 +4,7 @@ import { readFile } from 'node:fs/promises';
 import { platform } from 'node:os';
 import { join, resolve } from 'node:path';
 import { FAILSAFE_SCHEMA } from 'js-yaml';
-import { basicAuth } from '../../clients/http/request.ts';
+import { basicAuth, isLoopback } from '../../clients/http/request.ts';
 import { textAt } from '../../lib/data.ts';
 import { homeFolder } from '../../lib/paths.ts';
 import { refuseFileContent } from '../../lib/secrets.ts';
@@ -76,11 +76,17 @@ export function baseUrl(text: string): string | undefined {
 export function readEpinioUrl(text: string): string {
   const base = baseUrl(text);
   if (!base) throw new UserError('--epinio-url is not an http or https URL', 'write it as https://epinio.example.com');
-  const { username, password } = new URL(text);
+  const { username, password, protocol, hostname } = new URL(text);
   if (username || password) {
     throw new UserError(
       '--epinio-url holds credentials',
       'put them in CHARTSYNC_EPINIO_USER and CHARTSYNC_EPINIO_PASSWORD',
+    );
+  }
+  if (protocol === 'http:' && !isLoopback(hostname) && !/\.svc(\.cluster\.local)?$/.test(hostname)) {
+    throw new UserError(
+      `${base} would get the Epinio login unencrypted`,
+      'use https://. Plain HTTP works only on loopback, as with kubectl port-forward, or to a Service NAME.NAMESPACE.svc',
     );
   }
   return base;
