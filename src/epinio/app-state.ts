@@ -65,7 +65,7 @@ function listLeaves(values: Data, path: readonly string[] = []): string[] {
 }
 
 /** While the version stays the same, Epinio deploys with the defaults of the last release. */
-function keepsOldDefaults(release: HelmRelease, { overwrite }: Expected): boolean {
+export function keepsOldDefaults(release: HelmRelease, { overwrite }: Expected): boolean {
   if (!overwrite?.defaults) return overwrite !== undefined;
   return !isDeepStrictEqual(listLeaves(release.defaults).sort(), listLeaves(overwrite.defaults).sort());
 }

@@ -1,6 +1,8 @@
 // Deploys apps wave by wave, watches their Pods, and stops at the first failure.
+
 import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
+import { keepsOldDefaults } from '../epinio/app-state.ts';
 import { findWorkloads } from '../kube/workload.ts';
 import { type App, appId } from '../model/appchart.ts';
 import type { ChartVersion, HelmRelease } from '../model/evidence.ts';
@@ -24,6 +26,7 @@ import { type AppPods, faultBetween, newPods, type Pod, whyNotStable, whyOldPods
 import { takeWave, type WaveSize } from './selection.ts';
 import {
   compareRelease,
+  DEFAULTS_KEPT,
   EPINIO_IS_BUSY,
   findLabelFault,
   findSkipReason,
@@ -140,13 +143,15 @@ async function deployOne(rollout: Rollout, candidate: Candidate, wave: number, p
   const fit = release && compareRelease(release, goal);
   const fault = failure ?? (release && (fit === 'other' ? otherChart(release) : whyUnwatchable(app, release)));
   const deployed = release && { chart: release.chart, version: release.version };
-  const now = { wave, deployed, appChart: failure ? undefined : to.name, isAtTarget: fit === 'same' };
+  const hasOldDefaults = release && keepsOldDefaults(release, goal.expected);
+  const kept = fit === 'extra-values' ? VALUES_KEPT : hasOldDefaults ? DEFAULTS_KEPT : undefined;
+  const now = { wave, deployed, appChart: failure ? undefined : to.name, isAtTarget: fit === 'same' && !kept };
   if (fault) {
     progress.results.set(appId(app), { ...now, outcome: 'failed', reasons: [fault] });
     progress.failures.set(app, { wasDeployed: release !== undefined || fault.code === 'not-checked' });
     return [];
   }
-  const reasons = fit === 'extra-values' ? [VALUES_KEPT, CUT_SHORT] : [CUT_SHORT];
+  const reasons = kept ? [kept, CUT_SHORT] : [CUT_SHORT];
   progress.results.set(appId(app), { ...now, outcome: 'done', reasons });
   // Old Pods may stop being ready while they are replaced.
   const pods = (before.running?.pods ?? []).map((pod) => ({ ...pod, isReady: false }));

@@ -58,6 +58,12 @@ export const VALUES_KEPT = reason(
   `upgrade Epinio to ${FIRST_WITH_FRESH_VALUES} or later, or give the AppChart those keys with an empty value`,
 );
 
+export const DEFAULTS_KEPT = reason(
+  'values-kept',
+  'it may still have the values.yaml from before this chart version was overwritten, since Epinio reuses values',
+  'publish the change as a new version',
+);
+
 /** Epinio gives the cluster its own registry's images under a local address. */
 function isSameImage(stored: string, deployed: string): boolean {
   const withoutHost = (image: string) => image.slice(image.indexOf('/'));

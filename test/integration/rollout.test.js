@@ -74,6 +74,22 @@ needs('stack', 'helm3')('rollout', () => {
     expect(scene.deploys).toEqual(['a']);
   });
 
+  test('after an overwrite, a deploy that kept the old defaults does not make its app current', async () => {
+    const scene = await sceneOf([{ name: 'a', version: '1.1.0' }], { files: { 'values.yaml': 'size: 2' } });
+    const time = '2020-01-01T00:00:00Z';
+    const history = JSON.stringify({ formatVersion: 1, writes: [{ time, version: '1.1.0', overwrittenAt: time }] });
+    const annotations = {
+      'chartsync/owner': 'acme',
+      'chartsync/source': 'web.yaml',
+      'chartsync/format': '1',
+      'chartsync/history': history,
+    };
+    await scene.site.patchAppChart(scene.appChart, { metadata: { annotations } });
+    expect((await scene.rollout()).apps).toMatchObject([
+      { outcome: 'done', state: 'behind', reasonCodes: ['values-kept'] },
+    ]);
+  });
+
   test('with --no-render, the first wave goes on until an app gets new Pods', async () => {
     const objects = ({ name, namespace }) => [deployment(name, epinioLabels(name, namespace), 'same')];
     const scene = await sceneOf([{ name: 'a', objects }, ...named('b', 'c', 'd')]);

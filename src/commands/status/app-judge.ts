@@ -20,6 +20,7 @@ import { classifyNextDeploy, type Verdict } from '../../model/verdict.ts';
 import { listSome, suggest } from '../../model/wording.ts';
 import { chartSources, otherVersions } from '../../observe/sources.ts';
 import type { Options } from '../../options/table.ts';
+import { DEFAULTS_KEPT } from '../../rollout/skip-reasons.ts';
 import { readActiveRollout } from '../../targets/cluster/rollout-lock.ts';
 
 interface JudgedAppChart {
@@ -173,11 +174,7 @@ function whyUncertain(status: AppStatus, { values, overwrite }: Expected): Reaso
   const { state, evidence, releaseStatus, hasOldDefaults } = status;
   if (releaseStatus && releaseStatus !== 'deployed') return releaseBusy(releaseStatus);
   if (state !== 'current') return undefined;
-  if (hasOldDefaults) {
-    const fact =
-      'it may still have the values.yaml from before this chart version was overwritten, since Epinio reuses values';
-    return reason('values-kept', fact, 'publish the change as a new version');
-  }
+  if (hasOldDefaults) return DEFAULTS_KEPT;
   if (isAtLeast(evidence, 'releases')) return undefined;
   if (overwrite) {
     const fact = 'it runs this chart version, which was overwritten, and the content that it has cannot be seen';
