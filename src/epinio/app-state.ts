@@ -1,4 +1,4 @@
-// The one answer to "is this app behind?": whether it runs what its AppChart points at. This needs no Helm.
+// Whether an app runs what its AppChart points at, or is behind. This needs no Helm.
 
 import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';

@@ -60,7 +60,7 @@ const REUSE_WAY_OUT = 'read new values with a fallback, as in (.Values.metrics).
 const describeLookup = ({ inside, source }: HelmFailure) =>
   `a lookup in ${inside?.replace(/:\d+$/, '') ?? source ?? 'the chart'}`;
 
-/** Undefined when the failure is Helm's word on the chart. */
+/** Undefined when Helm really found a fault in the chart. */
 function gapBehind(failed: HelmFailure, redactor: Redactor): Gap | undefined {
   const { kind, cause, mayNeedLookup } = failed;
   if (kind === 'cut-off') return failure('helm-failed', cause);

@@ -1,4 +1,4 @@
-// Will each app's next deploy work with this chart and spec? `judgeApps` tells the story.
+// Will each app's next deploy work with this chart and spec? `judgeApps` has the steps.
 import pLimit from 'p-limit';
 import { findAppState } from '../epinio/app-state.ts';
 import { buildDeploy, findDeployed, type NextDeploy } from '../epinio/deploy.ts';

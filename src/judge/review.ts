@@ -1,4 +1,4 @@
-// Answers the planner's inquiries: changed files, the contract, and the verdicts on apps, old and new.
+// Reviews each changed AppChart for the planner: its changed files, the rules of `check`, and the verdicts on its apps.
 
 import { compareCharts } from '../chart/compare.ts';
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';

@@ -1,4 +1,4 @@
-// What the apps of one question share while they are judged: the cluster, Helm, and what may be printed.
+// What the apps of one AppChart share while they are judged: the cluster, Helm, and what may be printed.
 
 import { buildExpected, type Expected } from '../epinio/app-state.ts';
 import {

@@ -93,7 +93,7 @@ export function describeEffect(
 
 const quotaKey = ({ namespace, quota, entry }: QuotaShare) => `${namespace}/${quota}/${entry}`;
 
-/** A quota can have room for each app alone, and not for all. Gives the way to what one app runs into if it deploys last. */
+/** A quota can have room for each app alone, and not for all. The result tells what one app runs into if it deploys last. */
 function shareQuotas(all: readonly CheckResult[]): (own: readonly CheckResult[]) => Fault[] {
   const totals = new Map<string, number>();
   for (const share of all.filter(isShare))

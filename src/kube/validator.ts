@@ -1,4 +1,4 @@
-// Would the API server take these objects? The contract asks for sample apps, and the impact for real ones.
+// Would the API server take these objects? `check` asks for sample apps, and a plan for real ones.
 
 import type { ErrorObject } from 'ajv';
 import { at, type Data, isMap, textAt } from '../lib/data.ts';

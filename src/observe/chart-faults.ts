@@ -11,8 +11,8 @@ import { type Installation, type StoredChart, serverFaultAt, type Target } from 
 import type { Options } from '../options/table.ts';
 import { probeChart } from './sources.ts';
 
-/** Every plan asks after the external charts in use, so a host that is out of reach gets one short try. */
-const LOOK_TIMEOUT_MS = 5000;
+/** Every plan checks the external charts in use, so a host that is out of reach gets one short try. */
+const PROBE_TIMEOUT_MS = 5000;
 
 interface FaultSearch {
   runtime: Runtime;
@@ -80,7 +80,7 @@ export async function findChartFaults(
   search: FaultSearch,
 ): Promise<Map<string, ChartFault>> {
   const { runtime, options } = search;
-  const requestTimeout = Math.min(options.requestTimeout, LOOK_TIMEOUT_MS);
+  const requestTimeout = Math.min(options.requestTimeout, PROBE_TIMEOUT_MS);
   // A client repeats no request once it is stopping.
   const noRetries = { ...runtime, stopping: AbortSignal.abort() };
   await using remote = closing(openRemoteCharts(noRetries, { ...options, requestTimeout }));

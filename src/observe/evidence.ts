@@ -105,7 +105,7 @@ export function describeRights(level: EvidenceLevel): string {
   return RIGHTS[level].map(([verb, , plural]) => `${verb} ${plural}`).join(', ');
 }
 
-/** Gives the way to the deepest level, up to `most`, that is allowed in one namespace, or in all. */
+/** The result finds the deepest level, up to `most`, that is allowed in one namespace, or in all. */
 function levelFinder(cluster: Cluster, most: EvidenceLevel): (namespace?: string) => Promise<EvidenceLevel> {
   const memo = createMemo<Promise<boolean>>();
   const candidates = EVIDENCE_LEVELS.filter((level) => isAtLeast(most, level)).reverse();

@@ -67,7 +67,7 @@ export function chartSources(
   };
 }
 
-/** Gives the way to other versions of the chart at `location`, each fetched once. A URL may name its version. */
+/** The result fetches other versions of the chart at `location`, each once. A URL may name its version. */
 export function otherVersions(sources: ChartSources, location: Location, chart: Chart) {
   function fetch(version: string): Promise<Read<Chart>> | undefined {
     const served = parseServedUrl(location.helmChart);
@@ -109,7 +109,7 @@ export function chooseSource(
 }
 
 /**
- * Gives the host's word that an external chart is not there. Many hosts that Epinio reaches cannot be reached from where
+ * Gives `absence` only when the host says that an external chart is not there. Many hosts that Epinio reaches cannot be reached from where
  * chartsync runs, so any other failure says nothing.
  */
 export async function probeChart(

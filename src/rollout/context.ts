@@ -38,13 +38,13 @@ export interface Rollout {
   goal: Goal;
   /** In the order of their waves. */
   candidates: readonly Candidate[];
-  /** Makes Epinio's words about an app fit to print. */
+  /** Hides the app's secrets in an error of Epinio's. */
   mask(said: string, snapshot: AppSnapshot): string;
 }
 
 const [FIRST_PAUSE_MS, LONGEST_PAUSE_MS] = [200, 2000];
 
-/** The pause between two looks grows with the time that has passed. It ends at a stop, and at `until`. */
+/** The pause between two polls grows with the time that has passed. It ends at a stop, and at `until`. */
 export function pause({ stopping }: Runtime, since: number, until = Infinity): Promise<void> {
   const now = performance.now();
   const length = Math.min(Math.max(FIRST_PAUSE_MS, (now - since) / 4), LONGEST_PAUSE_MS, Math.max(0, until - now));

@@ -20,7 +20,7 @@ const ROLLED_BACK = 'Helm rolled it back';
 /** How long a request may take to reach Helm: through the ingress, Epinio's own reads, and the chart's download. */
 export const REACHES_HELM_MS = 5 * 60_000;
 
-const POD_LOOK_MS = 1000;
+const POD_POLL_MS = 1000;
 
 /** It has both when Helm succeeded, and Epinio then failed. */
 interface DeployOutcome {
@@ -46,14 +46,14 @@ export async function awaitEarlierDeploys(runtime: Runtime, reader: AppReader, l
   const began = performance.now();
   const waiting = () => `Waiting for the deploys that an earlier run sent: ${listSome([...lock.sent.keys()])}`;
   using _ = reportWaiting(runtime, waiting);
-  for (let look = 1; ; look++) {
+  for (let poll = 1; ; poll++) {
     for (const [id, sent] of [...lock.sent]) {
       const [namespace = '', name = ''] = id.split('/');
       const app: App = { namespace, name, chart: '', settings: {}, routes: [] };
       if (isAccountedFor(sent, await reader.release(app), lock.now())) await lock.noteEnded(id);
     }
     if (lock.sent.size === 0 || performance.now() - began >= waitMs) return;
-    if (look === 1) runtime.log.info(waiting());
+    if (poll === 1) runtime.log.info(waiting());
     await pause(runtime, began, began + waitMs);
     runtime.stopping.throwIfAborted();
   }
@@ -192,8 +192,8 @@ interface SeenPods {
 
 /** Notes in `seen` how the app's new Pods are doing, since Helm's rollback deletes them before Epinio answers. */
 async function watchNewPods({ runtime, reader }: Rollout, app: App, before: AppSnapshot, seen: SeenPods) {
-  for (let look = 1; ; look++) {
-    await sleep(Math.min(look, 5) * POD_LOOK_MS, undefined, { signal: seen.until }).catch(() => {});
+  for (let poll = 1; ; poll++) {
+    await sleep(Math.min(poll, 5) * POD_POLL_MS, undefined, { signal: seen.until }).catch(() => {});
     if (seen.until.aborted) return;
     try {
       const pods = newPods(before.running?.pods ?? [], (await reader.running([app])).get(appId(app))?.pods ?? []);
@@ -234,7 +234,7 @@ async function tryMoveBack(rollout: Rollout, app: App, wasDeployed: boolean): Pr
   // An earlier run that was cut short may have moved it, but it may as well have been there all along.
   if (app.chart === to.name) return reason('changed', 'this run did not move it');
   runtime.stopping.throwIfAborted();
-  if (lock.sent.has(appId(app))) return reason('release-busy', 'its release is not quiet');
+  if (lock.sent.has(appId(app))) return reason('release-busy', 'its deploy may still be running');
   const snapshot = await reader.snapshot(app);
   // Epinio restores the name after any error, also one that came when Helm had deployed the new chart.
   if (snapshot.stored?.chart === from.name && !wasDeployed) return undefined;

@@ -11,7 +11,7 @@ export interface Pod {
   /** The hash of the Pod template that it was made from. */
   generation: string;
   isReady: boolean;
-  /** When that last changed. It tells of a lapse between two looks. */
+  /** When that last changed. It shows a lapse between two polls. */
   readySince: string;
   restarts: number;
   /** NaN when it is not known. */
@@ -154,7 +154,7 @@ export function whyOldPods({ controllers }: AppPods): Reason | undefined {
   return hold && { ...hold, fact: `it still runs its old Pods, since ${hold.fact}` };
 }
 
-/** What went wrong between two looks. A Pod that is deleted, as by an autoscaler or a drain, is no fault. */
+/** What went wrong between two polls. A Pod that is deleted, as by an autoscaler or a drain, is no fault. */
 export function faultBetween(before: readonly Pod[], now: readonly Pod[]): Reason | undefined {
   const earlier = new Map(activePods(before).map((pod) => [pod.uid, pod]));
   for (const pod of now) {

@@ -60,7 +60,7 @@ export interface AppResult {
 /** An app that this run has deployed. */
 interface Watched {
   app: App;
-  /** At the last look. At first, from before the deploy. */
+  /** At the last poll. At first, from before the deploy. */
   running: AppPods;
   podsBefore: Pod[];
   hasNewTemplate: boolean;
@@ -127,7 +127,7 @@ async function deployOne(rollout: Rollout, candidate: Candidate, wave: number, p
   const { epinio, reader, goal, to } = rollout;
   const { app } = candidate;
   const leaveOut = (why: Reason) => progress.results.set(appId(app), { outcome: 'skipped', reasons: [why] });
-  // Epinio can be slow to answer, so the looks that guard the deploy come after it.
+  // Epinio can be slow to answer, so the reads that guard the deploy come after it.
   const shown = await epinio.showApp(app);
   await assertUnchanged(reader, to);
   const before = await reader.snapshot(app);
@@ -180,7 +180,7 @@ async function deployWave(rollout: Rollout, members: readonly Candidate[], wave:
   return deployed.flat();
 }
 
-/** Takes one look at the apps, and fails each one that has gone bad. Gives the others. */
+/** Polls the apps once, and fails each one that has gone bad. Gives the others. */
 async function checkWatched({ reader }: Rollout, watched: readonly Watched[], progress: Progress): Promise<Watched[]> {
   const now = await reader.running(watched.map(({ app }) => app));
   return watched.flatMap((each) => {

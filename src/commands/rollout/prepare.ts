@@ -205,7 +205,7 @@ async function prepareAppChart(context: Context, from: LiveAppChart, to: LiveApp
     `run chartsync rollout ${to.name} for that`,
   );
   const ahead = findings.filter((each) => isDone(each) && each.releaseStatus === 'deployed').map(({ app }) => app);
-  // In a rollback, those are the apps that the change never reached, and their troubles must not hold it up.
+  // In a rollback, those are the apps that the change never reached, and their health must not hold it up.
   const isCautious = ahead.length > 0 && candidates.length > 0 && !(await isRollback(reader, candidates, expected));
   const unselected = users.filter((app) => app.chart === to.name && !isSelected(app));
   const isInUse = users.some((app) => app.chart === to.name);

@@ -74,7 +74,7 @@ async function withoutRendering(apps: readonly App[], expected: Expected, eviden
   );
 }
 
-/** Epinio cannot deploy a chart that is not there. Any other trouble with fetching it may be ours alone. */
+/** Epinio cannot deploy a chart that is not there. Any other failure to fetch it may be this machine's alone. */
 function explainUnfetched(cause: Reason & Partial<Pick<Gap, 'kind'>>): Fault | Gap {
   const { code, kind = 'failure' } = cause;
   const fact = `its chart cannot be fetched: ${describeReason(cause)}`;

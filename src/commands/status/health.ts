@@ -34,7 +34,7 @@ function healthOfPods(running: AppPods | undefined): Health {
   return { health: why ? 'unhealthy' : 'healthy', reasons: [why, whyOldPods(running)] };
 }
 
-/** Whether the app ran `expected` before its last deploy. To go back there is the cure for an app that this made unhealthy. */
+/** Whether the app ran `expected` before its last deploy. A rollback may then deploy it, though it is unhealthy. */
 export async function ranBefore(reader: AppReader, app: App, revision: number, expected: Expected): Promise<boolean> {
   const release = lastRelease(await reader.recordsBefore(app, revision));
   return findAppState({ level: 'releases', release }, expected).state === 'current';

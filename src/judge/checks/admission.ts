@@ -194,7 +194,7 @@ async function admitByRules(
   return read.gap ? [read.gap, ...found] : found;
 }
 
-/** With `lacksReference`, the server's word that something is not there has been said already. */
+/** With `lacksReference`, a missing object has been reported already, and the server's refusal would repeat that. */
 export async function checkAdmission(
   rollout: WorkloadRollout,
   attempt: Attempt,

@@ -36,7 +36,7 @@ export interface Attempt {
   redactor: Redactor;
 }
 
-/** The API server's word on the objects that it judged in a dry run. The rules judge all others. */
+/** The API server's answer for each object that it judged in a dry run. The rules judge all others. */
 export type ServerVerdicts = ReadonlyMap<KubeObject, 'accepted' | 'refused'>;
 
 /** What a deploy takes of something that apps share. The judge settles these once all apps have been tried. */
@@ -144,7 +144,7 @@ export function ownershipMarks({ epinio, namespace }: Release) {
   };
 }
 
-/** Helm adopts an object that is there already only if it has this release's marks. */
+/** Helm adopts an object that is there already only if it has this release's label and annotations. */
 export function isOwnedBy(live: Data, release: Release): boolean {
   return Object.entries(ownershipMarks(release)).every(([key, marks]) =>
     Object.entries(marks).every(([name, value]) => at(live, 'metadata', key, name) === value),

@@ -1,4 +1,4 @@
-// The checks of one deploy. A fault needs proof: the API server's word, or a rule whose inputs were all read.
+// The checks of one deploy. A fault needs proof: the API server's refusal, or a rule whose inputs were all read.
 // What depends on something that cannot be seen is a risk, and a read that failed is a gap.
 import { isFault } from '../../model/finding.ts';
 import { checkObjectQuotas } from './admission.ts';

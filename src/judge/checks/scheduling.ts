@@ -28,7 +28,7 @@ function mayAddNodes(nodes: readonly Data[], { evidence }: Attempt): boolean {
   );
 }
 
-/** What a workload asks of nodes. Without one, what the most modest Pod asks. */
+/** What a workload asks of nodes. Without one, what a Pod with no demands asks. */
 function readDemands(workload?: Workload) {
   const { pod, containers = [], labels = {} } = workload ?? {};
   const spec = at(pod, 'spec');
@@ -120,7 +120,7 @@ function* listPodLimits(
 
 interface Unschedulable {
   cause: string;
-  /** Completes "unless …", where the obstacle is no proof. */
+  /** Completes "unless …", where the cause is no proof. */
   unless?: string;
 }
 
@@ -134,7 +134,7 @@ function whyUnschedulable(all: readonly Data[], rollout: WorkloadRollout, attemp
     if (fitting.length > 0) nodes = fitting;
     else if (all.some((node) => fits(node, running))) return { cause, unless };
     else {
-      // The deployed Pods meet the same obstacle and run, as on Fargate. So these nodes prove nothing.
+      // The deployed Pods have the same problem and run, as on Fargate. So these nodes prove nothing.
       unless ??= 'the cluster places them as it did the deployed Pods';
       if (!isDeepStrictEqual(demands[demand], running[demand])) return { cause, unless };
     }
