@@ -229,7 +229,7 @@ function openCommitFiles(root: CommitEntry, { workTree, openSubmodule, omit }: C
   return { ...withContent(FILTER), checkedOut: { ...withContent(ALL_CONVERSIONS), workTree: undefined } };
 }
 
-export type OpenedCommit = Result<Repository, 'commit-missing' | 'commit-unreadable'>;
+type OpenedCommit = Result<Repository, 'commit-missing' | 'commit-unreadable'>;
 
 /** The repository at other commits, each by its full id. */
 export interface Commits {
@@ -241,7 +241,7 @@ export interface Commits {
   preload(wanted: readonly { commit: string; path: string }[]): void;
 }
 
-export interface FetchOptions {
+interface FetchOptions {
   /** The login and the time limit. */
   call(): GitCall;
   /** Whether a commit that the checkout lacks is fetched into it. Otherwise the failure says how to do that. */

@@ -14,7 +14,7 @@ function realFolder(cwd: string, path: string): string {
 }
 
 /**
- * Finds the repository as a plain folder, without asking git. `root` is the user's word; `fallbackRoot` serves when
+ * Finds the repository as a plain folder, without asking git. `root` is `--root`. `fallbackRoot` serves when
  * there is no `.git` and it holds the path.
  */
 export function locateRepository(

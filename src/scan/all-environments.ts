@@ -15,13 +15,13 @@ export interface EnvironmentVariant {
   environments: string[];
 }
 
-export interface AllEnvironmentsScan {
+interface AllEnvironmentsScan {
   variants: EnvironmentVariant[];
   problems: Problem[];
   notes: string[];
 }
 
-export interface VariantFinding {
+interface VariantFinding {
   variant: EnvironmentVariant;
   problem: Problem;
 }

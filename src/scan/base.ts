@@ -36,7 +36,7 @@ export async function scanCommit(
   const nothing = { appCharts: [], problems: [] };
   const { directory, scope } = current.repository;
   if (atCommit.files.kindOf(directory) !== 'folder') return nothing;
-  // A commit that cannot be read is no error of that commit.
+  // Throws if git cannot read the commit, which must not pass for an error in its files.
   walk({ ...atCommit, directory, scope }, current.options.ignore);
   try {
     const base = configureBase(current, { ...atCommit, directory, scope });
@@ -49,7 +49,7 @@ export async function scanCommit(
   }
 }
 
-/** Scans the repository at the base. Its errors are not the current change's to answer for. */
+/** Scans the repository at the base. Its errors do not fail the current change. */
 async function scanBase(base: Repository, current: ScanContext): Promise<BaseScan> {
   const { appCharts, problems } = await scanCommit(base, current);
   const errors = problems.filter(({ severity }) => severity === 'error');

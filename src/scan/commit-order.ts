@@ -42,7 +42,7 @@ interface CommitHistory {
   /** The commits of all the remote's branches, without their files. */
   remote(): Promise<Result<OriginCopy>>;
   /** The name of the remote's default branch, if the remote tells it. */
-  remoteHead(): Promise<string | undefined>;
+  defaultBranchName(): Promise<string | undefined>;
 }
 
 const ALLOW = 'or pass --allow-older';
@@ -60,12 +60,12 @@ function descendantReason(writer: WritingCommit): OrderDoubt {
   return { ...newerCommitReason(writer), isCertain: true };
 }
 
-/** For commits of which neither descends from the other, as after a force-push. */
+/** When neither commit descends from the other, as after a force-push, the later date wins. */
 function checkDates(head: Commit, writer: WritingCommit): Reason | undefined {
   return writer.time !== undefined && writer.time > head.time ? newerCommitReason(writer) : undefined;
 }
 
-/** How this commit's date stands to the writer's. Undefined when nothing on record dates that. */
+/** Whether this commit is later than the writing one. Undefined when that has no recorded date. */
 function compareDates(head: Commit, { time, appliedAt }: WritingCommit): 'later' | 'same' | 'earlier' | undefined {
   const latest = time ?? appliedAt;
   if (latest === undefined) return undefined;
@@ -82,7 +82,7 @@ function orFailure<T>(work: Promise<T>): Promise<Result<T>> {
 
 /**
  * A branch that lacks an AppChart because another branch added it later has not deleted it. `git` holds the remote's
- * branches, and `changesSource` tells whether this commit's own history has been at the AppChart's source.
+ * branches, and `changesSource` tells whether this commit's own history has touched the AppChart's source.
  */
 async function checkOtherBranches(
   git: Git,
@@ -102,8 +102,8 @@ async function checkOtherBranches(
 }
 
 /**
- * For a writer that this commit does not include, and that does not include this one. Unless the default branch has it,
- * a force-push has dropped it or a squash merge has taken its place, or it is on a branch that was tried out.
+ * Neither commit includes the other. If the default branch has the writing one, this commit is on a stale branch. If
+ * not, a force-push or a squash merge has replaced the writing commit, or it was a trial, and so the dates decide.
  */
 async function checkDiverged(
   history: CommitHistory,
@@ -111,7 +111,7 @@ async function checkDiverged(
   writer: WritingCommit,
   changesSource: () => Promise<boolean>,
 ): Promise<OrderDoubt | undefined> {
-  const [branch] = history.followsRef ? [] : await findDefaultBranch(git, history.remoteHead);
+  const [branch] = history.followsRef ? [] : await findDefaultBranch(git, history.defaultBranchName);
   if (branch && (await compareCommits(git, branch, writer.id)) === 'includes') {
     const fact = `the commit ${writer.id} of the default branch wrote it, and this commit does not include that one`;
     return { ...reason('newer-commit', fact, `merge that branch first, ${ALLOW}`), isCertain: true };
@@ -214,14 +214,14 @@ export async function checkCommitOrder(
   const { head, workTree } = checkout;
   const local = withoutFetching(gitIn(context.runtime, workTree));
   let copy: OriginCopy | undefined;
-  const askRemoteHead: CommitHistory['remoteHead'] = once(async () => {
+  const defaultBranchName: CommitHistory['defaultBranchName'] = once(async () => {
     const remote = await history?.remote();
     return remote?.value && askDefaultBranchName(remote.value.git);
   });
   const history: CommitHistory | undefined = head && {
     head,
     write,
-    remoteHead: askRemoteHead,
+    defaultBranchName,
     followsRef: context.followsRef,
     local,
     isShallow: once(() => isShallow(local)),

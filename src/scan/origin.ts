@@ -4,7 +4,7 @@ import { mkdtemp, realpath, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
 import type { RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
-import { type Git, type GitCall, gitIn } from '../clients/git/git.ts';
+import { type Git, type GitCall, gitIn, records } from '../clients/git/git.ts';
 import { type Commit, githubLogin, readCommit, readOriginUrl } from '../clients/git/history.ts';
 import { closing } from '../lib/async.ts';
 import { canonicalOwner } from '../model/ownership.ts';
@@ -60,7 +60,7 @@ export async function readOrigin(run: {
   if (!workTree || !files) return {};
   const git = gitIn(runtime, workTree);
   const [remote, head] = await Promise.all([
-    // Where --root names another folder than the checkout's, the checkout's remote does not speak for it.
+    // Where --root names another folder than the checkout's, the checkout's remote is not its owner.
     repository.isGit ? readOriginUrl(git) : '',
     readCommit(git, 'HEAD'),
   ]);
@@ -99,29 +99,21 @@ async function openScratch({ env }: Runtime) {
   return closing({ folder, close: () => rm(folder, { recursive: true, force: true }) });
 }
 
-async function readGitConfig({ runtime }: GitContext, { workTree }: Checkout): Promise<[string, string][]> {
+/** The checkout's settings for reaching its remote, with a login unless it has one. */
+async function readRemoteSettings(context: GitContext, { workTree }: Checkout): Promise<[string, string][]> {
+  const { runtime, options, gitLogin } = context;
   const listing = await gitIn(runtime, workTree)(['config', '--local', '--includes', '--list', '-z']);
-  return listing.split('\0').map((entry) => {
+  const all = records(listing).map((entry): [string, string] => {
     const [key = '', ...value] = entry.split('\n');
     return [key, value.length > 0 ? value.join('\n') : 'true'];
   });
-}
-
-/** The settings to add to the checkout's own. */
-export async function chooseLogin(context: GitContext, checkout: Checkout): Promise<[string, string][]> {
-  const { runtime, options, gitLogin } = context;
-  if ((await readGitConfig(context, checkout)).some(([key]) => key.endsWith('.extraheader'))) return [];
-  return gitLogin ?? githubLogin(runtime, options.githubToken) ?? [];
-}
-
-async function remoteSettings(context: GitContext, checkout: Checkout): Promise<[string, string][]> {
-  const all = await readGitConfig(context, checkout);
   const url = all.findLast(([key]) => key === 'remote.origin.url')?.[1];
   if (!url) throw new UserError('the checkout has no origin remote');
+  const hasLogin = all.some(([key]) => key.endsWith('.extraheader'));
   return [
-    ['remote.origin.url', url.startsWith('.') ? join(checkout.workTree, url) : url],
+    ['remote.origin.url', url.startsWith('.') ? join(workTree, url) : url],
     ...all.filter(([key]) => REACHES_REMOTE.test(key)),
-    ...(await chooseLogin(context, checkout)),
+    ...(hasLogin ? [] : (gitLogin ?? githubLogin(runtime, options.githubToken) ?? [])),
   ];
 }
 
@@ -131,7 +123,7 @@ export async function openOriginCopy(context: GitContext, checkout: Checkout, co
   // A run that follows a ref has just fetched it from there.
   if (options.offline && !context.followsRef)
     throw new UserError(`the origin remote is not asked, since ${describeSwitch(options, 'offline')}`);
-  const config = await remoteSettings(context, checkout);
+  const config = await readRemoteSettings(context, checkout);
   const scratch = await openScratch(runtime);
   const run = gitIn(runtime, scratch.folder);
   const git: Git = (args, call) => run(args, { ...call, config, timeoutMs: options.requestTimeout });

@@ -31,7 +31,7 @@ const ENCRYPTED = withWayOut(
 
 const NESTED_SPEC = 'spec-list';
 
-export interface SpecDocuments {
+interface SpecDocuments {
   documents: WrittenSpec[];
   /** The file could not be read as specs, and mentions an overlay. */
   hidesOverlay?: boolean;
@@ -55,7 +55,7 @@ function isEncryptedSpec(value: unknown, file: string): boolean {
   return /appchart[^/]*$/i.test(file) || keys.some((key) => /^(shortDescription$|helmChart$|chartsync\/)/.test(key));
 }
 
-/** Near misses count, so that a slip is reported and its AppChart is not pruned. */
+/** Near misses count, so that a typo is reported and its AppChart is not pruned. */
 function isMeantAsSpec(value: unknown): boolean {
   if (at(value, ...annotationPath(DIRECTIVES.overlay)) !== undefined) return true;
   const apiVersion = textInAnyCase(value, 'apiversion');

@@ -92,7 +92,7 @@ function readSpecMetadata(metadata: SpecDocument['metadata'], namespace: string,
       withWayOut(`Epinio's namespace is ${namespace}, not ${metadata.namespace}`, advice),
     );
   }
-  // A spec copied from the cluster still has the marks. In any other, chartsync/environment is a slip for the plural.
+  // A spec copied from the cluster still has the marks. In any other, chartsync/environment is a typo for the plural.
   const { annotations = {} } = metadata;
   const isTypo = (key: string) => key === MARK_ANNOTATIONS.environment && !annotations[MARK_ANNOTATIONS.format];
   const written = pick<string>(
@@ -353,7 +353,7 @@ function validate(
   return { spec: { ...metadata, spec, ...(settingNotes && { settingNotes }), ...origin, chartFolder }, faults };
 }
 
-export interface ReadSpec {
+interface ReadSpec {
   spec?: Spec;
   problems: Problem[];
   /** Those of the problems that the overlay brought. */

@@ -25,7 +25,7 @@ import { createIgnoreFilter, walk } from './walk.ts';
 import { claimedFolder, isOverlay } from './written-spec.ts';
 
 /**
- * Whether the source is still there though the scan, which came to the absolute paths `visited`, learnt nothing from it.
+ * Whether the source still exists although the scan did not read it. `visited` has the absolute paths that the scan read.
  * It may be out of scope, ignored by git, encrypted, a link that leads nowhere, or inside a chart. What it declares is unknown, not gone.
  */
 export function isUnread({ root }: Repository, visited: ReadonlySet<string>, source: string): boolean {

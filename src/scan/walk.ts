@@ -42,7 +42,7 @@ export function createScopeFilter(globs: readonly string[], repository: Reposito
 /** What a chart holds for Helm, and so never searched for specs. */
 export const HELM_FOLDERS = ['templates', 'charts', 'crds'];
 
-export interface WalkResult {
+interface WalkResult {
   /** Absolute and sorted, like `yamlFiles`. */
   chartFolders: string[];
   yamlFiles: string[];

@@ -32,12 +32,12 @@ export function isOverlay({ value }: WrittenSpec): boolean {
 }
 
 /** The annotation that says where the document applies. */
-export function environmentsKey(written: WrittenSpec): string {
+function environmentsKey(written: WrittenSpec): string {
   return isOverlay(written) ? DIRECTIVES.overlay : DIRECTIVES.environments;
 }
 
 /** Undefined for a spec that applies everywhere. */
-export function listEnvironments(written: WrittenSpec): string[] | undefined {
+function listEnvironments(written: WrittenSpec): string[] | undefined {
   const path = annotationPath(environmentsKey(written));
   return at(written.value, ...path) === undefined ? undefined : splitList(textAt(written.value, ...path));
 }

@@ -27,7 +27,7 @@ export async function readCommit(git: Git, ref: string): Promise<Commit | undefi
   };
 }
 
-/** How `head` stands to `other`. In a shallow clone, `diverged` may only mean that the link between them is cut. */
+/** Whether `head` includes `other` or is its ancestor. In a shallow clone, `diverged` may only mean that the link between them is cut. */
 export async function compareCommits(
   git: Git,
   head: string,

@@ -77,8 +77,8 @@ function refuseUncommitted(name: string, paths: string[]): never {
 }
 
 /**
- * The commit to record for what the tip has. One that is pinned already keeps the lock still, and one of the default
- * branch outlives a squash merge of this branch.
+ * The commit to record for what the tip has. It prefers the one that is pinned, so that the lock does not change, and
+ * then one of the default branch, which survives a squash merge of this branch.
  */
 async function chooseCommit(
   { history, warnings }: PromoteContext,
@@ -140,7 +140,7 @@ async function chooseOverlay(
   }
   const pinned = await pinnedOverlay(context, before);
   const { candidates, outside } = await surveyAt(run, history.tip);
-  // An AppChart that is being retired has lost its overlay with its spec. That is no wish for the spec's own values.
+  // An AppChart that is being retired has lost its overlay with its spec. It must not fall back to the spec's values.
   if (
     pin &&
     !offered.written &&

@@ -12,7 +12,7 @@ import { deriveOwner } from '../../scan/origin.ts';
 
 const LOGIN_VARIABLES = 'CHARTSYNC_GIT_USERNAME and CHARTSYNC_GIT_PASSWORD';
 
-export interface GitRemote {
+interface GitRemote {
   /** Without credentials, so that it may go on a command line and into a log. */
   url: string;
   /** Git settings that carry the credentials. */

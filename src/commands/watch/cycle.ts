@@ -73,7 +73,7 @@ interface LogEntry {
   level: LogLevel;
   message: string;
   fields: LogFields;
-  /** Only worth knowing, and so not said again while it lasts. */
+  /** Logged once, and at the level `debug` while it lasts. */
   isInformational: boolean;
 }
 

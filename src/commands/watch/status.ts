@@ -33,7 +33,7 @@ async function countApps(request: Request, { changes }: Plan): Promise<AppCounts
   };
 }
 
-/** Gives the way to the counts for a cycle's AppCharts, or to undefined where they are not known. It never throws. */
+/** The function counts the apps of a cycle's AppCharts. It gives undefined when it cannot, and never throws. */
 export function createAppCounter(): (request: Request, plan: Plan) => Promise<AppCounts | undefined> {
   let last: AppCounts | undefined;
   let due = 0;
