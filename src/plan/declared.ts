@@ -74,9 +74,11 @@ function collectDetails({
   return { fields, files, impact: verdicts.length > 0 || doubt ? buildImpact(verdicts, doubt) : undefined };
 }
 
+const NEEDS_NO_EDIT = ['newer-commit', 'history-unknown', 'unchecked'];
+
 /** Most ways out are an edit of the spec or the chart, which by itself does not reach a pinned environment. */
-function pinAdvice({ desired }: PlanContext, { pinnedAt }: DeclaredAppChart): Reason[] {
-  if (!pinnedAt) return [];
+function pinAdvice({ desired }: PlanContext, { pinnedAt }: DeclaredAppChart, blockers: Reason[]): Reason[] {
+  if (!pinnedAt || blockers.every(({ code }) => NEEDS_NO_EDIT.includes(code))) return [];
   const fact = `${desired.environment} takes only what was promoted, which is the commit ${pinnedAt.slice(0, 7)}`;
   return [
     reason('pinned', fact, 'commit your edit and promote again, with --overlay-only if the edit is in an overlay'),
@@ -117,7 +119,7 @@ export function planDeclared(context: PlanContext, declared: DeclaredAppChart, r
   const problems = buildWarnings(review.verdicts, declared);
   const blockers = [...drafted.notOurs, ...SAFETY_RULES.flatMap((rule) => rule(context, proposal))];
   if (blockers.length > 0) {
-    const reasons = [...blockers, ...pinAdvice(context, declared)];
+    const reasons = [...blockers, ...pinAdvice(context, declared, blockers)];
     return { change: { ...buildChange(context, declared, 'blocked', reasons), ...details }, problems };
   }
 

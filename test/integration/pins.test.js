@@ -253,7 +253,7 @@ describe('a pinned external chart', () => {
     await repo.server.stop();
     const report = await repo.apply('production', ONLINE);
     expect(actionsOf(report)).toEqual({ vendor: 'blocked', web: 'create' });
-    expect(changeOf(report, 'vendor').reasonCodes).toContain('unchecked');
+    expect(changeOf(report, 'vendor').reasonCodes).toEqual(['unchecked']);
     expect(changeOf(await repo.apply('production', { ...ONLINE, allowUnchecked: true }), 'vendor').action).toBe(
       'create',
     );
