@@ -1,4 +1,4 @@
-import { hostname } from 'node:os';
+import { hostname, userInfo } from 'node:os';
 import pLimit from 'p-limit';
 import { NetworkError } from '../clients/http/errors.ts';
 import { mapCharts } from '../lib/async.ts';
@@ -50,6 +50,15 @@ function describeWriteFailure(thrown: unknown, operation: Operation): string {
   return wentUnanswered(thrown)
     ? withWayOut(cause, 'it may be partly or wholly done, and the next run finishes it')
     : cause;
+}
+
+function findThisWriter({ env }: Runtime): Writer {
+  try {
+    return findWriter(env, hostname(), userInfo().username);
+  } catch {
+    // A container's user may have no name.
+    return findWriter(env, hostname());
+  }
 }
 
 interface OperationResult {
@@ -111,7 +120,7 @@ export async function applyChanges(
   lock?: Lock,
 ): Promise<Change[]> {
   const results = new Map<string, OperationResult>();
-  const writer = findWriter(runtime.env, hostname());
+  const writer = findThisWriter(runtime);
 
   function reasonToSkip(operation: Operation): string | undefined {
     if (runtime.stopping.aborted) return messageOf(runtime.stopping.reason);
@@ -147,11 +156,11 @@ export async function applyChanges(
 const EVENTS_AT_ONCE = 8;
 
 /** Leaves an Event for each change that was made, where the target has Events. */
-export async function announceChanges({ env, secrets }: Runtime, target: Target, changes: readonly Change[]) {
-  const { by, run } = findWriter(env, hostname());
+export async function announceChanges(runtime: Runtime, target: Target, changes: readonly Change[]) {
+  const { by, run } = findThisWriter(runtime);
   const done = changes.filter(({ outcome }) => outcome === 'done');
   await pLimit(EVENTS_AT_ONCE).map(done, ({ name, action, reasons }) => {
     const message = [...reasons, `by ${by}${run ? `, in ${run}` : ''}`];
-    return target.announce?.(name, action, redact(message, secrets).join('; '));
+    return target.announce?.(name, action, redact(message, runtime.secrets).join('; ').replaceAll('\n', '; '));
   });
 }

@@ -33,6 +33,9 @@ export async function history(name: string, given: Partial<Options>, runtime: Ru
     const next = advice.endsWith('?') ? advice : 'its history is deleted with an AppChart';
     throw new UserError(`there is no AppChart ${name} in the ${target.name.name}`, next);
   }
+  if (live.untouchable?.code === 'newer-format') {
+    throw new UserError(`the history of ${name} cannot be read: ${live.untouchable.fact}`, live.untouchable.wayOut);
+  }
   const writes = listWrites(live);
   const version = versionNamedBy(live.spec);
   const notes = [

@@ -1,5 +1,6 @@
 import type { SourceChart } from './chart.ts';
 import type { Place } from './problem.ts';
+import { type Reason, reason } from './reason.ts';
 import type { Setting, SettingNote } from './setting.ts';
 import { listSome } from './wording.ts';
 
@@ -83,8 +84,8 @@ export interface LiveAppChart extends AppChart {
   /** Only where the target stores fields that Epinio's CRD lacks. No plan compares them. */
   settingNotes?: Record<string, SettingNote>;
   marks?: Marks;
-  /** Why this AppChart can never be taken over, such as `belongs to the Helm release epinio`. */
-  untouchable?: string;
+  /** Why this AppChart is never written, even with `--adopt`. */
+  untouchable?: Reason<'helm-release' | 'newer-format'>;
   /** It was deleted, and stays until these are removed. */
   awaitedFinalizers?: string[];
   /** Whether the API server's record of who wrote its marks lacks chartsync. Absent where there is no such record. */
@@ -95,6 +96,11 @@ export interface LiveAppChart extends AppChart {
   revision: string;
   /** Apps that this identity cannot list may use it. */
   hiddenUsers?: boolean;
+}
+
+/** `release` is such as `the Helm release epinio`. */
+export function belongsTo(release: string): Reason<'helm-release'> {
+  return reason('helm-release', `it belongs to ${release}`);
 }
 
 export function describeDeletion(finalizers: readonly string[]): string {

@@ -6,6 +6,7 @@ import type { DeclaredAppChart, LiveAppChart, Location, Marks, RecordedWrite } f
 import { sha256 } from './bytes.ts';
 import type { Desired } from './desired.ts';
 import { versionNamedBy } from './location.ts';
+import { type Reason, reason } from './reason.ts';
 import { pick } from './records.ts';
 import type { ProcessEnv } from './runtime.ts';
 import { unicodeEscape } from './wording.ts';
@@ -15,6 +16,10 @@ import { unicodeEscape } from './wording.ts';
  * release that does not know the annotation would keep it, stale, through its own writes.
  */
 export const MARKS_FORMAT = 3;
+
+export function newerFormat(format: string | number): Reason<'newer-format'> {
+  return reason('newer-format', `it has marks of format ${format}, which takes a newer chartsync`, 'upgrade chartsync');
+}
 
 export function chooseMarksFormat({ name }: Marks): number {
   return name === undefined ? 1 : MARKS_FORMAT;
@@ -111,8 +116,8 @@ export function findRunUrl(env: ProcessEnv): string | undefined {
 }
 
 /** Who is writing, as the CI tells, or else the user and the machine. */
-export function findWriter(env: ProcessEnv, hostname: string): Writer {
-  const local = [env.USER || env.USERNAME, hostname].filter(Boolean).join('@');
+export function findWriter(env: ProcessEnv, hostname: string, account?: string): Writer {
+  const local = [env.USER || env.USERNAME || account, hostname].filter(Boolean).join('@');
   const by = env.GITHUB_TRIGGERING_ACTOR || env.GITHUB_ACTOR || env.GITLAB_USER_LOGIN || local;
   return { by, run: findRunUrl(env) };
 }
@@ -200,7 +205,7 @@ interface SplitDescription {
   marks?: Marks;
   /** A push was begun, and its digest is not recorded yet. */
   pushPending?: boolean;
-  untouchable?: string;
+  untouchable?: Reason<'newer-format'>;
 }
 
 /** As JSON when it is no plain word, with all that could end a line or hide in one escaped. */
@@ -257,7 +262,7 @@ export function splitMarkLine(text: string): SplitDescription {
   if (!header) return { description: text };
   const description = text.slice(0, Math.max(lineBreak, 0));
   if (Number(version) > MARKS_FORMAT) {
-    return { description, untouchable: `has marks of format ${version}, which takes a newer chartsync` };
+    return { description, untouchable: newerFormat(Number(version)) };
   }
 
   const fields = readPairs(line.slice(header.length));

@@ -29,11 +29,8 @@ export function onlyOurs(context: PlanContext, { name }: DeclaredAppChart): Reas
   const live = context.live(name);
   if (!live) return undefined;
   if (live.untouchable) {
-    return reason(
-      'untouchable',
-      `it ${live.untouchable}, so it is never taken over`,
-      'declare yours under another name',
-    );
+    const { fact, wayOut = 'declare yours under another name' } = live.untouchable;
+    return reason('untouchable', `${fact}, so it is never taken over`, wayOut);
   }
   if (isOurs(live) || policy.adopt) return undefined;
   const asOwner =

@@ -44,10 +44,12 @@ function isAllowedByAnnotation({ version, breakingVersion }: DeclaredAppChart): 
 
 /** A change that would fail an app's next deploy is blocked, unless that is allowed. */
 export function noBrokenDeploys({ policy }: PlanContext, proposal: Reviewed): Reason[] {
-  const { declared } = proposal;
+  const { declared, location } = proposal;
   if (policy.allowBreaking || isAllowedByAnnotation(declared)) return [];
-  const allow = declared.version
-    ? `accept that with the annotation ${DIRECTIVES.allowBreaking}: ${declared.version}, or pass --allow-breaking`
+  // The annotation has to name the version that is published, which may not be this one.
+  const version = location.blockers.some(({ code }) => code === 'version-taken') ? 'NEW_VERSION' : declared.version;
+  const allow = version
+    ? `accept that with the annotation ${DIRECTIVES.allowBreaking}: ${version}, or pass --allow-breaking`
     : 'pass --allow-breaking';
   return findBrokenDeploys(proposal).map(({ code, fact, wayOut = 'fix the chart' }) =>
     reason(code, fact, `${wayOut}, or ${allow}`),

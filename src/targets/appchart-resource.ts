@@ -10,6 +10,7 @@ import {
   API_VERSION,
   type AppChart,
   type AppChartSpec,
+  belongsTo,
   completeSpec,
   type LiveAppChart,
   type Marks,
@@ -19,6 +20,7 @@ import {
   formatHistory,
   hashOfName,
   MARKS_FORMAT,
+  newerFormat,
   parseHistory,
   readAddedMarks,
   splitMarkLine,
@@ -76,9 +78,9 @@ function writeMarks(marks: Marks): Record<string, string> {
 function whyUntouchable({ labels = {}, annotations = {} }: AppChartResource['metadata']) {
   const release = annotations[HELM_RELEASE_ANNOTATION];
   const format = annotations[MARK_ANNOTATIONS.format];
-  if (release) return `belongs to the Helm release ${release}`;
-  if (labels[MANAGED_BY_LABEL] === 'Helm') return 'belongs to a Helm release';
-  if (format && !KNOWN_FORMATS.includes(format)) return `has marks of format ${format}, which takes a newer chartsync`;
+  if (release) return belongsTo(`the Helm release ${release}`);
+  if (labels[MANAGED_BY_LABEL] === 'Helm') return belongsTo('a Helm release');
+  if (format && !KNOWN_FORMATS.includes(format)) return newerFormat(format);
   return undefined;
 }
 

@@ -210,6 +210,6 @@ needs('stack')('format 1 in a cluster', () => {
     });
     expect(writes).toEqual([]);
     expect(actionsOf(report)).toEqual({ [API]: 'blocked', web: 'blocked' });
-    expect(changeOf(report, 'web').reasons).toEqual([expect.stringContaining('newer chartsync')]);
+    expect(changeOf(report, 'web').reasons).toEqual([expect.stringMatching(/newer chartsync.*\nupgrade chartsync$/)]);
   });
 });

@@ -1,4 +1,4 @@
-import { hostname } from 'node:os';
+import { hostname, userInfo } from 'node:os';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { apply } from '../../src/commands/apply.ts';
 import { history } from '../../src/commands/history.ts';
@@ -104,6 +104,15 @@ needs('stack')('history', () => {
     expect((await read()).notes).toEqual([expect.stringMatching(/pointed it at 0\.9\.0/)]);
     expect(await read('copy')).toMatchObject({ writes: [], notes: ['chartsync has not written copy'] });
     await expect(read('wbe')).rejects.toThrow('did you mean web?');
+  });
+
+  test('marks of a newer format are an error that asks for an upgrade, and not an empty history', async () => {
+    const site = await clusterSite(stack);
+    const { applyAs, read } = await sceneOn(site);
+    await applyAs({});
+    expect((await read()).writes).toMatchObject([{ by: `${userInfo().username}@${hostname()}` }]);
+    await site.patchAppChart('web', { metadata: { annotations: { 'chartsync/format': '4' } } });
+    await expect(read()).rejects.toThrow(/marks of format 4.*\nupgrade chartsync$/);
   });
 
   test("a write through Epinio's API is on record too, and the next one through the cluster keeps it", async () => {

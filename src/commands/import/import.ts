@@ -234,7 +234,7 @@ async function importAll(root: string, target: Target, options: Options, runtime
     runtime.stopping.throwIfAborted();
     runtime.log.progress('Importing', results.length, appCharts.length);
     if (live.untouchable || live.awaitedFinalizers) {
-      const detail = live.untouchable ? `it ${live.untouchable}` : describeDeletion(live.awaitedFinalizers ?? []);
+      const detail = live.untouchable?.fact ?? describeDeletion(live.awaitedFinalizers ?? []);
       results.push({ name: live.name, outcome: 'left out', detail, warnings: [] });
       continue;
     }

@@ -37,10 +37,11 @@ export function refuseUncommitted({ options }: Run, desired: Desired, { name: { 
   if (options.allowDirty || kind === 'directory') return;
   const problems = plan.changes.filter(publishes).flatMap((change) => {
     const fact = describeUncommitted(desired, change);
-    const wayOut = desired.uncommitted?.unknown ? 'run it where git can read the checkout' : 'commit them';
-    return fact
-      ? [error('uncommitted', withWayOut(`${fact}, so nothing was applied`, `${wayOut}, or pass --allow-dirty`))]
-      : [];
+    if (!fact) return [];
+    const message = desired.uncommitted?.unknown
+      ? withWayOut(`nothing was applied: ${fact}`, 'run it where git can read the checkout, or pass --allow-dirty')
+      : withWayOut(`${fact}, so nothing was applied`, 'commit them, or pass --allow-dirty');
+    return error('uncommitted', message);
   });
   if (problems.length > 0) throw new ProblemError(...problems);
 }
@@ -59,31 +60,36 @@ function isLive(declared: DeclaredAppChart, { appCharts }: Observed): boolean {
  * way there, as when a release is applied from its tag.
  */
 function isTakenBack(declared: DeclaredAppChart, later: LaterCommit, observed: Observed): boolean {
-  const familyOf = ({ name, versionOf = name }: DeclaredAppChart) => versionOf;
-  const wanted = later.appCharts.find((other) => familyOf(other) === familyOf(declared));
+  const declaredName = ({ name, versionOf = name }: DeclaredAppChart) => versionOf;
+  const wanted = later.appCharts.find((other) => declaredName(other) === declaredName(declared));
   if (wanted) return isLive(wanted, observed) && !isLive(declared, observed);
   return later.wouldShow(declared.source) && !observed.appCharts.some(({ name }) => name === declared.name);
 }
 
-async function doubtsFromMarks(desired: Desired, observed: Observed, changing: string[]): Promise<Map<string, Reason>> {
+async function findNewerByMarks(
+  desired: Desired,
+  observed: Observed,
+  changing: string[],
+): Promise<Map<string, Reason>> {
   const { isOurs } = findOwnership(observed.appCharts, desired);
   const ours = observed.appCharts.filter((live) => isOurs(live) && !live.untouchable);
-  // A later commit may have deleted an AppChart, or changed it back, which leaves no marks on it. Its other writes tell.
+  // A later commit may have deleted an AppChart, or changed it back, which leaves no marks on it.
+  // So the marks of the AppCharts that were written last are checked too.
   const timeOf = ({ marks }: LiveAppChart) => marks?.commitTime ?? 0;
-  const neighbours = ours.filter(({ marks }) => marks && desired.covers(marks.source));
-  const latest = Math.max(desired.commitTime ?? 0, ...neighbours.map(timeOf));
-  const witnesses = neighbours.filter((live) => timeOf(live) === latest);
-  const asked = ours.filter((live) => changing.includes(live.name) || witnesses.includes(live));
+  const inScope = ours.filter(({ marks }) => marks && desired.covers(marks.source));
+  const latest = Math.max(desired.commitTime ?? 0, ...inScope.map(timeOf));
+  const lastWritten = inScope.filter((live) => timeOf(live) === latest);
+  const asked = ours.filter((live) => changing.includes(live.name) || lastWritten.includes(live));
   const doubts = await desired.lookup.doubtsAboutWriting(asked);
-  const witness = witnesses.find(({ name }) => doubts.get(name)?.isCertain);
-  const byWitness: Reason | undefined = witness && {
+  const newer = lastWritten.find(({ name }) => doubts.get(name)?.isCertain);
+  const newerElsewhere: Reason | undefined = newer && {
     code: 'newer-commit',
-    fact: `the commit ${witness.marks?.lockCommit ?? witness.marks?.commit}, which this one lacks, was applied here, as the marks of ${witness.name} show`,
-    wayOut: doubts.get(witness.name)?.wayOut,
+    fact: `the commit ${newer.marks?.lockCommit ?? newer.marks?.commit}, which this one lacks, was applied here, as the marks of ${newer.name} show`,
+    wayOut: doubts.get(newer.name)?.wayOut,
   };
   const newerWrites = new Map<string, Reason>();
   for (const name of changing) {
-    const doubt = doubts.get(name) ?? byWitness;
+    const doubt = doubts.get(name) ?? newerElsewhere;
     if (doubt) newerWrites.set(name, doubt);
   }
   return newerWrites;
@@ -100,7 +106,7 @@ export async function withNewerWrites(
   if (run.options.allowOlder || run.followsRef || !desired.commit || target.name.kind === 'revision') return observed;
   const changing = inquire(desired, observed, run.options).map(({ declared }) => declared);
   if (changing.length === 0) return observed;
-  const newerWrites = await doubtsFromMarks(
+  const newerWrites = await findNewerByMarks(
     desired,
     observed,
     changing.map(({ name }) => name),

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { isMap } from '../../lib/data.ts';
-import { completeSpec, type LiveAppChart } from '../../model/appchart.ts';
+import { belongsTo, completeSpec, type LiveAppChart } from '../../model/appchart.ts';
 import { sha256 } from '../../model/bytes.ts';
 import { splitMarkLine } from '../../model/marks.ts';
 
@@ -105,7 +105,7 @@ export function readApiAppChart({ bound_apps, ...reply }: ChartReply): ApiAppCha
     values: reply.values ?? {},
     settings: reply.settings ?? {},
   });
-  const shipped = !marks && SHIPPED.includes(name) ? "belongs to Epinio's own Helm release" : undefined;
+  const shipped = !marks && SHIPPED.includes(name) ? belongsTo("Epinio's own Helm release") : undefined;
   // Go writes the keys of a map in order, so equal AppCharts give equal text.
   const revision = sha256(JSON.stringify(reply));
   return {

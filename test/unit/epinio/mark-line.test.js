@@ -68,6 +68,10 @@ test.each([
 test('a newer format is untouchable, whatever follows its header', () => {
   expect(splitMarkLine('Web\n[chartsync v4] {"new": 1}')).toEqual({
     description: 'Web',
-    untouchable: 'has marks of format 4, which takes a newer chartsync',
+    untouchable: {
+      code: 'newer-format',
+      fact: 'it has marks of format 4, which takes a newer chartsync',
+      wayOut: 'upgrade chartsync',
+    },
   });
 });

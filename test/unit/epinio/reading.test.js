@@ -36,12 +36,12 @@ describe("Epinio's registry", () => {
 });
 
 test.each(['standard', 'stateful', 'gateway-api-application'])('%s is untouchable unless we made it', (name) => {
-  expect(shown(name, '', 'Shipped').live.untouchable).toBe("belongs to Epinio's own Helm release");
+  expect(shown(name, '', 'Shipped').live.untouchable.fact).toBe("it belongs to Epinio's own Helm release");
   expect(shown(name, '', OURS).live.untouchable).toBeUndefined();
 });
 
 test('an AppChart with marks of a newer format is untouchable', () => {
-  expect(shown('web', '', '[chartsync v4] owner=acme').live.untouchable).toContain('takes a newer chartsync');
+  expect(shown('web', '', '[chartsync v4] owner=acme').live.untouchable.fact).toContain('takes a newer chartsync');
 });
 
 test('the revision changes when the AppChart is made anew, and not when an app starts to use it', () => {
