@@ -116,9 +116,9 @@ function sceneOf({ installation, proxies, behind, args, options, env }, dir) {
       const appCharts = (await installation.appCharts()).map(({ metadata: { name, labels, annotations }, spec }) => {
         const helmRepo = spec.helmRepo === installation.helmRepo ? 'its registry' : spec.helmRepo;
         // Runs differ in when they wrote, and in how many writes it took.
-        const history = annotations?.['chartsync/history'];
+        const history = annotations?.['chartsync/history']?.replace(/(?<="overwrittenAt":")[^"]+/g, 'some time');
         const last = history && { 'chartsync/history': { ...JSON.parse(history).writes[0], time: undefined } };
-        const description = spec.description?.replace(/ time=\S+/, '');
+        const description = spec.description?.replace(/ time=\S+/, '').replace(/(?<= overwritten\S*=)\S+/, 'some time');
         return [
           name,
           { labels, annotations: annotations && { ...annotations, ...last }, spec: { ...spec, helmRepo, description } },
