@@ -92,8 +92,8 @@ export function accessTests(scene) {
     }
     const observe = (options) => withTarget({ ...epinio.options, ...options }, (target) => target.observe());
     await expect(observe({ epinioPassword: 'not-the-password' })).rejects.toThrow(/401 .*wrong user or password/);
-    await expect(observe(epinio.optionsAs('nobody'))).rejects.toThrow(/403 .*user unauthorized.*chart_read/);
+    await expect(observe(epinio.optionsAs('nobody'))).rejects.toThrow(/403 .*user unauthorized\n.*chart_read/);
     const token = { epinioUser: undefined, epinioPassword: undefined, epinioToken: 'a-token' };
-    await expect(observe(token)).rejects.toThrow(/500 .*without Dex/);
+    await expect(observe(token)).rejects.toThrow(/500.*\n.*without Dex/);
   });
 }

@@ -48,7 +48,7 @@ onEachNode('a run without credentials', (runAction) => {
     expect({ status, outputs }).toMatchObject({ status: 0, outputs: ONLY_WEB });
     expect(summary).toMatch(/cluster was not consulted/i);
     expect(summary).toContain(head.slice(0, 7));
-    expect(warnings).toEqual([expect.stringMatching(/comment was not written.*403.*pull-requests: write/)]);
+    expect(warnings).toEqual([expect.stringMatching(/comment was not written.*403.*\n.*pull-requests: write/)]);
     expect(github.comments).toEqual([]);
     expect(masks).toEqual([token, btoa(`x-access-token:${token}`)]);
     expect(await state()).toEqual(before);
@@ -83,7 +83,7 @@ onEachNode('a run without credentials', (runAction) => {
   test('says what to do when the base cannot be fetched', async () => {
     const { job } = await pullRequest();
     const { status, errors } = await runAction({ 'github-token': 'expired-token' }, job);
-    expect([status, errors]).toEqual([1, [expect.stringMatching(/^cannot fetch the base .*fetch-depth: 0$/)]]);
+    expect([status, errors]).toEqual([1, [expect.stringMatching(/^cannot fetch the base.*\n.*fetch-depth: 0$/)]]);
   });
 
   test("under pull_request_target warns that the plan is not the pull request's", async () => {

@@ -93,7 +93,7 @@ function behaviour(newSite, test) {
   test('new content needs a new version, or --overwrite', async () => {
     const { repo, settles, refuses } = await appliedScene();
     repo.write(smallChart('web', '1.0.0', EDITED));
-    expect(reasonsOf(await refuses())).toMatch(/version 1\.0\.0 is already published.*--overwrite/);
+    expect(reasonsOf(await refuses())).toMatch(/version 1\.0\.0 is already published.*\n.*--overwrite/);
     expect(changeOf(await settles({ overwrite: true }), 'web')).toMatchObject({ action: 'update', push: true });
   });
 

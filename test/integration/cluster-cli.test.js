@@ -84,28 +84,35 @@ needs('stack')('the cluster target, through the command line', () => {
       expect(stdout + stderr).not.toMatch(/^\s+at /m);
     }
 
-    test('no kubeconfig', () => expectFailure([], /no kubeconfig at \S+\.kube\/config\nname one with --kubeconfig/));
+    test('no kubeconfig', () =>
+      expectFailure([], /no kubeconfig at \S+\.kube\/config\n +\| name one with --kubeconfig/));
 
     test('a cluster that cannot be reached', async () => {
       const server = `https://127.0.0.1:${await freePort()}`;
-      await expectFailure(as('admin', { server }), `the cluster at ${server}: .*connection refused\ncheck the address`);
+      await expectFailure(
+        as('admin', { server }),
+        `the cluster at ${server}: .*connection refused\n +\\| check the address`,
+      );
     });
 
     test('a cluster with no AppChart CRD', async () => {
       const intercept = ({ path }, forward) => forward({ path: path.replace('epinio.io', 'example.com') });
       const { url } = forThisTest(await startProxy({ upstream: cluster, intercept }));
-      await expectFailure(as('admin', { server: url }), /has no appcharts.application.epinio.io\ninstall Epinio/);
+      await expectFailure(as('admin', { server: url }), /has no appcharts.application.epinio.io\n +\| install Epinio/);
     });
 
     test('a wrong token', () =>
-      expectFailure(as({ token: 'stale-token' }), /rejected the credentials of the user "test" in \S+; renew them/));
+      expectFailure(
+        as({ token: 'stale-token' }),
+        /rejected the credentials of the user "test" in \S+\n +\| renew them/,
+      ));
 
     test('a missing right', () =>
-      expectFailure(as('nobody'), /nobody may not list appcharts\S+ in the namespace epinio-\d+ .*chartsync setup/));
+      expectFailure(as('nobody'), /nobody may not list appcharts\S+ in the namespace epinio-\d+.*\n.*chartsync setup/));
 
     test('a wrong password in registry-creds, which does not stop external charts', async () => {
       epinio = await stack.newInstallation({ credentials: { username: 'epinio', password: 'not-the-password' } });
-      await expectFailure(as('admin'), /refused the login .*\ncheck .* password in the Secret registry-creds/);
+      await expectFailure(as('admin'), /refused the login .*\n +\| check .* password in the Secret registry-creds/);
       expect(await names()).toEqual(['vendor']);
     });
 
@@ -113,7 +120,7 @@ needs('stack')('the cluster target, through the command line', () => {
       epinio = await stack.newInstallation({ version: 'v1.14.2' });
       await expectFailure(
         as('admin'),
-        /blocked web.*\n *Epinio v1.14.2 cannot pull a chart from a registry, and there is no chart server at \S+; install it with chartsync setup/,
+        /blocked web.*\n *Epinio v1.14.2 cannot pull a chart from a registry, and there is no chart server at \S+\n +\| install it with chartsync setup/,
       );
       expect([await names(), await epinio.tags('web')]).toEqual([['vendor'], []]);
     });
@@ -125,7 +132,8 @@ needs('stack')('the cluster target, through the command line', () => {
         metadata: { namespace: epinio.namespace, name: 'chartsync' },
         spec: { holderIdentity: 'runner-7 pid 12', leaseDurationSeconds: 600 },
       });
-      const held = /holds the Lease epinio-\d+\/chartsync: runner-7 pid 12\nlet it finish, or raise --lock-timeout/;
+      const held =
+        /holds the Lease epinio-\d+\/chartsync: runner-7 pid 12\n +\| let it finish, or raise --lock-timeout/;
       await expectFailure([...as('admin'), '--lock-timeout', '1s'], held);
       expect([await names(), await epinio.tags('web')]).toEqual([[], []]);
       expect((await run('plan', as('admin'))).status).toBe(0);

@@ -169,7 +169,7 @@ needs('cluster')('connecting to a cluster', () => {
     });
 
     test.each([
-      ['fails', 'echo session expired >&2\nexit 3', {}, /failed with 3 \(session expired\); run kubectl/],
+      ['fails', 'echo session expired >&2; exit 3', {}, /failed with 3 \(session expired\)\nrun kubectl/],
       ['prints something else', 'echo MARKER', {}, /^(?!.*MARKER).*printed no ExecCredential/],
       ['is missing', '', { command: './gone', installHint: 'get it from IT' }, /was not found\nget it from IT/],
     ])('says so when it %s', async (_, script, exec, message) => {
@@ -197,7 +197,7 @@ needs('cluster')('connecting to a cluster', () => {
 
     test('a missing right', async () => {
       await expect(observe(as('nobody'))).rejects.toThrow(
-        /^nobody may not list appcharts.application.epinio.io in the namespace epinio .*chartsync setup.*--namespace/,
+        /^nobody may not list appcharts.application.epinio.io in the namespace epinio.*\n.*chartsync setup.*--namespace/,
       );
     });
 
@@ -206,7 +206,9 @@ needs('cluster')('connecting to a cluster', () => {
     });
 
     test('a wrong namespace', async () => {
-      await expect(observe({ ...as('admin'), namespace: 'epino' })).rejects.toThrow(/no namespace epino.*--namespace/);
+      await expect(observe({ ...as('admin'), namespace: 'epino' })).rejects.toThrow(
+        /no namespace epino\n.*--namespace/,
+      );
     });
 
     test.each(['<html>Log in</html>', '', '{}', '{"kind":"Status"}'])('a server that answers %j', async (body) => {

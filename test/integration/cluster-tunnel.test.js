@@ -156,7 +156,7 @@ needs('stack')('the bundled registry, from outside the cluster', () => {
     ['has no selector', { selector: undefined }],
   ])('says when the Service %s', async (fact, spec) => {
     await setService(spec);
-    expect((await stateOf()).reason).toMatch(new RegExp(`Service epinio/registry ${fact}.*--registry-endpoint`));
+    expect((await stateOf()).reason).toMatch(new RegExp(`Service epinio/registry ${fact}.*\n.*--registry-endpoint`));
   });
 
   describe('with the identities that may forward ports', () => {
@@ -207,8 +207,8 @@ needs('stack')('the bundled registry, from outside the cluster', () => {
     });
 
     test.each([
-      ['pods/portforward', /needs the right to get and create pods\/portforward .*--registry-endpoint/],
-      ['pods', /may not list pods in the namespace epinio .*--registry-endpoint/],
+      ['pods/portforward', /needs the right to get and create pods\/portforward.*\n.*--registry-endpoint/],
+      ['pods', /may not list pods in the namespace epinio.*\n.*--registry-endpoint/],
     ])('without the rule for %s, the right is named', async (resource, message) => {
       await runPod('a');
       const name = `without-${resource.replace('/', '-')}`;

@@ -49,11 +49,11 @@ needs('registry', 'helm4')('the hosts of dependencies', () => {
       const env = homeWith({
         '.docker/config.json': dockerConfig({ [front.host]: { username: 'a', password: 'old' } }),
       });
-      await expect(download(front.repository, env)).rejects.toThrow(/refused the login.*helm registry login/);
+      await expect(download(front.repository, env)).rejects.toThrow(/refused the login.*\n.*helm registry login/);
       const login = ['registry', 'login', front.host, '-u', registry.username, '--password-stdin'];
       await output(tools.helm4, [...login, '--ca-file', registry.caFile], { env, input: registry.password });
       expect(await download(front.repository, env)).toEqual(stored.archive);
-      await expect(download(other.repository, env)).rejects.toThrow(/asks for a login.*helm registry login/);
+      await expect(download(other.repository, env)).rejects.toThrow(/asks for a login.*\n.*helm registry login/);
       expect(loginsSeenBy(other)).toEqual([undefined]);
     });
 
@@ -88,7 +88,7 @@ needs('registry', 'helm4')('the hosts of dependencies', () => {
       const [web, mirror] = [await startPrivate(), await forTest(startHelmRepository())];
       const archive = await mirror.publish('web', '1.0.0');
       await web.publish('web', '1.0.0', { urls: [`${mirror.repository}/web-1.0.0.tgz`] });
-      await expect(download(web.repository)).rejects.toThrow(/401.*helm repo add --username/);
+      await expect(download(web.repository)).rejects.toThrow(/401.*\n.*helm repo add --username/);
 
       const env = homeWith({});
       const add = ['repo', 'add', 'private', `${web.repository}/`, '--username', 'me', '--password', '0123'];
@@ -119,7 +119,7 @@ needs('registry', 'helm4')('the hosts of dependencies', () => {
       const web = await startPrivate();
       const env = homeWith({ '.config/helm/repositories.yaml': 'repositories:\n- password: *MARKER\n' });
       await expect(download(web.repository, env)).rejects.toThrow(
-        /repositories.yaml:2: not valid YAML; repair it, or remove it$/,
+        /repositories.yaml:2: not valid YAML\nrepair it, or remove it$/,
       );
     });
 

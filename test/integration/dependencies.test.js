@@ -180,7 +180,7 @@ needs(
     await publish('1.0.0');
     const files = { ...chartWith('web', [both('1.1.0')[1]]), ...smallChart('queue', '1.1.0') };
     expect((await run(plan, await gitRepo(files))).problems).toMatchObject([
-      { severity: 'error', message: expect.stringMatching(/no version 1.1.0 of queue.*file:\/\/\.\.\/queue/) },
+      { severity: 'error', message: expect.stringMatching(/no version 1.1.0 of queue.*file:\/\/\.\.\/queue/s) },
     ]);
   });
 });

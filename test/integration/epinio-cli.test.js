@@ -59,9 +59,19 @@ needs('stack')("whole runs against the stand-in for Epinio's API", () => {
     });
 
     test.each([
-      ['a wrong password', {}, { CHARTSYNC_EPINIO_PASSWORD: 'mistyped' }, /401 .*\ncheck CHARTSYNC_EPINIO_USER and/],
+      [
+        'a wrong password',
+        {},
+        { CHARTSYNC_EPINIO_PASSWORD: 'mistyped' },
+        /401 .*\n +\| check CHARTSYNC_EPINIO_USER and/,
+      ],
       ['a token without Dex', { dex: false }, { CHARTSYNC_EPINIO_TOKEN: 'some-token' }, /without Dex takes no tokens/],
-      ['a user without chart_write', {}, { CHARTSYNC_EPINIO_TOKEN: tokenOf('viewer') }, /viewer may not .*chart_write/],
+      [
+        'a user without chart_write',
+        {},
+        { CHARTSYNC_EPINIO_TOKEN: tokenOf('viewer') },
+        /viewer may not.*\n.*chart_write/,
+      ],
       [
         'an Epinio that cannot write',
         { version: 'v1.14.0' },

@@ -138,7 +138,7 @@ needs('stack')("the target for Epinio's API, against a stand-in on the real serv
       const { installation, epinio, put, live } = await epinioScene(stack);
       await put({}, ONE);
       once(epinio, 'POST', () => installation.createApp({ name: 'shop', chart: 'web' }).then(() => {}));
-      await expect(put({}, OTHER_ONE)).rejects.toThrow(/409 .*used by applications.*--in-use versioned/);
+      await expect(put({}, OTHER_ONE)).rejects.toThrow(/409 .*used by applications\n.*--in-use versioned/);
       expect((await live()).marks.digest).toBe(chartDigest(ONE));
     });
   });
@@ -198,7 +198,7 @@ needs('stack')("the target for Epinio's API, against a stand-in on the real serv
       const { epinio, target, put, live } = await epinioScene(stack);
       await put({}, ONE);
       epinio.registryIsDown = true;
-      await expect(put({}, OTHER_ONE)).rejects.toThrow(/500 .*see the log of epinio-server/);
+      await expect(put({}, OTHER_ONE)).rejects.toThrow(/500.*\nsee the log of epinio-server/);
       expect(await target.inspect('web', '1.0.0', await live())).toEqual({ state: 'absent' });
     });
 
@@ -206,7 +206,7 @@ needs('stack')("the target for Epinio's API, against a stand-in on the real serv
       const { epinio, put } = await epinioScene(stack);
       await put(TARBALL);
       once(epinio, 'POST', () => ({ status: 413 }));
-      await expect(put({}, ONE)).rejects.toThrow(/ingress\. The old web is already deleted/);
+      await expect(put({}, ONE)).rejects.toThrow(/ingress\nthe old web is already deleted/);
     });
   });
 
@@ -294,7 +294,7 @@ needs('stack')("the target for Epinio's API, against a stand-in on the real serv
       const prepare = async (user) => (await openTarget(epinio.optionsAs(user))).prepare();
       for (const user of ['admin', 'manager', 'publisher']) await expect(prepare(user)).resolves.toBeUndefined();
       for (const user of ['viewer', 'developer']) await expect(prepare(user)).rejects.toThrow('chart_write');
-      await expect((await openTarget(epinio.optionsAs('nobody'))).observe()).rejects.toThrow(/403 .*chart_read/);
+      await expect((await openTarget(epinio.optionsAs('nobody'))).observe()).rejects.toThrow(/403.*\n.*chart_read/);
     });
   });
 });

@@ -255,7 +255,7 @@ needs(
       });
       const plan = async (target) => (await change(looking(target))).plan({ ...as('dry-run'), helm: tools[name] });
       expect(reasonsOf(await plan('"v1" "Secret" "first" "database"'))).toMatch(
-        /^breaks the next deploy of first\/shop: [^\n]*found[^\n]*$/,
+        /^breaks the next deploy of first\/shop: [^\n]*found.*\nfix the chart.*$/,
       );
       const denied = await plan('"v1" "Endpoints" "first" "database"');
       expect([actionOf(denied), denied.problems.map(({ rule }) => rule)]).toEqual(['update', ['not-checked']]);
@@ -294,7 +294,9 @@ needs(
       '{{ if eq .Release.Namespace "first" }}{{ if not (has .Values.epinio.appName (list "blog" "docs" "wiki")) }}';
     const fixed = `${onlyThere}\napiVersion: v1\nkind: ConfigMap\nmetadata: { name: fixed }\n{{ end }}{{ end }}`;
     const plan = await (await change({ [EXTRA]: fixed })).plan();
-    expect(reasonsOf(plan)).toMatch(/^breaks the first deploy of a new app: several apps get the ConfigMap[^\n]*$/);
+    expect(reasonsOf(plan)).toMatch(
+      /^breaks the first deploy of a new app: several apps get the ConfigMap.*\nput the app's name in it.*$/,
+    );
   });
 
   describe('a saved plan', () => {

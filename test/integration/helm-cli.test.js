@@ -20,8 +20,8 @@ test('a change of a library alone blocks each of its users, and names the librar
   const user = (name) => chartFolder(name, { dependencies: [local('common')] });
   const planAfter = await applied(repositoryOf(user('api'), user('web'), chartFolder('common', { type: 'library' })));
   expect(await planAfter({ 'common/templates/_new.tpl': '' })).toEqual([
-    expect.stringMatching(/^blocked api: .*the dependency common.*raise the version in api\/Chart.yaml/),
-    expect.stringMatching(/^blocked web: .*the dependency common.*raise the version in web\/Chart.yaml/),
+    expect.stringMatching(/^blocked api: .*the dependency common.*\nraise the version in api\/Chart.yaml/),
+    expect.stringMatching(/^blocked web: .*the dependency common.*\nraise the version in web\/Chart.yaml/),
   ]);
 });
 

@@ -76,7 +76,7 @@ describe('the time limit', () => {
   it('ends a hang, and tries a read once more', async () => {
     const server = await inTurn('hang');
     const { send, waits } = testConnection({ timeoutMs: 100 });
-    await expect(send('GET', server.url)).rejects.toThrow(/timed out after 0.1 s.*--request-timeout/);
+    await expect(send('GET', server.url)).rejects.toThrow(/timed out after 0.1 s\n.*--request-timeout/);
     expect(waits).toHaveLength(1);
   });
 

@@ -34,7 +34,7 @@ needs('openssl')('the way to a host', () => {
 
   it('refuses an unknown authority or a wrong name at the first try', async () => {
     const { send, waits } = testConnection();
-    await expect(send('GET', (await echo(local)).url)).rejects.toThrow(/not trusted.*NODE_EXTRA_CA_CERTS/);
+    await expect(send('GET', (await echo(local)).url)).rejects.toThrow(/not trusted.*\n.*NODE_EXTRA_CA_CERTS/);
     expect(waits).toEqual([]);
     const trusting = testConnection({ ca: [named.ca] });
     await expect(trusting.send('GET', (await echo(named)).url)).rejects.toThrow(/a name that the certificate holds/);
@@ -121,7 +121,7 @@ needs('openssl')('the way to a host', () => {
     const { send } = testConnection({}, testRuntime({ env }));
     expect((await send('GET', `http://${NAME}/a?b`)).status).toBe(200);
     expect(proxy.requests).toMatchObject([{ target: `http://${NAME}/a?b`, headers: { host: NAME } }]);
-    await expect(send('GET', `https://${NAME}/`)).rejects.toThrow(/answered 407.*user and password/);
+    await expect(send('GET', `https://${NAME}/`)).rejects.toThrow(/answered 407.*\n.*user and password/);
   });
 
   it('names a CA file that is missing or holds no certificate', async () => {

@@ -336,7 +336,7 @@ needs('stack', 'kubectl')('the identities', () => {
     const epinio = await stack.newInstallation();
     expect(await chartsync(['setup', ...epinio.argsAs('nobody')])).toMatchObject({
       status: 1,
-      stderr: expect.stringMatching(/nobody may not get deployments.*administrator/),
+      stderr: expect.stringMatching(/nobody may not get deployments.*\n.*administrator/),
     });
   });
 });

@@ -162,7 +162,7 @@ needs(
       hollow: failed('has no helmChart'),
       vendor: {
         outcome: 'written',
-        warnings: [expect.stringMatching(/^appcharts\/vendor.yaml:9: .*did you mean bool/)],
+        warnings: [expect.stringMatching(/^appcharts\/vendor.yaml:9:.*\ndid you mean bool/)],
       },
     });
     expect(imported.files()).toEqual(['appcharts/vendor.yaml']);

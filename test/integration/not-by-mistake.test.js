@@ -31,7 +31,10 @@ needs('stack', 'helm3')('on the real servers', () => {
 
     test('do not take turns at one version', async () => {
       const { first, second, one, two } = await afterFirstApplied(smallChart('web', '1.0.0', { 'more.txt': 'x' }));
-      const blocked = { reasonCodes: ['stored-by-other'], reasons: [expect.stringMatching(/more.txt.*--overwrite/)] };
+      const blocked = {
+        reasonCodes: ['stored-by-other'],
+        reasons: [expect.stringMatching(/more.txt.*\n.*--overwrite/)],
+      };
       expect(changeOf(await refused(second, two), 'web')).toMatchObject(blocked);
       await settle(second, two, { overwrite: true });
       expect(changeOf(await refused(first, one), 'web')).toMatchObject(blocked);

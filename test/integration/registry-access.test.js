@@ -52,7 +52,7 @@ needs('stack')("reaching Epinio's registry", () => {
 
   it('blocks every chart on a wrong password', async () => {
     const site = await setUp({ credentials: { username: 'epinio', password: 'wrong-password' } });
-    expect((await site.apply()).changes).toMatchObject(blocked(/refused the login.*check the user name/));
+    expect((await site.apply()).changes).toMatchObject(blocked(/refused the login.*\ncheck the user name/));
     expect(await site.appCharts()).toEqual([]);
   });
 
@@ -112,7 +112,7 @@ needs('stack')("reaching Epinio's registry", () => {
       method === 'PUT' && path.includes('/manifests/') ? registryError(409, 'TAG_IMMUTABLE') : undefined;
     await site.repo.commit({ 'charts/web/README.md': 'More.\n' });
     expect((await site.apply({ overwrite: true })).changes).toMatchObject([
-      { outcome: 'failed', detail: expect.stringMatching(/immutable.*a new version/) },
+      { outcome: 'failed', detail: expect.stringMatching(/immutable.*\n.*a new version/) },
     ]);
     expect(await site.appChart('web')).toEqual(before);
   });

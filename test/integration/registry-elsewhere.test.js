@@ -77,7 +77,7 @@ needs(
     it("pushes with Docker's login, and points no AppChart at the chart until it is public", async () => {
       const repo = await gitRepo(smallChart('web'));
       const options = { registry: address(), env: { HOME: loggedInHome(hosted.host) } };
-      const advice = expect.stringMatching(/cannot be pulled without credentials.*make the repository public/);
+      const advice = expect.stringMatching(/cannot be pulled without credentials\n.*make the repository public/);
       expect((await run(apply, repo, options)).changes).toMatchObject([{ outcome: 'failed', detail: advice }]);
       expect((await run(apply, repo, options)).changes).toMatchObject([{ action: 'blocked', reasons: [advice] }]);
       expect(await site.appCharts()).toEqual([]);
@@ -94,7 +94,7 @@ needs(
       const front = await forTest(startProxy({ upstream: hosted }));
       const options = { registry: `oci://${front.host}/team`, env: { HOME: loggedInHome(hosted.host) } };
       const { changes } = await run(apply, await gitRepo(smallChart('web')), options);
-      expect(changes).toMatchObject([{ outcome: 'failed', detail: expect.stringMatching(/401.*has no login/) }]);
+      expect(changes).toMatchObject([{ outcome: 'failed', detail: expect.stringMatching(/401.*\n.*has no login/) }]);
       const sent = [...front.requests, ...tokens.requests].map(({ headers }) => headers.authorization);
       expect(sent.filter((header) => header?.startsWith('Basic'))).toEqual([]);
     });

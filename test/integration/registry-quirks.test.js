@@ -108,14 +108,14 @@ needs('registry')('the habits of hosted registries', () => {
 
   it('says that the repository has to be created first (ECR)', async () => {
     proxy.intercept = () => registryError(404, 'NAME_UNKNOWN', 'The repository does not exist');
-    await expect(pushSmall(store, name)).rejects.toThrow(/NAME_UNKNOWN.*create the repository there first/);
+    await expect(pushSmall(store, name)).rejects.toThrow(/NAME_UNKNOWN.*\ncreate the repository there first/);
   });
 
   it('takes a Basic challenge for one repository as a missing project, not a wrong password (Harbor)', async () => {
     const refusal = registryError(401, 'UNAUTHORIZED', 'project not found', { 'www-authenticate': 'Basic realm="h"' });
     proxy.intercept = ({ path }) => (path.includes(name) ? refusal : undefined);
     expect((await store.resolve(name, '1.0.0')).state).toBe('denied');
-    await expect(pushSmall(store, name)).rejects.toThrow(/project not found.*its project exists/);
+    await expect(pushSmall(store, name)).rejects.toThrow(/project not found\n.*its project exists/);
     expect(await store.resolve('other', '1.0.0')).toEqual({ state: 'absent' });
   });
 
@@ -128,7 +128,7 @@ needs('registry')('the habits of hosted registries', () => {
     const { manifest } = await pushSmall(store, name);
     proxy.intercept = (request) => (request.method === 'PUT' && referenceOf(request) ? refusal : undefined);
     expect((await pushSmall(store, name)).manifest).toBe(manifest);
-    await expect(pushSmall(store, name, '1.0.0', 'other')).rejects.toThrow(/is immutable.*a new version/);
+    await expect(pushSmall(store, name, '1.0.0', 'other')).rejects.toThrow(/is immutable.*\n.*a new version/);
   });
 
   describe('deletes', () => {

@@ -45,7 +45,7 @@ needs('registry')('charts in a registry with Basic auth', () => {
   it('stops sending a password that is wrong, and never calls the chart absent', async () => {
     const wrong = testStore(proxy, { credentials: { username: registry.username, password: 'MARKER' } });
     const first = await wrong.resolve(name, '1.0.0');
-    expect(first).toEqual({ state: 'unknown', reason: expect.stringMatching(/refused the login.*the password$/) });
+    expect(first).toEqual({ state: 'unknown', reason: expect.stringMatching(/refused the login.*\n.*the password$/) });
     proxy.clear();
     expect(await wrong.resolve('other', '1.0.0')).toEqual(first);
     await expect(wrong.removeAll(name)).rejects.toThrow(/refused the login/);
@@ -53,14 +53,14 @@ needs('registry')('charts in a registry with Basic auth', () => {
   });
 
   it('says when a login is wanted', async () => {
-    expect((await testStore(proxy).resolve(name, '1.0.0')).reason).toMatch(/asks for a login.*give credentials/);
+    expect((await testStore(proxy).resolve(name, '1.0.0')).reason).toMatch(/asks for a login.*\ngive credentials/);
   });
 
   it('names --plain-http for a registry without TLS, and works with it and with relative locations', async () => {
     const plain = await forTest(startRegistry({ tls: false, relativeUrls: true }));
     const { credentials } = plain;
     const overTls = await testStore(plain, { credentials, plainHttp: false }).resolve(name, '1.0.0');
-    expect(overTls.reason).toMatch(/does not speak TLS.*--plain-http/);
+    expect(overTls.reason).toMatch(/does not speak TLS\n.*--plain-http/);
     await pushSmall(testStore(plain, { credentials }), name);
     expect(await plain.tags(`apps/${name}`)).toEqual(['1.0.0']);
   });
@@ -136,7 +136,7 @@ needs('registry')('charts in a registry with Basic auth', () => {
 
     it('sets no tag when a blob cannot be stored, and explains a 413', async () => {
       proxy.intercept = (request) => (isBlobPut(request) ? { status: 413 } : undefined);
-      await expect(pushSmall(store, name)).rejects.toThrow(/413.*raise the limit on request bodies/);
+      await expect(pushSmall(store, name)).rejects.toThrow(/413.*\nraise the limit on request bodies/);
       expect(proxy.requests.filter(isManifestPut)).toEqual([]);
     });
 

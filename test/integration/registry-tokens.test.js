@@ -140,7 +140,7 @@ needs('registry')('a registry that asks for tokens', () => {
       reason: expect.stringMatching(/refused the login.*incorrect username or password/),
     });
     tokens.rights = () => ['pull'];
-    await expect(pushSmall(store, name)).rejects.toThrow(/could not push to .*401.*the rights to it/);
+    await expect(pushSmall(store, name)).rejects.toThrow(/could not push to .*401.*\n.*the rights to it/);
   });
 
   it('reports a token that may not delete as a refusal', async () => {

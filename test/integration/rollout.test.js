@@ -172,7 +172,7 @@ needs('stack', 'helm3')('rollout', () => {
     const report = await scene.status(options);
     expect(byApp(report, ({ state, health, reasons }) => [state, health, ...reasons])).toEqual({
       crashed: ['current', 'unhealthy', 'the Pod crashed has restarted (OOMKilled)'],
-      down: ['current', 'unhealthy', expect.stringMatching(/^it has no Pods; /)],
+      down: ['current', 'unhealthy', expect.stringMatching(/^it has no Pods\n/)],
       fine: ['current', 'healthy'],
       stopped: ['current', 'unknown'],
       unready: ['current', 'unhealthy', 'the Pod unready is not ready (ImagePullBackOff)'],
@@ -208,7 +208,7 @@ needs('stack', 'helm3')('rollout', () => {
     const secrets = `/api/v1/namespaces/${scene.namespace}/secrets`;
     const [{ metadata }] = (await stack.cluster.api('GET', `${secrets}?labelSelector=owner%3Dhelm`)).items;
     await stack.cluster.api('PATCH', `${secrets}/${metadata.name}`, { data: { release: btoa('cut') } });
-    expect(messages(await scene.rollout())).toMatch(/is left out: .*its Helm release cannot be read/);
+    expect(messages(await scene.rollout())).toMatch(/is left out: .*its Helm release cannot be read/s);
     expect(scene.deploys).toEqual([]);
   });
 
@@ -246,7 +246,7 @@ needs('stack', 'helm3')('rollout', () => {
     onTestFinished(host.stop);
     await scene.site.patchAppChart(scene.appChart, { spec: { helmChart: `${host.url}/web-1.1.0.tgz` } });
     const result = await scene.rollout({ all: true }, { appCharts: [] });
-    expect(messages(result)).toMatch(/is left out: its chart cannot be fetched.*roll out again when/);
+    expect(messages(result)).toMatch(/is left out: its chart cannot be fetched.*roll out again when/s);
     expect([appsExitStatus(result, false), scene.deploys]).toEqual([1, []]);
   });
 
@@ -355,7 +355,7 @@ needs('stack', 'helm3')('rollout', () => {
     const scene = await sceneOf([{ name: 'a' }, { name: 'stopped', instances: 0 }]);
     const text = renderAppsText(await scene.rollout({ to: await scene.publish('next', '2.0.0'), dryRun: true }), {});
     expect(text).toContain(`Wave 1 (1)\n    ${scene.appChart} 1.0.0 -> next 2.0.0: ${scene.namespace}/a\n`);
-    expect(text).toContain('it is stopped\nmove it with epinio app update --app-chart next --no-restart');
+    expect(text).toMatch(/it is stopped\n +\| move it with epinio app update --app-chart next --no-restart/);
   });
 
   test("a move finishes one that was cut short, and does not take the new AppChart's own apps for that", async () => {
@@ -459,7 +459,7 @@ needs('stack', 'helm3')('rollout', () => {
     const rolled = await step({ ...login, appchart: '', all: true });
     expect(rolled).toMatchObject({ status: 0, outputs: { deployed: a, failed: '[]' } });
     expect(rolled.summary).toContain('**Rollout: 1 deployed, 1 left out.**');
-    expect(rolled.warnings).toEqual([expect.stringMatching(/\/b is left out: .*not ready.*\nfix it first/)]);
+    expect(rolled.warnings).toEqual([expect.stringMatching(/\/b is left out: .*not ready.*\nfix it first/s)]);
 
     const shown = await step({ command: 'status', 'detailed-exitcode': true });
     expect(shown).toMatchObject({ status: 2, outputs: { behind: b, unhealthy: b, breaking: '[]' } });

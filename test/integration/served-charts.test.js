@@ -209,7 +209,7 @@ needs('stack')('a chart folder on an Epinio that cannot pull from a registry', (
         async () => {
           await stack.cluster.api('DELETE', `/api/v1/namespaces/${epinio.namespace}/services/chartsync-server`);
         },
-        /no chart server at \S+; install it with chartsync setup/,
+        /no chart server at \S+\ninstall it with chartsync setup/,
       ],
     ])('%s, and plan and status say so', async (_, stop, message) => {
       const before = await epinio.appChart('web');

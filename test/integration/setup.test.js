@@ -266,7 +266,7 @@ needs(
       });
       expect(await planWith(file)).toMatchObject({
         status: 0,
-        stderr: expect.stringContaining(`${end}\nchartsync setup`),
+        stderr: expect.stringContaining(`${end}\n  | chartsync setup`),
       });
     });
 
@@ -325,7 +325,7 @@ needs(
         { cwd: dir },
       );
       expect(stdout + stderr).toMatch(
-        new RegExp(`Epinio is not in the namespace default.*\npass --namespace ${epinio.namespace}$`, 'm'),
+        new RegExp(`Epinio is not in the namespace default.*\n +\\| pass --namespace ${epinio.namespace}$`, 'm'),
       );
       expect([status, proxy.writes()]).toEqual([1, []]);
     });

@@ -58,7 +58,7 @@ needs(
     const plan = await repo.plan({ helm: undefined });
     expect([plan.evidence, ...verdictOf(plan)]).toEqual([undefined, ...UNCHECKED]);
     expect(reasonsOf(plan)).toBe(
-      'could not be checked for team/shop: there is no helm on PATH; install Helm 3 or 4, or pass --allow-unchecked',
+      'could not be checked for team/shop: there is no helm on PATH\ninstall Helm 3 or 4, or pass --allow-unchecked',
     );
     expect(verdictOf(await repo.plan({ helm: undefined, allowBreaking: true }))).toEqual(UNCHECKED);
     expect(verdictOf(await repo.plan({ helm: undefined, allowUnchecked: true }))).toEqual([

@@ -68,7 +68,7 @@ test("no-render in an environment is among the comment's risks, and no message b
 
   await repo.commit(smallChart('web', '1.1.0'));
   const [text, markdown, checked] = [await plan(), await plan('--format', 'markdown'), await run('check')];
-  expect(text).toMatch(/^chartsync.yaml:4: warning: chartsync.yaml sets no-render, so .* web;/m);
+  expect(text).toMatch(/^chartsync.yaml:4: warning: chartsync.yaml sets no-render, so .* web \[risk\]$/m);
   expect(/#### ⚠️ Risks(.*?)####/s.exec(markdown)[1]).toContain('sets no-render');
   expect(checked).toContain('no-render is on in chartsync.yaml');
   expect(text + markdown + checked).not.toContain('--no-render');
@@ -92,7 +92,7 @@ needs('stack')('on a cluster', () => {
     });
     const { args } = await stack.newInstallation();
     const { stdout } = await chartsync(['plan', ...args, '--no-render', '--format', 'json'], { cwd: dir });
-    const message = expect.stringMatching(/^chartsync.yaml sets offline, so .* to vendor;/);
+    const message = expect.stringMatching(/^chartsync.yaml sets offline, so .* to vendor\n/);
     expect(risksIn(JSON.parse(stdout))).toMatchObject([{ message }]);
   });
 });

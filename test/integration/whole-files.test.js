@@ -71,7 +71,7 @@ test('six promotions at once are all kept', async () => {
 test('a promotion is refused while another process holds the lock', async () => {
   const repo = await environmentsRepo({ ...PINNED, ...smallChart('web') });
   repo.write({ 'chartsync.lock.lock': '' });
-  await expect(repo.promote()).rejects.toThrow(/another process is writing .* delete \S+chartsync.lock.lock if none/);
+  await expect(repo.promote()).rejects.toThrow(/another process is writing.*\n.*delete \S+chartsync.lock.lock if none/);
 });
 
 describe('an import that was stopped', () => {

@@ -3,7 +3,7 @@ import { gfm, gfmHtml } from 'micromark-extension-gfm';
 import { parseFragment } from 'parse5';
 
 const descendants = (node) => (node.childNodes ?? []).flatMap((child) => [child, ...descendants(child)]);
-const textOf = (node) => node.value ?? (node.childNodes ?? []).map(textOf).join('');
+const textOf = (node) => (node.tagName === 'br' ? '\n' : node.value) ?? (node.childNodes ?? []).map(textOf).join('');
 
 /** What a browser makes of GitHub-flavoured Markdown, with raw HTML let through. */
 export function rendered(markdown) {
