@@ -16,7 +16,7 @@ interface Bound {
 }
 
 /** Alternatives, each of which is a list of bounds that must all hold. */
-export type Range = Bound[][];
+type Range = Bound[][];
 
 const MAX_LENGTH = 512;
 const MAX_NUMBER = 2n ** 64n - 1n;

@@ -123,7 +123,7 @@ export function findWriter(env: ProcessEnv, hostname: string, account?: string):
 }
 
 /** Drops all that is not a field of a write, since anyone who may edit the AppChart can edit its record. */
-export function readWrite(fields: Partial<Record<keyof RecordedWrite, unknown>>): RecordedWrite {
+function readWrite(fields: Partial<Record<keyof RecordedWrite, unknown>>): RecordedWrite {
   const texts = (['time', 'version', 'commit', 'by', 'run', 'overwrittenAt'] as const).flatMap((key) => {
     const text = fields[key];
     return typeof text === 'string' && text !== '' ? [[key, text.slice(0, MAX_TEXT_LENGTH)]] : [];

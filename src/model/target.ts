@@ -7,7 +7,7 @@ import type { Action, TargetName } from './plan.ts';
 import type { Reason } from './reason.ts';
 
 /** What a target cannot do, as data, so that the planner need not know which target it has. */
-export interface TargetLimits {
+interface TargetLimits {
   /** It refuses to change the chart or location of an AppChart that apps use. */
   fixedWhileInUse?: boolean;
   /** It neither shows nor sets labels and annotations. */

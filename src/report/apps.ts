@@ -182,7 +182,7 @@ function rolloutLead(apps: readonly AppRow[], hasFailed: boolean): string {
 }
 
 /** One sentence. A run that failed never reads as having nothing to do. */
-export function appsTally({ command, apps, problems }: AppsReport): string {
+function appsTally({ command, apps, problems }: AppsReport): string {
   if (hasErrors(problems) && apps.length === 0) return command === 'status' ? 'No status.' : 'Nothing was deployed.';
   const counts = (tests: Record<string, (row: AppRow) => unknown>) =>
     Object.entries(tests).flatMap(([word, test]) => {
