@@ -41,7 +41,7 @@ needs('scheduling', 'registry', 'helm3')(`rolling out to ${SIZE} apps`, { timeou
 
   test('a rollout completes, and a second one deploys nothing', async () => {
     await fleet.publish('1.1.0');
-    expect(renderText(await fleet.repo.plan(), {})).toContain(`\n${SIZE} apps are behind;`);
+    expect(renderText(await fleet.repo.plan(), {})).toContain(`\n${SIZE} apps are behind.`);
     const waves = IS_REAL ? '1,25%' : '1,100%';
     const result = await fleet.rollout({ waves });
     expect(result.problems).toEqual([]);
