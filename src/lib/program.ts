@@ -44,11 +44,7 @@ interface ProgramCall {
   env: ProcessEnv;
   cwd: string;
   signal: AbortSignal;
-  timeoutMs: number | undefined;
-  /** The time limit starts again with each output. */
-  limitsSilence?: boolean;
-  /** For a program that has lock files to remove. SIGKILL by default. */
-  killSignal?: 'SIGTERM';
+  timeoutMs: number;
   input?: string;
   /** For each of the two streams. 1 MiB by default. */
   maxBytes?: number;
@@ -65,19 +61,18 @@ export type ProgramResult = ProgramEnding & { stdout: string; stderr: string };
 
 /** Runs what `findProgram` found. Rejects only when the signal is aborted. */
 export async function runProgram(path: string, args: readonly string[], call: ProgramCall): Promise<ProgramResult> {
-  const { cwd, signal, timeoutMs, input, limitsSilence, killSignal = 'SIGKILL', maxBytes = MIB } = call;
+  const { cwd, signal, timeoutMs, input, maxBytes = MIB } = call;
   // Unlike Node, cross-spawn can start a .cmd file, and escapes each argument for it.
   const { default: spawn } = await import('cross-spawn');
   signal.throwIfAborted();
   // Keeps a .cmd file from finding the programs that it calls in the current folder.
   const env = process.platform === 'win32' ? { ...call.env, NoDefaultCurrentDirectoryInExePath: '1' } : call.env;
   const child = spawn(path, args, { env, cwd, windowsHide: true });
-  const timer = timeoutMs === undefined ? undefined : setTimeout(() => stop({ how: 'timed-out' }), timeoutMs);
   let cutOff: ProgramEnding | undefined;
 
   function stop(why?: ProgramEnding): void {
     cutOff ??= why;
-    child.kill(killSignal);
+    child.kill('SIGKILL');
     // A program that it started may still hold them open.
     child.stdout?.destroy();
     child.stderr?.destroy();
@@ -87,7 +82,6 @@ export async function runProgram(path: string, args: readonly string[], call: Pr
     const chunks: Buffer[] = [];
     let size = 0;
     stream?.on('data', (chunk: Buffer) => {
-      if (limitsSilence) timer?.refresh();
       size += chunk.length;
       if (size > maxBytes) stop({ how: 'printed-too-much' });
       else chunks.push(chunk);
@@ -96,6 +90,7 @@ export async function runProgram(path: string, args: readonly string[], call: Pr
   }
 
   const [stdout, stderr] = [gather(child.stdout), gather(child.stderr)];
+  const timer = setTimeout(() => stop({ how: 'timed-out' }), timeoutMs);
   const abort = () => stop();
   signal.addEventListener('abort', abort);
   // A program may exit without reading.

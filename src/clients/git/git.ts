@@ -1,12 +1,14 @@
 import { spawnSync } from 'node:child_process';
-import { findProgram, runProgram, succeeded } from '../../lib/program.ts';
-import { UserError } from '../../model/problem.ts';
+import type { Readable } from 'node:stream';
+import { simpleGit } from 'simple-git';
+import { findProgram } from '../../lib/program.ts';
+import { messageOf, UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 
 /** Git's other variables could point it at another repository or index, as they do inside a hook. */
 const DROPPED_VARIABLE = /^GIT_(?!SSL_|SSH|EXEC_PATH$|CONFIG_(NOSYSTEM|GLOBAL|SYSTEM)$)/i;
 
-const SETTINGS = [
+const CONFIG = [
   // A job container often runs as another user than the checkout's.
   'safe.directory=*',
   // A commit can hold a folder that looks like a bare repository, with settings that name programs.
@@ -14,7 +16,7 @@ const SETTINGS = [
   'core.fsmonitor=false',
   'core.hooksPath=/dev/null',
   'core.splitIndex=false',
-].flatMap((setting) => ['-c', setting]);
+];
 
 export interface GitCall {
   input?: string;
@@ -47,9 +49,20 @@ function stallVariables(timeoutMs: number | undefined): Record<string, string> {
   return { GIT_HTTP_LOW_SPEED_LIMIT: '1', GIT_HTTP_LOW_SPEED_TIME: String(Math.ceil(timeoutMs / 1000) + 1) };
 }
 
-function gitFailed(args: string[], stderr: string, otherwise = 'it ended early'): UserError {
-  const [cause = ''] = /^(fatal|error|ssh): .*/m.exec(stderr) ?? stderr.trim().split('\n');
-  return new UserError(`git ${args[0]} failed (${cause.trim() || otherwise})`);
+function findCause(said: string): string {
+  const [cause = ''] = /^(fatal|error|ssh): .*/m.exec(said) ?? said.trim().split('\n');
+  return cause.trim();
+}
+
+/** All that a stream gives until it closes. A helper that git leaves behind would hold it open, so `signal` closes it. */
+function collect(stream: Readable, signal: AbortSignal, onData: () => void): Promise<string> {
+  const chunks: Buffer[] = [];
+  stream.on('data', (chunk) => {
+    chunks.push(chunk);
+    onData();
+  });
+  signal.addEventListener('abort', () => stream.destroy());
+  return new Promise((resolve) => stream.on('close', () => resolve(Buffer.concat(chunks).toString())));
 }
 
 /** The program and its environment for one call. */
@@ -75,10 +88,13 @@ function prepare(runtime: Pick<Runtime, 'env' | 'signal'>, folder: string, call:
 export function blockingGitIn(runtime: Pick<Runtime, 'env' | 'signal'>, folder: string): BlockingGit {
   return (args, { input, cwd = folder, ...call } = {}) => {
     const { binary, env } = prepare(runtime, folder, call);
+    const settings = CONFIG.flatMap((setting) => ['-c', setting]);
     const how = { cwd, env, input, timeout: call.timeoutMs, maxBuffer: Number.POSITIVE_INFINITY, windowsHide: true };
-    const { status, stdout, stderr, error } = spawnSync(binary, [...SETTINGS, ...args], how);
+    const { status, stdout, stderr, error } = spawnSync(binary, [...settings, ...args], how);
     if (status === 0) return stdout;
-    throw gitFailed(args, String(stderr ?? ''), error?.message);
+    throw new UserError(
+      `git ${args[0]} failed (${findCause(String(stderr ?? '')) || error?.message || 'it ended early'})`,
+    );
   };
 }
 
@@ -88,21 +104,50 @@ export function records(output: Buffer | string): string[] {
 }
 
 export function gitIn(runtime: Pick<Runtime, 'env' | 'signal'>, folder: string): Git {
-  return async (args, { input, ...call } = {}) => {
-    const { binary, env } = prepare(runtime, folder, call);
-    const result = await runProgram(binary, [...SETTINGS, ...args], {
-      env,
-      cwd: folder,
-      input,
-      signal: runtime.signal,
-      timeoutMs: call.timeoutMs || undefined,
-      limitsSilence: true,
-      killSignal: 'SIGTERM',
-      maxBytes: Number.POSITIVE_INFINITY,
-    });
-    if (succeeded(result)) return result.stdout;
-    if (result.how === 'timed-out') throw gitFailed(args, '', `no answer for ${Number(call.timeoutMs) / 1000} s`);
-    throw gitFailed(args, result.stderr);
+  const { signal } = runtime;
+  return async (args, { input, ...settings } = {}) => {
+    const { config = [], timeoutMs } = settings;
+    const { binary, env } = prepare(runtime, folder, settings);
+    const call = new AbortController();
+    const stop = () => call.abort(signal.reason);
+    const silence = timeoutMs
+      ? setTimeout(() => call.abort(new Error(`no answer for ${timeoutMs / 1000} s`)), timeoutMs)
+      : undefined;
+    const read = (stream: NodeJS.ReadableStream) => collect(stream as Readable, call.signal, () => silence?.refresh());
+    let printed: { stdout: Promise<string>; stderr: Promise<string> } | undefined;
+    signal.addEventListener('abort', stop);
+    try {
+      await simpleGit({
+        baseDir: folder,
+        binary,
+        // simple-git would refuse some folder names, such as "Program Files (x86)".
+        unsafe: { allowUnsafeCustomBinary: true },
+        config: CONFIG,
+        allowConfig: [...CONFIG.map((setting) => setting.replace(/=.*/, '')), ...config.map(([key]) => key)],
+        allowEnvironment: Object.keys(env),
+        input: () => input,
+        abort: call.signal,
+        // simple-git takes a git that was killed, or that failed without a word, for one that succeeded.
+        errors: (failure, { exitCode }) => failure ?? (exitCode === 0 ? undefined : Buffer.from('it ended early')),
+        // Its result may then lack the end of the output, but `onExit: false` leaks memory with each call.
+        completion: { onClose: true, onExit: true },
+      })
+        .outputHandler((_program, stdout, stderr) => {
+          printed = { stdout: read(stdout), stderr: read(stderr) };
+        })
+        .env(env)
+        .raw(args);
+      const output = await printed?.stdout;
+      call.signal.throwIfAborted();
+      return output ?? '';
+    } catch (thrown) {
+      const said = (await printed?.stderr) || messageOf(thrown);
+      signal.throwIfAborted();
+      throw new UserError(`git ${args[0]} failed (${call.signal.reason?.message ?? findCause(said)})`);
+    } finally {
+      clearTimeout(silence);
+      signal.removeEventListener('abort', stop);
+    }
   };
 }
 
