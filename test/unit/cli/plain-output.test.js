@@ -20,7 +20,7 @@ test('check says that it rendered no external chart', async () => {
   const report = await check(requestFor({ 'a.yaml': specText('a', TARBALL), 'b.yaml': specText('b', TARBALL) }));
   expect(report).toMatchObject({ checked: ['a', 'b'], rendered: [] });
   expect(textOf(report)).toBe(
-    'Note: external charts were not fetched or rendered (a, b); plan does that\n\nChecked 2 AppCharts, and rendered none: no problems.\n',
+    'Note: external charts are fetched and rendered by plan, and not by check: a, b\n\nChecked 2 AppCharts, and rendered none: no problems.\n',
   );
 });
 
