@@ -179,10 +179,13 @@ export function withWrite(
   const [time, version] = [isoTime(now), versionNamedBy(location)];
   const earlier = live ? listWrites(live) : [];
   const last = earlier.find((write) => write.version === version);
-  // Only the live version has its digest on record. An earlier one is pushed again only if the stored one differs.
-  const digestBefore = last === earlier[0] ? live?.marks?.digest : undefined;
-  const isOverwrite = last && marks.digest && (digestBefore ? digestBefore !== marks.digest : isPush);
-  const overwrittenAt = isOverwrite ? time : last?.overwrittenAt;
+  function isOverwrite({ time, overwrittenAt }: RecordedWrite): boolean {
+    // An earlier version is pushed again only if the stored one differs.
+    if (last !== earlier[0]) return isPush;
+    // Without a digest, the chart was external, or this write repeats one that was interrupted.
+    return live?.marks?.digest ? live.marks.digest !== marks.digest : overwrittenAt === time;
+  }
+  const overwrittenAt = last && marks.digest && isOverwrite(last) ? time : last?.overwrittenAt;
   const write = readWrite({
     time,
     version,

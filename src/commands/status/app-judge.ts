@@ -169,6 +169,8 @@ export interface AppStatus extends Omit<Verdict, 'findings' | 'diff' | 'pending'
   reasons: Reason[];
 }
 
+const SEE_RELEASES = 'run with --evidence releases, as an identity that may list Secrets';
+
 /** Why an app that looks current may not be. */
 function whyUncertain(status: AppStatus, { values, overwrite }: Expected): Reason | undefined {
   const { state, evidence, releaseStatus, hasOldDefaults } = status;
@@ -178,12 +180,10 @@ function whyUncertain(status: AppStatus, { values, overwrite }: Expected): Reaso
   if (isAtLeast(evidence, 'releases')) return undefined;
   if (overwrite) {
     const fact = 'it runs this chart version, which was overwritten, and the content that it has cannot be seen';
-    return reason('content-unseen', fact, 'the evidence level releases shows it');
+    return reason('content-unseen', fact, SEE_RELEASES);
   }
   const fact = "it runs this chart version, and the AppChart's values that it was deployed with cannot be seen";
-  return Object.keys(values).length > 0
-    ? reason('values-unseen', fact, 'the evidence level releases shows them')
-    : undefined;
+  return Object.keys(values).length > 0 ? reason('values-unseen', fact, SEE_RELEASES) : undefined;
 }
 
 function stateReasons(
@@ -192,7 +192,7 @@ function stateReasons(
 ): Reason[] {
   if (state === 'unknown' && !deployed && !isAtLeast(evidence, 'releases')) {
     const fact = `the evidence level ${evidence} does not show which chart it runs`;
-    return [reason('version-unseen', fact, 'the level releases does')];
+    return [reason('version-unseen', fact, SEE_RELEASES)];
   }
   if (hasOtherContent) return [reason('other-content', 'it was deployed before this chart version was overwritten')];
   const hasChart = deployed?.version === version && deployed?.chart === (chart ?? deployed?.chart);
