@@ -162,14 +162,14 @@ export function parseHelmYaml(bytes: Buffer, file: string): YamlDocument {
 export const MAX_FINDINGS = 100;
 
 /** Text that YAML changed because it was not quoted. */
-interface Altered {
+interface UnquotedScalar {
   path: YamlPath;
   scalar: TypedScalar;
 }
 
 interface FieldFindings {
   mismatch(path: YamlPath, expected: string): void;
-  altered: Altered[];
+  altered: UnquotedScalar[];
 }
 
 /** Gives undefined for a value that does not fit. */
@@ -252,7 +252,7 @@ export function describePath(path: YamlPath): string {
 export interface Fields<Value> {
   value: Value | undefined;
   problems: Problem[];
-  altered: Altered[];
+  altered: UnquotedScalar[];
   /** Whether a problem has been reported for this field already. */
   isFaulty(path: YamlPath): boolean;
   placeOf(path: YamlPath): Place;
@@ -262,7 +262,7 @@ export function readFields<Value>(bytes: Buffer, file: string, field: Field<Valu
   const document = parseHelmYaml(bytes, file);
   const placeOf = (path: YamlPath) => ({ file, line: document.lineOf(path) });
   const problems: Problem[] = [];
-  const altered: Altered[] = [];
+  const altered: UnquotedScalar[] = [];
   const faulty = new Set<string>();
   function mismatch(path: YamlPath, expected: string): void {
     faulty.add(describePath(path).toLowerCase());

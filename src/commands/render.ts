@@ -26,7 +26,7 @@ import type { Document } from '../report/documents.ts';
 import { type Hiding, hideInObjects, planHiding } from '../report/hide-values.ts';
 import { createMask, HIDDEN, oneLine } from '../report/mask.ts';
 import { holdsChart } from '../repository/files.ts';
-import { type ChartSources, loadLiveChart } from './shared/live-chart.ts';
+import { type LiveChartContext, loadLiveChart } from './shared/live-chart.ts';
 import { openRun, openRunTarget, type Request, type Run, readDeclarations, stopAtErrors } from './shared/run.ts';
 
 /** Takes the declared name, or the one that the `versioned` policy gives. Another chart's errors are not in the way. */
@@ -95,7 +95,11 @@ interface DeployToRender {
   load(): Promise<{ chart: Chart; capabilities: Capabilities }>;
 }
 
-async function loadChart({ options, remote }: Run, declared: DeclaredAppChart, site?: ChartSources): Promise<Chart> {
+async function loadChart(
+  { options, remote }: Run,
+  declared: DeclaredAppChart,
+  site?: LiveChartContext,
+): Promise<Chart> {
   if (declared.chart) return declared.chart.load();
   if (options.offline) {
     throw new UserError(

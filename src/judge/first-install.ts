@@ -5,7 +5,7 @@ import type { App } from '../model/appchart.ts';
 import { answerToRead } from '../model/cluster.ts';
 import type { Evidence } from '../model/evidence.ts';
 import { blamesChange, isFailure, isGap } from '../model/finding.ts';
-import type { Inquiry } from '../model/planner.ts';
+import type { ReviewRequest } from '../model/planner.ts';
 import { UserError } from '../model/problem.ts';
 import { describeRefusals } from '../model/setting.ts';
 import type { Verdict } from '../model/verdict.ts';
@@ -46,7 +46,7 @@ export async function findNamespace({ level, open }: Evidence, apps: readonly Ap
 }
 
 /** One with no settings, and one with those of the app that has most. No name is longer than a real app's. */
-export function inventApps({ declared, apps, spec }: Inquiry, namespace: string): App[] {
+export function inventApps({ declared, apps, spec }: ReviewRequest, namespace: string): App[] {
   const shortest = apps.reduce((least, { name }) => Math.min(least, name.length), NEW_APP.length);
   const name = NEW_APP.slice(0, Math.max(MIN_NAME_LENGTH, shortest));
   const hasRoutes = apps.length === 0 || apps.some(({ routes }) => routes.length > 0);
@@ -64,7 +64,7 @@ export function inventApps({ declared, apps, spec }: Inquiry, namespace: string)
 }
 
 /** `findings` block the change. What holds only in the namespace that was tried becomes a note of the plan. */
-export function judgeFirstInstall({ declared, live }: Inquiry, verdicts: readonly Verdict[]) {
+export function judgeFirstInstall({ declared, live }: ReviewRequest, verdicts: readonly Verdict[]) {
   const findings = distinct(verdicts.flatMap((verdict) => verdict.findings));
   // The contract judges the templates of a new AppChart, and a full quota is no fault of a chart.
   const faults = findings

@@ -14,7 +14,7 @@ import { type Evidence, SAMPLES_ONLY } from '../model/evidence.ts';
 import { blamesChange, failure, type Gap, isFailure, isFault, limit, type Read, tryRead } from '../model/finding.ts';
 import { isInRegistry, namesVersion } from '../model/location.ts';
 import { printableValues } from '../model/marks.ts';
-import type { Inquiry, Review } from '../model/planner.ts';
+import type { Review, ReviewRequest } from '../model/planner.ts';
 import { hasErrors, type Problem, warning, withWayOut } from '../model/problem.ts';
 import { describeReason } from '../model/reason.ts';
 import type { Runtime } from '../model/runtime.ts';
@@ -71,7 +71,7 @@ function explained(gap: Gap, what: string): Gap {
   return { kind: gap.kind, code: 'not-compared', fact: `${what}: ${describeReason(gap)}` };
 }
 
-function openCharts({ sources, lookup }: Reviewer, { declared, spec, live, sameChart }: Inquiry): Charts {
+function openCharts({ sources, lookup }: Reviewer, { declared, spec, live, sameChart }: ReviewRequest): Charts {
   const next = once(
     async (): Promise<Read<Chart>> => (declared.chart ? { value: await declared.chart.load() } : sources.at(spec)),
   );
@@ -92,11 +92,11 @@ function openCharts({ sources, lookup }: Reviewer, { declared, spec, live, sameC
 
 async function reviewApps(
   reviewer: Reviewer,
-  inquiry: Inquiry,
+  request: ReviewRequest,
   charts: Charts,
 ): Promise<Pick<Review, 'verdicts' | 'findings'>> {
   const { helm, options, evidence, installation, sources, runtime } = reviewer;
-  const { declared, apps, spec, checkContract } = inquiry;
+  const { declared, apps, spec, checkContract } = request;
   const notJudged = (gap: Gap) => ({ verdicts: apps.map((app) => unknownVerdict(app, gap)), findings: [gap] });
   if (helm.gap) return notJudged(helm.gap);
   if (apps.length === 0 && !checkContract) return { verdicts: [], findings: [] };
@@ -111,11 +111,11 @@ async function reviewApps(
     { helm: helm.value, evidence, runtime, epinioVersion: installation.epinioVersion, showValues: options.showValues },
     {
       apps,
-      newApps: namespace.value ? inventApps(inquiry, namespace.value) : [],
+      newApps: namespace.value ? inventApps(request, namespace.value) : [],
       next: { chart: next.value, spec },
       current,
       earlier: current && !current.chart.gap ? otherVersions(sources, current.spec, current.chart.value) : undefined,
-      publicValues: printableValues(declared, inquiry.live),
+      publicValues: printableValues(declared, request.live),
     },
   );
   const verdicts = all.slice(0, apps.length);
@@ -123,15 +123,19 @@ async function reviewApps(
   const said = new Set(
     verdicts.flatMap(({ findings }) => findings.filter(blamesChange).map(({ code }) => code as string)),
   );
-  const { findings, notes } = judgeFirstInstall(inquiry, all.slice(apps.length));
+  const { findings, notes } = judgeFirstInstall(request, all.slice(apps.length));
   reviewer.notes.push(...notes);
   return { verdicts, findings: findings.filter((each) => !isFault(each) || !said.has(each.code)) };
 }
 
 /** An AppChart that no app is known to use has no effect on apps to show, and could gain rights unnoticed. */
-async function findNewRights({ helm, installation }: Reviewer, inquiry: Inquiry, charts: Charts): Promise<Problem[]> {
-  const { declared, live, spec, checkContract } = inquiry;
-  if (helm.gap || !live || inquiry.apps.length > 0 || !checkContract) return [];
+async function findNewRights(
+  { helm, installation }: Reviewer,
+  request: ReviewRequest,
+  charts: Charts,
+): Promise<Problem[]> {
+  const { declared, live, spec, checkContract } = request;
+  if (helm.gap || !live || request.apps.length > 0 || !checkContract) return [];
   const next = await charts.next();
   if (next.gap || ![...next.value.files.values()].some((bytes) => bytes.includes('rbac.authorization.k8s.io')))
     return [];
@@ -140,7 +144,7 @@ async function findNewRights({ helm, installation }: Reviewer, inquiry: Inquiry,
   const [verdict] = await judgeDeploys(
     { helm: helm.value, epinioVersion: installation.epinioVersion, evidence: SAMPLES_ONLY },
     {
-      apps: inventApps(inquiry, 'workspace'),
+      apps: inventApps(request, 'workspace'),
       next: { chart: next.value, spec },
       current: await charts.current(),
       publicValues: printableValues(declared, live),
@@ -153,7 +157,7 @@ async function findNewRights({ helm, installation }: Reviewer, inquiry: Inquiry,
 /** In a plan, only what the change makes worse is an error. */
 async function reviewContract(
   { helm, evidence, options }: Reviewer,
-  { declared, checkContract }: Inquiry,
+  { declared, checkContract }: ReviewRequest,
   charts: Charts,
 ): Promise<Problem[]> {
   const next = checkContract && !options.noRender ? await charts.next() : undefined;
@@ -189,7 +193,7 @@ async function reviewContract(
 
 async function compareFiles(
   { sources, installation }: Reviewer,
-  { declared, live, sameChart, filesAgainst }: Inquiry,
+  { declared, live, sameChart, filesAgainst }: ReviewRequest,
   charts: Charts,
 ) {
   const nothing = { files: [], dependencies: [] };
@@ -209,7 +213,7 @@ async function compareFiles(
 
 async function probeHost(
   { sources }: Reviewer,
-  { declared, spec, probe }: Inquiry,
+  { declared, spec, probe }: ReviewRequest,
   charts: Charts,
 ): Promise<Problem[]> {
   const gap = probe && sources.mayProbe(spec) ? (await charts.next()).gap : undefined;
@@ -218,18 +222,18 @@ async function probeHost(
   return [{ ...warning('external-chart', message, declared.place), chart: declared.name }];
 }
 
-async function answer(reviewer: Reviewer, inquiry: Inquiry): Promise<Review> {
-  const charts = openCharts(reviewer, inquiry);
-  const files = await compareFiles(reviewer, inquiry, charts);
+async function answer(reviewer: Reviewer, request: ReviewRequest): Promise<Review> {
+  const charts = openCharts(reviewer, request);
+  const files = await compareFiles(reviewer, request, charts);
   const [host, contract, { verdicts, findings }, rights] = await Promise.all([
-    probeHost(reviewer, inquiry, charts),
-    reviewContract(reviewer, inquiry, charts),
-    reviewApps(reviewer, inquiry, charts),
-    findNewRights(reviewer, inquiry, charts),
+    probeHost(reviewer, request, charts),
+    reviewContract(reviewer, request, charts),
+    reviewApps(reviewer, request, charts),
+    findNewRights(reviewer, request, charts),
   ]);
   const problems = contract.filter(({ id }) => id !== HELM_FAILED);
   const failures = findings.filter(isFailure);
-  if (!inquiry.reachesApps) {
+  if (!request.reachesApps) {
     const ofCluster = failures.filter(({ code }) => code !== 'not-compared' && code !== 'helm-failed');
     reviewer.notes.push(...ofCluster.map(({ fact }) => `the first install of a new app was not tried: ${fact}`));
   }
@@ -240,16 +244,16 @@ async function answer(reviewer: Reviewer, inquiry: Inquiry): Promise<Review> {
     findings: [
       // The contract has then said it, with file and line.
       ...(hasErrors(problems) ? [] : findings.filter(isFault)),
-      ...(inquiry.reachesApps ? failures : []),
+      ...(request.reachesApps ? failures : []),
       // A chart that Helm cannot finish would hang Epinio too, so this counts even while no app uses it.
       ...contract.filter(({ id }) => id === HELM_FAILED).map(({ message }) => failure('helm-failed', message)),
     ],
   };
 }
 
-export async function reviewAll(inquiries: readonly Inquiry[], context: ReviewContext): Promise<Reviews> {
+export async function reviewAll(requests: readonly ReviewRequest[], context: ReviewContext): Promise<Reviews> {
   const { runtime, options, target, installation, remote, evidence } = context;
-  const renders = inquiries.some(({ checkContract, apps }) => checkContract || apps.length > 0);
+  const renders = requests.some(({ checkContract, apps }) => checkContract || apps.length > 0);
   const found = renders && !options.noRender ? await findHelm(runtime, options) : undefined;
   await using helm = found && closing(found);
   const noHelm = options.noRender
@@ -265,11 +269,11 @@ export async function reviewAll(inquiries: readonly Inquiry[], context: ReviewCo
   const reviews = await mapCharts(
     runtime,
     'Reviewing changes',
-    inquiries,
+    requests,
     ({ declared, apps }) => (apps.length > MANY_APPS ? Infinity : declared.chart?.size),
-    async (inquiry) => {
+    async (request) => {
       runtime.stopping.throwIfAborted();
-      return [inquiry.declared.name, await answer(reviewer, inquiry)] as const;
+      return [request.declared.name, await answer(reviewer, request)] as const;
     },
   );
   return {

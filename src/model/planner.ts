@@ -1,4 +1,4 @@
-// What goes into the planner beside `Desired`, and what comes out: it takes what was observed, sends inquiries to the
+// What goes into the planner beside `Desired`, and what comes out: it takes what was observed, sends requests to the
 // judge, gets reviews back, and makes decisions.
 
 import type { App, AppChartSpec, DeclaredAppChart, LiveAppChart } from './appchart.ts';
@@ -48,7 +48,7 @@ export interface Observed extends Installation {
 }
 
 /** What the planner wants to know about a change, and cannot find out without files, Helm or the network. */
-export interface Inquiry {
+export interface ReviewRequest {
   declared: DeclaredAppChart;
   /** With the location that the target gives it. */
   spec: AppChartSpec;
@@ -66,7 +66,7 @@ export interface Inquiry {
   apps: App[];
 }
 
-/** The answer to an inquiry. */
+/** The answer to a review request. */
 export interface Review {
   files: FileChange[];
   /** The subcharts and libraries that changed. */
@@ -74,7 +74,7 @@ export interface Review {
   /** Files changed, and all of them in their line ends alone. */
   onlyLineEnds?: boolean;
   problems: Problem[];
-  /** One for each app of the inquiry. */
+  /** One for each app of the request. */
   verdicts: Verdict[];
   /** About no app that exists: why a new one could not be installed, and what could not be checked. */
   findings: Finding[];

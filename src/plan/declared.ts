@@ -2,14 +2,21 @@
 
 import type { DeclaredAppChart, LiveAppChart } from '../model/appchart.ts';
 import type { Action, Change } from '../model/plan.ts';
-import type { Decision, Inquiry, Review } from '../model/planner.ts';
+import type { Decision, Review, ReviewRequest } from '../model/planner.ts';
 import { type Reason, reason } from '../model/reason.ts';
 import { listSome } from '../model/wording.ts';
 import { buildChange, firstAnswer, type PlanContext } from './context.ts';
 import { fieldGroups } from './fields.ts';
 import { buildImpact, buildWarnings } from './impact.ts';
 import { planLocation } from './location.ts';
-import { buildInquiry, buildOperation, changesNothing, type Proposal, propose, type Reviewed } from './proposal.ts';
+import {
+  buildOperation,
+  buildReviewRequest,
+  changesNothing,
+  type Proposal,
+  propose,
+  type Reviewed,
+} from './proposal.ts';
 import { describeOwner, explainStaleIndex, onlyOurs, PRECONDITIONS, SAFETY_RULES } from './rules.ts';
 import { describeStillRefused } from './settings.ts';
 import { findBrokenDeploys, findUnchecked } from './verdicts.ts';
@@ -103,9 +110,9 @@ function draft(context: PlanContext, declared: DeclaredAppChart, review?: Review
   return { change: buildChange(context, declared, 'unchanged', []) };
 }
 
-export function inquireAbout(context: PlanContext, declared: DeclaredAppChart): Inquiry[] {
+export function requestReview(context: PlanContext, declared: DeclaredAppChart): ReviewRequest[] {
   const drafted = draft(context, declared);
-  return drafted.change ? [] : [buildInquiry(drafted.proposal)];
+  return drafted.change ? [] : [buildReviewRequest(drafted.proposal)];
 }
 
 /** Decides about one AppChart that the repository declares. A new safety rule goes into a list in rules.ts. */

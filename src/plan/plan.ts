@@ -1,16 +1,16 @@
-// The planner's two steps: `inquire` lists what the judge has to review, and `decide` turns the reviews into decisions.
+// The planner's two steps: `requestReviews` says what the judge has to review, and `decide` takes the reviews.
 
 import type { LiveAppChart } from '../model/appchart.ts';
 import type { Desired } from '../model/desired.ts';
 import { sameOwner } from '../model/ownership.ts';
 import type { Change } from '../model/plan.ts';
-import type { Decision, Inquiry, Observed, Review } from '../model/planner.ts';
+import type { Decision, Observed, Review, ReviewRequest } from '../model/planner.ts';
 import { error, withWayOut } from '../model/problem.ts';
 import { reason } from '../model/reason.ts';
 import { byText } from '../model/records.ts';
 import { listSome } from '../model/wording.ts';
 import { buildChange, createPlanContext, type PlanContext, type Policy } from './context.ts';
-import { inquireAbout, planDeclared } from './declared.ts';
+import { planDeclared, requestReview } from './declared.ts';
 import { withLostCharts } from './lost-charts.ts';
 import { planPrune } from './prune.ts';
 import { listOtherVersions, withIgnoredValues } from './values.ts';
@@ -46,12 +46,12 @@ function blockOtherEnvironment(context: PlanContext): Decision[] | undefined {
   return subjects.map((subject) => ({ change: buildChange(context, subject, 'blocked', [wrong]) }));
 }
 
-/** What has to be reviewed before `decide` can be called: one inquiry for each AppChart that would be written. */
-export function inquire(desired: Desired, observed: Observed, policy: Policy): Inquiry[] {
+/** What has to be reviewed before `decide` can be called: one request for each AppChart that would be written. */
+export function requestReviews(desired: Desired, observed: Observed, policy: Policy): ReviewRequest[] {
   const context = createPlanContext(desired, observed, policy);
   if (blockOtherEnvironment(context)) return [];
   return desired.appCharts.flatMap((appChart) =>
-    inquireAbout(context, withIgnoredValues(appChart, context.live(appChart.name))),
+    requestReview(context, withIgnoredValues(appChart, context.live(appChart.name))),
   );
 }
 

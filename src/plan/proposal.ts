@@ -3,7 +3,7 @@ import type { AppChart, AppChartSpec, DeclaredAppChart, LiveAppChart, Marks } fr
 import { sameLocation } from '../model/location.ts';
 import { buildMarks } from '../model/marks.ts';
 import type { FieldChange } from '../model/plan.ts';
-import type { Inquiry, Operation, Review } from '../model/planner.ts';
+import type { Operation, Review, ReviewRequest } from '../model/planner.ts';
 import { pick } from '../model/records.ts';
 import type { PlanContext, Usage } from './context.ts';
 import { compareFields, fieldGroups } from './fields.ts';
@@ -128,7 +128,7 @@ export function buildOperation({ observed }: PlanContext, proposal: Reviewed): O
 }
 
 /** What the review has to find out before the safety rules can judge a proposal. */
-export function buildInquiry(proposal: Proposal): Inquiry {
+export function buildReviewRequest(proposal: Proposal): ReviewRequest {
   const { declared, live, use, location, changesChart, changesValues, changesSettings, changesRendering } = proposal;
   return {
     declared,

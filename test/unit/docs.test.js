@@ -52,3 +52,9 @@ test('each message that the troubleshooting page quotes is in the source', () =>
   expect(quoted.length).toBeGreaterThan(20);
   expect(quoted.map(([, words]) => words).filter((words) => !source.includes(words))).toEqual([]);
 });
+
+test('each source file that the architecture page names exists', () => {
+  const named = [...readFileSync(join(ROOT, 'docs/architecture.md'), 'utf8').matchAll(/`(\w+\/[\w/-]+\.ts)`/g)];
+  expect(named.length).toBeGreaterThan(20);
+  expect(named.map(([, path]) => path).filter((path) => !existsSync(join(ROOT, 'src', path)))).toEqual([]);
+});

@@ -11,7 +11,7 @@ const REFUSALS = [400, 401, 403, 405, 409, 412];
 const DELETES_ARE_OFF = 405;
 
 /** Whether a tag has to stay. */
-type Keeps = (tag: string) => Promise<boolean>;
+type TagFilter = (tag: string) => Promise<boolean>;
 
 interface Tag {
   name: string;
@@ -63,7 +63,7 @@ async function removeManifest(
   return refusal;
 }
 
-async function readTags(repository: OciRepository, keeps: Keeps | undefined): Promise<Tag[]> {
+async function readTags(repository: OciRepository, keeps: TagFilter | undefined): Promise<Tag[]> {
   const tags: Tag[] = [];
   for (const name of await repository.tags()) {
     if (tagFault(name))
@@ -76,7 +76,7 @@ async function readTags(repository: OciRepository, keeps: Keeps | undefined): Pr
   return tags.map((tag) => (staying.includes(chartMarkedBy(tag.name) ?? '') ? { ...tag, stays: true } : tag));
 }
 
-export async function removeAllTags(repository: OciRepository, keeps?: Keeps): Promise<{ refused?: string }> {
+export async function removeAllTags(repository: OciRepository, keeps?: TagFilter): Promise<{ refused?: string }> {
   try {
     let refusal: HttpResponse | undefined;
     for (const [digest, tags] of groupBy(await readTags(repository, keeps), (tag) => tag.digest)) {

@@ -22,7 +22,7 @@ import { scan } from '../../scan/scan.ts';
 import { assertShowsValues } from '../../targets/epinio/refusal.ts';
 import { openTarget } from '../../targets/open.ts';
 import { type WorkflowOptions, workflowFiles } from '../init/workflow.ts';
-import { type ChartSources, isServerPath, loadLiveChart, pullPushed } from '../shared/live-chart.ts';
+import { isServerPath, type LiveChartContext, loadLiveChart, pullPushed } from '../shared/live-chart.ts';
 import { holdsCredential } from './credentials.ts';
 import {
   chooseBaseNames,
@@ -47,7 +47,7 @@ interface Unpacked {
 }
 
 /** Undefined for a chart in a Helm repository or a registry, which has a home and versions there. */
-async function unpackTarball(site: ChartSources, live: LiveAppChart): Promise<Unpacked | undefined> {
+async function unpackTarball(site: LiveChartContext, live: LiveAppChart): Promise<Unpacked | undefined> {
   if (live.spec.helmRepo) return undefined;
   const users = site.installation.apps.filter(({ chart }) => chart === live.name).length;
   const { epinioVersion, chartServers } = site.installation;

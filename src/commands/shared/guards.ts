@@ -9,7 +9,7 @@ import type { Reason } from '../../model/reason.ts';
 import type { Target } from '../../model/target.ts';
 import { listSome } from '../../model/wording.ts';
 import { compareFields } from '../../plan/fields.ts';
-import { inquire } from '../../plan/plan.ts';
+import { requestReviews } from '../../plan/plan.ts';
 import { withIgnoredValues } from '../../plan/values.ts';
 import type { Run } from './run.ts';
 
@@ -104,7 +104,7 @@ export async function withNewerWrites(
 ): Promise<Observed> {
   // What `watch` follows is what is wanted, wherever it has moved.
   if (run.options.allowOlder || run.followsRef || !desired.commit || target.name.kind === 'revision') return observed;
-  const changing = inquire(desired, observed, run.options).map(({ declared }) => declared);
+  const changing = requestReviews(desired, observed, run.options).map(({ declared }) => declared);
   if (changing.length === 0) return observed;
   const newerWrites = await findNewerByMarks(
     desired,

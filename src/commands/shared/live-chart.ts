@@ -8,7 +8,7 @@ import { UserError } from '../../model/problem.ts';
 import type { Installation, Target } from '../../model/target.ts';
 import { releasedChart } from '../../observe/releases.ts';
 
-export interface ChartSources {
+export interface LiveChartContext {
   target: Target;
   installation: Installation;
   remote: RemoteCharts;
@@ -32,7 +32,7 @@ export function isServerPath({ helmChart, helmRepo }: Location): boolean {
 }
 
 export async function loadLiveChart(
-  { target, installation, remote }: ChartSources,
+  { target, installation, remote }: LiveChartContext,
   { name, spec }: Pick<LiveAppChart, 'name' | 'spec'>,
 ): Promise<Chart> {
   if (!spec.helmChart) throw new UserError('it has no helmChart');

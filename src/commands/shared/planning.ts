@@ -3,14 +3,14 @@ import type { ReviewContext, Reviews } from '../../judge/review.ts';
 import type { Desired } from '../../model/desired.ts';
 import { SAMPLES_ONLY } from '../../model/evidence.ts';
 import type { Plan } from '../../model/plan.ts';
-import type { Inquiry, Operation } from '../../model/planner.ts';
+import type { Operation, ReviewRequest } from '../../model/planner.ts';
 import { error, hasErrors, type Problem, ProblemError, UserError, withWayOut } from '../../model/problem.ts';
 import type { Installation, Target } from '../../model/target.ts';
 import { countBehind } from '../../observe/behind.ts';
 import { findEvidenceOrGap } from '../../observe/evidence.ts';
 import { asPublished, observeCharts } from '../../observe/observe.ts';
 import type { Options } from '../../options/table.ts';
-import { decide, decideWithinSaved, inquire } from '../../plan/plan.ts';
+import { decide, decideWithinSaved, requestReviews } from '../../plan/plan.ts';
 import { openLookup } from '../../scan/lookup.ts';
 import { readOrigin } from '../../scan/origin.ts';
 import { checkPinnedContent, scanEnvironment } from '../../scan/pinned.ts';
@@ -99,21 +99,21 @@ export interface PlanPurpose {
 }
 
 /** Helm and the rules take long to load, and a plan with nothing to do needs neither. */
-async function review(inquiries: readonly Inquiry[], context: ReviewContext): Promise<Reviews> {
-  if (inquiries.length === 0) return { reviews: new Map(), notes: [], lacksHelm: false };
-  return (await import('../../judge/review.ts')).reviewAll(inquiries, context);
+async function review(requests: readonly ReviewRequest[], context: ReviewContext): Promise<Reviews> {
+  if (requests.length === 0) return { reviews: new Map(), notes: [], lacksHelm: false };
+  return (await import('../../judge/review.ts')).reviewAll(requests, context);
 }
 
 /** Undefined when the run has no use for any. */
 async function chooseEvidence(
   { options }: Run,
   target: Target,
-  inquiries: readonly Inquiry[],
+  requests: readonly ReviewRequest[],
   { apps }: Installation,
   isNamed = false,
 ) {
-  const affected = inquiries.flatMap((inquiry) => inquiry.apps);
-  const judges = affected.length > 0 || inquiries.some(({ checkContract }) => checkContract);
+  const affected = requests.flatMap((request) => request.apps);
+  const judges = affected.length > 0 || requests.some(({ checkContract }) => checkContract);
   if (!options.evidence && (options.noRender || !(judges || isNamed))) return undefined;
   return findEvidenceOrGap(target, options.evidence, affected.length > 0 ? affected : apps.slice(0, 1));
 }
@@ -131,10 +131,10 @@ export async function makePlan(
   const desired = await asPublished(scanned, found);
   const observed = await withNewerWrites(run, desired, target, found);
 
-  const inquiries = inquire(desired, observed, options);
-  const evidence = await chooseEvidence(run, target, inquiries, installation, namesEvidence);
+  const requests = requestReviews(desired, observed, options);
+  const evidence = await chooseEvidence(run, target, requests, installation, namesEvidence);
   const context = { ...run, target, installation, lookup: desired.lookup, evidence: evidence ?? SAMPLES_ONLY };
-  const { reviews, notes, lacksHelm } = await review(inquiries, context);
+  const { reviews, notes, lacksHelm } = await review(requests, context);
   const level = lacksHelm ? undefined : evidence?.level;
 
   const decideWith = (answers: typeof reviews) => decide(desired, observed, options, answers);
@@ -143,7 +143,7 @@ export async function makePlan(
       ? decideWithinSaved(saved.changes, reviews, decideWith)
       : { decisions: decideWith(reviews) };
   const decideUnder = (policy: Options) => decide(desired, observed, policy, reviews);
-  const risks = findWaiverRisks(options, { desired, installation, inquiries, decisions, decideUnder });
+  const risks = findWaiverRisks(options, { desired, installation, requests, decisions, decideUnder });
   const changes = decisions.map(({ change }) => change);
   const operations = decisions.flatMap(({ operation }) => operation ?? []);
 

@@ -2,7 +2,7 @@
 // which it makes a difference says so, as a risk.
 
 import type { Desired } from '../../model/desired.ts';
-import type { Decision, Inquiry } from '../../model/planner.ts';
+import type { Decision, ReviewRequest } from '../../model/planner.ts';
 import { type Problem, warning, withWayOut } from '../../model/problem.ts';
 import type { Installation } from '../../model/target.ts';
 import { listSome } from '../../model/wording.ts';
@@ -13,7 +13,7 @@ import { OPTION_LIST, type OptionKey, type Options } from '../../options/table.t
 interface PlanningState {
   desired: Desired;
   installation: Installation;
-  inquiries: readonly Inquiry[];
+  requests: readonly ReviewRequest[];
   decisions: readonly Decision[];
   /** Decides again, on the same reviews. */
   decideUnder(options: Options): Decision[];
@@ -36,23 +36,23 @@ function namesWritten(decisions: readonly Decision[]): string[] {
 
 /** The AppCharts whose write would have been checked further, or not been made, without the option. */
 function findAffected(key: keyof typeof WAIVERS, options: Options, planning: PlanningState): string[] {
-  const { desired, installation, inquiries, decisions, decideUnder } = planning;
+  const { desired, installation, requests, decisions, decideUnder } = planning;
   const written = namesWritten(decisions);
   const without = { ...options, [key]: withDefaults()[key] };
   if (written.length === 0 || options[key] === without[key]) return [];
-  const writtenIf = (test: (inquiry: Inquiry) => boolean) =>
-    inquiries.flatMap((inquiry) =>
-      test(inquiry) && written.includes(inquiry.declared.name) ? inquiry.declared.name : [],
+  const writtenIf = (test: (request: ReviewRequest) => boolean) =>
+    requests.flatMap((request) =>
+      test(request) && written.includes(request.declared.name) ? request.declared.name : [],
     );
-  const renders = ({ checkContract, apps }: Inquiry) => checkContract || apps.length > 0;
+  const renders = ({ checkContract, apps }: ReviewRequest) => checkContract || apps.length > 0;
   switch (key) {
     case 'noRender':
       return writtenIf(renders);
     case 'offline':
-      return writtenIf((inquiry) => {
-        const { declared, spec, live, apps } = inquiry;
+      return writtenIf((request) => {
+        const { declared, spec, live, apps } = request;
         const external = [
-          !declared.chart && renders(inquiry) && spec,
+          !declared.chart && renders(request) && spec,
           !live?.marks?.digest && apps.length > 0 && live?.spec,
         ];
         return external.some((location) => location && chooseSource(installation, without, location) === 'host');

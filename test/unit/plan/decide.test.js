@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { completeSpec } from '../../../src/model/appchart.ts';
 import { pushedLocation } from '../../../src/model/location.ts';
 import { withDefaults } from '../../../src/options/parse.ts';
-import { decide, inquire } from '../../../src/plan/plan.ts';
+import { decide, requestReviews } from '../../../src/plan/plan.ts';
 
 const REGISTRY = 'oci://registry.example.com/apps';
 const TARBALL = { helmChart: 'https://charts.example.com/web-0.9.0.tgz' };
@@ -36,7 +36,7 @@ function decisions({ repository = [declared()], cluster = [live()], stored = pre
   };
   const question = [{ appCharts: repository, owner: 'us', covers: () => true }, observed, withDefaults(policy)];
   const answer = { files: [], dependencies: [], problems: [], verdicts: [], findings: [], ...review };
-  return decide(...question, new Map(inquire(...question).map(({ declared }) => [declared.name, answer])));
+  return decide(...question, new Map(requestReviews(...question).map(({ declared }) => [declared.name, answer])));
 }
 
 const BUMP = { repository: [declared({ version: '1.1.0', digest: 'B' })], stored: { state: 'absent' } };
