@@ -60,7 +60,7 @@ test('import --unpack declares nothing twice, and tells when apps would block th
   expect(again.results.web).toMatchObject({ outcome: 'failed', detail: expect.stringContaining('web.yaml exists') });
   expect(again.files()).toEqual([join('appcharts', 'web.yaml')]);
   expect((await importFrom(unpacking)).results.web).toMatchObject({
-    warnings: [expect.stringContaining('--in-use update')],
+    warnings: [],
     movesApps: true,
   });
 });

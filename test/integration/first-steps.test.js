@@ -110,7 +110,9 @@ needs(
     expect(report).toMatch(
       asShown(blocksIn('docs/guides/set-up.md', 'text')[0].replace('https://cluster.example.com.', '…')),
     );
-    await type(importing);
+    const imported = await type(importing);
+    expect(imported).toMatch(/--adopt --in-use update\n$/);
+    expect(imported).not.toContain('warning');
     await type(commit);
     expect(await type(apply)).toMatch(/replace good .*: done\n(.*\n)* +effect on workspace\/shop: none/);
     expect(await type(review)).toMatch(/1 unchanged/);

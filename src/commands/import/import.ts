@@ -14,7 +14,6 @@ import { describePlace, problemsOf, UserError, withWayOut } from '../../model/pr
 import { byText } from '../../model/records.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Installation, Target } from '../../model/target.ts';
-import { count } from '../../model/wording.ts';
 import type { Options } from '../../options/table.ts';
 import { holdsChart } from '../../repository/files.ts';
 import { locateRepository } from '../../repository/locate.ts';
@@ -49,7 +48,7 @@ interface Unpacked {
 /** Undefined for a chart in a Helm repository or a registry, which has a home and versions there. */
 async function unpackTarball(site: LiveChartContext, live: LiveAppChart): Promise<Unpacked | undefined> {
   if (live.spec.helmRepo) return undefined;
-  const users = site.installation.apps.filter(({ chart }) => chart === live.name).length;
+  const movesApps = site.installation.apps.some(({ chart }) => chart === live.name);
   const { epinioVersion, chartServers } = site.installation;
   const needsSetup =
     isKnownOlder(epinioVersion, FIRST_WITH_PUSH) && (chartServers?.faults.has(chartServers.url) ?? true);
@@ -58,10 +57,9 @@ async function unpackTarball(site: LiveChartContext, live: LiveAppChart): Promis
       withWayOut(`Epinio ${epinioVersion} gets a chart folder from the chart server`, 'run chartsync setup first'),
     isServerPath(live.spec) &&
       "its helmChart is a file on Epinio's server, so the chart was taken from an app's Helm release",
-    users > 0 && `it is used by ${count(users, 'app')}, so the move to a pushed chart needs --in-use update`,
   ].filter((warning) => warning !== false);
   try {
-    return { chart: await loadLiveChart(site, live), movesApps: users > 0, needsSetup, warnings };
+    return { chart: await loadLiveChart(site, live), movesApps, needsSetup, warnings };
   } catch (thrown) {
     const causes = problemsOf(thrown, 'import').map(({ message }) => message);
     const next = withWayOut(
