@@ -17,7 +17,7 @@ import { type Evidence, isAtLeast } from '../model/evidence.ts';
 import { error, type Problem, ProblemError, UserError } from '../model/problem.ts';
 import { describeReason } from '../model/reason.ts';
 import { own } from '../model/records.ts';
-import { describeRefusals, readSetting } from '../model/setting.ts';
+import { describeRefusals } from '../model/setting.ts';
 import type { Installation } from '../model/target.ts';
 import { isTypoOf, listSome, suggest } from '../model/wording.ts';
 import { findEvidence } from '../observe/evidence.ts';
@@ -75,16 +75,12 @@ function chooseSettings({ name: appChart, spec }: DeclaredAppChart, pairs: reado
     return [name, text] as const;
   });
   const settings = Object.fromEntries(entries);
+  const refusals = describeRefusals(spec.settings, settings);
+  if (refusals.length === 0) return settings;
   const names = Object.keys(spec.settings);
-  const refusals = Object.entries(settings).flatMap(([name, text]) => {
-    const result = readSetting(spec.settings, name, text);
-    if (!('refused' in result)) return [];
-    const fact = `the setting ${name} ${result.refused}`;
-    if (own(spec.settings, name)) return [fact];
-    return [`${fact} (${names.length > 0 ? suggest(name, names) : `${appChart} has no settings`})`];
-  });
-  if (refusals.length > 0) throw new UserError(`Epinio would refuse this --set: ${refusals.join(', and ')}`);
-  return settings;
+  const unknown = Object.keys(settings).find((name) => !own(spec.settings, name));
+  const advice = unknown && (suggest(unknown, names) || `declare it in the spec of ${appChart}, which has no settings`);
+  throw new UserError(`Epinio would refuse this --set: ${refusals.join(', and ')}`, advice);
 }
 
 interface DeployToRender {

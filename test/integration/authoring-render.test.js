@@ -54,7 +54,8 @@ test('a wrong name, setting or app says what would be right', async () => {
   await site.createApp({ name: 'shop', chart: 'web' });
   await expect(printed('wep', {}, cwd)).rejects.toThrow('there is no AppChart wep\ndid you mean web?');
   await expect(printed('broken')).rejects.toThrow('version is missing');
-  await expect(printed('web', { set: ['prot=1'] })).rejects.toThrow('prot is not declared (did you mean port?)');
+  await expect(printed('web', { set: ['prot=1'] })).rejects.toThrow('prot is not declared\ndid you mean port?');
+  await expect(printed('web', { set: ['a=1', 'b=2'] })).rejects.toThrow('the settings a, b are not declared\nuse one');
   await expect(printed('web', { set: ['port=0'] })).rejects.toThrow('port is below the minimum 1');
   await expect(printed('web', { set: ['port'] })).rejects.toThrow('SETTING=VALUE');
   await expect(printed('web', { ...site.options, app: 'shop' })).rejects.toThrow('did you mean workspace/shop?');
