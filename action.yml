@@ -26,18 +26,22 @@ inputs:
   ignore:
     description: Leave matching paths out of the scan. One on each line. For plan, apply and check.
   owner:
-    description: Who owns the AppCharts that are written. By default the origin remote, as host/org/repo. For plan and apply.
+    description: >-
+      The name of this repository, which is recorded on its AppCharts. By default the origin remote, as
+      host/org/repo. For plan and apply.
     default: (not set)
   root:
     description: The top folder of a repository that has no .git. Pruning needs it there. For plan, apply and check.
   prune:
-    description: Delete our AppCharts that are gone from the repository. true or false. For plan and apply.
+    description: Delete the AppCharts that this repository owns and no longer declares. true or false. For plan and apply.
   max-deletes:
     description: Block all deletions when there are more than this. By default 5. For plan and apply.
   allow-empty:
     description: Accept a scan that finds nothing. true or false. For plan, apply and check.
   adopt:
-    description: Take over declared AppCharts that exist and are not ours. true or false. For plan and apply.
+    description: >-
+      Take over declared AppCharts that were made by hand, or by another repository. true or false. For plan and
+      apply.
   overwrite:
     description: Allow new content under a version that is already stored. true or false. For plan and apply.
   in-use:
@@ -48,21 +52,21 @@ inputs:
     description: Allow a change that would fail an app's next deploy. true or false. For plan and apply.
   allow-unchecked:
     description: >-
-      Go ahead for this run where a failure kept an app's next deploy from being checked. true or false. For plan,
-      apply and rollout.
+      For this run, go ahead with a change that could not be checked, as when Helm is missing or a read failed. true
+      or false. For plan, apply and rollout.
   allow-dirty:
-    description: Apply uncommitted changes, and record that in the marks. true or false. For apply.
+    description: Apply uncommitted changes, and record that on the AppChart. true or false. For apply.
   allow-older:
     description: Let an older commit or pin replace a newer one. true or false. For plan and apply.
   helm:
     description: The Helm 3 or 4 that renders charts. By default helm on PATH.
   evidence:
     description: >-
-      What apps' next deploys are judged on. By default the deepest level that the identity is allowed. One of
-      samples, cluster, releases, dry-run. For plan, apply, status and rollout.
+      How much of the cluster is read to judge each app's next deploy. By default as much as the rights allow. One
+      of samples, cluster, releases, dry-run. For plan, apply, status and rollout.
     default: (not set)
   no-render:
-    description: 'Do not render charts: no contract checks, and no rendered effect on apps. true or false.'
+    description: Do not run Helm. Templates are then not checked, and their effect on apps is not known. true or false.
   no-batch:
     description: >-
       Start Helm once for each app, in place of once for many. Slower, and the result should be the same. true or
@@ -72,7 +76,9 @@ inputs:
   strict:
     description: Fail on warnings, and when Helm is missing. true or false. For check.
   offline:
-    description: Do not contact the hosts of external charts. true or false. For plan, apply, check and status.
+    description: >-
+      Do not contact the hosts of external charts, or ask origin for newer commits. In check, download no
+      dependencies. true or false. For plan, apply, check and status.
   kubeconfig:
     description: >-
       The kubeconfig. By default $KUBECONFIG, ~/.kube/config, or the Pod's service account. The Action also takes
@@ -106,8 +112,8 @@ inputs:
     default: (not set)
   registry:
     description: >-
-      Publish here in place of Epinio's registry. It must allow anonymous pulls. For plan, apply, status and
-      rollout.
+      The registry that holds the charts, in place of Epinio's own. It must allow anonymous pulls. For plan, apply,
+      status and rollout.
     default: (not set)
   registry-username:
     description: The user for the input registry. By default from Docker's config. For plan, apply, status and rollout.
@@ -122,7 +128,7 @@ inputs:
   plain-http:
     description: Talk to registries without TLS. true or false.
   verify:
-    description: Download every stored chart, to find a layer that the registry has lost. true or false. For plan and apply.
+    description: Download every stored chart, to find an archive that the registry has lost. true or false. For plan and apply.
   show-values:
     description: >-
       Print spec.values, apps' settings and rendered Secrets. For import and init, write credentials too. true or

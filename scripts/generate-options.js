@@ -86,15 +86,11 @@ An option has the same name wherever you set it. If it is set in several places,
 
 A secret or shell variable that is misnamed arrives empty. If that counted as "not given", a run could go to the wrong cluster. So
 an empty flag is an error. In a command that reaches a target, so is an empty argument, an empty \`KUBECONFIG\`, and an empty variable
-or input that names the target, the owner, a revision or a plan. Any other empty value counts as not given.
+or input that names the [target](terms.md#target), the [owner](terms.md#owner), a revision or a plan. Any other empty value counts as not given.
 
 If you pass a file's content in place of a path or a name, the error does not repeat it.
 
-The tables use these words:
-
-- The [target](targets.md) is where AppCharts are written, usually the cluster.
-- [Marks](plan.md#ownership) are the annotations that chartsync puts on each AppChart that it writes. One of them is the owner, a name for the repository.
-- [Evidence](impact.md#evidence) is how much of the cluster a run looks at when it checks an app's next deploy.`;
+[Terms](terms.md) explains the words in these tables, such as [evidence](terms.md#evidence) and [external](terms.md#external).`;
 
 const LIMITS = `## Limits
 
@@ -105,7 +101,7 @@ Input past a limit is refused, with a message that names the limit.
 | A file of specs | 4 MiB. Other YAML files over 64 MiB are skipped with a warning. |
 | \`chartsync.yaml\` | 1 MiB |
 | A YAML file | 100 levels, 10,000 aliases and 1,000,000 expanded values. In a chart, 250,000 keys and items. |
-| A chart | 5 MiB for a file, 100 MiB unpacked, and 32 MiB as a pushed archive or a request to Epinio's API. 10,000 files and 10,000 folders. |
+| A chart | 5 MiB for a file, 100 MiB unpacked, and 32 MiB as an archive in the registry or a request to Epinio's API. 10,000 files and 10,000 folders. |
 | Dependencies | 500 in a chart, nested 20 deep |
 | Names in a chart | 1,024 characters for a path, 250 for its name (63 with \`init\`), and 512 for a version |
 | Names in a registry | 255 characters for a path, 128 for a tag, and 240 for \`epinio_appchart_NAME\` with its tag |

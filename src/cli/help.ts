@@ -29,7 +29,7 @@ export const COMMANDS: Record<Command, CommandHelp> = {
     argument: '<APPCHART>',
     summary: 'Print the objects that Epinio would deploy.',
     examples: [
-      'render web --set replicas=3',
+      'render web --set appListeningPort=9000',
       'render web --app workspace/shop',
       'render web --print-values --show-values',
     ],
@@ -82,7 +82,7 @@ export const COMMANDS: Record<Command, CommandHelp> = {
   },
   watch: {
     argument: '<GIT_URL>',
-    summary: 'Reconcile a branch continuously.',
+    summary: 'Keep the installation equal to a branch or tag, with no CI system.',
     examples: ['watch https://git.example.com/platform/charts.git --ref main --listen :8080'],
   },
   setup: {
@@ -111,12 +111,22 @@ export const COMMANDS: Record<Command, CommandHelp> = {
   },
 };
 
-export const OVERVIEW_EXAMPLES = ['init web', 'check', 'plan', 'apply --prune', 'plan --help'];
+const OVERVIEW_EXAMPLES = ['init web', 'check', 'plan', 'apply --prune', 'plan --help'];
 
-export function epilogue(examples: readonly string[], hasDetailedExitcode = true): string {
-  const failures = hasDetailedExitcode
-    ? 'an error, or a blocked or failed change; 2 changes pending, with --detailed-exitcode'
-    : 'an error';
+const PLAN_FAILURES = 'an error, or a blocked or failed change; 2 changes pending, with --detailed-exitcode';
+
+/** What the exit statuses from 1 on mean, where that is more than an error. */
+const FAILURES: Partial<Record<Command, string>> = {
+  plan: PLAN_FAILURES,
+  apply: PLAN_FAILURES,
+  status: 'an error, or a next deploy would break or could not be checked; 2 apps behind, with --detailed-exitcode',
+  rollout: 'an error, or a deploy failed, would break or could not be checked; 2 apps behind, with --detailed-exitcode',
+};
+
+/** With no command, it ends the overview. */
+export function epilogue(command?: Command): string {
+  const examples = command ? COMMANDS[command].examples : OVERVIEW_EXAMPLES;
+  const failures = FAILURES[command ?? 'plan'] ?? 'an error';
   return `
 Examples:
 ${examples.map((example) => `  chartsync ${example}`).join('\n')}
@@ -134,7 +144,7 @@ const COMMON: Partial<Record<Command, OptionKey[]>> = {
   bump: ['base', 'level'],
   docs: ['env'],
   status: ['context', 'format', 'detailedExitcode'],
-  rollout: ['epinioUrl', 'context', 'all', 'to', 'apps', 'waves', 'soak', 'dryRun', 'yes'],
+  rollout: ['epinioUrl', 'context', 'all', 'to', 'apps', 'exclude', 'waves', 'soak', 'dryRun', 'yes'],
   history: ['context', 'format'],
   promote: ['to', 'from', 'ref', 'overlayOnly', 'dryRun', 'remove', 'allowOlder', 'resolve'],
   package: ['output'],
@@ -144,6 +154,9 @@ const COMMON: Partial<Record<Command, OptionKey[]>> = {
   import: ['context', 'namespace', 'unpack', 'workflow'],
   init: ['from', 'workflow'],
 };
+
+const OFFLINE_PLAN = 'Do not contact the hosts of external charts, or ask origin for newer commits.';
+const ROOT_PRUNES = 'The top folder of a repository that has no .git. Pruning needs it there.';
 
 /** For options whose shared wording speaks of another command or of the Action. `others` is for the remaining commands. */
 const WORDING: Partial<Record<OptionKey, Partial<Record<Command | 'others', string>>>> = {
@@ -167,6 +180,7 @@ const WORDING: Partial<Record<OptionKey, Partial<Record<Command | 'others', stri
   showValues: {
     import: 'Write every value, also those that look like credentials.',
     init: 'With --from, copy every value, also those that look like credentials.',
+    others: "Print the AppChart's values, apps' settings and rendered Secrets.",
   },
   dryRun: { setup: 'Print the manifests, and write nothing.' },
   allowOlder: {
@@ -176,7 +190,11 @@ const WORDING: Partial<Record<OptionKey, Partial<Record<Command | 'others', stri
   offline: {
     promote: 'Pin external charts by their location, without downloading them.',
     check: 'Download nothing: take dependencies only from charts/ and the cache.',
+    plan: OFFLINE_PLAN,
+    apply: OFFLINE_PLAN,
+    others: 'Do not contact the hosts of external charts.',
   },
+  root: { plan: ROOT_PRUNES, apply: ROOT_PRUNES, others: 'The top folder of a repository that has no .git.' },
   detailedExitcode: {
     status: 'Exit with 2 when apps are behind.',
     rollout: 'Exit with 2 when apps are behind.',

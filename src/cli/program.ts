@@ -6,7 +6,7 @@ import { emptyError, reachesTarget } from '../options/empty.ts';
 import { type RawValue, readOptions } from '../options/parse.ts';
 import { type NamedOption, OPTION_LIST, type Options } from '../options/table.ts';
 import { plain } from '../report/redact.ts';
-import { COMMANDS, describeOptions, epilogue, OVERVIEW_EXAMPLES } from './help.ts';
+import { COMMANDS, describeOptions, epilogue } from './help.ts';
 
 const QUOTING = /^(error: unknown (?:option|command) )'(.*)'(\n\(Did you mean [^\n]*\))?\n$/s;
 
@@ -69,9 +69,9 @@ export function parseArguments(args: readonly string[]): Invocation | { exitStat
     .exitOverride()
     .configureOutput({ outputError: (text, write) => write(usageError(text)) })
     .showHelpAfterError('Add --help to see the commands and options.')
-    .addHelpText('after', epilogue(OVERVIEW_EXAMPLES));
+    .addHelpText('after', epilogue());
   for (const command of Object.keys(COMMANDS) as Command[]) {
-    const { argument, summary, examples } = COMMANDS[command];
+    const { argument, summary } = COMMANDS[command];
     const given = new Map<string, RawValue>();
     const subcommand = program.command(`${command} ${argument}`).description(summary);
     const options = OPTION_LIST.filter(({ commands, only }) => commands.includes(command) && only !== 'action');
@@ -82,8 +82,7 @@ export function parseArguments(args: readonly string[]): Invocation | { exitStat
       .map(({ variable, help }) => `\n  ${variable.padEnd(29)}${help}`);
     if (credentials.length > 0)
       subcommand.addHelpText('after', `\nCredentials, from the environment only:${credentials.join('')}`);
-    const hasDetailedExitcode = options.some(({ name }) => name === 'detailed-exitcode');
-    subcommand.addHelpText('after', epilogue(examples, hasDetailedExitcode)).action(() => {
+    subcommand.addHelpText('after', epilogue(command)).action(() => {
       for (const word of subcommand.args) checkArgument(command, word);
       const flags = readOptions(
         command,

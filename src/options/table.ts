@@ -62,7 +62,7 @@ const REPOSITORY_OPTIONS = group('Repository', {
     commands: [...PLANS, 'import'],
     policy: true,
     value: 'NAME',
-    help: 'Who owns the AppCharts that are written. By default the origin remote, as host/org/repo.',
+    help: 'The name of this repository, which is recorded on its AppCharts. By default the origin remote, as host/org/repo.',
   },
   root: {
     type: 'string',
@@ -77,7 +77,7 @@ const POLICY_OPTIONS = group('Policy', {
     type: 'boolean',
     commands: PLANS,
     policy: true,
-    help: 'Delete our AppCharts that are gone from the repository.',
+    help: 'Delete the AppCharts that this repository owns and no longer declares.',
   },
   maxDeletes: {
     type: 'count',
@@ -97,7 +97,7 @@ const POLICY_OPTIONS = group('Policy', {
     type: 'boolean',
     commands: PLANS,
     policy: true,
-    help: 'Take over declared AppCharts that exist and are not ours.',
+    help: 'Take over declared AppCharts that were made by hand, or by another repository.',
   },
   overwrite: {
     type: 'boolean',
@@ -123,12 +123,12 @@ const POLICY_OPTIONS = group('Policy', {
   allowUnchecked: {
     type: 'boolean',
     commands: ['plan', 'apply', 'rollout'],
-    help: "Go ahead for this run where a failure kept an app's next deploy from being checked.",
+    help: 'For this run, go ahead with a change that could not be checked, as when Helm is missing or a read failed.',
   },
   allowDirty: {
     type: 'boolean',
     commands: ['apply'],
-    help: 'Apply uncommitted changes, and record that in the marks.',
+    help: 'Apply uncommitted changes, and record that on the AppChart.',
   },
   allowOlder: {
     type: 'boolean',
@@ -149,13 +149,13 @@ const RENDERING_OPTIONS = group('Rendering', {
     commands: [...PLANS, 'render', ...APP_COMMANDS],
     value: 'LEVEL',
     choices: EVIDENCE_LEVELS,
-    help: "What apps' next deploys are judged on. By default the deepest level that the identity is allowed.",
+    help: "How much of the cluster is read to judge each app's next deploy. By default as much as the rights allow.",
   },
   noRender: {
     type: 'boolean',
     commands: [...SCANS, ...APP_COMMANDS],
     policy: true,
-    help: 'Do not render charts: no contract checks, and no rendered effect on apps.',
+    help: 'Do not run Helm. Templates are then not checked, and their effect on apps is not known.',
   },
   noBatch: {
     type: 'boolean',
@@ -180,7 +180,7 @@ const RENDERING_OPTIONS = group('Rendering', {
     type: 'boolean',
     commands: [...SCANS, 'render', 'status', 'promote'],
     policy: true,
-    help: 'Do not contact the hosts of external charts.',
+    help: 'Do not contact the hosts of external charts, or ask origin for newer commits. In check, download no dependencies.',
   },
   app: {
     type: 'string',
@@ -273,7 +273,7 @@ const REGISTRY_OPTIONS = group('Registry', {
     type: 'string',
     commands: [...CONNECTS, ...APP_COMMANDS, 'serve'],
     value: 'oci://HOST/PATH',
-    help: "Publish here in place of Epinio's registry. It must allow anonymous pulls.",
+    help: "The registry that holds the charts, in place of Epinio's own. It must allow anonymous pulls.",
   },
   registryUsername: {
     type: 'string',
@@ -307,7 +307,7 @@ const REGISTRY_OPTIONS = group('Registry', {
   verify: {
     type: 'boolean',
     commands: PLANS,
-    help: 'Download every stored chart, to find a layer that the registry has lost.',
+    help: 'Download every stored chart, to find an archive that the registry has lost.',
   },
 });
 

@@ -186,6 +186,9 @@ test("a command's help starts with its common options, and describes no other co
   expect(promote).toMatch(/takes\. Common options: --to <NAME> The pinned environment to promote to\. --from /);
   expect(promote).not.toMatch(/rollout|watch|\binit\b/);
   expect(rollout + init).not.toMatch(/promote|the Action/);
+  const [plan, status] = await Promise.all(['plan', 'status'].map(helpOf));
+  expect(plan).not.toMatch(/\b(import|init)\b|In check/);
+  expect(status).toMatch(/Exit status: .* 2 apps behind/);
 });
 
 test('check takes --offline', async () => {
