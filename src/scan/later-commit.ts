@@ -33,8 +33,10 @@ async function listLaterCommits(context: GitContext, checkout: Checkout, head: C
   if (!isHeld) await origin.fetch('--filter=tree:0', 'origin', tip);
   const git = isHeld ? local : withoutFetching(origin.git);
   if (!(await readCommit(git, head.id))) return [];
-  const listing = await git(['rev-list', '--reverse', '--first-parent', '--ancestry-path', `${head.id}..${tip}`]);
-  const ids = listing.match(/\w+/g);
+  const list = async (...flags: string[]) =>
+    (await git(['rev-list', '--reverse', '--ancestry-path', ...flags, `${head.id}..${tip}`])).match(/\w+/g);
+  // The merge of a `git pull` makes what the default branch had its second parent.
+  const ids = (await list('--first-parent')) ?? (await list());
   return ids ? [...new Set([tip, ...ids.slice(0, MAX_LATER_COMMITS)])] : [];
 }
 

@@ -100,6 +100,19 @@ describe.each(Object.keys(CHECKOUTS))('in %s', (kind) => {
     ]);
   });
 
+  test('a revert counts also when a "git pull" has made it the second parent of a merge', async () => {
+    const { repo, applyAt, refusedAt, first } = await start();
+    await applyAt(first);
+    const late = await repo.commit(web('1.1.0'));
+    const revert = await repo.commit(web('1.0.0'));
+    await repo.git('reset', '--quiet', '--hard', first);
+    await repo.commit({ 'notes.txt': 'made meanwhile' });
+    await repo.git('merge', '--quiet', '--no-edit', revert);
+    expect(changeOf(await refusedAt(late), 'web').reasons).toEqual([
+      expect.stringContaining('has taken this change back'),
+    ]);
+  });
+
   test('nothing is changed or pruned while origin cannot be asked, unless that is accepted', async () => {
     const { repo, at, applyAt, first } = await start({ ...web('1.0.0'), ...smallChart('old') });
     await applyAt(first);
