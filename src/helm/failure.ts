@@ -55,17 +55,23 @@ function readFailure(text: string, chart: Chart): HelmFailure {
   };
 }
 
-/** A schema can refuse several values at once. Each is a failure of its own, since a change may add or fix just one. */
-export function splitFailure(failure: HelmFailure): HelmFailure[] {
-  if (failure.source !== 'values.schema.json') return [failure];
-  const [heading, ...errors] = failure.cause.split(/ (?=- (?:at '|\S+: ))/);
+/** Turns `web: - error - error` into one text for each error, each with the chart's name. */
+function splitSchemaErrors(text: string): string[] {
+  const [chart, ...errors] = text.split(/ (?=- (?:at '|\S+: ))/);
   const causes = errors.flatMap((error) => {
     const [, before, names, after] = /^(.* (?:missing|additional) propert)(?:y|ies) ('.*')(.*)$/.exec(error) ?? [];
     return names ? names.split(', ').map((name) => `${before}y ${name}${after}`) : [error];
   });
   // Such a line only introduces the errors below it.
-  const own = causes.filter((cause) => !cause.endsWith(': validation failed'));
-  return own.length > 0 ? own.map((cause) => ({ ...failure, cause: `${heading} ${cause}` })) : [failure];
+  return causes.filter((cause) => !cause.endsWith(': validation failed')).map((cause) => `${chart} ${cause}`);
+}
+
+/** Schemas can refuse several values at once. Each is a failure of its own, since a change may add or fix just one. */
+export function splitFailure(failure: HelmFailure): HelmFailure[] {
+  if (failure.source !== 'values.schema.json') return [failure];
+  const [heading, ...charts] = failure.cause.split(/ (?=\S+: - (?:at '|\S+: ))/);
+  const causes = charts.flatMap(splitSchemaErrors);
+  return causes.length > 0 ? causes.map((cause) => ({ ...failure, cause: `${heading} ${cause}` })) : [failure];
 }
 
 /** The same for the same failure in another version of the chart, wherever its code has moved to. */

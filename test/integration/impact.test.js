@@ -117,12 +117,20 @@ needs('helm3', 'helm4')('the effect on apps', () => {
       schema({
         properties: { epinio: { properties: Object.fromEntries(keys.map((key) => [key, { type: 'number' }])) } },
       });
+    const subchart = (rules) => ({
+      'charts/sub/Chart.yaml': 'apiVersion: v2\nname: sub\nversion: 1.0.0\n',
+      'charts/sub/values.yaml': 'size: 1\n',
+      'charts/sub/values.schema.json': JSON.stringify(rules),
+    });
+    const lacksA = schema({ required: ['a'] });
     const REQUIRED = '{{ required "give it a size" .Values.size }}';
     test.for([
       ['one of two wrong types is fixed', numbers('appName', 'stageID'), numbers('stageID'), 0],
       ['a wrong type is added', numbers('stageID'), numbers('appName', 'stageID'), 1],
       ['one of two missing keys is fixed', schema({ required: ['a', 'b'] }), schema({ required: ['b'] }), 0],
       ['a missing key is added', schema({ required: ['b'] }), schema({ required: ['a', 'b'] }), 1],
+      ["a subchart's missing key is fixed", { ...lacksA, ...subchart({ required: ['b'] }) }, subchart({}), 0],
+      ['a key is now missing in a subchart too', { ...lacksA, ...subchart({}) }, subchart({ required: ['a'] }), 1],
       ['a required moves down', { [EXTRA]: REQUIRED }, { [EXTRA]: `\n\n${REQUIRED}` }, 0],
       ['a required moves to another file', { [EXTRA]: REQUIRED }, { [EXTRA]: null, 'templates/b.yaml': REQUIRED }, 0],
       ['another required fails', { [EXTRA]: REQUIRED }, { [EXTRA]: ['size"', 'name"'] }, 1],
