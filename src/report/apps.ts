@@ -115,6 +115,7 @@ const ORDER = [
   'Behind',
   'Old Pods',
   'Not',
+  'Health not known',
   WOULD_BREAK,
   'Left out',
 ];

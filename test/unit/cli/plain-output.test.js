@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { apply } from '../../../src/commands/apply.ts';
 import { check } from '../../../src/commands/check.ts';
 import { servedLocation } from '../../../src/model/location.ts';
+import { renderAppsText } from '../../../src/report/apps.ts';
 import { exitStatus } from '../../../src/report/summary.ts';
 import { renderText } from '../../../src/report/text.ts';
 import { tempDir, testRuntime, writeTree } from '../../support/index.js';
@@ -41,6 +42,18 @@ test("a chart server's URL is shown only when more than the version changes", ()
   };
   expect(textFor(url('http://one', '1.1.0'))).not.toContain('helmChart');
   expect(textFor(url('http://two', '1.1.0'))).toContain('-> http://two/');
+});
+
+test('status lists what is wrong before what is not known', () => {
+  const rows = [
+    { reasonCodes: ['health-unread'] },
+    { state: 'unknown' },
+    { state: 'behind' },
+    { nextDeploy: 'breaks' },
+  ];
+  const apps = rows.map((row) => ({ app: 'a/b', appChart: 'web', reasons: [], reasonCodes: [], ...row }));
+  const text = renderAppsText({ command: 'status', appCharts: [], apps, problems: [], notes: [] }, { colour: false });
+  expect(text.match(/^.*(?= \(1\)$)/gm)).toEqual(['Next deploy breaks', 'Behind', 'Not known', 'Health not known']);
 });
 
 test('a plan that is not confirmed is no error, and still exits with 1', async () => {
