@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type App, appId } from '../model/appchart.ts';
 import { releaseBusy, UNDER_WAY } from '../model/apps-report.ts';
 import type { HelmRelease } from '../model/evidence.ts';
-import { messageOf, UserError } from '../model/problem.ts';
+import { messageOf, UserError, withoutWayOut } from '../model/problem.ts';
 import { describeReason, failed, type Reason, reason } from '../model/reason.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { RolloutLock, SentDeploy } from '../model/target.ts';
@@ -95,10 +95,11 @@ async function followRelease({ runtime, options, reader }: Rollout, app: App, be
   return undefined;
 }
 
+/** The way out of `why` is dropped, since it may be to try again, and a second deploy can uninstall the app. */
 function underWay(why: string) {
   return failed(
     UNDER_WAY,
-    `its deploy may still be running: ${why}`,
+    `its deploy may still be running: ${withoutWayOut(why)}`,
     'do not push or restart it before "helm list --all" shows it as deployed (a new rollout waits for that)',
   );
 }
@@ -166,7 +167,7 @@ async function sendAndFollow(rollout: Rollout, app: App, snapshot: AppSnapshot, 
       return failed('not-deployed', 'Epinio reported success, and its Helm release shows no finished deploy', wayOut);
     }
     // An ingress often gives up long before Epinio does.
-    if (!runtime.stopping.aborted) runtime.log.warn(`${id}: ${reply.why}. Following its Helm release.`);
+    if (!runtime.stopping.aborted) runtime.log.warn(`${id}: ${withoutWayOut(reply.why)}. Following its Helm release.`);
     const release = await followRelease(rollout, app, before, sentAt);
     if (!release) {
       // The time in which it may yet reach Helm starts anew.
@@ -180,7 +181,8 @@ async function sendAndFollow(rollout: Rollout, app: App, snapshot: AppSnapshot, 
   } catch (thrown) {
     if (!(thrown instanceof UserError)) throw thrown;
     if (reply.end === 'unknown') return underWay(reply.why);
-    return failed('not-checked', `Epinio deployed it, and its release could not be read: ${thrown.message}`);
+    const fact = `Epinio deployed it, and its release could not be read: ${withoutWayOut(thrown.message)}`;
+    return failed('not-checked', fact, 'see what it runs with chartsync status');
   }
 }
 
@@ -197,7 +199,7 @@ async function watchNewPods({ runtime, reader }: Rollout, app: App, before: AppS
     if (seen.until.aborted) return;
     try {
       const pods = newPods(before.running?.pods ?? [], (await reader.running([app])).get(appId(app))?.pods ?? []);
-      if (pods.length > 0) seen.problem = whyUnready(pods);
+      if (pods.length > 0) seen.problem = whyUnready(pods, 'was');
       seen.now = whyUnready(pods) ?? (pods.length > 0 ? 'its new Pods are ready' : 'it has no new Pod');
     } catch (thrown) {
       // The deploy goes on all the same, and the soak reads the Pods again.
@@ -226,7 +228,7 @@ export async function deploy(
   void watchNewPods(rollout, app, before, seen);
   const { release, failure } = await sendAndFollow(rollout, app, before, appChart).finally(() => ended.abort());
   if (!failure || release || !seen.problem) return { release, failure };
-  return { failure: { ...failure, fact: `${failure.fact}; when last seen, ${seen.problem.replace(' is ', ' was ')}` } };
+  return { failure: { ...failure, fact: `${failure.fact}. When last seen, ${seen.problem}` } };
 }
 
 async function tryMoveBack(rollout: Rollout, app: App, wasDeployed: boolean): Promise<Reason | undefined> {

@@ -127,9 +127,9 @@ export const activePods = (pods: readonly Pod[]) => pods.filter(({ isGone }) => 
 
 const describe = ({ name, cause }: Pod, fact: string) => `the Pod ${name} ${fact}${cause ? ` (${cause})` : ''}`;
 
-export function whyUnready(pods: readonly Pod[]): string | undefined {
+export function whyUnready(pods: readonly Pod[], verb: 'is' | 'was' = 'is'): string | undefined {
   const unready = activePods(pods).find(({ isReady }) => !isReady);
-  return unready && describe(unready, 'is not ready');
+  return unready && describe(unready, `${verb} not ready`);
 }
 
 /** Undefined when every Pod is ready, and no controller is still replacing old ones. */

@@ -417,6 +417,18 @@ needs('stack', 'helm3')('rollout', () => {
     expect(scene.deploys).toEqual(['a']);
   });
 
+  test('does not advise another try while it follows a deploy whose reply was lost', async () => {
+    const scene = await sceneOf(named('a'));
+    const intercept = ({ method }, forward) => (method === 'PATCH' ? forward().then(() => 'reset') : undefined);
+    const ingress = await startProxy({ upstream: scene.server, intercept });
+    onTestFinished(ingress.stop);
+    const runtime = testRuntime();
+    expect((await scene.rollout({ epinioUrl: ingress.url }, { runtime })).apps).toMatchObject([{ outcome: 'done' }]);
+    expect(runtime.logs.map(({ message }) => message)).toContainEqual(
+      expect.stringMatching(/^\S+\/a: the connection .* broke \(.*\)\. Following its Helm release\.$/),
+    );
+  });
+
   test('on SIGINT it starts nothing new, and says what is under way', async () => {
     const scene = await sceneOf(named('a', 'b'));
     scene.hold = () => new Promise(() => {});
