@@ -15,7 +15,7 @@ import { blamesChange, failure, type Gap, isFailure, isFault, limit, type Read, 
 import { isInRegistry, namesVersion } from '../model/location.ts';
 import { printableValues } from '../model/marks.ts';
 import type { Review, ReviewRequest } from '../model/planner.ts';
-import { hasErrors, type Problem, warning, withWayOut } from '../model/problem.ts';
+import { hasErrors, type Problem, warning, withRemark, withWayOut } from '../model/problem.ts';
 import { describeReason } from '../model/reason.ts';
 import type { Runtime } from '../model/runtime.ts';
 import type { Installation, Target } from '../model/target.ts';
@@ -186,7 +186,7 @@ async function reviewContract(
   const old = new Set((await check(live.spec, live.chart.value)).map(({ id }) => id));
   return problems.map((problem) =>
     isChartsFault(problem) && old.has(problem.id)
-      ? { ...problem, severity: 'warning', message: problem.message.replace(/$/m, ' (the live chart has this too)') }
+      ? withRemark({ ...problem, severity: 'warning' }, 'the live chart has this too')
       : problem,
   );
 }

@@ -4,7 +4,7 @@ import { createMemo } from '../../lib/memo.ts';
 import { parseVersion } from '../../lib/version-range.ts';
 import { parseYaml } from '../../lib/yaml.ts';
 import { decodeText, MIB } from '../../model/bytes.ts';
-import { ProblemError, UserError } from '../../model/problem.ts';
+import { ProblemError, UserError, withoutWayOut } from '../../model/problem.ts';
 
 const [LINE_FEED, CARRIAGE_RETURN, SPACE, HASH, DASH] = Buffer.from('\n\r #-');
 const CHART_KEY = /^(["']?)([\w.+-]+)\1:\s*$/;
@@ -110,7 +110,7 @@ function parseWhole(bytes: Buffer, place: string): Map<string, IndexEntry[]> {
   try {
     index = parse(bytes, place);
   } catch (thrown) {
-    throw thrown instanceof ProblemError ? notAnIndex(thrown.message) : thrown;
+    throw thrown instanceof ProblemError ? notAnIndex(withoutWayOut(thrown.message)) : thrown;
   }
   if (!isMap(index) || !index.apiVersion) throw notAnIndex('it has no apiVersion');
   const charts = Object.entries(isMap(index.entries) ? index.entries : {});

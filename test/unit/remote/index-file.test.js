@@ -25,9 +25,9 @@ it.each([
   expect(read(text, 'constructor')).toEqual([]);
 });
 
-it.each(['<html><title>Sign in</title></html>', '', 'entries: {}', 'a: ['])('refuses %j', (text) => {
+it.each(['<html><title>Sign in</title></html>', '', 'entries: {}', 'a: [', 'a: *b'])('refuses %j', (text) => {
   expect(() => read(text, 'web')).toThrow(
-    /^the index is not the index of a Helm repository.*\ncheck the repository's URL/,
+    /^the index is not the index of a Helm repository \(.*\)\ncheck the repository's URL$/,
   );
 });
 
