@@ -234,6 +234,8 @@ needs(
       });
       expect((await repo.plan()).appsBehind).toEqual({ count: 1, isExact: true });
       await (await change({}, { version: '1.0.0' })).apply({ overwrite: true });
+      // Its release cannot show that this overwrite has brought back what it runs.
+      expect(await stateOf()).toMatchObject({ state: 'behind' });
     });
 
     test.for(['cluster', 'dry-run'])('what an app that is behind gets anyway is set apart, at %s', async (evidence) => {
