@@ -94,7 +94,9 @@ export function explainConnectFailure(thrown: unknown, place: string): NetworkEr
   if (code === 'ERR_TLS_CERT_ALTNAME_INVALID') return badCertificate('use a name that the certificate holds');
   if (/EXPIRED|NOT_YET_VALID/.test(code)) return badCertificate("renew it, or check this machine's clock");
   if (/CERT|UNABLE_TO_|INVALID_CA|INVALID_PURPOSE/.test(code)) {
-    return badCertificate("add its authority to the trusted ones, with the target's CA option or NODE_EXTRA_CA_CERTS");
+    return badCertificate(
+      'trust its authority with --epinio-ca for Epinio, --registry-ca for a registry or a Helm repository, the kubeconfig for the cluster, or NODE_EXTRA_CA_CERTS',
+    );
   }
   if (code === 'ENOTFOUND' || code === 'EAI_AGAIN') {
     return unreachable(
