@@ -119,7 +119,7 @@ const PLAN_FAILURES = 'an error, or a blocked or failed change; 2 changes pendin
 const FAILURES: Partial<Record<Command, string>> = {
   plan: PLAN_FAILURES,
   apply: PLAN_FAILURES,
-  status: 'an error, or a next deploy would break or could not be checked; 2 apps behind, with --detailed-exitcode',
+  status: 'an error, or a next deploy would break; 2 apps behind, with --detailed-exitcode',
   rollout: 'an error, or a deploy failed, would break or could not be checked; 2 apps behind, with --detailed-exitcode',
 };
 
