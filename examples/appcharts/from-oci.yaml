@@ -1,4 +1,4 @@
-# Epinio pulls anonymously from any registry but its own.
+# Needs Epinio 1.14.3 or later. Epinio pulls anonymously from any registry but its own.
 apiVersion: application.epinio.io/v1
 kind: AppChart
 metadata:

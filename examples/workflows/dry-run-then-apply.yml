@@ -17,7 +17,8 @@ concurrency:
 jobs:
   dry-run:
     runs-on: ubuntu-latest
-    # This identity (examples/rbac/dry-run.yaml) reads every app's Secrets. Keep it in an environment that is limited to main.
+    # "chartsync setup --identity dry-run" makes this identity. It reads every app's Secrets, so keep it in an
+    # environment that is limited to main.
     environment: dry-run
     steps:
       - uses: actions/checkout@v7
