@@ -204,7 +204,9 @@ async function soak(rollout: Rollout, wave: readonly Watched[], progress: Progre
   let unstable: { app: App; why: string }[] = [];
   using _ = reportWaiting(runtime, (waited) => {
     const [first] = unstable;
-    if (!first) return `Watching the Pods for another ${inSeconds(Math.max(0, (soakEnds ?? 0) - performance.now()))}`;
+    const left = (soakEnds ?? 0) - performance.now();
+    if (!first)
+      return left < 1000 ? 'Reading the state of the Pods' : `Watching the Pods for another ${inSeconds(left)}`;
     const others = unstable.length > 1 ? ` and ${count(unstable.length - 1, 'other app')}` : '';
     return `Waiting ${waited} for the Pods of ${appId(first.app)}${others}: ${first.why}`;
   });
