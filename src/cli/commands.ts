@@ -3,7 +3,7 @@
 import type { Request } from '../commands/shared/run.ts';
 import type { AppsReport } from '../model/apps-report.ts';
 import type { Plan } from '../model/plan.ts';
-import { describePlace } from '../model/problem.ts';
+import { describePlace, withWayOut } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
 import { count } from '../model/wording.ts';
 import type { Command } from '../options/definition.ts';
@@ -203,10 +203,9 @@ export const HANDLERS: Record<Command, Handler> = {
       printLines(runtime, ['Nothing was written.']);
       return 1;
     }
-    const lines = result.checks.flatMap(({ state, subject, fact, wayOut }) => [
-      `${state.padEnd(9)}${subject}: ${fact}`,
-      ...(wayOut ? [`${' '.repeat(9)}Next: ${wayOut}`] : []),
-    ]);
+    const lines = result.checks.map(({ state, subject, fact, wayOut }) =>
+      withWayOut(`${state.padEnd(9)}${subject}: ${fact}`, wayOut),
+    );
     printLines(runtime, lines);
     return result.checks.some(({ state }) => state === 'failed') ? 1 : 0;
   },

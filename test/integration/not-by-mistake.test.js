@@ -107,7 +107,7 @@ needs('stack', 'helm3')('on the real servers', () => {
     await copyAppChart(site, 'vendor', 'copy');
     const repo = await syncedRepo({ 'vendor.yaml': specText('vendor', EXTERNAL) }, site.options);
     rmSync(join(repo.dir, '.git'), { recursive: true });
-    expect(actionsOf(await repo.plan({ prune: true, owner: OWNER }))).toEqual({
+    expect(actionsOf(await repo.plan({ prune: true, owner: OWNER, root: repo.dir }))).toEqual({
       vendor: 'unchanged',
       second: 'delete',
     });

@@ -161,13 +161,13 @@ needs(
 
     test('for a server with no ready Pod', async () => {
       await (await running()).stop();
-      await expectFault(/^failed +Chart server: .* has no ready Pod\n +Next: look at its Pods/m);
+      await expectFault(/^failed +Chart server: .* has no ready Pod\n +\| look at its Pods/m);
     });
 
     test('for an image that cannot be pulled', async () => {
       await setup();
       await addPod(NO_IMAGE);
-      await expectFault(/^failed +Chart server: a Pod does not start \(ImagePullBackOff\)\n +Next: .*--image/m);
+      await expectFault(/^failed +Chart server: a Pod does not start \(ImagePullBackOff\)\n +\| .*--image/m);
 
       // The Pod with the earlier image stays until a new one is ready.
       expect(await setup([...MIRROR, ...BRIEFLY])).toMatchObject({
@@ -198,7 +198,7 @@ needs(
         version: 'v1.14.2',
         credentials: { username: 'epinio', password: 'not-the-password' },
       });
-      await expectFault(/^failed +Registry: .*refused the login.*registry-creds/m);
+      await expectFault(/^failed +Registry: .*refused the login.*\n +\| .*registry-creds/m);
     });
 
     test('for an identity of pull requests that another binding lets read Secrets', async () => {
@@ -210,14 +210,14 @@ needs(
         { apiVersion, kind: 'Role', metadata, rules },
         { apiVersion, kind: 'RoleBinding', metadata, subjects, roleRef: { kind: 'Role', name: 'all' } },
       ]);
-      await expectFault(/^failed +Identity plan: it may also list secrets\n +Next: remove the other binding/m);
+      await expectFault(/^failed +Identity plan: it may also list secrets\n +\| remove the other binding/m);
     });
 
     test('for a machine with no Helm, which is no fault of the installation', async () => {
       await running();
       expect(await setup([], { helm: undefined })).toMatchObject({
         status: 0,
-        stdout: expect.stringMatching(/^warning +Helm: .*\n +Next: install Helm/m),
+        stdout: expect.stringMatching(/^warning +Helm: .*\n +\| install Helm/m),
       });
     });
   });
@@ -262,7 +262,7 @@ needs(
       expect(exp * 1000 - Date.now()).toBeLessThanOrEqual(86_400_000);
       expect({ status, stdout }).toEqual({
         status: 0,
-        stdout: expect.stringMatching(new RegExp(`^warning .*${end}\n +Next: .*cloud`, 'm')),
+        stdout: expect.stringMatching(new RegExp(`^warning .*${end}\n +\\| .*cloud`, 'm')),
       });
       expect(await planWith(file)).toMatchObject({
         status: 0,

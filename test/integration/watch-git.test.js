@@ -84,7 +84,7 @@ test("--path scans one folder, under the repository's policy, and never leaves t
   await watch.applied(await repository.commit({ 'production/api': null }));
 
   expect(await problemOf({ 'production/web': null, 'production/README.md': '' })).toContain('spec in production\n');
-  expect(await problemOf({ production: null })).toBe('this commit has no folder production/; check --path');
+  expect(await problemOf({ production: null })).toBe('this commit has no folder production/\ncheck --path');
   symlinkSync(writeTree(tempDir(), chartAt('outside', '1.0.0')), join(repository.dir, 'production'));
   expect(await problemOf()).toContain('is a link that leaves the repository');
   expect(watch.stored()).toEqual(['web']);
