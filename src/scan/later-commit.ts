@@ -10,6 +10,7 @@ import { hasErrors, ProblemError, UserError, withoutWayOut } from '../model/prob
 import { type Reason, reason } from '../model/reason.ts';
 import { isPinned } from '../model/repository.ts';
 import { configure } from '../options/config.ts';
+import { describeSwitch } from '../options/table.ts';
 import { scanCommit } from './base.ts';
 import { readLock } from './lock.ts';
 import { type Checkout, type GitContext, type OriginCopy, openOriginCopy } from './origin.ts';
@@ -25,6 +26,11 @@ async function listLaterCommits(context: GitContext, checkout: Checkout, head: C
     ? await readOriginUrl(local)
     : await local(['for-each-ref', '--count=1', `--contains=${head.id}`, 'refs/remotes/origin']);
   if (!mayBePushed) return [];
+  if (context.options.offline) {
+    const why = describeSwitch(context.options, 'offline');
+    context.runtime.log.info(`Note: origin was not asked whether a newer commit took a change back, since ${why}`);
+    return [];
+  }
   await using origin = await openOriginCopy(context, checkout, head.id);
   const tip = /^(\w+)\tHEAD$/m.exec(await origin.git(['ls-remote', 'origin', 'HEAD']))?.[1];
   if (!tip || tip === head.id || head.parents.includes(tip)) return [];
@@ -94,7 +100,7 @@ export async function findTakenBack<T extends { name: string }>(
   const { runtime, options, origin, followsRef } = context;
   const { checkout } = origin;
   const found = new Map<string, Reason>();
-  const isSkipped = options.offline || options.allowOlder || options.base || followsRef;
+  const isSkipped = options.allowOlder || options.base || followsRef;
   if (changes.length === 0 || !checkout?.head || isSkipped) return found;
   const remaining = () => changes.filter(({ name }) => !found.has(name));
   try {

@@ -1,8 +1,10 @@
 import { describe, expect, test } from 'vitest';
+import { plan } from '../../../src/commands/plan.ts';
 import { exitStatus } from '../../../src/report/summary.ts';
 import { environmentsRepo, PINNED } from '../../support/environments.js';
 import { tempDir } from '../../support/index.js';
 import { actionsOf, changeOf, smallChart, specText, syncedRepo } from '../../support/repository.js';
+import { testRuntime } from '../../support/runtime.js';
 import { refused } from '../../support/settle.js';
 import { directorySite } from '../../support/sites.js';
 
@@ -114,7 +116,7 @@ describe.each(Object.keys(CHECKOUTS))('in %s', (kind) => {
   });
 
   test('nothing is changed or pruned while origin cannot be asked, unless that is accepted', async () => {
-    const { repo, at, applyAt, first } = await start({ ...web('1.0.0'), ...smallChart('old') });
+    const { site, repo, at, applyAt, first } = await start({ ...web('1.0.0'), ...smallChart('old') });
     await applyAt(first);
     const options = { ...(await at(await repo.commit({ ...web('1.1.0'), 'charts/old': null }))), prune: true };
     await repo.git('-C', options.path, 'remote', 'set-url', 'origin', `file://${tempDir('gone')}`);
@@ -124,6 +126,10 @@ describe.each(Object.keys(CHECKOUTS))('in %s', (kind) => {
     for (const accepted of [{ allowUnchecked: true }, { offline: true }]) {
       expect(actionsOf(await repo.plan({ ...options, ...accepted }))).toEqual({ old: 'delete', web: 'update' });
     }
+    const runtime = testRuntime();
+    const { path, ...rest } = options;
+    await plan({ path, options: { ...site.options, ...rest, offline: true, noRender: true }, runtime });
+    expect(runtime.logs).toContainEqual({ level: 'info', message: expect.stringContaining('origin was not asked') });
   });
 
   test.each(['block', 'versioned'])(
