@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT } from '../tools.js';
 
-export const RELEASES = ['0.1.0', '0.2.0'];
+export const RELEASES = ['0.1.0', '0.2.0', '0.3.0'];
 
 /** What a release stored, and what it made of that. When a test of it fails, fix the product and leave the fixtures. */
 export const folderOf = (version) => join(ROOT, 'test/fixtures/releases', version);
