@@ -128,8 +128,9 @@ needs('helm3')('a fleet of apps', () => {
     const apps = fleet(2, (index) => (index ? { tier: 'gold' } : {}));
     const { groups } = await impact({}, { [EXTRA]: `${LOOKUP}{{ if ${TIER} }}{{ fail "no tiers" }}{{ end }}` }, apps);
     expect(groups[0]).toMatchObject({ apps: ['workspace/app-001'], breaking: [expect.stringContaining('no tiers')] });
+    const risks = [expect.stringContaining('the chart calls lookup')];
     expect(await impact({}, { [EXTRA]: `${LOOKUP}\n{{ $unrelated.data.key.more }}` }, apps)).toEqual({
-      groups: [],
+      groups: [{ apps: ['workspace/app-000', 'workspace/app-001'], diff: '', breaking: [], notes: risks, risks }],
       notCompared: expect.stringContaining('while lookup finds nothing'),
     });
   });
