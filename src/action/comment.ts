@@ -9,7 +9,7 @@ import type { Request } from '../commands/shared/run.ts';
 import { parseJson } from '../lib/data.ts';
 import { sourcePath } from '../lib/paths.ts';
 import { MIB, sha256 } from '../model/bytes.ts';
-import { findRunUrl } from '../model/marks.ts';
+import { findRunUrl } from '../model/history.ts';
 import type { Plan } from '../model/plan.ts';
 import { messageOf, UserError } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';

@@ -4,7 +4,7 @@ import { NetworkError } from '../clients/http/errors.ts';
 import { mapCharts } from '../lib/async.ts';
 import { createSecrets } from '../lib/secrets.ts';
 import type { AppChartSpec } from '../model/appchart.ts';
-import { findWriter, type Writer, withWrite } from '../model/marks.ts';
+import { findWriter, type Writer, withWrite } from '../model/history.ts';
 import { type Change, isWrite, type Outcome } from '../model/plan.ts';
 import type { Operation } from '../model/planner.ts';
 import { isSystemError, messageOf, UserError, withWayOut } from '../model/problem.ts';

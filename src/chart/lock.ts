@@ -5,7 +5,7 @@ import type { ChartDependency } from '../model/chart.ts';
 import { error, type Problem, ProblemError, withWayOut } from '../model/problem.ts';
 import { unicodeEscape } from '../model/wording.ts';
 import { isLocal } from './content.ts';
-import { exactText, readFields, record } from './helm-yaml.ts';
+import { exactText, readFields, record } from './fields.ts';
 import { DEPENDENCIES } from './metadata.ts';
 
 const LOCK = record({ dependencies: DEPENDENCIES, digest: exactText, generated: exactText });

@@ -26,7 +26,7 @@ import {
   record,
   text,
   textMap,
-} from './helm-yaml.ts';
+} from './fields.ts';
 import { MAX_DEPENDENCIES } from './limits.ts';
 
 const MAX_NAME_LENGTH = 250;

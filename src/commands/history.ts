@@ -1,7 +1,7 @@
 import { closing } from '../lib/async.ts';
 import type { RecordedWrite } from '../model/appchart.ts';
+import { listWrites } from '../model/history.ts';
 import { versionNamedBy } from '../model/location.ts';
-import { listWrites } from '../model/marks.ts';
 import { UserError } from '../model/problem.ts';
 import type { Runtime } from '../model/runtime.ts';
 import { alignColumns, suggest } from '../model/wording.ts';

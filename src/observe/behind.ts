@@ -5,7 +5,7 @@ import { buildExpected, type Expected, findAppState, mapInChunks } from '../epin
 import type { App, LiveAppChart } from '../model/appchart.ts';
 import type { Desired } from '../model/desired.ts';
 import { type EvidenceLevel, isAtLeast } from '../model/evidence.ts';
-import { findOverwriteTime } from '../model/marks.ts';
+import { findOverwriteTime } from '../model/history.ts';
 import type { Plan } from '../model/plan.ts';
 import { UserError } from '../model/problem.ts';
 import { groupBy } from '../model/records.ts';

@@ -15,7 +15,7 @@ import {
 } from '../model/appchart.ts';
 import type { SourceChart } from '../model/chart.ts';
 import { splitChartReference } from '../model/location.ts';
-import { splitMarkLine } from '../model/marks.ts';
+import { splitMarkLine } from '../model/mark-line.ts';
 import { describePlace, error, hasErrors, type Problem, sortProblems, warning, withWayOut } from '../model/problem.ts';
 import { byText, groupBy } from '../model/records.ts';
 import { isPinned, type Repository } from '../model/repository.ts';

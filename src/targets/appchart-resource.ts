@@ -15,16 +15,9 @@ import {
   type LiveAppChart,
   type Marks,
 } from '../model/appchart.ts';
-import {
-  chooseMarksFormat,
-  formatHistory,
-  hashOfName,
-  MARKS_FORMAT,
-  newerFormat,
-  parseHistory,
-  readAddedMarks,
-  splitMarkLine,
-} from '../model/marks.ts';
+import { formatHistory, parseHistory } from '../model/history.ts';
+import { splitMarkLine } from '../model/mark-line.ts';
+import { chooseMarksFormat, hashOfName, MARKS_FORMAT, newerFormat, readAddedMarks } from '../model/marks.ts';
 import { pick } from '../model/records.ts';
 import { pickSettingNotes } from '../model/setting.ts';
 

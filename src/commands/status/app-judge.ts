@@ -11,7 +11,7 @@ import type { Chart } from '../../model/chart.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import { type AppFacts, type Evidence, isAtLeast } from '../../model/evidence.ts';
 import { type Fault, failure, fault, type Gap, isFailure, isFault, isGap, limit } from '../../model/finding.ts';
-import { findOverwriteTime } from '../../model/marks.ts';
+import { findOverwriteTime } from '../../model/history.ts';
 import { UserError } from '../../model/problem.ts';
 import { describeReason, type Reason, reason } from '../../model/reason.ts';
 import type { Runtime } from '../../model/runtime.ts';

@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import { isMap } from '../../lib/data.ts';
 import { belongsTo, completeSpec, type LiveAppChart } from '../../model/appchart.ts';
 import { sha256 } from '../../model/bytes.ts';
-import { splitMarkLine } from '../../model/marks.ts';
+import { splitMarkLine } from '../../model/mark-line.ts';
 
 // What chartsync reads of Epinio's replies. Parsing drops all else, and with it the environment of apps.
 // Go leaves empty members out, and writes an empty list or map as null.

@@ -6,7 +6,7 @@ import { isTransient } from '../../clients/http/retry.ts';
 import { completeSpec, type LiveAppChart, type Location } from '../../model/appchart.ts';
 import type { Chart } from '../../model/chart.ts';
 import { isPushed, pushedLocation, sameLocation } from '../../model/location.ts';
-import { withMarkLine } from '../../model/marks.ts';
+import { withMarkLine } from '../../model/mark-line.ts';
 import { UserError } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import type { Put } from '../../model/target.ts';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { splitMarkLine, withMarkLine } from '../../../src/model/marks.ts';
+import { splitMarkLine, withMarkLine } from '../../../src/model/mark-line.ts';
 
 const marks = { owner: 'git.example.com/acme/charts', source: 'charts/web', commit: '4f2a', digest: 'v1:sha256:00ff' };
 const LINE = '[chartsync v1] owner=git.example.com/acme/charts source=charts/web commit=4f2a digest=v1:sha256:00ff';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { withWrite } from '../../../src/model/marks.ts';
+import { withWrite } from '../../../src/model/history.ts';
 
 const [LONG_AGO, BEFORE, NOW] = ['01', '02', '03'].map((day) => `2026-01-${day}T00:00:00Z`);
 const LOCATION = { helmRepo: 'oci://registry.example.com/apps', helmChart: 'epinio_appchart_web:1.0.0' };
