@@ -2,6 +2,7 @@
 
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { MissingError, type RemoteCharts } from '../clients/chart-hosts/remote-charts.ts';
 import { gitIn } from '../clients/git/git.ts';
 import { type Commit, isShallow, readCommit, readOriginUrl, withoutFetching } from '../clients/git/history.ts';
 import { ancestors, isInside } from '../lib/paths.ts';
@@ -46,6 +47,19 @@ async function listLaterCommits(context: GitContext, checkout: Checkout, head: C
   return ids ? [...new Set([tip, ...ids.slice(0, MAX_LATER_COMMITS)])] : [];
 }
 
+/** A download that fails today says nothing about the commit, so it must not pass for an error in its files. */
+async function scanOrThrow(context: GitContext): ReturnType<typeof scanCommit> {
+  const failures: unknown[] = [];
+  const dependency: RemoteCharts['dependency'] = (...args) =>
+    context.remote.dependency(...args).catch((thrown) => {
+      if (!(thrown instanceof MissingError)) failures.push(thrown);
+      throw thrown;
+    });
+  const scan = await scanCommit(context.repository, { ...context, remote: { ...context.remote, dependency } });
+  if (failures.length > 0) throw failures[0];
+  return scan;
+}
+
 /** Undefined for a commit whose chartsync.yaml or lock has an error, since no run has applied that. */
 async function scanLaterCommit(
   context: GitContext,
@@ -72,7 +86,7 @@ async function scanLaterCommit(
       .filter(({ environment }) => environment === options.env)
       .flatMap(({ commit, overlay }) => (typeof overlay === 'object' ? [commit, overlay.commit] : [commit]));
     if (pinned.length > 0) await origin.fetch('--depth=1', 'origin', ...new Set(pinned));
-    const { appCharts, problems } = await scanCommit(atCommit, { ...context, repository: atCommit, commits });
+    const { appCharts, problems } = await scanOrThrow({ ...context, repository: atCommit, commits });
     const wouldShow = (source: string) => !hasErrors(problems) && !isInSubmodule(join(repository.root, source));
     return { commit, appCharts, wouldShow };
   } catch (thrown) {

@@ -1,8 +1,8 @@
-// A shallow clone asks its remote whether a newer commit wrote an AppChart, with the login that the run has.
+// A run asks its remote about newer commits: with which login, and what it does without a whole answer.
 import { expect, onTestFinished, test } from 'vitest';
 import { plan } from '../../src/commands/plan.ts';
 import { serveRepository } from '../support/git-server.js';
-import { basic } from '../support/http.js';
+import { basic, serve } from '../support/http.js';
 import { tempDir, testRuntime } from '../support/index.js';
 import { changeOf, OWNER, smallChart, syncedRepo } from '../support/repository.js';
 import { directorySite } from '../support/sites.js';
@@ -36,4 +36,19 @@ test("the login is the workflow's token, the runner's or the checkout's own", as
   expect(await verdict({ gitLogin: [header] })).toBe('gone');
   await repo.git('-C', cwd, 'config', ...header);
   expect(await verdict({ githubToken: 'another' })).toBe('gone');
+});
+
+test('a later commit whose dependency cannot be downloaded is not passed over', async () => {
+  const host = await serve(() => {});
+  await host.stop();
+  const site = await directorySite();
+  const repo = await syncedRepo(smallChart('web'), site.options);
+  const late = await repo.git('rev-parse', 'HEAD');
+  const dependencies = `dependencies: [{ name: db, version: 1.0.0, repository: "${host.url}" }]`;
+  await repo.commit({ 'charts/web/Chart.yaml': `apiVersion: v2\nname: web\nversion: 1.2.0\n${dependencies}\n` });
+  const path = tempDir('clone');
+  await repo.git('clone', '--quiet', `file://${repo.dir}`, path);
+  await repo.git('-C', path, 'checkout', '--quiet', '--detach', late);
+  const report = await repo.plan({ path, offline: false });
+  expect(changeOf(report, 'web')).toMatchObject({ action: 'blocked', reasonCodes: ['history-unknown'] });
 });
