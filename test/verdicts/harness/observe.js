@@ -53,6 +53,15 @@ export function observer(cluster) {
     return undefined;
   }
 
+  /**
+   * On a full quota, a ReplicaSet is refused again and again while the old Pods end, and soon waits for minutes between
+   * attempts. An edit makes it try at once. The annotation changes only every few seconds.
+   */
+  function skipBackOff(namespace, name) {
+    const patch = { metadata: { annotations: { retry: String(Math.floor(Date.now() / PATIENCE_MS)) } } };
+    return cluster.tryApi('PATCH', `/apis/apps/v1/namespaces/${namespace}/replicasets/${name}`, patch);
+  }
+
   async function eventSymptom(namespace) {
     for (const { reason, message, involvedObject: about } of events.flatMap((each) => each.inNamespace(namespace))) {
       if (reason === 'WaitForFirstConsumer' && pods.inNamespace(namespace).some((pod) => mounts(pod, about.name)))
@@ -66,7 +75,9 @@ export function observer(cluster) {
         Job: !status.active && !status.succeeded,
         PersistentVolumeClaim: status.phase === 'Pending',
       };
-      if (lasts[about.kind]) return `${about.kind} ${about.name}: ${message}`;
+      if (!lasts[about.kind]) continue;
+      if (about.kind === 'ReplicaSet' && message.includes('exceeded quota')) await skipBackOff(namespace, about.name);
+      return `${about.kind} ${about.name}: ${message}`;
     }
     return undefined;
   }
