@@ -1,2 +1,0 @@
-import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);
-import{renderAppsMarkdown}from"./chunk-YOIY4YGL.js";import"./chunk-XEVVMEO5.js";import"./chunk-4GD7OQEW.js";import"./chunk-HD2EYAIT.js";import"./chunk-H5UL3YQW.js";import"./chunk-XBTDBDK6.js";import"./chunk-IBGI3OUQ.js";import"./chunk-QWPYL66F.js";import"./chunk-G2I2KHZ3.js";import"./chunk-AW6MASXW.js";import"./chunk-L67QCO5W.js";import"./chunk-XLYV7POI.js";import"./chunk-SYCVABLR.js";import"./chunk-7ZRZ62TR.js";export{renderAppsMarkdown};

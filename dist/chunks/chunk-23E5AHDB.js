@@ -1,2 +1,0 @@
-import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);
-import{isMap}from"./chunk-L67QCO5W.js";import{byText}from"./chunk-SYCVABLR.js";import{createHash}from"node:crypto";function sha256(data){return createHash("sha256").update(data).digest("hex")}function canonicalJson(value){return JSON.stringify(value,(_,part)=>isMap(part)?Object.fromEntries(Object.entries(part).sort(byText(([key])=>key))):part)}export{sha256,canonicalJson};

@@ -1,0 +1,3 @@
+import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);
+import{lstatSync}from"node:fs";import{dirname,isAbsolute,relative,sep}from"node:path";function homeFolder(env){return env.HOME||env.USERPROFILE||void 0}function isInside(folder,path){let way=relative(folder,path);return way!==".."&&!way.startsWith(`..${sep}`)&&!isAbsolute(way)}function sourcePath(root,path){return relative(root,path).split(sep).join("/")||"."}function ancestors(folder){return dirname(folder)===folder?[folder]:[folder,...ancestors(dirname(folder))]}function pathExists(path){try{return lstatSync(
+path),!0}catch{return!1}}export{homeFolder,isInside,sourcePath,ancestors,pathExists};

@@ -1,2 +1,0 @@
-import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);
-function createSecrets(onAdd=()=>{}){let known=new Set;return{add(secret){if(!(!secret||secret.length<4)){known.delete(secret)||onAdd(secret),known.add(secret);for(let oldest of known){if(known.size<=4096)break;known.delete(oldest)}}},redact(text){return[...known].filter(secret=>text.includes(secret)).sort((a,b)=>b.length-a.length).reduce((redacted,secret)=>redacted.replaceAll(secret,"***"),text)}}}export{createSecrets};

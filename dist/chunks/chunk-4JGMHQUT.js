@@ -1,2 +1,0 @@
-import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);
-function openRemoteCharts(runtime,options){let opened,open=()=>(opened??=import("./downloads-E63DDHIC.js").then(({openDownloads})=>openDownloads(runtime,options)),opened);return{dependency:async dependency=>(await open()).dependency(dependency),external:async location=>(await open()).external(location),findExternal:async location=>(await open()).findExternal(location),close:async()=>(await opened)?.close()}}export{openRemoteCharts};

@@ -1,3 +1,0 @@
-import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);
-var WHOLE_URL=/^(?:local\/|[\w+-]+\/:).*?[a-z][a-z\d+.-]+:\/(?:.*@)?([^/:?#@]+)(?::\d*)?([^?#]*).*$/s,SPELLINGS=[[WHOLE_URL,"$1$2"],[/^(?:www\.|altssh\.)(github\.com|gitlab\.com|bitbucket\.org)\//,"$1/"],[/^(?!local\/|gitlab)([^/]+)(?:\/bitbucket|\/stash|\/git)?\/scm(\/[^/]+\/[^/]+)$/,"$1$2"],[/^vs-ssh\.visualstudio\.com\/v3\//,"dev.azure.com/"],[/^([^./]+)\.visualstudio\.com\/(?:defaultcollection\/)?/,"dev.azure.com/$1/"]];function canonicalOwner(owner){return SPELLINGS.reduce((text,[spelling,canonical])=>text.
-replace(spelling,canonical),owner)}function sameOwner(a,b){return a===b||canonicalOwner(a)===canonicalOwner(b)}export{canonicalOwner,sameOwner};

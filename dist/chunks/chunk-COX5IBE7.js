@@ -1,2 +1,0 @@
-import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);
-function sharedListing(list){let current,expiry=0;async function listAnew(){let start=performance.now();expiry=Number.POSITIVE_INFINITY;let isLarge=!1;try{let listing=await list();return isLarge=listing.apps.length>500,listing}finally{let end=performance.now();expiry=isLarge?end+Math.min(end-start,5e3):0}}return()=>((!current||performance.now()>=expiry)&&(current=listAnew()),current)}export{sharedListing};

@@ -1,0 +1,2 @@
+import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);
+import{createHash}from"node:crypto";var MIB=1024*1024;function sha256(data){return createHash("sha256").update(data).digest("hex")}function decodeText(bytes){return new TextDecoder().decode(bytes)}function fromBase64(text){return Buffer.from(text,"base64").toString()}export{MIB,sha256,decodeText,fromBase64};

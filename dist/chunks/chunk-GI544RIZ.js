@@ -1,3 +1,0 @@
-import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);
-import{describePlace,error,problemsOf}from"./chunk-XLYV7POI.js";var BUG_RULE="bug";function describeFailure(thrown){try{return problemsOf(thrown,"run")}catch{let details=thrown instanceof Error?thrown.stack:String(thrown);return[error(BUG_RULE,`this is a bug in chartsync; please report it
-${details}`)]}}function describeProblem(problem){return[describePlace(problem),problem.severity,problem.message].filter(Boolean).join(": ")}function ruleToShow({rule}){return rule==="run"?void 0:rule}export{BUG_RULE,describeFailure,describeProblem,ruleToShow};

@@ -1,0 +1,2 @@
+import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);
+import{withWayOut}from"./chunk-WJW45H5X.js";function reason(code,fact,wayOut){return wayOut?{code,fact,wayOut}:{code,fact}}function describeReason({fact,wayOut}){return withWayOut(fact,wayOut)}function failed(code,fact,wayOut){return{failure:reason(code,fact,wayOut)}}export{reason,describeReason,failed};

@@ -1,2 +1,0 @@
-import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);
-var ACTIONS=["create","update","replace","delete","kept","unchanged","blocked"],OUTCOMES=["done","failed","skipped"],TARGET_KINDS=["cluster","epinio","directory","revision"],WRITING_ACTIONS=["create","update","replace","delete"];function writes(change){return WRITING_ACTIONS.includes(change.action)}export{ACTIONS,OUTCOMES,TARGET_KINDS,writes};

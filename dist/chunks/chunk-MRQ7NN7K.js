@@ -1,2 +1,0 @@
-import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);
-import{unescape as percentDecode}from"node:querystring";function basicAuth(secrets,username,password){let encoded=Buffer.from(`${username}:${password}`).toString("base64");return secrets.add(password),secrets.add(encoded),`Basic ${encoded}`}function urlAuth(secrets,url){if(!(!url.username&&!url.password))return secrets.add(url.password||url.username),basicAuth(secrets,percentDecode(url.username),percentDecode(url.password))}export{basicAuth,urlAuth};

@@ -1,2 +1,0 @@
-import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);
-function createMemo(){let results=new Map;return(key,work)=>{let text=JSON.stringify(key),entry=results.get(text)??{result:work()};return results.set(text,entry),entry.result}}function once(work){let result;return()=>(result??=work().catch(thrown=>{throw result=void 0,thrown}),result)}function lazy(compute){let known;return()=>(known??={value:compute()},known.value)}export{createMemo,once,lazy};

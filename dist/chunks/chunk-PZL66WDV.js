@@ -1,0 +1,2 @@
+import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);
+import{MIB}from"./chunk-GHR7IUOJ.js";var MAX_ARCHIVE_BYTES=32*MIB;function withFiles(chart,files){let changed=new Map(chart.files);for(let[path,content]of files)content===void 0?changed.delete(path):changed.set(path,typeof content=="string"?Buffer.from(content):content);return{...chart,files:changed}}export{MAX_ARCHIVE_BYTES,withFiles};

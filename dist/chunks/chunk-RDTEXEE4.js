@@ -1,3 +1,0 @@
-import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);
-import{failure,limit}from"./chunk-7ZYHNXDN.js";function gapOf({kind,message},subject){return kind==="no-dry-run"?limit("no-answer",`a webhook takes no dry run of ${subject}`):kind==="denied"?limit("no-rights",`this identity may not ask about ${subject}`,"run chartsync setup again, or grant that right"):failure("no-answer",`the cluster gave no answer about ${subject}: ${message}`,"try again")}function readOf({value,refusal},subject){return refusal?{gap:gapOf(refusal,subject)}:{value}}var READ_NOT_ANSWERED="chartsync could not read this",READ_DENIED="\
-chartsync may not read this";export{gapOf,readOf,READ_NOT_ANSWERED,READ_DENIED};

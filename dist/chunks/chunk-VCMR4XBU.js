@@ -1,3 +1,0 @@
-import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);
-import{pLimit}from"./chunk-R5CAHLUX.js";var AT_ONCE=8,LARGE_BYTES=2*1048576,LARGE_AT_ONCE=2;async function eachChart({log},task,items,sizeOf,work){let[small,large]=[pLimit(AT_ONCE),pLimit(LARGE_AT_ONCE)],failure=new AbortController,done=0;async function run(item){failure.signal.throwIfAborted();try{return await work(item)}catch(thrown){throw failure.abort(thrown),thrown}finally{log.progress(task,++done,items.length)}}let results=items.map(item=>((sizeOf(item)??0)>LARGE_BYTES?large:small)(run,item));return await Promise.allSettled(results),
-Promise.all(results)}export{eachChart};

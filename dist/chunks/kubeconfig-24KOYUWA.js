@@ -1,0 +1,2 @@
+import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);
+import{loadContext}from"./chunk-4DE4GAED.js";import"./chunk-6AFT5NIF.js";import"./chunk-MVKPEXCB.js";import"./chunk-PEITUPF3.js";import"./chunk-7NTP333M.js";import"./chunk-352MOOJK.js";import"./chunk-BQ6EFQO6.js";import"./chunk-SMXB4TSK.js";import"./chunk-GHR7IUOJ.js";import"./chunk-ZCTE3USD.js";import"./chunk-WJW45H5X.js";import"./chunk-FS6PIXDG.js";import"./chunk-SYCVABLR.js";import"./chunk-7ZRZ62TR.js";export{loadContext};

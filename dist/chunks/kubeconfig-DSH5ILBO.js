@@ -1,2 +1,0 @@
-import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);
-import{loadContext}from"./chunk-YNMSESKQ.js";import"./chunk-6AFT5NIF.js";import"./chunk-7NTP333M.js";import"./chunk-PEITUPF3.js";import"./chunk-MVKPEXCB.js";import"./chunk-3UB4M7SI.js";import"./chunk-PEYFZQTP.js";import"./chunk-SMXB4TSK.js";import"./chunk-PTHSENBT.js";import"./chunk-L67QCO5W.js";import"./chunk-XLYV7POI.js";import"./chunk-SYCVABLR.js";import"./chunk-7ZRZ62TR.js";export{loadContext};

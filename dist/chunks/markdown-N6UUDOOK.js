@@ -1,0 +1,2 @@
+import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);
+import{renderMarkdown}from"./chunk-L35TN7CI.js";import"./chunk-ZXUXNOKY.js";import"./chunk-WWOGFHSV.js";import"./chunk-WA2UG3UH.js";import"./chunk-LUZ2YIMV.js";import"./chunk-WJW45H5X.js";import"./chunk-XM5KP6SP.js";import"./chunk-FS6PIXDG.js";import"./chunk-MFG2V3TM.js";import"./chunk-SYCVABLR.js";import"./chunk-7ZRZ62TR.js";export{renderMarkdown};
