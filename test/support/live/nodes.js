@@ -16,6 +16,11 @@ function nodeObject(name, index) {
   return { metadata: { name, labels }, status };
 }
 
+function isAtRest({ metadata, status }) {
+  const isReady = status.conditions?.some(({ type, status: holds }) => type === 'Ready' && holds === 'True');
+  return !metadata.deletionTimestamp && (isReady || ['Succeeded', 'Failed'].includes(status.phase));
+}
+
 /**
  * A stand-in for the kubelets of `count` Nodes. It starts no container: it reports a Pod as ready, or as completed if
  * the Pod is not meant to restart, once all that the Pod refers to exists. It finishes deleting Pods.
@@ -65,7 +70,8 @@ export async function startNodes(cluster, count) {
   const resync = (chosen) => Promise.all(matching(chosen).map(enqueue));
   // A Pod that has waited for long is looked at less often.
   const isDue = ({ metadata }) => Date.now() - Date.parse(metadata.creationTimestamp) < 30_000 || Math.random() < 0.1;
-  const isUnsettled = (pod) => pod.status.phase === 'Pending' && !syncing.has(keyOf(pod)) && isDue(pod);
+  // No event follows a report that was lost, so every Pod that is not at rest is looked at again.
+  const isUnsettled = (pod) => !isAtRest(pod) && !syncing.has(keyOf(pod)) && isDue(pod);
   const retries = setInterval(() => resync(isUnsettled), RETRY_MS).unref();
 
   return {
