@@ -91,7 +91,7 @@ export async function* broken(stack) {
   await growTo(400);
   const faults = {
     fails: '{{ .Values.missing.port }}',
-    'never ends': '{{ range until 50000 }}{{ range until 50000 }}{{ end }}{{ end }}',
+    'never ends': `{{ $l := until 9999 }}${'{{ range $l }}'.repeat(4)}${'{{ end }}'.repeat(4)}`,
   };
   for (const [fault, template] of Object.entries(faults)) {
     const { program, starts } = countingHelm();
