@@ -96,12 +96,10 @@ async function followRelease({ runtime, options, reader }: Rollout, app: App, be
 }
 
 /** The way out of `why` is dropped, since it may be to try again, and a second deploy can uninstall the app. */
-function underWay(why: string) {
-  return failed(
-    UNDER_WAY,
-    `its deploy may still be running: ${withoutWayOut(why)}`,
-    'do not push or restart it before "helm list --all" shows it as deployed (a new rollout waits for that)',
-  );
+function underWay(why: string, hasTimedOut = false) {
+  const wait = 'do not push or restart it before "helm list --all" shows it as deployed (a new rollout waits for that)';
+  const wayOut = hasTimedOut ? `${wait}, and raise --deploy-timeout if its deploys take this long` : wait;
+  return failed(UNDER_WAY, `its deploy may still be running: ${withoutWayOut(why)}`, wayOut);
 }
 
 const AFTER_REFUSAL: Record<number, string> = {
@@ -141,7 +139,7 @@ async function explainRefusal(
 }
 
 async function sendAndFollow(rollout: Rollout, app: App, snapshot: AppSnapshot, name: string): Promise<DeployOutcome> {
-  const { runtime, lock, epinio, reader } = rollout;
+  const { runtime, options, lock, epinio, reader } = rollout;
   const [id, before] = [appId(app), snapshot.release?.revision ?? 0];
   try {
     await lock.noteSent(id, before);
@@ -172,7 +170,7 @@ async function sendAndFollow(rollout: Rollout, app: App, snapshot: AppSnapshot, 
     if (!release) {
       // The time in which it may yet reach Helm starts anew.
       if (!runtime.stopping.aborted) await lock.noteSent(id, before);
-      return underWay(reply.why);
+      return underWay(reply.why, performance.now() - sentAt > options.deployTimeout);
     }
     await lock.noteEnded(id);
     return release.revision === before + 1

@@ -36,14 +36,9 @@ export type Send = (request: HttpRequest) => Promise<HttpResponse>;
 /** Resolves early when the signal is aborted. */
 export type Sleep = (ms: number, signal: AbortSignal) => Promise<void>;
 
-export interface TimeLimit {
+export interface ConnectionOptions {
   /** For each attempt. It starts anew with every 64 KiB that move, so that a slow transfer outlasts it. */
   timeoutMs: number;
-  /** The flag that raises the limit, when that is not `--request-timeout`. */
-  timeoutFlag?: string;
-}
-
-export interface ConnectionOptions extends TimeLimit {
   /** Waits between attempts. */
   sleep?: Sleep;
   /** PEM, trusted in addition to the system's authorities, also for the hosts that `host` refers to. */

@@ -9,17 +9,17 @@ import { MIB } from '../../model/bytes.ts';
 import { withWayOut } from '../../model/problem.ts';
 import type { Runtime } from '../../model/runtime.ts';
 import { describeUrl, explainExchangeFailure, NetworkError } from './errors.ts';
-import type { Connection, ConnectionOptions, HttpRequest, HttpResponse, TimeLimit } from './request.ts';
+import type { Connection, ConnectionOptions, HttpRequest, HttpResponse } from './request.ts';
 import { createRouter, type NetworkRoute } from './route.ts';
 
 const DEFAULT_MAX_BYTES = 64 * MIB;
 /** The time limit restarts whenever this much has been transferred. A server that sends less counts as hung. */
 const PROGRESS_BYTES = 64 * 1024;
 
-function timedOut(place: string, { timeoutMs, timeoutFlag = '--request-timeout' }: TimeLimit): NetworkError {
+function timedOut(place: string, timeoutMs: number): NetworkError {
   const message = withWayOut(
     `${place} timed out after ${timeoutMs / 1000} s`,
-    `check the server, or raise ${timeoutFlag}`,
+    'check the server, or raise --request-timeout',
   );
   return new NetworkError(message, 'timeout');
 }
@@ -89,13 +89,13 @@ async function exchange(
   route: NetworkRoute,
   request: HttpRequest,
   signal: AbortSignal,
-  limit: TimeLimit,
+  timeoutMs: number,
 ): Promise<HttpResponse> {
   const attempt = new AbortController();
   const aborted = new Promise<never>((_, reject) => {
     attempt.signal.onabort = () => reject(attempt.signal.reason);
   });
-  const timer = setTimeout(() => attempt.abort(timedOut(route.place, limit)), limit.timeoutMs);
+  const timer = setTimeout(() => attempt.abort(timedOut(route.place, timeoutMs)), timeoutMs);
   const onProgress = () => timer.refresh();
   const stop = () => attempt.abort(new NetworkError(`the request to ${route.place} was interrupted`, 'stopped'));
   if (signal.aborted) stop();
@@ -122,6 +122,7 @@ const loadPool = once(async () => (await import('undici')).default.Pool);
 
 /** One attempt for each request, over connections that are kept alive. */
 export function openTransport(runtime: Runtime, options: ConnectionOptions): Connection {
+  const { timeoutMs } = options;
   const routeTo = createRouter(runtime, options);
   const origins = new Map<string, { route: NetworkRoute; pool: Pool }>();
   const opening = new Set<AbortController>();
@@ -131,7 +132,7 @@ export function openTransport(runtime: Runtime, options: ConnectionOptions): Con
 
   async function openSocket(route: NetworkRoute): Promise<Socket> {
     const attempt = new AbortController();
-    const timer = setTimeout(() => attempt.abort(timedOut(route.place, options)), options.timeoutMs).unref();
+    const timer = setTimeout(() => attempt.abort(timedOut(route.place, timeoutMs)), timeoutMs).unref();
     opening.add(attempt);
     try {
       // undici needs no more of a socket than a duplex stream has.
@@ -168,7 +169,7 @@ export function openTransport(runtime: Runtime, options: ConnectionOptions): Con
       const UndiciPool = await loadPool();
       if (closed) throw closed;
       const { pool, route } = origins.get(request.url.origin) ?? openOrigin(request.url, UndiciPool);
-      return exchange(pool, route, request, request.signal ?? runtime.signal, options);
+      return exchange(pool, route, request, request.signal ?? runtime.signal, timeoutMs);
     },
     async close() {
       const reason = new NetworkError('the connection was closed', 'stopped');

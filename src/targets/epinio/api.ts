@@ -83,7 +83,7 @@ function readDeployReply(response: HttpResponse): FirstReply {
  * is no retry and no redirect. It uses a new connection, since an idle one may just be closing.
  */
 async function sendDeploy(runtime: Runtime, options: ConnectionOptions, request: HttpRequest): Promise<FirstReply> {
-  const transport = openTransport(runtime, { ...options, timeoutFlag: '--deploy-timeout' });
+  const transport = openTransport(runtime, options);
   try {
     return readDeployReply(await withLog(transport.send, runtime.log)(request));
   } catch (thrown) {
