@@ -6,6 +6,7 @@ import { IS_REAL, startEpinio } from '../support/epinio.js';
 import { onlyIf } from '../support/index.js';
 import { CASES } from '../verdicts/cases/index.js';
 import { CHARTS } from '../verdicts/harness/charts.js';
+import { startOperators } from '../verdicts/harness/operators.js';
 import { furnish } from '../verdicts/harness/stage.js';
 import { declared } from './scene.js';
 import { SERVER_ENV } from './values.js';
@@ -23,11 +24,13 @@ onlyIf(IS_REAL, 'the real server was not run; see "npm run test:epinio"')("the v
   // An apply holds the installation's lock.
   const inTurn = pLimit(1);
   let epinio;
+  let operators;
   beforeAll(async () => {
     epinio = await startEpinio({ serverEnv: SERVER_ENV });
     await furnish(epinio.cluster);
+    operators = startOperators(epinio.cluster);
   });
-  afterAll(() => epinio?.stop());
+  afterAll(() => Promise.all([operators?.stop(), epinio?.stop()]));
 
   async function specOf({ 'appchart.yaml': spec, ...files }, version) {
     const chart = { ...files, 'Chart.yaml': files['Chart.yaml'].replace(/^version: .*/m, `version: ${version}`) };
