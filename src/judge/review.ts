@@ -14,7 +14,7 @@ import { type Evidence, SAMPLES_ONLY } from '../model/evidence.ts';
 import { blamesChange, failure, type Gap, isFailure, isFault, limit, type Read, tryRead } from '../model/finding.ts';
 import { isInRegistry, namesVersion } from '../model/location.ts';
 import { printableValues } from '../model/marks.ts';
-import type { Review, ReviewRequest } from '../model/planner.ts';
+import { needsRender, type Review, type ReviewRequest } from '../model/planner.ts';
 import { hasErrors, type Problem, warning, withRemark, withWayOut } from '../model/problem.ts';
 import { describeReason } from '../model/reason.ts';
 import type { Runtime } from '../model/runtime.ts';
@@ -96,10 +96,10 @@ async function reviewApps(
   charts: Charts,
 ): Promise<Pick<Review, 'verdicts' | 'findings'>> {
   const { helm, options, evidence, installation, sources, runtime } = reviewer;
-  const { declared, apps, spec, checkContract } = request;
+  const { declared, apps, spec } = request;
   const notJudged = (gap: Gap) => ({ verdicts: apps.map((app) => unknownVerdict(app, gap)), findings: [gap] });
   if (helm.gap) return notJudged(helm.gap);
-  if (apps.length === 0 && !checkContract) return { verdicts: [], findings: [] };
+  if (!needsRender(request)) return { verdicts: [], findings: [] };
   const namespace = await tryRead(() => (apps.length > 0 ? findNamespace(evidence, apps) : reviewer.anyNamespace()));
   if (namespace.gap) return notJudged(namespace.gap);
   if (apps.length === 0 && !namespace.value) return { verdicts: [], findings: evidence.gap ? [evidence.gap] : [] };
@@ -253,7 +253,7 @@ async function answer(reviewer: Reviewer, request: ReviewRequest): Promise<Revie
 
 export async function reviewAll(requests: readonly ReviewRequest[], context: ReviewContext): Promise<Reviews> {
   const { runtime, options, target, installation, remote, evidence } = context;
-  const renders = requests.some(({ checkContract, apps }) => checkContract || apps.length > 0);
+  const renders = requests.some(needsRender);
   const found = renders && !options.noRender ? await findHelm(runtime, options) : undefined;
   await using helm = found && closing(found);
   const noHelm = options.noRender

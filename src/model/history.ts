@@ -2,6 +2,7 @@
 
 import type { LiveAppChart, Location, Marks, RecordedWrite } from './appchart.ts';
 import { versionNamedBy } from './location.ts';
+import { appliedCommit } from './marks.ts';
 import type { ProcessEnv } from './runtime.ts';
 
 const HISTORY_FORMAT = 1;
@@ -50,8 +51,6 @@ export function formatHistory(writes: readonly RecordedWrite[]): string {
 }
 
 const isoTime = (milliseconds: number) => new Date(milliseconds).toISOString().replace(/\.\d+Z$/, 'Z');
-
-const appliedCommit = ({ lockCommit, commit }: Marks) => lockCommit ?? commit;
 
 /** Newest first. A release before 0.3.0 kept no record, so its last write is told from the other marks. */
 export function listWrites({ name, marks, spec, writtenAt }: LiveAppChart): RecordedWrite[] {

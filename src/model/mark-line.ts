@@ -3,7 +3,7 @@
 
 import type { Marks } from './appchart.ts';
 import { readWrite } from './history.ts';
-import { chooseMarksFormat, hashOfName, MARKS_FORMAT, newerFormat, readAddedMarks } from './marks.ts';
+import { appliedCommit, chooseMarksFormat, hashOfName, MARKS_FORMAT, newerFormat, readAddedMarks } from './marks.ts';
 import type { Reason } from './reason.ts';
 import { unicodeEscape } from './wording.ts';
 
@@ -85,9 +85,7 @@ export function splitMarkLine(text: string): SplitDescription {
   }
   if (fields.get('keep') === 'true') marks.keep = true;
   if (fields.has('time')) {
-    marks.history = [
-      readWrite({ ...Object.fromEntries(fields), commit: marks.lockCommit ?? marks.commit, dirty: marks.dirty }),
-    ];
+    marks.history = [readWrite({ ...Object.fromEntries(fields), commit: appliedCommit(marks), dirty: marks.dirty })];
   }
   return { description, marks, ...(fields.get('push') === 'pending' && { pushPending: true }) };
 }

@@ -94,3 +94,6 @@ export function buildMarks(
     annotationKeys: Object.keys(declared.annotations).sort(),
   };
 }
+
+/** The commit that the run was at. For a pinned AppChart, that is the lock file's and not the chart's. */
+export const appliedCommit = (marks: Marks | undefined) => marks?.lockCommit ?? marks?.commit;

@@ -66,6 +66,8 @@ export interface ReviewRequest {
   apps: App[];
 }
 
+export const needsRender = ({ checkContract, apps }: ReviewRequest) => checkContract || apps.length > 0;
+
 /** The answer to a review request. */
 export interface Review {
   files: FileChange[];

@@ -19,6 +19,7 @@ import { sourcePath } from '../lib/paths.ts';
 import { parseYaml } from '../lib/yaml.ts';
 import type { LiveAppChart, Marks } from '../model/appchart.ts';
 import type { OrderDoubt } from '../model/desired.ts';
+import { appliedCommit } from '../model/marks.ts';
 import { UserError, withoutWayOut } from '../model/problem.ts';
 import { failed, type Reason, type Result, reason } from '../model/reason.ts';
 import { isYamlName } from '../model/repository.ts';
@@ -235,7 +236,7 @@ export async function checkCommitOrder(
 
   async function checkAppChart({ name, marks, writtenAt }: LiveAppChart): Promise<OrderDoubt | undefined> {
     // A pin may go back, so in a pinned environment the commit of the lock counts.
-    const id = marks?.lockCommit ?? marks?.commit;
+    const id = appliedCommit(marks);
     if (!marks || !id || !isCommitId(id)) return undefined;
     const writer = { id, time: marks.commitTime, appliedAt: writtenAt };
     if (!history) return unknownOrderReason(writer, 'this checkout has no commit');

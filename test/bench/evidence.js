@@ -1,8 +1,10 @@
 // What it costs to judge a change against deployed apps.
+
 import { createHash } from 'node:crypto';
 import { chmodSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
+import { ENDLESS_TEMPLATE } from '../support/faults/helm.js';
 import { tempDir } from '../support/files.js';
 import { helmFor } from '../support/live/helm.js';
 import { tools } from '../support/tools.js';
@@ -91,7 +93,7 @@ export async function* broken(stack) {
   await growTo(400);
   const faults = {
     fails: '{{ .Values.missing.port }}',
-    'never ends': `{{ $l := until 9999 }}${'{{ range $l }}'.repeat(4)}${'{{ end }}'.repeat(4)}`,
+    'never ends': ENDLESS_TEMPLATE,
   };
   for (const [fault, template] of Object.entries(faults)) {
     const { program, starts } = countingHelm();

@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { findHelm } from '../../src/helm/helm.ts';
 import { checkChart } from '../../src/judge/contract/contract.ts';
 import { chartOf, EXTRA, GOOD, specOf } from '../support/check-charts.js';
+import { ENDLESS_TEMPLATE } from '../support/faults/helm.js';
 import { needs, tempDir, testRuntime, tools, writeTree } from '../support/index.js';
 
 /** A stand-in that answers for its version, and otherwise runs `body`. */
@@ -42,8 +43,7 @@ needs('helm4')('the time limit', () => {
   test('ends a template that does not finish, and is named', async () => {
     const helm = await findHelm(testRuntime(), { helm: tools.helm4, requestTimeout: 5000 });
     onTestFinished(() => helm.close());
-    const endless = `{{ $l := until 9999 }}${'{{ range $l }}'.repeat(4)}${'{{ end }}'.repeat(4)}`;
-    expect(await checkChart(helm, DECLARED, chartOf({ ...GOOD, [EXTRA]: endless }))).toMatchObject([
+    expect(await checkChart(helm, DECLARED, chartOf({ ...GOOD, [EXTRA]: ENDLESS_TEMPLATE }))).toMatchObject([
       { rule: 'render', message: expect.stringContaining('Helm did not finish in 5 s (--request-timeout)') },
     ]);
   });

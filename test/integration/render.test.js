@@ -6,6 +6,7 @@ import { stableRenderer } from '../../src/helm/render.ts';
 import { inputFor } from '../../src/judge/render.ts';
 import { sampleCapabilities } from '../../src/kube/capabilities.ts';
 import { chartOf, EXTRA, GOOD, useHelm } from '../support/check-charts.js';
+import { ENDLESS_TEMPLATE } from '../support/faults/helm.js';
 import { needs } from '../support/index.js';
 
 const CHART = { 'Chart.yaml': GOOD['Chart.yaml'] };
@@ -177,9 +178,7 @@ needs('helm3')('a chart that never finishes', () => {
   const helm = useHelm('helm3', 2000);
 
   test('has one whole time limit, for any number of apps', async () => {
-    const render = rendererOf(helm, {
-      [EXTRA]: `{{ $l := until 9999 }}${'{{ range $l }}'.repeat(4)}${'{{ end }}'.repeat(4)}`,
-    });
+    const render = rendererOf(helm, { [EXTRA]: ENDLESS_TEMPLATE });
     const results = [...(await render(many(50))).values(), ...(await render(many(50))).values()];
     expect(results.filter(({ failure }) => failure.kind === 'cut-off')).toHaveLength(100);
     expect(helm.runs.length).toBeLessThanOrEqual(1 + Math.min(availableParallelism(), 8));

@@ -1,6 +1,8 @@
 // What is published is a commit, and an older commit does not undo a newer one.
+
 import type { DeclaredAppChart, LiveAppChart } from '../../model/appchart.ts';
 import type { Desired, LaterCommit } from '../../model/desired.ts';
+import { appliedCommit } from '../../model/marks.ts';
 import { findOwnership } from '../../model/ownership.ts';
 import type { Change, Plan } from '../../model/plan.ts';
 import type { Observed } from '../../model/planner.ts';
@@ -84,7 +86,7 @@ async function findNewerByMarks(
   const newer = lastWritten.find(({ name }) => doubts.get(name)?.isCertain);
   const newerElsewhere: Reason | undefined = newer && {
     code: 'newer-commit',
-    fact: `the commit ${newer.marks?.lockCommit ?? newer.marks?.commit}, which this one lacks, was applied here, as the marks of ${newer.name} show`,
+    fact: `the commit ${appliedCommit(newer.marks)}, which this one lacks, was applied here, as the marks of ${newer.name} show`,
     wayOut: doubts.get(newer.name)?.wayOut,
   };
   const newerWrites = new Map<string, Reason>();

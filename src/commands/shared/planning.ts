@@ -3,7 +3,7 @@ import type { ReviewContext, Reviews } from '../../judge/review.ts';
 import type { Desired } from '../../model/desired.ts';
 import { SAMPLES_ONLY } from '../../model/evidence.ts';
 import type { Plan } from '../../model/plan.ts';
-import type { Operation, ReviewRequest } from '../../model/planner.ts';
+import { needsRender, type Operation, type ReviewRequest } from '../../model/planner.ts';
 import { error, hasErrors, type Problem, ProblemError, UserError, withWayOut } from '../../model/problem.ts';
 import type { Installation, Target } from '../../model/target.ts';
 import { countBehind } from '../../observe/behind.ts';
@@ -113,7 +113,7 @@ async function chooseEvidence(
   isNamed = false,
 ) {
   const affected = requests.flatMap((request) => request.apps);
-  const judges = affected.length > 0 || requests.some(({ checkContract }) => checkContract);
+  const judges = requests.some(needsRender);
   if (!options.evidence && (options.noRender || !(judges || isNamed))) return undefined;
   return findEvidenceOrGap(target, options.evidence, affected.length > 0 ? affected : apps.slice(0, 1));
 }

@@ -2,7 +2,7 @@
 // which it makes a difference says so, as a risk.
 
 import type { Desired } from '../../model/desired.ts';
-import type { Decision, ReviewRequest } from '../../model/planner.ts';
+import { type Decision, needsRender, type ReviewRequest } from '../../model/planner.ts';
 import { type Problem, warning, withWayOut } from '../../model/problem.ts';
 import type { Installation } from '../../model/target.ts';
 import { listSome } from '../../model/wording.ts';
@@ -44,15 +44,14 @@ function findAffected(key: keyof typeof WAIVERS, options: Options, planning: Pla
     requests.flatMap((request) =>
       test(request) && written.includes(request.declared.name) ? request.declared.name : [],
     );
-  const renders = ({ checkContract, apps }: ReviewRequest) => checkContract || apps.length > 0;
   switch (key) {
     case 'noRender':
-      return writtenIf(renders);
+      return writtenIf(needsRender);
     case 'offline':
       return writtenIf((request) => {
         const { declared, spec, live, apps } = request;
         const external = [
-          !declared.chart && renders(request) && spec,
+          !declared.chart && needsRender(request) && spec,
           !live?.marks?.digest && apps.length > 0 && live?.spec,
         ];
         return external.some((location) => location && chooseSource(installation, without, location) === 'host');

@@ -3,6 +3,9 @@ import { join } from 'node:path';
 import { tempDir } from '../files.js';
 import { onPath, tools } from '../tools.js';
 
+/** No machine renders this within a time limit, and it takes little memory. */
+export const ENDLESS_TEMPLATE = `{{ $l := until 9999 }}${'{{ range $l }}'.repeat(4)}${'{{ end }}'.repeat(4)}`;
+
 /** What a Helm process does in place of its work. */
 export const HELM_FAULTS = {
   kill: 'kill -9 $$',

@@ -16,9 +16,11 @@ function nodeObject(name, index) {
   return { metadata: { name, labels }, status };
 }
 
+const hasEnded = ({ phase }) => ['Succeeded', 'Failed'].includes(phase);
+
 function isAtRest({ metadata, status }) {
   const isReady = status.conditions?.some(({ type, status: holds }) => type === 'Ready' && holds === 'True');
-  return !metadata.deletionTimestamp && (isReady || ['Succeeded', 'Failed'].includes(status.phase));
+  return !metadata.deletionTimestamp && (isReady || hasEnded(status));
 }
 
 /**
@@ -44,11 +46,11 @@ export async function startNodes(cluster, count) {
   async function sync(pod) {
     if (!pod || !names.includes(pod.spec.nodeName)) return;
     if (pod.metadata.deletionTimestamp) {
-      if (!['Succeeded', 'Failed'].includes(pod.status.phase)) await report(pod, podStatus(pod, { exitCode: 0 }));
+      if (!hasEnded(pod.status)) await report(pod, podStatus(pod, { exitCode: 0 }));
       await cluster.tryApi('DELETE', pathOf(pod), { gracePeriodSeconds: 0, preconditions: { uid: pod.metadata.uid } });
       return;
     }
-    if (['Succeeded', 'Failed'].includes(pod.status.phase)) return;
+    if (hasEnded(pod.status)) return;
     const waiting = pod.status.phase === 'Pending' && (await whyNotStarted(pod, (...what) => read(pod, ...what)));
     const isWithheld = [...withheld].some((chosen) => chosen(pod));
     const unready = isWithheld ? 'the readiness probe fails' : whyNotReady(pod);
